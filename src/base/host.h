@@ -12,6 +12,23 @@ namespace acer::host {
 void* Allocate(size_t bytes);
 void Free(void* memory) noexcept;
 
+// Where Allocate() draws from. An object that grows under callers with shorter-lived memory notes the
+// heap in which it was made, and returns to it with a HeapScope.
+class Heap;
+const Heap* CurrentHeap();
+const Heap* SwitchHeap(const Heap* heap) noexcept;  // returns the one before
+
+class HeapScope {
+public:
+    explicit HeapScope(const Heap* heap) : outer_(SwitchHeap(heap)) {}
+    HeapScope(const HeapScope&) = delete;
+    HeapScope& operator=(const HeapScope&) = delete;
+    ~HeapScope() { SwitchHeap(outer_); }
+
+private:
+    const Heap* outer_;
+};
+
 // Throws if the query was cancelled. Call it in every loop whose length the data sets.
 void PollInterrupts();
 

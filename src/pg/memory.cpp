@@ -1,31 +1,33 @@
 #include "pg/memory.h"
 
-#include "base/host.h"
-
 extern "C" {
 #include "utils/memutils.h"
 }
 
-namespace acer {
+namespace acer::host {
 namespace {
-const pg::MemoryScope* current_scope = nullptr;
+const Heap* current_heap = nullptr;
 }
 
-pg::MemoryScope::MemoryScope(MemoryContext context, size_t limit)
-    : context_(context), limit_(limit), outer_(std::exchange(current_scope, this)) {}
-
-pg::MemoryScope::~MemoryScope() {
-    current_scope = outer_;
+const Heap* CurrentHeap() {
+    return current_heap;
 }
 
-void* pg::MemoryScope::Allocate(size_t bytes) const {
-    if (bytes > limit_ || MemoryContextMemAllocated(context_, false) > limit_ - bytes) {
-        throw Error(sqlstate::kProgramLimitExceeded,
-                    "pattern matching needs more memory than acer.max_memory")
-            .Hint("Narrow the window or the conditions, or raise acer.max_memory.");
+const Heap* SwitchHeap(const Heap* heap) noexcept {
+    return std::exchange(current_heap, heap);
+}
+
+void* Allocate(size_t bytes) {
+    if (current_heap == nullptr) {
+        throw Error(sqlstate::kInternalError, "allocation outside a memory scope");
+    }
+    const auto& [context, limit, past_limit] = *current_heap;
+    if (past_limit != nullptr &&
+        (bytes > limit || MemoryContextMemAllocated(context, false) > limit - bytes)) {
+        throw past_limit();
     }
     void* memory = AllocHugeSizeIsValid(bytes)
-                       ? MemoryContextAllocExtended(context_, bytes, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM)
+                       ? MemoryContextAllocExtended(context, bytes, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM)
                        : nullptr;
     if (memory == nullptr) {
         throw std::bad_alloc();
@@ -33,15 +35,8 @@ void* pg::MemoryScope::Allocate(size_t bytes) const {
     return memory;
 }
 
-void* host::Allocate(size_t bytes) {
-    if (current_scope == nullptr) {
-        throw Error(sqlstate::kInternalError, "allocation outside a memory scope");
-    }
-    return current_scope->Allocate(bytes);
-}
-
-void host::Free(void* memory) noexcept {
+void Free(void* memory) noexcept {
     pfree(memory);
 }
 
-}  // namespace acer
+}  // namespace acer::host

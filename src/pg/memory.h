@@ -6,7 +6,19 @@
 #include <new>
 #include <utility>
 
+#include "base/host.h"
 #include "pg/guard.h"
+
+namespace acer {
+
+class host::Heap {
+public:
+    MemoryContext context;
+    size_t limit;
+    Error (*past_limit)();
+};
+
+}  // namespace acer
 
 namespace acer::pg {
 
@@ -14,18 +26,13 @@ namespace acer::pg {
 // uses a Vector opens one. It does not change CurrentMemoryContext, which is often a per-row context.
 class MemoryScope {
 public:
-    // An allocation that would take the context past `limit` bytes fails, and names acer.max_memory.
-    explicit MemoryScope(MemoryContext context, size_t limit = SIZE_MAX);
-    MemoryScope(const MemoryScope&) = delete;
-    MemoryScope& operator=(const MemoryScope&) = delete;
-    ~MemoryScope();
-
-    void* Allocate(size_t bytes) const;
+    // An allocation that would take the context past `limit` bytes throws what `past_limit` gives.
+    explicit MemoryScope(MemoryContext context, size_t limit = SIZE_MAX, Error (*past_limit)() = nullptr)
+        : heap_{context, limit, past_limit}, scope_(&heap_) {}
 
 private:
-    MemoryContext context_;
-    size_t limit_;
-    const MemoryScope* outer_;
+    host::Heap heap_;
+    host::HeapScope scope_;
 };
 
 // Makes an object that is destroyed when `context` is reset or deleted, as it is after an error. The

@@ -18,6 +18,11 @@ namespace {
 
 using pg::As;
 
+Error PastMaxMemory() {
+    return Error(sqlstate::kProgramLimitExceeded, "pattern matching needs more memory than acer.max_memory")
+        .Hint("Narrow the window or the conditions, or raise acer.max_memory.");
+}
+
 // What lasts from the start of the query to its end, over any number of executions.
 class PatternScan {
 public:
@@ -43,7 +48,7 @@ public:
             return slot;
         }
         const size_t limit = (static_cast<size_t>(work_mem) + query_settings.max_memory_kb) * 1024;
-        const pg::MemoryScope scope(run_memory_, limit);
+        const pg::MemoryScope scope(run_memory_, limit, PastMaxMemory);
         MemoryContext caller = MemoryContextSwitchTo(run_memory_);
         if (run_ == nullptr) {
             const bool timed = node_->ss.ps.instrument != nullptr && node_->ss.ps.instrument->need_timer;

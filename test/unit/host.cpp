@@ -35,6 +35,14 @@ void Free(void* memory) noexcept {
     ::operator delete(memory);
 }
 
+const Heap* CurrentHeap() {
+    return nullptr;
+}
+
+const Heap* SwitchHeap(const Heap* /*heap*/) noexcept {
+    return nullptr;
+}
+
 void PollInterrupts() {}
 
 std::unique_ptr<TemporaryFile> OpenTemporaryFile() {

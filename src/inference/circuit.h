@@ -1,0 +1,128 @@
+// Grounded rules: for each possible event, the condition on independent draws under which it occurs.
+// Read as a Bayesian network, the draws are its roots and the gates its deterministic nodes.
+//
+// Nodes are only ever added, each after its operands. Their numbers follow the order in which a plan
+// happened to meet them; their keys depend on the data alone.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+
+#include "base/vector.h"
+
+namespace acer {
+
+// A node's number, doubled, plus one for its negation.
+using Literal = uint32_t;
+inline constexpr Literal kNever = 0;
+inline constexpr Literal kAlways = 1;
+
+inline Literal Not(Literal literal) {
+    return literal ^ 1;
+}
+inline uint32_t NodeOf(Literal literal) {
+    return literal >> 1;
+}
+inline bool IsNegated(Literal literal) {
+    return (literal & 1) != 0;
+}
+
+// Stirs `value` into `key`. Seeded answers depend on it, so it must never change.
+inline uint64_t MixKey(uint64_t key, uint64_t value) {
+    key = (key ^ (key >> 32)) * 0xd6e8feb86659fd93 + value + 0x9e3779b97f4a7c15;
+    key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
+    key = (key ^ (key >> 27)) * 0x94d049bb133111eb;
+    return key ^ (key >> 31);
+}
+
+using ChoiceId = uint32_t;
+
+// It keeps to the memory in which it was made, whoever adds to it.
+class Circuit {
+public:
+    enum class Kind : uint8_t {
+        kConstant,     // node 0, which is false
+        kChance,       // its operand holds, if it has one, and its own draw succeeds
+        kAlternative,  // its choice falls on it
+        kAnd,          // all of its operands hold
+        kRecorded,     // known only in the worlds that were sampled
+    };
+
+    // An event with alternatives, of which at most one occurs.
+    struct Choice {
+        uint64_t key;
+        double rounding;  // a total this close to 1 is 1
+        double total = 0;
+        uint32_t last = 0;  // the node of the alternative added last; see PreviousAlternative()
+
+        // One of them always occurs. Each one's probability is then its share of the total.
+        bool exhaustive() const { return total >= 1 - rounding; }
+    };
+
+    Circuit();
+
+    // Holds with `probability` in the worlds where `condition` does. Equal calls give independent draws.
+    Literal AddChance(Literal condition, double probability, uint64_t key);
+    ChoiceId AddChoice(uint64_t key, double rounding);
+    Literal AddAlternative(ChoiceId choice, double probability, uint64_t key);
+    // Bit w of `worlds` says whether it holds in world w. It holds in no later one.
+    Literal AddRecorded(std::span<const uint64_t> worlds, uint64_t key);
+    // The same condition under another key, for one whose gates depend on the plan.
+    Literal Rekey(Literal literal, uint64_t key);
+
+    Literal And(std::span<const Literal> operands) { return Gate(operands, 0); }
+    Literal Or(std::span<const Literal> operands) { return Not(Gate(operands, 1)); }
+    Literal And(Literal a, Literal b) { return And(std::initializer_list<Literal>{a, b}); }
+    Literal Or(Literal a, Literal b) { return Or(std::initializer_list<Literal>{a, b}); }
+    Literal If(Literal condition, Literal then, Literal otherwise);
+
+    uint64_t KeyOf(Literal literal) const { return nodes_[NodeOf(literal)].key ^ -uint64_t{literal & 1}; }
+    // The choice of which the literal affirms one alternative, if it does.
+    std::optional<ChoiceId> ChoiceOf(Literal literal) const;
+    // Whether the two can be seen at a glance never to hold together.
+    bool Exclusive(Literal a, Literal b) const;
+
+    uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
+    size_t bytes() const;
+    Kind kind(uint32_t node) const { return nodes_[node].kind; }
+    // Of a kChance or kAlternative; strictly between 0 and 1.
+    double probability(uint32_t node) const { return nodes_[node].probability; }
+    // In ascending order. Good until a node is added.
+    std::span<const Literal> operands(uint32_t node) const;
+    const Choice& choice(ChoiceId choice) const { return choices_[choice]; }
+    // The node of the alternative that was added to the same choice before this one, or 0.
+    uint32_t PreviousAlternative(uint32_t node) const { return nodes_[node].count; }
+    std::span<const uint64_t> recorded(uint32_t node) const;
+    bool has_recorded() const { return !recorded_.empty(); }
+
+private:
+    struct Node {
+        uint64_t key;
+        double probability;
+        uint32_t first;       // in operands_ or recorded_; for an alternative, its choice
+        uint32_t count : 29;  // for an alternative, the previous one
+        Kind kind : 3;
+    };
+
+    // The AND of the operands, each of them negated if `flip` is 1.
+    Literal Gate(std::span<const Literal> operands, Literal flip);
+    bool SimplifyAlternatives();
+    // The slot of the first node with this key for which `fits` holds, or a free one.
+    template <typename Fits>
+    uint32_t& Probe(uint64_t key, Fits fits);
+    uint64_t UnusedKey(uint64_t key);
+    Literal Add(Node node, std::span<const Literal> operands);
+
+    const host::Heap* heap_;
+    Vector<Node> nodes_;
+    Vector<Literal> operands_;
+    Vector<Choice> choices_;
+    Vector<uint64_t> recorded_;
+    Vector<uint32_t> slots_;  // nodes by key: open addressing, at most half full, 0 where free
+    Vector<Literal> scratch_;
+    Vector<std::pair<ChoiceId, Literal>> by_choice_;  // scratch
+};
+
+}  // namespace acer

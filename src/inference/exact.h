@@ -1,0 +1,39 @@
+// Exact inference on a circuit that has no recorded node.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+
+#include "inference/circuit.h"
+
+namespace acer {
+
+// What the caller is willing to pay.
+struct ExactBudget {
+    int64_t steps;  // for the densest part; each node of the network allows a few more
+    size_t bytes;
+};
+
+// The part of a network that is beyond the budget.
+struct TooDense {
+    int64_t nodes;
+    int64_t width;  // how many of them are entangled at once
+};
+
+// The probability of each event: exactly 0 only if it is impossible, or too small for a double.
+std::variant<Vector<double>, TooDense> InferExactly(const Circuit& circuit, std::span<const Literal> events,
+                                                    const ExactBudget& budget);
+
+struct ImpossibleEvidence {};
+
+// Right however improbable the evidence is.
+std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& circuit, Literal event,
+                                                              Literal evidence, const ExactBudget& budget);
+
+// False only if no world holds the literal; true where that would take long to settle. It costs by the
+// literal's ancestors, not by the circuit. A recorded node is taken to be possible either way.
+bool MayHold(const Circuit& circuit, Literal literal);
+
+}  // namespace acer

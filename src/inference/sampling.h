@@ -1,0 +1,40 @@
+// RuleSamp: draws worlds, many to a word, and counts those in which an event occurs.
+//
+// A draw is a function of the seed, the key of its node or choice, and the world's number. So one seed
+// gives one answer, in whatever order the circuit was built and whatever else is in it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "inference/circuit.h"
+
+namespace acer {
+
+// For each event, how many of the first `worlds` worlds hold it.
+Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
+                            int64_t worlds);
+
+struct EvidenceCount {
+    int64_t drawn = 0;
+    int64_t accepted = 0;  // those that hold the evidence
+    int64_t hits = 0;      // those that hold the event too
+};
+
+// Draws worlds until exactly `wanted` hold the evidence. Stops short at `most` worlds, and as soon as it
+// is all but certain that `most` will not be enough.
+EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
+                         int64_t wanted, int64_t most);
+
+// The same worlds one at a time, for a rule that runs world by world. Nodes may be added meanwhile, but
+// no alternative to a choice that has been drawn.
+class SampledWorld {
+public:
+    SampledWorld(const Circuit& circuit, uint64_t seed);
+
+    // Quickest in ascending order.
+    void Select(int64_t world);
+    bool Holds(Literal literal);
+};
+
+}  // namespace acer

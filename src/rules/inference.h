@@ -1,0 +1,41 @@
+// What the SQL functions ask of the rules. Everything here throws server errors, reads by the active
+// snapshot with the current user's rights, and writes nothing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "inference/interval.h"
+#include "rules/catalog.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+}
+
+namespace acer {
+
+enum class Method : uint8_t { kAuto, kExact, kSample };
+
+struct InferenceOptions {
+    // Checks the arguments method, confidence, width and seed, which stand in that order from `first` on.
+    static InferenceOptions Read(FunctionCallInfo fcinfo, int first);
+
+    Method method;
+    double confidence;
+    double width;
+    uint64_t seed;
+};
+
+// Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table.
+void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+               const std::function<void(TupleTableSlot*)>& emit);
+
+// Plans the rule without running it, and throws if it could never run: for one, if it reads the
+// probability of a materialized type.
+void CheckRule(const RuleSet& rules, const Rule& rule);
+
+// What keeps the rule from being grounded, as in "a window function"; null if nothing does.
+// It needs no rights on what the rule reads.
+const char* WhyWorldByWorld(const RuleSet& rules, const Rule& rule);
+
+}  // namespace acer
