@@ -8,6 +8,7 @@
 #include <span>
 
 #include "inference/circuit.h"
+#include "inference/draws.h"
 
 namespace acer {
 
@@ -35,6 +36,22 @@ public:
     // Quickest in ascending order.
     void Select(int64_t world);
     bool Holds(Literal literal);
+
+private:
+    // A node's value in the 64 worlds of one word.
+    struct Value {
+        int64_t word = -1;
+        uint64_t worlds = 0;
+    };
+
+    void Evaluate(uint32_t root);
+
+    const host::Heap* heap_;
+    const Circuit& circuit_;
+    Draws draws_;
+    int64_t world_ = 0;
+    Vector<Value> values_;  // by node
+    Vector<uint32_t> pending_;
 };
 
 }  // namespace acer
