@@ -1,4 +1,5 @@
 // The pattern functions that SQL calls.
+#include "pg/arguments.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/result_shape.h"
@@ -14,17 +15,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-Datum RequiredArgument(FunctionCallInfo fcinfo, int number, const char* name) {
-    if (PG_ARGISNULL(number)) {
-        throw Error(sqlstate::kNullValueNotAllowed, std::string(name) + " must not be null");
-    }
-    return PG_GETARG_DATUM(number);
-}
-
-const char* TextArgument(FunctionCallInfo fcinfo, int number, const char* name) {
-    return pg::Call([&] { return TextDatumGetCString(RequiredArgument(fcinfo, number, name)); });
-}
 
 Parameters ParametersFrom(FunctionCallInfo fcinfo, int first) {
     return pg::Call([&] { return Parameters(fcinfo, first); });

@@ -16,14 +16,6 @@ namespace {
 
 using pg::As;
 
-List* ColumnsOf(const Query* query) {
-    List* columns = NIL;
-    for (TargetEntry* column : pg::Each<TargetEntry>(query->targetList)) {
-        columns = column->resjunk ? columns : lappend(columns, column);
-    }
-    return columns;
-}
-
 RowExpr* MakeRow(Oid type) {
     RowExpr* row = makeNode(RowExpr);
     row->row_typeid = type;
@@ -72,6 +64,14 @@ Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
 }
 
 }  // namespace
+
+List* ColumnsOf(const Query* query) {
+    List* columns = NIL;
+    for (TargetEntry* column : pg::Each<TargetEntry>(query->targetList)) {
+        columns = column->resjunk ? columns : lappend(columns, column);
+    }
+    return columns;
+}
 
 void CheckNamesDiffer(const Query* query) {
     List* names = NIL;

@@ -10,6 +10,9 @@ extern "C" {
 
 namespace acer {
 
+// The target entries that the statement puts out.
+List* ColumnsOf(const Query* query);
+
 void CheckNamesDiffer(const Query* query);
 
 // Such as: rid integer, started timestamp with time zone

@@ -15,27 +15,33 @@ extern "C" {
 
 namespace acer {
 
+const char* TextOfQuery(Query* query) {
+    // Constants must read back as the values that they are.
+    const int level = NewGUCNestLevel();
+    set_config_option("datestyle", "ISO", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    const char* text = pg_get_querydef(query, false);
+    AtEOXact_GUC(true, level);
+    return text;
+}
+
+// Not by SPI, which would quote all of the command under each error.
+void RunUtility(const char* command) {
+    PlannedStmt* utility = makeNode(PlannedStmt);
+    utility->commandType = CMD_UTILITY;
+    utility->utilityStmt = linitial_node(RawStmt, pg_parse_query(command))->stmt;
+    ProcessUtility(utility, command, false, PROCESS_UTILITY_QUERY, nullptr, nullptr, None_Receiver, nullptr);
+    CommandCounterIncrement();
+}
+
 Oid CreateView(const char* name, Query* query, bool replace) {
     const RangeVar* view = makeRangeVarFromNameList(stringToQualifiedNameList(name));
     const char* quoted = quote_qualified_identifier(view->schemaname, view->relname);
     if (view->catalogname != nullptr) {
         quoted = psprintf("%s.%s", quote_identifier(view->catalogname), quoted);
     }
-
-    // Constants must read back as the values that they are.
-    const int level = NewGUCNestLevel();
-    set_config_option("datestyle", "ISO", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-    set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-    const char* command = psprintf("CREATE %s VIEW %s WITH (security_invoker) AS %s",
-                                   replace ? "OR REPLACE" : "", quoted, pg_get_querydef(query, false));
-    AtEOXact_GUC(true, level);
-
-    // Not by SPI, which would quote all of that text under each error.
-    PlannedStmt* utility = makeNode(PlannedStmt);
-    utility->commandType = CMD_UTILITY;
-    utility->utilityStmt = linitial_node(RawStmt, pg_parse_query(command))->stmt;
-    ProcessUtility(utility, command, false, PROCESS_UTILITY_QUERY, nullptr, nullptr, None_Receiver, nullptr);
-    CommandCounterIncrement();
+    RunUtility(psprintf("CREATE %s VIEW %s WITH (security_invoker) AS %s", replace ? "OR REPLACE" : "",
+                        quoted, TextOfQuery(query)));
     return RangeVarGetRelid(view, NoLock, false);
 }
 
