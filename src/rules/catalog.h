@@ -22,14 +22,16 @@ struct Rule {
     std::string name;
     Oid produces;
     Oid view;                // holds its statement
-    std::vector<Oid> reads;  // relations, seen through every view that is not declared uncertain
+    std::vector<Oid> reads;  // relations, seen through every view that is not declared uncertain; sorted
 };
 
 class RuleSet {
 public:
-    // All that the active snapshot sees, whoever may read it. Locks none of the users' relations.
+    // All that is committed by now or is this transaction's own, whoever may read it: like a view's
+    // definition, a rule does not go by the query's snapshot. Locks none of the users' relations.
     static RuleSet Load();
 
+    // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so.
     const Declaration* DeclarationOf(Oid relation) const;
     // Whether some rule produces it. No relation is both that and declared.
     bool IsDerived(Oid relation) const;
@@ -37,11 +39,16 @@ public:
     const std::vector<Rule>& rules() const { return rules_; }
 
 private:
-    std::vector<Declaration> declarations_;
+    std::vector<Declaration> declarations_;  // by relation
+    std::vector<Oid> derived_;               // sorted
     std::vector<Rule> rules_;
 };
 
-// A materialized type's columns.
+inline constexpr const char* kProbabilityName = "probability";
+inline constexpr const char* kLowName = "probability_low";
+inline constexpr const char* kHighName = "probability_high";
+
+// A materialized type's columns. They may have been renamed since its first rule was made.
 struct EventColumns {
     // Locks the table.
     static EventColumns Of(Oid table);
@@ -56,6 +63,7 @@ struct EventColumns {
 
 // The rule's statement: analysed and locked, not yet rewritten, and read with the current user's rights.
 // It gives the attributes of its type in order, each of its column's type, and then a double precision.
+// Throws a serialization failure if the rule, or what it reads, has changed since it was loaded.
 Query* StatementOf(const Rule& rule);
 
 }  // namespace acer

@@ -1,0 +1,170 @@
+#include "rules/reach.h"
+
+#include "pg/nodes.h"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteSupport.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+// Calls `visit` on each node, subqueries and their range table entries included.
+template <typename Visit>
+bool WalkAll(Node* node, Visit* visit) {
+    if (node == nullptr) {
+        return false;
+    }
+    (*visit)(node);
+    if (IsA(node, Query)) {
+        return query_tree_walker(As<Query>(node), pg::TreeCallback(WalkAll<Visit>), visit,
+                                 QTW_EXAMINE_RTES_BEFORE);
+    }
+    return !IsA(node, RangeTblEntry) && expression_tree_walker(node, pg::TreeCallback(WalkAll<Visit>), visit);
+}
+
+// Calls `visit` on each node of the statement, and of the queries that `expand` gives. That is asked once
+// about each relation, and may give null.
+template <typename Expand, typename Visit>
+void WalkThroughViews(const Query* statement, Expand expand, Visit visit) {
+    List* queries = list_make1(As(statement));
+    List* seen = NIL;
+    auto step = [&](Node* node) {
+        visit(node);
+        const auto* entry = As<RangeTblEntry>(node);
+        if (IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION &&
+            !list_member_oid(seen, entry->relid)) {
+            seen = lappend_oid(seen, entry->relid);
+            queries = lappend(queries, expand(entry->relid));
+        }
+    };
+    for (int i = 0; i < list_length(queries); ++i) {
+        WalkAll(As(list_nth(queries, i)), &step);
+    }
+}
+
+bool IsView(Oid relation) {
+    return get_rel_relkind(relation) == RELKIND_VIEW;
+}
+
+// For check_functions_in_node(), with the rule's name.
+bool RefuseVolatile(Oid function, void* rule) {
+    if (OidIsValid(function) && func_volatile(function) == PROVOLATILE_VOLATILE) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("rule \"%s\" cannot call volatile function %s", static_cast<const char*>(rule),
+                       format_procedure(function)),
+                errhint("Give chance as the rule's probability column. If the function's result depends only "
+                        "on its arguments and the database, mark it STABLE."));
+    }
+    // An aggregate is labelled immutable whatever it is made of.
+    if (HeapTuple tuple = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(function))) {
+        const auto* aggregate = reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(tuple));
+        RefuseVolatile(aggregate->aggtransfn, rule);
+        RefuseVolatile(aggregate->aggfinalfn, rule);
+    }
+    return false;
+}
+
+// The planner fills these in, so they are not in the tree.
+List* DefaultArguments(const FuncExpr* call) {
+    HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
+    if (function == nullptr ||
+        list_length(call->args) >= reinterpret_cast<Form_pg_proc>(GETSTRUCT(function))->pronargs) {
+        return NIL;
+    }
+    return list_difference_ptr(expand_function_arguments(call->args, false, call->funcresulttype, function),
+                               call->args);
+}
+
+struct RepeatableCheck {
+    const char* rule;
+
+    void operator()(Node* node) {
+        check_functions_in_node(node, RefuseVolatile, const_cast<char*>(rule));
+        if (IsA(node, FuncExpr)) {
+            WalkAll(As(DefaultArguments(As<FuncExpr>(node))), this);
+        } else if (IsA(node, Query) && As<Query>(node)->rowMarks != NIL) {
+            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("rule \"%s\" cannot lock rows", rule),
+                    errhint("Rules run read-only. Leave out FOR UPDATE and FOR SHARE."));
+        } else if (IsA(node, TableSampleClause) && As<TableSampleClause>(node)->repeatable == nullptr) {
+            ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                    errmsg("rule \"%s\" cannot use TABLESAMPLE without REPEATABLE", rule),
+                    errhint("Give chance as the rule's probability column."));
+        }
+    }
+};
+
+}  // namespace
+
+Query* StoredQueryOf(Oid view, Snapshot snapshot) {
+    Relation rewrites = table_open(RewriteRelationId, AccessShareLock);
+    ScanKeyData keys[2];
+    ScanKeyInit(&keys[0], Anum_pg_rewrite_ev_class, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(view));
+    ScanKeyInit(&keys[1], Anum_pg_rewrite_rulename, BTEqualStrategyNumber, F_NAMEEQ,
+                CStringGetDatum(ViewSelectRuleName));
+    SysScanDesc scan = systable_beginscan(rewrites, RewriteRelRulenameIndexId, true, snapshot, 2, keys);
+    Query* query = nullptr;
+    if (HeapTuple tuple = systable_getnext(scan)) {
+        bool is_null = false;
+        const Datum action =
+            heap_getattr(tuple, Anum_pg_rewrite_ev_action, RelationGetDescr(rewrites), &is_null);
+        query = linitial_node(Query, As<List>(stringToNode(TextDatumGetCString(action))));
+    }
+    systable_endscan(scan);
+    table_close(rewrites, AccessShareLock);
+    return query;
+}
+
+List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot) {
+    List* reads = NIL;
+    auto expand = [&](Oid relation) -> Query* {
+        if (IsView(relation) && !list_member_oid(opaque, relation)) {
+            return StoredQueryOf(relation, snapshot);
+        }
+        reads = lappend_oid(reads, relation);
+        return nullptr;
+    };
+    WalkThroughViews(statement, expand, [](Node*) {});
+    list_sort(reads, list_oid_cmp);
+    return reads;
+}
+
+void CheckRepeatable(const char* rule, const Query* statement) {
+    auto expand = [](Oid relation) -> Query* {
+        if (!IsView(relation)) {
+            return nullptr;
+        }
+        LockRelationOid(relation, AccessShareLock);
+        return StoredQueryOf(relation, nullptr);
+    };
+    WalkThroughViews(statement, expand, RepeatableCheck{rule});
+}
+
+void CheckReadable(const Query* statement) {
+    auto check = [](Node* node) {
+        if (IsA(node, Query)) {
+            ExecCheckRTPerms(As<Query>(node)->rtable, true);
+        }
+    };
+    WalkAll(As(QueryRewrite(pg::Copy(statement))), &check);
+}
+
+}  // namespace acer

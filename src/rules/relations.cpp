@@ -1,0 +1,93 @@
+#include "rules/relations.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+}
+
+namespace acer {
+namespace {
+
+FormData_pg_class ClassOf(Oid relation) {
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+    if (tuple == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", relation));
+    }
+    FormData_pg_class form;
+    memcpy(&form, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
+    ReleaseSysCache(tuple);
+    return form;
+}
+
+}  // namespace
+
+bool RelationExists(Oid relation) {
+    return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation));
+}
+
+void CheckRelationExists(Oid relation) {
+    ClassOf(relation);
+}
+
+const char* QualifiedName(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    return quote_qualified_identifier(get_namespace_name(form.relnamespace), NameStr(form.relname));
+}
+
+Oid OwnerOf(Oid relation) {
+    return ClassOf(relation).relowner;
+}
+
+void CheckOwner(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    if (!has_privs_of_role(GetUserId(), form.relowner)) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
+    }
+}
+
+void LockOwnRelation(Oid relation, LOCKMODE mode) {
+    // Before, so that a stranger cannot queue for the lock; after, since the wait may have changed things.
+    CheckOwner(relation);
+    LockRelationOid(relation, mode);
+    CheckOwner(relation);
+}
+
+void LockName(Oid schema, const char* name) {
+    // The server's own object locks have a catalog where this has the schema, so the two never meet.
+    LockDatabaseObject(schema, hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name)), 0,
+                       ExclusiveLock);
+}
+
+bool ColumnExists(Oid relation, AttrNumber column) {
+    return column > 0 && SearchSysCacheCopyAttNum(relation, column) != nullptr;
+}
+
+AttrNumber ColumnNamed(Oid relation, const char* name) {
+    const AttrNumber column = get_attnum(relation, name);
+    if (column <= 0) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relation)));
+    }
+    return column;
+}
+
+bool IsNumericType(Oid type) {
+    const Oid base = getBaseType(type);
+    return base == FLOAT8OID || base == FLOAT4OID || base == NUMERICOID || base == INT2OID ||
+           base == INT4OID || base == INT8OID;
+}
+
+bool IsSortableType(Oid type) {
+    return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr);
+}
+
+}  // namespace acer

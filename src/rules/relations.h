@@ -1,0 +1,33 @@
+// What rules and declarations ask of the users' relations and their columns. All of it may raise a server
+// error.
+#pragma once
+
+#include "pg/server.h"
+
+namespace acer {
+
+bool RelationExists(Oid relation);
+void CheckRelationExists(Oid relation);
+// Quoted, for use in SQL.
+const char* QualifiedName(Oid relation);
+
+Oid OwnerOf(Oid relation);
+void CheckOwner(Oid relation);
+// Locks a relation that the current user owns, until the transaction ends.
+void LockOwnRelation(Oid relation, LOCKMODE mode);
+
+// Whoever changes a relation's declaration or its rules holds this on it. It keeps out only the like and DDL.
+inline constexpr LOCKMODE kDefinitionLock = ShareUpdateExclusiveLock;
+
+// Locks a name within a schema until the transaction ends, whether or not anything has that name yet.
+void LockName(Oid schema, const char* name);
+
+bool ColumnExists(Oid relation, AttrNumber column);
+// Never a system column.
+AttrNumber ColumnNamed(Oid relation, const char* name);
+
+// These see through domains.
+bool IsNumericType(Oid type);
+bool IsSortableType(Oid type);
+
+}  // namespace acer

@@ -1,0 +1,119 @@
+// The functions behind the view acer.rules.
+#include <string_view>
+#include <unordered_map>
+
+#include "pg/arguments.h"
+#include "pg/memory.h"
+#include "pg/nodes.h"
+#include "rules/inference.h"
+#include "rules/store.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/resowner.h"
+}
+
+namespace acer {
+namespace {
+
+void ListRule(const ReturnSetInfo* result, const Rule& rule, int position) {
+    const StoredRule* stored = store::FindRule(rule.name.c_str());
+    if (stored == nullptr) {
+        return;
+    }
+    ArrayBuildState* reads = initArrayResult(REGCLASSOID, CurrentMemoryContext, false);
+    for (const Oid relation : rule.reads) {
+        accumArrayResult(reads, ObjectIdGetDatum(relation), false, REGCLASSOID, CurrentMemoryContext);
+    }
+    Datum values[] = {CStringGetTextDatum(stored->name), Int32GetDatum(position),
+                      makeArrayResult(reads, CurrentMemoryContext), ObjectIdGetDatum(rule.produces),
+                      CStringGetTextDatum(stored->statement)};
+    bool nulls[lengthof(values)] = {};
+    tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+// The rules, loaded once for a query.
+struct Listing {
+    Listing() : rules(RuleSet::Load()) {
+        for (const Rule& rule : rules.rules()) {
+            by_name[rule.name] = &rule;
+        }
+    }
+
+    RuleSet rules;
+    std::unordered_map<std::string_view, const Rule*> by_name;
+};
+
+// As opposed to a cancel, a timeout, or a fault of the server.
+bool IsFaultOfRule(const ErrorData* error) {
+    const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+    return category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
+           category == ERRCODE_FEATURE_NOT_SUPPORTED || category == ERRCODE_DATA_EXCEPTION ||
+           error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE;
+}
+
+// In a subtransaction, so that one broken rule does not hide the others. It is always rolled back, which
+// gives up the locks: those of all rules together might not fit in the lock table.
+std::string Evaluation(const RuleSet& rules, const Rule& rule) {
+    MemoryContext context = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    pg::Call([] { BeginInternalSubTransaction(nullptr); });
+    MemoryContextSwitchTo(context);
+
+    std::string evaluation;
+    std::exception_ptr failure;
+    try {
+        const char* reason = WhyWorldByWorld(rules, rule);
+        evaluation = reason == nullptr ? "grounded" : std::string("world by world: ") + reason;
+    } catch (const pg::ServerError& error) {
+        evaluation = std::string("cannot run: ") + error.what();
+        failure = IsFaultOfRule(error.data()) ? nullptr : std::current_exception();
+    } catch (const Error& error) {
+        evaluation = std::string("cannot run: ") + error.what();
+    } catch (...) {
+        failure = std::current_exception();
+    }
+
+    pg::Call(RollbackAndReleaseCurrentSubTransaction);
+    MemoryContextSwitchTo(context);
+    CurrentResourceOwner = owner;
+    if (failure != nullptr) {
+        std::rethrow_exception(failure);
+    }
+    return evaluation;
+}
+
+}  // namespace
+
+ACER_FUNCTION(acer_list_rules) {
+    InitMaterializedSRF(fcinfo, 0);
+    pg::Enter([&] {
+        const RuleSet rules = RuleSet::Load();
+        int position = 0;
+        for (const Rule& rule : rules.rules()) {
+            pg::Call([&] { ListRule(pg::As<ReturnSetInfo>(fcinfo->resultinfo), rule, ++position); });
+        }
+    });
+    return 0;
+}
+
+ACER_FUNCTION(acer_evaluation) {
+    return pg::Enter([&]() -> Datum {
+        FmgrInfo* function = fcinfo->flinfo;
+        if (function->fn_extra == nullptr) {
+            function->fn_extra = pg::NewInContext<Listing>(function->fn_mcxt);
+        }
+        const auto& listing = *static_cast<const Listing*>(function->fn_extra);
+        const auto found = listing.by_name.find(TextArgument(fcinfo, 0, "name"));
+        if (found == listing.by_name.end()) {
+            PG_RETURN_NULL();
+        }
+        const std::string evaluation = Evaluation(listing.rules, *found->second);
+        return pg::Call([&] { return CStringGetTextDatum(evaluation.c_str()); });
+    });
+}
+
+}  // namespace acer

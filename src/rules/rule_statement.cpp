@@ -1,0 +1,185 @@
+// Takes a rule's statement out of its view, and fits it to the table that it produces. All is checked each
+// time, because functions, views and the table can be altered after the rule is made.
+#include "pg/guard.h"
+#include "pg/nodes.h"
+#include "query/result_shape.h"
+#include "rules/catalog.h"
+#include "rules/produced_table.h"
+#include "rules/reach.h"
+#include "rules/relations.h"
+#include "rules/rule_view.h"
+#include "rules/store.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+[[noreturn]] void RaiseChanged(const char* rule) {
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("could not run rule \"%s\" because of a concurrent change to its definition", rule),
+            errhint("Try again."));
+}
+
+RuleBody LockBody(const Rule& rule) {
+    const char* name = rule.name.c_str();
+    LockRelationOid(rule.view, AccessShareLock);
+    const StoredRule* stored = store::FindRule(name);
+    const Query* view = StoredQueryOf(rule.view, nullptr);
+    if (stored == nullptr || view == nullptr) {
+        RaiseChanged(name);
+    }
+    const RuleBody body = ReadRuleBody(view);
+    if (stored->format != kRuleViewFormat || body.statement == nullptr || body.produces != rule.produces) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("view %s does not hold rule \"%s\" in a form that this version of acer reads",
+                       QualifiedName(rule.view), name),
+                errhint("Create the rule again, with replace => true."));
+    }
+    AcquireRewriteLocks(body.statement, true, false);
+    CheckRepeatable(name, body.statement);
+
+    // The triggering order was made from views that were not yet locked.
+    List* expected = NIL;
+    for (const Oid relation : rule.reads) {
+        expected = lappend_oid(expected, relation);
+    }
+    if (!equal(RelationsRead(body.statement, expected, nullptr), expected)) {
+        RaiseChanged(name);
+    }
+    return body;
+}
+
+// SELECT attribute::type, ..., probability::float8 FROM (statement)
+class Projection {
+public:
+    Projection(const char* rule, const RuleBody& body, const EventColumns& columns)
+        : rule_(rule),
+          table_(get_rel_name(body.produces)),
+          body_(body),
+          columns_(columns),
+          outputs_(ColumnsOf(body.statement)) {}
+
+    Query* Make() {
+        for (const AttrNumber attribute : columns_.attributes) {
+            const Form_pg_attribute column = TupleDescAttr(columns_.shape, attribute - 1);
+            Add(AttributeValue(column), NameStr(column->attname));
+        }
+        Add(ProbabilityValue(), kProbabilityName);
+        if (used_ < list_length(outputs_)) {
+            ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                    errmsg("rule \"%s\" gives a column that is no longer an attribute of table \"%s\"", rule_,
+                           table_),
+                    errhint("No attribute can be named \"%s\" or \"%s\".", kLowName, kHighName));
+        }
+
+        ParseState* parser = make_parsestate(nullptr);
+        addRangeTableEntryForSubquery(parser, body_.statement, makeAlias("statement", NIL), false, true);
+        RangeTblRef* item = makeNode(RangeTblRef);
+        item->rtindex = 1;
+        Query* query = makeNode(Query);
+        query->commandType = CMD_SELECT;
+        query->canSetTag = true;
+        query->rtable = parser->p_rtable;
+        query->jointree = makeFromExpr(list_make1(item), nullptr);
+        query->targetList = targets_;
+        return query;
+    }
+
+private:
+    // What the statement gives for that column of the table, or null.
+    Var* OutputFor(AttrNumber column) {
+        for (int i = 0; i < list_length(outputs_); ++i) {
+            if (list_nth_int(body_.targets, i) == column) {
+                ++used_;
+                return makeVarFromTargetEntry(1, list_nth_node(TargetEntry, outputs_, i));
+            }
+        }
+        return nullptr;
+    }
+
+    static Node* Assign(Var* value, Oid type, int32 typmod) {
+        return coerce_to_target_type(nullptr, As(value), value->vartype, type, typmod, COERCION_ASSIGNMENT,
+                                     COERCE_IMPLICIT_CAST, -1);
+    }
+
+    Node* AttributeValue(const FormData_pg_attribute* column) {
+        const char* name = NameStr(column->attname);
+        Var* given = OutputFor(column->attnum);
+        if (given == nullptr) {
+            ereport(
+                ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                errmsg("rule \"%s\" gives no value for column \"%s\" of table \"%s\"", rule_, name, table_),
+                errhint("Add the column to the rule's statement, or drop it from the table."));
+        }
+        if (column->attgenerated != '\0') {
+            ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
+                    errmsg("rule \"%s\" cannot produce generated column \"%s\" of table \"%s\"", rule_, name,
+                           table_),
+                    errhint("Make it an ordinary column, and compute it in the rule."));
+        }
+        Node* value = Assign(given, column->atttypid, column->atttypmod);
+        if (value == nullptr) {
+            ereport(
+                ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                errmsg("rule \"%s\" gives type %s for column \"%s\" of table \"%s\", which is of type %s",
+                       rule_, format_type_be(given->vartype), name, table_, format_type_be(column->atttypid)),
+                errhint("Add a cast to the statement."));
+        }
+        CheckAttributeType(rule_, name, column->atttypid);
+        return value;
+    }
+
+    Node* ProbabilityValue() {
+        Var* given = OutputFor(columns_.probability);
+        if (given == nullptr) {
+            return As(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(1), false,
+                                FLOAT8PASSBYVAL));
+        }
+        if (!IsNumericType(given->vartype)) {
+            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("rule \"%s\" gives type %s for column \"%s\", which must be a number", rule_,
+                           format_type_be(given->vartype), kProbabilityName),
+                    errhint("Add a cast to the statement."));
+        }
+        return Assign(given, FLOAT8OID, -1);
+    }
+
+    void Add(Node* value, const char* name) {
+        assign_expr_collations(nullptr, value);
+        targets_ = lappend(targets_,
+                           makeTargetEntry(As<Expr>(value), list_length(targets_) + 1, pstrdup(name), false));
+    }
+
+    const char* rule_;
+    const char* table_;
+    const RuleBody& body_;
+    const EventColumns& columns_;
+    List* outputs_;
+    int used_ = 0;
+    List* targets_ = NIL;
+};
+static_assert(std::is_trivially_destructible_v<Projection>, "it lives inside pg::Call");
+
+}  // namespace
+
+Query* StatementOf(const Rule& rule) {
+    // The table before the view, in the order in which a drop locks them.
+    const EventColumns columns = EventColumns::Of(rule.produces);
+    return pg::Call([&] {
+        const RuleBody body = LockBody(rule);
+        return Projection(rule.name.c_str(), body, columns).Make();
+    });
+}
+
+}  // namespace acer
