@@ -94,8 +94,8 @@ Literal Circuit::AddAlternative(ChoiceId choice, double probability, uint64_t ke
     if (probability <= 0 || probability >= 1) {
         return probability <= 0 ? kNever : kAlways;
     }
-    const Literal literal =
-        Add(Node{UnusedKey(MixKey(event.key, key)), probability, choice, event.last, Kind::kAlternative}, {});
+    key = UnusedKey(MixKey(MixKey(event.key, key), std::bit_cast<uint64_t>(probability)));
+    const Literal literal = Add(Node{key, probability, choice, event.last, Kind::kAlternative}, {});
     event.last = NodeOf(literal);
     return literal;
 }

@@ -6,8 +6,6 @@
 namespace acer {
 namespace {
 
-constexpr uint32_t kNoGroup = UINT32_MAX;
-
 // Lists the events' ancestors in descending order, unless that takes more than `most` visits. A heap
 // brings the copies of a node together, so nothing as large as the circuit is needed to mark them.
 bool Descend(const Circuit& circuit, std::span<const Literal> events, size_t most, Vector<uint32_t>& nodes) {
@@ -37,26 +35,15 @@ bool Descend(const Circuit& circuit, std::span<const Literal> events, size_t mos
     return fits;
 }
 
-// A stable counting sort of the numbers 0, 1, 2, ... by their groups.
-void Group(std::span<const uint32_t> groups, uint32_t count, Vector<uint32_t>& sorted,
-           Vector<uint32_t>& starts) {
-    starts.assign(count + 1, 0);
-    for (const uint32_t group : groups) {
-        if (group != kNoGroup) {
-            ++starts[group];
-        }
-    }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    sorted.resize(starts.back());
-    for (auto i = static_cast<uint32_t>(groups.size()); i-- > 0;) {
-        host::PollInterrupts();
-        if (groups[i] != kNoGroup) {
-            sorted[--starts[groups[i]]] = i;
-        }
-    }
-}
-
 }  // namespace
+
+Vector<uint32_t> Component::CountReaders() const {
+    Vector<uint32_t> readers(size());
+    for (const Literal operand : operands) {
+        ++readers[NodeOf(operand)];
+    }
+    return readers;
+}
 
 Ancestry::Ancestry(const Circuit& circuit, std::span<const Literal> events)
     : circuit_(circuit), events_(events) {
@@ -140,29 +127,31 @@ void Ancestry::Split() {
     for (uint32_t i = 0; i < nodes_.size(); ++i) {
         groups[i] = parents[i] == i ? count++ : groups[parents[i]];
     }
-    Group(groups, count, members_, member_starts_);
+    members_ = Groups(groups, count);
 
     Vector<uint32_t> event_groups;
     for (const Literal event : events_) {
-        event_groups.push_back(NodeOf(event) == 0 ? kNoGroup : groups[IndexOf(NodeOf(event))]);
+        event_groups.push_back(NodeOf(event) == 0 ? Groups::kNone : groups[IndexOf(NodeOf(event))]);
     }
-    Group(event_groups, count, positions_, position_starts_);
+    positions_ = Groups(event_groups, count);
 }
 
 void Ancestry::Extract(std::span<const uint32_t> members, std::span<const uint32_t> positions,
                        Component& component) {
-    auto renumber = [&](Literal literal) {
-        return 2 * renumbered_[IndexOf(NodeOf(literal))] + (literal & 1);
-    };
+    auto renumber = [&](Literal literal) { return renumbered_[IndexOf(NodeOf(literal))] ^ (literal & 1); };
     component.nodes.clear();
     component.nodes.reserve(members.size());
     component.operands.clear();
     for (const uint32_t i : members) {
         host::PollInterrupts();
-        renumbered_[i] = component.size();
         const std::span<const Literal> operands = circuit_.operands(nodes_[i]);
+        if (operands.size() == 1 && circuit_.kind(nodes_[i]) == Circuit::Kind::kAnd) {
+            renumbered_[i] = renumber(operands[0]);
+            continue;
+        }
+        renumbered_[i] = 2 * component.size();
         component.nodes.push_back({nodes_[i], static_cast<uint32_t>(component.operands.size()),
-                                   static_cast<uint32_t>(operands.size()), renumbered_[leaders_[i]],
+                                   static_cast<uint32_t>(operands.size()), NodeOf(renumbered_[leaders_[i]]),
                                    circuit_.kind(nodes_[i])});
         for (const Literal operand : operands) {
             component.operands.push_back(renumber(operand));
@@ -190,16 +179,13 @@ Component Ancestry::Whole() {
 }
 
 bool Ancestry::Next(Component& component) {
-    if (member_starts_.empty()) {
+    if (next_ == 0) {
         Split();
     }
-    if (next_ + 1 == member_starts_.size()) {
+    if (next_ == members_.size()) {
         return false;
     }
-    auto slice = [&](const Vector<uint32_t>& all, const Vector<uint32_t>& starts) {
-        return std::span(all).subspan(starts[next_], starts[next_ + 1] - starts[next_]);
-    };
-    Extract(slice(members_, member_starts_), slice(positions_, position_starts_), component);
+    Extract(members_[next_], positions_[next_], component);
     ++next_;
     return true;
 }

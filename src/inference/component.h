@@ -5,10 +5,12 @@
 #include <span>
 
 #include "inference/circuit.h"
+#include "inference/groups.h"
 
 namespace acer {
 
-// Part of a circuit with its nodes numbered afresh from 0, each after its operands. None is a constant.
+// Part of a circuit with its nodes numbered afresh from 0, each after its operands. None is a constant,
+// and none a gate that only passes its operand on.
 struct Component {
     struct Node {
         uint32_t origin;  // its number in the circuit
@@ -22,6 +24,12 @@ struct Component {
     std::span<const Literal> OperandsOf(uint32_t node) const {
         return std::span(operands).subspan(nodes[node].first, nodes[node].count);
     }
+    // A kChance with an operand.
+    bool IsConditional(uint32_t node) const {
+        return nodes[node].kind == Circuit::Kind::kChance && nodes[node].count != 0;
+    }
+    // How many gates read each node.
+    Vector<uint32_t> CountReaders() const;
 
     Vector<Node> nodes;
     Vector<Literal> operands;
@@ -54,11 +62,11 @@ private:
     Vector<uint32_t> nodes_;  // ascending; an "index" is a place here
     Vector<uint32_t> index_;  // by node; empty where there are few
     Vector<uint32_t> leaders_;
-    Vector<uint32_t> renumbered_;  // by index
+    Vector<Literal> renumbered_;  // by index
 
     // Indexes and event positions, each grouped by component.
-    Vector<uint32_t> members_, member_starts_;
-    Vector<uint32_t> positions_, position_starts_;
+    Groups members_;
+    Groups positions_;
     uint32_t next_ = 0;
 };
 
