@@ -7,6 +7,7 @@
 #include "rules/store.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
@@ -61,7 +62,12 @@ void CheckRetypedColumn(Oid table, const char* name) {
 // The owner of a rule's view can change the rule, which runs as the owner of the table.
 void HandOverRules(Oid table) {
     for (const StoredRule* rule : Each<StoredRule>(store::RulesProducing(table))) {
-        ATExecChangeOwner(rule->view, OwnerOf(table), true, AccessExclusiveLock);
+        LockRelationOid(rule->view, AccessExclusiveLock);
+        if (RelationExists(rule->view)) {
+            // As for a table's indexes, "recursing" leaves out the checks of privileges.
+            ATExecChangeOwner(rule->view, OwnerOf(table), true, AccessExclusiveLock);
+            CommandCounterIncrement();
+        }
     }
 }
 

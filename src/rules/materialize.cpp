@@ -123,12 +123,15 @@ ACER_FUNCTION(acer_materialize) {
         const std::set<Oid> types = PG_ARGISNULL(0) ? EveryType() : std::set<Oid>{PG_GETARG_OID(0)};
         for (const Oid type : types) {
             // Readers go on; other writers, and another call of this function, wait.
-            pg::Call([&] { LockOwnRelation(type, ExclusiveLock); });
+            pg::Call([&] { LockOwnRelation(type, ShareRowExclusiveLock); });
         }
         const RuleSet rules = RuleSet::Load();
 
         // Taken after the wait, so that older results never replace newer; and one for all the types.
-        pg::Call([] { PushCopiedSnapshot(GetTransactionSnapshot()); });
+        pg::Call([] {
+            CommandCounterIncrement();
+            PushCopiedSnapshot(GetTransactionSnapshot());
+        });
         int64 stored = 0;
         for (const Oid type : types) {
             if (rules.IsDerived(type)) {

@@ -8,6 +8,7 @@ extern "C" {
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -62,9 +63,13 @@ void LockOwnRelation(Oid relation, LOCKMODE mode) {
 }
 
 void LockName(Oid schema, const char* name) {
-    // The server's own object locks have a catalog where this has the schema, so the two never meet.
-    LockDatabaseObject(schema, hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name)), 0,
-                       ExclusiveLock);
+    // The last field keeps it apart from pg_advisory_lock(), which puts 1 or 2 there.
+    constexpr uint16 kKind = 0xACE;
+    const uint32 hash = hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name));
+    LOCKTAG tag;
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, schema, hash, kKind);
+    LockAcquire(&tag, ExclusiveLock, false, false);
+    AcceptInvalidationMessages();
 }
 
 bool ColumnExists(Oid relation, AttrNumber column) {

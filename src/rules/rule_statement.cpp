@@ -47,17 +47,18 @@ RuleBody LockBody(const Rule& rule) {
                 errhint("Create the rule again, with replace => true."));
     }
     AcquireRewriteLocks(body.statement, true, false);
-    CheckRepeatable(name, body.statement);
+    return body;
+}
 
-    // The triggering order was made from views that were not yet locked.
+// The triggering order was made from views that were not yet locked.
+void CheckReadsUnchanged(const Rule& rule, const Query* statement) {
     List* expected = NIL;
     for (const Oid relation : rule.reads) {
         expected = lappend_oid(expected, relation);
     }
-    if (!equal(RelationsRead(body.statement, expected, nullptr), expected)) {
-        RaiseChanged(name);
+    if (!equal(RelationsRead(statement, expected, nullptr), expected)) {
+        RaiseChanged(rule.name.c_str());
     }
-    return body;
 }
 
 // SELECT attribute::type, ..., probability::float8 FROM (statement)
@@ -178,7 +179,10 @@ Query* StatementOf(const Rule& rule) {
     const EventColumns columns = EventColumns::Of(rule.produces);
     return pg::Call([&] {
         const RuleBody body = LockBody(rule);
-        return Projection(rule.name.c_str(), body, columns).Make();
+        Query* statement = Projection(rule.name.c_str(), body, columns).Make();
+        CheckRepeatable(rule.name.c_str(), statement);
+        CheckReadsUnchanged(rule, statement);
+        return statement;
     });
 }
 

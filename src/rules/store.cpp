@@ -72,9 +72,9 @@ Relation Open(const Table& table, Oid schema, LOCKMODE mode) {
 
 // Calls `visit` with the table and each tuple, for as long as it returns true.
 template <typename Visit>
-void Scan(const Path& path, Datum key, Snapshot snapshot, LOCKMODE mode, Visit visit) {
+void Scan(const Path& path, Datum key, Snapshot snapshot, Visit visit) {
     const Oid schema = Schema();
-    Relation relation = Open(path.table, schema, mode);
+    Relation relation = Open(path.table, schema, AccessShareLock);
     ScanKeyData condition;
     ScanKeyInit(&condition, path.column, BTEqualStrategyNumber, path.equals, key);
     const bool keyed = path.index != nullptr;
@@ -85,14 +85,14 @@ void Scan(const Path& path, Datum key, Snapshot snapshot, LOCKMODE mode, Visit v
         tuple = systable_getnext(scan);
     }
     systable_endscan(scan);
-    table_close(relation, mode);
+    table_close(relation, AccessShareLock);
 }
 
 // A list of what `convert` makes of the rows, of at most `limit` of them if that is not 0.
 template <typename T>
 List* Select(const Path& path, Datum key, Snapshot snapshot, T (*convert)(const Row&), int limit = 0) {
     List* found = NIL;
-    Scan(path, key, snapshot, AccessShareLock, [&](Relation relation, HeapTuple tuple) {
+    Scan(path, key, snapshot, [&](Relation relation, HeapTuple tuple) {
         Row row;
         heap_deform_tuple(tuple, RelationGetDescr(relation), row.values, row.nulls);
         // Under an older snapshot the relation may have been dropped since, and the row must still count.
@@ -110,8 +110,10 @@ const T* Find(const Path& path, Datum key, T (*convert)(const Row&)) {
     return found == NIL ? nullptr : static_cast<const T*>(linitial(found));
 }
 
+// Every DROP comes here, and most find nothing: those keep no lock.
 void Delete(const Path& path, Datum key) {
-    Scan(path, key, nullptr, RowExclusiveLock, [](Relation relation, HeapTuple tuple) {
+    Scan(path, key, nullptr, [](Relation relation, HeapTuple tuple) {
+        LockRelation(relation, RowExclusiveLock);
         CatalogTupleDelete(relation, &tuple->t_self);
         return true;
     });
