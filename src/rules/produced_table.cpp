@@ -105,7 +105,7 @@ void RetypeLiteral(TargetEntry* output, const FormData_pg_attribute* column) {
 
 Oid OpenProducedTable(const char* rule, const char* name, const Query* statement) {
     CheckOutputNames(rule, statement);
-    const RangeVar* named = makeRangeVarFromNameList(stringToQualifiedNameList(name));
+    RangeVar* named = makeRangeVarFromNameList(stringToQualifiedNameList(name));
     auto find = [&] {
         return RangeVarGetRelidExtended(named, kDefinitionLock, RVR_MISSING_OK, RangeVarCallbackOwnsRelation,
                                         nullptr);
@@ -113,7 +113,7 @@ Oid OpenProducedTable(const char* rule, const char* name, const Query* statement
     Oid table = find();
     if (!OidIsValid(table)) {
         // Of two rules that would make one table, the second waits here and then finds it.
-        const Oid schema = RangeVarGetCreationNamespace(named);
+        const Oid schema = RangeVarGetAndCheckCreationNamespace(named, NoLock, nullptr);
         LockName(schema, named->relname);
         table = find();
         if (!OidIsValid(table)) {

@@ -123,7 +123,7 @@ private:
                 errmsg("rule \"%s\" gives no value for column \"%s\" of table \"%s\"", rule_, name, table_),
                 errhint("Add the column to the rule's statement, or drop it from the table."));
         }
-        if (column->attgenerated != '\0') {
+        if (get_attgenerated(body_.produces, column->attnum) != '\0') {
             ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
                     errmsg("rule \"%s\" cannot produce generated column \"%s\" of table \"%s\"", rule_, name,
                            table_),
