@@ -17,6 +17,8 @@ CREATE FUNCTION _define(variable text, term boolean, named text[]) RETURNS boole
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _position(child oid, place tid) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE FUNCTION _lineage(literal integer) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _output(value anyelement) RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _over(result anyelement, variable text, final boolean) RETURNS anyelement

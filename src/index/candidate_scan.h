@@ -22,7 +22,7 @@ extern "C" {
 namespace acer {
 
 // Terms are planned, non-volatile, implicitly AND-ed expressions, whose Vars are the table's ordinary
-// columns with varno 1. They may hold Params and stable functions. The scan applies all of them exactly:
+// columns, ctid or tableoid, with varno 1. They may hold Params and stable functions. The scan applies all of them exactly:
 // by the index where it can, and by the executor, in list order, where it cannot.
 struct CandidateQuery {
     List* filter = NIL;            // a row that fails these terms does not exist

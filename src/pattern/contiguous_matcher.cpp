@@ -24,7 +24,8 @@ bool ContiguousMatcher::FindAt(Row start) {
     row_ = start;
     empty_rounds_ = 0;
     window_end_ = context_.partition.WindowEnd(start);
-    if (!WindowHasRequiredRows()) {
+    // Failures at a window's edge teach nothing about the next start, so it pays to see them coming.
+    if (!context_.partition.HasCandidates(required_, row_, window_end_)) {
         return false;
     }
     const std::vector<Instruction>& code = context_.plan.program.code;
@@ -35,14 +36,6 @@ bool ContiguousMatcher::FindAt(Row start) {
         }
     }
     return true;
-}
-
-// Failures at a window's edge teach nothing about the next start, so it pays to see them coming.
-bool ContiguousMatcher::WindowHasRequiredRows() {
-    Partition& partition = context_.partition;
-    return std::ranges::all_of(required_, [&](VariableId variable) {
-        return partition.Candidate(variable, partition.Seek(variable, row_), window_end_) != kNoRow;
-    });
 }
 
 bool ContiguousMatcher::Step(const Instruction& instruction) {

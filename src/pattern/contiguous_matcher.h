@@ -25,7 +25,6 @@ private:
     static_assert(sizeof(Frame) == 16 && 8 * kMaxProgramSize < 1 << 21);
 
     bool FindAt(Row start) override;
-    bool WindowHasRequiredRows();
     bool Step(const Instruction& instruction);
     bool EnterRows(const Instruction& instruction);
     bool Take(const Instruction& instruction);

@@ -80,13 +80,10 @@ void EventSearch::Seek(Branch& branch, Row clear_until) {
 }
 
 bool EventSearch::CanFinish(StateId state, Row row) {
-    Partition& partition = context_.partition;
     if (row >= FailsFrom(state)) {
         return false;
     }
-    const bool can = std::ranges::all_of(automaton_[state].must_take, [&](VariableId variable) {
-        return partition.Candidate(variable, partition.Seek(variable, row + 1), end_) != kNoRow;
-    });
+    const bool can = context_.partition.HasCandidates(automaton_[state].must_take, row + 1, end_);
     if (!can && !rows_follow_) {
         NoteFailsFrom(state, row);
     }
@@ -109,16 +106,7 @@ bool EventSearch::IsMatch(NodeId node) {
     if (!automaton_[last.state].accepts || finder_.optimistic) {
         return automaton_[last.state].accepts;
     }
-    for (const FinalCheck& check : context_.plan.conditions.final_checks) {
-        ++finder_.dependencies;
-        partials_.Show(node);
-        auto bound = [&](SetId set) { return context_.match.Count(set) > 0; };
-        if (bound(check.owner) && !std::ranges::all_of(check.others, bound) &&
-            !context_.evaluator.Test(check.term, last.row)) {
-            return false;
-        }
-    }
-    return negations_.empty() || negations_.Allow(node, window_end_);
+    return finder_.AcceptsAtEnd(node) && (negations_.empty() || negations_.Allow(node, window_end_));
 }
 
 bool EventSearch::KnownToFail(NodeId node) {

@@ -70,7 +70,7 @@ std::optional<NodeId> EventWinner::BestMatch(NodeId first_node) {
     PartialMatches& partials = search_.partials();
     std::optional<NodeId> best;
     for (NodeId node = first_node; node < partials.size(); ++node) {
-        if (search_.IsMatch(node) && (!best || IsBetter(node, *best))) {
+        if (search_.IsMatch(node) && (!best || partials.IsBetter(node, *best))) {
             best = node;
         }
     }
@@ -102,7 +102,7 @@ void EventWinner::Enqueue(NodeId node) {
         if (place == waiting_.size()) {
             waiting_.push_back({});
         } else if (Waiting& rival = waiting_[place]; rival.branch.row != kNoRow) {
-            rival.branch.node = IsBetter(node, rival.branch.node) ? node : rival.branch.node;
+            rival.branch.node = search_.partials().IsBetter(node, rival.branch.node) ? node : rival.branch.node;
             continue;
         } else if (rival.exhausted) {
             continue;
@@ -148,27 +148,6 @@ void EventWinner::ForgetFinished() {
     }
     waiting_ = std::move(kept);
     std::ranges::make_heap(queue_, std::greater());
-}
-
-// The most rows, then the earliest rows, then, row by row, the variable that the pattern names first.
-bool EventWinner::IsBetter(NodeId a, NodeId b) {
-    const PartialMatches& partials = search_.partials();
-    if (partials[a].length != partials[b].length) {
-        return partials[a].length > partials[b].length;
-    }
-    int64_t by_rows = 0;
-    int by_variables = 0;
-    // From the end, so the difference that is seen last is the one that counts.
-    while (a != b) {
-        context_.budget.Spend();
-        const PartialMatches::Node left = partials[a];
-        const PartialMatches::Node right = partials[b];
-        by_rows = left.row != right.row ? left.row - right.row : by_rows;
-        by_variables = left.variable != right.variable ? left.variable - right.variable : by_variables;
-        a = left.parent;
-        b = right.parent;
-    }
-    return by_rows != 0 ? by_rows < 0 : by_variables < 0;
 }
 
 }  // namespace acer

@@ -30,7 +30,6 @@ private:
     void Schedule(size_t waiting);
     void TakeNextRow();
     void ForgetFinished();
-    bool IsBetter(NodeId a, NodeId b);
 
     MatchContext context_;
     EventSearch search_;

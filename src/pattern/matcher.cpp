@@ -77,7 +77,7 @@ Matcher::Found Matcher::Next() {
         if (FindAnother()) {
             return Found::kMatch;
         }
-        next_start_ = ResumeAfterMatch();
+        next_start_ = NextStart();
         holds_match_ = false;
     }
     while (partition.Has(next_start_)) {
@@ -98,7 +98,7 @@ Matcher::Found Matcher::Next() {
     return Found::kNothing;
 }
 
-Row Matcher::ResumeAfterMatch() const {
+Row Matcher::NextStart() const {
     const Match& match = context_.match;
     const Pattern& pattern = context_.plan.pattern;
     if (pattern.resume == Resume::kEveryMatch || pattern.resume == Resume::kNextRow || match.size() == 0) {

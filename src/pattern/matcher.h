@@ -16,6 +16,21 @@
 
 namespace acer {
 
+// PREV or NEXT from a row of one of these variables.
+struct NeighbourRead {
+    VariableSet variables;
+    int64_t shift;  // negative for PREV
+    bool of_row_on_trial;
+};
+
+// Where PREV and NEXT lead when some of the partition's rows are supposed absent.
+class Neighbours {
+public:
+    virtual ~Neighbours() = default;
+    // Gives kNoRow past either end.
+    virtual Row Shift(Row row, int64_t shift) const = 0;
+};
+
 // All that is fixed before the first row.
 struct MatchPlan {
     // Throws if the pattern is too large.
@@ -33,6 +48,7 @@ struct MatchPlan {
     Program program;
     Conditions conditions;
     std::vector<bool> greedy_gaps;  // after JumpOverGaps(), which takes the gaps out of the program
+    std::vector<NeighbourRead> neighbour_reads;
     SetId resume_set = kAllRows;
     bool windowed = false;
     bool numbered = false;  // MATCH_NUMBER() shows the order of matches
@@ -58,9 +74,11 @@ public:
     static std::unique_ptr<Matcher> Create(const MatchContext& context);
     virtual ~Matcher() = default;
 
-    void StartPartition();
+    virtual void StartPartition();
     // Leaves what it finds in the context's Match. An unmatched row is the start of an empty one.
     Found Next();
+    // Null if every row is present.
+    virtual const Neighbours* neighbours() const { return nullptr; }
 
 protected:
     explicit Matcher(const MatchContext& context);
@@ -69,10 +87,10 @@ protected:
     virtual bool FindAt(Row start) = 0;
     // Looks for another with the same start.
     virtual bool FindAnother() { return false; }
+    // Where the search goes on after the context's match.
+    virtual Row NextStart() const;
 
 private:
-    Row ResumeAfterMatch() const;
-
     MatchContext context_;
     uint64_t openers_ = 0;  // a row that allows none of these variables starts no match
     Row next_start_ = 0;

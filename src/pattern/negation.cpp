@@ -39,14 +39,36 @@ void AddGapReads(const Pattern& pattern, Conditions& conditions) {
     });
 }
 
-Negations::Negations(const MatchContext& context, PartialMatches& partials, RowFinder& finder)
-    : context_(context), partials_(partials), finder_(finder), automaton_(context.plan.program, true) {
-    const std::vector<Instruction>& code = context.plan.program.code;
-    for (size_t pc = 0; pc < code.size(); ++pc) {
-        if (code[pc].op == Instruction::Op::kNot) {
-            instructions_.push_back(static_cast<int>(pc));
+std::vector<int> NegationsIn(const Program& program) {
+    std::vector<int> negations;
+    for (size_t pc = 0; pc < program.code.size(); ++pc) {
+        if (program.code[pc].op == Instruction::Op::kNot) {
+            negations.push_back(static_cast<int>(pc));
         }
     }
+    return negations;
+}
+
+bool PassingMatters(WordAutomaton& automaton, const std::vector<int>& negations, StateId state,
+                    const Match& match, int64_t index) {
+    StateId unhindered = state;
+    for (const int pc : negations) {
+        unhindered = automaton.PassNot(unhindered, pc);
+    }
+    return index == match.size() ? automaton[unhindered].accepts != automaton[state].accepts
+                                 : automaton.Step(unhindered, match[index].variable) !=
+                                       automaton.Step(state, match[index].variable);
+}
+
+std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row window_end) {
+    const Match& match = context.match;
+    return {index > 0 ? match[index - 1].row + 1
+                      : context.partition.WindowBegin(match[match.size() - 1].row, match[0].row),
+            index < match.size() ? match[index].row : window_end};
+}
+
+Negations::Negations(const MatchContext& context, PartialMatches& partials, RowFinder& finder)
+    : context_(context), partials_(partials), finder_(finder), instructions_(NegationsIn(context.plan.program)), automaton_(context.plan.program, true) {
     const Conditions& conditions = context.plan.conditions;
     ForEachNegation(context.plan.pattern,
                     [&](VariableId variable, const VariableSet& before, const VariableSet& after) {
@@ -68,35 +90,22 @@ bool Negations::Allow(NodeId node, Row window_end) {
     StateId state = WordAutomaton::kStart;
     for (int64_t index = 0; state != WordAutomaton::kDead; ++index) {
         context_.budget.Spend();
-        const bool at_end = index == match.size();
-        StateId unhindered = state;
-        for (const int pc : instructions_) {
-            unhindered = automaton_.PassNot(unhindered, pc);
-        }
-        if (at_end ? automaton_[unhindered].accepts != automaton_[state].accepts
-                   : automaton_.Step(unhindered, match[index].variable) !=
-                         automaton_.Step(state, match[index].variable)) {
+        if (PassingMatters(automaton_, instructions_, state, match, index)) {
+            const auto [from, end] = GapBefore(context_, index, window_end);
             for (const int pc : instructions_) {
                 const StateId passed = automaton_.PassNot(state, pc);
                 if (passed != state &&
-                    GapIsClear(node, context_.plan.program.code[pc].variable, index, window_end)) {
+                    !HasRow(node, context_.plan.program.code[pc].variable, from, end)) {
                     state = passed;
                 }
             }
         }
-        if (at_end) {
+        if (index == match.size()) {
             return automaton_[state].accepts;
         }
         state = automaton_.Step(state, match[index].variable);
     }
     return false;
-}
-
-bool Negations::GapIsClear(NodeId node, VariableId variable, int64_t index, Row window_end) {
-    const Match& match = context_.match;
-    const Row from = index > 0 ? match[index - 1].row + 1
-                               : context_.partition.WindowBegin(match[match.size() - 1].row, match[0].row);
-    return !HasRow(node, variable, from, index < match.size() ? match[index].row : window_end);
 }
 
 bool Negations::Block(NodeId node, VariableId next, Row from, Row end) {

@@ -1,6 +1,7 @@
 // NOT: finds the gaps that a match leaves at each, and looks in them for a forbidden row.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "pattern/row_finder.h"
@@ -10,6 +11,16 @@ namespace acer {
 
 // Notes that the edges of each gap are part of a partial match's history.
 void AddGapReads(const Pattern& pattern, Conditions& conditions);
+
+// The program's kNot instructions.
+std::vector<int> NegationsIn(const Program& program);
+
+// Whether passing them before the match's row `index`, or at its end, would lead somewhere new.
+bool PassingMatters(WordAutomaton& automaton, const std::vector<int>& negations, StateId state,
+                    const Match& match, int64_t index);
+
+// The rows [first, second) that a NOT looks at, if it stands before that row of the context's match.
+std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row window_end);
 
 class Negations {
 public:
@@ -32,7 +43,6 @@ private:
     };
 
     bool HasRow(NodeId node, VariableId variable, Row from, Row end);
-    bool GapIsClear(NodeId node, VariableId variable, int64_t index, Row window_end);
 
     MatchContext context_;
     PartialMatches& partials_;

@@ -2,8 +2,10 @@
 // it may take. A subclass holds the values, and loads more rows when a matcher reaches for them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <span>
 
 #include "base/pager.h"
 #include "pattern/match.h"
@@ -35,6 +37,12 @@ public:
     int64_t Seek(VariableId variable, Row row);
     // The candidate with this index, or kNoRow if that does not come before `end`.
     Row Candidate(VariableId variable, int64_t index, Row end);
+    // Whether each of the variables has a candidate in [from, end).
+    bool HasCandidates(std::span<const VariableId> variables, Row from, Row end) {
+        return std::ranges::all_of(variables, [&](VariableId variable) {
+            return Candidate(variable, Seek(variable, from), end) != kNoRow;
+        });
+    }
     int64_t FirstKeptCandidate(VariableId variable) const {
         return IsListed(variable) ? lists_[variable].first_kept : first_kept_;
     }

@@ -42,10 +42,28 @@ void PartialMatches::Show(NodeId node) {
     }
 }
 
+bool PartialMatches::IsBetter(NodeId a, NodeId b) const {
+    if (nodes_[a].length != nodes_[b].length) {
+        return nodes_[a].length > nodes_[b].length;
+    }
+    int64_t by_rows = 0;
+    int by_variables = 0;
+    // From the end, so the difference that is seen last is the one that counts.
+    while (a != b) {
+        context_.budget.Spend();
+        const Node left = nodes_[a];
+        const Node right = nodes_[b];
+        by_rows = left.row != right.row ? left.row - right.row : by_rows;
+        by_variables = left.variable != right.variable ? left.variable - right.variable : by_variables;
+        a = left.parent;
+        b = right.parent;
+    }
+    return by_rows != 0 ? by_rows < 0 : by_variables < 0;
+}
+
 RowFinder::RowFinder(const MatchContext& context, PartialMatches& partials)
     : context_(context),
       partials_(partials),
-
       rejected_(context.plan.pattern.variables.size()) {}
 
 RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
@@ -134,6 +152,16 @@ Row RowFinder::Previous(NodeId node, Cursor& cursor, Row end) {
         }
     }
     return kNoRow;
+}
+
+bool RowFinder::AcceptsAtEnd(NodeId node) {
+    return std::ranges::all_of(context_.plan.conditions.final_checks, [&](const FinalCheck& check) {
+        ++dependencies;
+        partials_.Show(node);
+        auto bound = [&](SetId set) { return context_.match.Count(set) > 0; };
+        return !bound(check.owner) || std::ranges::all_of(check.others, bound) ||
+               context_.evaluator.Test(check.term, partials_[node].row);
+    });
 }
 
 RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {

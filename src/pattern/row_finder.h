@@ -36,6 +36,8 @@ public:
     void Truncate(int64_t size);
     // Makes the context's Match hold the node's rows.
     void Show(NodeId node);
+    // The most rows, then the earliest rows, then, row by row, the variable that the pattern names first.
+    bool IsBetter(NodeId a, NodeId b) const;
 
 private:
     MatchContext context_;
@@ -66,6 +68,8 @@ public:
     bool Accepts(NodeId node, VariableId variable, Row row) {
         return Try(node, variable, row) == Verdict::kYes;
     }
+    // Whether a complete match meets the terms that were left to its end.
+    bool AcceptsAtEnd(NodeId node);
 
     // Counts the times that history was consulted.
     uint64_t dependencies = 0;

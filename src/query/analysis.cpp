@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "pattern/clause_parser.h"
+#include "pattern/possible_matcher.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/time_bounds.h"
@@ -75,15 +76,14 @@ Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.reco
     for (Expr* output : Each<Expr>(planned.outputs)) {
         outputs.push_back(References::Of(output, {&pattern()}));
         plan.numbered |= outputs.back().match_number;
+        NoteNeighbours(outputs.back(), -1);
     }
-    auto note_neighbours = [&](const References& references) {
-        for (const Locator& row : references.rows) {
-            reads_neighbours |= row.shift != 0;
-            rows_behind = std::max(rows_behind, -row.shift);
-        }
-    };
-    std::ranges::for_each(outputs, note_neighbours);
-    std::ranges::for_each(terms, note_neighbours, &Term::references);
+    for (const Term& term : terms) {
+        NoteNeighbours(term.references, term.viewpoint.variable);
+    }
+    if (lineage != nullptr && WhyNotPossibleMatches(pattern(), plan.numbered, reads_neighbours) != nullptr) {
+        pg::Call(RaiseMalformed);
+    }
     FindEdgeNegations();
     ChooseWindows(width);
 
@@ -117,6 +117,9 @@ void Analysis::ReadPart(const FuncExpr* part, Expr** width) {
             case Marker::kPosition:
                 child_table = IsA(linitial(part->args), Const) ? nullptr : value(0);
                 ctid = IsA(lsecond(part->args), Const) ? nullptr : value(1);
+                break;
+            case Marker::kLineage:
+                lineage = value(0);
                 break;
             case Marker::kDefine:
                 variable = ReadText(linitial(part->args));
@@ -155,6 +158,18 @@ void Analysis::AddTerm(Expr* expression, VariableId variable, const VariableSet&
         term.references = References::Of(expression, term.viewpoint);
     }
     terms.push_back(std::move(term));
+}
+
+void Analysis::NoteNeighbours(const References& references, VariableId on_trial) {
+    for (const Locator& row : references.rows) {
+        if (row.shift != 0) {
+            const bool own = row.anchor == Locator::Anchor::kCurrent && on_trial >= 0;
+            plan.neighbour_reads.push_back({own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
+            reads_neighbours = true;
+            // Any number of uncertain rows may be absent in between.
+            rows_behind = lineage != nullptr ? kMaxPickDistance : std::max(rows_behind, -row.shift);
+        }
+    }
 }
 
 void Analysis::FindEdgeNegations() {

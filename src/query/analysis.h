@@ -44,12 +44,13 @@ public:
     std::vector<SortKey> order_by;
     Expr* child_table = nullptr;  // these two give the physical order, where the source has one
     Expr* ctid = nullptr;
+    Expr* lineage = nullptr;  // if the rows are uncertain
     std::vector<Term> terms;
 
     // With ORDER BY, at most one, on its first key. Without, one for each column that DEFINE bounds, which
     // holds only where that column never decreases.
     std::vector<MatchWindow> windows;
-    int64_t rows_behind = 0;  // the furthest that PREV reaches
+    int64_t rows_behind = 0;  // the furthest that PREV can reach
     bool reads_neighbours = false;
     bool looks_before_match = false;  // for a NOT
     bool looks_after_match = false;
@@ -61,6 +62,7 @@ public:
 private:
     void ReadPart(const FuncExpr* part, Expr** width);
     void AddTerm(Expr* expression, VariableId variable, const VariableSet& named);
+    void NoteNeighbours(const References& references, VariableId on_trial);
     void FindEdgeNegations();
     void ChooseWindows(Expr* width);
     VariableSet InvisibleGaps(const std::vector<References>& outputs) const;

@@ -2,6 +2,7 @@
 
 #include "pg/guard.h"
 #include "query/aggregate.h"
+#include "query/lineage.h"
 #include "query/settings.h"
 
 extern "C" {
@@ -38,8 +39,18 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
     for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
         aggregate->Attach(match_);
     }
-    matcher_ = Matcher::Create({analysis.plan, pager_, table_pager_, partition_, match_, *this, budget_,
-                                TableBytes(), statistics.reached});
+    const MatchContext matching{analysis.plan, pager_, table_pager_, partition_, match_, *this, budget_,
+                                TableBytes(), statistics.reached};
+    if (analysis.lineage == nullptr) {
+        matcher_ = Matcher::Create(matching);
+        return;
+    }
+    std::unique_ptr<PossibleMatcher> possible = PossibleMatcher::Create(matching, ActiveGrounding(), [this](Row row) {
+        return ReadLineage(partition_.rows().Get(row, clause_.lineage_column));
+    });
+    possible_ = possible.get();
+    neighbours_ = possible->neighbours();
+    matcher_ = std::move(possible);
 }
 
 void ClauseRun::Close() {
@@ -101,9 +112,12 @@ void ClauseRun::PutOut(Row row, int64_t running, bool matched, Datum* values, bo
     pg::Call([&] {
         ResetExprContext(context_);
         for (const CompiledClause::Output& output : clause_.outputs) {
-            const NullableDatum value = matched || !output.is_measure
-                                            ? output.value->Evaluate(position, context_)
-                                            : NullableDatum{0, true};
+            NullableDatum value{0, true};
+            if (output.value == nullptr) {
+                value = {UInt32GetDatum(possible_->condition()), false};
+            } else if (matched || !output.is_measure) {
+                value = output.value->Evaluate(position, context_);
+            }
             *values++ = value.value;
             *nulls++ = value.isnull;
         }

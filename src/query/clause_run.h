@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "pattern/matcher.h"
+#include "pattern/possible_matcher.h"
 #include "query/compiled_clause.h"
 #include "query/loaded_partition.h"
 
@@ -41,7 +41,7 @@ private:
     bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) override;
 
     Position At(Row row, int64_t running) {
-        return {partition_, partition_.rows(), match_, budget_, row, running};
+        return {partition_, partition_.rows(), match_, budget_, row, running, neighbours_};
     }
     std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
                                  const Position& position);
@@ -58,6 +58,8 @@ private:
     Match match_;
     StepBudget budget_;
     std::unique_ptr<Matcher> matcher_;
+    const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
+    const Neighbours* neighbours_ = nullptr;
     bool in_partition_ = false;
     int64_t rows_to_put_out_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH
 };

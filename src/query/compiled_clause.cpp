@@ -76,13 +76,45 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
         }
     }
     for (Expr* output : pg::Each<Expr>(output_expressions)) {
-        const bool is_column = pg::Call([&] {
-            return MarkerOf(output) == Marker::kPick && ReadPick(output).anchor == Pick::Anchor::kRow;
-        });
-        outputs.push_back({&compiler.Compile(output, {&analysis.pattern()}), !is_column});
+        AddOutput(output, analysis.lineage != nullptr);
     }
     for (const MatchWindow& window : analysis.windows) {
         time_columns.push_back(compiler.Store(window.time()));
+    }
+    if (analysis.lineage != nullptr) {
+        lineage_column = compiler.Store(analysis.lineage);
+        AddResumeReads();
+    }
+}
+
+// Matches over uncertain rows are merged if they cannot be told apart, so outputs are readers too.
+void CompiledClause::AddOutput(Expr* output, bool uncertain) {
+    const Marker marker = pg::Call([&] { return MarkerOf(output); });
+    if (uncertain && marker == Marker::kLineage) {
+        outputs.push_back({nullptr, true});
+        return;
+    }
+    const bool is_column =
+        marker == Marker::kPick && pg::Call([&] { return ReadPick(output).anchor == Pick::Anchor::kRow; });
+    const Viewpoint viewpoint{&plan_.pattern};
+    const size_t first_aggregate = compiler.aggregates().size();
+    outputs.push_back({&compiler.Compile(output, viewpoint), !is_column});
+    if (uncertain) {
+        AddReads({output, viewpoint, References::Of(output, viewpoint)}, {}, true, first_aggregate);
+    }
+}
+
+void CompiledClause::AddResumeReads() {
+    using Kind = HistoryRead::Kind;
+    auto add = [&](Kind kind, int64_t count) {
+        plan_.conditions.reads.push_back({kind, plan_.resume_set, count, {}, true});
+    };
+    if (plan_.pattern.output != acer::Output::kOneRow) {
+        add(Kind::kEverything, 0);
+    } else if (plan_.pattern.resume == Resume::kFirstOf) {
+        add(Kind::kNth, 0);
+    } else if (plan_.pattern.resume != Resume::kNextRow) {
+        add(Kind::kLatest, 1);
     }
 }
 

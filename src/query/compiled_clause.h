@@ -11,7 +11,7 @@ namespace acer {
 class CompiledClause {
 public:
     struct Output {
-        const Expression* value;
+        const Expression* value;  // null for the lineage
         bool is_measure;  // and so null on an unmatched row
     };
     // One term, as a hash join between a variable's row and the match before it.
@@ -34,8 +34,11 @@ public:
     std::vector<Equality> equalities;      // by EqualityId
     std::vector<Output> outputs;
     std::vector<int> time_columns;  // by window, in the row store
+    int lineage_column = -1;
 
 private:
+    void AddOutput(Expr* output, bool uncertain);
+    void AddResumeReads();
     void AddTerm(const Term& term);
     void AddReads(const Term& term, const VariableSet& readers, bool at_end, size_t first_aggregate);
     std::vector<EqualityId> AddEqualities(const Term& term, VariableId variable);

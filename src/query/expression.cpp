@@ -28,9 +28,14 @@ Row Expression::Find(const RowAddress& address, const Position& position) {
             address.anchor == Locator::Anchor::kFirst ? address.skip : count - 1 - address.skip;
         row = match[match.IndexOf(address.set, nth)].row;
     }
+    if (address.shift == 0) {
+        return row;
+    }
+    if (position.neighbours != nullptr) {
+        return position.neighbours->Shift(row, address.shift);
+    }
     row += address.shift;
-    return address.shift == 0 || (row >= position.partition.begin() && position.partition.Has(row)) ? row
-                                                                                                    : kNoRow;
+    return row >= position.partition.begin() && position.partition.Has(row) ? row : kNoRow;
 }
 
 void Expression::FetchInputs(const Position& position) const {

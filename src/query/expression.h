@@ -8,9 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "pattern/conditions.h"
-#include "pattern/partition.h"
-#include "pattern/step_budget.h"
+#include "pattern/matcher.h"
 #include "query/native_test.h"
 #include "query/references.h"
 #include "query/row_store.h"
@@ -31,6 +29,7 @@ struct Position {
     StepBudget& budget;
     Row current;
     int64_t running;            // how much of the match RUNNING sees
+    const Neighbours* neighbours;  // or null
     bool only_current = false;  // every locator starts from the current row, whatever it says
 };
 

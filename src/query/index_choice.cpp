@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "access/genam.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "optimizer/optimizer.h"
 #include "utils/relcache.h"
@@ -89,10 +90,10 @@ const char* IndexChoice::FindColumns(List* fields) {
     for (const List* expressions : {fields, terms}) {
         for (const Var* column : pg::Each<Var>(pull_var_clause(As(expressions), 0))) {
             const Expr* source = list_nth_node(TargetEntry, planned_.columns, column->varattno - 1)->expr;
-            if (!IsA(source, Var) || As<Var>(source)->varattno <= 0) {
+            const AttrNumber number = IsA(source, Var) ? As<Var>(source)->varattno : AttrNumber{0};
+            if (number <= 0 && number != SelfItemPointerAttributeNumber && number != TableOidAttributeNumber) {
                 return "the query reads a system column or a whole row";
             }
-            const AttrNumber number = As<Var>(source)->varattno;
             if (expressions == fields && std::ranges::count(query_.columns, number) == 0) {
                 query_.columns.push_back(number);
             }

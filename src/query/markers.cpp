@@ -32,6 +32,7 @@ constexpr std::array<Signature, kMarkers> kSignatures = {{
     {"_within", 1},
     {"_define", 3},
     {"_position", 2},
+    {"_lineage", 1},
     {"_output", 1},
     {"_over", 3},
     {"_classifier", 0},
