@@ -3,6 +3,8 @@
 #include "pg/server.h"
 #include "query/planner.h"
 #include "query/settings.h"
+#include "rules/runner.h"
+#include "rules/settings.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -15,5 +17,7 @@ void _PG_init(void) {
     acer::InitializeAccessMethod();
     acer::DefineQuerySettings();
     acer::InstallPlannerHook();
+    acer::DefineInferenceSettings();
+    acer::InstallRuleHooks();
     MarkGUCPrefixReserved("acer");
 }

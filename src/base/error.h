@@ -11,6 +11,7 @@ namespace acer {
 namespace sqlstate {
 inline constexpr const char* kFeatureNotSupported = "0A000";
 inline constexpr const char* kDataException = "22000";
+inline constexpr const char* kNumericValueOutOfRange = "22003";
 inline constexpr const char* kNullValueNotAllowed = "22004";
 inline constexpr const char* kInvalidPrecedingOrFollowingSize = "22013";
 inline constexpr const char* kInvalidParameterValue = "22023";

@@ -22,8 +22,8 @@ extern "C" {
 namespace acer {
 
 // Terms are planned, non-volatile, implicitly AND-ed expressions, whose Vars are the table's ordinary
-// columns, ctid or tableoid, with varno 1. They may hold Params and stable functions. The scan applies all of them exactly:
-// by the index where it can, and by the executor, in list order, where it cannot.
+// columns, ctid or tableoid, with varno 1. They may hold Params and stable functions. The scan applies all of
+// them exactly: by the index where it can, and by the executor, in list order, where it cannot.
 struct CandidateQuery {
     List* filter = NIL;            // a row that fails these terms does not exist
     std::vector<List*> variables;  // each variable's terms; at most 64 variables

@@ -102,7 +102,8 @@ void EventWinner::Enqueue(NodeId node) {
         if (place == waiting_.size()) {
             waiting_.push_back({});
         } else if (Waiting& rival = waiting_[place]; rival.branch.row != kNoRow) {
-            rival.branch.node = search_.partials().IsBetter(node, rival.branch.node) ? node : rival.branch.node;
+            rival.branch.node =
+                search_.partials().IsBetter(node, rival.branch.node) ? node : rival.branch.node;
             continue;
         } else if (rival.exhausted) {
             continue;

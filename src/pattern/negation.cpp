@@ -68,7 +68,11 @@ std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row wi
 }
 
 Negations::Negations(const MatchContext& context, PartialMatches& partials, RowFinder& finder)
-    : context_(context), partials_(partials), finder_(finder), instructions_(NegationsIn(context.plan.program)), automaton_(context.plan.program, true) {
+    : context_(context),
+      partials_(partials),
+      finder_(finder),
+      instructions_(NegationsIn(context.plan.program)),
+      automaton_(context.plan.program, true) {
     const Conditions& conditions = context.plan.conditions;
     ForEachNegation(context.plan.pattern,
                     [&](VariableId variable, const VariableSet& before, const VariableSet& after) {
@@ -94,8 +98,7 @@ bool Negations::Allow(NodeId node, Row window_end) {
             const auto [from, end] = GapBefore(context_, index, window_end);
             for (const int pc : instructions_) {
                 const StateId passed = automaton_.PassNot(state, pc);
-                if (passed != state &&
-                    !HasRow(node, context_.plan.program.code[pc].variable, from, end)) {
+                if (passed != state && !HasRow(node, context_.plan.program.code[pc].variable, from, end)) {
                     state = passed;
                 }
             }

@@ -28,7 +28,8 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
     }
     while (!branches_.empty() && allowance_.Spend()) {
         Branch& branch = branches_.back();
-        const Row row = branch.waiting == kNever ? kNoRow : finder_.Next(branch.node, branch.cursor, window_end_);
+        const Row row =
+            branch.waiting == kNever ? kNoRow : finder_.Next(branch.node, branch.cursor, window_end_);
         if (row == kNoRow || !CanFinish(branch.target, row)) {
             branches_.pop_back();
             continue;

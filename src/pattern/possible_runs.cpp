@@ -60,7 +60,8 @@ int64_t RowsReadBeforeMatch(const MatchPlan& plan, const Program& program) {
 
 }  // namespace
 
-PossibleRuns::PossibleRuns(const MatchContext& context, Grounding& grounding, const RowCondition& condition_of)
+PossibleRuns::PossibleRuns(const MatchContext& context, Grounding& grounding,
+                           const RowCondition& condition_of)
     : PossibleMatcher(context, grounding, condition_of),
       program_(Compile(context.plan.pattern)),
       ahead_(Has(program_, Op::kAtEnd) ? 1 : 0),
@@ -229,7 +230,8 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
                 go(path.pc + 1, path.empty_rounds + 1);
                 break;
             case Op::kEndRound:
-                go(path.empty_rounds > 0 ? instruction.target : path.pc + 1, std::max(0, path.empty_rounds - 1));
+                go(path.empty_rounds > 0 ? instruction.target : path.pc + 1,
+                   std::max(0, path.empty_rounds - 1));
                 break;
             case Op::kAtStart:
             case Op::kAtEnd:

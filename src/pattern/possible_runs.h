@@ -32,7 +32,7 @@ private:
         int64_t unfed = 0;  // its last rows, which so far only NEXT and $ have seen
         Vector<Thread> threads = {};
         std::optional<NodeId> best = {};  // the match, unless one of the threads succeeds
-        Vector<Literal> decided = {};  // alternatives that have occurred, of events with more rows to come
+        Vector<Literal> decided = {};     // alternatives that have occurred, of events with more rows to come
         size_t future = 0;
         Vector<Literal> ways = {};  // it holds if one of these does
     };

@@ -24,7 +24,8 @@ void PresentRows::Start(Partition& partition, const std::function<Literal(Row)>&
     for (size_t i = 0; i < alternatives.size(); ++i) {
         Facts& facts = facts_[alternatives[i].second - begin_];
         of_one_event.push_back(facts.present);
-        facts.alternatives_follow = i + 1 < alternatives.size() && alternatives[i + 1].first == alternatives[i].first;
+        facts.alternatives_follow =
+            i + 1 < alternatives.size() && alternatives[i + 1].first == alternatives[i].first;
         if (!facts.alternatives_follow) {
             if (circuit_.Or(of_one_event) == kAlways) {
                 facts.closes_from = alternatives[i + 1 - of_one_event.size()].second;
@@ -65,7 +66,8 @@ void PresentRows::ExtendTails(Row row) {
             add(tail.rows, circuit_.And(tail.condition, Not(facts.present)));
         }
         // A tail of one row forgets all that came before it.
-        add(Append(tail.rows, row), tail_length_ == 1 ? facts.present : circuit_.And(tail.condition, facts.present));
+        add(Append(tail.rows, row),
+            tail_length_ == 1 ? facts.present : circuit_.And(tail.condition, facts.present));
     }
     links_.clear();
     tails_.clear();

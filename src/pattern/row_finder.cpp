@@ -62,9 +62,7 @@ bool PartialMatches::IsBetter(NodeId a, NodeId b) const {
 }
 
 RowFinder::RowFinder(const MatchContext& context, PartialMatches& partials)
-    : context_(context),
-      partials_(partials),
-      rejected_(context.plan.pattern.variables.size()) {}
+    : context_(context), partials_(partials), rejected_(context.plan.pattern.variables.size()) {}
 
 RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
     Cursor cursor{nullptr,

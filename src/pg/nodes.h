@@ -8,6 +8,8 @@
 
 extern "C" {
 #include "access/transam.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
 #include "nodes/pg_list.h"
 #include "utils/lsyscache.h"
 }
@@ -113,6 +115,34 @@ inline std::string_view BuiltinOperatorName(const void* expression) {
 
 inline Oid TypeOf(const void* expression) {
     return exprType(As(expression));
+}
+
+// Which operand, 0 or 1, one of PostgreSQL's own comparisons compares with an integer constant; else -1.
+inline int ComparedWithConstant(const void* expression) {
+    const std::string_view name = BuiltinOperatorName(expression);
+    const bool compares = !name.empty() && name.size() <= 2 &&
+                          name.find_first_not_of("<=>") == std::string_view::npos &&
+                          TypeOf(expression) == BOOLOID;
+    for (int side = 0; compares && side < 2; ++side) {
+        const auto* other = As<Const>(list_nth(As<OpExpr>(expression)->args, 1 - side));
+        if (IsA(other, Const) && other->consttype == INT4OID) {
+            return side;
+        }
+    }
+    return -1;
+}
+
+// CASE WHEN condition THEN value END
+inline Expr* NullUnless(Expr* condition, Expr* value) {
+    CaseWhen* when = makeNode(CaseWhen);
+    when->expr = condition;
+    when->result = value;
+    CaseExpr* guarded = makeNode(CaseExpr);
+    guarded->casetype = TypeOf(value);
+    guarded->casecollid = exprCollation(As(value));
+    guarded->args = list_make1(when);
+    guarded->defresult = As<Expr>(makeNullConst(guarded->casetype, -1, guarded->casecollid));
+    return As<Expr>(guarded);
 }
 
 inline Expr* WithoutRelabel(const void* expression) {

@@ -20,6 +20,7 @@ extern "C" {
 #endif
 
 extern "C" {
+#include "catalog/pg_class.h"
 #include "commands/vacuum.h"
 #include "fmgr.h"
 #include "nodes/nodeFuncs.h"
@@ -51,6 +52,16 @@ auto TreeCallback(Result (*callback)(Node*, Context*)) {
 
 inline AclResult CheckFunctionAcl(Oid function, Oid role) {
     return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+}
+
+// If the rewriter has made this entry of a view: the one that has the view's OID and privileges.
+inline RangeTblEntry* ExpandedView(const RangeTblEntry* entry) {
+    List* inside = entry->rtekind == RTE_SUBQUERY ? entry->subquery->rtable : NIL;
+    RangeTblEntry* old = inside != NIL ? linitial_node(RangeTblEntry, inside) : nullptr;
+    return old != nullptr && old->rtekind == RTE_RELATION && old->relkind == RELKIND_VIEW &&
+                   old->requiredPerms != 0
+               ? old
+               : nullptr;
 }
 
 // Adds a page of zeros to a fork, and returns it locked exclusively.

@@ -164,7 +164,8 @@ void Analysis::NoteNeighbours(const References& references, VariableId on_trial)
     for (const Locator& row : references.rows) {
         if (row.shift != 0) {
             const bool own = row.anchor == Locator::Anchor::kCurrent && on_trial >= 0;
-            plan.neighbour_reads.push_back({own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
+            plan.neighbour_reads.push_back(
+                {own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
             reads_neighbours = true;
             // Any number of uncertain rows may be absent in between.
             rows_behind = lineage != nullptr ? kMaxPickDistance : std::max(rows_behind, -row.shift);

@@ -39,15 +39,15 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
     for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
         aggregate->Attach(match_);
     }
-    const MatchContext matching{analysis.plan, pager_, table_pager_, partition_, match_, *this, budget_,
-                                TableBytes(), statistics.reached};
+    const MatchContext matching{analysis.plan, pager_,  table_pager_, partition_,        match_,
+                                *this,         budget_, TableBytes(), statistics.reached};
     if (analysis.lineage == nullptr) {
         matcher_ = Matcher::Create(matching);
         return;
     }
-    std::unique_ptr<PossibleMatcher> possible = PossibleMatcher::Create(matching, ActiveGrounding(), [this](Row row) {
-        return ReadLineage(partition_.rows().Get(row, clause_.lineage_column));
-    });
+    std::unique_ptr<PossibleMatcher> possible = PossibleMatcher::Create(
+        matching, ActiveGrounding(),
+        [this](Row row) { return ReadLineage(partition_.rows().Get(row, clause_.lineage_column)); });
     possible_ = possible.get();
     neighbours_ = possible->neighbours();
     matcher_ = std::move(possible);

@@ -28,17 +28,11 @@ int64_t CountsToTellApart(const Expr* term, const Aggref* count) {
     int64_t counts = INT64_MAX;
     pg::Call([&] {
         pg::Walk(term, [&](Node* node) {
-            const std::string_view name = pg::BuiltinOperatorName(node);
-            const bool compares = !name.empty() && name.size() <= 2 &&
-                                  name.find_first_not_of("<=>") == std::string_view::npos &&
-                                  pg::TypeOf(node) == BOOLOID;
-            for (int side = 0; compares && side < 2; ++side) {
-                const void* own = list_nth(As<OpExpr>(node)->args, side);
-                const auto* other = As<Const>(list_nth(As<OpExpr>(node)->args, 1 - side));
-                if (MarkerOf(own) == Marker::kOver && ReadOver(own).aggregate == count && IsA(other, Const) &&
-                    other->consttype == INT4OID) {
-                    counts = std::max<int64_t>(0, DatumGetInt32(other->constvalue)) + 1;
-                }
+            const int side = pg::ComparedWithConstant(node);
+            const void* own = side >= 0 ? list_nth(As<OpExpr>(node)->args, side) : nullptr;
+            if (MarkerOf(own) == Marker::kOver && ReadOver(own).aggregate == count) {
+                const Const* bound = list_nth_node(Const, As<OpExpr>(node)->args, 1 - side);
+                counts = std::max<int64_t>(0, DatumGetInt32(bound->constvalue)) + 1;
             }
             return true;
         });

@@ -12,7 +12,7 @@ class CompiledClause {
 public:
     struct Output {
         const Expression* value;  // null for the lineage
-        bool is_measure;  // and so null on an unmatched row
+        bool is_measure;          // and so null on an unmatched row
     };
     // One term, as a hash join between a variable's row and the match before it.
     struct Equality {

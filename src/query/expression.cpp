@@ -133,15 +133,8 @@ public:
             return value;
         }
         // On a row that does not exist the whole expression is null, even coalesce(x, 0).
-        CaseWhen* when = makeNode(CaseWhen);
-        when->expr = AddInput({.kind = Kind::kExists, .row = row}, makeBoolConst(true, false));
-        when->result = value;
-        CaseExpr* guarded = makeNode(CaseExpr);
-        guarded->casetype = pg::TypeOf(value);
-        guarded->casecollid = exprCollation(As(value));
-        guarded->args = list_make1(when);
-        guarded->defresult = As<Expr>(makeNullConst(guarded->casetype, -1, guarded->casecollid));
-        return As<Expr>(guarded);
+        return pg::NullUnless(AddInput({.kind = Kind::kExists, .row = row}, makeBoolConst(true, false)),
+                              value);
     }
 
     void Finish(Expr* tree) {

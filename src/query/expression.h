@@ -28,9 +28,9 @@ struct Position {
     Match& match;
     StepBudget& budget;
     Row current;
-    int64_t running;            // how much of the match RUNNING sees
+    int64_t running;               // how much of the match RUNNING sees
     const Neighbours* neighbours;  // or null
-    bool only_current = false;  // every locator starts from the current row, whatever it says
+    bool only_current = false;     // every locator starts from the current row, whatever it says
 };
 
 // Evaluate() may raise a server error. It allocates in the context's per-tuple memory, and resets nothing.

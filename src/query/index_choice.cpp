@@ -91,7 +91,8 @@ const char* IndexChoice::FindColumns(List* fields) {
         for (const Var* column : pg::Each<Var>(pull_var_clause(As(expressions), 0))) {
             const Expr* source = list_nth_node(TargetEntry, planned_.columns, column->varattno - 1)->expr;
             const AttrNumber number = IsA(source, Var) ? As<Var>(source)->varattno : AttrNumber{0};
-            if (number <= 0 && number != SelfItemPointerAttributeNumber && number != TableOidAttributeNumber) {
+            if (number <= 0 && number != SelfItemPointerAttributeNumber &&
+                number != TableOidAttributeNumber) {
                 return "the query reads a system column or a whole row";
             }
             if (expressions == fields && std::ranges::count(query_.columns, number) == 0) {

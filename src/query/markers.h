@@ -37,7 +37,7 @@ enum class Marker : uint8_t {
     kWithin,
     kDefine,
     kPosition,  // (child table, ctid): added by the planner when the source is one table
-    kLineage,  // added when a rule is grounded: as a part, each row's; as an output, the match's
+    kLineage,   // added when a rule is grounded: as a part, each row's; as an output, the match's
     kOutput,
     kOver,
     kClassifier,

@@ -107,7 +107,8 @@ Expr* RowLayout::OnInput(const void* expression) const {
 
 RowLayout::Field RowLayout::MakeField(Expr* expression, PlanState* parent) const {
     Expr* value = OnInput(expression);
-    return IsA(value, Var) && As<Var>(value)->varattno > 0 ? Field{As<Var>(value)->varattno, nullptr} : Field{0, ExecInitExpr(value, parent)};
+    return IsA(value, Var) && As<Var>(value)->varattno > 0 ? Field{As<Var>(value)->varattno, nullptr}
+                                                           : Field{0, ExecInitExpr(value, parent)};
 }
 
 void RowLayout::FromIndex(const Candidate& candidate, int64_t position, TupleTableSlot* row) const {

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "inference/interval.h"
+#include "inference/network.h"
 #include "rules/catalog.h"
 
 extern "C" {
@@ -29,6 +30,18 @@ struct InferenceOptions {
 // Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table.
 void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                const std::function<void(TupleTableSlot*)>& emit);
+
+struct ConditionEstimate {
+    Estimate estimate;
+    int64_t samples;  // 0 if it is exact
+};
+
+// Each query is analysed, and gives a double precision 1 where its condition holds. `given` may be null.
+ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
+                                 const InferenceOptions& options);
+
+using NetworkWriter = void (*)(const Circuit&, std::span<const NodeName>, Vector<char>&);
+text* NetworkOf(const RuleSet& rules, Oid type, NetworkWriter write);
 
 // Plans the rule without running it, and throws if it could never run: for one, if it reads the
 // probability of a materialized type.

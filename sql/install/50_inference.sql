@@ -1,0 +1,45 @@
+
+-- Probabilities of derived events.
+
+CREATE FUNCTION infer(event_type anyelement, method text DEFAULT 'auto', confidence float8 DEFAULT 0.95,
+                      width float8 DEFAULT 0.05, seed bigint DEFAULT NULL) RETURNS SETOF anyelement
+    AS 'MODULE_PATHNAME', 'acer_infer' LANGUAGE c STABLE;
+COMMENT ON FUNCTION infer IS 'every possible event of a type that rules produce, with its probability';
+
+CREATE FUNCTION probability(condition text, given text DEFAULT NULL, method text DEFAULT 'auto',
+                            confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                            OUT probability float8, OUT probability_low float8, OUT probability_high float8,
+                            OUT method text, OUT samples bigint)
+    AS 'MODULE_PATHNAME', 'acer_probability' LANGUAGE c STABLE;
+COMMENT ON FUNCTION probability IS 'the probability of a Boolean expression over events, given another';
+
+CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot') RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_network' LANGUAGE c STABLE;
+COMMENT ON FUNCTION network(regclass, text) IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
+
+-- What a rule's query calls while it runs; see src/rules/ground_query.h. Nothing stores these calls.
+-- Their cost puts them after a scan's own conditions.
+
+CREATE FUNCTION _event(events internal, child oid, place tid) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_event' LANGUAGE c STABLE STRICT COST 10;
+CREATE FUNCTION _view_event(events internal, child oid, place tid, event record) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_view_event' LANGUAGE c STABLE STRICT COST 10;
+CREATE FUNCTION _present(world internal, lineage integer) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE STRICT COST 100;
+CREATE FUNCTION _all(lineages integer[]) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_all' LANGUAGE c STABLE STRICT COST 10;
+CREATE FUNCTION _any(lineages integer[]) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_any' LANGUAGE c STABLE COST 10;
+CREATE FUNCTION _truths(if_decided boolean, decided integer, unknown integer)
+    RETURNS TABLE (truth boolean, lineage integer)
+    AS 'MODULE_PATHNAME', 'acer_truths' LANGUAGE c STABLE STRICT ROWS 2;
+CREATE FUNCTION _outcomes(aggregates internal, inputs "any") RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_outcomes' LANGUAGE c STABLE ROWS 5;
+
+COMMENT ON FUNCTION _event IS 'internal to acer';
+COMMENT ON FUNCTION _view_event IS 'internal to acer';
+COMMENT ON FUNCTION _present IS 'internal to acer';
+COMMENT ON FUNCTION _all IS 'internal to acer';
+COMMENT ON FUNCTION _any IS 'internal to acer';
+COMMENT ON FUNCTION _truths IS 'internal to acer';
+COMMENT ON FUNCTION _outcomes IS 'internal to acer';

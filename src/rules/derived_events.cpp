@@ -1,0 +1,224 @@
+#include "rules/derived_events.h"
+
+#include <utility>
+
+#include "inference/exact.h"
+#include "pg/guard.h"
+#include "rules/row_image.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+enum AfterAttributes : uint8_t { kProbability, kLineage, kFiring, kSortedExtras };
+
+constexpr int kEarlierEvent = -1;  // in place of a firing
+
+TupleDesc MakeShape(const EventColumns& columns, int extras) {
+    const int attributes = static_cast<int>(columns.attributes.size());
+    TupleDesc shape = CreateTemplateTupleDesc(attributes + extras);
+    for (int i = 0; i < shape->natts; ++i) {
+        const auto number = static_cast<AttrNumber>(i + 1);
+        if (i < attributes) {
+            TupleDescCopyEntry(shape, number, columns.shape, columns.attributes[i]);
+        } else {
+            TupleDescInitEntry(shape, number, nullptr, i == attributes + kProbability ? FLOAT8OID : INT4OID,
+                               -1, 0);
+        }
+    }
+    return shape;
+}
+
+RowImage ImageOf(const TupleTableSlot* row, int columns) {
+    return {row->tts_tupleDescriptor, row->tts_values, row->tts_isnull, columns};
+}
+
+}  // namespace
+
+DerivedEvents::DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names)
+    : circuit_(circuit),
+      names_(names),
+      heap_(host::CurrentHeap()),
+      memory_(CurrentMemoryContext),
+      columns_(OidIsValid(type) ? EventColumns::Of(type) : EventColumns()) {
+    pg::Call([&] {
+        row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
+        name_ = OidIsValid(type) ? get_rel_name(type) : "";
+        TupleDesc shape = MakeShape(columns_, kSortedExtras);
+        order_ = SortOrder(std::max(1, attribute_count()));  // a sort needs a key
+        for (int column = 1; column <= std::max(1, attribute_count()); ++column) {
+            order_.Add(shape, static_cast<AttrNumber>(column));
+        }
+        unsorted_ = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
+        sorted_ = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
+        first_equal_ = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
+        events_ = {MakeShape(columns_, kFiring), tuplestore_begin_heap(false, false, work_mem), type};
+        event_ = MakeSingleTupleTableSlot(events_.shape, &TTSOpsMinimalTuple);
+    });
+}
+
+void DerivedEvents::Close() {
+    pg::Call([&] {
+        if (sort_ != nullptr) {
+            tuplesort_end(sort_);
+        }
+        tuplestore_end(events_.rows);
+    });
+}
+
+void DerivedEvents::BeginFiring(const char* rule, const char* subject) {
+    firings_.push_back({rule, subject, KeyOfBytes(rule)});
+}
+
+void DerivedEvents::Add(const TupleTableSlot* row, Literal lineage) {
+    const int column = attribute_count() + kProbability;
+    const NullableDatum probability{row->tts_values[column], row->tts_isnull[column]};
+    if (probability.isnull || !IsProbability(DatumGetFloat8(probability.value))) {
+        // Grounding also makes rows that no world has.
+        if (MayHold(circuit_, lineage)) {
+            const char* attributes = pg::Call([&] { return ImageOf(row, attribute_count()).Text(); });
+            throw BadProbability(std::string("a row of ") + firings_.back().subject, probability)
+                .Detail(std::string("Its attributes are ") + attributes + ".");
+        }
+    } else if (lineage != kNever && DatumGetFloat8(probability.value) > 0) {
+        Put(row, DatumGetFloat8(probability.value), lineage, static_cast<int>(firings_.size()) - 1);
+    }
+}
+
+void DerivedEvents::Put(const TupleTableSlot* attributes, double probability, Literal lineage, int firing) {
+    pg::Call([&] {
+        if (sort_ == nullptr) {
+            MemoryContext caller = MemoryContextSwitchTo(memory_);
+            sort_ = order_.BeginSort(unsorted_->tts_tupleDescriptor);
+            MemoryContextSwitchTo(caller);
+        }
+        ExecClearTuple(unsorted_);
+        Datum* extras = std::copy_n(attributes->tts_values, attribute_count(), unsorted_->tts_values);
+        std::fill_n(std::copy_n(attributes->tts_isnull, attribute_count(), unsorted_->tts_isnull),
+                    kSortedExtras, false);
+        extras[kProbability] = Float8GetDatum(probability);
+        extras[kLineage] = UInt32GetDatum(lineage);
+        extras[kFiring] = Int32GetDatum(firing);
+        tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(unsorted_));
+    });
+}
+
+const StoredRows& DerivedEvents::Events(NodeName::Role role) {
+    if (sort_ != nullptr || (names_ != nullptr && role == NodeName::Role::kAsked)) {
+        ForEach([&](const TupleTableSlot* event, Literal literal) { Put(event, 1, literal, kEarlierEvent); });
+    }
+    if (sort_ != nullptr) {
+        Merge(role);
+    }
+    return events_;
+}
+
+void DerivedEvents::ForEach(const std::function<void(const TupleTableSlot*, Literal)>& visit) {
+    pg::Call([&] {
+        tuplestore_select_read_pointer(events_.rows, 0);
+        tuplestore_rescan(events_.rows);
+    });
+    auto next = [&] {
+        CHECK_FOR_INTERRUPTS();
+        return tuplestore_gettupleslot(events_.rows, true, false, event_) && (slot_getallattrs(event_), true);
+    };
+    while (pg::Call(next)) {
+        visit(event_, DatumGetUInt32(event_->tts_values[attribute_count() + kLineage]));
+    }
+}
+
+void DerivedEvents::Merge(NodeName::Role role) {
+    const host::HeapScope scope(heap_);
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    pg::Call([&] {
+        tuplestore_clear(events_.rows);
+        tuplesort_performsort(sort_);
+    });
+    Vector<Literal> ways;
+    bool needs_name = false;
+    for (bool more = true; more;) {
+        bool same = false;
+        pg::Call([&] {
+            CHECK_FOR_INTERRUPTS();
+            more = tuplesort_gettupleslot(sort_, true, false, sorted_, nullptr);
+            if (more) {
+                slot_getallattrs(sorted_);
+                same = !ways.empty() && order_.Compare(first_equal_, sorted_, attribute_count()) == 0;
+            }
+        });
+        if (!same && !ways.empty()) {
+            Store(first_equal_, circuit_.Or(ways), needs_name ? &role : nullptr);
+            ways.clear();
+            needs_name = false;
+        }
+        const Literal way = more ? Fire(sorted_) : kNever;
+        if (way == kNever) {
+            continue;
+        }
+        if (ways.empty()) {
+            pg::Call([&] { slot_getallattrs(ExecCopySlot(first_equal_, sorted_)); });
+        }
+        ways.push_back(way);
+        needs_name |= role == NodeName::Role::kAsked ||
+                      DatumGetInt32(sorted_->tts_values[attribute_count() + kFiring]) != kEarlierEvent;
+    }
+    pg::Call([&] { tuplesort_end(std::exchange(sort_, nullptr)); });
+    MemoryContextSwitchTo(caller);
+}
+
+// The condition under which a sorted row occurs.
+Literal DerivedEvents::Fire(const TupleTableSlot* row) {
+    const Datum* extras = row->tts_values + attribute_count();
+    const Literal lineage = DatumGetUInt32(extras[kLineage]);
+    const double probability = DatumGetFloat8(extras[kProbability]);
+    const int number = DatumGetInt32(extras[kFiring]);
+    if (number != kEarlierEvent && firings_[number].cancelled) {
+        return kNever;
+    }
+    if (probability == 1) {
+        return lineage;
+    }
+    const uint64_t key = pg::Call([&] {
+        MemoryContextReset(row_memory_);
+        MemoryContext caller = MemoryContextSwitchTo(row_memory_);
+        const uint64_t of_row = ImageOf(row, attribute_count()).Key();
+        MemoryContextSwitchTo(caller);
+        return of_row;
+    });
+    const Literal fired = circuit_.AddChance(lineage, probability, MixKey(firings_[number].key, key));
+    if (names_ != nullptr) {
+        names_->push_back({fired, NodeName::Role::kFiring, firings_[number].rule, NameOf(row)});
+    }
+    return fired;
+}
+
+void DerivedEvents::Store(const TupleTableSlot* attributes, Literal literal, const NodeName::Role* role) {
+    pg::Call([&] {
+        Datum* values = unsorted_->tts_values;
+        bool* nulls = unsorted_->tts_isnull;
+        std::copy_n(attributes->tts_values, attribute_count(), values)[kLineage] = UInt32GetDatum(literal);
+        std::copy_n(attributes->tts_isnull, attribute_count(), nulls)[kProbability] = true;
+        tuplestore_putvalues(events_.rows, events_.shape, values, nulls);
+    });
+    if (names_ != nullptr && role != nullptr) {
+        names_->push_back({literal, *role, name_, NameOf(attributes)});
+    }
+}
+
+std::string_view DerivedEvents::NameOf(const TupleTableSlot* attributes) const {
+    return pg::Call([&] {
+        MemoryContextReset(row_memory_);
+        MemoryContext caller = MemoryContextSwitchTo(row_memory_);
+        const char* text = ImageOf(attributes, attribute_count()).Text();
+        MemoryContextSwitchTo(caller);
+        return MemoryContextStrdup(memory_, text);
+    });
+}
+
+}  // namespace acer

@@ -1,0 +1,68 @@
+// The possible events of one materialized type. Rules' rows are sorted as they come; reading the type
+// gives each its chance, and makes one event of those that are equal. Everything throws server errors.
+#pragma once
+
+#include <vector>
+
+#include "inference/network.h"
+#include "query/sort_order.h"
+#include "rules/runner.h"
+
+namespace acer {
+
+class DerivedEvents {
+public:
+    // It keeps to CurrentMemoryContext. With no `type` there are no attributes, as for a condition.
+    DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names);
+    void Close();
+
+    const EventColumns& columns() const { return columns_; }
+    int attribute_count() const { return static_cast<int>(columns_.attributes.size()); }
+
+    // The rows that follow are this rule's.
+    void BeginFiring(const char* rule, const char* subject);
+    // Forgets them.
+    void CancelFiring() { firings_.back().cancelled = true; }
+    // The row begins with the attributes and the probability.
+    void Add(const TupleTableSlot* row, Literal lineage);
+
+    // The events so far, in order of their attributes. They last until one more is added and read.
+    const StoredRows& Events(NodeName::Role role = NodeName::Role::kDerived);
+    // Gives each event's attributes and literal, outside pg::Call().
+    void ForEach(const std::function<void(const TupleTableSlot*, Literal)>& visit);
+
+private:
+    struct Firing {
+        const char* rule;
+        const char* subject;
+        uint64_t key;
+        bool cancelled = false;
+    };
+
+    void Put(const TupleTableSlot* attributes, double probability, Literal lineage, int firing);
+    void Merge(NodeName::Role role);
+    Literal Fire(const TupleTableSlot* row);
+    void Store(const TupleTableSlot* attributes, Literal literal, const NodeName::Role* role);
+    std::string_view NameOf(const TupleTableSlot* attributes) const;
+
+    Circuit& circuit_;
+    Vector<NodeName>* names_;
+    const host::Heap* heap_;
+    MemoryContext memory_;
+    MemoryContext row_memory_ = nullptr;
+    EventColumns columns_;
+    const char* name_ = "";
+    std::vector<Firing> firings_;
+
+    // A row to be sorted has the attributes, its probability, its lineage and its firing. An event has the
+    // attributes, a null in place of the probability, and its literal.
+    SortOrder order_;
+    Tuplesortstate* sort_ = nullptr;
+    TupleTableSlot* unsorted_ = nullptr;
+    TupleTableSlot* sorted_ = nullptr;
+    TupleTableSlot* first_equal_ = nullptr;
+    TupleTableSlot* event_ = nullptr;
+    StoredRows events_;
+};
+
+}  // namespace acer

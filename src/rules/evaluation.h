@@ -1,0 +1,99 @@
+// Fires rules, in their order, into one circuit. Everything here throws server errors.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "inference/grounding.h"
+#include "pg/memory.h"
+#include "query/lineage.h"
+#include "rules/inference.h"
+#include "rules/sources.h"
+
+extern "C" {
+#include "access/xact.h"
+}
+
+namespace acer {
+
+// While one is alive, CurrentMemoryContext and the heap are its own, within acer.max_inference_memory.
+class InferenceMemory {
+public:
+    InferenceMemory();
+    InferenceMemory(const InferenceMemory&) = delete;
+    InferenceMemory& operator=(const InferenceMemory&) = delete;
+    // After an error the memory goes with the caller's context.
+    ~InferenceMemory();
+
+private:
+    MemoryContext context_;
+    MemoryContext caller_;
+    pg::MemoryScope scope_;
+    int exceptions_;
+};
+
+class Evaluation {
+public:
+    enum class Purpose : uint8_t { kProbabilities, kNetwork, kPlanning };
+
+    // A rule that has to be sampled is run in `worlds` worlds.
+    Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose);
+    // Not needed after an error.
+    void Close();
+
+    // Fires the rules that the types rest on.
+    void FireRulesFor(const std::vector<Oid>& types);
+    // When a statement that gives only a probability of 1 has a row, after those rules have fired.
+    Literal Condition(Query* analysed, const char* subject);
+    // Ends the firing. Until then nothing may be written, and functions run restricted.
+    void Finish();
+
+    Sources& sources() { return sources_; }
+    RuleRunner& runner() { return *runner_; }
+    const Circuit& circuit() const { return grounding_.circuit; }
+    const Vector<NodeName>& names() const { return names_; }
+    // Whether some rule is known only in the sampled worlds.
+    bool sampled() const { return sampled_; }
+
+private:
+    // Rules run the code of whoever wrote them.
+    class Restriction {
+    public:
+        Restriction();
+        Restriction(const Restriction&) = delete;
+        Restriction& operator=(const Restriction&) = delete;
+        ~Restriction() { XactReadOnly = was_read_only_; }
+        // The transaction's abort does the same after an error.
+        void Lift() const;
+
+    private:
+        bool was_read_only_;
+        Oid user_ = InvalidOid;
+        int security_ = 0;
+        int settings_level_;
+    };
+
+    void Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced);
+    bool FireGrounded(Query* bound, const char* subject, DerivedEvents& produced);
+    void FireWorldByWorld(Query* bound, const char* subject, const char* obstacle, DerivedEvents& produced);
+
+    const RuleSet& rules_;
+    InferenceOptions options_;
+    int64_t worlds_;
+    Purpose purpose_;
+    InferenceMemory memory_;
+    std::optional<Restriction> restriction_;
+    Grounding grounding_;
+    GroundingScope grounding_scope_;
+    Vector<NodeName> names_;
+    std::optional<RuleRunner> runner_;
+    Sources sources_;
+    bool sampled_ = false;
+};
+
+// For errors, as in: rule "flu". It is in CurrentMemoryContext.
+const char* SubjectOf(const Rule& rule);
+// Throws if that is more than acer.max_samples.
+void CheckSampleSize(int64_t worlds);
+
+}  // namespace acer

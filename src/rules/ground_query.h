@@ -1,0 +1,51 @@
+// Grounding: rewrites a query over uncertain events into one that runs once over all possible events. It
+// returns each row that some world gives, with the lineage under which it does as one more column.
+//
+// A join is AND, equal rows are OR, NOT EXISTS is NOT. A row whose values depend on other events is split
+// into one for each outcome. Tested against an enumeration of worlds in test/worlds.
+//
+// Everything here may raise a server error.
+#pragma once
+
+#include "rules/sources.h"
+
+namespace acer {
+
+Const* LineageConstant(Literal literal);
+Expr* AllOf(List* lineages);
+// Over a group.
+Expr* AnyOf(const void* lineage);
+Expr* Negation(const void* lineage);
+Expr* IsPossible(Expr* lineage);
+
+class Grounder {
+public:
+    Grounder(Sources& sources, RuleRunner& runner) : sources_(sources), runner_(runner) {}
+
+    // Uses up a bound query in which WhyNotGrounded() finds nothing. The result stands at the same level.
+    Query* Ground(Query* query);
+
+private:
+    // ground_query.cpp
+    Expr* GroundRows(Query* query, List* lineages);
+    void GroundFrom(Query* query, Node* item, List** lineages);
+    void GroundOuterJoin(Query* query, JoinExpr* join);
+    Query* GroundPattern(Query* query);
+
+    // ground_sublinks.cpp
+    Expr* GroundCondition(Query* query, Node* condition);
+    Node* SplitOnSubLinks(Query* query, Node* expression, List** lineages);
+    Expr* JoinExistence(Query* query, Query* rows);
+
+    // ground_groups.cpp
+    Query* GroundDistinct(Query* query);
+    Query* GroundGroups(Query* query);
+    Query* GroundSetOperation(Query* query);
+    Query* GroundOperand(const Query* query, Node* operand);
+    List* GroundUnionOperands(const Query* query, const SetOperationStmt* operation);
+
+    Sources& sources_;
+    RuleRunner& runner_;
+};
+
+}  // namespace acer

@@ -1,0 +1,247 @@
+#include "rules/inference.h"
+
+#include <map>
+
+#include "inference/exact.h"
+#include "inference/sampling.h"
+#include "pg/nodes.h"
+#include "rules/evaluation.h"
+#include "rules/groundability.h"
+#include "rules/reach.h"
+#include "rules/settings.h"
+
+extern "C" {
+#include "catalog/objectaddress.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr int kExactStepsPerCheapStep = 10;
+// Running a rule in one world costs at least as much as drawing this many.
+constexpr int64_t kSamplesPerRun = 100;
+
+ExactBudget BudgetFor(Method method, const Circuit& circuit) {
+    const size_t held = std::min(inference_settings.memory_limit(), 3 * circuit.bytes());
+    return {inference_settings.max_exact_steps / (method == Method::kExact ? 1 : kExactStepsPerCheapStep),
+            (inference_settings.memory_limit() - held) / 2};
+}
+
+// Returns if the method allows sampling instead.
+void RefuseIfExact(Method method, const TooDense& size) {
+    if (method == Method::kExact) {
+        throw Error(sqlstate::kProgramLimitExceeded, "the network is too dense for exact inference")
+            .Detail("One connected part has " + std::to_string(size.nodes) + " nodes, of which " +
+                    std::to_string(size.width) + " are entangled at once.")
+            .Hint("Sample it with method => 'sample', or raise acer.max_exact_steps.");
+    }
+}
+
+Estimate Certainly(double probability) {
+    return {probability, probability, probability};
+}
+
+void CheckEventType(const RuleSet& rules, Oid type) {
+    pg::Call([&] {
+        const char* name = get_rel_name(type);
+        if (name == nullptr) {
+            ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                    errmsg("relation with OID %u does not exist", type));
+        }
+        if (!rules.IsDerived(type)) {
+            ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("no rule produces \"%s\"", name),
+                    errhint("See the view acer.rules, or make a rule with acer.create_rule."));
+        }
+        if (const AclResult allowed = pg_class_aclcheck(type, GetUserId(), ACL_SELECT);
+            allowed != ACLCHECK_OK) {
+            aclcheck_error(allowed, get_relkind_objtype(get_rel_relkind(type)), name);
+        }
+    });
+}
+
+Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>& events,
+                             const InferenceOptions& options, int64_t worlds) {
+    const Circuit& circuit = evaluation.circuit();
+    Vector<Estimate> estimates;
+    if (options.method != Method::kSample && !evaluation.sampled()) {
+        const auto exact = InferExactly(circuit, events, BudgetFor(options.method, circuit));
+        if (const auto* probabilities = std::get_if<Vector<double>>(&exact)) {
+            std::ranges::transform(*probabilities, std::back_inserter(estimates), Certainly);
+            return estimates;
+        }
+        RefuseIfExact(options.method, std::get<TooDense>(exact));
+    }
+    CheckSampleSize(worlds);
+    const Vector<int64_t> counts = CountWorlds(circuit, events, options.seed, worlds);
+    std::map<int64_t, Estimate, std::less<>, HostAllocator<std::pair<const int64_t, Estimate>>> by_count;
+    for (size_t i = 0; i < events.size(); ++i) {
+        host::PollInterrupts();
+        const auto [known, is_new] = by_count.try_emplace(counts[i]);
+        if (is_new) {
+            known->second = EstimateFrom(counts[i], worlds, options.confidence);
+        }
+        estimates.push_back(events[i] == kAlways ? Certainly(1) : known->second);
+    }
+    return estimates;
+}
+
+[[noreturn]] void ThrowImpossibleEvidence() {
+    throw Error(sqlstate::kDataException, "the evidence in \"given\" has probability 0")
+        .Detail("No possible world meets it.");
+}
+
+[[noreturn]] void ThrowRareEvidence(const EvidenceCount& count, int64_t wanted) {
+    throw Error(sqlstate::kProgramLimitExceeded,
+                "the evidence in \"given\" is impossible, or too rare to sample")
+        .Detail("It held in " + std::to_string(count.accepted) + " of " + std::to_string(count.drawn) +
+                " worlds, and this width needs " + std::to_string(wanted) + " in which it does.")
+        .Hint("Use method => 'exact', ask for a greater width, or raise acer.max_samples.");
+}
+
+// None if a rule was sampled in too few worlds; `worlds` is then raised.
+std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Literal event, Literal evidence,
+                                               const InferenceOptions& options, int64_t& worlds) {
+    const Circuit& circuit = evaluation.circuit();
+    if (options.method != Method::kSample && !evaluation.sampled()) {
+        const auto exact = InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
+        if (const double* probability = std::get_if<double>(&exact)) {
+            return ConditionEstimate{Certainly(*probability), 0};
+        }
+        if (std::holds_alternative<ImpossibleEvidence>(exact)) {
+            ThrowImpossibleEvidence();
+        }
+        RefuseIfExact(options.method, std::get<TooDense>(exact));
+    }
+    if (!evaluation.sampled() && !MayHold(circuit, evidence)) {
+        ThrowImpossibleEvidence();
+    }
+    const int64_t wanted = WorldsNeeded(options.confidence, options.width);
+    CheckSampleSize(wanted);
+    const int64_t most = evaluation.sampled() ? worlds : inference_settings.max_samples;
+    const EvidenceCount count = CountGiven(circuit, event, evidence, options.seed, wanted, most);
+    if (count.accepted == wanted) {
+        return ConditionEstimate{EstimateFrom(count.hits, wanted, options.confidence), wanted};
+    }
+    const int64_t most_runs = inference_settings.max_samples / kSamplesPerRun;
+    const double likely = static_cast<double>(wanted) * static_cast<double>(count.drawn) /
+                          static_cast<double>(count.accepted + 1);
+    if (!evaluation.sampled() || worlds >= most_runs || likely > static_cast<double>(most_runs)) {
+        ThrowRareEvidence(count, wanted);
+    }
+    worlds = std::min(most_runs, std::max(2 * worlds, static_cast<int64_t>(1.25 * likely)));
+    return std::nullopt;
+}
+
+constexpr InferenceOptions kExactOptions{Method::kExact, 0, 0, 0};
+
+}  // namespace
+
+void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+               const std::function<void(TupleTableSlot*)>& emit) {
+    CheckEventType(rules, type);
+    const int64_t worlds = WorldsNeeded(options.confidence, options.width);
+    Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kProbabilities);
+    evaluation.FireRulesFor({type});
+    DerivedEvents& derived = evaluation.sources().Derived(type);
+    derived.Events();
+    Vector<Literal> events;
+    derived.ForEach([&](const TupleTableSlot*, Literal literal) { events.push_back(literal); });
+    evaluation.Finish();
+    const Vector<Estimate> estimates = EstimateAll(evaluation, events, options, worlds);
+
+    const EventColumns& columns = derived.columns();
+    TupleTableSlot* row = pg::Call([&] { return MakeSingleTupleTableSlot(columns.shape, &TTSOpsVirtual); });
+    auto put = [&](AttrNumber column, Datum value, bool is_null = false) {
+        if (column != InvalidAttrNumber) {
+            row->tts_values[column - 1] = value;
+            row->tts_isnull[column - 1] = is_null;
+        }
+    };
+    auto next = estimates.begin();
+    derived.ForEach([&](const TupleTableSlot* event, Literal) {
+        const Estimate estimate = *next++;
+        if (estimate.probability == 0) {
+            return;
+        }
+        pg::Call([&] { ExecStoreAllNullTuple(row); });
+        for (int i = 0; i < derived.attribute_count(); ++i) {
+            put(columns.attributes[i], event->tts_values[i], event->tts_isnull[i]);
+        }
+        put(columns.probability, Float8GetDatum(estimate.probability));
+        put(columns.low, Float8GetDatum(estimate.low));
+        put(columns.high, Float8GetDatum(estimate.high));
+        emit(row);
+    });
+    evaluation.Close();
+}
+
+ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
+                                 const InferenceOptions& options) {
+    std::vector<Oid> read;
+    for (const Query* query : {condition, given}) {
+        List* relations = query == nullptr ? NIL : pg::Call([&] { return RelationsRead(query, NIL, nullptr); });
+        for (int i = 0; i < list_length(relations); ++i) {
+            read.push_back(list_nth_oid(relations, i));
+        }
+    }
+    for (int64_t worlds = WorldsNeeded(options.confidence, options.width);;) {
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kProbabilities);
+        evaluation.FireRulesFor(read);
+        auto fire = [&](const Query* query, const char* subject) {
+            return query == nullptr
+                       ? kAlways
+                       : evaluation.Condition(pg::Call([&] { return pg::Copy(query); }), subject);
+        };
+        const Literal event = fire(condition, "the condition");
+        const Literal evidence = fire(given, "the evidence");
+        evaluation.Finish();
+        const std::optional<ConditionEstimate> estimate =
+            EstimateGiven(evaluation, event, evidence, options, worlds);
+        evaluation.Close();
+        if (estimate) {
+            return *estimate;
+        }
+    }
+}
+
+text* NetworkOf(const RuleSet& rules, Oid type, NetworkWriter write) {
+    CheckEventType(rules, type);
+    MemoryContext caller = CurrentMemoryContext;
+    Evaluation evaluation(rules, kExactOptions, 0, Evaluation::Purpose::kNetwork);
+    evaluation.FireRulesFor({type});
+    evaluation.sources().Derived(type).Events(NodeName::Role::kAsked);
+    evaluation.Finish();
+    Vector<char> written;
+    write(evaluation.circuit(), evaluation.names(), written);
+    if (written.size() > MaxAllocSize - VARHDRSZ) {
+        throw Error(sqlstate::kProgramLimitExceeded, "the network is too large for a text value");
+    }
+    auto* result =
+        static_cast<text*>(pg::Call([&] { return MemoryContextAlloc(caller, VARHDRSZ + written.size()); }));
+    SET_VARSIZE(result, VARHDRSZ + written.size());
+    std::ranges::copy(written, VARDATA(result));
+    evaluation.Close();
+    return result;
+}
+
+void CheckRule(const RuleSet& rules, const Rule& rule) {
+    Evaluation evaluation(rules, kExactOptions, 0, Evaluation::Purpose::kPlanning);
+    evaluation.runner().Plan(evaluation.sources().Bind(StatementOf(rule)), SubjectOf(rule));
+    evaluation.Close();
+}
+
+const char* WhyWorldByWorld(const RuleSet& rules, const Rule& rule) {
+    MemoryContext caller = CurrentMemoryContext;
+    Evaluation evaluation(rules, kExactOptions, 0, Evaluation::Purpose::kPlanning);
+    Query* bound = evaluation.sources().Bind(StatementOf(rule));
+    const char* obstacle = pg::Call([&] {
+        const char* found = WhyNotGrounded(bound);
+        return found != nullptr ? MemoryContextStrdup(caller, found) : nullptr;
+    });
+    evaluation.Close();
+    return obstacle;
+}
+
+}  // namespace acer

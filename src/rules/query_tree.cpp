@@ -1,0 +1,226 @@
+#include "rules/query_tree.h"
+
+extern "C" {
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_func.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+List* ColumnNames(int count) {
+    List* names = NIL;
+    for (int column = 1; column <= count; ++column) {
+        names = lappend(names, makeString(psprintf("f%d", column)));
+    }
+    return names;
+}
+
+struct ColumnTypes {
+    List* types;
+    List* typmods;
+    List* collations;
+
+    Var* Column(int entry, int column) const {
+        return makeVar(entry, static_cast<AttrNumber>(column), list_nth_oid(types, column - 1),
+                       list_nth_int(typmods, column - 1), list_nth_oid(collations, column - 1), 0);
+    }
+};
+
+ColumnTypes TypesOf(List* models) {
+    ColumnTypes columns{};
+    for (Node* model : pg::Each(models)) {
+        columns.types = lappend_oid(columns.types, exprType(model));
+        columns.typmods = lappend_int(columns.typmods, exprTypmod(model));
+        columns.collations = lappend_oid(columns.collations, exprCollation(model));
+    }
+    return columns;
+}
+
+RangeTblEntry* MakeEntry(RTEKind kind, int columns, bool lateral) {
+    RangeTblEntry* entry = makeNode(RangeTblEntry);
+    entry->rtekind = kind;
+    entry->eref = makeAlias("grounded", ColumnNames(columns));
+    entry->lateral = lateral;
+    entry->inFromCl = true;
+    return entry;
+}
+
+RangeTblRef* AddEntry(Query* query, RangeTblEntry* entry) {
+    query->rtable = lappend(query->rtable, entry);
+    RangeTblRef* reference = makeNode(RangeTblRef);
+    reference->rtindex = list_length(query->rtable);
+    return reference;
+}
+
+}  // namespace
+
+Query* MakeSelect() {
+    Query* query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->canSetTag = true;
+    query->jointree = makeFromExpr(NIL, nullptr);
+    return query;
+}
+
+int AddToFrom(Query* query, RangeTblEntry* entry) {
+    query->jointree->fromlist = lappend(query->jointree->fromlist, AddEntry(query, entry));
+    return list_length(query->rtable);
+}
+
+RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral) {
+    RangeTblEntry* entry = MakeEntry(RTE_SUBQUERY, OutputCount(subquery), lateral);
+    entry->subquery = subquery;
+    return entry;
+}
+
+RangeTblEntry* LateralFunctionEntry(Expr* call, List* models) {
+    RangeTblFunction* function = makeNode(RangeTblFunction);
+    As<FuncExpr>(call)->funcretset = true;
+    function->funcexpr = As(call);
+    function->funccolcount = list_length(models);
+    function->funccolnames = ColumnNames(list_length(models));
+    const ColumnTypes columns = TypesOf(models);
+    function->funccoltypes = columns.types;
+    function->funccoltypmods = columns.typmods;
+    function->funccolcollations = columns.collations;
+    RangeTblEntry* entry = MakeEntry(RTE_FUNCTION, list_length(models), true);
+    entry->functions = list_make1(function);
+    return entry;
+}
+
+Query* EntryTree(const Query* query, int entry) {
+    Query* tree = MakeSelect();
+    tree->rtable = list_make1(rt_fetch(entry, query->rtable));
+    return tree;
+}
+
+bool IsGrouped(const Query* query) {
+    return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+           query->havingQual != nullptr;
+}
+
+int OutputCount(const Query* query) {
+    return ExecCleanTargetListLength(query->targetList);
+}
+
+TargetEntry* OutputAt(const Query* query, int column) {
+    return list_nth_node(TargetEntry, query->targetList, column - 1);
+}
+
+TargetEntry* LastOutput(const Query* query) {
+    return OutputAt(query, OutputCount(query));
+}
+
+TargetEntry* AddOutput(Query* query, const void* expression) {
+    TargetEntry* added = makeTargetEntry(As<Expr>(expression), 0, pstrdup("grounded"), false);
+    query->targetList = list_insert_nth(query->targetList, OutputCount(query), added);
+    AttrNumber number = 0;
+    for (TargetEntry* target : pg::Each<TargetEntry>(query->targetList)) {
+        target->resno = ++number;
+    }
+    return added;
+}
+
+Var* ColumnOf(const Query* query, int entry, int column) {
+    const RangeTblEntry* from = rt_fetch(entry, query->rtable);
+    const auto number = static_cast<AttrNumber>(column);
+    if (from->rtekind == RTE_SUBQUERY) {
+        return makeVarFromTargetEntry(entry, OutputAt(from->subquery, column));
+    }
+    if (from->rtekind == RTE_FUNCTION) {
+        const RangeTblFunction* function = linitial_node(RangeTblFunction, from->functions);
+        return ColumnTypes{function->funccoltypes, function->funccoltypmods, function->funccolcollations}
+            .Column(entry, column);
+    }
+    if (from->rtekind != RTE_RELATION) {
+        return ColumnTypes{from->coltypes, from->coltypmods, from->colcollations}.Column(entry, column);
+    }
+    Var* variable = makeVar(entry, number, InvalidOid, -1, InvalidOid, 0);
+    get_atttypetypmodcoll(from->relid, number, &variable->vartype, &variable->vartypmod,
+                          &variable->varcollid);
+    return variable;
+}
+
+Var* LastColumnOf(const Query* query, int entry) {
+    return ColumnOf(query, entry, list_length(rt_fetch(entry, query->rtable)->eref->colnames));
+}
+
+Query* Wrap(Query* query) {
+    IncrementVarSublevelsUp(As(query), 1, 1);
+    Query* outer = MakeSelect();
+    AddToFrom(outer, SubqueryEntry(query));
+    for (int column = 1; column <= OutputCount(query); ++column) {
+        AddOutput(outer, ColumnOf(outer, 1, column));
+    }
+    return outer;
+}
+
+Query* UnionAll(List* queries, List* models) {
+    const ColumnTypes columns = TypesOf(models);
+    Query* all = MakeSelect();
+    for (Query* operand : pg::Each<Query>(queries)) {
+        IncrementVarSublevelsUp(As(operand), 1, 1);
+        Node* leaf = As(AddEntry(all, SubqueryEntry(operand)));
+        if (all->setOperations == nullptr) {
+            all->setOperations = leaf;
+            continue;
+        }
+        SetOperationStmt* both = makeNode(SetOperationStmt);
+        both->op = SETOP_UNION;
+        both->all = true;
+        both->larg = all->setOperations;
+        both->rarg = leaf;
+        both->colTypes = columns.types;
+        both->colTypmods = columns.typmods;
+        both->colCollations = columns.collations;
+        all->setOperations = As(both);
+    }
+    for (int column = 1; column <= list_length(models); ++column) {
+        AddOutput(all, columns.Column(1, column));
+    }
+    return Wrap(all);
+}
+
+void AddCondition(Query* query, const void* condition) {
+    query->jointree->quals = make_and_qual(query->jointree->quals, As(condition));
+    query->hasSubLinks |= checkExprHasSubLink(As(condition));
+}
+
+Expr* CallInternal(const char* name, Oid result_type, List* arguments) {
+    List* qualified = list_make2(makeString(pstrdup("acer")), makeString(pstrdup(name)));
+    return As<Expr>(makeFuncExpr(LookupFuncName(qualified, -1, nullptr, false), result_type, arguments,
+                                 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+Expr* ArrayAggregate(const void* value) {
+    Aggref* call = makeNode(Aggref);
+    call->aggfnoid = F_ARRAY_AGG_ANYNONARRAY;
+    call->aggtype = get_array_type(pg::TypeOf(value));
+    call->aggargtypes = list_make1_oid(pg::TypeOf(value));
+    call->args = list_make1(makeTargetEntry(As<Expr>(value), 1, nullptr, false));
+    call->aggkind = AGGKIND_NORMAL;
+    call->aggsplit = AGGSPLIT_SIMPLE;
+    call->aggno = call->aggtransno = call->location = -1;
+    return As<Expr>(call);
+}
+
+Expr* MakeRecord(List* values) {
+    RowExpr* row = makeNode(RowExpr);
+    row->args = values;
+    row->row_typeid = RECORDOID;
+    row->row_format = COERCE_EXPLICIT_CALL;
+    row->colnames = ColumnNames(list_length(values));
+    row->location = -1;
+    return As<Expr>(row);
+}
+
+}  // namespace acer

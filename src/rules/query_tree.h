@@ -1,0 +1,86 @@
+// Builds and walks analysed queries. Everything here may raise a server error.
+#pragma once
+
+#include "pg/nodes.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+// A SELECT with no FROM and no columns.
+Query* MakeSelect();
+// Adds an item to the FROM list, and returns its number. A subquery's levels must already be right.
+int AddToFrom(Query* query, RangeTblEntry* entry);
+RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral = false);
+// A call that returns records, with columns of the types of `models`.
+RangeTblEntry* LateralFunctionEntry(Expr* call, List* models);
+
+// One entry as a tree that WalkDeep() can enter.
+Query* EntryTree(const Query* query, int entry);
+bool IsGrouped(const Query* query);
+
+// Not those that only serve ORDER BY or GROUP BY.
+int OutputCount(const Query* query);
+TargetEntry* OutputAt(const Query* query, int column);
+TargetEntry* LastOutput(const Query* query);
+TargetEntry* AddOutput(Query* query, const void* expression);
+
+Var* ColumnOf(const Query* query, int entry, int column);
+// Of a subquery, or of stored rows.
+Var* LastColumnOf(const Query* query, int entry);
+
+// SELECT * FROM (query), to stand where the query stood.
+Query* Wrap(Query* query);
+// Wrap() of the UNION ALL of the queries, with columns of the types of `models`.
+Query* UnionAll(List* queries, List* models);
+void AddCondition(Query* query, const void* condition);
+
+// One of the functions of sql/install/50_inference.sql.
+Expr* CallInternal(const char* name, Oid result_type, List* arguments);
+Expr* ArrayAggregate(const void* value);
+Expr* MakeRecord(List* values);
+
+namespace detail {
+
+template <typename Visit>
+struct DeepWalk {
+    Visit visit;
+    int level = 0;
+
+    static bool Step(Node* node, DeepWalk* walk) {
+        if (node == nullptr || !walk->visit(node, walk->level) || IsA(node, RangeTblEntry)) {
+            return false;
+        }
+        if (!IsA(node, Query)) {
+            return expression_tree_walker(node, pg::TreeCallback(Step), walk);
+        }
+        CHECK_FOR_INTERRUPTS();
+        ++walk->level;
+        query_tree_walker(pg::As<Query>(node), pg::TreeCallback(Step), walk, QTW_EXAMINE_RTES_AFTER);
+        --walk->level;
+        return false;
+    }
+};
+
+}  // namespace detail
+
+// As pg::Walk(), but it enters subqueries, and visits each range table entry after its contents. `visit`
+// is also told how many queries it is inside.
+template <typename Visit>
+void WalkDeep(const void* tree, Visit visit) {
+    detail::DeepWalk<Visit> walk{visit};
+    detail::DeepWalk<Visit>::Step(pg::As(tree), &walk);
+}
+
+// Whether `test` holds for some node that WalkDeep() visits.
+template <typename Test>
+bool ContainsDeep(const void* tree, Test test) {
+    bool found = false;
+    WalkDeep(tree, [&](Node* node, int level) { return !(found = found || test(node, level)); });
+    return found;
+}
+
+}  // namespace acer

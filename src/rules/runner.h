@@ -1,0 +1,72 @@
+// Plans and runs the queries of one inference. Everything here throws server errors.
+#pragma once
+
+#include <functional>
+
+#include "rules/catalog.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "nodes/params.h"
+#include "nodes/plannodes.h"
+#include "utils/queryenvironment.h"
+#include "utils/tuplestore.h"
+}
+
+namespace acer {
+
+void InstallRuleHooks();
+
+// How a range table entry stands to uncertainty. The mark is kept in the entry, and so in copies of it.
+enum class Standing : uint8_t {
+    kUnmarked,
+    kUncertain,  // a declared table; or stored rows or a subquery whose last column is the lineage
+    kSettled,    // its rows are to be taken as they are, or its lineage has been taken
+};
+
+Standing StandingOf(const RangeTblEntry* entry);
+void SetStanding(RangeTblEntry* entry, Standing standing);
+
+// Rows that queries can read. The last column is the lineage.
+struct StoredRows {
+    TupleDesc shape = nullptr;
+    Tuplestorestate* rows = nullptr;
+    Oid derived_type = InvalidOid;  // if so, the last column but one stands for its probability
+};
+
+// It allocates in CurrentMemoryContext. While it is the latest, no query may read uncertain events
+// as if they were certain.
+class RuleRunner {
+public:
+    using Consumer = std::function<void(TupleTableSlot*)>;
+
+    explicit RuleRunner(const RuleSet& rules);
+    RuleRunner(const RuleRunner&) = delete;
+    RuleRunner& operator=(const RuleRunner&) = delete;
+    ~RuleRunner();
+
+    // These two are for use inside pg::Call().
+    // A parameter of type internal: no SQL can forge one, and EXPLAIN can still show it.
+    Expr* Parameter(void* object);
+    RangeTblEntry* EntryFor(const StoredRows& stored);
+
+    // Uses up the query, which has been rewritten. `subject` is for errors, as in: rule "flu".
+    PlannedStmt* Plan(Query* query, const char* subject);
+    // `consume` gets each row, deformed, outside pg::Call().
+    void Run(PlannedStmt* plan, const char* subject, const Consumer& consume);
+
+private:
+    friend void InstallRuleHooks();
+
+    void CheckReads(List* range_table) const;
+
+    const RuleSet& rules_;
+    RuleRunner* outer_;
+    QueryEnvironment* environment_;
+    List* objects_ = NIL;
+    int stored_ = 0;
+    const Query* planning_ = nullptr;
+    const char* subject_ = "";
+};
+
+}  // namespace acer

@@ -1,0 +1,387 @@
+#include "rules/sources.h"
+
+#include "pg/guard.h"
+#include "rules/query_tree.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_oper.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "tcop/tcopprot.h"
+#include "utils/array.h"
+#include "utils/rel.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// Whether (tableoid, ctid) tells its rows apart.
+bool HasPlaces(const RangeTblEntry* entry) {
+    if (entry->rtekind != RTE_RELATION) {
+        return false;
+    }
+    List* tables = entry->inh ? find_all_inheritors(entry->relid, AccessShareLock, nullptr)
+                              : list_make1_oid(entry->relid);
+    for (int i = 0; i < list_length(tables); ++i) {
+        if (get_rel_relkind(list_nth_oid(tables, i)) == RELKIND_FOREIGN_TABLE) {
+            return false;
+        }
+    }
+    return true;
+}
+
+List* PlaceOf(int entry) {
+    return list_make2(makeVar(entry, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
+                      makeVar(entry, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
+}
+
+// The entry of the one table that a view only filters and projects, or 0.
+int SoleTableOf(const Query* view) {
+    List* from = view->jointree->fromlist;
+    const bool plain = !IsGrouped(view) && !view->hasWindowFuncs && !view->hasTargetSRFs &&
+                       view->distinctClause == NIL && view->limitCount == nullptr &&
+                       view->limitOffset == nullptr && list_length(from) == 1 &&
+                       IsA(linitial(from), RangeTblRef);
+    const int entry = plain ? linitial_node(RangeTblRef, from)->rtindex : 0;
+    return entry != 0 && HasPlaces(rt_fetch(entry, view->rtable)) ? entry : 0;
+}
+
+void SettleAll(const void* tree) {
+    WalkDeep(tree, [](Node* node, int) {
+        if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
+            SetStanding(As<RangeTblEntry>(node), Standing::kSettled);
+        }
+        return true;
+    });
+}
+
+// Turns the entry into a subquery. The planner checks privileges on every entry, even one that nothing
+// refers to, so `checked` keeps those of the relation.
+void BecomeSubquery(RangeTblEntry* entry, Query* subquery, const RangeTblEntry* checked) {
+    if (checked != nullptr) {
+        RangeTblEntry* kept = pg::Copy(checked);
+        kept->securityQuals = NIL;
+        kept->tablesample = nullptr;
+        kept->inh = false;
+        SetStanding(kept, Standing::kSettled);
+        subquery->rtable = lappend(subquery->rtable, kept);
+    }
+    Alias* names = entry->eref;
+    *entry = *SubqueryEntry(subquery);
+    entry->eref = names;
+}
+
+// Gives the subquery a column for each of the relation's, dropped ones too.
+template <typename Column>
+void AddRelationColumns(Query* subquery, Oid relation, Column column) {
+    Relation opened = table_open(relation, NoLock);
+    const TupleDesc shape = RelationGetDescr(opened);
+    for (int i = 0; i < shape->natts; ++i) {
+        AddOutput(subquery, TupleDescAttr(shape, i)->attisdropped ? As(makeNullConst(INT4OID, -1, InvalidOid))
+                                                                  : As(column(i + 1)));
+    }
+    table_close(opened, NoLock);
+}
+
+// Without this, what they hold would be out of sight of the entries that refer to them.
+void InlineUncertainQueries(Query* query) {
+    for (CommonTableExpr* with : Each<CommonTableExpr>(list_copy(query->cteList))) {
+        if (with->cterecursive || !IsUncertain(with->ctequery)) {
+            continue;
+        }
+        query->cteList = list_delete_ptr(query->cteList, with);
+        WalkDeep(query, [&](Node* node, int level) {
+            auto* entry = As<RangeTblEntry>(node);
+            if (IsA(node, RangeTblEntry) && entry->rtekind == RTE_CTE &&
+                static_cast<int>(entry->ctelevelsup) == level - 1 &&
+                strcmp(entry->ctename, with->ctename) == 0) {
+                Query* copy = pg::Copy(As<Query>(with->ctequery));
+                IncrementVarSublevelsUp(As(copy), level - 1, 1);
+                BecomeSubquery(entry, copy, nullptr);
+            }
+            return true;
+        });
+    }
+}
+
+// They would be those of another world, or of none.
+void CheckNoSystemColumns(const Query* query, int entry) {
+    const bool reads = ContainsDeep(query, [&](Node* node, int level) {
+        const auto* column = As<Var>(node);
+        return IsA(node, Var) && column->varno == entry &&
+               static_cast<int>(column->varlevelsup) == level - 1 && column->varattno < 0;
+    });
+    const RangeTblEntry* relation = rt_fetch(entry, query->rtable);
+    if (reads || relation->tablesample != nullptr) {
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg(
+                "the possible events of \"%s\" have no system columns, and cannot be sampled by TABLESAMPLE",
+                get_rel_name(relation->relid)));
+    }
+}
+
+}  // namespace
+
+bool IsUncertain(const void* tree) {
+    return ContainsDeep(tree, [](Node* node, int) {
+        return IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain;
+    });
+}
+
+Sources::Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
+                 bool reading)
+    : rules_(rules), runner_(runner), circuit_(circuit), names_(names), reading_(reading) {}
+
+void Sources::Close() {
+    for (auto& [relation, declared] : declared_) {
+        declared.events.Close();
+        if (Tuplestorestate* rows = declared.stored.rows) {
+            pg::Call([&] { tuplestore_end(rows); });
+        }
+    }
+    for (auto& [type, events] : derived_) {
+        events.Close();
+    }
+}
+
+DerivedEvents& Sources::Derived(Oid type) {
+    return derived_.try_emplace(type, type, circuit_, names_).first->second;
+}
+
+Sources::Declared& Sources::DeclaredAs(const Declaration& declaration) {
+    return declared_.try_emplace(declaration.relation, declaration, circuit_, names_).first->second;
+}
+
+Query* Sources::Bind(Query* analysed) {
+    return pg::Call([&] {
+        Query* query = linitial_node(Query, pg_rewrite_query(analysed));
+        BindTree(query);
+        // From the top down, so that what a query inlines has been inlined into first.
+        WalkDeep(query, [](Node* node, int) {
+            if (IsA(node, Query)) {
+                InlineUncertainQueries(As<Query>(node));
+            }
+            return true;
+        });
+        return query;
+    });
+}
+
+void Sources::BindTree(Query* query) {
+    List* bound = NIL;  // subqueries that are not to be entered
+    WalkDeep(query, [&](Node* node, int) {
+        if (!IsA(node, Query) || list_member_ptr(bound, node)) {
+            return !IsA(node, Query);
+        }
+        int number = 0;
+        for (RangeTblEntry* entry : Each<RangeTblEntry>(As<Query>(node)->rtable)) {
+            ++number;
+            const bool is_relation = entry->rtekind == RTE_RELATION;
+            if (is_relation && StandingOf(entry) == Standing::kUnmarked &&
+                (rules_.IsDerived(entry->relid) || (rules_.DeclarationOf(entry->relid) != nullptr &&
+                                                    entry->relkind != RELKIND_VIEW && !HasPlaces(entry)))) {
+                CheckNoSystemColumns(As<Query>(node), number);
+            }
+            if (BindEntry(entry) && entry->rtekind == RTE_SUBQUERY) {
+                bound = lappend(bound, entry->subquery);
+            }
+        }
+        return true;
+    });
+}
+
+bool Sources::BindEntry(RangeTblEntry* entry) {
+    if (StandingOf(entry) != Standing::kUnmarked) {
+        return false;
+    }
+    // A policy decides who may see a row, not whether it occurred.
+    SettleAll(entry->securityQuals);
+    const RangeTblEntry* view = pg::ExpandedView(entry);
+    if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW) {
+        // It only stands for the privileges on a view that has been expanded.
+        SetStanding(entry, Standing::kSettled);
+        return false;
+    }
+    const Oid relation = view != nullptr                  ? view->relid
+                         : entry->rtekind == RTE_RELATION ? entry->relid
+                                                          : InvalidOid;
+    if (const Declaration* declaration = rules_.DeclarationOf(relation)) {
+        BindDeclared(entry, *declaration);
+    } else if (rules_.IsDerived(relation)) {
+        BindDerived(entry);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void Sources::BindDerived(RangeTblEntry* entry) {
+    DerivedEvents& events = Derived(entry->relid);
+    const std::vector<AttrNumber>& attributes = events.columns().attributes;
+    Query* subquery = MakeSelect();
+    AddToFrom(subquery, runner_.EntryFor(events.Events()));
+    AddRelationColumns(subquery, entry->relid, [&](int column) {
+        return ColumnOf(subquery, 1,
+                        static_cast<int>(std::ranges::find(attributes, column) - attributes.begin()) + 1);
+    });
+    BecomeSubquery(entry, subquery, entry);
+}
+
+void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration) {
+    Declared& declared = DeclaredAs(declaration);
+    if (declared.parameter == nullptr) {
+        declared.parameter = runner_.Parameter(&declared.events);
+    }
+    RangeTblEntry* checked = entry->rtekind == RTE_RELATION ? entry : pg::ExpandedView(entry);
+    for (const AttrNumber column : {declaration.probability, declaration.id}) {
+        if (column != InvalidAttrNumber) {
+            checked->selectedCols =
+                bms_add_member(checked->selectedCols, column - FirstLowInvalidHeapAttributeNumber);
+        }
+    }
+    if (HasPlaces(entry)) {
+        SetStanding(entry, Standing::kUncertain);
+    } else if (entry->rtekind == RTE_SUBQUERY && SoleTableOf(entry->subquery) != 0) {
+        BindPlacedView(entry, declared);
+    } else {
+        BindStored(entry, declared);
+        return;
+    }
+    if (!std::exchange(declared.bound, true) && declaration.id != InvalidAttrNumber) {
+        declared.entry = pg::Copy(entry);
+        declared.entry->tablesample = nullptr;
+    }
+}
+
+// The rule's conditions reach the view's table, and its indexes.
+void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
+    Query* view = entry->subquery;
+    SettleAll(view);
+    List* values = NIL;
+    for (int column = 1; column <= OutputCount(view); ++column) {
+        values = lappend(values, pg::Copy(OutputAt(view, column)->expr));
+    }
+    List* arguments = lappend(lcons(declared.parameter, PlaceOf(SoleTableOf(view))), MakeRecord(values));
+    Query* subquery = Wrap(view);
+    AddOutput(view, CallInternal("_view_event", INT4OID, arguments));
+    RangeTblEntry* inner = SubqueryEntry(view);
+    inner->security_barrier = entry->security_barrier;
+    SetStanding(inner, Standing::kUncertain);
+    linitial(subquery->rtable) = inner;
+    BecomeSubquery(entry, subquery, nullptr);
+}
+
+// Rows without places are read once, so that every scan of them sees the same events.
+void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
+    const Oid relation = declared.events.declaration().relation;
+    if (declared.stored.rows == nullptr) {
+        Query* all_rows = MakeSelect();
+        RangeTblEntry* copy = pg::Copy(entry);
+        copy->inh = entry->rtekind == RTE_RELATION && has_subclass(relation);
+        copy->lateral = false;
+        if (entry->rtekind == RTE_RELATION) {
+            // A foreign table is asked for all of its columns.
+            copy->selectedCols = bms_add_member(copy->selectedCols, -FirstLowInvalidHeapAttributeNumber);
+        }
+        AddToFrom(all_rows, copy);
+        AddRelationColumns(all_rows, relation, [&](int column) { return ColumnOf(all_rows, 1, column); });
+        SettleAll(all_rows);
+        Store(all_rows, declared);
+    }
+    Query* subquery = MakeSelect();
+    AddToFrom(subquery, runner_.EntryFor(declared.stored));
+    AddRelationColumns(subquery, relation, [&](int column) { return ColumnOf(subquery, 1, column); });
+    BecomeSubquery(entry, subquery, entry->rtekind == RTE_RELATION ? entry : pg::ExpandedView(entry));
+}
+
+void Sources::Store(Query* all_rows, Declared& declared) {
+    const int columns = OutputCount(all_rows);
+    AddOutput(all_rows, makeNullConst(INT4OID, -1, InvalidOid));
+    declared.stored = {ExecTypeFromTL(all_rows->targetList), tuplestore_begin_heap(false, false, work_mem)};
+    if (!reading_) {
+        return;
+    }
+    Datum* values = palloc_array(Datum, columns + 1);
+    bool* nulls = palloc0_array(bool, columns + 1);
+    const char* subject =
+        psprintf("uncertain events \"%s\"", get_rel_name(declared.events.declaration().relation));
+    runner_.Run(runner_.Plan(all_rows, subject), subject, [&](const TupleTableSlot* row) {
+        std::copy_n(row->tts_values, columns, values);
+        std::copy_n(row->tts_isnull, columns, nulls);
+        values[columns] =
+            UInt32GetDatum(declared.events.OfRow({declared.stored.shape, values, nulls, columns}));
+        pg::Call([&] { tuplestore_putvalues(declared.stored.rows, declared.stored.shape, values, nulls); });
+    });
+}
+
+Expr* Sources::TakeLineage(Query* query, int entry) {
+    RangeTblEntry* source = rt_fetch(entry, query->rtable);
+    SetStanding(source, Standing::kSettled);
+    if (source->rtekind != RTE_RELATION) {
+        return As<Expr>(LastColumnOf(query, entry));
+    }
+    return CallInternal("_event", INT4OID,
+                        lcons(pg::Copy(declared_.at(source->relid).parameter), PlaceOf(entry)));
+}
+
+// SELECT lineage FROM relation [WHERE id = ANY (ids)]
+Query* Sources::AlternativesQuery(const Declared& declared, const Vector<Datum>* ids) {
+    Query* query = MakeSelect();
+    if (declared.entry->rtekind == RTE_RELATION) {
+        AddToFrom(query, pg::Copy(declared.entry));
+        linitial_node(RangeTblEntry, query->rtable)->inh = true;
+        query->hasSubLinks = checkExprHasSubLink(As(declared.entry->securityQuals));
+    } else {
+        AddToFrom(query, pg::Copy(linitial_node(RangeTblEntry, declared.entry->subquery->rtable)));
+    }
+    AddOutput(query, TakeLineage(query, 1));
+    Var* id = ColumnOf(query, 1, declared.events.declaration().id);
+    const Oid array_type = get_array_type(getBaseType(id->vartype));
+    if (ids == nullptr || !OidIsValid(array_type) || ids->size() > MaxAllocSize / 1024) {
+        return query;
+    }
+    int16 length = 0;
+    bool by_value = false;
+    char alignment = 0;
+    const Oid type = get_element_type(array_type);
+    get_typlenbyvalalign(type, &length, &by_value, &alignment);
+    ArrayType* array = construct_array(const_cast<Datum*>(ids->data()), static_cast<int>(ids->size()), type,
+                                       length, by_value, alignment);
+    ScalarArrayOpExpr* among = makeNode(ScalarArrayOpExpr);
+    get_sort_group_operators(type, false, true, false, nullptr, &among->opno, nullptr, nullptr);
+    among->useOr = true;
+    among->inputcollid = id->varcollid;
+    among->args =
+        list_make2(id, makeConst(array_type, -1, id->varcollid, -1, PointerGetDatum(array), false, false));
+    among->location = -1;
+    AddCondition(query, among);
+    return query;
+}
+
+void Sources::CompleteEvents(bool all) {
+    for (auto& [relation, source] : declared_) {
+        Declared& declared = source;
+        const Vector<Datum> ids = declared.events.TakeNewIds();
+        if (declared.entry == nullptr || (ids.empty() && !all)) {
+            continue;
+        }
+        const char* subject = "the alternatives of uncertain events";
+        Query* query = pg::Call([&] { return AlternativesQuery(declared, all ? nullptr : &ids); });
+        runner_.Run(runner_.Plan(query, subject), subject, [](const TupleTableSlot*) {});
+        declared.entry = all ? nullptr : declared.entry;
+    }
+}
+
+}  // namespace acer

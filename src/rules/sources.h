@@ -1,0 +1,64 @@
+// The event types that one inference reads, and how a query's range table is bound to them.
+#pragma once
+
+#include <map>
+
+#include "rules/derived_events.h"
+#include "rules/explicit_events.h"
+
+namespace acer {
+
+// Whether any range table entry in the tree is uncertain. May raise a server error.
+bool IsUncertain(const void* tree);
+
+// It keeps to CurrentMemoryContext. Its methods throw server errors.
+class Sources {
+public:
+    // Without `reading`, queries can be planned, but no event is read.
+    Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
+            bool reading);
+    void Close();
+
+    // Rewrites an analysed query, and marks its uncertain entries. Each keeps the columns that it had.
+    Query* Bind(Query* analysed);
+    // The lineage of such an entry, which is settled thereby. For use inside pg::Call().
+    Expr* TakeLineage(Query* query, int entry);
+
+    DerivedEvents& Derived(Oid type);
+
+    // A draw picks among all of an event's alternatives, also those that no rule selects. This reads them
+    // for the events that were met, or for all that the bound queries could meet.
+    void CompleteEvents(bool all);
+
+private:
+    struct Declared {
+        Declared(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names)
+            : events(declaration, circuit, names) {}
+
+        ExplicitEvents events;
+        Expr* parameter = nullptr;
+        RangeTblEntry* entry = nullptr;  // bound; null once all of its rows are known
+        bool bound = false;
+        StoredRows stored;  // if its rows have no places
+    };
+
+    Declared& DeclaredAs(const Declaration& declaration);
+    void BindTree(Query* query);
+    bool BindEntry(RangeTblEntry* entry);
+    void BindDerived(RangeTblEntry* entry);
+    void BindDeclared(RangeTblEntry* entry, const Declaration& declaration);
+    void BindPlacedView(RangeTblEntry* entry, const Declared& declared);
+    void BindStored(RangeTblEntry* entry, Declared& declared);
+    void Store(Query* all_rows, Declared& declared);
+    Query* AlternativesQuery(const Declared& declared, const Vector<Datum>* ids);
+
+    const RuleSet& rules_;
+    RuleRunner& runner_;
+    Circuit& circuit_;
+    Vector<NodeName>* names_;
+    bool reading_;
+    std::map<Oid, Declared> declared_;
+    std::map<Oid, DerivedEvents> derived_;
+};
+
+}  // namespace acer

@@ -1,0 +1,184 @@
+#include "rules/worlds.h"
+
+#include <array>
+#include <numeric>
+
+#include "inference/sampling.h"
+#include "inference/world_tree.h"
+#include "pg/guard.h"
+#include "rules/query_tree.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "parser/parsetree.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+constexpr int kProbedWorlds = 3;
+
+// Filters each uncertain entry where it is scanned, and so beneath any outer join.
+void FilterFrom(Query* query, Node** item, Sources& sources, const Expr* world) {
+    check_stack_depth();
+    if (IsA(*item, JoinExpr)) {
+        FilterFrom(query, &As<JoinExpr>(*item)->larg, sources, world);
+        FilterFrom(query, &As<JoinExpr>(*item)->rarg, sources, world);
+        return;
+    }
+    const int entry = castNode(RangeTblRef, *item)->rtindex;
+    if (StandingOf(rt_fetch(entry, query->rtable)) == Standing::kUncertain) {
+        List* arguments = list_make2(pg::Copy(world), sources.TakeLineage(query, entry));
+        *item = As(makeFromExpr(list_make1(*item), As(CallInternal("_present", BOOLOID, arguments))));
+    }
+}
+
+}  // namespace
+
+WorldByWorld::WorldByWorld(Query* bound, const char* subject, Sources& sources, RuleRunner& runner,
+                           Circuit& circuit)
+    : subject_(subject),
+      runner_(runner),
+      circuit_(circuit),
+      heap_(host::CurrentHeap()),
+      memory_(CurrentMemoryContext) {
+    pg::Call([&] {
+        const Expr* world = runner.Parameter(this);
+        WalkDeep(bound, [&](Node* node, int) {
+            List* from = IsA(node, Query) ? As<Query>(node)->jointree->fromlist : NIL;
+            for (int i = 0; i < list_length(from); ++i) {
+                auto* item = As(list_nth(from, i));
+                FilterFrom(As<Query>(node), &item, sources, world);
+                lfirst(list_nth_cell(from, i)) = item;
+            }
+            return true;
+        });
+        slot_ = MakeSingleTupleTableSlot(ExecCleanTypeFromTL(bound->targetList), &TTSOpsMinimalTuple);
+        run_memory_ = AllocSetContextCreate(memory_, "acer world", ALLOCSET_DEFAULT_SIZES);
+    });
+    plan_ = runner.Plan(bound, subject);
+}
+
+bool WorldByWorld::Holds(Literal lineage) {
+    const host::HeapScope scope(heap_);
+    return NodeOf(lineage) == 0 ? lineage == kAlways : world_(lineage);
+}
+
+Vector<size_t> WorldByWorld::RunOnce() {
+    Vector<size_t> found;
+    MemoryContext caller = MemoryContextSwitchTo(run_memory_);
+    runner_.Run(plan_, subject_, [&](const TupleTableSlot* row) {
+        const host::HeapScope scope(heap_);
+        found.push_back(NumberOf(row));
+    });
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(run_memory_);
+
+    std::ranges::sort(found);
+    Vector<size_t> numbers;
+    uint64_t repeats = 0;
+    for (size_t i = 0; i < found.size(); ++i) {
+        repeats = i > 0 && found[i] == found[i - 1] ? repeats + 1 : 0;
+        numbers.push_back(numbers_.Intern(std::array<uint64_t, 2>{found[i], repeats}));
+    }
+    std::ranges::sort(numbers);
+    return numbers;
+}
+
+// The number of the row's image.
+size_t WorldByWorld::NumberOf(const TupleTableSlot* row) {
+    words_.clear();
+    for (int i = 0; i < row->tts_tupleDescriptor->natts; ++i) {
+        const std::string_view bytes = row->tts_isnull[i] ? "" : pg::Call([&] {
+            return BytesOf(row->tts_values[i], *TupleDescAttr(row->tts_tupleDescriptor, i));
+        });
+        words_.push_back(row->tts_isnull[i] ? UINT64_MAX : bytes.size());
+        const size_t first = words_.size();
+        words_.resize(first + (bytes.size() + sizeof(uint64_t) - 1) / sizeof(uint64_t));
+        bytes.copy(reinterpret_cast<char*>(words_.data() + first), bytes.size());
+    }
+    const size_t image = images_.Intern(words_);
+    if (image == rows_.size()) {
+        rows_.push_back(pg::Call([&] {
+            MemoryContext caller = MemoryContextSwitchTo(memory_);
+            MinimalTuple copy = ExecCopySlotMinimalTuple(const_cast<TupleTableSlot*>(row));
+            MemoryContextSwitchTo(caller);
+            return copy;
+        }));
+    }
+    return image;
+}
+
+uint64_t WorldByWorld::KeyOf(size_t number) const {
+    const WordTable::Words image = images_[numbers_[number][0]];
+    return std::accumulate(image.begin(), image.end(), MixKey(KeyOfBytes(subject_), numbers_[number][1]),
+                           MixKey);
+}
+
+void WorldByWorld::Emit(size_t number, Literal lineage, const Sink& sink) {
+    host::PollInterrupts();
+    pg::Call([&] { slot_getallattrs(ExecStoreMinimalTuple(rows_[numbers_[number][0]], slot_, false)); });
+    sink(slot_, lineage);
+}
+
+int WorldByWorld::EstimateDraws() {
+    SampledWorld sampled(circuit_, 0);
+    Vector<Literal> asked;
+    world_ = [&](Literal lineage) {
+        asked.push_back(lineage);
+        if (asked.size() == asked.capacity()) {
+            std::ranges::sort(asked);
+            asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
+            asked.reserve(2 * asked.size());
+        }
+        return sampled.Holds(lineage);
+    };
+    int fewest = INT_MAX;
+    for (int world = 0; world < kProbedWorlds; ++world) {
+        sampled.Select(world);
+        asked.clear();
+        RunOnce();
+        fewest = std::min(fewest, DrawsBehind(circuit_, asked));
+    }
+    return fewest;
+}
+
+bool WorldByWorld::Enumerate(int64_t most, const Sink& sink) {
+    WorldTree tree(circuit_, most);
+    world_ = [&](Literal lineage) { return tree.Holds(lineage); };
+    while (tree.Record(RunOnce())) {
+    }
+    if (tree.overflowed()) {
+        return false;
+    }
+    for (const auto& [number, lineage] : tree.results()) {
+        Emit(number, circuit_.Rekey(lineage, MixKey(KeyOf(number), 0)), sink);
+    }
+    return true;
+}
+
+void WorldByWorld::Sample(uint64_t seed, int64_t worlds, const Sink& sink) {
+    SampledWorld sampled(circuit_, seed);
+    world_ = [&](Literal lineage) { return sampled.Holds(lineage); };
+    Vector<Vector<uint64_t>> seen_in;  // by number, a bit for each world
+    for (int64_t world = 0; world < worlds; ++world) {
+        sampled.Select(world);
+        for (const size_t number : RunOnce()) {
+            seen_in.resize(numbers_.size());
+            seen_in[number].resize((worlds + 63) / 64);
+            seen_in[number][world / 64] |= uint64_t{1} << world % 64;
+        }
+    }
+    for (size_t number = 0; number < seen_in.size(); ++number) {
+        if (!seen_in[number].empty()) {
+            Emit(number, circuit_.AddRecorded(std::exchange(seen_in[number], {}), KeyOf(number)), sink);
+        }
+    }
+}
+
+}  // namespace acer
