@@ -236,15 +236,10 @@ Builder::Folded Builder::Fold(std::span<const Literal> operands, bool disjoint) 
 }
 
 Builder::Folded Builder::Merge(size_t into, size_t from, bool disjoint) {
-    if (disjoint) {
-        const std::optional<Edge> overlap = diagram_.And(Not(parts_[into]), Not(parts_[from]), leash_);
-        if (overlap != kNever) {
-            return overlap ? Folded::kOverlap : Folded::kGaveUp;
-        }
-    }
-    const std::optional<Edge> both = diagram_.And(parts_[into], parts_[from], leash_);
-    if (!both) {
-        return Folded::kGaveUp;
+    const std::optional<Edge> both = disjoint ? diagram_.AndOfDenials(parts_[into], parts_[from], leash_)
+                                              : diagram_.And(parts_[into], parts_[from], leash_);
+    if (!both || both == Diagram::kOverlap) {
+        return both ? Folded::kOverlap : Folded::kGaveUp;
     }
     parts_[into] = *both;
     parts_[from] = kAlways;

@@ -1,7 +1,9 @@
 #include "inference/compiler.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
+
+#include "base/error.h"
 
 namespace acer {
 namespace {
@@ -15,6 +17,7 @@ constexpr int64_t kStepsPerOperand = 32;
 // Trying every order takes about this many steps, so one that needs no more is good enough.
 constexpr int64_t kCheap = 250'000;
 constexpr int64_t kShortestTrial = kCheap / 10;
+constexpr size_t kFewestTried = 2;
 // Up to this width a rising cost is sure to level off, so no forecast is believed.
 constexpr int64_t kSafeWidth = 18;
 
@@ -29,21 +32,32 @@ private:
     struct Candidate {
         size_t order;
         DrawPlace place;
+        // Of its last trial.
+        int64_t steps = 0;
+        double forecast = 0;
     };
 
+    struct RatedOrder {
+        double tangle;
+        Order order;
+    };
+
+    double TangleOf(const Order& order) const;
     void AddStructuralOrders();
-    bool Try(Candidate candidate, const Leash::Terms& terms);
-    bool TryBriefly(Candidate candidate);
+    Candidate& Favourite();
+    bool Try(Candidate& candidate, const Leash::Terms& terms);
+    bool TryBriefly(size_t order, DrawPlace place);
+    bool TryEachBriefly();
+    bool TryFavourites();
 
     const Component& component_;
     const Variables& variables_;
     const FormulaSink& sink_;
     int64_t limit_;
     size_t most_nodes_;
-    Vector<Order> orders_;
+    Vector<RatedOrder> orders_;
+    Vector<Candidate> candidates_;
     int64_t steps_ = 0;
-    Candidate best_ = {0, DrawPlace::kEither};
-    double best_forecast_ = std::numeric_limits<double>::infinity();
 };
 
 Compiler::Compiler(const Component& component, const Variables& variables, const ExactBudget& budget,
@@ -58,65 +72,97 @@ Compiler::Compiler(const Component& component, const Variables& variables, const
 }
 
 Compiled Compiler::Run() {
-    orders_.push_back(NaturalOrder(component_));
+    orders_.push_back({0, NaturalOrder(component_)});
     if (most_nodes_ == 0) {
-        return {0, TooDense{component_.size(), Layout(component_, orders_[0]).Width()}};
+        return {0, TooDense{component_.size(), Layout(component_, orders_[0].order).Width()}};
     }
-    bool done = TryBriefly({0, DrawPlace::kEither});
-    if (!done) {
-        AddStructuralOrders();
-    }
-    for (size_t order = 1; !done && order < orders_.size() && steps_ < limit_ / 2; ++order) {
-        done = TryBriefly({order, DrawPlace::kEither});
-    }
-    for (const DrawPlace place : {DrawPlace::kAbove, DrawPlace::kBelow}) {
-        done = done || TryBriefly({best_.order, place});
-    }
-    if (done) {
+    if (TryEachBriefly() || TryFavourites()) {
         return {steps_, std::nullopt};
     }
-    const int64_t width = Layout(component_, orders_[best_.order]).Width();
-    done = Try(best_, {limit_, width <= kSafeWidth ? limit_ : limit_ / 32, 2.0 * limit_});
-    return {steps_, done ? std::nullopt : std::optional(TooDense{component_.size(), width})};
+    // The forecasts may have been made on a passing peak, so the favourite has one more run.
+    Candidate& last = Favourite();
+    const int64_t width = Layout(component_, orders_[last.order].order).Width();
+    const int64_t patience = width <= kSafeWidth ? limit_ : limit_ / 64;
+    if (last.steps < patience && Try(last, {limit_, patience, 1.0 * limit_})) {
+        return {steps_, std::nullopt};
+    }
+    return {steps_, TooDense{component_.size(), width}};
 }
 
-// After the natural order, which is the first: all others in both directions, the least stretched first.
+double Compiler::TangleOf(const Order& order) const {
+    const Layout layout(component_, order);
+    return (layout.Stretch() + 1.0) * layout.Width();
+}
+
+// After the natural order, which stays the first: all others in both directions, the least tangled first.
 void Compiler::AddStructuralOrders() {
+    orders_[0].tangle = TangleOf(orders_[0].order);
     Vector<Order> found = StructuralOrders(component_);
-    found.push_back(orders_[0]);
-    Vector<std::pair<int64_t, Order>> ranked;
+    found.push_back(orders_[0].order);
     for (Order& order : found) {
         for (int direction = 0; direction < 2; ++direction, std::ranges::reverse(order)) {
-            if (order != orders_[0]) {
-                ranked.emplace_back(Layout(component_, order).Stretch(), order);
+            if (std::ranges::find(orders_, order, &RatedOrder::order) == orders_.end()) {
+                orders_.push_back({TangleOf(order), order});
             }
         }
-        order = Order();
     }
-    std::ranges::sort(ranked);
-    ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
-    for (auto& [stretch, order] : ranked) {
-        orders_.push_back(std::move(order));
-    }
+    std::ranges::sort(std::span(orders_).subspan(1), {}, &RatedOrder::tangle);
 }
 
-bool Compiler::Try(Candidate candidate, const Leash::Terms& terms) {
+// A short trial of a tangled order flatters it: its diagrams have not yet had time to grow.
+Compiler::Candidate& Compiler::Favourite() {
+    return *std::ranges::min_element(candidates_, {}, [&](const Candidate& candidate) {
+        return candidate.forecast * orders_[candidate.order].tangle;
+    });
+}
+
+bool Compiler::Try(Candidate& candidate, const Leash::Terms& terms) {
     Leash leash(terms);
-    const Layout layout(component_, orders_[candidate.order]);
+    const Layout layout(component_, orders_[candidate.order].order);
     const bool done =
         BuildFormulas(component_, variables_, layout, candidate.place, most_nodes_, leash, sink_);
     steps_ += leash.steps();
-    if (leash.forecast() < best_forecast_) {
-        best_forecast_ = leash.forecast();
-        best_ = candidate;
-    }
+    // If the leash did not end it then the memory did, and a longer leash will not help.
+    candidate.steps = leash.is_spent() ? leash.steps() : limit_;
+    candidate.forecast = leash.is_spent() ? leash.forecast() : HUGE_VAL;
     return done;
 }
 
-bool Compiler::TryBriefly(Candidate candidate) {
+bool Compiler::TryBriefly(size_t order, DrawPlace place) {
     const int64_t allowance = AllowanceOf(component_);
-    return Try(candidate,
+    candidates_.push_back({order, place});
+    return Try(candidates_.back(),
                {std::min(limit_, limit_ / 8 + allowance), kShortestTrial, 1.0 * kCheap + allowance});
+}
+
+bool Compiler::TryEachBriefly() {
+    if (TryBriefly(0, DrawPlace::kEither)) {
+        return true;
+    }
+    AddStructuralOrders();
+    for (size_t order = 1; order < orders_.size(); ++order) {
+        if (order > kFewestTried && steps_ > limit_ / 16) {
+            break;
+        }
+        if (TryBriefly(order, DrawPlace::kEither)) {
+            return true;
+        }
+    }
+    const size_t order = Favourite().order;
+    return steps_ < limit_ / 2 &&
+           (TryBriefly(order, DrawPlace::kAbove) || TryBriefly(order, DrawPlace::kBelow));
+}
+
+// A run goes on until its forecast has grown fourfold, so the restarts cost little beside the last run.
+bool Compiler::TryFavourites() {
+    while (steps_ < limit_ / 8 && Favourite().forecast <= limit_) {
+        Candidate& favourite = Favourite();
+        const double tolerance = std::min<double>(4 * favourite.forecast, limit_);
+        if (Try(favourite, {limit_, 2 * favourite.steps, tolerance})) {
+            return true;
+        }
+    }
+    return false;
 }
 
 }  // namespace
@@ -127,6 +173,9 @@ int64_t AllowanceOf(const Component& component) {
 
 Compiled Compile(const Component& component, const Variables& variables, const ExactBudget& budget,
                  const FormulaSink& sink) {
+    if (std::ranges::count(component.nodes, Circuit::Kind::kRecorded, &Component::Node::kind) != 0) {
+        throw Error(sqlstate::kInternalError, "a sampled event has no exact probability");
+    }
     return Compiler(component, variables, budget, sink).Run();
 }
 

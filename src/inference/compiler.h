@@ -1,7 +1,7 @@
 // Finds an order under which a component's diagrams are small, or finds quickly that there is none.
 //
 // Orders are tried on a short leash, the most promising first, and the first that is cheap is kept. If none
-// is, the one with the lowest forecast gets the whole budget.
+// is, the one with the lowest forecast gets a longer leash, until one finishes or all look beyond the budget.
 #pragma once
 
 #include <cstdint>

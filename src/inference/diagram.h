@@ -31,6 +31,7 @@ class Diagram {
 public:
     // At the worst moment, with its tables and with a copy that is being evaluated.
     static constexpr size_t kBytesPerNode = 96;
+    static constexpr Edge kOverlap = UINT32_MAX - 1;
 
     explicit Diagram(size_t most_nodes);
 
@@ -38,6 +39,8 @@ public:
     Edge Decide(uint32_t level, Edge low, Edge high);
     // Nothing if the leash or the room ran out.
     std::optional<Edge> And(Edge f, Edge g, Leash& leash);
+    // The same where f and g are never both false, as the denials of two exclusive events are. Else kOverlap.
+    std::optional<Edge> AndOfDenials(Edge f, Edge g, Leash& leash);
 
     uint32_t LevelOf(Edge edge) const { return nodes_[NodeOf(edge)].variable; }
     size_t size() const { return nodes_.size(); }
@@ -62,16 +65,30 @@ private:
         Edge low;
     };
 
+    // The nodes of which one is the younger child, as a list.
+    struct Family {
+        uint32_t first_parent = 0;
+        uint32_t next_parent = 0;  // of this node's own younger child
+    };
+
+    uint32_t& PlaceOf(const Decision& node);
     uint32_t& SlotOf(const Decision& node);
-    void Rehash(size_t slots);
+    void GrowSlots();
+    Vector<uint32_t> Renumber(std::span<const Edge> roots) const;
+    Vector<Decision> Copy(std::span<const uint32_t> numbers, std::span<Edge> roots) const;
     Edge Cofactor(Edge edge, uint32_t level, Edge Decision::*side) const;
     Edge Recall(Edge f, Edge g);
+    template <bool kDenials>
+    std::optional<Edge> Conjoin(Edge f, Edge g, Leash& leash);
     Conjunction& MemoOf(Edge f, Edge g);
     void Remember(const Conjunction& conjunction);
 
     size_t most_nodes_;
     Vector<Decision> nodes_;
-    Vector<uint32_t> slots_;    // nodes by content: open addressing, at most half full, 0 where free
+    Vector<Family> families_;
+    Vector<uint32_t>
+        slots_;  // the nodes that are in no list: open addressing, at most half full, 0 where free
+    size_t used_slots_ = 0;
     Vector<Conjunction> memo_;  // a newer one overwrites an older
     size_t remembered_ = 0;     // since the last collection
     Vector<Frame> stack_;

@@ -29,11 +29,13 @@ public:
     }
 
     int64_t steps() const { return steps_; }
+    bool is_spent() const { return spent_; }
     // Of the steps in all, as it last stood.
     double forecast() const { return forecast_; }
 
 private:
     static constexpr int64_t kStepsPerReview = 1024;
+    static constexpr double kStalledFactor = 16;
 
     bool Review();
 
@@ -44,6 +46,8 @@ private:
     int64_t window_start_ = 0;  // the step of the last forecast
     int64_t window_merges_ = 0;
     double forecast_ = 0;
+    int warnings_ = 0;  // bad forecasts in a row
+    bool spent_ = false;
 };
 
 }  // namespace acer

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace acer {
@@ -99,13 +100,16 @@ private:
     Vector<uint32_t> neighbours_;
 };
 
-// Grows a region of a connected graph node by node, always from that node on its edge which has the
-// fewest neighbours outside and so is soonest finished. A hub, such as the OR of everything, thus waits
-// until nothing else is left. Counts up to `slack` rank alike, and ties go to the oldest: with a large
-// slack this is a breadth-first search that avoids hubs.
+// Grows a region of a connected graph node by node. Under either policy a hub, such as the OR of everything,
+// waits until little else is left: through it, all nodes would be neighbours.
 class Sweep {
 public:
-    Sweep(const Graph& graph, uint32_t start, uint32_t slack);
+    enum class Policy : uint8_t {
+        kGreedy,  // from the node that has the fewest neighbours outside, and so is soonest finished
+        kBroad,   // from the oldest node
+    };
+
+    Sweep(const Graph& graph, uint32_t start, Policy policy);
 
     const Vector<uint32_t>& nodes() const { return nodes_; }
     // The preorder of the tree along which it grew, smaller subtrees first. If the graph is nearly a tree,
@@ -120,15 +124,13 @@ private:
         size_t head = 0;
     };
 
-    // From 1 to 59, exact for the counts that are small.
-    uint32_t RankOf(uint32_t count) const {
-        return count <= slack_ ? 1 : count < 32 ? count : 27 + std::bit_width(count);
-    }
+    uint32_t RankOf(uint32_t node) const;
     void Enqueue(uint32_t node);
     void Take(uint32_t node, uint32_t parent);
 
     const Graph& graph_;
-    uint32_t slack_;
+    Policy policy_;
+    size_t smallest_hub_;
     Vector<uint32_t> nodes_;
     Vector<uint32_t> parents_;
     Vector<uint32_t> outside_;      // by node: how many of its neighbours are
@@ -136,8 +138,12 @@ private:
     uint64_t occupied_ = 0;         // a bit for each queue
 };
 
-Sweep::Sweep(const Graph& graph, uint32_t start, uint32_t slack)
-    : graph_(graph), slack_(slack), parents_(graph.size(), kOutside), outside_(graph.size()) {
+Sweep::Sweep(const Graph& graph, uint32_t start, Policy policy)
+    : graph_(graph),
+      policy_(policy),
+      smallest_hub_(std::clamp(std::sqrt(graph.size()), 8.0, 64.0)),
+      parents_(graph.size(), kOutside),
+      outside_(graph.size()) {
     for (uint32_t node = 0; node < graph.size(); ++node) {
         outside_[node] = graph.NeighboursOf(node).size();
     }
@@ -160,10 +166,19 @@ Sweep::Sweep(const Graph& graph, uint32_t start, uint32_t slack)
     }
 }
 
+// Less than 64. The lowest goes first, and the oldest among equals.
+uint32_t Sweep::RankOf(uint32_t node) const {
+    if (policy_ == Policy::kGreedy) {
+        return outside_[node] < 32 ? outside_[node] : 26 + std::bit_width(outside_[node]);
+    }
+    const size_t degree = graph_.NeighboursOf(node).size();
+    return degree < smallest_hub_ ? 0 : std::bit_width(degree);
+}
+
 void Sweep::Enqueue(uint32_t node) {
     if (outside_[node] != 0) {
-        queues_[RankOf(outside_[node])].nodes.push_back(node);
-        occupied_ |= uint64_t{1} << RankOf(outside_[node]);
+        queues_[RankOf(node)].nodes.push_back(node);
+        occupied_ |= uint64_t{1} << RankOf(node);
     }
 }
 
@@ -171,8 +186,9 @@ void Sweep::Take(uint32_t node, uint32_t parent) {
     nodes_.push_back(node);
     parents_[node] = parent;
     for (const uint32_t neighbour : graph_.NeighboursOf(node)) {
-        const uint32_t count = --outside_[neighbour];
-        if (parents_[neighbour] != kOutside && RankOf(count) != RankOf(count + 1)) {
+        const uint32_t rank = RankOf(neighbour);
+        --outside_[neighbour];
+        if (parents_[neighbour] != kOutside && RankOf(neighbour) != rank) {
             Enqueue(neighbour);
         }
     }
@@ -212,13 +228,12 @@ Order NaturalOrder(const Component& component) {
 }
 
 Vector<Order> StructuralOrders(const Component& component) {
-    constexpr uint32_t kSmallestHub = 64;
     Vector<Order> orders = {DepthFirstOrder(component, SIZE_MAX)};
     const Graph graph(component);
     // From the middle a sweep would have two fronts. Wherever it starts, it ends at an extremity.
-    const uint32_t start = Sweep(graph, 0, kSmallestHub).nodes().back();
-    orders.push_back(SourcesOf(component, Sweep(graph, start, 1).nodes()));
-    const Sweep broad(graph, start, kSmallestHub);
+    const uint32_t start = Sweep(graph, 0, Sweep::Policy::kBroad).nodes().back();
+    orders.push_back(SourcesOf(component, Sweep(graph, start, Sweep::Policy::kGreedy).nodes()));
+    const Sweep broad(graph, start, Sweep::Policy::kBroad);
     orders.push_back(SourcesOf(component, broad.nodes()));
     orders.push_back(SourcesOf(component, broad.NodesBySubtree()));
     return orders;
