@@ -1,6 +1,7 @@
 #include "rules/declaration.h"
 
 #include "pg/arguments.h"
+#include "rules/reach.h"
 #include "rules/relations.h"
 #include "rules/store.h"
 
@@ -26,6 +27,14 @@ void CheckDeclarable(Oid relation) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot declare temporary relation \"%s\" uncertain", name),
                 errdetail("Declarations are shared by all sessions."), errhint("Use an unlogged table."));
+    }
+    // pg_dump makes such a view after all data, and so after the row that would name it.
+    if (kind == RELKIND_MATVIEW && NeedsPrimaryKey(relation)) {
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("cannot declare materialized view \"%s\" uncertain", name),
+            errdetail("Its GROUP BY relies on a primary key, so a dump could not restore the declaration."),
+            errhint("Declare an ordinary view of it."));
     }
     if (store::IsProduced(relation)) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),

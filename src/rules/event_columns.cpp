@@ -52,7 +52,7 @@ EventColumns EventColumns::Of(Oid table) {
     TupleDesc shape = pg::Call([&] { return LockAndCopyShape(table); });
     const StoredType type = pg::Call([&] { return FindProbabilityColumns(table); });
     EventColumns columns = {shape, {}, type.probability, type.low, type.high};
-    for (AttrNumber column = 1; column <= shape->natts; ++column) {
+    for (int column = 1; column <= shape->natts; ++column) {
         if (!TupleDescAttr(shape, column - 1)->attisdropped && column != type.probability &&
             column != type.low && column != type.high) {
             columns.attributes.push_back(column);

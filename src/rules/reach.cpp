@@ -147,6 +147,17 @@ List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapsho
     return reads;
 }
 
+bool NeedsPrimaryKey(Oid materialized_view) {
+    auto expand = [](Oid relation) {
+        return get_rel_relkind(relation) == RELKIND_MATVIEW ? StoredQueryOf(relation, nullptr) : nullptr;
+    };
+    bool needs = false;
+    WalkThroughViews(expand(materialized_view), expand, [&](Node* node) {
+        needs = needs || (IsA(node, Query) && As<Query>(node)->constraintDeps != NIL);
+    });
+    return needs;
+}
+
 void CheckRepeatable(const char* rule, const Query* statement) {
     auto expand = [](Oid relation) -> Query* {
         if (!IsView(relation)) {

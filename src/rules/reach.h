@@ -18,6 +18,9 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot);
 // list `opaque`. Takes no locks.
 List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot);
 
+// Whether the materialized view, or one that it reads, groups by a primary key and relies on that.
+bool NeedsPrimaryKey(Oid materialized_view);
+
 // Insists that it locks no rows, and gives the same rows whenever it sees the same data. Locks the views.
 void CheckRepeatable(const char* rule, const Query* statement);
 
