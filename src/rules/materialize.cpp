@@ -5,6 +5,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "rules/inference.h"
+#include "rules/owner_rights.h"
 #include "rules/relations.h"
 #include "rules/store.h"
 
@@ -13,7 +14,6 @@ extern "C" {
 #include "catalog/pg_class.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -22,27 +22,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-struct Caller {
-    Oid user;
-    int security;
-    int settings;
-};
-
-// As in REFRESH MATERIALIZED VIEW: the owner's code gets none of the caller's rights, and leaves no setting
-// or temporary object behind in the caller's session. After an error, the abort undoes it.
-Caller BecomeOwnerOf(Oid table) {
-    Caller caller = {};
-    GetUserIdAndSecContext(&caller.user, &caller.security);
-    SetUserIdAndSecContext(OwnerOf(table), caller.security | SECURITY_RESTRICTED_OPERATION);
-    caller.settings = NewGUCNestLevel();
-    return caller;
-}
-
-void ReturnTo(const Caller& caller) {
-    AtEOXact_GUC(false, caller.settings);
-    SetUserIdAndSecContext(caller.user, caller.security);
-}
 
 void Run(const char* command, Snapshot snapshot = InvalidSnapshot) {
     SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);

@@ -2,6 +2,7 @@
 #include "pg/arguments.h"
 #include "query/statement.h"
 #include "rules/inference.h"
+#include "rules/owner_rights.h"
 #include "rules/produced_table.h"
 #include "rules/reach.h"
 #include "rules/relations.h"
@@ -86,10 +87,11 @@ void CheckRulesAffected(Oid view, Oid table, bool is_first) {
     const RuleSet rules = RuleSet::Load();
     for (const Rule& rule : rules.rules()) {
         if (rule.view == view) {
-            StatementOf(rule);
             CheckRule(rules, rule);
         } else if (is_first && std::ranges::binary_search(rule.reads, table)) {
+            const Caller caller = pg::Call([&] { return BecomeOwnerOf(rule.produces); });
             CheckRule(rules, rule);
+            pg::Call([&] { ReturnTo(caller); });
         }
     }
 }

@@ -6,6 +6,7 @@
 #include "pg/memory.h"
 #include "pg/nodes.h"
 #include "rules/inference.h"
+#include "rules/owner_rights.h"
 #include "rules/store.h"
 
 extern "C" {
@@ -56,7 +57,7 @@ bool IsFaultOfRule(const ErrorData* error) {
 }
 
 // In a subtransaction, so that one broken rule does not hide the others. It is always rolled back, which
-// gives up the locks: those of all rules together might not fit in the lock table.
+// gives up the owner's rights, and the locks: those of all rules might not fit in the lock table.
 std::string Evaluation(const RuleSet& rules, const Rule& rule) {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
@@ -66,6 +67,7 @@ std::string Evaluation(const RuleSet& rules, const Rule& rule) {
     std::string evaluation;
     std::exception_ptr failure;
     try {
+        pg::Call([&] { BecomeOwnerOf(rule.produces); });
         const char* reason = WhyWorldByWorld(rules, rule);
         evaluation = reason == nullptr ? "grounded" : std::string("world by world: ") + reason;
     } catch (const pg::ServerError& error) {
