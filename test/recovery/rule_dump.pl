@@ -1,0 +1,77 @@
+# Rules and declarations go through pg_dump and a restore, after renames and with their columns renumbered.
+use strict;
+use warnings;
+use IndexTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_server('main');
+$node->safe_psql(
+	'postgres', q{
+	CREATE ROLE author LOGIN;
+	CREATE SCHEMA site AUTHORIZATION author;
+	SET ROLE author;
+	SET search_path = site;
+	CREATE TABLE heat (gone int, eid int, ts int, v int, probability real);
+	INSERT INTO heat VALUES (0, 1, 1, 5, 0.5), (0, 1, 1, 6, 0.25), (0, 2, 2, 7, 0.5);
+	SELECT acer.declare_uncertain('heat', id_column => 'eid');
+	CREATE TABLE warm (gone int, ts int PRIMARY KEY, probability float8, probability_low float8);
+	ALTER TABLE warm DROP gone;
+	CREATE TABLE sensors (id int PRIMARY KEY, trust float8);
+	INSERT INTO sensors VALUES (1, 1), (2, 0.5);
+
+	SELECT acer.create_rule('it''s warm', 'warm', 'SELECT DISTINCT ts FROM heat WHERE v > 4');
+	SELECT acer.create_rule('rise', 'rise', $$
+		SELECT ended, 0.5 AS probability
+		FROM warm MATCH_RECOGNIZE (ORDER BY ts MEASURES B.ts AS ended PATTERN (A B) DEFINE B AS B.ts > A.ts)$$);
+	-- This needs the primary key, so pg_dump gives the view its query only after the data.
+	SELECT acer.create_rule('trusted', 'trusted', 'SELECT id, trust AS probability FROM sensors GROUP BY id');
+
+	CREATE DOMAIN chance AS real;
+	CREATE TABLE spoilt (probability chance);
+	SELECT acer.declare_uncertain('spoilt');
+	DROP DOMAIN chance CASCADE;
+	CREATE FUNCTION pg_temp.one() RETURNS int IMMUTABLE RETURN 1;
+	SELECT acer.create_rule('brief', 'ones', 'SELECT pg_temp.one()');
+	DISCARD TEMP;
+
+	ALTER TABLE heat DROP gone;
+	ALTER TABLE heat RENAME probability TO "how.likely";
+	ALTER TABLE heat RENAME eid TO "Event";
+	ALTER TABLE warm RENAME ts TO at;
+	ALTER TABLE warm RENAME probability TO p;
+	ALTER TABLE warm RENAME TO "mild weather";
+	RESET ROLE;
+	ALTER SCHEMA site RENAME TO "the site";});
+
+my $path = 'SET search_path = "the site";';
+my $listing = "$path SELECT name, position, reads, produces, statement FROM acer.rules";
+
+for my $user ($node->safe_psql('postgres', 'SELECT current_user'), 'author')
+{
+	my $database = $user eq 'author' ? 'by_owner' : 'by_superuser';
+	my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump';
+	my $query = sub { $node->safe_psql($database, "$path SET ROLE author; $_[0]") };
+	$node->safe_psql('postgres', "CREATE DATABASE $database");
+	$node->command_ok([ 'pg_dump', "--username=$user", '--format=custom', "--file=$dump", 'postgres' ],
+		"$database: the dump succeeds");
+	$node->command_ok([ 'pg_restore', '--exit-on-error', '--jobs=2', "--dbname=$database", $dump ],
+		"$database: the restore succeeds");
+
+	is($query->($listing), $node->safe_psql('postgres', $listing), "$database: the rules are the same");
+	is($query->('SELECT count(*) FROM acer.stored_rules'), 3, "$database: a rule that is gone is left out");
+	is( $query->('TABLE acer.stored_declarations ORDER BY relation::text'),
+		qq{heat|"the site".heat."how.likely"|"the site".heat."Event"\nspoilt|-|},
+		"$database: the declarations name their columns");
+	is($query->('SELECT acer.materialize()'), 5, "$database: the owner can materialize");
+	is( $query->('TABLE "mild weather" ORDER BY at; TABLE rise; SELECT id, probability FROM trusted ORDER BY id'),
+		"1|0.75|0.75\n2|0.5|0.5\n2|0.1875|0.1875|0.1875\n1|1\n2|0.5",
+		"$database: the probabilities are right");
+
+	my (undef, undef, $error) = $node->psql($database, "$path ALTER TABLE heat DROP v");
+	like($error, qr/view acer."rule it's warm" depends on column v/, "$database: what a rule reads is guarded");
+	is($query->('DROP TABLE heat CASCADE; SELECT name FROM acer.stored_rules ORDER BY name'),
+		"rise\ntrusted", "$database: a cascade removes the rule");
+}
+
+done_testing();
