@@ -102,7 +102,8 @@ DECLARE
     grantee text;
 BEGIN
     FOREACH relation IN ARRAY '{stored_declarations, stored_types, stored_rules, rules}'::regclass[] LOOP
-        FOR grantee IN SELECT DISTINCT a.grantee::regrole FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
+        FOR grantee IN SELECT DISTINCT a.grantee::regrole
+                       FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
                        WHERE c.oid = relation::oid AND a.grantee NOT IN (0::oid, c.relowner) LOOP
             EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
         END LOOP;
