@@ -97,6 +97,7 @@ Literal Circuit::AddAlternative(ChoiceId choice, double probability, uint64_t ke
     key = UnusedKey(MixKey(MixKey(event.key, key), std::bit_cast<uint64_t>(probability)));
     const Literal literal = Add(Node{key, probability, choice, event.last, Kind::kAlternative}, {});
     event.last = NodeOf(literal);
+    ++event.nodes;
     return literal;
 }
 
@@ -172,14 +173,16 @@ bool Circuit::SimplifyAlternatives() {
     std::ranges::sort(by_choice_);
     for (auto next = by_choice_.begin(); next != by_choice_.end();) {
         const ChoiceId id = next->first;
+        const auto first = next;
         int affirmed = 0;
         double denied = 0;
         for (; next != by_choice_.end() && next->first == id; ++next) {
             affirmed += IsNegated(next->second) ? 0 : 1;
             denied += IsNegated(next->second) ? probability(NodeOf(next->second)) : 0;
         }
-        if (affirmed > 1 ||
-            (affirmed == 0 && denied >= std::max(1.0, choices_[id].total) - choices_[id].rounding)) {
+        // The sum alone would overlook an alternative that is smaller than the rounding.
+        const bool denies_all = affirmed == 0 && next - first == choices_[id].nodes;
+        if (affirmed > 1 || (denies_all && denied >= 1 - choices_[id].rounding)) {
             return false;
         }
     }

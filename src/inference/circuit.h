@@ -56,6 +56,7 @@ public:
         double rounding;  // a total this close to 1 is 1
         double total = 0;
         uint32_t last = 0;  // the node of the alternative added last; see PreviousAlternative()
+        uint32_t nodes = 0;
 
         // One of them always occurs. Each one's probability is then its share of the total.
         bool exhaustive() const { return total >= 1 - rounding; }

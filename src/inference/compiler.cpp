@@ -17,6 +17,7 @@ constexpr int64_t kStepsPerOperand = 32;
 // Trying every order takes about this many steps, so one that needs no more is good enough.
 constexpr int64_t kCheap = 250'000;
 constexpr int64_t kShortestTrial = kCheap / 10;
+// Even a short trial of a large component is dear, so it may get only this many structural orders.
 constexpr size_t kFewestTried = 2;
 // Up to this width a rising cost is sure to level off, so no forecast is believed.
 constexpr int64_t kSafeWidth = 18;
@@ -38,11 +39,12 @@ private:
     };
 
     struct RatedOrder {
-        double tangle;
         Order order;
+        int64_t width = 0;
+        double tangle = 0;  // its width times its stretch
     };
 
-    double TangleOf(const Order& order) const;
+    RatedOrder Rate(Order order) const;
     void AddStructuralOrders();
     Candidate& Favourite();
     bool Try(Candidate& candidate, const Leash::Terms& terms);
@@ -65,44 +67,40 @@ Compiler::Compiler(const Component& component, const Variables& variables, const
     : component_(component),
       variables_(variables),
       sink_(sink),
-      limit_(std::min(budget.steps, INT64_MAX / 4) + AllowanceOf(component)) {
-    const size_t fixed = component.size() * kBytesPerNode + component.operands.size() * kBytesPerOperand;
-    most_nodes_ =
-        std::min((budget.bytes - std::min(budget.bytes, fixed)) / Diagram::kBytesPerNode, kMostDiagramNodes);
-}
+      limit_(std::min(budget.steps, INT64_MAX / 4) + AllowanceOf(component)),
+      most_nodes_(
+          std::min((budget.bytes - OverheadOf(component)) / Diagram::kBytesPerNode, kMostDiagramNodes)) {}
 
 Compiled Compiler::Run() {
-    orders_.push_back({0, NaturalOrder(component_)});
-    if (most_nodes_ == 0) {
-        return {0, TooDense{component_.size(), Layout(component_, orders_[0].order).Width()}};
-    }
+    orders_.push_back({NaturalOrder(component_)});
     if (TryEachBriefly() || TryFavourites()) {
         return {steps_, std::nullopt};
     }
     // The forecasts may have been made on a passing peak, so the favourite has one more run.
     Candidate& last = Favourite();
-    const int64_t width = Layout(component_, orders_[last.order].order).Width();
-    const int64_t patience = width <= kSafeWidth ? limit_ : limit_ / 64;
+    const int64_t patience = orders_[last.order].width <= kSafeWidth ? limit_ : limit_ / 64;
     if (last.steps < patience && Try(last, {limit_, patience, 1.0 * limit_})) {
         return {steps_, std::nullopt};
     }
+    const int64_t width = std::ranges::min_element(orders_, {}, &RatedOrder::width)->width;
     return {steps_, TooDense{component_.size(), width}};
 }
 
-double Compiler::TangleOf(const Order& order) const {
+Compiler::RatedOrder Compiler::Rate(Order order) const {
     const Layout layout(component_, order);
-    return (layout.Stretch() + 1.0) * layout.Width();
+    const int64_t width = layout.Width();
+    return {std::move(order), width, (layout.Stretch() + 1.0) * width};
 }
 
 // After the natural order, which stays the first: all others in both directions, the least tangled first.
 void Compiler::AddStructuralOrders() {
-    orders_[0].tangle = TangleOf(orders_[0].order);
+    orders_[0] = Rate(orders_[0].order);
     Vector<Order> found = StructuralOrders(component_);
     found.push_back(orders_[0].order);
     for (Order& order : found) {
         for (int direction = 0; direction < 2; ++direction, std::ranges::reverse(order)) {
             if (std::ranges::find(orders_, order, &RatedOrder::order) == orders_.end()) {
-                orders_.push_back({TangleOf(order), order});
+                orders_.push_back(Rate(order));
             }
         }
     }
@@ -135,6 +133,7 @@ bool Compiler::TryBriefly(size_t order, DrawPlace place) {
                {std::min(limit_, limit_ / 8 + allowance), kShortestTrial, 1.0 * kCheap + allowance});
 }
 
+// Most components are small or in natural order, and need not pay for rating any.
 bool Compiler::TryEachBriefly() {
     if (TryBriefly(0, DrawPlace::kEither)) {
         return true;
@@ -169,6 +168,10 @@ bool Compiler::TryFavourites() {
 
 int64_t AllowanceOf(const Component& component) {
     return kStepsPerOperand * std::ssize(component.operands);
+}
+
+size_t OverheadOf(const Component& component) {
+    return component.size() * kBytesPerNode + component.operands.size() * kBytesPerOperand;
 }
 
 Compiled Compile(const Component& component, const Variables& variables, const ExactBudget& budget,

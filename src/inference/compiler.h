@@ -15,13 +15,16 @@ namespace acer {
 // The steps that a component may take beyond the budget, on account of its size.
 int64_t AllowanceOf(const Component& component);
 
+// The memory that compiling needs before it has made any diagram.
+size_t OverheadOf(const Component& component);
+
 struct Compiled {
     int64_t steps;
     std::optional<TooDense> refusal;
 };
 
 // Unless it refuses, the sink gets a formula for each event, and for some perhaps more than one.
-// The component must be connected.
+// The component must be connected, and its overhead within the budget.
 Compiled Compile(const Component& component, const Variables& variables, const ExactBudget& budget,
                  const FormulaSink& sink);
 

@@ -47,6 +47,10 @@ public:
     Component Whole();
     // Fills in the next connected component; false if there is none.
     bool Next(Component& component);
+    // At its peak, without the components.
+    size_t bytes() const {
+        return (index_.size() + 8 * nodes_.size() + 3 * events_.size()) * sizeof(uint32_t);
+    }
 
 private:
     bool GatherFew();

@@ -80,6 +80,7 @@ void FormulaCache::Commit() {
 
 class Solver {
 public:
+    // A quarter of the memory is for the cache, whose vectors may hold several times what they use.
     Solver(const Circuit& circuit, const ExactBudget& budget)
         : circuit_(circuit),
           budget_{std::min(budget.steps, INT64_MAX / 4), budget.bytes - budget.bytes / 4},
@@ -121,13 +122,16 @@ std::optional<TooDense> Solver::Solve(const Component& component, Vector<double>
         const Compiled compiled = SolveTogether(alone, steps, {&probabilities[i], 1});
         steps -= compiled.steps + kStepsToPrepareNode * alone.size();
         if (compiled.refusal || steps < 0) {
-            return refusal;
+            return compiled.refusal ? compiled.refusal : refusal;
         }
     }
     return std::nullopt;
 }
 
 Compiled Solver::SolveTogether(const Component& component, int64_t steps, std::span<double> probabilities) {
+    if (OverheadOf(component) > budget_.bytes) {
+        return {0, TooDense{component.size(), 0}};
+    }
     variables_.Load(circuit_, component);
     const std::span<const Formula> known = cache_.Find(component, variables_);
     for (const Formula& formula : known) {
@@ -153,7 +157,7 @@ std::variant<Vector<double>, TooDense> InferExactly(const Circuit& circuit, std:
     Vector<double> all(events.size());
     std::ranges::transform(events, all.begin(), [](Literal event) { return event == kAlways ? 1 : 0; });
     Ancestry ancestry(circuit, events);
-    Solver solver(circuit, budget);
+    Solver solver(circuit, {budget.steps, budget.bytes - std::min(budget.bytes, ancestry.bytes())});
     Vector<double> some;
     for (Component component; ancestry.Next(component);) {
         if (const std::optional<TooDense> refusal = solver.Solve(component, some)) {
@@ -186,6 +190,9 @@ std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& cir
         component.operands.insert(component.operands.end(), component.events.begin(), component.events.end());
         component.events[1] = 2 * component.size();
         component.nodes.push_back({0, first, 2, component.size(), Circuit::Kind::kAnd});
+    }
+    if (OverheadOf(component) > budget.bytes) {
+        return TooDense{component.size(), 0};
     }
     Variables variables;
     variables.Load(circuit, component);

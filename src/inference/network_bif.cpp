@@ -21,11 +21,12 @@ bool IsAlphanumeric(char c) {
 }
 
 bool StartsWithKeyword(std::string_view text) {
-    return std::ranges::any_of(std::initializer_list<std::string_view>{"variable", "probability", "property"},
+    constexpr std::string_view kKeywords[] = {"default", "probability", "property", "table", "variable"};
+    return std::ranges::any_of(kKeywords,
                                [&](std::string_view keyword) { return text.starts_with(keyword); });
 }
 
-// Letters and digits, with one underscore for each run of anything else.
+// Letters and digits, with one underscore for each run of anything else. A keyword gets a capital.
 std::string IdentifierOf(std::string_view raw) {
     std::string name;
     for (size_t i = 0; i < raw.size() && name.size() < kLongestName; ++i) {
