@@ -1,4 +1,10 @@
-// Exact inference on a circuit that has no recorded node.
+// Exact inference on a circuit that has no recorded node. The work passes through these files:
+//
+//   component   the events' ancestors, in independent pieces
+//   variables   their draws and choices as binary variables
+//   orders      ways to line the variables up; layout: what follows from one
+//   compiler    tries them, each on a leash; builder: one try, gate by gate, in a diagram
+//   formula     the numeric pass over what was built
 #pragma once
 
 #include <cstdint>

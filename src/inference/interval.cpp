@@ -95,7 +95,7 @@ int64_t WorldsNeeded(double confidence, double width) {
     auto enough = [&](int64_t worlds) {
         host::PollInterrupts();
         const Estimate widest = EstimateFrom(worlds / 2, worlds, confidence);
-        return widest.high - widest.low <= width * (1 - 1e-7);
+        return widest.high - widest.low <= width * (1 - 1e-7) - 1e-15;
     };
     int64_t plenty = 1;
     for (; !enough(plenty); plenty *= 2) {

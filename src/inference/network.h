@@ -24,7 +24,8 @@ struct NodeName {
     std::string_view values;  // as in (1999-12-04,120)
 };
 
-// Each appends the asked events and their ancestors.
+// Each appends the asked events and their ancestors. The text depends on the order of `names`, and not on
+// the order in which the circuit was built.
 void WriteDot(const Circuit& circuit, std::span<const NodeName> names, Vector<char>& text);
 void WriteBif(const Circuit& circuit, std::span<const NodeName> names, Vector<char>& text);
 

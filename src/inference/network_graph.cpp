@@ -61,8 +61,8 @@ Vector<Vertex> GraphBuilder::Build() && {
 }
 
 std::span<const NodeName* const> GraphBuilder::NamesOf(uint32_t node) const {
-    const auto found = std::ranges::equal_range(by_node_, node, {}, NamedNode);
-    return {found.begin(), found.end()};
+    return {std::ranges::lower_bound(by_node_, node, {}, NamedNode),
+            std::ranges::upper_bound(by_node_, node, {}, NamedNode)};
 }
 
 // A firing of probability 1 has its condition's literal, so an explicit event has the better claim.
