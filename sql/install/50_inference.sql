@@ -24,7 +24,7 @@ CREATE FUNCTION _event(events internal, child oid, place tid) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_event' LANGUAGE c STABLE STRICT COST 10;
 CREATE FUNCTION _view_event(events internal, child oid, place tid, event record) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_view_event' LANGUAGE c STABLE STRICT COST 10;
-CREATE FUNCTION _present(world internal, lineage integer) RETURNS boolean
+CREATE FUNCTION _present(world internal, turn boolean, lineage integer) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE STRICT COST 100;
 CREATE FUNCTION _all(lineages integer[]) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_all' LANGUAGE c STABLE STRICT COST 10;

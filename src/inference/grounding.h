@@ -30,7 +30,13 @@ public:
         return !grounding_->abandoned;
     }
 
+    // A chain that has this many states at once will not end well.
+    void NoteWidth(size_t states) {
+        grounding_->abandoned |= static_cast<int64_t>(states) > grounding_->steps / kFewestSteps;
+    }
+
 private:
+    static constexpr int64_t kFewestSteps = 100;
     // About what it costs to read the row in each sampled world instead.
     static constexpr int64_t kStepsPerRow = 300;
 

@@ -85,6 +85,7 @@ void PossibleRuns::Search(Row start, Vector<Outcome>& outcomes) {
     const Row end = ahead_ > 0 ? rows_.end() : std::min(rows_.end(), window_end_);
     Vector<Scenario> earlier;
     for (Row row = start + 1; row < end && !scenarios_.empty(); ++row) {
+        allowance_.NoteWidth(scenarios_.size());
         earlier.clear();
         std::swap(earlier, scenarios_);
         for (size_t i = 0; i < earlier.size() && allowance_.Spend(); ++i) {

@@ -93,17 +93,6 @@ List* ChildTables(const PlannerInfo* root) {
     return tables;
 }
 
-List* AcerIndexes(const RelOptInfo* source) {
-    const Oid method = get_index_am_oid("acer", true);
-    List* indexes = NIL;
-    for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
-        if (index->relam == method && !index->hypothetical) {
-            indexes = lappend_oid(indexes, index->indexoid);
-        }
-    }
-    return indexes;
-}
-
 const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter) {
     if (source->reloptkind != RELOPT_BASEREL || static_cast<int>(source->relid) != SoleTable(root->parse)) {
         return source->rtekind == RTE_CTE ? "the WITH query is materialized"
@@ -227,6 +216,17 @@ void ReplaceGrouping(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* inp
 }
 
 }  // namespace
+
+List* AcerIndexes(const RelOptInfo* source) {
+    const Oid method = get_index_am_oid("acer", true);
+    List* indexes = NIL;
+    for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
+        if (index->relam == method && !index->hypothetical) {
+            indexes = lappend_oid(indexes, index->indexoid);
+        }
+    }
+    return indexes;
+}
 
 void InstallPlannerHook() {
     RegisterCustomScanMethods(&kPatternScanMethods);

@@ -9,12 +9,16 @@
 #include "pg/server.h"
 
 extern "C" {
+#include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 }
 
 namespace acer {
 
 void InstallPlannerHook();
+
+// Their OIDs.
+List* AcerIndexes(const RelOptInfo* source);
 
 // What the planner leaves in the CustomScan. Its Vars are numbered by `columns`.
 struct PlannedClause {

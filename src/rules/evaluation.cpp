@@ -22,8 +22,10 @@ namespace {
 // What one group or partition may cost before its rule is abandoned: little, where sampling can take over.
 constexpr int kExactStepsPerGroundingStep = 5;
 constexpr int64_t kGroundingStepsBeforeSampling = 1'000'000;
-// Vectors double as they grow, and the rule has yet to be run in another way.
-constexpr size_t kShareOfMemoryForOneRule = 6;
+// Vectors double as they grow, so a circuit may take a third of the memory; and after that each rule a
+// little.
+constexpr size_t kCircuitShare = 3;
+constexpr size_t kLastRulesShare = 32;
 // Method 'auto' lists this many worlds rather than sample fewer.
 constexpr int64_t kWorldsThatAreCheap = 4096;
 
@@ -131,7 +133,9 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
                                : "the setting acer.enable_grounding";
     produced.BeginFiring(rule, subject);
     if (obstacle == nullptr && !FireGrounded(pg::Call([&] { return pg::Copy(bound); }), subject, produced)) {
-        obstacle = "the number of outcomes of an aggregate or a pattern";
+        obstacle = grounding_.circuit.bytes() > grounding_.most_bytes
+                       ? "the memory that grounding it needs, which acer.max_inference_memory limits"
+                       : "the number of outcomes of an aggregate or a pattern";
         produced.CancelFiring();
         produced.BeginFiring(rule, subject);
     }
@@ -142,8 +146,9 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
 
 bool Evaluation::FireGrounded(Query* bound, const char* subject, DerivedEvents& produced) {
     grounding_.abandoned = false;
+    const size_t limit = inference_settings.memory_limit();
     grounding_.most_bytes =
-        grounding_.circuit.bytes() + inference_settings.memory_limit() / kShareOfMemoryForOneRule;
+        std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare);
     Query* grounded = pg::Call([&] { return Grounder(sources_, *runner_).Ground(bound); });
     runner_->Run(runner_->Plan(grounded, subject), subject, [&](const TupleTableSlot* row) {
         const int last = row->tts_tupleDescriptor->natts - 1;
@@ -169,6 +174,7 @@ void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const char*
     const int64_t most = std::min<int64_t>(worth_listing, inference_settings.max_worlds);
     const int draws = sampled_ ? INT_MAX : worlds.EstimateDraws();
     if (draws <= std::log2(most) && worlds.Enumerate(most, sink)) {
+        worlds.Close();
         return;
     }
     if (options_.method == Method::kExact) {
@@ -184,6 +190,7 @@ void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const char*
     CheckSampleSize(worlds_);
     sampled_ = true;
     worlds.Sample(options_.seed, worlds_, sink);
+    worlds.Close();
 }
 
 }  // namespace acer

@@ -36,6 +36,7 @@ private:
     Expr* GroundCondition(Query* query, Node* condition);
     Node* SplitOnSubLinks(Query* query, Node* expression, List** lineages);
     Expr* JoinExistence(Query* query, Query* rows);
+    Expr* JoinNullTest(Query* query, const SubLink* link);
 
     // ground_groups.cpp
     Query* GroundDistinct(Query* query);

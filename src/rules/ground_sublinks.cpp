@@ -17,27 +17,20 @@ SubLink* UncertainSubLink(const void* node) {
     return IsA(node, SubLink) && IsUncertain(As<SubLink>(node)->subselect) ? As<SubLink>(node) : nullptr;
 }
 
-// The rows of the subquery of ANY or ALL on which its comparison has this value.
-Query* RowsWhere(const SubLink* link, BoolTestType value) {
+// The rows of the subquery of ANY or ALL that meet a condition, which names their columns as its test does.
+Query* RowsWhere(const SubLink* link, const void* condition) {
     Query* rows = Wrap(pg::Copy(As<Query>(link->subselect)));
-    Node* comparison = pg::Copy(link->testexpr);
-    IncrementVarSublevelsUp(comparison, 1, 0);
-    comparison = pg::Rebuild(comparison, [&](Node* node) -> Node* {
-        // A nested one has parameters of its own.
-        if (IsA(node, SubLink)) {
-            return node;
-        }
-        const auto* column = As<Param>(node);
-        const bool is_column = IsA(node, Param) && column->paramkind == PARAM_SUBLINK;
-        return is_column ? As(ColumnOf(rows, 1, column->paramid)) : nullptr;
-    });
-    if (value == IS_UNKNOWN) {
-        BooleanTest* test = makeNode(BooleanTest);
-        test->arg = As<Expr>(comparison);
-        test->booltesttype = IS_UNKNOWN;
-        comparison = As(test);
-    }
-    AddCondition(rows, value == IS_FALSE ? As(make_notclause(As<Expr>(comparison))) : comparison);
+    Node* moved = pg::Copy(As(condition));
+    IncrementVarSublevelsUp(moved, 1, 0);
+    AddCondition(rows, pg::Rebuild(moved, [&](Node* node) -> Node* {
+                     // A nested one has parameters of its own.
+                     if (IsA(node, SubLink)) {
+                         return node;
+                     }
+                     const auto* column = As<Param>(node);
+                     const bool is_column = IsA(node, Param) && column->paramkind == PARAM_SUBLINK;
+                     return is_column ? As(ColumnOf(rows, 1, column->paramid)) : nullptr;
+                 }));
     return rows;
 }
 
@@ -46,7 +39,16 @@ Query* DecidingRows(const SubLink* link) {
     if (link->subLinkType == EXISTS_SUBLINK) {
         return As<Query>(link->subselect);
     }
-    return RowsWhere(link, link->subLinkType == ANY_SUBLINK ? IS_TRUE : IS_FALSE);
+    return RowsWhere(link, link->subLinkType == ANY_SUBLINK ? link->testexpr
+                                                            : As(make_notclause(As<Expr>(link->testexpr))));
+}
+
+Expr* IsNull(const void* value) {
+    NullTest* test = makeNode(NullTest);
+    test->arg = pg::Copy(As<Expr>(value));
+    test->nulltesttype = IS_NULL;
+    test->location = -1;
+    return As<Expr>(test);
 }
 
 // (SELECT count(*) ...) > 3  becomes  (SELECT count(*) > 3 ...), which need not tell 5 from 6.
@@ -72,6 +74,21 @@ Expr* Grounder::JoinExistence(Query* query, Query* rows) {
     any->hasAggs = true;
     AddOutput(any, AnyOf(lineage));
     return As<Expr>(ColumnOf(query, AddToFrom(query, SubqueryEntry(any, true)), 1));
+}
+
+// The lineage of "the test of ANY or ALL is null for some row".
+Expr* Grounder::JoinNullTest(Query* query, const SubLink* link) {
+    const auto* test = As<OpExpr>(link->testexpr);
+    if (!IsA(test, OpExpr) || get_op_btree_interpretation(test->opno) == NIL || !op_strict(test->opno) ||
+        IsUncertain(test)) {
+        return JoinExistence(query, RowsWhere(link, IsNull(test)));
+    }
+    // A comparison is null only if an operand is. Taken so, neither set of rows depends on the outer one.
+    Expr* any_row = JoinExistence(query, pg::Copy(As<Query>(link->subselect)));
+    auto* either = As<CaseExpr>(pg::NullUnless(IsNull(linitial(test->args)), any_row));
+    either->defresult = JoinExistence(query, RowsWhere(link, IsNull(lsecond(test->args))));
+    query->hasSubLinks |= checkExprHasSubLink(As(either));
+    return As<Expr>(either);
 }
 
 // The lineage of a term of WHERE that is [NOT] EXISTS or ANY. Any other gives null, and has to split its row.
@@ -101,9 +118,8 @@ Node* Grounder::SplitOnSubLinks(Query* query, Node* expression, List** lineages)
             values = SubqueryEntry(Ground(As<Query>(link->subselect)), true);
         } else {
             Expr* decided = JoinExistence(query, DecidingRows(link));
-            Expr* unknown = link->subLinkType == EXISTS_SUBLINK
-                                ? As<Expr>(LineageConstant(kNever))
-                                : JoinExistence(query, RowsWhere(link, IS_UNKNOWN));
+            Expr* unknown = link->subLinkType == EXISTS_SUBLINK ? As<Expr>(LineageConstant(kNever))
+                                                                : JoinNullTest(query, link);
             Node* if_decided = makeBoolConst(link->subLinkType != ALL_SUBLINK, false);
             values = LateralFunctionEntry(
                 CallInternal("_truths", RECORDOID, list_make3(if_decided, decided, unknown)),

@@ -36,9 +36,15 @@ bool HasUncertainSubLink(const void* expression) {
     return found;
 }
 
-const char* InAggregate(const Aggref* call) {
-    if (call->aggdistinct != NIL || call->aggorder != NIL || call->aggkind != AGGKIND_NORMAL) {
-        return "an aggregate with DISTINCT or ORDER BY";
+const char* InAggregate(const Aggref* call, const Aggref* first) {
+    if (call->aggorder != NIL || call->aggkind != AGGKIND_NORMAL) {
+        return "an aggregate with ORDER BY";
+    }
+    // Rows of one value can be merged beforehand only if that suits every aggregate.
+    if ((call->aggdistinct != NIL || first->aggdistinct != NIL) &&
+        !(list_length(call->aggdistinct) == 1 && equal(call->aggdistinct, first->aggdistinct) &&
+          equal(call->args, first->args) && equal(call->aggfilter, first->aggfilter))) {
+        return "an aggregate with DISTINCT beside one over other values";
     }
     HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(call->aggfnoid));
     if (!HeapTupleIsValid(tuple)) {
@@ -76,9 +82,11 @@ const char* InGroups(const Query* query) {
         return "a subquery in GROUP BY";
     }
     const char* obstacle = nullptr;
+    const Aggref* first = nullptr;
     pg::Walk(list_make2(query->targetList, query->havingQual), [&](Node* node) {
+        first = first == nullptr && IsA(node, Aggref) ? As<Aggref>(node) : first;
         if (obstacle == nullptr && (IsA(node, Aggref) || IsA(node, GroupingFunc))) {
-            obstacle = IsA(node, Aggref) ? InAggregate(As<Aggref>(node)) : "grouping sets";
+            obstacle = IsA(node, Aggref) ? InAggregate(As<Aggref>(node), first) : "grouping sets";
         }
         return true;
     });

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "pg/nodes.h"
+#include "query/planner.h"
 #include "rules/keyed_scan.h"
 
 extern "C" {
@@ -40,10 +41,11 @@ struct Bound {
     }
 };
 
-bool HasParameter(const void* expression, bool only_varying) {
+// The calls that compute lineage have external parameters. A correlation is an internal one.
+bool HasParameter(const void* expression, std::optional<ParamKind> kind = std::nullopt) {
     bool found = false;
     pg::Walk(expression, [&](Node* node) {
-        found |= IsA(node, Param) && (!only_varying || As<Param>(node)->paramkind == PARAM_EXEC);
+        found |= IsA(node, Param) && (!kind || As<Param>(node)->paramkind == *kind);
         return !found;
     });
     return found;
@@ -58,7 +60,7 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
     for (const int side : {0, 1}) {
         auto* key = As<Expr>(list_nth(call->args, side));
         auto* value = As<Expr>(list_nth(call->args, 1 - side));
-        if (!bms_equal(pull_varnos(root, As(key)), rel->relids) || HasParameter(key, false) ||
+        if (!bms_equal(pull_varnos(root, As(key)), rel->relids) || HasParameter(key) ||
             bms_overlap(pull_varnos(root, As(value)), rel->relids)) {
             continue;
         }
@@ -67,7 +69,8 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
             const Oid value_type = side == 0 ? order->oprighttype : order->oplefttype;
             const Bound bound{key,
                               value,
-                              static_cast<StrategyNumber>(side == 0 ? order->strategy : BTCommuteStrategyNumber(order->strategy)),
+                              static_cast<StrategyNumber>(
+                                  side == 0 ? order->strategy : BTCommuteStrategyNumber(order->strategy)),
                               get_opfamily_proc(order->opfamily_id, key_type, key_type, BTORDER_PROC),
                               get_opfamily_proc(order->opfamily_id, key_type, value_type, BTORDER_PROC),
                               call->inputcollid};
@@ -84,7 +87,7 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
 bool MayUseIndex(const RelOptInfo* rel, List* clauses) {
     Bitmapset* tested = nullptr;
     for (const RestrictInfo* clause : Each<RestrictInfo>(clauses)) {
-        if (!HasParameter(clause->clause, false) || HasParameter(clause->clause, true)) {
+        if (!HasParameter(clause->clause, PARAM_EXTERN)) {
             pull_varattnos(As(clause->clause), rel->relid, &tested);
         }
     }
@@ -115,7 +118,7 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
 const CustomPathMethods kPathMethods = {"KeyedScan", MakePlan, nullptr};
 
-// A scan that applies `clauses` to the rows of `source`; null if none of them is a bound.
+// A scan that applies `clauses` to the rows of `source`, if it can.
 Path* MakePath(PlannerInfo* root, RelOptInfo* rel, Path* source, List* clauses, ParamPathInfo* outer) {
     List* conditions = extract_actual_clauses(clauses, false);
     PathTarget* stored = create_empty_pathtarget();
@@ -141,12 +144,9 @@ Path* MakePath(PlannerInfo* root, RelOptInfo* rel, Path* source, List* clauses, 
             range = equalities ? std::nullopt : bound;
             values = lappend(values, bound->value);
             const Oid column = pg::Intern(&stored->exprs, bound->key);
- bounds = lappend(bounds, list_make5_oid(column, bound->strategy,
-                                                    bound->sort, bound->search, bound->collation));
+            bounds = lappend(bounds, list_make5_oid(column, bound->strategy, bound->sort, bound->search,
+                                                    bound->collation));
         }
-    }
-    if (bounds == NIL) {
-        return nullptr;
     }
 
     CustomPath* path = makeNode(CustomPath);
@@ -180,15 +180,25 @@ Path* CheapestScan(const RelOptInfo* rel) {
     return nullptr;
 }
 
-// In a correlated subquery: takes the clauses that have parameters away from the relation's own scan.
+// Whether a scan with no bound is worth keeping, since it selects by reading a whole table.
+bool SelectsSlowly(const RelOptInfo* rel, const Path* source, List* varying) {
+    return source->pathtype == T_SeqScan && list_length(rel->pathlist) == 1 &&
+           list_length(rel->baserestrictinfo) > list_length(varying) &&
+           HasParameter(extract_actual_clauses(varying, false), PARAM_EXEC);
+}
+
+// For a scan that is repeated with other parameters: takes the clauses that have any away from it.
 bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, Path* source) {
     List* varying = NIL;
+    bool bounded = false;
     for (RestrictInfo* clause : Each<RestrictInfo>(rel->baserestrictinfo)) {
-        if (!clause->pseudoconstant && HasParameter(clause->clause, false)) {
+        if (!clause->pseudoconstant && HasParameter(clause->clause)) {
             varying = lappend(varying, clause);
+            bounded |= BoundOf(root, rel, clause).has_value();
         }
     }
-    Path* path = MayUseIndex(rel, varying) ? nullptr : MakePath(root, rel, source, varying, nullptr);
+    const bool worthwhile = (bounded || SelectsSlowly(rel, source, varying)) && !MayUseIndex(rel, varying);
+    Path* path = worthwhile ? MakePath(root, rel, source, varying, nullptr) : nullptr;
     if (path == nullptr) {
         return false;
     }
@@ -222,8 +232,10 @@ void RegisterKeyedScan() {
 }
 
 void OfferKeyedPaths(PlannerInfo* root, RelOptInfo* rel, const RangeTblEntry* entry) {
-    // Row security fixes the order of a scan's clauses.
-    if (entry->inh || root->qual_security_level > 0 || !bms_is_empty(rel->lateral_relids)) {
+    // Row security fixes the order of a scan's clauses, and a pattern applies them itself if it uses an
+    // index.
+    if (entry->inh || root->qual_security_level > 0 || !bms_is_empty(rel->lateral_relids) ||
+        (root->hasHavingQual && AcerIndexes(rel) != NIL)) {
         return;
     }
     Path* source = CheapestScan(rel);

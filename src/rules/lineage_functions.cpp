@@ -48,7 +48,7 @@ ACER_FUNCTION(acer_view_event) {
 
 ACER_FUNCTION(acer_present) {
     return BoolGetDatum(
-        pg::Enter([&] { return As<WorldByWorld>(PG_GETARG_POINTER(0))->Holds(PG_GETARG_UINT32(1)); }));
+        pg::Enter([&] { return As<WorldByWorld>(PG_GETARG_POINTER(0))->Holds(PG_GETARG_UINT32(2)); }));
 }
 
 // Once a rule is abandoned its rows are wrong, so none is let through.

@@ -21,6 +21,7 @@ extern "C" {
 #include "parser/parse_agg.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
+#include "utils/sortsupport.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 }
@@ -30,12 +31,13 @@ namespace {
 
 using pg::As;
 using Saved = AggregateFunction::Saved;
-using InputRow = const NullableDatum*;
+using InputRow = NullableDatum*;
 
 // What lasts from one group to the next.
 struct Functions {
     AggregateFunction* functions;
     ExprContext* row_context;
+    SortSupport distinct;  // orders their one argument, if they are all DISTINCT
 };
 
 // The planner, which never sees these calls, would fill it in.
@@ -49,7 +51,7 @@ Oid StateTypeOf(Aggref* call) {
 
 Functions* Prepare(const GroupAggregates& aggregates, EState* estate) {
     MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-    Functions* prepared = palloc_object(Functions);
+    Functions* prepared = palloc0_object(Functions);
     prepared->row_context = CreateExprContext(estate);
     prepared->functions = palloc_array(AggregateFunction, list_length(aggregates.calls));
     AggregateFunction* function = prepared->functions;
@@ -57,6 +59,14 @@ Functions* Prepare(const GroupAggregates& aggregates, EState* estate) {
         call->aggtranstype = StateTypeOf(call);
         new (function) AggregateFunction();
         (function++)->Initialize(call, estate, prepared->row_context);
+        if (call->aggdistinct != NIL && prepared->distinct == nullptr) {
+            prepared->distinct = palloc0_object(SortSupportData);
+            prepared->distinct->ssup_cxt = CurrentMemoryContext;
+            prepared->distinct->ssup_collation =
+                exprCollation(As(linitial_node(TargetEntry, call->args)->expr));
+            PrepareSortSupportFromOrderingOp(linitial_node(SortGroupClause, call->aggdistinct)->sortop,
+                                             prepared->distinct);
+        }
     }
     MemoryContextSwitchTo(caller);
     return prepared;
@@ -87,6 +97,31 @@ std::span<InputRow> ReadRows(NullableDatum array) {
         result[i] = row;
     }
     return {result, static_cast<size_t>(count)};
+}
+
+// Makes one row of those with equal arguments, which is there if any of them is.
+std::span<InputRow> MergeEqualRows(std::span<InputRow> rows, SortSupport order) {
+    enum Column : uint8_t { kLineage, kFilter, kArgument };
+    auto less = [&](InputRow a, InputRow b) {
+        auto passes = [](InputRow row) { return !row[kFilter].isnull && DatumGetBool(row[kFilter].value); };
+        return passes(a) != passes(b) ? passes(b) : pg::Call([&] {
+            CHECK_FOR_INTERRUPTS();
+            return ApplySortComparator(a[kArgument].value, a[kArgument].isnull, b[kArgument].value,
+                                       b[kArgument].isnull, order) < 0;
+        });
+    };
+    std::ranges::sort(rows, less);
+    size_t kept = 0;
+    Vector<Literal> lineages;
+    for (size_t i = 0; i < rows.size(); ++i) {
+        lineages.push_back(ReadLineage(rows[i][kLineage]));
+        if (i + 1 == rows.size() || less(rows[i], rows[i + 1])) {
+            rows[i][kLineage].value = UInt32GetDatum(ActiveGrounding().circuit.Or(lineages));
+            rows[kept++] = rows[i];
+            lineages.clear();
+        }
+    }
+    return rows.first(kept);
 }
 
 class StateChain {
@@ -135,7 +170,7 @@ StateChain::StateChain(const GroupAggregates& aggregates, const Functions& prepa
     : aggregates_(aggregates),
       functions_(prepared.functions, list_length(aggregates.calls)),
       row_context_(prepared.row_context),
-      rows_(rows),
+      rows_(prepared.distinct != nullptr ? MergeEqualRows(rows, prepared.distinct) : rows),
       circuit_(ActiveGrounding().circuit),
       allowance_(ActiveGrounding()) {}
 
@@ -174,6 +209,7 @@ void StateChain::Run() {
             std::find_if(first, rows_.end(), [&](InputRow row) { return event_of(row) != event_of(*first); });
         allowance_.AddRow();
         Step({first, past});
+        allowance_.NoteWidth(reached_.size());
         first = past;
     }
 }

@@ -121,9 +121,10 @@ void RuleRunner::CheckReads(List* range_table) const {
         if (entry->rtekind == RTE_RELATION && StandingOf(entry) == Standing::kUnmarked &&
             (rules_.DeclarationOf(entry->relid) != nullptr || rules_.IsDerived(entry->relid))) {
             ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("%s cannot read \"%s\" through a function", subject_, get_rel_name(entry->relid)),
-                    errdetail("The function would see the stored rows, not those of a possible world."),
-                    errhint("Read it in the statement itself, or through a view."));
+                    errmsg("%s cannot read \"%s\" through a function or a parent table", subject_,
+                           get_rel_name(entry->relid)),
+                    errdetail("It would see the stored rows, not those of a possible world."),
+                    errhint("Name it in the statement, or in a view."));
         }
     }
 }
@@ -173,29 +174,50 @@ PlannedStmt* RuleRunner::Plan(Query* query, const char* subject) {
         return planned;
     });
     planning_ = nullptr;
-    // The cost of a lookup for each row is much overestimated, and a plan may be started for each world.
+    // The cost of a lookup for each row is much overestimated.
     plan->jitFlags = PGJIT_NONE;
     return plan;
 }
 
 void RuleRunner::Run(PlannedStmt* plan, const char* subject, const Consumer& consume) {
+    QueryDesc* query = Start(plan, subject);
+    RunAgain(query, consume);
+    End(query);
+}
+
+QueryDesc* RuleRunner::Start(PlannedStmt* plan, const char* subject) {
     subject_ = subject;
-    CallFor(subject, [&] {
+    return CallFor(subject, [&] {
         ParamListInfo parameters = makeParamList(list_length(objects_));
         for (int i = 0; i < list_length(objects_); ++i) {
             parameters->params[i] = {PointerGetDatum(list_nth(objects_, i)), false, 0, INTERNALOID};
         }
-        Receiver receiver{*None_Receiver, &consume};
-        receiver.methods.receiveSlot = Receive;
-        QueryDesc* query = CreateQueryDesc(plan, subject, GetActiveSnapshot(), InvalidSnapshot,
-                                           &receiver.methods, parameters, environment_, 0);
+        QueryDesc* query = CreateQueryDesc(plan, subject, GetActiveSnapshot(), InvalidSnapshot, None_Receiver,
+                                           parameters, environment_, 0);
         ExecutorStart(query, 0);
-        ExecutorRun(query, ForwardScanDirection, 0, true);
+        return query;
+    });
+}
+
+void RuleRunner::RunAgain(QueryDesc* query, const Consumer& consume) {
+    subject_ = query->sourceText;
+    Receiver receiver{*None_Receiver, &consume};
+    receiver.methods.receiveSlot = Receive;
+    CallFor(subject_, [&] {
+        if (query->already_executed) {
+            ExecutorRewind(query);
+        }
+        query->dest = &receiver.methods;
+        ExecutorRun(query, ForwardScanDirection, 0, false);
+        return query->dest = None_Receiver;
+    });
+}
+
+void RuleRunner::End(QueryDesc* query) {
+    pg::Call([&] {
         ExecutorFinish(query);
         ExecutorEnd(query);
         FreeQueryDesc(query);
-        pfree(parameters);
-        return true;
     });
 }
 

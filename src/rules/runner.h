@@ -6,9 +6,7 @@
 #include "rules/catalog.h"
 
 extern "C" {
-#include "executor/tuptable.h"
-#include "nodes/params.h"
-#include "nodes/plannodes.h"
+#include "executor/execdesc.h"
 #include "utils/queryenvironment.h"
 #include "utils/tuplestore.h"
 }
@@ -54,6 +52,10 @@ public:
     PlannedStmt* Plan(Query* query, const char* subject);
     // `consume` gets each row, deformed, outside pg::Call().
     void Run(PlannedStmt* plan, const char* subject, const Consumer& consume);
+    // The same in steps, for a plan that is run many times.
+    QueryDesc* Start(PlannedStmt* plan, const char* subject);
+    void RunAgain(QueryDesc* query, const Consumer& consume);
+    static void End(QueryDesc* query);
 
 private:
     friend void InstallRuleHooks();

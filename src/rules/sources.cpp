@@ -6,6 +6,7 @@
 extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
@@ -222,9 +223,25 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
     } else if (rules_.IsDerived(relation)) {
         BindDerived(entry);
     } else {
+        CheckNoPartition(relation);
         return false;
     }
     return true;
+}
+
+// Its rows would count as certain.
+void Sources::CheckNoPartition(Oid relation) const {
+    List* ancestors =
+        OidIsValid(relation) && get_rel_relispartition(relation) ? get_partition_ancestors(relation) : NIL;
+    for (int i = 0; i < list_length(ancestors); ++i) {
+        const Oid parent = list_nth_oid(ancestors, i);
+        if (rules_.DeclarationOf(parent) != nullptr || rules_.IsDerived(parent)) {
+            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("cannot read \"%s\", which is a partition of the uncertain events \"%s\"",
+                           get_rel_name(relation), get_rel_name(parent)),
+                    errhint("Read the partitioned table, with a condition on its key."));
+        }
+    }
 }
 
 void Sources::BindDerived(RangeTblEntry* entry) {

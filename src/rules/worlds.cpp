@@ -24,7 +24,7 @@ using pg::As;
 constexpr int kProbedWorlds = 3;
 
 // Filters each uncertain entry where it is scanned, and so beneath any outer join.
-void FilterFrom(Query* query, Node** item, Sources& sources, const Expr* world) {
+void FilterFrom(Query* query, Node** item, Sources& sources, const List* world) {
     check_stack_depth();
     if (IsA(*item, JoinExpr)) {
         FilterFrom(query, &As<JoinExpr>(*item)->larg, sources, world);
@@ -33,9 +33,39 @@ void FilterFrom(Query* query, Node** item, Sources& sources, const Expr* world) 
     }
     const int entry = castNode(RangeTblRef, *item)->rtindex;
     if (StandingOf(rt_fetch(entry, query->rtable)) == Standing::kUncertain) {
-        List* arguments = list_make2(pg::Copy(world), sources.TakeLineage(query, entry));
+        List* arguments = lappend(pg::Copy(world), sources.TakeLineage(query, entry));
         *item = As(makeFromExpr(list_make1(*item), As(CallInternal("_present", BOOLOID, arguments))));
     }
+}
+
+// OFFSET 0 keeps the planner from merging it with the query around it.
+Query* Fenced(Query* query) {
+    query->limitOffset =
+        As(makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, FLOAT8PASSBYVAL));
+    return query;
+}
+
+// SELECT rule.* FROM (SELECT true) AS turn, LATERAL (the rule, filtered by _present(world, turn, lineage))
+//
+// Each run changes `turn`, as far as the executor knows. So it does again all that depends on the world,
+// and keeps the sorts, hash tables and selected rows that do not.
+Query* InOneWorld(Query* bound, Sources& sources, Expr* world) {
+    Query* turn = Fenced(MakeSelect());
+    AddOutput(turn, makeBoolConst(true, false));
+    Query* query = Wrap(Fenced(Wrap(bound)));
+    linitial_node(RangeTblEntry, query->rtable)->lateral = true;
+    const int turn_entry = AddToFrom(query, SubqueryEntry(turn));
+    WalkDeep(query, [&](Node* node, int level) {
+        List* from = IsA(node, Query) ? As<Query>(node)->jointree->fromlist : NIL;
+        for (int i = 0; i < list_length(from); ++i) {
+            auto* item = As(list_nth(from, i));
+            FilterFrom(As<Query>(node), &item, sources,
+                       list_make2(world, makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level)));
+            lfirst(list_nth_cell(from, i)) = item;
+        }
+        return true;
+    });
+    return query;
 }
 
 }  // namespace
@@ -47,21 +77,12 @@ WorldByWorld::WorldByWorld(Query* bound, const char* subject, Sources& sources, 
       circuit_(circuit),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext) {
+    Query* query = pg::Call([&] { return InOneWorld(bound, sources, runner.Parameter(this)); });
+    query_ = runner.Start(runner.Plan(query, subject), subject);
     pg::Call([&] {
-        const Expr* world = runner.Parameter(this);
-        WalkDeep(bound, [&](Node* node, int) {
-            List* from = IsA(node, Query) ? As<Query>(node)->jointree->fromlist : NIL;
-            for (int i = 0; i < list_length(from); ++i) {
-                auto* item = As(list_nth(from, i));
-                FilterFrom(As<Query>(node), &item, sources, world);
-                lfirst(list_nth_cell(from, i)) = item;
-            }
-            return true;
-        });
-        slot_ = MakeSingleTupleTableSlot(ExecCleanTypeFromTL(bound->targetList), &TTSOpsMinimalTuple);
-        run_memory_ = AllocSetContextCreate(memory_, "acer world", ALLOCSET_DEFAULT_SIZES);
+        slot_ = MakeSingleTupleTableSlot(query_->tupDesc, &TTSOpsMinimalTuple);
+        row_memory_ = AllocSetContextCreate(memory_, "acer world", ALLOCSET_DEFAULT_SIZES);
     });
-    plan_ = runner.Plan(bound, subject);
 }
 
 bool WorldByWorld::Holds(Literal lineage) {
@@ -71,13 +92,13 @@ bool WorldByWorld::Holds(Literal lineage) {
 
 Vector<size_t> WorldByWorld::RunOnce() {
     Vector<size_t> found;
-    MemoryContext caller = MemoryContextSwitchTo(run_memory_);
-    runner_.Run(plan_, subject_, [&](const TupleTableSlot* row) {
+    runner_.RunAgain(query_, [&](const TupleTableSlot* row) {
         const host::HeapScope scope(heap_);
+        MemoryContext caller = MemoryContextSwitchTo(row_memory_);
         found.push_back(NumberOf(row));
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(row_memory_);
     });
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(run_memory_);
 
     std::ranges::sort(found);
     Vector<size_t> numbers;

@@ -24,6 +24,9 @@ public:
     bool Enumerate(int64_t most, const Sink& sink);
     void Sample(uint64_t seed, int64_t worlds, const Sink& sink);
 
+    // Not needed after an error.
+    void Close() { RuleRunner::End(query_); }
+
     // For the running query: whether a row with this lineage is in the world.
     bool Holds(Literal lineage);
 
@@ -39,8 +42,8 @@ private:
     Circuit& circuit_;
     const host::Heap* heap_;
     MemoryContext memory_;
-    MemoryContext run_memory_ = nullptr;
-    PlannedStmt* plan_ = nullptr;
+    MemoryContext row_memory_ = nullptr;
+    QueryDesc* query_ = nullptr;
     TupleTableSlot* slot_ = nullptr;
     std::function<bool(Literal)> world_;
 
