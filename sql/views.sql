@@ -70,6 +70,11 @@ SET min_parallel_table_scan_size = 0;
 SELECT acer.create_view('twice', 'SELECT * FROM (TABLE trades UNION ALL TABLE trades) MATCH_RECOGNIZE (PATTERN (A))');
 EXPLAIN (COSTS OFF) SELECT * FROM twice;
 
+-- ORDER BY keeps its meaning where an output column has the name of the key.
+SELECT acer.create_view('least_key', 'SELECT 1 AS id, b.id AS key FROM (VALUES (1), (0)) AS b(id) ORDER BY b.id LIMIT 1');
+TABLE least_key;
+DROP VIEW least_key;
+
 SET client_min_messages = warning;
 DROP TABLE trades CASCADE;
 DROP FUNCTION rises;

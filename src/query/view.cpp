@@ -5,6 +5,7 @@
 extern "C" {
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "nodes/makefuncs.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
@@ -20,7 +21,14 @@ const char* TextOfQuery(Query* query) {
     const int level = NewGUCNestLevel();
     set_config_option("datestyle", "ISO", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
     set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-    const char* text = pg_get_querydef(query, false);
+    // Over a range table of one entry, columns are written without their table, and one in ORDER BY would
+    // read back as the output column of that name.
+    Query padded = *query;
+    RangeTblEntry* unused = makeNode(RangeTblEntry);
+    unused->rtekind = RTE_RESULT;
+    unused->eref = makeAlias("*RESULT*", NIL);
+    padded.rtable = lappend(list_copy(query->rtable), unused);
+    const char* text = pg_get_querydef(&padded, false);
     AtEOXact_GUC(true, level);
     return text;
 }

@@ -118,8 +118,23 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
 const CustomPathMethods kPathMethods = {"KeyedScan", MakePlan, nullptr};
 
+// A copy that gives other columns, or null. A projection would lose them beneath a one-time filter.
+Path* WithTarget(const Path* scan, PathTarget* target) {
+    const size_t size = IsA(scan, Path)               ? sizeof(Path)
+                        : IsA(scan, IndexPath)        ? sizeof(IndexPath)
+                        : IsA(scan, BitmapHeapPath)   ? sizeof(BitmapHeapPath)
+                        : IsA(scan, SubqueryScanPath) ? sizeof(SubqueryScanPath)
+                                                      : 0;
+    if (size == 0) {
+        return nullptr;
+    }
+    auto* copy = static_cast<Path*>(memcpy(palloc(size), scan, size));
+    copy->pathtarget = target;
+    return copy;
+}
+
 // A scan that applies `clauses` to the rows of `source`, if it can.
-Path* MakePath(PlannerInfo* root, RelOptInfo* rel, Path* source, List* clauses, ParamPathInfo* outer) {
+Path* MakePath(PlannerInfo* root, RelOptInfo* rel, const Path* source, List* clauses, ParamPathInfo* outer) {
     List* conditions = extract_actual_clauses(clauses, false);
     PathTarget* stored = create_empty_pathtarget();
     add_new_columns_to_pathtarget(stored, rel->reltarget->exprs);
@@ -148,6 +163,10 @@ Path* MakePath(PlannerInfo* root, RelOptInfo* rel, Path* source, List* clauses, 
                                                     bound->collation));
         }
     }
+    Path* child = WithTarget(source, stored);
+    if (child == nullptr) {
+        return nullptr;
+    }
 
     CustomPath* path = makeNode(CustomPath);
     path->path.pathtype = T_CustomScan;
@@ -159,22 +178,16 @@ Path* MakePath(PlannerInfo* root, RelOptInfo* rel, Path* source, List* clauses, 
     path->path.startup_cost = cpu_operator_cost * std::log2(2 + source->rows);
     path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-    path->custom_paths = list_make1(create_projection_path(root, rel, source, stored));
+    path->custom_paths = list_make1(child);
     path->custom_private = list_make3(conditions, values, bounds);
     path->methods = &kPathMethods;
     return &path->path;
 }
 
-// A copy, since add_path() frees a path that it rejects.
-Path* CheapestScan(const RelOptInfo* rel) {
+const Path* CheapestScan(const RelOptInfo* rel) {
     for (const Path* path : Each<Path>(rel->pathlist)) {
-        const size_t size = IsA(path, Path)               ? sizeof(Path)
-                            : IsA(path, IndexPath)        ? sizeof(IndexPath)
-                            : IsA(path, BitmapHeapPath)   ? sizeof(BitmapHeapPath)
-                            : IsA(path, SubqueryScanPath) ? sizeof(SubqueryScanPath)
-                                                          : 0;
         if (path->param_info == nullptr) {
-            return size == 0 ? nullptr : static_cast<Path*>(memcpy(palloc(size), path, size));
+            return path;
         }
     }
     return nullptr;
@@ -188,7 +201,7 @@ bool SelectsSlowly(const RelOptInfo* rel, const Path* source, List* varying) {
 }
 
 // For a scan that is repeated with other parameters: takes the clauses that have any away from it.
-bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, Path* source) {
+bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source) {
     List* varying = NIL;
     bool bounded = false;
     for (RestrictInfo* clause : Each<RestrictInfo>(rel->baserestrictinfo)) {
@@ -210,7 +223,7 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, Path* source) {
 }
 
 // For the inner side of a join on a range, which can be neither hashed nor merged.
-void OfferRangeJoins(PlannerInfo* root, RelOptInfo* rel, Path* source) {
+void OfferRangeJoins(PlannerInfo* root, RelOptInfo* rel, const Path* source) {
     for (RestrictInfo* clause : Each<RestrictInfo>(rel->joininfo)) {
         if (!join_clause_is_movable_to(clause, rel) || !BoundOf(root, rel, clause) ||
             MayUseIndex(rel, list_make1(clause))) {
@@ -238,7 +251,7 @@ void OfferKeyedPaths(PlannerInfo* root, RelOptInfo* rel, const RangeTblEntry* en
         (root->hasHavingQual && AcerIndexes(rel) != NIL)) {
         return;
     }
-    Path* source = CheapestScan(rel);
+    const Path* source = CheapestScan(rel);
     if (source != nullptr && !ReplaceRepeatedScan(root, rel, source) && rel->reloptkind == RELOPT_BASEREL) {
         OfferRangeJoins(root, rel, source);
     }
