@@ -50,7 +50,7 @@ class Query:
     def columns(self):
         return self.plain_columns() + [f"m{i}" for i in range(len(self.measures))]
 
-    def __str__(self):
+    def clause(self):
         def listed(keyword, items):
             return items and f"{keyword} {', '.join(map(str, items))}"
 
@@ -68,6 +68,9 @@ class Query:
             listed("SUBSET", [f"{subset.name} = ({', '.join(subset.members)})" for subset in self.subsets]),
             listed("DEFINE", definitions),
         ]
-        source = f"(SELECT * FROM t WHERE {self.source_filter.sql}) AS s" if self.source_filter else "t"
         inside = "".join(f"\n    {clause}" for clause in clauses if clause)
-        return f"SELECT {', '.join(self.columns())} FROM {source} MATCH_RECOGNIZE ({inside})"
+        return f"MATCH_RECOGNIZE ({inside})"
+
+    def __str__(self):
+        source = f"(SELECT * FROM t WHERE {self.source_filter.sql}) AS s" if self.source_filter else "t"
+        return f"SELECT {', '.join(self.columns())} FROM {source} {self.clause()}"
