@@ -5,11 +5,12 @@ import sys
 import growth
 import real
 import synthetic
+import uncertain
 from measure import Bench
 from psql import ConnectionLost, Psql, SqlError
 
-PARTS = {"synthetic": synthetic.run, "real": real.run, "growth": growth.run}
-QUICK_PARTS = ["synthetic", "growth"]
+PARTS = {"synthetic": synthetic.run, "real": real.run, "growth": growth.run, "uncertain": uncertain.run}
+QUICK_PARTS = ["synthetic", "growth", "uncertain"]
 
 
 def parse_options() -> argparse.Namespace:
