@@ -51,6 +51,7 @@ private:
     bool TryBriefly(size_t order, DrawPlace place);
     bool TryEachBriefly();
     bool TryFavourites();
+    bool TryOnceMore();
 
     const Component& component_;
     const Variables& variables_;
@@ -73,13 +74,7 @@ Compiler::Compiler(const Component& component, const Variables& variables, const
 
 Compiled Compiler::Run() {
     orders_.push_back({NaturalOrder(component_)});
-    if (TryEachBriefly() || TryFavourites()) {
-        return {steps_, std::nullopt};
-    }
-    // The forecasts may have been made on a passing peak, so the favourite has one more run.
-    Candidate& last = Favourite();
-    const int64_t patience = orders_[last.order].width <= kSafeWidth ? limit_ : limit_ / 64;
-    if (last.steps < patience && Try(last, {limit_, patience, 1.0 * limit_})) {
+    if (TryEachBriefly() || TryFavourites() || TryOnceMore()) {
         return {steps_, std::nullopt};
     }
     const int64_t width = std::ranges::min_element(orders_, {}, &RatedOrder::width)->width;
@@ -162,6 +157,17 @@ bool Compiler::TryFavourites() {
         }
     }
     return false;
+}
+
+// The forecasts may have been made on a passing peak. A narrow order gets the whole budget, and failing
+// that the favourite gets time to prove them wrong.
+bool Compiler::TryOnceMore() {
+    const auto narrow = std::ranges::find_if(candidates_, [&](const Candidate& candidate) {
+        return orders_[candidate.order].width <= kSafeWidth;
+    });
+    Candidate& last = narrow != candidates_.end() ? *narrow : Favourite();
+    const int64_t patience = narrow != candidates_.end() ? limit_ : limit_ / 64;
+    return last.steps < patience && Try(last, {limit_, patience, 1.0 * limit_});
 }
 
 }  // namespace
