@@ -41,13 +41,9 @@ void MarkGrounded(RangeTblEntry* entry) {
 
 // SELECT * FROM entry WHERE condition, as a lateral subquery of the query that has both.
 Query* MatchingRows(const Query* query, int entry, const Node* condition) {
-    RangeTblEntry* source = pg::Copy(rt_fetch(entry, query->rtable));
-    IncrementVarSublevelsUp_rtable(list_make1(source), 1, 0);
-    Query* rows = MakeSelect();
-    AddToFrom(rows, source);
-    rows->hasSubLinks = checkExprHasSubLink(As(source->securityQuals));
+    Query* rows = SelectFromCopy(rt_fetch(entry, query->rtable), 1);
     List* columns = NIL;
-    expandRTE(source, 1, 0, -1, true, nullptr, &columns);
+    expandRTE(rt_fetch(1, rows->rtable), 1, 0, -1, true, nullptr, &columns);
     for (Node* column : Each(columns)) {
         AddOutput(rows, column);
     }

@@ -193,13 +193,6 @@ const Path* CheapestScan(const RelOptInfo* rel) {
     return nullptr;
 }
 
-// Whether a scan with no bound is worth keeping, since it selects by reading a whole table.
-bool SelectsSlowly(const RelOptInfo* rel, const Path* source, List* varying) {
-    return source->pathtype == T_SeqScan && list_length(rel->pathlist) == 1 &&
-           list_length(rel->baserestrictinfo) > list_length(varying) &&
-           HasParameter(extract_actual_clauses(varying, false), PARAM_EXEC);
-}
-
 // For a scan that is repeated with other parameters: takes the clauses that have any away from it.
 bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source) {
     List* varying = NIL;
@@ -210,7 +203,11 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source)
             bounded |= BoundOf(root, rel, clause).has_value();
         }
     }
-    const bool worthwhile = (bounded || SelectsSlowly(rel, source, varying)) && !MayUseIndex(rel, varying);
+    const bool only_sequential = source->pathtype == T_SeqScan && list_length(rel->pathlist) == 1;
+    // With no bound, all that is saved is the selection.
+    const bool selects = list_length(rel->baserestrictinfo) > list_length(varying) &&
+                         HasParameter(extract_actual_clauses(varying, false), PARAM_EXEC);
+    const bool worthwhile = only_sequential ? bounded || selects : bounded && !MayUseIndex(rel, varying);
     Path* path = worthwhile ? MakePath(root, rel, source, varying, nullptr) : nullptr;
     if (path == nullptr) {
         return false;

@@ -1,5 +1,7 @@
 #include "rules/query_tree.h"
 
+#include <utility>
+
 extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
@@ -74,6 +76,24 @@ Query* MakeSelect() {
 int AddToFrom(Query* query, RangeTblEntry* entry) {
     query->jointree->fromlist = lappend(query->jointree->fromlist, AddEntry(query, entry));
     return list_length(query->rtable);
+}
+
+Query* SelectFromCopy(const RangeTblEntry* entry, int levels) {
+    RangeTblEntry* copy = pg::Copy(entry);
+    List* policies = std::exchange(copy->securityQuals, NIL);
+    IncrementVarSublevelsUp_rtable(list_make1(copy), levels, 0);
+    // A policy names its table by the entry's number.
+    WalkDeep(policies, [](Node* node, int level) {
+        if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == level) {
+            As<Var>(node)->varnosyn = As<Var>(node)->varno = 1;
+        }
+        return true;
+    });
+    copy->securityQuals = policies;
+    Query* query = MakeSelect();
+    query->hasSubLinks = checkExprHasSubLink(As(policies));
+    AddToFrom(query, copy);
+    return query;
 }
 
 RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral) {

@@ -14,6 +14,8 @@ namespace acer {
 Query* MakeSelect();
 // Adds an item to the FROM list, and returns its number. A subquery's levels must already be right.
 int AddToFrom(Query* query, RangeTblEntry* entry);
+// SELECT FROM a copy of the entry, to stand `levels` below the query that has it.
+Query* SelectFromCopy(const RangeTblEntry* entry, int levels);
 RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral = false);
 // A call that returns records, with columns of the types of `models`.
 RangeTblEntry* LateralFunctionEntry(Expr* call, List* models);

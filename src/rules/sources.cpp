@@ -277,8 +277,10 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
         return;
     }
     if (!std::exchange(declared.bound, true) && declaration.id != InvalidAttrNumber) {
-        declared.entry = pg::Copy(entry);
+        const bool is_table = entry->rtekind == RTE_RELATION;
+        declared.entry = pg::Copy(is_table ? entry : rt_fetch(1, entry->subquery->rtable));
         declared.entry->tablesample = nullptr;
+        declared.entry->inh = is_table;
     }
 }
 
@@ -304,15 +306,12 @@ void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
 void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
     const Oid relation = declared.events.declaration().relation;
     if (declared.stored.rows == nullptr) {
-        Query* all_rows = MakeSelect();
-        RangeTblEntry* copy = pg::Copy(entry);
-        copy->inh = entry->rtekind == RTE_RELATION && has_subclass(relation);
-        copy->lateral = false;
+        Query* all_rows = SelectFromCopy(entry, 0);
         if (entry->rtekind == RTE_RELATION) {
-            // A foreign table is asked for all of its columns.
-            copy->selectedCols = bms_add_member(copy->selectedCols, -FirstLowInvalidHeapAttributeNumber);
+            // All of its columns are read.
+            Bitmapset*& read = rt_fetch(1, all_rows->rtable)->selectedCols;
+            read = bms_add_member(read, InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber);
         }
-        AddToFrom(all_rows, copy);
         AddRelationColumns(all_rows, relation, [&](int column) { return ColumnOf(all_rows, 1, column); });
         SettleAll(all_rows);
         Store(all_rows, declared);
@@ -355,14 +354,7 @@ Expr* Sources::TakeLineage(Query* query, int entry) {
 
 // SELECT lineage FROM relation [WHERE id = ANY (ids)]
 Query* Sources::AlternativesQuery(const Declared& declared, const Vector<Datum>* ids) {
-    Query* query = MakeSelect();
-    if (declared.entry->rtekind == RTE_RELATION) {
-        AddToFrom(query, pg::Copy(declared.entry));
-        linitial_node(RangeTblEntry, query->rtable)->inh = true;
-        query->hasSubLinks = checkExprHasSubLink(As(declared.entry->securityQuals));
-    } else {
-        AddToFrom(query, pg::Copy(linitial_node(RangeTblEntry, declared.entry->subquery->rtable)));
-    }
+    Query* query = SelectFromCopy(declared.entry, 0);
     AddOutput(query, TakeLineage(query, 1));
     Var* id = ColumnOf(query, 1, declared.events.declaration().id);
     const Oid array_type = get_array_type(getBaseType(id->vartype));
