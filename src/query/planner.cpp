@@ -93,6 +93,17 @@ List* ChildTables(const PlannerInfo* root) {
     return tables;
 }
 
+List* AcerIndexes(const RelOptInfo* source) {
+    const Oid method = get_index_am_oid("acer", true);
+    List* indexes = NIL;
+    for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
+        if (index->relam == method && !index->hypothetical) {
+            indexes = lappend_oid(indexes, index->indexoid);
+        }
+    }
+    return indexes;
+}
+
 const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter) {
     if (source->reloptkind != RELOPT_BASEREL || static_cast<int>(source->relid) != SoleTable(root->parse)) {
         return source->rtekind == RTE_CTE ? "the WITH query is materialized"
@@ -200,32 +211,30 @@ Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOp
     return &path->path;
 }
 
+FuncExpr* RecognizeCall(const PlannerInfo* root) {
+    List* having = As<List>(root->parse->havingQual);
+    return list_length(having) == 1 && MarkerOf(linitial(having)) == Marker::kRecognize
+               ? As<FuncExpr>(linitial(having))
+               : nullptr;
+}
+
 void ReplaceGrouping(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output,
                      void* extra) {
     if (previous_hook != nullptr) {
         previous_hook(root, stage, input, output, extra);
     }
-    List* having = As<List>(root->parse->havingQual);
-    if (stage != UPPERREL_GROUP_AGG || IS_OTHER_REL(output) || list_length(having) != 1 ||
-        MarkerOf(linitial(having)) != Marker::kRecognize) {
+    if (stage != UPPERREL_GROUP_AGG || IS_OTHER_REL(output) || RecognizeCall(root) == nullptr) {
         return;
     }
     output->pathlist = NIL;
     output->partial_pathlist = NIL;
-    add_path(output, MakePath(root, As<FuncExpr>(linitial(having)), input, output));
+    add_path(output, MakePath(root, RecognizeCall(root), input, output));
 }
 
 }  // namespace
 
-List* AcerIndexes(const RelOptInfo* source) {
-    const Oid method = get_index_am_oid("acer", true);
-    List* indexes = NIL;
-    for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
-        if (index->relam == method && !index->hypothetical) {
-            indexes = lappend_oid(indexes, index->indexoid);
-        }
-    }
-    return indexes;
+bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source) {
+    return RecognizeCall(root) != nullptr && AcerIndexes(source) != NIL;
 }
 
 void InstallPlannerHook() {

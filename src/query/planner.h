@@ -17,8 +17,8 @@ namespace acer {
 
 void InstallPlannerHook();
 
-// Their OIDs.
-List* AcerIndexes(const RelOptInfo* source);
+// If so, the pattern may apply the source's clauses itself, instead of running its plan.
+bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source);
 
 // What the planner leaves in the CustomScan. Its Vars are numbered by `columns`.
 struct PlannedClause {

@@ -31,6 +31,11 @@ ExactBudget BudgetFor(Method method, const Circuit& circuit) {
 
 // Returns if the method allows sampling instead.
 void RefuseIfExact(Method method, const TooDense& size) {
+    if (method == Method::kExact && size.width == 0) {
+        throw PastInferenceMemory()
+            .Detail("One connected part of the network has " + std::to_string(size.nodes) + " nodes.")
+            .Hint("Sample it with method => 'sample', or raise acer.max_inference_memory.");
+    }
     if (method == Method::kExact) {
         throw Error(sqlstate::kProgramLimitExceeded, "the network is too dense for exact inference")
             .Detail("One connected part has " + std::to_string(size.nodes) + " nodes, of which " +
@@ -181,7 +186,8 @@ ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, c
                                  const InferenceOptions& options) {
     std::vector<Oid> read;
     for (const Query* query : {condition, given}) {
-        List* relations = query == nullptr ? NIL : pg::Call([&] { return RelationsRead(query, NIL, nullptr); });
+        List* relations =
+            query == nullptr ? NIL : pg::Call([&] { return RelationsRead(query, NIL, nullptr); });
         for (int i = 0; i < list_length(relations); ++i) {
             read.push_back(list_nth_oid(relations, i));
         }

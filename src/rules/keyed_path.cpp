@@ -242,10 +242,9 @@ void RegisterKeyedScan() {
 }
 
 void OfferKeyedPaths(PlannerInfo* root, RelOptInfo* rel, const RangeTblEntry* entry) {
-    // Row security fixes the order of a scan's clauses, and a pattern applies them itself if it uses an
-    // index.
+    // Row security fixes the order of a scan's clauses.
     if (entry->inh || root->qual_security_level > 0 || !bms_is_empty(rel->lateral_relids) ||
-        (root->hasHavingQual && AcerIndexes(rel) != NIL)) {
+        PatternMayUseIndex(root, rel)) {
         return;
     }
     const Path* source = CheapestScan(rel);
