@@ -20,7 +20,7 @@ namespace acer {
 namespace {
 
 // What one group or partition may cost before its rule is abandoned: little, where sampling can take over.
-constexpr int kExactStepsPerGroundingStep = 5;
+constexpr int kExactStepsPerGroundingStep = 25;
 constexpr int64_t kGroundingStepsBeforeSampling = 1'000'000;
 // Vectors double as they grow, so a circuit may take a third of the memory; and after that each rule a
 // little.
