@@ -29,11 +29,24 @@ ExactBudget BudgetFor(Method method, const Circuit& circuit) {
             (inference_settings.memory_limit() - held) / 2};
 }
 
+// The budget in bytes is an estimate. Memory that runs out all the same is one more way to be too dense.
+template <typename Infer>
+auto WithinMemory(const Circuit& circuit, Infer infer) -> decltype(infer()) {
+    try {
+        return infer();
+    } catch (const Error& error) {
+        if (std::string_view(error.code()) != sqlstate::kProgramLimitExceeded) {
+            throw;
+        }
+        return TooDense{circuit.size(), 0};
+    }
+}
+
 // Returns if the method allows sampling instead.
 void RefuseIfExact(Method method, const TooDense& size) {
     if (method == Method::kExact && size.width == 0) {
         throw PastInferenceMemory()
-            .Detail("One connected part of the network has " + std::to_string(size.nodes) + " nodes.")
+            .Detail("The network has " + std::to_string(size.nodes) + " nodes.")
             .Hint("Sample it with method => 'sample', or raise acer.max_inference_memory.");
     }
     if (method == Method::kExact) {
@@ -71,7 +84,8 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
     const Circuit& circuit = evaluation.circuit();
     Vector<Estimate> estimates;
     if (options.method != Method::kSample && !evaluation.sampled()) {
-        const auto exact = InferExactly(circuit, events, BudgetFor(options.method, circuit));
+        const auto exact = WithinMemory(
+            circuit, [&] { return InferExactly(circuit, events, BudgetFor(options.method, circuit)); });
         if (const auto* probabilities = std::get_if<Vector<double>>(&exact)) {
             std::ranges::transform(*probabilities, std::back_inserter(estimates), Certainly);
             return estimates;
@@ -110,7 +124,9 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Lit
                                                const InferenceOptions& options, int64_t& worlds) {
     const Circuit& circuit = evaluation.circuit();
     if (options.method != Method::kSample && !evaluation.sampled()) {
-        const auto exact = InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
+        const auto exact = WithinMemory(circuit, [&] {
+            return InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
+        });
         if (const double* probability = std::get_if<double>(&exact)) {
             return ConditionEstimate{Certainly(*probability), 0};
         }
