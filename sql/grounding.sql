@@ -64,6 +64,7 @@ COMMIT;
 -- A condition that holds for all rows or none leaves such a scan its columns.
 SELECT p($$EXISTS (SELECT FROM placed a WHERE (SELECT max(b.k) FROM placed b
                    WHERE b.k = a.k AND EXISTS (SELECT FROM scores)) = 2)$$) AS "0.2";
+SELECT p('(SELECT k FROM parted WHERE k > 0 AND EXISTS (SELECT FROM scores) ORDER BY k LIMIT 1) = 2') AS "0.1";
 
 -- These have 2^60 worlds or more.
 CREATE TABLE coins AS SELECT i, 0.5::float8 AS probability FROM generate_series(1, 61) AS i;

@@ -19,6 +19,7 @@ extern "C" {
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 }
@@ -56,7 +57,8 @@ ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit,
         row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
         name_ = get_rel_name(relation);
         key_ = KeyOfRelation(relation);
-        may_show_rows_ = pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+        may_show_rows_ = pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+                         check_enable_rls(relation, InvalidOid, true) != RLS_ENABLED;
 
         const Oid type = getBaseType(get_atttype(relation, declaration.probability));
         rounding_ = type == FLOAT4OID ? FLT_EPSILON : kShortfallByRounding * DBL_EPSILON;
@@ -218,7 +220,7 @@ std::string ExplicitEvents::RowDetail(const RowImage& row) const {
     if (may_show_rows_) {
         return std::string("Failing row contains ") + pg::Call([&] { return row.Text(); }) + ".";
     }
-    return "Only a user who may read all of the relation's columns is shown the row.";
+    return "Only a user who may read all of the relation is shown the row.";
 }
 
 }  // namespace acer

@@ -135,7 +135,8 @@ Path* WithTarget(const Path* scan, PathTarget* target) {
 
 // A scan that applies `clauses` to the rows of `source`, if it can.
 Path* MakePath(PlannerInfo* root, RelOptInfo* rel, const Path* source, List* clauses, ParamPathInfo* outer) {
-    List* conditions = extract_actual_clauses(clauses, false);
+    List* conditions =
+        list_concat(extract_actual_clauses(clauses, true), extract_actual_clauses(clauses, false));
     PathTarget* stored = create_empty_pathtarget();
     add_new_columns_to_pathtarget(stored, rel->reltarget->exprs);
     for (Expr* column : Each<Expr>(pull_var_clause(As(conditions), PVC_INCLUDE_PLACEHOLDERS))) {
@@ -198,7 +199,8 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source)
     List* varying = NIL;
     bool bounded = false;
     for (RestrictInfo* clause : Each<RestrictInfo>(rel->baserestrictinfo)) {
-        if (!clause->pseudoconstant && HasParameter(clause->clause)) {
+        // Beneath a one-time filter the planner would give the scan its table's columns, not ours.
+        if (clause->pseudoconstant || HasParameter(clause->clause)) {
             varying = lappend(varying, clause);
             bounded |= BoundOf(root, rel, clause).has_value();
         }
