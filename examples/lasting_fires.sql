@@ -24,7 +24,7 @@ SELECT acer.materialize(method => 'exact');
 \o
 
 \echo
-SELECT count(*) AS "places seen four times running",
+SELECT count(*) AS "places where it is possible",
        count(*) FILTER (WHERE probability >= 0.95) AS "at least 95% likely",
        count(*) FILTER (WHERE probability < 0.5) AS "under 50%",
        round(sum(probability)::numeric, 1) AS "expected to be real"

@@ -163,7 +163,8 @@ class StatementMaker:
         value = self.column(own) if self.chance(0.8) else f"({self.column(own)} + {self.number(own)})"
         only = f" FILTER (WHERE {self.test(own)})" if self.chance(0.15) else ""
         if self.ungroundable(0.3):
-            forms = ["count(DISTINCT {0}){1}", "(array_agg({0} ORDER BY {0}){1})[1]",
+            forms = ["count(DISTINCT {0}){1}", "sum(DISTINCT {0}){1}", "count(DISTINCT {0}){1}",
+                     "(array_agg({0} ORDER BY {0}){1})[1]",
                      "length(string_agg({0}::text, ','){1})",
                      "percentile_disc(0.5) WITHIN GROUP (ORDER BY {0}){1}"]
         else:
