@@ -105,6 +105,12 @@ SELECT acer.create_rule('never', 'never', $$
     SELECT a.ts, 1 / (a.ts - b.ts) AS probability FROM seen a JOIN seen b ON a.eid = b.eid AND a.v < b.v $$);
 SELECT * FROM acer.infer(NULL::never);
 
+-- Nor is one that a guard keeps from every world. An error that some world has is raised.
+SELECT probability FROM acer.probability($$EXISTS (SELECT FROM seen a WHERE
+    CASE WHEN v = 5 THEN false ELSE EXISTS (SELECT FROM seen b WHERE b.ts = 2 AND b.v / (a.v - 5) = 6) END)$$);
+SELECT probability FROM acer.probability('10 / (SELECT count(*) FROM seen WHERE ts = 2) = 10');
+SELECT probability FROM acer.probability('EXISTS (SELECT FROM coins WHERE 1 / (i - 2000) = 7)', method => 'exact');
+
 -- Rules write nothing, and cannot read events behind a function's back.
 CREATE FUNCTION write() RETURNS int VOLATILE LANGUAGE sql AS 'INSERT INTO first_answer DEFAULT VALUES RETURNING 1';
 CREATE FUNCTION sneak() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN write(); END';

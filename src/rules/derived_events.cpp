@@ -46,6 +46,7 @@ DerivedEvents::DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names
       names_(names),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext),
+      owner_(CurrentResourceOwner),
       columns_(OidIsValid(type) ? EventColumns::Of(type) : EventColumns()) {
     pg::Call([&] {
         row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
@@ -105,7 +106,9 @@ void DerivedEvents::Put(const TupleTableSlot* attributes, double probability, Li
         extras[kProbability] = Float8GetDatum(probability);
         extras[kLineage] = UInt32GetDatum(lineage);
         extras[kFiring] = Int32GetDatum(firing);
+        ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
         tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(unsorted_));
+        CurrentResourceOwner = caller;
     });
 }
 

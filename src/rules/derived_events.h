@@ -8,11 +8,16 @@
 #include "query/sort_order.h"
 #include "rules/runner.h"
 
+extern "C" {
+#include "utils/resowner.h"
+}
+
 namespace acer {
 
 class DerivedEvents {
 public:
-    // It keeps to CurrentMemoryContext. With no `type` there are no attributes, as for a condition.
+    // It keeps to the current memory context and resource owner. With no `type` there are no attributes, as
+    // for a condition.
     DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names);
     void Close();
 
@@ -49,6 +54,7 @@ private:
     Vector<NodeName>* names_;
     const host::Heap* heap_;
     MemoryContext memory_;
+    ResourceOwner owner_;
     MemoryContext row_memory_ = nullptr;
     EventColumns columns_;
     const char* name_ = "";

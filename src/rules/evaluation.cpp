@@ -1,10 +1,10 @@
 #include "rules/evaluation.h"
 
 #include <cmath>
-#include <ranges>
 #include <set>
 
 #include "pg/nodes.h"
+#include "pg/subtransaction.h"
 #include "rules/ground_query.h"
 #include "rules/groundability.h"
 #include "rules/settings.h"
@@ -28,6 +28,20 @@ constexpr size_t kCircuitShare = 3;
 constexpr size_t kLastRulesShare = 32;
 // Method 'auto' lists this many worlds rather than sample fewer.
 constexpr int64_t kWorldsThatAreCheap = 4096;
+// Rows that exclude each other make fewer worlds than the estimate says.
+constexpr int kDrawsOverestimated = 4;
+
+// Grounding evaluates expressions on rows that never meet, and subqueries that a CASE would have skipped.
+// So a division by zero, say, need not be one that any world has.
+bool MayBeOfNoWorld(const std::exception_ptr& failure) {
+    try {
+        std::rethrow_exception(failure);
+    } catch (const pg::ServerError& error) {
+        const int category = ERRCODE_TO_CATEGORY(error.data()->sqlerrcode);
+        return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_CARDINALITY_VIOLATION ||
+               category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION || category == ERRCODE_PLPGSQL_ERROR;
+    }
+}
 
 MemoryContext MakeContext() {
     return pg::Call(
@@ -105,13 +119,14 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
     // From the last, since a rule sees only what earlier ones produce.
     std::set<Oid> wanted(types.begin(), types.end());
     std::vector<const Rule*> needed;
-    for (const Rule& rule : rules_.rules() | std::views::reverse) {
-        if (wanted.contains(rule.produces)) {
-            needed.push_back(&rule);
-            wanted.insert(rule.reads.begin(), rule.reads.end());
+    for (auto rule = rules_.rules().rbegin(); rule != rules_.rules().rend(); ++rule) {
+        if (wanted.contains(rule->produces)) {
+            needed.push_back(&*rule);
+            wanted.insert(rule->reads.begin(), rule->reads.end());
         }
     }
-    for (const Rule* rule : needed | std::views::reverse) {
+    std::ranges::reverse(needed);
+    for (const Rule* rule : needed) {
         Fire(StatementOf(*rule), rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
     }
 }
@@ -128,38 +143,51 @@ Literal Evaluation::Condition(Query* analysed, const char* subject) {
 
 void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced) {
     Query* bound = sources_.Bind(analysed);
-    const char* obstacle = inference_settings.enable_grounding
-                               ? pg::Call([&] { return WhyNotGrounded(bound); })
-                               : "the setting acer.enable_grounding";
+    const char* reason = inference_settings.enable_grounding ? pg::Call([&] { return WhyNotGrounded(bound); })
+                                                             : "the setting acer.enable_grounding";
     produced.BeginFiring(rule, subject);
-    if (obstacle == nullptr && !FireGrounded(pg::Call([&] { return pg::Copy(bound); }), subject, produced)) {
-        obstacle = grounding_.circuit.bytes() > grounding_.most_bytes
-                       ? "the memory that grounding it needs, which acer.max_inference_memory limits"
-                       : "the number of outcomes of an aggregate or a pattern";
+    const std::optional<Obstacle> obstacle =
+        reason != nullptr ? Obstacle{reason} : FireGrounded(bound, subject, produced);
+    if (obstacle) {
         produced.CancelFiring();
         produced.BeginFiring(rule, subject);
-    }
-    if (obstacle != nullptr) {
-        FireWorldByWorld(bound, subject, obstacle, produced);
+        FireWorldByWorld(bound, subject, *obstacle, produced);
     }
 }
 
-bool Evaluation::FireGrounded(Query* bound, const char* subject, DerivedEvents& produced) {
-    grounding_.abandoned = false;
+std::optional<Evaluation::Obstacle> Evaluation::FireGrounded(const Query* bound, const char* subject,
+                                                             DerivedEvents& produced) {
     const size_t limit = inference_settings.memory_limit();
+    grounding_.abandoned = false;
     grounding_.most_bytes =
         std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare);
-    Query* grounded = pg::Call([&] { return Grounder(sources_, *runner_).Ground(bound); });
-    runner_->Run(runner_->Plan(grounded, subject), subject, [&](const TupleTableSlot* row) {
-        const int last = row->tts_tupleDescriptor->natts - 1;
-        if (!grounding_.abandoned) {
-            produced.Add(row, ReadLineage({row->tts_values[last], row->tts_isnull[last]}));
-        }
+    Query* grounded = pg::Call([&] { return Grounder(sources_, *runner_).Ground(pg::Copy(bound)); });
+    bool adding = false;
+    const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
+        runner_->Run(runner_->Plan(grounded, subject), subject, [&](const TupleTableSlot* row) {
+            const int last = row->tts_tupleDescriptor->natts - 1;
+            adding = true;
+            if (!grounding_.abandoned) {
+                produced.Add(row, ReadLineage({row->tts_values[last], row->tts_isnull[last]}));
+            }
+            adding = false;
+        });
     });
-    return !grounding_.abandoned;
+    if (failure != nullptr) {
+        if (adding || sources_.FoundBadEvent() || !MayBeOfNoWorld(failure)) {
+            std::rethrow_exception(failure);
+        }
+        return Obstacle{"an error", failure};
+    }
+    if (!grounding_.abandoned) {
+        return std::nullopt;
+    }
+    return Obstacle{grounding_.circuit.bytes() > grounding_.most_bytes
+                        ? "the memory that grounding it needs, which acer.max_inference_memory limits"
+                        : "the number of outcomes of an aggregate or a pattern"};
 }
 
-void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const char* obstacle,
+void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const Obstacle& obstacle,
                                   DerivedEvents& produced) {
     sources_.CompleteEvents(true);
     WorldByWorld worlds(bound, subject, sources_, *runner_, grounding_.circuit);
@@ -173,15 +201,19 @@ void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const char*
                                                                      : worlds_;
     const int64_t most = std::min<int64_t>(worth_listing, inference_settings.max_worlds);
     const int draws = sampled_ ? INT_MAX : worlds.EstimateDraws();
-    if (draws <= std::log2(most) && worlds.Enumerate(most, sink)) {
+    const int doubt = options_.method == Method::kExact ? kDrawsOverestimated : 0;
+    if (draws <= std::log2(most) + doubt && worlds.Enumerate(most, sink)) {
         worlds.Close();
         return;
     }
     if (options_.method == Method::kExact) {
+        if (obstacle.error != nullptr) {
+            std::rethrow_exception(obstacle.error);
+        }
         const std::string count = draws > std::log2(most) ? "about 2^" + std::to_string(draws) : "more";
         throw Error(sqlstate::kProgramLimitExceeded,
                     std::string(subject) + " has too many possible worlds for exact inference")
-            .Detail(std::string("It runs world by world because of ") + obstacle + ". The limit is " +
+            .Detail(std::string("It runs world by world because of ") + obstacle.reason + ". The limit is " +
                     std::to_string(most) + " worlds, and it has " + count + ".")
             .Hint(purpose_ == Purpose::kNetwork
                       ? "Rewrite it so that it can be grounded, or raise acer.max_worlds."

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 
 #include "inference/grounding.h"
@@ -73,9 +74,16 @@ private:
         int settings_level_;
     };
 
+    // Why a rule is not grounded.
+    struct Obstacle {
+        const char* reason;
+        std::exception_ptr error = nullptr;  // to be raised after all, if the worlds are too many to tell
+    };
+
     void Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced);
-    bool FireGrounded(Query* bound, const char* subject, DerivedEvents& produced);
-    void FireWorldByWorld(Query* bound, const char* subject, const char* obstacle, DerivedEvents& produced);
+    std::optional<Obstacle> FireGrounded(const Query* bound, const char* subject, DerivedEvents& produced);
+    void FireWorldByWorld(Query* bound, const char* subject, const Obstacle& obstacle,
+                          DerivedEvents& produced);
 
     const RuleSet& rules_;
     InferenceOptions options_;

@@ -51,6 +51,7 @@ ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit,
       names_(names),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext),
+      owner_(CurrentResourceOwner),
       choices_(IdOrder{&id_comparator_}) {
     pg::Call([&] {
         const Oid relation = declaration.relation;
@@ -97,7 +98,9 @@ Literal ExplicitEvents::Remember(Oid table, ItemPointer place, Make make) {
     const std::array<uint64_t, 2> words = {ToTid(*place), table};
     const size_t number = places_.Intern(std::span(words).first(table == declaration_.relation ? 1 : 2));
     if (number == literals_.size()) {
+        ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
         literals_.push_back(make());
+        CurrentResourceOwner = caller;
     }
     return literals_[number];
 }

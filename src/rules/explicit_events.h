@@ -13,6 +13,7 @@ extern "C" {
 #include "executor/tuptable.h"
 #include "storage/itemptr.h"
 #include "utils/relcache.h"
+#include "utils/resowner.h"
 #include "utils/sortsupport.h"
 }
 
@@ -20,7 +21,8 @@ namespace acer {
 
 class ExplicitEvents {
 public:
-    // It keeps to CurrentMemoryContext and the current heap. `names` is null unless a network is wanted.
+    // It keeps to the current memory context, heap and resource owner. `names` is null unless a network is
+    // wanted.
     ExplicitEvents(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names);
     void Close();
 
@@ -33,6 +35,8 @@ public:
     // A row that has no place, and is met only once.
     Literal OfRow(const RowImage& row);
 
+    // Whether an error came of the row that it was adding. It is of no use after that.
+    bool failed() const { return places_.size() != literals_.size(); }
     // The ids that were met since the last call.
     Vector<Datum> TakeNewIds() { return std::exchange(new_ids_, {}); }
 
@@ -60,6 +64,7 @@ private:
     Vector<NodeName>* names_;
     const host::Heap* heap_;
     MemoryContext memory_;
+    ResourceOwner owner_;
     MemoryContext row_memory_ = nullptr;
     const char* name_ = nullptr;
     uint64_t key_ = 0;

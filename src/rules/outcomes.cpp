@@ -2,7 +2,6 @@
 
 #include <array>
 #include <numeric>
-#include <ranges>
 #include <span>
 
 #include "base/word_table.h"
@@ -231,10 +230,11 @@ void StateChain::Step(std::span<InputRow> alternatives) {
     const Literal none = Not(circuit_.Or(lineages));
     for (size_t i = 0; i < reached_.size() && allowance_.Spend(0); ++i) {
         const Reached from = reached_[i];
-        auto stays = [&](size_t alternative) {
-            return targets[alternative * reached_.size() + i] == from.state;
-        };
-        if (std::ranges::all_of(std::views::iota(size_t{0}, lineages.size()), stays)) {
+        bool stays = true;
+        for (size_t target = i; target < targets.size(); target += reached_.size()) {
+            stays &= targets[target] == from.state;
+        }
+        if (stays) {
             ways_.push_back(from);
             continue;
         }

@@ -5,16 +5,15 @@
 #include "pg/arguments.h"
 #include "pg/memory.h"
 #include "pg/nodes.h"
+#include "pg/subtransaction.h"
 #include "rules/inference.h"
 #include "rules/owner_rights.h"
 #include "rules/store.h"
 
 extern "C" {
-#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/array.h"
-#include "utils/resowner.h"
 }
 
 namespace acer {
@@ -59,31 +58,23 @@ bool IsFaultOfRule(const ErrorData* error) {
 // In a subtransaction, so that one broken rule does not hide the others. It is always rolled back, which
 // gives up the owner's rights, and the locks: those of all rules might not fit in the lock table.
 std::string Evaluation(const RuleSet& rules, const Rule& rule) {
-    MemoryContext context = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    pg::Call([] { BeginInternalSubTransaction(nullptr); });
-    MemoryContextSwitchTo(context);
-
     std::string evaluation;
-    std::exception_ptr failure;
-    try {
+    const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
         pg::Call([&] { BecomeOwnerOf(rule.produces); });
         const char* reason = WhyWorldByWorld(rules, rule);
         evaluation = reason == nullptr ? "grounded" : std::string("world by world: ") + reason;
+    });
+    try {
+        if (failure != nullptr) {
+            std::rethrow_exception(failure);
+        }
     } catch (const pg::ServerError& error) {
-        evaluation = std::string("cannot run: ") + error.what();
-        failure = IsFaultOfRule(error.data()) ? nullptr : std::current_exception();
+        if (!IsFaultOfRule(error.data())) {
+            throw;
+        }
+        return std::string("cannot run: ") + error.what();
     } catch (const Error& error) {
-        evaluation = std::string("cannot run: ") + error.what();
-    } catch (...) {
-        failure = std::current_exception();
-    }
-
-    pg::Call(RollbackAndReleaseCurrentSubTransaction);
-    MemoryContextSwitchTo(context);
-    CurrentResourceOwner = owner;
-    if (failure != nullptr) {
-        std::rethrow_exception(failure);
+        return std::string("cannot run: ") + error.what();
     }
     return evaluation;
 }

@@ -161,6 +161,10 @@ DerivedEvents& Sources::Derived(Oid type) {
     return derived_.try_emplace(type, type, circuit_, names_).first->second;
 }
 
+bool Sources::FoundBadEvent() const {
+    return std::ranges::any_of(declared_, [](const auto& entry) { return entry.second.events.failed(); });
+}
+
 Sources::Declared& Sources::DeclaredAs(const Declaration& declaration) {
     return declared_.try_emplace(declaration.relation, declaration, circuit_, names_).first->second;
 }

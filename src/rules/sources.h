@@ -26,6 +26,9 @@ public:
 
     DerivedEvents& Derived(Oid type);
 
+    // Whether an error came of an explicit event.
+    bool FoundBadEvent() const;
+
     // A draw picks among all of an event's alternatives, also those that no rule selects. This reads them
     // for the events that were met, or for all that the bound queries could meet.
     void CompleteEvents(bool all);

@@ -1,0 +1,30 @@
+#include "pg/subtransaction.h"
+
+#include "pg/guard.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "utils/resowner.h"
+}
+
+namespace acer::pg {
+
+std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function<void()>& body) {
+    MemoryContext context = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    Call([] { BeginInternalSubTransaction(nullptr); });
+    MemoryContextSwitchTo(context);
+    std::exception_ptr failure;
+    try {
+        body();
+    } catch (...) {
+        failure = std::current_exception();
+    }
+    const bool commit = failure == nullptr && on_success == OnSuccess::kCommit;
+    Call(commit ? ReleaseCurrentSubTransaction : RollbackAndReleaseCurrentSubTransaction);
+    MemoryContextSwitchTo(context);
+    CurrentResourceOwner = owner;
+    return failure;
+}
+
+}  // namespace acer::pg

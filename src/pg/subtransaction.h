@@ -1,0 +1,16 @@
+// The one way to go on after a server error.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+
+namespace acer::pg {
+
+enum class OnSuccess : uint8_t { kCommit, kRollBack };
+
+// Runs `body` in a subtransaction. If it throws, that is rolled back and the exception is returned.
+// Whatever is to outlast it must be acquired under the caller's resource owner.
+std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function<void()>& body);
+
+}  // namespace acer::pg
