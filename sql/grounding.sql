@@ -98,6 +98,14 @@ SELECT p('EXISTS (SELECT FROM coins)') AS "0.75",
        p('(SELECT i FROM coins ORDER BY i DESC LIMIT 1) = 2') AS "0.5";
 RESET ROLE;
 
+-- Nor does an error show a row that the policy hides, and a view reads all the same.
+UPDATE coins SET probability = 2 WHERE i = 9;
+CREATE VIEW some_coins AS SELECT 1 FROM coins;
+GRANT SELECT ON coins, some_coins TO regress_acer_viewer;
+SET ROLE regress_acer_viewer;
+SELECT p('EXISTS (SELECT FROM some_coins)');
+RESET ROLE;
+
 SET client_min_messages = warning;
 DROP SCHEMA grounding CASCADE;
 DROP ROLE regress_acer_viewer;

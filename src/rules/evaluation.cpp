@@ -127,7 +127,8 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
     }
     std::ranges::reverse(needed);
     for (const Rule* rule : needed) {
-        Fire(StatementOf(*rule), rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
+        Query* statement = StatementOf(*rule);
+        Fire(statement, rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
     }
 }
 

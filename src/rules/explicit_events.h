@@ -27,6 +27,7 @@ public:
     void Close();
 
     const Declaration& declaration() const { return declaration_; }
+    bool may_show_rows() const { return may_show_rows_; }
 
     // The row at this place in the declared table, or in a child of it.
     Literal OfTableRow(Oid table, ItemPointer place);

@@ -12,6 +12,7 @@
 extern "C" {
 #include "miscadmin.h"
 #include "parser/parse_relation.h"
+#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -50,8 +51,19 @@ void Remove(const StoredRule& rule) {
 }
 
 void ForgetUnlessProduced(Oid table) {
-    if (!store::IsProduced(table)) {
-        store::RemoveType(table);
+    if (store::IsProduced(table)) {
+        return;
+    }
+    store::RemoveType(table);
+    const bool is_read = pg::Enter([&] {
+        const RuleSet rules = RuleSet::Load();
+        return std::ranges::any_of(
+            rules.rules(), [&](const Rule& rule) { return std::ranges::count(rule.reads, table) > 0; });
+    });
+    if (is_read) {
+        ereport(WARNING,
+                errmsg("no rule produces \"%s\" any more, but some still read it", get_rel_name(table)),
+                errdetail("They will take the rows that it stores for certain events."));
     }
 }
 

@@ -222,28 +222,28 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
     const Oid relation = view != nullptr                  ? view->relid
                          : entry->rtekind == RTE_RELATION ? entry->relid
                                                           : InvalidOid;
+    CheckNoChild(relation);
     if (const Declaration* declaration = rules_.DeclarationOf(relation)) {
         BindDeclared(entry, *declaration);
     } else if (rules_.IsDerived(relation)) {
         BindDerived(entry);
     } else {
-        CheckNoPartition(relation);
         return false;
     }
     return true;
 }
 
-// Its rows would count as certain.
-void Sources::CheckNoPartition(Oid relation) const {
+// Its rows would be certain, or other events than they are when read through the parent.
+void Sources::CheckNoChild(Oid relation) const {
     List* ancestors =
-        OidIsValid(relation) && get_rel_relispartition(relation) ? get_partition_ancestors(relation) : NIL;
+        OidIsValid(relation) && has_superclass(relation) ? get_partition_ancestors(relation) : NIL;
     for (int i = 0; i < list_length(ancestors); ++i) {
         const Oid parent = list_nth_oid(ancestors, i);
         if (rules_.DeclarationOf(parent) != nullptr || rules_.IsDerived(parent)) {
             ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot read \"%s\", which is a partition of the uncertain events \"%s\"",
+                    errmsg("cannot read \"%s\", which holds part of the uncertain events \"%s\"",
                            get_rel_name(relation), get_rel_name(parent)),
-                    errhint("Read the partitioned table, with a condition on its key."));
+                    errhint("Read the parent table, with a condition that selects this part."));
         }
     }
 }
@@ -387,7 +387,9 @@ void Sources::CompleteEvents(bool all) {
     for (auto& [relation, source] : declared_) {
         Declared& declared = source;
         const Vector<Datum> ids = declared.events.TakeNewIds();
-        if (declared.entry == nullptr || (ids.empty() && !all)) {
+        // A network shows every alternative that has been read.
+        const bool hidden = names_ != nullptr && !declared.events.may_show_rows();
+        if (declared.entry == nullptr || (!all && (ids.empty() || hidden))) {
             continue;
         }
         const char* subject = "the alternatives of uncertain events";

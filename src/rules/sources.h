@@ -48,7 +48,7 @@ private:
     Declared& DeclaredAs(const Declaration& declaration);
     void BindTree(Query* query);
     bool BindEntry(RangeTblEntry* entry);
-    void CheckNoPartition(Oid relation) const;
+    void CheckNoChild(Oid relation) const;
     void BindDerived(RangeTblEntry* entry);
     void BindDeclared(RangeTblEntry* entry, const Declaration& declaration);
     void BindPlacedView(RangeTblEntry* entry, const Declared& declared);
