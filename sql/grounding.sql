@@ -75,6 +75,24 @@ SELECT p('(SELECT count(*) FROM coins) > 30') AS "0.5",
        p('7 NOT IN (SELECT nullif(i, 8) FROM coins)') AS "0.25",
        p('EXISTS (SELECT i FROM coins EXCEPT SELECT i + 1 FROM coins INTERSECT SELECT 9)') > 0.999 AS likely;
 
+-- Nor does a comparison list the values of its aggregate, or OR those of its terms.
+SELECT p('(SELECT sum(i - 31) FROM coins) > 0') + p('(SELECT sum(i - 31) FROM coins) = 0') / 2 AS "0.5",
+       p('(SELECT avg(i) FROM coins) < 31') + p('(SELECT avg(i) FROM coins) = 31.0') / 2 AS "0.5",
+       p('(SELECT max(sqrt(i)) FROM coins) < sqrt(60)') AS "0.25",
+       p('2 < (SELECT min(i) FROM coins)') AS "0.25",
+       p(string_agg(format('NOT EXISTS (SELECT FROM coins WHERE i IN (%s, 61))', i), ' OR ')) AS "0.5"
+FROM generate_series(1, 40) AS i;
+SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
+FROM acer.probability('(SELECT sum((i - 31) * 1234567.89 + 0.01 * i * i) FROM coins) > 0', seed => 1);
+
+-- A long pattern is sampled on those of its matches that the sampled worlds have. 4000 starts a match if it
+-- and the next two rows are there.
+CREATE TABLE ticks AS SELECT i, 0.5::float8 AS probability FROM generate_series(1, 5000) AS i;
+SELECT acer.declare_uncertain('ticks');
+SELECT method, 0.125 BETWEEN probability_low AND probability_high AS covers
+FROM acer.probability($$EXISTS (SELECT FROM ticks MATCH_RECOGNIZE (ORDER BY i MEASURES A.i AS first, LAST(i) AS last
+    AFTER MATCH SKIP TO NEXT ROW PATTERN (A B{2}) DEFINE B AS true) WHERE first = 4000 AND last = 4002)$$, seed => 1);
+
 -- A greedy run ends at 61 if that is there, and has three rows unless at most one other is.
 SELECT p($$EXISTS (SELECT FROM coins MATCH_RECOGNIZE (ORDER BY i MEASURES LAST(i) AS last PATTERN (A{3,})
                    DEFINE A AS true) WHERE last = 61)$$) AS "0.5";

@@ -79,9 +79,9 @@ SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
 FROM acer.probability('EXISTS (SELECT FROM coins WHERE i = 28)', given => 'EXISTS (SELECT FROM gaps)', seed => 1);
 
 -- A sum with too many values is found out while it is grounded.
-SELECT * FROM acer.probability('(SELECT sum(2.0 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', method => 'exact');
+SELECT * FROM acer.probability('(SELECT sum(2::float8 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', method => 'exact');
 SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
-FROM acer.probability('(SELECT sum(2.0 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', seed => 1);
+FROM acer.probability('(SELECT sum(2::float8 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', seed => 1);
 
 -- Memory has a bound.
 SET acer.max_inference_memory = '1MB';

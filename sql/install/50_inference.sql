@@ -33,6 +33,13 @@ CREATE FUNCTION _any(lineages integer[]) RETURNS integer
 CREATE FUNCTION _truths(if_decided boolean, decided integer, unknown integer)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_truths' LANGUAGE c STABLE STRICT ROWS 2;
+CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[])
+    RETURNS TABLE (truth boolean, lineage integer)
+    AS 'MODULE_PATHNAME', 'acer_compared' LANGUAGE c STABLE ROWS 2;
+CREATE FUNCTION _collect_step(internal, anynonarray) RETURNS internal
+    AS 'MODULE_PATHNAME', 'acer_collect_step' LANGUAGE c STABLE;
+CREATE AGGREGATE _collect(anynonarray) (
+    SFUNC = _collect_step, STYPE = internal, SSPACE = 8192, FINALFUNC = pg_catalog.array_agg_finalfn, FINALFUNC_EXTRA);
 CREATE FUNCTION _outcomes(aggregates internal, inputs "any") RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'acer_outcomes' LANGUAGE c STABLE ROWS 5;
 
@@ -42,4 +49,7 @@ COMMENT ON FUNCTION _present IS 'internal to acer';
 COMMENT ON FUNCTION _all IS 'internal to acer';
 COMMENT ON FUNCTION _any IS 'internal to acer';
 COMMENT ON FUNCTION _truths IS 'internal to acer';
+COMMENT ON FUNCTION _compared IS 'internal to acer';
+COMMENT ON FUNCTION _collect_step IS 'internal to acer';
+COMMENT ON AGGREGATE _collect(anynonarray) IS 'internal to acer';
 COMMENT ON FUNCTION _outcomes IS 'internal to acer';

@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "base/vector.h"
 
@@ -82,6 +83,11 @@ public:
     uint64_t KeyOf(Literal literal) const { return nodes_[NodeOf(literal)].key ^ -uint64_t{literal & 1}; }
     // The choice of which the literal affirms one alternative, if it does.
     std::optional<ChoiceId> ChoiceOf(Literal literal) const;
+    // Sorts literals by age, but with the alternatives of an event side by side.
+    std::pair<Literal, Literal> EventOrder(Literal literal) const {
+        const Node& node = nodes_[NodeOf(literal)];
+        return {node.kind == Kind::kAlternative ? 2 * choices_[node.first].last : literal, literal};
+    }
     // Whether the two can be seen at a glance never to hold together.
     bool Exclusive(Literal a, Literal b) const;
 

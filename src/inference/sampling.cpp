@@ -216,4 +216,65 @@ void SampledWorld::Evaluate(uint32_t root) {
     }
 }
 
+WorldSieve::WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds)
+    : heap_(host::CurrentHeap()),
+      circuit_(circuit),
+      draws_(circuit, seed),
+      words_((worlds + kWorldsPerWord - 1) / kWorldsPerWord),
+      most_words_(size_t{1} << 19) {}
+
+bool WorldSieve::Occurs(Literal literal) {
+    const host::HeapScope scope(heap_);
+    const bool forgets = values_.size() > most_words_;
+    if (forgets) {
+        for (const uint32_t node : known_) {
+            places_[node] = kUnknown;
+        }
+        known_.clear();
+        values_.clear();
+    }
+    places_.resize(circuit_.size(), kUnknown);
+    Evaluate(NodeOf(literal));
+    // What had to be computed again at once should be a small part of what is kept.
+    most_words_ = forgets ? std::max(most_words_, 4 * values_.size()) : most_words_;
+    return std::ranges::any_of(WordsOf(NodeOf(literal)),
+                               [&](uint64_t word) { return word != FlipOf(literal); });
+}
+
+void WorldSieve::Evaluate(uint32_t root) {
+    for (pending_.assign(1, root); !pending_.empty();) {
+        host::PollInterrupts();
+        const uint32_t node = pending_.back();
+        if (places_[node] != kUnknown) {
+            pending_.pop_back();
+            continue;
+        }
+        for (const Literal operand : circuit_.operands(node)) {
+            if (places_[NodeOf(operand)] == kUnknown) {
+                pending_.push_back(NodeOf(operand));
+            }
+        }
+        if (pending_.back() != node) {
+            continue;
+        }
+        places_[node] = static_cast<uint32_t>(known_.size());
+        known_.push_back(node);
+        values_.resize(values_.size() + words_, node == 0 ? 0 : kAllWorlds);
+        const std::span<uint64_t> worlds = WordsOf(node);
+        for (const Literal operand : circuit_.operands(node)) {
+            std::ranges::transform(worlds, WordsOf(NodeOf(operand)), worlds.begin(),
+                                   [&](uint64_t own, uint64_t its) { return own & (its ^ FlipOf(operand)); });
+        }
+        const Circuit::Kind kind = circuit_.kind(node);
+        if (kind == Circuit::Kind::kAnd || kind == Circuit::Kind::kConstant) {
+            continue;
+        }
+        const Draw draw = kind == Circuit::Kind::kRecorded ? Draw() : draws_.Of(node);
+        for (int64_t word = 0; word < std::ssize(worlds); ++word) {
+            worlds[word] = kind == Circuit::Kind::kRecorded ? RecordedWord(circuit_, node, word)
+                                                            : draw.Successes(word, worlds[word]);
+        }
+    }
+}
+
 }  // namespace acer

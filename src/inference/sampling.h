@@ -54,4 +54,31 @@ private:
     Vector<uint32_t> pending_;
 };
 
+// Tells which literals hold in at least one of the first so many worlds. It remembers their ancestors for a
+// while, so it suits literals that are built on each other. Nodes may be added as for SampledWorld.
+class WorldSieve {
+public:
+    WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds);
+
+    bool Occurs(Literal literal);
+
+private:
+    static constexpr uint32_t kUnknown = UINT32_MAX;
+
+    void Evaluate(uint32_t root);
+    std::span<uint64_t> WordsOf(uint32_t node) {
+        return std::span(values_).subspan(places_[node] * words_, words_);
+    }
+
+    const host::Heap* heap_;
+    const Circuit& circuit_;
+    Draws draws_;
+    size_t words_;
+    size_t most_words_;
+    Vector<uint32_t> places_;  // by node
+    Vector<uint32_t> known_;   // nodes, by place
+    Vector<uint64_t> values_;
+    Vector<uint32_t> pending_;
+};
+
 }  // namespace acer

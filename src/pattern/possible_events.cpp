@@ -26,7 +26,7 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
                    outcomes);
         }
     }
-    while (!branches_.empty() && allowance_.Spend()) {
+    while (!branches_.empty() && grounding_.Spend()) {
         Branch& branch = branches_.back();
         const Row row =
             branch.waiting == kNever ? kNoRow : finder_.Next(branch.node, branch.cursor, window_end_);
@@ -40,17 +40,17 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
         }
         const Literal taken = circuit_.And(branch.waiting, present);
         if (pattern.strategy == Strategy::kNextMatch) {
-            branch.waiting = circuit_.And(branch.waiting, Not(present));
+            branch.waiting = grounding_.Sift(circuit_.And(branch.waiting, Not(present)));
         }
         Arrive(partials_.Add(branch.node, row, branch.cursor.variable, branch.target), taken, outcomes);
     }
-    if (pattern.resume != Resume::kEveryMatch && allowance_.Spend()) {
+    if (pattern.resume != Resume::kEveryMatch && grounding_.Spend()) {
         KeepWinners(outcomes);
     }
 }
 
 void PossibleEvents::Arrive(NodeId node, Literal condition, Vector<Outcome>& outcomes) {
-    if (condition == kNever) {
+    if (grounding_.Sift(condition) == kNever) {
         return;
     }
     const PartialMatches::Node last = partials_[node];
@@ -88,7 +88,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
     for (int64_t index = 0; index <= match.size(); ++index) {
         for (const int pc : negations_) {
             std::optional<Literal> clear;
-            for (size_t i = readings.size(); i-- > 0 && allowance_.Spend();) {
+            for (size_t i = readings.size(); i-- > 0 && grounding_.Spend();) {
                 const auto [state, condition] = readings[i];
                 const StateId passed = negating_.PassNot(state, pc);
                 if (passed == state || !PassingMatters(negating_, negations_, state, match, index)) {
@@ -120,7 +120,7 @@ Literal PossibleEvents::GapIsClear(NodeId node, VariableId variable, int64_t ind
     Vector<Literal> forbidden;
     if (from < end) {
         RowFinder::Cursor cursor = finder_.Open(node, variable, from);
-        for (Row row = finder_.Next(node, cursor, end); row != kNoRow && allowance_.Spend();
+        for (Row row = finder_.Next(node, cursor, end); row != kNoRow && grounding_.Spend();
              row = finder_.Next(node, cursor, end)) {
             forbidden.push_back(condition_of_(row));
         }

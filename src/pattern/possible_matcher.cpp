@@ -33,18 +33,16 @@ PossibleMatcher::PossibleMatcher(const MatchContext& context, Grounding& groundi
       circuit_(grounding.circuit),
       condition_of_(std::move(condition_of)),
       partials_(context),
-      allowance_(grounding),
       grounding_(grounding) {}
 
 void PossibleMatcher::StartPartition() {
     Matcher::StartPartition();
-    allowance_ = Allowance(grounding_);
     jumps_.clear();
 }
 
 bool PossibleMatcher::FindAt(Row start) {
-    allowance_.AddRow();
-    if (!allowance_.Spend(std::ssize(jumps_))) {
+    grounding_.AddRows();
+    if (!grounding_.Spend(std::ssize(jumps_))) {
         return false;
     }
     outcomes_.clear();
@@ -76,7 +74,7 @@ Literal PossibleMatcher::SearchReaches(Row start) {
 }
 
 bool PossibleMatcher::FindAnother() {
-    while (next_outcome_ < outcomes_.size() && allowance_.Spend()) {
+    while (next_outcome_ < outcomes_.size() && grounding_.Spend()) {
         const Outcome& outcome = outcomes_[next_outcome_++];
         condition_ = circuit_.And(reached_, outcome.condition);
         if (condition_ == kNever) {

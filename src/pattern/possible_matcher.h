@@ -42,7 +42,7 @@ protected:
     Circuit& circuit_;
     RowCondition condition_of_;
     PartialMatches partials_;
-    Allowance allowance_;
+    Grounding& grounding_;
 
 private:
     // Under this condition AFTER MATCH SKIP jumps over the rows before `resume`.
@@ -56,7 +56,6 @@ private:
     Row NextStart() const final { return context_.match.start + 1; }
     Literal SearchReaches(Row start);
 
-    Grounding& grounding_;
     Vector<Outcome> outcomes_;
     size_t next_outcome_ = 0;
     Vector<Jump> jumps_;

@@ -28,7 +28,8 @@ public:
         Literal condition;
     };
 
-    PresentRows(Circuit& circuit, int64_t tail_length) : circuit_(circuit), tail_length_(tail_length) {}
+    PresentRows(Grounding& grounding, int64_t tail_length)
+        : grounding_(grounding), circuit_(grounding.circuit), tail_length_(tail_length) {}
 
     // Loads the whole partition.
     void Start(Partition& partition, const std::function<Literal(Row)>& condition_of);
@@ -36,7 +37,7 @@ public:
     Row end() const { return begin_ + std::ssize(facts_); }
 
     // All the ways in which the rows before `row` can end, for ascending rows. Earlier lists are void.
-    std::span<const Tail> TailsBefore(Row row, Allowance& allowance);
+    std::span<const Tail> TailsBefore(Row row);
 
     List Append(List list, Row row);
     Row Last(List list) const { return list == kEmpty ? -1 : links_[list].row; }
@@ -56,6 +57,7 @@ private:
 
     void ExtendTails(Row row);
 
+    Grounding& grounding_;
     Circuit& circuit_;
     int64_t tail_length_;
     Row begin_ = 0;

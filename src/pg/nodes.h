@@ -117,13 +117,23 @@ inline Oid TypeOf(const void* expression) {
     return exprType(As(expression));
 }
 
-// Which operand, 0 or 1, one of PostgreSQL's own comparisons compares with an integer constant; else -1.
-inline int ComparedWithConstant(const void* expression) {
+// How a left operand can stand to a right one.
+enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
+
+// The orders in which one of PostgreSQL's own comparisons is true; 0 for any other expression.
+inline int OrdersAccepted(const void* expression) {
     const std::string_view name = BuiltinOperatorName(expression);
-    const bool compares = !name.empty() && name.size() <= 2 &&
-                          name.find_first_not_of("<=>") == std::string_view::npos &&
-                          TypeOf(expression) == BOOLOID;
-    for (int side = 0; compares && side < 2; ++side) {
+    if (name.empty() || name == "<<" || name == ">>" || name.size() > 2 ||
+        name.find_first_not_of("<=>") != std::string_view::npos || TypeOf(expression) != BOOLOID) {
+        return 0;
+    }
+    auto has = [&](char sign, Order order) { return name.find(sign) != std::string_view::npos ? order : 0; };
+    return has('<', kLess) | has('=', kEqual) | has('>', kGreater);
+}
+
+// Which operand, 0 or 1, such a comparison compares with an integer constant; else -1.
+inline int ComparedWithConstant(const void* expression) {
+    for (int side = 0; side < 2 && OrdersAccepted(expression) != 0; ++side) {
         const auto* other = As<Const>(list_nth(As<OpExpr>(expression)->args, 1 - side));
         if (IsA(other, Const) && other->consttype == INT4OID) {
             return side;

@@ -5,6 +5,10 @@
 #include "inference/grounding.h"
 #include "pg/server.h"
 
+extern "C" {
+#include "utils/array.h"
+}
+
 namespace acer {
 
 // While one is alive, queries ground into its circuit.
@@ -21,7 +25,11 @@ private:
 
 // Anybody can write calls that lead here, so these throw where there is no such scope or literal.
 Grounding& ActiveGrounding();
-// A null, which an outer join makes for a missing row, is always true.
 Literal ReadLineage(NullableDatum value);
+std::span<const Literal> ReadLineages(ArrayType* array);
+
+// Returns from a function the rows (truth, lineage) of a condition that has `value` where `has_value` holds,
+// is otherwise null where `is_null` does, and else has the opposite value. May raise a server error.
+void ReturnTruths(FunctionCallInfo fcinfo, bool value, Literal has_value, Literal is_null);
 
 }  // namespace acer

@@ -7,6 +7,7 @@
 #include "pg/subtransaction.h"
 #include "rules/ground_query.h"
 #include "rules/groundability.h"
+#include "rules/query_tree.h"
 #include "rules/settings.h"
 #include "rules/worlds.h"
 
@@ -19,9 +20,13 @@ extern "C" {
 namespace acer {
 namespace {
 
-// What one group or partition may cost before its rule is abandoned: little, where sampling can take over.
+// What a rule's aggregates and patterns may cost before it is abandoned: little, where sampling can take
+// over.
 constexpr int kExactStepsPerGroundingStep = 25;
-constexpr int64_t kGroundingStepsBeforeSampling = 1'000'000;
+constexpr int64_t kStepsBeforeSampling = 1'000'000;
+constexpr int64_t kStepsPerRowBeforeSampling = 50;
+// About what it costs to read a row in each sampled world.
+constexpr int64_t kStepsPerRow = 300;
 // Vectors double as they grow, so a circuit may take a third of the memory; and after that each rule a
 // little.
 constexpr size_t kCircuitShare = 3;
@@ -41,6 +46,11 @@ bool MayBeOfNoWorld(const std::exception_ptr& failure) {
         return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_CARDINALITY_VIOLATION ||
                category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION || category == ERRCODE_PLPGSQL_ERROR;
     }
+}
+
+bool HasPattern(const Query* query) {
+    return ContainsDeep(
+        query, [](Node* node, int) { return IsA(node, Query) && PatternOf(pg::As<Query>(node)) != nullptr; });
 }
 
 MemoryContext MakeContext() {
@@ -95,10 +105,11 @@ Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, in
       grounding_scope_(grounding_),
       runner_(rules),
       sources_(rules, *runner_, grounding_.circuit, purpose == Purpose::kNetwork ? &names_ : nullptr,
-               purpose != Purpose::kPlanning) {
-    grounding_.steps = options.method == Method::kExact
-                           ? inference_settings.max_exact_steps / kExactStepsPerGroundingStep
-                           : kGroundingStepsBeforeSampling;
+               purpose != Purpose::kPlanning) {}
+
+bool Evaluation::MayBeExact() const {
+    return options_.method == Method::kExact ||
+           (options_.method == Method::kAuto && !sampled_ && !grounding_.suits_only_sampling);
 }
 
 void Evaluation::Finish() {
@@ -146,29 +157,52 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
     Query* bound = sources_.Bind(analysed);
     const char* reason = inference_settings.enable_grounding ? pg::Call([&] { return WhyNotGrounded(bound); })
                                                              : "the setting acer.enable_grounding";
-    produced.BeginFiring(rule, subject);
-    const std::optional<Obstacle> obstacle =
-        reason != nullptr ? Obstacle{reason} : FireGrounded(bound, subject, produced);
+    auto ground = [&](WorldSieve* sieve) {
+        produced.BeginFiring(rule, subject);
+        grounding_.BeginRule(TermsFor(sieve));
+        std::optional<Obstacle> found = FireGrounded(bound, subject, produced);
+        if (found) {
+            produced.CancelFiring();
+        }
+        return found;
+    };
+    std::optional<Obstacle> obstacle = reason != nullptr ? Obstacle{reason} : ground(nullptr);
+    // Most of a pattern's matches are too improbable to be in any sampled world.
+    if (obstacle && reason == nullptr && grounding_.abandoned() && options_.method != Method::kExact &&
+        pg::Call([&] { return HasPattern(bound); })) {
+        CheckSampleSize(worlds_);
+        sources_.CompleteEvents(true);
+        WorldSieve sieve(grounding_.circuit, options_.seed, worlds_);
+        obstacle = ground(&sieve);
+        sampled_ |= !obstacle;
+    }
     if (obstacle) {
-        produced.CancelFiring();
         produced.BeginFiring(rule, subject);
         FireWorldByWorld(bound, subject, *obstacle, produced);
     }
 }
 
+Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
+    const size_t limit = inference_settings.memory_limit();
+    const bool exact = options_.method == Method::kExact;
+    return {
+        .steps =
+            exact ? inference_settings.max_exact_steps / kExactStepsPerGroundingStep : kStepsBeforeSampling,
+        .steps_per_row = exact || sieve != nullptr ? kStepsPerRow : kStepsPerRowBeforeSampling,
+        .most_bytes = std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare),
+        .may_be_exact = options_.method != Method::kSample && !sampled_ && sieve == nullptr,
+        .sieve = sieve};
+}
+
 std::optional<Evaluation::Obstacle> Evaluation::FireGrounded(const Query* bound, const char* subject,
                                                              DerivedEvents& produced) {
-    const size_t limit = inference_settings.memory_limit();
-    grounding_.abandoned = false;
-    grounding_.most_bytes =
-        std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare);
     Query* grounded = pg::Call([&] { return Grounder(sources_, *runner_).Ground(pg::Copy(bound)); });
     bool adding = false;
     const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
         runner_->Run(runner_->Plan(grounded, subject), subject, [&](const TupleTableSlot* row) {
             const int last = row->tts_tupleDescriptor->natts - 1;
             adding = true;
-            if (!grounding_.abandoned) {
+            if (!grounding_.abandoned()) {
                 produced.Add(row, ReadLineage({row->tts_values[last], row->tts_isnull[last]}));
             }
             adding = false;
@@ -180,10 +214,10 @@ std::optional<Evaluation::Obstacle> Evaluation::FireGrounded(const Query* bound,
         }
         return Obstacle{"an error", failure};
     }
-    if (!grounding_.abandoned) {
+    if (!grounding_.abandoned()) {
         return std::nullopt;
     }
-    return Obstacle{grounding_.circuit.bytes() > grounding_.most_bytes
+    return Obstacle{grounding_.out_of_memory()
                         ? "the memory that grounding it needs, which acer.max_inference_memory limits"
                         : "the number of outcomes of an aggregate or a pattern"};
 }

@@ -55,6 +55,8 @@ public:
     const Vector<NodeName>& names() const { return names_; }
     // Whether some rule is known only in the sampled worlds.
     bool sampled() const { return sampled_; }
+    // Whether exact inference is wanted, and worth trying.
+    bool MayBeExact() const;
 
 private:
     // Rules run the code of whoever wrote them.
@@ -81,6 +83,7 @@ private:
     };
 
     void Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced);
+    Grounding::Terms TermsFor(WorldSieve* sieve) const;
     std::optional<Obstacle> FireGrounded(const Query* bound, const char* subject, DerivedEvents& produced);
     void FireWorldByWorld(Query* bound, const char* subject, const Obstacle& obstacle,
                           DerivedEvents& produced);

@@ -1,4 +1,5 @@
 // Grounds what makes one row of several: DISTINCT, GROUP BY and the set operations.
+#include "rules/comparisons.h"
 #include "rules/ground_query.h"
 #include "rules/outcomes.h"
 #include "rules/query_tree.h"
@@ -38,31 +39,44 @@ List* OperandColumns(const SetOperationStmt* operation, int lineages) {
     return columns;
 }
 
-// Turns the expressions above a grouping into ones over two items of FROM: the groups, and their outcomes.
-// A group's columns are those of any one of its rows, as they are in PostgreSQL's own plans.
+// Turns the expressions above a grouping into ones over items of FROM: the groups, the truth of each
+// comparison of an aggregate, and the outcomes of the other aggregates. A group's columns are those of any
+// one of its rows, as they are in PostgreSQL's own plans.
 class AboveGroups {
 public:
     static constexpr int kGroups = 1;
-    static constexpr int kOutcomes = 2;
+    static constexpr int kOutcomes = 2;  // if there are any; the comparisons follow
 
-    explicit AboveGroups(Query* groups) : groups_(groups) {}
+    // `expressions` are all that will be converted.
+    AboveGroups(Query* groups, List* expressions);
 
     template <typename T>
     T* Convert(T* expression) {
         return As<T>(Step(As(expression), this));
     }
-    GroupAggregates* Aggregates(bool grouped) const;
+    List* calls() const { return calls_; }
+    // Their bounds have been converted.
+    List* comparisons() const { return comparisons_; }
 
 private:
     static Node* Step(Node* node, AboveGroups* self);
     Node* GroupColumn(const Var* column);
-    Node* Outcome(Aggref* call, int64_t ceiling);
+    Node* Truth(const AggregateComparison& comparison);
 
     Query* groups_;
     int level_ = 0;
     List* calls_ = NIL;
-    List* ceilings_ = NIL;  // of int64_t*
+    List* comparisons_ = NIL;
 };
+
+AboveGroups::AboveGroups(Query* groups, List* expressions) : groups_(groups) {
+    pg::Walk(expressions, [&](Node* node) {
+        if (IsA(node, Aggref)) {
+            pg::Intern(&calls_, node);
+        }
+        return !IsA(node, Aggref) && !AggregateComparison::Of(node);
+    });
+}
 
 Node* AboveGroups::Step(Node* node, AboveGroups* self) {
     if (node == nullptr) {
@@ -78,15 +92,12 @@ Node* AboveGroups::Step(Node* node, AboveGroups* self) {
         return As(converted);
     }
     if (self->level_ == 0 && IsA(node, Aggref)) {
-        return self->Outcome(As<Aggref>(node), INT64_MAX);
+        const auto column = static_cast<AttrNumber>(pg::Intern(&self->calls_, node) + 1);
+        return As(makeVar(kOutcomes, column, exprType(node), -1, exprCollation(node), 0));
     }
-    const int side = self->level_ == 0 ? pg::ComparedWithConstant(node) : -1;
-    if (side >= 0 && IsA(list_nth(As<OpExpr>(node)->args, side), Aggref)) {
-        auto* comparison = pg::Copy(As<OpExpr>(node));
-        const int64_t bound = DatumGetInt32(list_nth_node(Const, comparison->args, 1 - side)->constvalue);
-        ListCell* operand = list_nth_cell(comparison->args, side);
-        lfirst(operand) = self->Outcome(lfirst_node(Aggref, operand), std::max<int64_t>(0, bound) + 1);
-        return As(comparison);
+    const auto comparison = self->level_ == 0 ? AggregateComparison::Of(node) : std::nullopt;
+    if (comparison && !list_member(self->calls_, comparison->aggregate)) {
+        return self->Truth(*comparison);
     }
     return expression_tree_mutator(node, pg::TreeCallback(Step), self);
 }
@@ -99,23 +110,13 @@ Node* AboveGroups::GroupColumn(const Var* column) {
     return As(above);
 }
 
-Node* AboveGroups::Outcome(Aggref* call, int64_t ceiling) {
-    const int index = pg::Intern(&calls_, call);
-    if (index == list_length(ceilings_)) {
-        ceilings_ = lappend(ceilings_, palloc0_object(int64_t));
-    }
-    int64_t& highest = *As<int64_t>(list_nth(ceilings_, index));
-    highest = std::max(highest, ceiling);
-    return As(makeVar(kOutcomes, static_cast<AttrNumber>(index + 1), call->aggtype, -1, call->aggcollid, 0));
-}
-
-GroupAggregates* AboveGroups::Aggregates(bool grouped) const {
-    GroupAggregates* aggregates = palloc_object(GroupAggregates);
-    *aggregates = {calls_, palloc_array(int64_t, list_length(calls_)), grouped};
-    for (int i = 0; i < list_length(calls_); ++i) {
-        aggregates->ceilings[i] = *As<int64_t>(list_nth(ceilings_, i));
-    }
-    return aggregates;
+Node* AboveGroups::Truth(const AggregateComparison& comparison) {
+    AggregateComparison* kept = palloc_object(AggregateComparison);
+    *kept = comparison;
+    kept->bound = Convert(kept->bound);
+    comparisons_ = lappend(comparisons_, kept);
+    return As(makeVar((calls_ != NIL ? kOutcomes : kGroups) + list_length(comparisons_), 1, BOOLOID, -1,
+                      InvalidOid, 0));
 }
 
 // For each aggregate its FILTER, and its arguments where that holds.
@@ -144,12 +145,12 @@ Query* Grounder::GroundDistinct(Query* query) {
     MoveOrder(written, outer, columns);
     outer->groupClause = written->distinctClause;
     outer->hasAggs = true;
-    LastOutput(outer)->expr = AnyOf(LastOutput(outer)->expr);
+    LastOutput(outer)->expr = AnyInGroup(LastOutput(outer)->expr);
     return outer;
 }
 
-// SELECT ... FROM (SELECT keys, array_agg(ROW(lineage, inputs)) ... GROUP BY keys), _outcomes(that) WHERE
-// having
+// SELECT ... FROM (SELECT keys, arrays of the rows ... GROUP BY keys), _outcomes(...), _compared(...), ...
+// WHERE having
 Query* Grounder::GroundGroups(Query* query) {
     Query* groups = MakeSelect();
     groups->cteList = pg::Copy(query->cteList);
@@ -163,26 +164,48 @@ Query* Grounder::GroundGroups(Query* query) {
         AddOutput(groups, pg::Copy(get_sortgroupclause_expr(clause, query->targetList)))->ressortgroupref =
             clause->tleSortGroupRef;
     }
-    AboveGroups above(groups);
+    AboveGroups above(groups, list_make2(query->targetList, query->havingQual));
     query->targetList = above.Convert(query->targetList);
     query->jointree->quals = above.Convert(std::exchange(query->havingQual, nullptr));
-    GroupAggregates* aggregates = above.Aggregates(groups->groupClause != NIL);
 
-    TargetEntry* rows = AddOutput(groups, MakeRecord(AggregateInputs(aggregates->calls)));
+    const int first_weights = OutputCount(groups) + 1;
+    for (const auto* comparison : Each<AggregateComparison>(above.comparisons())) {
+        AddOutput(groups, comparison->weight);
+    }
+    TargetEntry* rows = AddOutput(groups, MakeRecord(AggregateInputs(above.calls())));
     Expr* lineage = GroundRows(groups, NIL);
-    const bool only_exists = aggregates->calls == NIL && aggregates->grouped;
-    rows->expr = only_exists ? AnyOf(lineage)
-                             : ArrayAggregate(MakeRecord(lcons(lineage, As<RowExpr>(rows->expr)->args)));
+    for (int column = first_weights; column < rows->resno; ++column) {
+        OutputAt(groups, column)->expr = ArrayAggregate(OutputAt(groups, column)->expr);
+    }
+    rows->expr = ArrayAggregate(MakeRecord(lcons(lineage, As<RowExpr>(rows->expr)->args)));
+    const TargetEntry* lineages = AddOutput(groups, ArrayAggregate(pg::Copy(lineage)));
+    const TargetEntry* exists = AddOutput(groups, AnyInGroup(pg::Copy(lineage)));
     IncrementVarSublevelsUp(As(groups), 1, 1);
 
-    int entry = AddToFrom(query, SubqueryEntry(groups));
-    if (!only_exists) {
-        Expr* outcomes = CallInternal("_outcomes", RECORDOID,
-                                      list_make2(runner_.Parameter(aggregates), LastColumnOf(query, entry)));
-        entry =
-            AddToFrom(query, LateralFunctionEntry(outcomes, lappend(list_copy(aggregates->calls), lineage)));
+    // The planner drops those of these columns that are not used.
+    AddToFrom(query, SubqueryEntry(groups));
+    auto column = [&](int number) { return As<Expr>(ColumnOf(query, AboveGroups::kGroups, number)); };
+    List* terms = NIL;
+    auto join = [&](Expr* call, List* values) {
+        terms = lappend(
+            terms,
+            LastColumnOf(query, AddToFrom(query, LateralFunctionEntry(call, lappend(values, lineage)))));
+    };
+    if (above.calls() != NIL) {
+        GroupAggregates* aggregates = palloc_object(GroupAggregates);
+        *aggregates = {above.calls(), groups->groupClause != NIL};
+        join(CallInternal("_outcomes", RECORDOID,
+                          list_make2(runner_.Parameter(aggregates), column(rows->resno))),
+             list_copy(above.calls()));
+    } else if (groups->groupClause != NIL) {
+        terms = list_make1(column(exists->resno));
     }
-    AddOutput(query, GroundRows(query, list_make1(LastColumnOf(query, entry))));
+    int weights = first_weights;
+    for (const auto* comparison : Each<AggregateComparison>(above.comparisons())) {
+        join(comparison->Call(column(lineages->resno), column(weights++)),
+             list_make1(makeBoolConst(true, false)));
+    }
+    AddOutput(query, GroundRows(query, terms));
     return query;
 }
 
@@ -212,7 +235,7 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
         if (operation->all) {
             return rows;
         }
-        lineage = AnyOf(LastOutput(rows)->expr);
+        lineage = AnyInGroup(LastOutput(rows)->expr);
     } else {
         // Each side has a column for its lineage.
         Query* left = Wrap(GroundOperand(query, operation->larg));
@@ -220,9 +243,9 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
         AddOutput(left, LineageConstant(kNever));
         AddOutput(right, std::exchange(LastOutput(right)->expr, As<Expr>(LineageConstant(kNever))));
         rows = UnionAll(list_make2(left, right), OperandColumns(operation, 2));
-        Expr* in_right = AnyOf(LastOutput(rows)->expr);
+        Expr* in_right = AnyInGroup(LastOutput(rows)->expr);
         rows->targetList = list_delete_last(rows->targetList);
-        lineage = AllOf(list_make2(AnyOf(LastOutput(rows)->expr),
+        lineage = AllOf(list_make2(AnyInGroup(LastOutput(rows)->expr),
                                    operation->op == SETOP_EXCEPT ? Negation(in_right) : in_right));
         rows->havingQual = As(IsPossible(lineage));
     }

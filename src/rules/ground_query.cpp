@@ -33,6 +33,15 @@ List* TermsOf(Node* condition) {
     return terms;
 }
 
+Expr* LineageArray(List* lineages) {
+    ArrayExpr* array = makeNode(ArrayExpr);
+    array->array_typeid = INT4ARRAYOID;
+    array->element_typeid = INT4OID;
+    array->elements = lineages;
+    array->location = -1;
+    return As<Expr>(array);
+}
+
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {
     entry->eref = makeAlias(entry->eref->aliasname, SubqueryEntry(entry->subquery)->eref->colnames);
@@ -74,15 +83,14 @@ Expr* AllOf(List* lineages) {
     if (list_length(lineages) <= 1) {
         return As<Expr>(lineages == NIL ? LineageConstant(kAlways) : linitial(lineages));
     }
-    ArrayExpr* array = makeNode(ArrayExpr);
-    array->array_typeid = INT4ARRAYOID;
-    array->element_typeid = INT4OID;
-    array->elements = lineages;
-    array->location = -1;
-    return CallInternal("_all", INT4OID, list_make1(array));
+    return CallInternal("_all", INT4OID, list_make1(LineageArray(lineages)));
 }
 
-Expr* AnyOf(const void* lineage) {
+Expr* AnyOf(List* lineages) {
+    return CallInternal("_any", INT4OID, list_make1(LineageArray(lineages)));
+}
+
+Expr* AnyInGroup(const void* lineage) {
     return CallInternal("_any", INT4OID, list_make1(ArrayAggregate(lineage)));
 }
 
@@ -124,10 +132,11 @@ Expr* Grounder::GroundRows(Query* query, List* lineages) {
     const bool reads_one_stored_lineage = list_length(lineages) == 1 && IsA(linitial(lineages), Var) &&
                                           !IsUncertain(list_make2(query->jointree->quals, query->targetList));
     for (Node* term : Each(TermsOf(std::exchange(query->jointree->quals, nullptr)))) {
-        if (Expr* lineage = GroundCondition(query, term)) {
-            lineages = lappend(lineages, lineage);
+        if (IsUncertain(term)) {
+            Expr* holds = GroundCondition(query, term, true, &lineages);
+            lineages = lappend(lineages, holds);
         } else {
-            AddCondition(query, SplitOnSubLinks(query, term, &lineages));
+            AddCondition(query, term);
         }
     }
     for (TargetEntry* target : Each<TargetEntry>(query->targetList)) {

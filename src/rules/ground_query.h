@@ -13,8 +13,8 @@ namespace acer {
 
 Const* LineageConstant(Literal literal);
 Expr* AllOf(List* lineages);
-// Over a group.
-Expr* AnyOf(const void* lineage);
+Expr* AnyOf(List* lineages);
+Expr* AnyInGroup(const void* lineage);
 Expr* Negation(const void* lineage);
 Expr* IsPossible(Expr* lineage);
 
@@ -33,7 +33,7 @@ private:
     Query* GroundPattern(Query* query);
 
     // ground_sublinks.cpp
-    Expr* GroundCondition(Query* query, Node* condition);
+    Expr* GroundCondition(Query* query, Node* condition, bool wanted, List** lineages);
     Node* SplitOnSubLinks(Query* query, Node* expression, List** lineages);
     Expr* JoinExistence(Query* query, Query* rows);
     Expr* JoinNullTest(Query* query, const SubLink* link);

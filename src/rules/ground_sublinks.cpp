@@ -1,4 +1,5 @@
 // Grounds subqueries in expressions. Each becomes a lateral item of FROM.
+#include "rules/comparisons.h"
 #include "rules/ground_query.h"
 #include "rules/query_tree.h"
 
@@ -43,25 +44,23 @@ Query* DecidingRows(const SubLink* link) {
                                                             : As(make_notclause(As<Expr>(link->testexpr))));
 }
 
-Expr* IsNull(const void* value) {
-    NullTest* test = makeNode(NullTest);
-    test->arg = pg::Copy(As<Expr>(value));
-    test->nulltesttype = IS_NULL;
-    test->location = -1;
-    return As<Expr>(test);
-}
-
 // (SELECT count(*) ...) > 3  becomes  (SELECT count(*) > 3 ...), which need not tell 5 from 6.
 Node* WithComparisonInside(Node* node) {
-    const int side = pg::ComparedWithConstant(node);
-    SubLink* link = side >= 0 ? UncertainSubLink(list_nth(As<OpExpr>(node)->args, side)) : nullptr;
-    if (link == nullptr || link->subLinkType != EXPR_SUBLINK ||
-        As<Query>(link->subselect)->sortClause != NIL || As<Query>(link->subselect)->distinctClause != NIL) {
-        return node;
+    for (int side = 0; side < 2 && pg::OrdersAccepted(node) != 0; ++side) {
+        ListCell* own = list_nth_cell(As<OpExpr>(node)->args, side);
+        auto* other = As(list_nth(As<OpExpr>(node)->args, 1 - side));
+        SubLink* link = UncertainSubLink(lfirst(own));
+        if (link == nullptr || link->subLinkType != EXPR_SUBLINK || !IsPlainOperand(other)) {
+            continue;
+        }
+        auto* query = As<Query>(link->subselect);
+        if (query->sortClause == NIL && query->distinctClause == NIL) {
+            IncrementVarSublevelsUp(other, 1, 0);
+            lfirst(own) = std::exchange(OutputAt(query, 1)->expr, As<Expr>(node));
+            return As(link);
+        }
     }
-    TargetEntry* result = OutputAt(As<Query>(link->subselect), 1);
-    lfirst(list_nth_cell(As<OpExpr>(node)->args, side)) = std::exchange(result->expr, As<Expr>(node));
-    return As(link);
+    return node;
 }
 
 }  // namespace
@@ -72,7 +71,7 @@ Expr* Grounder::JoinExistence(Query* query, Query* rows) {
     Expr* lineage = LastOutput(any)->expr;
     any->targetList = NIL;
     any->hasAggs = true;
-    AddOutput(any, AnyOf(lineage));
+    AddOutput(any, AnyInGroup(lineage));
     return As<Expr>(ColumnOf(query, AddToFrom(query, SubqueryEntry(any, true)), 1));
 }
 
@@ -91,16 +90,32 @@ Expr* Grounder::JoinNullTest(Query* query, const SubLink* link) {
     return As<Expr>(either);
 }
 
-// The lineage of a term of WHERE that is [NOT] EXISTS or ANY. Any other gives null, and has to split its row.
-Expr* Grounder::GroundCondition(Query* query, Node* condition) {
-    const bool negated = is_notclause(condition);
-    const SubLink* link = UncertainSubLink(negated ? As(get_notclausearg(condition)) : condition);
-    if (link == nullptr ||
-        !(link->subLinkType == EXISTS_SUBLINK || (link->subLinkType == ANY_SUBLINK && !negated))) {
-        return nullptr;
+// The lineage of "the condition is `wanted`, and so not null". This needs no row for each of its values.
+Expr* Grounder::GroundCondition(Query* query, Node* condition, bool wanted, List** lineages) {
+    check_stack_depth();
+    if (IsA(condition, BoolExpr) && IsUncertain(condition)) {
+        const BoolExprType kind = As<BoolExpr>(condition)->boolop;
+        List* parts = NIL;
+        for (Node* part : pg::Each(As<BoolExpr>(condition)->args)) {
+            parts = lappend(parts, GroundCondition(query, part, wanted != (kind == NOT_EXPR), lineages));
+        }
+        return kind == NOT_EXPR || (kind == AND_EXPR) == wanted ? AllOf(parts) : AnyOf(parts);
     }
-    Expr* exists = JoinExistence(query, DecidingRows(link));
-    return negated ? Negation(exists) : exists;
+    const SubLink* link = UncertainSubLink(condition);
+    if (link == nullptr || link->subLinkType == EXPR_SUBLINK) {
+        auto* value = As<Expr>(SplitOnSubLinks(query, condition, lineages));
+        auto* lineage = As<CaseExpr>(
+            pg::NullUnless(wanted ? value : make_notclause(value), As<Expr>(LineageConstant(kAlways))));
+        lineage->defresult = As<Expr>(LineageConstant(kNever));
+        return As<Expr>(lineage);
+    }
+    Expr* decided = JoinExistence(query, DecidingRows(link));
+    if (wanted == (link->subLinkType != ALL_SUBLINK)) {
+        return decided;
+    }
+    return Negation(link->subLinkType == EXISTS_SUBLINK
+                        ? decided
+                        : AnyOf(list_make2(decided, JoinNullTest(query, link))));
 }
 
 // Replaces each uncertain subquery by a column, with a row for each value that it can have.

@@ -83,7 +83,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
                              const InferenceOptions& options, int64_t worlds) {
     const Circuit& circuit = evaluation.circuit();
     Vector<Estimate> estimates;
-    if (options.method != Method::kSample && !evaluation.sampled()) {
+    if (evaluation.MayBeExact()) {
         const auto exact = WithinMemory(
             circuit, [&] { return InferExactly(circuit, events, BudgetFor(options.method, circuit)); });
         if (const auto* probabilities = std::get_if<Vector<double>>(&exact)) {
@@ -123,7 +123,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
 std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Literal event, Literal evidence,
                                                const InferenceOptions& options, int64_t& worlds) {
     const Circuit& circuit = evaluation.circuit();
-    if (options.method != Method::kSample && !evaluation.sampled()) {
+    if (evaluation.MayBeExact()) {
         const auto exact = WithinMemory(circuit, [&] {
             return InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
         });

@@ -1,36 +1,19 @@
 // What grounded queries call to compute lineage. Aggregates over groups are in outcomes.cpp.
-#include <array>
-
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/lineage.h"
-#include "query/markers.h"
+#include "rules/settings.h"
 #include "rules/worlds.h"
 
 extern "C" {
-#include "funcapi.h"
-#include "utils/array.h"
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
 }
 
 namespace acer {
-namespace {
 
 using pg::As;
-
-// Read in place, and checked.
-std::span<const Literal> LineageArray(ArrayType* array) {
-    if (ARR_HASNULL(array) || ARR_NDIM(array) > 1) {
-        pg::Call(RaiseMalformed);
-    }
-    const std::span<const Literal> literals(reinterpret_cast<const Literal*>(ARR_DATA_PTR(array)),
-                                            ARR_NDIM(array) == 0 ? 0 : ARR_DIMS(array)[0]);
-    if (!literals.empty()) {
-        ReadLineage({UInt32GetDatum(std::ranges::max(literals)), false});
-    }
-    return literals;
-}
-
-}  // namespace
 
 ACER_FUNCTION(acer_event) {
     return UInt32GetDatum(pg::Enter([&] {
@@ -56,7 +39,7 @@ ACER_FUNCTION(acer_all) {
     ArrayType* lineages = PG_GETARG_ARRAYTYPE_P(0);
     return UInt32GetDatum(pg::Enter([&] {
         Grounding& grounding = ActiveGrounding();
-        return grounding.abandoned ? kNever : grounding.circuit.And(LineageArray(lineages));
+        return grounding.abandoned() ? kNever : grounding.circuit.And(ReadLineages(lineages));
     }));
 }
 
@@ -66,29 +49,26 @@ ACER_FUNCTION(acer_any) {
         PG_RETURN_UINT32(kNever);
     }
     ArrayType* lineages = PG_GETARG_ARRAYTYPE_P(0);
-    return UInt32GetDatum(pg::Enter([&] { return ActiveGrounding().circuit.Or(LineageArray(lineages)); }));
+    return UInt32GetDatum(pg::Enter([&] { return ActiveGrounding().circuit.Or(ReadLineages(lineages)); }));
 }
 
 // The values of EXISTS, ANY or ALL, from the lineage of a row that decides it and of one that makes it null.
 ACER_FUNCTION(acer_truths) {
-    const bool if_decided = PG_GETARG_BOOL(0);
-    const std::array<Literal, 3> lineages = pg::Enter([&] {
-        Circuit& circuit = ActiveGrounding().circuit;
-        const Literal decided = ReadLineage(fcinfo->args[1]);
-        const Literal unknown = ReadLineage(fcinfo->args[2]);
-        return std::array{decided, circuit.And(Not(decided), Not(unknown)),
-                          circuit.And(Not(decided), unknown)};
-    });
-    InitMaterializedSRF(fcinfo, 0);
-    const auto* result = As<ReturnSetInfo>(fcinfo->resultinfo);
-    for (size_t i = 0; i < lineages.size(); ++i) {
-        std::array values = {BoolGetDatum(if_decided == (i == 0)), UInt32GetDatum(lineages[i])};
-        std::array nulls = {i == 2, false};
-        if (lineages[i] != kNever) {
-            tuplestore_putvalues(result->setResult, result->setDesc, values.data(), nulls.data());
-        }
-    }
+    const Literal decided = pg::Enter([&] { return ReadLineage(fcinfo->args[1]); });
+    const Literal unknown = pg::Enter([&] { return ReadLineage(fcinfo->args[2]); });
+    ReturnTruths(fcinfo, PG_GETARG_BOOL(0), decided, unknown);
     return 0;
+}
+
+// array_agg(), within the limit: the array will be copied twice.
+ACER_FUNCTION(acer_collect_step) {
+    MemoryContext groups = nullptr;
+    const size_t most =
+        std::min<size_t>(inference_settings.memory_limit() / 3, MaxAllocSize / 2) + get_hash_memory_limit();
+    if (AggCheckCallContext(fcinfo, &groups) != 0 && MemoryContextMemAllocated(groups, false) > most) {
+        pg::Enter([] { throw PastInferenceMemory(); });
+    }
+    return array_agg_transfn(fcinfo);
 }
 
 }  // namespace acer

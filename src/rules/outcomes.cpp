@@ -19,7 +19,6 @@ extern "C" {
 #include "miscadmin.h"
 #include "parser/parse_agg.h"
 #include "utils/array.h"
-#include "utils/fmgroids.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -145,7 +144,6 @@ private:
     int ArgumentCount(size_t aggregate) const {
         return list_length(list_nth_node(Aggref, aggregates_.calls, static_cast<int>(aggregate))->args);
     }
-    void ChooseCeilings();
     void Step(std::span<InputRow> alternatives);
     size_t Advance(size_t state, std::span<InputRow> rows);
     size_t Intern(bool has_rows);
@@ -155,8 +153,7 @@ private:
     ExprContext* row_context_;
     std::span<InputRow> rows_;
     Circuit& circuit_;
-    Allowance allowance_;
-    std::vector<int64_t> ceilings_;
+    Grounding& grounding_;
 
     WordTable states_;
     Vector<Saved> saved_;  // by state, then by aggregate
@@ -171,23 +168,9 @@ StateChain::StateChain(const GroupAggregates& aggregates, const Functions& prepa
       row_context_(prepared.row_context),
       rows_(prepared.distinct != nullptr ? MergeEqualRows(rows, prepared.distinct) : rows),
       circuit_(ActiveGrounding().circuit),
-      allowance_(ActiveGrounding()) {}
-
-// A sum that can fall again has no ceiling.
-void StateChain::ChooseCeilings() {
-    int filter = 1;
-    for (size_t i = 0; i < functions_.size(); filter += 1 + ArgumentCount(i++)) {
-        const Oid function = list_nth_node(Aggref, aggregates_.calls, static_cast<int>(i))->aggfnoid;
-        const bool rises = function == F_COUNT_ || function == F_COUNT_ANY ||
-                           (function == F_SUM_INT4 && std::ranges::all_of(rows_, [&](InputRow row) {
-                                return row[filter + 1].isnull || DatumGetInt32(row[filter + 1].value) >= 0;
-                            }));
-        ceilings_.push_back(rises ? aggregates_.ceilings[i] : INT64_MAX);
-    }
-}
+      grounding_(ActiveGrounding()) {}
 
 void StateChain::Run() {
-    ChooseCeilings();
     pg::Call([&] {
         for (AggregateFunction& function : functions_) {
             function.Restore(function.initial());
@@ -197,18 +180,17 @@ void StateChain::Run() {
 
     // Nodes that were made together are likely to rest on the same events, so this order keeps a network
     // narrow.
+    std::ranges::stable_sort(rows_, {}, [&](InputRow row) { return circuit_.EventOrder(LineageOf(row)); });
     auto event_of = [&](InputRow row) {
-        const std::optional<ChoiceId> choice = circuit_.ChoiceOf(LineageOf(row));
-        return choice ? 2 * circuit_.choice(*choice).last : LineageOf(row);
+        return std::pair(circuit_.EventOrder(LineageOf(row)).first,
+                         IsNegated(LineageOf(row)) ? LineageOf(row) : 0);
     };
-    std::ranges::stable_sort(rows_, {},
-                             [&](InputRow row) { return std::pair(event_of(row), LineageOf(row)); });
-    for (auto first = rows_.begin(); first != rows_.end() && allowance_.Spend();) {
+    for (auto first = rows_.begin(); first != rows_.end() && grounding_.Spend();) {
         const auto past =
             std::find_if(first, rows_.end(), [&](InputRow row) { return event_of(row) != event_of(*first); });
-        allowance_.AddRow();
+        grounding_.AddRows();
         Step({first, past});
-        allowance_.NoteWidth(reached_.size());
+        grounding_.NoteWidth(reached_.size());
         first = past;
     }
 }
@@ -223,12 +205,12 @@ void StateChain::Step(std::span<InputRow> alternatives) {
                                        [&](InputRow row) { return LineageOf(row) != LineageOf(*first); });
         lineages.push_back(LineageOf(*first));
         for (const Reached& from : reached_) {
-            targets.push_back(allowance_.Spend() ? Advance(from.state, {first, past}) : from.state);
+            targets.push_back(grounding_.Spend() ? Advance(from.state, {first, past}) : from.state);
         }
         first = past;
     }
     const Literal none = Not(circuit_.Or(lineages));
-    for (size_t i = 0; i < reached_.size() && allowance_.Spend(0); ++i) {
+    for (size_t i = 0; i < reached_.size() && grounding_.Spend(0); ++i) {
         const Reached from = reached_[i];
         bool stays = true;
         for (size_t target = i; target < targets.size(); target += reached_.size()) {
@@ -270,11 +252,6 @@ size_t StateChain::Advance(size_t state, std::span<InputRow> rows) {
                     function.Advance(row + filter + 1);
                 }
             }
-            const NullableDatum value =
-                ceilings_[i] != INT64_MAX ? function.Save().value_or(Saved()).value : Saved().value;
-            if (!value.isnull && DatumGetInt64(value.value) > ceilings_[i]) {
-                function.Restore({{Int64GetDatum(ceilings_[i]), false}, true});
-            }
         }
     });
     return Intern(true);
@@ -285,7 +262,7 @@ size_t StateChain::Intern(bool has_rows) {
     words_.assign({has_rows && aggregates_.grouped ? 1U : 0U});
     for (AggregateFunction& function : functions_) {
         if (!pg::Call([&] { return function.Describe(words_); })) {
-            ActiveGrounding().abandoned = true;
+            grounding_.Abandon();
             return 0;
         }
     }
@@ -308,7 +285,7 @@ void StateChain::PutOut(ReturnSetInfo* result) {
     bool* nulls = pg::Call([&] { return palloc0_array(bool, columns + 1); });
     for (const Reached& outcome : reached_) {
         const WordTable::Words state = states_[outcome.state];
-        if (!allowance_.Spend() || (aggregates_.grouped && state[0] == 0)) {
+        if (!grounding_.Spend() || (aggregates_.grouped && state[0] == 0)) {
             continue;
         }
         const uint64_t key = std::accumulate(state.begin(), state.end(), group_key, MixKey);

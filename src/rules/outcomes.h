@@ -4,8 +4,6 @@
 // and equal states merge, so a count or a sum of small numbers stays a chain of few states.
 #pragma once
 
-#include <cstdint>
-
 #include "pg/server.h"
 
 extern "C" {
@@ -17,9 +15,7 @@ namespace acer {
 // What _outcomes() is told of one query's aggregates. Its other argument is an array of records: a row's
 // lineage, and then for each aggregate its FILTER and its arguments.
 struct GroupAggregates {
-    List* calls;  // Aggrefs
-    // For each: a count or sum from which on the query cannot tell values apart; else INT64_MAX.
-    int64_t* ceilings;
+    List* calls;   // Aggrefs
     bool grouped;  // so that there is no outcome if there is no row
 };
 

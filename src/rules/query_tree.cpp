@@ -10,7 +10,6 @@ extern "C" {
 #include "parser/parse_func.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/fmgroids.h"
 }
 
 namespace acer {
@@ -45,6 +44,11 @@ ColumnTypes TypesOf(List* models) {
         columns.collations = lappend_oid(columns.collations, exprCollation(model));
     }
     return columns;
+}
+
+Oid InternalFunction(const char* name) {
+    return LookupFuncName(list_make2(makeString(pstrdup("acer")), makeString(pstrdup(name))), -1, nullptr,
+                          false);
 }
 
 RangeTblEntry* MakeEntry(RTEKind kind, int columns, bool lateral) {
@@ -216,14 +220,13 @@ void AddCondition(Query* query, const void* condition) {
 }
 
 Expr* CallInternal(const char* name, Oid result_type, List* arguments) {
-    List* qualified = list_make2(makeString(pstrdup("acer")), makeString(pstrdup(name)));
-    return As<Expr>(makeFuncExpr(LookupFuncName(qualified, -1, nullptr, false), result_type, arguments,
-                                 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+    return As<Expr>(makeFuncExpr(InternalFunction(name), result_type, arguments, InvalidOid, InvalidOid,
+                                 COERCE_EXPLICIT_CALL));
 }
 
 Expr* ArrayAggregate(const void* value) {
     Aggref* call = makeNode(Aggref);
-    call->aggfnoid = F_ARRAY_AGG_ANYNONARRAY;
+    call->aggfnoid = InternalFunction("_collect");
     call->aggtype = get_array_type(pg::TypeOf(value));
     call->aggargtypes = list_make1_oid(pg::TypeOf(value));
     call->args = list_make1(makeTargetEntry(As<Expr>(value), 1, nullptr, false));
@@ -231,6 +234,14 @@ Expr* ArrayAggregate(const void* value) {
     call->aggsplit = AGGSPLIT_SIMPLE;
     call->aggno = call->aggtransno = call->location = -1;
     return As<Expr>(call);
+}
+
+Expr* IsNull(const void* value) {
+    NullTest* test = makeNode(NullTest);
+    test->arg = pg::Copy(As<Expr>(value));
+    test->nulltesttype = IS_NULL;
+    test->location = -1;
+    return As<Expr>(test);
 }
 
 Expr* MakeRecord(List* values) {

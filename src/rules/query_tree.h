@@ -43,6 +43,8 @@ void AddCondition(Query* query, const void* condition);
 // One of the functions of sql/install/50_inference.sql.
 Expr* CallInternal(const char* name, Oid result_type, List* arguments);
 Expr* ArrayAggregate(const void* value);
+// Of the value itself, even if it is a row.
+Expr* IsNull(const void* value);
 Expr* MakeRecord(List* values);
 
 namespace detail {
