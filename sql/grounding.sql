@@ -85,6 +85,10 @@ FROM generate_series(1, 40) AS i;
 SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
 FROM acer.probability('(SELECT sum((i - 31) * 1234567.89 + 0.01 * i * i) FROM coins) > 0', seed => 1);
 
+-- A join may make many rows of few events.
+SELECT p('(SELECT round(avg(a.i * b.i)) FROM coins a, coins b, coins c
+          WHERE a.i <= 7 AND b.i <= 7 AND c.i <= 7) = 49') AS "1/128";
+
 -- A long pattern is sampled on those of its matches that the sampled worlds have. 4000 starts a match if it
 -- and the next two rows are there.
 CREATE TABLE ticks AS SELECT i, 0.5::float8 AS probability FROM generate_series(1, 5000) AS i;

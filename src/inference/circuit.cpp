@@ -70,6 +70,7 @@ Literal Circuit::Add(Node node, std::span<const Literal> operands) {
         operands_.insert(operands_.end(), operands.begin(), operands.end());
     }
     nodes_.push_back(node);
+    draws_ += node.kind != Kind::kAnd ? 1 : 0;
     place(size() - 1);
     return 2 * (size() - 1);
 }

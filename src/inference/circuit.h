@@ -83,16 +83,13 @@ public:
     uint64_t KeyOf(Literal literal) const { return nodes_[NodeOf(literal)].key ^ -uint64_t{literal & 1}; }
     // The choice of which the literal affirms one alternative, if it does.
     std::optional<ChoiceId> ChoiceOf(Literal literal) const;
-    // Sorts literals by age, but with the alternatives of an event side by side.
-    std::pair<Literal, Literal> EventOrder(Literal literal) const {
-        const Node& node = nodes_[NodeOf(literal)];
-        return {node.kind == Kind::kAlternative ? 2 * choices_[node.first].last : literal, literal};
-    }
     // Whether the two can be seen at a glance never to hold together.
     bool Exclusive(Literal a, Literal b) const;
 
     uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
     size_t bytes() const;
+    // How many of the nodes are no gates.
+    uint32_t draws() const { return draws_; }
     Kind kind(uint32_t node) const { return nodes_[node].kind; }
     // Of a kChance or kAlternative; strictly between 0 and 1.
     double probability(uint32_t node) const { return nodes_[node].probability; }
@@ -123,6 +120,7 @@ private:
     Literal Add(Node node, std::span<const Literal> operands);
 
     const host::Heap* heap_;
+    uint32_t draws_ = 0;
     Vector<Node> nodes_;
     Vector<Literal> operands_;
     Vector<Choice> choices_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "inference/circuit.h"
 #include "inference/sampling.h"
@@ -22,6 +23,7 @@ public:
     void BeginRule(const Terms& terms) {
         terms_ = terms;
         left_ = terms.steps;
+        spent_ = 0;
         abandoned_ = false;
     }
 
@@ -30,7 +32,8 @@ public:
     bool Spend(int64_t steps = 1) {
         host::PollInterrupts();
         left_ -= steps;
-        abandoned_ |= left_ < 0 || out_of_memory();
+        spent_ += steps;
+        abandoned_ |= left_ < 0 || out_of_memory() || WorldsAreCheaper();
         return !abandoned_;
     }
     // A chain that has this many states at once will not end well.
@@ -43,6 +46,16 @@ public:
 
     // What may be spent on gates that only exact inference would need.
     int64_t StepsForExactness() const { return terms_.may_be_exact && !suits_only_sampling ? left_ : 0; }
+    // Where a literal belongs in a chain; the alternatives of an event have the same first part. Nodes that
+    // were made together are likely to rest on the same events, so their age keeps a network narrow. For
+    // sampling it matters more that the order does not depend on the plan.
+    std::pair<uint64_t, uint64_t> PlaceInChain(Literal literal) const {
+        const std::optional<ChoiceId> choice = circuit.ChoiceOf(literal);
+        if (terms_.may_be_exact || NodeOf(literal) == 0) {
+            return {choice ? 2 * circuit.choice(*choice).last : literal, literal};
+        }
+        return {choice ? circuit.choice(*choice).key : circuit.KeyOf(literal), circuit.KeyOf(literal)};
+    }
     // The literal, or kNever if no world that matters holds it.
     Literal Sift(Literal literal) const {
         return terms_.sieve == nullptr || terms_.sieve->Occurs(literal) ? literal : kNever;
@@ -54,7 +67,16 @@ public:
 private:
     static constexpr int64_t kFewestSteps = 100;
 
+    static constexpr int64_t kStepsPerWorld = 30;
+    static constexpr int64_t kNegligibleSteps = 20'000;
+
+    // A join can make many rows of few events, and a chain takes those rows to be unrelated.
+    bool WorldsAreCheaper() const {
+        return circuit.draws() < 32 && spent_ > kNegligibleSteps + (kStepsPerWorld << circuit.draws());
+    }
+
     Terms terms_;
+    int64_t spent_ = 0;
     int64_t left_ = 0;
     bool abandoned_ = false;
 };

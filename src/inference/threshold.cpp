@@ -124,9 +124,9 @@ Literal Reaches(Grounding& grounding, Vector<Term>& terms, Weight bound) {
         return false;
     });
     if (total >= bound) {
-        // Nodes that were made together are likely to rest on the same events, so this keeps a network
-        // narrow.
-        std::ranges::sort(terms, {}, [&](const Term& term) { return circuit.EventOrder(term.literal); });
+        std::ranges::sort(terms, {}, [&](const Term& term) {
+            return std::pair(grounding.PlaceInChain(term.literal), term.weight);
+        });
         const int64_t free = kSumsPerBit * bits;
         if (const auto sums = SumsToReach(terms, total, bound, free + grounding.StepsForExactness())) {
             int64_t steps = 0;

@@ -178,13 +178,9 @@ void StateChain::Run() {
     });
     reached_.push_back({Intern(false), kAlways});
 
-    // Nodes that were made together are likely to rest on the same events, so this order keeps a network
-    // narrow.
-    std::ranges::stable_sort(rows_, {}, [&](InputRow row) { return circuit_.EventOrder(LineageOf(row)); });
-    auto event_of = [&](InputRow row) {
-        return std::pair(circuit_.EventOrder(LineageOf(row)).first,
-                         IsNegated(LineageOf(row)) ? LineageOf(row) : 0);
-    };
+    std::ranges::stable_sort(rows_, {},
+                             [&](InputRow row) { return grounding_.PlaceInChain(LineageOf(row)); });
+    auto event_of = [&](InputRow row) { return grounding_.PlaceInChain(LineageOf(row)).first; };
     for (auto first = rows_.begin(); first != rows_.end() && grounding_.Spend();) {
         const auto past =
             std::find_if(first, rows_.end(), [&](InputRow row) { return event_of(row) != event_of(*first); });
