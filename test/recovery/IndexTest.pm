@@ -7,13 +7,15 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use Test::More;
 
-our @EXPORT = qw(start_server create_events add_events events_query agrees);
+our @EXPORT = qw(start_server create_events wide_index add_events events_query agrees run_with_file_limit);
+
+our @initdb_options;
 
 sub start_server
 {
 	my ($name, @settings) = @_;
 	my $node = PostgreSQL::Test::Cluster->new($name);
-	$node->init(allows_streaming => 1);
+	$node->init(allows_streaming => 1, extra => \@initdb_options);
 	$node->append_conf('postgresql.conf', join("\n", 'autovacuum = off', 'shared_buffers = 16MB', @settings));
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION acer');
@@ -28,6 +30,15 @@ sub create_events
 		CREATE @{[ $persistence // '' ]} TABLE $table (kind text, ts bigint, x int);
 		CREATE INDEX ${table}_index ON $table USING acer (kind, ts, x) WITH (buffer_size = 32);});
 	return;
+}
+
+# An index that does not compress: at 230 bytes an event it dwarfs its table, on disk and in the WAL.
+# Its buffer is sealed only when the test says so.
+sub wide_index
+{
+	my ($table) = @_;
+	my $noise = join ', ', map { "hashint8extended(ts, $_)" } 1 .. 29;
+	return "CREATE INDEX ${table}_index ON $table USING acer (kind, ts, x, $noise) WITH (buffer_size = 65536);";
 }
 
 sub add_events
@@ -59,6 +70,19 @@ sub agrees
 		SELECT pg_stat_get_xact_numscans('${table}_index'::regclass);
 		COMMIT;});
 	return like($result, qr/^$rows\|0\n1$/, $name);
+}
+
+# Runs statements in a backend that cannot write past this offset in any file, and returns its errors.
+sub run_with_file_limit
+{
+	my ($node, $bytes, $sql) = @_;
+	my (undef, undef, $errors) = $node->psql(
+		'postgres', qq{
+		SELECT pg_backend_pid() AS pid \\gset
+		\\setenv BACKEND :pid
+		\\! prlimit --pid="\$BACKEND" --core=0 --fsize=$bytes
+		$sql});
+	return $errors;
 }
 
 1;
