@@ -50,9 +50,13 @@ class Psql:
         [row] = self.run(statement)
         return row
 
+    def terminate(self) -> None:
+        """Ends the connection. A thread that waits for an answer gets ConnectionLost."""
+        self._process.terminate()
+
     def __enter__(self) -> "Psql":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._process.terminate()
+        self.terminate()
         self._process.communicate()
