@@ -92,6 +92,27 @@ public:
         });
     }
 
+    std::optional<TimeSpread> Spread() override {
+        ReportingDamage(index_, [&] { Survey(); });
+        view_.ReleasePage();
+        const ClusterSet& clusters = view_.clusters();
+        Interval held{kMaxKey, 0};
+        for (uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
+            if (!clusters[cluster].timeless) {
+                held = {std::min(held.low, clusters[cluster].times.low),
+                        std::max(held.high, clusters[cluster].times.high)};
+            }
+        }
+        if (held.low > held.high) {
+            return std::nullopt;
+        }
+        const std::optional<Window> window = MakeWindow();
+        return TimeSpread{held,
+                          window ? Interval{window->Before(held.low), window->After(held.high)} : Interval{}};
+    }
+
+    void LeaveOut(Intervals times) override { left_out_ = std::move(times); }
+
     bool Next(Candidate* candidate) override {
         for (;;) {
             host::PollInterrupts();
@@ -100,6 +121,10 @@ public:
             }
             const Event& event = events_.front();
             events_ = events_.subspan(1);
+            if (!left_out_.empty() && !stream_->timeless() &&
+                !Overlapping(left_out_, {event.time, event.time}).empty()) {
+                continue;
+            }
             const bool found = rows_->Read(event, candidate);
             statistics_.heap_fetches = rows_->heap_fetches();
             if (found) {
@@ -137,6 +162,9 @@ private:
     std::span<const KeyPredicate> MakeTests() {
         TermTranslator translator(table_, index_, columns_, snapshot_, parent_, context_);
         KeyPredicate filter;
+        if (query_.times) {
+            filter.Add(KeyPredicate::Keys(columns_.schema.time_column(), *query_.times));
+        }
         undecided_.filter = translator.Translate(query_.filter, filter);
         std::vector<int> required;
         ListVariables(query_.required, required);
@@ -206,14 +234,18 @@ private:
         return found;
     }
 
+    std::optional<Window> MakeWindow() const {
+        if (!query_.window || !std::isfinite(*query_.window)) {
+            return std::nullopt;
+        }
+        return Window(columns_.schema.kinds[columns_.schema.time_column()], std::max(*query_.window, 0.0));
+    }
+
     StreamPlan MakePlan() const {
         StreamPlan plan;
         plan.wanted = WantedTests();
         plan.required = RarestFirst(query_.required, view_.clusters());
-        if (query_.window && std::isfinite(*query_.window)) {
-            plan.window.emplace(columns_.schema.kinds[columns_.schema.time_column()],
-                                std::max(*query_.window, 0.0));
-        }
+        plan.window = MakeWindow();
         plan.look_earlier = query_.look_earlier;
         plan.look_later = query_.look_later;
         plan.skip_null_times = query_.skip_null_times;
@@ -279,10 +311,23 @@ private:
     std::unique_ptr<RowSource> rows_;
     std::unique_ptr<EventStream> stream_;
     std::span<Event> events_;
+    Intervals left_out_;
     CandidateStatistics statistics_;
 };
 
 }  // namespace
+
+void CandidateStatistics::Add(const CandidateStatistics& other) {
+    variables.resize(std::max(variables.size(), other.variables.size()));
+    for (size_t variable = 0; variable < other.variables.size(); ++variable) {
+        variables[variable].first_phase += other.variables[variable].first_phase;
+        variables[variable].second_phase += other.variables[variable].second_phase;
+    }
+    clusters_read += other.clusters_read;
+    clusters_skipped += other.clusters_skipped;
+    buffered_events += other.buffered_events;
+    heap_fetches += other.heap_fetches;
+}
 
 std::unique_ptr<CandidateScan> CandidateScan::Open(Relation table, Relation index, Snapshot snapshot,
                                                    PlanState* parent, CandidateQuery query) {

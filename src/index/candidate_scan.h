@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/requirement.h"
+#include "cluster/intervals.h"
 #include "pg/server.h"
 
 extern "C" {
@@ -35,9 +36,10 @@ struct CandidateQuery {
     // An upper bound on a match's span: in microseconds for timestamps, days for dates, else the time's
     // own unit. It is exact as a real number: the scan allows for its own rounding.
     std::optional<double> window;
-    bool look_earlier = false;     // also return candidates from `window` before a sketch's latest row
-    bool look_later = false;       // also return candidates up to `window` after a sketch's earliest row
-    bool skip_null_times = false;  // otherwise all candidates with a null time are returned, last
+    bool look_earlier = false;       // also return candidates from `window` before a sketch's latest row
+    bool look_later = false;         // also return candidates up to `window` after a sketch's earliest row
+    bool skip_null_times = false;    // otherwise all candidates with a null time are returned, last
+    std::optional<Intervals> times;  // if set, a row does not exist unless its time has one of these keys
 
     std::vector<AttrNumber> columns;  // what the caller reads from each row
     bool exact_positions = false;     // `position` must order any two rows, not only those that tie
@@ -60,6 +62,14 @@ struct CandidateStatistics {
     int64_t clusters_skipped = 0;
     int64_t buffered_events = 0;
     int64_t heap_fetches = 0;
+
+    void Add(const CandidateStatistics& other);
+};
+
+// Keys of times, which all indexes on one type share.
+struct TimeSpread {
+    Interval held;     // by the candidates
+    Interval reached;  // by the windows around them
 };
 
 class CandidateScan {
@@ -78,6 +88,10 @@ public:
     // Whether all wanted rows, whatever the window, have a time, and one that never decreases in
     // physical order. Call it before Next().
     virtual bool TimeFollowsPhysicalOrder() = 0;
+    // None if no candidate has a time. The query must have a window.
+    virtual std::optional<TimeSpread> Spread() = 0;
+    // Next() is to pass over the rows of these times, which still count toward sketches.
+    virtual void LeaveOut(Intervals times) = 0;
 
     // Returns rows in order of time, and rows that tie in physical order. False at the end.
     virtual bool Next(Candidate* candidate) = 0;

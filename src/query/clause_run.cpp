@@ -20,7 +20,7 @@ size_t TableBytes() {
 }  // namespace
 
 ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout,
-                     PlanState* child, ExprContext* context, RunStatistics& statistics, bool timed)
+                     List* plans, ExprContext* context, RunStatistics& statistics, bool timed)
     : clause_(clause),
       output_(analysis.pattern().output),
       context_(context),
@@ -28,14 +28,14 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
       // An equality makes a hash table of the rows, and reads them at random.
       pager_(static_cast<size_t>(work_mem) * 1024 + (clause.equalities.empty() ? 0 : TableBytes())),
       table_pager_(TableBytes()),
-      source_(analysis, layout, child),
+      source_(analysis, layout, plans),
       partition_(pager_, analysis, layout, clause.time_columns, source_,
                  timed ? &statistics.reading_time : nullptr),
       match_(pager_, analysis.plan.conditions.sets, analysis.pattern().variable_count()),
       budget_(partition_, pager_, query_settings.max_steps) {
     statistics.reached.resize(analysis.pattern().variables.size());
     statistics.out_of_order |=
-        layout.index().order() == IndexChoice::Order::kPerhapsByTime && !source_.time_is_ordered();
+        layout.index().order() == IndexOrder::kPerhapsByTime && !source_.time_is_ordered();
     for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
         aggregate->Attach(match_);
     }
@@ -54,24 +54,15 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
 }
 
 void ClauseRun::Close() {
-    if (const CandidateScan* scan = source_.scan()) {
-        CandidateStatistics& total = statistics_.index;
-        const CandidateStatistics& own = scan->statistics();
-        total.variables.resize(own.variables.size());
-        for (size_t variable = 0; variable < own.variables.size(); ++variable) {
-            total.variables[variable].first_phase += own.variables[variable].first_phase;
-            total.variables[variable].second_phase += own.variables[variable].second_phase;
-        }
-        total.clusters_read += own.clusters_read;
-        total.clusters_skipped += own.clusters_skipped;
-        total.buffered_events += own.buffered_events;
-        total.heap_fetches += own.heap_fetches;
+    source_.Close();
+    if (const std::optional<IndexScans>& scans = source_.scans()) {
+        statistics_.index.Add(scans->statistics());
     }
+    statistics_.mixed_sources |= source_.mixes_sources();
     statistics_.rows_read += source_.rows_read();
     statistics_.rows_matched_on += partition_.loaded();
     statistics_.spilled_bytes =
         std::max(statistics_.spilled_bytes, pager_.spilled_bytes() + table_pager_.spilled_bytes());
-    source_.Close();
     pager_.Close();
     table_pager_.Close();
 }

@@ -19,15 +19,16 @@ struct RunStatistics {
     int64_t rows_matched_on = 0;  // those that reached the matcher
     int64_t matches = 0;
     int64_t spilled_bytes = 0;
-    bool out_of_order = false;  // the index found that the time decreases somewhere
+    bool out_of_order = false;   // the index found that the time decreases somewhere
+    bool mixed_sources = false;  // a child without an index gave rows
     instr_time reading_time{};
 };
 
 // All of its methods need one MemoryScope context, which is also CurrentMemoryContext.
 class ClauseRun final : private Evaluator {
 public:
-    ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout,
-              PlanState* child, ExprContext* context, RunStatistics& statistics, bool timed);
+    ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout, List* plans,
+              ExprContext* context, RunStatistics& statistics, bool timed);
 
     // Fills in the next output row, which is good until the next call. False at the end.
     bool Next(Datum* values, bool* nulls);

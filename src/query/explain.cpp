@@ -30,16 +30,21 @@ const char* DescribeSpan(Oid type, double span) {
     if ((type != TIMESTAMPOID && type != TIMESTAMPTZOID) || span > 0x1p62) {
         return psprintf(span == std::floor(span) ? "%.0f%s" : "%.5g%s", span, type == DATEOID ? " days" : "");
     }
-    const Interval interval{.time = static_cast<TimeOffset>(span < 1e6 ? span : std::floor(span / 1e3) * 1e3),
-                            .day = 0,
-                            .month = 0};
+    const ::Interval interval{
+        .time = static_cast<TimeOffset>(span < 1e6 ? span : std::floor(span / 1e3) * 1e3),
+        .day = 0,
+        .month = 0};
     return ToText(INTERVALOID, DirectFunctionCall1(interval_justify_hours, IntervalPGetDatum(&interval)));
 }
 
 class ClauseExplainer {
 public:
     ClauseExplainer(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index)
-        : target_(target), analysis_(analysis), pattern_(analysis.pattern()), index_(index) {}
+        : target_(target),
+          analysis_(analysis),
+          pattern_(analysis.pattern()),
+          index_(index),
+          shows_counts_(!index.chosen() || pg::Call([&] { return index.UserMayReadAllRows(); })) {}
 
     void ShowPlan() const {
         Show("Pattern", PrintPattern(pattern_));
@@ -60,12 +65,22 @@ public:
             Show("Index", "none, because " + index_.why_not());
             return;
         }
-        Show("Index", pg::Call([&] { return quote_identifier(index_.index_name()); }));
+        std::string names;
+        for (const TableIndex& table : index_.tables()) {
+            names += names.empty() ? "" : ", ";
+            names += pg::Call([&] { return quote_identifier(table.name()); });
+        }
+        Show("Index", names);
         Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
+                          : index_.spans_tables()    ? "two phases, but one where the tables meet in time"
                           : analysis_.sufficient     ? "two phases"
                                                  : "two phases, then every row of the windows that are left");
+        // Each table has its own order, which tells which variable is the rarest in it.
+        if (index_.spans_tables() || !shows_counts_) {
+            return;
+        }
         const std::unique_ptr<CandidateScan> scan =
-            index_.Open(index_.order() != IndexChoice::Order::kOther, true);
+            index_.tables()[0].Open(index_.order() != IndexOrder::kOther, true);
         std::string order;
         for (const VariableId variable : scan->FilterOrder()) {
             order += (order.empty() ? "" : ", ") + NameOf(variable);
@@ -76,6 +91,13 @@ public:
 
     void ShowRun(const RunStatistics& statistics) const {
         const CandidateStatistics& index = statistics.index;
+        if (!shows_counts_) {
+            Show("Counts", "hidden, because the user may not read the whole table");
+            return;
+        }
+        if (statistics.mixed_sources && index_.window() != nullptr) {
+            Show("Second Phase", "skipped, because a child without an index has candidates");
+        }
         if (statistics.out_of_order) {
             Show("Second Phase", "skipped, because the time decreases in physical order");
         }
@@ -150,6 +172,7 @@ private:
     const Analysis& analysis_;
     const Pattern& pattern_;
     const IndexChoice& index_;
+    const bool shows_counts_;
 };
 
 }  // namespace

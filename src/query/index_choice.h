@@ -1,60 +1,43 @@
-// Whether an acer index can supply a clause's rows, and what to ask of it.
+// Whether acer indexes can supply a clause's rows, and what to ask of them.
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "index/candidate_scan.h"
-#include "query/analysis.h"
+#include "query/table_index.h"
 
 namespace acer {
 
 class IndexChoice {
 public:
-    // How the index's order of time relates to the order that the clause wants.
-    enum class Order : uint8_t {
-        kByTime,         // the first ORDER BY key is the index's time
-        kPerhapsByTime,  // there is no ORDER BY, but a window on that time
-        kOther,
-    };
-
     // `fields` are the expressions over the source's columns that each row must supply.
     IndexChoice(const PlannedClause& planned, const Analysis& analysis, List* fields, PlanState* parent);
     void Close();
 
-    bool chosen() const { return index_ != nullptr; }
+    bool chosen() const { return !tables_.empty(); }
     const std::string& why_not() const { return why_not_; }
-    const char* index_name() const { return RelationGetRelationName(index_); }
-    Order order() const { return fit_.order; }
-    // The analysis's window on the index's time, if there is one.
-    const MatchWindow* window() const { return fit_.window; }
+    const std::vector<TableIndex>& tables() const { return tables_; }
+    // Whether the rows come from more than one table, with an index or without.
+    bool spans_tables() const { return chosen() && tables_.size() + planned_.unindexed_tables > 1; }
+    // These two hold for every one of the indexes.
+    IndexOrder order() const { return order_; }
+    const MatchWindow* window() const { return order_ != IndexOrder::kOther ? tables_[0].window() : nullptr; }
 
-    // With `by_time` false there is no window, and rows come with exact positions.
-    std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false) const;
-    // An expression over the source's columns as one over the table's. May raise a server error.
-    Expr* OnTable(const void* expression, int varno) const;
+    // An index's counts take in rows that the source's conditions hide. This says whether the current user
+    // could read those anyway. May raise a server error.
+    bool UserMayReadAllRows() const;
 
 private:
-    struct Fit {
-        Order order = Order::kOther;
-        const MatchWindow* window = nullptr;
-    };
-
     const char* WhyRowsAreNeeded() const;
     const char* FindColumns(List* fields);
-    const char* Consider(Relation index, Fit* fit) const;
-    void ChooseAmong(List* indexes);
+    void ChooseIndexes(PlanState* parent);
 
     const PlannedClause& planned_;
     const Analysis& analysis_;
-    PlanState* parent_;
 
-    CandidateQuery query_;
-    Relation table_ = nullptr;
-    Relation index_ = nullptr;
-    Fit fit_;
+    CandidateQuery query_;  // over the source's columns
+    std::vector<TableIndex> tables_;
+    IndexOrder order_ = IndexOrder::kOther;
     std::string why_not_;
 };
 

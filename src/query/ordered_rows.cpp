@@ -15,17 +15,11 @@ constexpr int kFewestInGroup = 256;
 
 }  // namespace
 
-OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, PlanState* child)
-    : layout_(layout), partition_keys_(static_cast<int>(analysis.partition_by.size())), child_(child) {
+OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans)
+    : layout_(layout), partition_keys_(static_cast<int>(analysis.partition_by.size())), plans_(plans) {
     const IndexChoice& index = layout.index();
-    if (index.chosen()) {
-        by_time_ = index.order() != IndexChoice::Order::kOther;
-        scan_ = index.Open(by_time_);
-        if (index.order() == IndexChoice::Order::kPerhapsByTime && !scan_->TimeFollowsPhysicalOrder()) {
-            scan_->Close();
-            by_time_ = false;
-            scan_ = index.Open(false);
-        }
+    if (index.chosen() && !index.spans_tables()) {
+        by_time_ = scans_.emplace(index, false).by_time();
     }
     const std::vector<SortKey>& order = analysis.order_by;
     const bool arrives_in_order =
@@ -41,8 +35,8 @@ OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, Plan
 }
 
 void OrderedRows::Close() {
-    if (scan_) {
-        scan_->Close();
+    if (scans_) {
+        scans_->Close();
     }
     if (sort_ != nullptr) {
         pg::Call([&] { tuplesort_end(sort_); });
@@ -85,23 +79,35 @@ bool OrderedRows::SamePartition(const TupleTableSlot* a, const TupleTableSlot* b
     return layout_.order().Compare(a, b, partition_keys_) == 0;
 }
 
+// The plans come first, because what they give decides how far the indexes can filter.
+TupleTableSlot* OrderedRows::Read() {
+    for (; plans_read_ < list_length(plans_); ++plans_read_) {
+        if (ReadPlan(static_cast<PlanState*>(list_nth(plans_, plans_read_))) != nullptr) {
+            mixes_sources_ = layout_.index().chosen();
+            return row_;
+        }
+    }
+    return layout_.index().chosen() ? ReadIndex() : nullptr;
+}
+
 TupleTableSlot* OrderedRows::ReadIndex() {
+    IndexScans& scans = scans_ ? *scans_ : scans_.emplace(layout_.index(), mixes_sources_);
     Candidate candidate;
-    if (!scan_->Next(&candidate)) {
+    if (!scans.Next(&candidate)) {
         return nullptr;
     }
     ++rows_read_;
     // Among rows of one time, the order of arrival is the physical one.
-    layout_.FromIndex(candidate, by_time_ ? rows_read_ : static_cast<int64_t>(ToTid(candidate.position)),
-                      row_);
+    layout_.FromIndex(scans.table(), candidate,
+                      scans.by_time() ? rows_read_ : static_cast<int64_t>(ToTid(candidate.position)), row_);
     return row_;
 }
 
-TupleTableSlot* OrderedRows::ReadChild() {
+TupleTableSlot* OrderedRows::ReadPlan(PlanState* plan) {
     for (;;) {
         // A plan node expects to allocate in memory that lasts as long as the query.
-        MemoryContext caller = MemoryContextSwitchTo(child_->state->es_query_cxt);
-        TupleTableSlot* input = ExecProcNode(child_);
+        MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
+        TupleTableSlot* input = ExecProcNode(plan);
         MemoryContextSwitchTo(caller);
         if (TupIsNull(input)) {
             return nullptr;

@@ -1,17 +1,18 @@
-// Supplies a clause's rows in partition and match order, from an index or from the source's own plan.
+// Supplies a clause's rows in partition and match order, from indexes, from plans, or from both.
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 
+#include "query/index_scans.h"
 #include "query/row_layout.h"
 
 namespace acer {
 
 class OrderedRows {
 public:
-    // `child` is the source's plan, at its start.
-    OrderedRows(const Analysis& analysis, const RowLayout& layout, PlanState* child);
+    // `plans` read what the indexes do not, and are at their start.
+    OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans);
     void Close();
 
     // The next row, deformed, or null. It is good until the next call. May raise a server error.
@@ -21,22 +22,26 @@ public:
 
     // Whether the time is known never to decrease, though there is no ORDER BY to say so.
     bool time_is_ordered() const { return by_time_; }
-    const CandidateScan* scan() const { return scan_.get(); }
+    // Whether rows of a table without an index have kept the others' indexes from their second phase.
+    bool mixes_sources() const { return mixes_sources_; }
+    const std::optional<IndexScans>& scans() const { return scans_; }
     int64_t rows_read() const { return rows_read_; }
 
 private:
     enum class Sorting : uint8_t { kNone, kTies, kAll };
 
     TupleTableSlot* ReadIndex();
-    TupleTableSlot* ReadChild();
-    TupleTableSlot* Read() { return scan_ ? ReadIndex() : ReadChild(); }
+    TupleTableSlot* ReadPlan(PlanState* plan);
+    TupleTableSlot* Read();
 
     void SortNextGroup();
 
     const RowLayout& layout_;
     int partition_keys_;
-    PlanState* child_;
-    std::unique_ptr<CandidateScan> scan_;
+    List* plans_;
+    int plans_read_ = 0;
+    std::optional<IndexScans> scans_;
+    bool mixes_sources_ = false;
     bool by_time_ = false;
     Sorting sorting_ = Sorting::kAll;
     int64_t rows_read_ = 0;

@@ -15,6 +15,7 @@ extern "C" {
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -38,7 +39,7 @@ constexpr double kMatchesPerRow = 0.01;
 // An index spares most of a scan. Saying so also keeps the server from compiling code for a short query.
 constexpr double kIndexCostShare = 0.01;
 
-enum PrivateField { kOutputCount, kChildren, kTable, kIndexes, kNoIndex };
+enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex };
 enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
 
 create_upper_paths_hook_type previous_hook = nullptr;
@@ -104,32 +105,89 @@ List* AcerIndexes(const RelOptInfo* source) {
     return indexes;
 }
 
+bool IsIndexedHeap(const PlannerInfo* root, const RelOptInfo* rel) {
+    if (AcerIndexes(rel) == NIL) {
+        return false;
+    }
+    Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+    const bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
+    table_close(table, NoLock);
+    return is_heap;
+}
+
+// The tables that hold the source's rows, less those that the planner has pruned.
+List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
+    if (!planner_rt_fetch(source->relid, root)->inh) {
+        return list_make1(source);
+    }
+    List* tables = NIL;
+    for (const AppendRelInfo* child : Each<AppendRelInfo>(root->append_rel_list)) {
+        RelOptInfo* rel = root->simple_rel_array[child->child_relid];
+        // The partitions of a pruned partition are given no path at all.
+        if (rel != nullptr && rel->cheapest_total_path != nullptr && !IS_DUMMY_REL(rel) &&
+            !planner_rt_fetch(rel->relid, root)->inh) {
+            tables = lappend(tables, rel);
+        }
+    }
+    return tables;
+}
+
+// Expressions over the source as ones over one of its tables.
+List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
+    return IS_OTHER_REL(table) ? As<List>(adjust_appendrel_attrs_multilevel(
+                                     root, As(expressions), table->relids, table->top_parent_relids))
+                               : expressions;
+}
+
+// In the form that PlannedClause::Table() reads.
+List* DescribeTable(PlannerInfo* root, const RelOptInfo* table, List* columns) {
+    List* attributes = NIL;
+    for (const Expr* column : Each<Expr>(OnTable(root, table, columns))) {
+        attributes = lappend_int(attributes, IsA(column, Var) ? As<Var>(column)->varattno : 0);
+    }
+    int place = 0;
+    while (IS_OTHER_REL(table) &&
+           list_nth_node(AppendRelInfo, root->append_rel_list, place)->child_relid != table->relid) {
+        ++place;
+    }
+    return list_make4(list_make1_oid(planner_rt_fetch(table->relid, root)->relid), makeInteger(place),
+                      AcerIndexes(table), attributes);
+}
+
+Path* ScanFor(PlannerInfo* root, RelOptInfo* rel, List* columns) {
+    PathTarget* target = create_empty_pathtarget();
+    target->exprs = columns;
+    return &create_projection_path(root, rel, rel->cheapest_total_path,
+                                   set_pathtarget_cost_width(root, target))
+                ->path;
+}
+
 const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter) {
     if (source->reloptkind != RELOPT_BASEREL || static_cast<int>(source->relid) != SoleTable(root->parse)) {
         return source->rtekind == RTE_CTE ? "the WITH query is materialized"
                                           : "the source does more than filter and project one local table";
     }
     const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
-    if (entry->inh) {
-        return "the table has partitions or children";
+    if (IS_DUMMY_REL(source)) {
+        return "the source's conditions leave no row";
     }
-    if (AcerIndexes(source) == NIL) {
+    bool has_index = false;
+    bool has_indexed_heap = false;
+    for (const RelOptInfo* table : Each<RelOptInfo>(LiveTables(root, source))) {
+        has_index |= AcerIndexes(table) != NIL;
+        has_indexed_heap |= IsIndexedHeap(root, table);
+    }
+    if (!has_index) {
         return "the table has no valid acer index";
     }
     if (entry->securityQuals != NIL) {
         return "the table has row security";
     }
-    if (IS_DUMMY_REL(source)) {
-        return "the source's conditions leave no row";
-    }
     if (entry->tablesample != nullptr || contain_volatile_functions(As(filter)) ||
         contain_subplans(As(filter))) {
         return "the source has a sample, a subquery or a volatile condition";
     }
-    Relation table = table_open(entry->relid, NoLock);
-    const bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
-    table_close(table, NoLock);
-    return is_heap ? nullptr : "the table is not a heap";
+    return has_indexed_heap ? nullptr : "the table is not a heap";
 }
 
 List* ColumnsOf(const void* tree) {
@@ -180,32 +238,41 @@ const CustomPathMethods kPathMethods = {"MatchRecognize", MakePlan, nullptr};
 
 Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOptInfo* matches) {
     List* outputs = OutputCalls(root);
-    PathTarget* needed = create_empty_pathtarget();
-    add_new_columns_to_pathtarget(needed, ColumnsOf(list_make2(recognize, outputs)));
-    Path* scan = &create_projection_path(root, source, source->cheapest_total_path,
-                                         set_pathtarget_cost_width(root, needed))
-                      ->path;
+    List* needed = list_concat_unique(NIL, ColumnsOf(list_make2(recognize, outputs)));
+    Path* scan = ScanFor(root, source, needed);
 
     List* filter = list_concat(extract_actual_clauses(source->baserestrictinfo, true),
                                extract_actual_clauses(source->baserestrictinfo, false));
     const char* no_index = WhyNoIndex(root, source, filter);
     const bool indexed = no_index == nullptr;
     filter = indexed ? filter : NIL;
-    List* columns = list_concat_unique(list_copy(needed->exprs), ColumnsOf(filter));
+    List* columns = list_concat_unique(list_copy(needed), ColumnsOf(filter));
+
+    List* scans = list_make1(scan);
+    List* indexed_tables = NIL;
+    Cost cost = scan->total_cost * (indexed ? kIndexCostShare : 1);
+    for (RelOptInfo* table : Each<RelOptInfo>(indexed ? LiveTables(root, source) : NIL)) {
+        if (IsIndexedHeap(root, table)) {
+            indexed_tables = lappend(indexed_tables, DescribeTable(root, table, columns));
+        } else {
+            scans = lappend(scans, ScanFor(root, table, OnTable(root, table, needed)));
+            cost += table->cheapest_total_path->total_cost;
+        }
+    }
     List* plan_private =
         list_make5(makeInteger(list_length(outputs)), ChildTables(root),
                    indexed ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
-                   indexed ? AcerIndexes(source) : NIL, indexed ? nullptr : makeString(pstrdup(no_index)));
+                   indexed_tables, indexed ? nullptr : makeString(pstrdup(no_index)));
 
     CustomPath* path = makeNode(CustomPath);
     path->path.pathtype = T_CustomScan;
     path->path.parent = matches;
     path->path.pathtarget = matches->reltarget;
     path->path.rows = matches->rows = clamp_row_est(scan->rows * kMatchesPerRow);
-    path->path.startup_cost = scan->total_cost * (indexed ? kIndexCostShare : 1);
+    path->path.startup_cost = cost;
     path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-    path->custom_paths = list_make1(scan);
+    path->custom_paths = scans;
     path->custom_private = list_make5(recognize, outputs, columns, filter, plan_private);
     path->methods = &kPathMethods;
     return &path->path;
@@ -252,10 +319,17 @@ PlannedClause PlannedClause::Read(const CustomScan* plan) {
         .column_count = list_length(plan->custom_scan_tlist) - intVal(field(kOutputCount)),
         .children = field(kChildren),
         .table = field(kTable) != NIL ? linitial_oid(field(kTable)) : InvalidOid,
-        .indexes = field(kIndexes),
+        .indexed_tables = field(kIndexedTables),
+        .unindexed_tables = list_length(plan->custom_plans) - 1,
         .filter = As<List>(lthird(plan->custom_exprs)),
         .no_index = field(kNoIndex) != nullptr ? strVal(field(kNoIndex)) : nullptr,
     };
+}
+
+PlannedTable PlannedClause::Table(int number) const {
+    const List* fields = As<List>(list_nth(indexed_tables, number));
+    return {linitial_oid(As<List>(linitial(fields))), intVal(lsecond(fields)), As<List>(lthird(fields)),
+            As<List>(lfourth(fields))};
 }
 
 }  // namespace acer

@@ -20,17 +20,28 @@ void InstallPlannerHook();
 // If so, the pattern may apply the source's clauses itself, instead of running its plan.
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source);
 
-// What the planner leaves in the CustomScan. Its Vars are numbered by `columns`.
+// A table of the source that has acer indexes: the source's own, or one of its partitions or children.
+struct PlannedTable {
+    Oid oid;
+    int place;         // in the clause's `children`
+    List* indexes;     // OIDs
+    List* attributes;  // the table's number for each of the clause's `columns`, or 0
+};
+
+// What the planner leaves in the CustomScan. Its Vars are numbered by `columns`. Its first plan reads the
+// whole source, and each other plan a child that has no acer index.
 struct PlannedClause {
     static PlannedClause Read(const CustomScan* plan);
+    PlannedTable Table(int number) const;
 
     FuncExpr* recognize;
     List* outputs;  // their values follow the columns in the scan's row
     List* columns;  // TargetEntries; the child plan gives those that are not only the filter's
     int column_count;
     List* children;        // the OIDs of the source's tables, in physical order, if it has several
-    Oid table;             // with the next two, valid if `no_index` is null
-    List* indexes;         // OIDs
+    Oid table;             // with the next three, valid if `no_index` is null
+    List* indexed_tables;  // for Table()
+    int unindexed_tables;
     List* filter;          // the source's own conditions
     const char* no_index;  // why no index can serve the source
 };

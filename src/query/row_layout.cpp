@@ -31,21 +31,14 @@ RowLayout::RowLayout(const PlannedClause& planned, const Analysis& analysis, Lis
         for (Expr* expression : pg::Each<Expr>(stored)) {
             stored_columns_.push_back(kHeaderColumns + pg::Intern(&expressions_, expression));
         }
-        for (Expr* expression : pg::Each<Expr>(expressions_)) {
-            fields_.push_back(MakeField(expression, parent));
+        for (const TableIndex& table : index_.tables()) {
+            std::vector<Field>& fields = table_fields_.emplace_back();
+            for (const Expr* expression : pg::Each<Expr>(expressions_)) {
+                fields.push_back(MakeField(table.OnTable(expression, OUTER_VAR), parent));
+            }
         }
-        if (index_.chosen()) {
-            return;
-        }
-        for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis.masked));
-             ++variable) {
-            conditions_.push_back(ExecInitQual(As<List>(OnInput(analysis.MaskedTerms(variable))), parent));
-        }
-        if (analysis.child_table != nullptr) {
-            child_table_ = MakeField(analysis.child_table, parent);
-        }
-        if (analysis.ctid != nullptr) {
-            ctid_ = MakeField(analysis.ctid, parent);
+        if (!index_.chosen() || planned.unindexed_tables > 0) {
+            PrepareForPlans(parent);
         }
     });
     if (analysis.sufficient) {
@@ -92,10 +85,22 @@ void RowLayout::AddOrder() {
     add(kPosition);
 }
 
-Expr* RowLayout::OnInput(const void* expression) const {
-    if (index_.chosen()) {
-        return index_.OnTable(expression, OUTER_VAR);
+void RowLayout::PrepareForPlans(PlanState* parent) {
+    for (const Expr* expression : pg::Each<Expr>(expressions_)) {
+        plan_fields_.push_back(MakeField(OnPlan(expression), parent));
     }
+    for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.masked)); ++variable) {
+        conditions_.push_back(ExecInitQual(As<List>(OnPlan(analysis_.MaskedTerms(variable))), parent));
+    }
+    if (analysis_.child_table != nullptr) {
+        child_table_ = MakeField(OnPlan(analysis_.child_table), parent);
+    }
+    if (analysis_.ctid != nullptr) {
+        ctid_ = MakeField(OnPlan(analysis_.ctid), parent);
+    }
+}
+
+Expr* RowLayout::OnPlan(const void* expression) {
     return pg::Rebuild(As<Expr>(expression), [](Node* node) -> Var* {
         Var* column = IsA(node, Var) ? pg::Copy(As<Var>(node)) : nullptr;
         if (column != nullptr) {
@@ -105,15 +110,15 @@ Expr* RowLayout::OnInput(const void* expression) const {
     });
 }
 
-RowLayout::Field RowLayout::MakeField(Expr* expression, PlanState* parent) const {
-    Expr* value = OnInput(expression);
+RowLayout::Field RowLayout::MakeField(Expr* value, PlanState* parent) {
     return IsA(value, Var) && As<Var>(value)->varattno > 0 ? Field{As<Var>(value)->varattno, nullptr}
                                                            : Field{0, ExecInitExpr(value, parent)};
 }
 
-void RowLayout::FromIndex(const Candidate& candidate, int64_t position, TupleTableSlot* row) const {
+void RowLayout::FromIndex(int table, const Candidate& candidate, int64_t position,
+                          TupleTableSlot* row) const {
     SetInput(candidate.slot);
-    Fill(candidate.variables, 0, position, row);
+    Fill(table_fields_[table], candidate.variables, index_.tables()[table].place(), position, row);
 }
 
 bool RowLayout::FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const {
@@ -132,7 +137,7 @@ bool RowLayout::FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot*
         child = place != child_places_.end() ? place->second : 0;
     }
     const NullableDatum ctid = ctid_ ? Evaluate(*ctid_) : NullableDatum{0, true};
-    Fill(mask, child,
+    Fill(plan_fields_, mask, child,
          ctid.isnull ? arrival
                      : static_cast<int64_t>(ToTid(*As<ItemPointerData>(DatumGetPointer(ctid.value)))),
          row);
@@ -152,7 +157,8 @@ inline NullableDatum RowLayout::Evaluate(const Field& field) const {
     return {value, is_null};
 }
 
-void RowLayout::Fill(uint64_t mask, int child, int64_t position, TupleTableSlot* row) const {
+void RowLayout::Fill(const std::vector<Field>& fields, uint64_t mask, int child, int64_t position,
+                     TupleTableSlot* row) const {
     ExecClearTuple(row);
     int column = 0;
     auto put = [&](NullableDatum value) {
@@ -162,7 +168,7 @@ void RowLayout::Fill(uint64_t mask, int child, int64_t position, TupleTableSlot*
     put({Int64GetDatum(position), false});
     put({UInt64GetDatum(mask), false});
     put({Int32GetDatum(child), false});
-    for (const Field& field : fields_) {
+    for (const Field& field : fields) {
         put(Evaluate(field));
     }
     ExecStoreVirtualTuple(row);

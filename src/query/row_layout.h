@@ -30,7 +30,8 @@ public:
     // Where each of the row store's columns stands in a row.
     const std::vector<int>& stored_columns() const { return stored_columns_; }
 
-    void FromIndex(const Candidate& candidate, int64_t position, TupleTableSlot* row) const;
+    // `table` is a place in the index choice's tables.
+    void FromIndex(int table, const Candidate& candidate, int64_t position, TupleTableSlot* row) const;
     // Returns false, and makes no row, if the input can make no difference.
     bool FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const;
 
@@ -42,11 +43,13 @@ private:
 
     static List* Arrange(const Analysis& analysis, List* stored);
     void AddOrder();
-    Expr* OnInput(const void* expression) const;
-    Field MakeField(Expr* expression, PlanState* parent) const;
+    void PrepareForPlans(PlanState* parent);
+    static Expr* OnPlan(const void* expression);
+    static Field MakeField(Expr* value, PlanState* parent);
     void SetInput(TupleTableSlot* input) const;
     NullableDatum Evaluate(const Field& field) const;
-    void Fill(uint64_t mask, int child, int64_t position, TupleTableSlot* row) const;
+    void Fill(const std::vector<Field>& fields, uint64_t mask, int child, int64_t position,
+              TupleTableSlot* row) const;
 
     const Analysis& analysis_;
     List* expressions_;  // those after the header
@@ -54,9 +57,10 @@ private:
     TupleDesc shape_ = nullptr;
     SortOrder order_;
     std::vector<int> stored_columns_;
-    std::vector<Field> fields_;
+    std::vector<std::vector<Field>> table_fields_;  // for each table with an index
     ExprContext* context_ = nullptr;
-    // Only without an index:
+    // Only for the rows of a plan:
+    std::vector<Field> plan_fields_;
     std::vector<ExprState*> conditions_;  // by variable
     std::optional<uint64_t> sufficient_;
     std::optional<Field> child_table_;

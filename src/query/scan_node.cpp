@@ -26,9 +26,9 @@ Error PastMaxMemory() {
 // What lasts from the start of the query to its end, over any number of executions.
 class PatternScan {
 public:
-    PatternScan(CustomScanState* node, PlanState* child)
+    PatternScan(CustomScanState* node, List* plans)
         : node_(node),
-          child_(child),
+          plans_(plans),
           planned_(PlannedClause::Read(As<CustomScan>(node->ss.ps.plan))),
           analysis_(planned_),
           clause_(analysis_, planned_.outputs, &node->ss.ps),
@@ -36,8 +36,9 @@ public:
         pg::Call([&] {
             context_ = CreateExprContext(node->ss.ps.state);
             run_memory_ = AllocSetContextCreate(CurrentMemoryContext, "acer pattern", ALLOCSET_DEFAULT_SIZES);
-            // EXPLAIN shows what is listed here, so a child that will not run is left out.
-            node->custom_ps = layout_.index().chosen() ? NIL : list_make1(child);
+            // EXPLAIN shows what is listed here, so a plan that will not run is left out.
+            node->custom_ps =
+                layout_.index().chosen() ? list_copy_tail(plans, 1) : list_make1(linitial(plans));
         });
     }
 
@@ -52,8 +53,8 @@ public:
         MemoryContext caller = MemoryContextSwitchTo(run_memory_);
         if (run_ == nullptr) {
             const bool timed = node_->ss.ps.instrument != nullptr && node_->ss.ps.instrument->need_timer;
-            run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, layout_, child_, context_,
-                                               statistics_, timed);
+            run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, layout_, node_->custom_ps,
+                                               context_, statistics_, timed);
         }
         const int first = planned_.column_count;
         finished_ = !run_->Next(slot->tts_values + first, slot->tts_isnull + first);
@@ -70,12 +71,14 @@ public:
         CloseRun();
         finished_ = false;
         pg::Call([&] {
-            if (node_->ss.ps.chgParam != nullptr) {
-                UpdateChangedParamSet(child_, node_->ss.ps.chgParam);
-            }
-            // A child whose parameters changed rescans itself when it is next read.
-            if (child_->chgParam == nullptr) {
-                ExecReScan(child_);
+            for (PlanState* plan : pg::Each<PlanState>(node_->custom_ps)) {
+                if (node_->ss.ps.chgParam != nullptr) {
+                    UpdateChangedParamSet(plan, node_->ss.ps.chgParam);
+                }
+                // A plan whose parameters changed rescans itself when it is next read.
+                if (plan->chgParam == nullptr) {
+                    ExecReScan(plan);
+                }
             }
             ExecScanReScan(&node_->ss);
         });
@@ -84,7 +87,11 @@ public:
     void End() {
         CloseRun();
         layout_.index().Close();
-        pg::Call([&] { ExecEndNode(child_); });
+        pg::Call([&] {
+            for (PlanState* plan : pg::Each<PlanState>(plans_)) {
+                ExecEndNode(plan);
+            }
+        });
     }
 
     void Explain(List* ancestors, ExplainState* explain) {
@@ -103,7 +110,7 @@ private:
     }
 
     CustomScanState* node_;
-    PlanState* child_;
+    List* plans_;
     PlannedClause planned_;
     Analysis analysis_;
     CompiledClause clause_;
@@ -126,13 +133,15 @@ PatternScan& ScanOf(void* node) {
 
 void Begin(CustomScanState* node, EState* estate, int flags) {
     // Also where an index will serve: starting the source's own scan checks that it can be read.
-    PlanState* child = ExecInitNode(As<Plan>(linitial(As<CustomScan>(node->ss.ps.plan)->custom_plans)),
-                                    estate, flags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+    List* plans = NIL;
+    for (Plan* plan : pg::Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
+        plans = lappend(plans, ExecInitNode(plan, estate, flags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK)));
+    }
     // Expressions made from here on read other slots than the node's own.
     node->ss.ps.scanopsfixed = false;
     pg::Enter([&] {
         const pg::MemoryScope scope(estate->es_query_cxt);
-        As<PatternScanState>(node)->scan = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, child);
+        As<PatternScanState>(node)->scan = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, plans);
     });
 }
 

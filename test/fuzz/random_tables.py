@@ -59,10 +59,20 @@ class Table:
         table = f"CREATE TABLE t (id integer, part integer, kind {kind}, ts {self.clock.type}, " \
                 f"x {self.x_type}, y integer)"
         statements = ["CREATE TYPE letter AS ENUM ('z', 'd', 'a', 'c', 'b')"] if kind == "letter" else []
-        if self.rng.random() < 0.9:
+        if self.rng.random() < 0.75:
             return statements + [table]
-        return statements + [f"{table} PARTITION BY HASH (id)"] + [
-            f"CREATE TABLE t{i} PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER {i})" for i in range(2)]
+        if self.rng.random() < 0.3:
+            key, bounds = "HASH (id)", [f"FOR VALUES WITH (MODULUS 2, REMAINDER {i})" for i in range(2)]
+        else:
+            ticks = sorted(self.rng.sample(range(int(self.size / self.rows_a_tick) + 3), 3))
+            cuts = [self.clock.from_ticks.format(tick) for tick in ticks]
+            key = "RANGE (ts)"
+            bounds = [f"FOR VALUES FROM ({low}) TO ({high})" for low, high in zip(cuts, cuts[1:])]
+            bounds.append("DEFAULT" if self.null_share else f"FOR VALUES FROM ({cuts[-1]}) TO (MAXVALUE)")
+            if not self.null_share:
+                bounds.insert(0, f"FOR VALUES FROM (MINVALUE) TO ({cuts[0]})")
+        return statements + [f"{table} PARTITION BY {key}"] + [
+            f"CREATE TABLE t{i} PARTITION OF t {bound}" for i, bound in enumerate(bounds)]
 
     def history(self):
         rng = self.rng

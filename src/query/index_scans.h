@@ -1,0 +1,50 @@
+// The index scans of one execution of a clause, read one after another.
+//
+// A match can span tables, and a scan's second phase sees only its own. So that phase is trusted only
+// at times that are more than a window away from every other table's candidates, where a sketch lies
+// wholly in one table. At the other times the first phase works alone. With partitions by time, those are
+// just the edges.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "query/index_choice.h"
+
+namespace acer {
+
+class IndexScans {
+public:
+    // With `other_rows`, a table without an index has given rows, whose times might be any.
+    IndexScans(const IndexChoice& choice, bool other_rows);
+    void Close();
+
+    // False at the end.
+    bool Next(Candidate* candidate);
+    // Of the last candidate: its place in the choice's tables, ...
+    int table() const { return scans_[current_].table; }
+    // ... and whether it came in order of time, or else with an exact position.
+    bool by_time() const { return scans_[current_].by_time; }
+
+    // Complete after Close().
+    const CandidateStatistics& statistics() const { return statistics_; }
+
+private:
+    struct Scan {
+        int table;
+        bool by_time;
+        std::unique_ptr<CandidateScan> scan;  // if null, the first phase is opened when its turn comes
+        std::optional<Intervals> times;       // for that
+    };
+
+    void OpenSoleTable();
+    void OpenWithWindow();
+    void CloseScan(Scan& scan);
+
+    const IndexChoice& choice_;
+    std::vector<Scan> scans_;
+    size_t current_ = 0;
+    CandidateStatistics statistics_;
+};
+
+}  // namespace acer
