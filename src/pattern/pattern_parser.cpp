@@ -137,7 +137,10 @@ private:
             Expect(')');
         } else if (token.kind == Token::Kind::kWord && token.text.ends_with('$')) {
             // SQL allows $ in a name, but here B$ is B and the anchor.
-            token.text.remove_suffix(1);
+            token.text = token.text.substr(0, token.text.find_last_not_of('$') + 1);
+            if (token.Is("not")) {
+                ThrowSyntaxError(token, "NOT is followed by a variable.");
+            }
             sequence.children.push_back({Kind::kVariable, token.location, Declare(token, false)});
             node.kind = Kind::kEnd;
         } else {

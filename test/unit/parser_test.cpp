@@ -55,6 +55,8 @@ TEST(PatternParser, ShowsHowItGrouped) {
     EXPECT_EQ(Printed("a b|c+?d"), "((A B) | (C+? D))");
     EXPECT_EQ(Printed("(a*)* (b){,2} c{$1} d{2,}?"), "((A*)* B{0,2} C{3} D{2,}?)");
     EXPECT_EQ(Printed("^{-a-}()b$"), "(^ {- A -} () B $)");
+    EXPECT_EQ(Printed("a$b b$$"), "(A$B B $)");
+    EXPECT_THROW(Printed("a not$"), Error);
     EXPECT_EQ(Printed("permute(a, \"b\" c) permute"), "(PERMUTE(A, (\"b\" C)) (PERMUTE))");
 }
 
