@@ -2,9 +2,10 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from psql import Psql, literal
 
@@ -34,6 +35,13 @@ class Bench:
     def answer(self, statement: str) -> Answer:
         """Runs a statement that through_acer or through_postgres made."""
         return [json.loads(row) for row in self.database.run(statement)]
+
+    @contextmanager
+    def without_acer_indexes(self) -> Iterator[None]:
+        """The planner would let a join use them, and a peer must stand on its own."""
+        self.database.run("SET acer.enable_index = off")
+        yield
+        self.database.run("RESET acer.enable_index")
 
     def check(self, name: str, statement: str, expected: Answer) -> None:
         actual = self.answer(statement)

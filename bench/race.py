@@ -8,10 +8,10 @@ Times = dict[str, float]
 
 
 def race(bench: Bench, name: str, query: str, join: str, expected: Answer) -> Times:
-    return {
-        "acer": bench.time(name, through_acer(query), expected),
-        "join": bench.time(f"{name}, the join", through_postgres(join), expected),
-    }
+    times = {"acer": bench.time(name, through_acer(query), expected)}
+    with bench.without_acer_indexes():
+        times["join"] = bench.time(f"{name}, the join", through_postgres(join), expected)
+    return times
 
 
 def mean(results: list[Times]) -> Times:

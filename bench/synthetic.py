@@ -60,8 +60,9 @@ def own_cases(bench: Bench) -> Iterator[Case]:
     """The joins supply the answers, so the table and its B-tree must exist before the first is drawn."""
     for question in make_questions():
         matches = f"({question.matches_by_join()}) AS matches"
-        [answer] = bench.answer(through_postgres(
-            f"SELECT count(*), coalesce(sum(times), 0) AS ts_sum FROM {matches}"))
+        with bench.without_acer_indexes():
+            [answer] = bench.answer(through_postgres(
+                f"SELECT count(*), coalesce(sum(times), 0) AS ts_sum FROM {matches}"))
         yield Case(question.name, question.strategy, question.query(), f"SELECT count(*) AS n FROM {matches}",
                    answer["count"], answer["ts_sum"])
 

@@ -55,6 +55,7 @@ RESET acer.enable_grounding;
 SELECT n - :before AS sequential_scans FROM scans;
 
 -- Without an index, a correlated subquery still reads its table once.
+DROP INDEX log_acer;
 SELECT n AS before FROM scans \gset
 SELECT p($$EXISTS (SELECT FROM generate_series(90, 100) AS t WHERE
                    EXISTS (SELECT FROM log WHERE kind = 'b' AND ts BETWEEN t AND t + 1))$$) AS "0.5";

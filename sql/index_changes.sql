@@ -3,7 +3,8 @@ CREATE TEMP TABLE t (kind text, ts int, x int, note text) WITH (fillfactor = 70)
 CREATE INDEX t_index ON t USING acer (kind, ts, x) WITH (buffer_size = 32);
 
 -- How many pairs the index finds, and whether a join finds the same.
-CREATE FUNCTION pg_temp.pairs(OUT pairs bigint, OUT agrees boolean) LANGUAGE plpgsql SET enable_nestloop = off AS $$
+CREATE FUNCTION pg_temp.pairs(OUT pairs bigint, OUT agrees boolean) LANGUAGE plpgsql
+SET enable_nestloop = off SET enable_bitmapscan = off AS $$
 DECLARE
     scans bigint := pg_stat_get_xact_numscans('t_index'::text::regclass);
 BEGIN

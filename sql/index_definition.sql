@@ -16,7 +16,7 @@ CREATE INDEX ON events USING acer (kind, at) WITH (event_type = off);
 CREATE INDEX ON events USING acer (kind, at, details);
 CREATE INDEX ON events USING acer (kind, at) WITH (buffer_size = 0);
 
--- The planner leaves the index alone.
+-- An ordinary query can use an index too.
 SET enable_seqscan = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM events WHERE kind = 'a' AND level > 0;
 RESET enable_seqscan;

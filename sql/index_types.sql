@@ -31,24 +31,34 @@ INSERT INTO samples VALUES
     ('inet', '{10.0.0.1,10.0.0.1/8,::1,::ffff:10.0.0.1}'),
     ('cidr', '{10.0.0.0/8,10.0.0.0/16}');
 
--- Runs a condition on table t both ways. It is `decided` if the index returned no row that failed it.
+-- Runs a condition on table t by a scan, by a bitmap if it can, and in a pattern. It is `decided` if the index
+-- gave the pattern no row that failed it.
 CREATE FUNCTION pg_temp.compare(condition text, OUT agrees boolean, OUT decided boolean, OUT from_heap boolean)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET jit = off SET enable_seqscan = on SET acer.enable_index = off AS $$
 DECLARE
-    scans bigint := pg_stat_get_xact_numscans('t_index'::text::regclass);
-    returned bigint := pg_stat_get_xact_tuples_returned('t_index'::text::regclass);
-    fetched bigint := pg_stat_get_xact_tuples_fetched('t_index'::text::regclass);
+    query text := format('SELECT array_agg(ROW(ts, v)::text ORDER BY ts) FROM t A WHERE %s', condition);
+    scans bigint;
+    returned bigint;
+    fetched bigint;
     expected text[];
+    by_bitmap text[];
     found text[];
 BEGIN
-    EXECUTE format('SELECT array_agg(ROW(ts, v)::text ORDER BY ts) FROM t A WHERE %s', condition) INTO expected;
+    EXECUTE query INTO expected;
+    SET LOCAL enable_seqscan = off;
+    SET LOCAL acer.enable_index = on;
+    EXECUTE query INTO by_bitmap;
+    scans := pg_stat_get_xact_numscans('t_index'::text::regclass);
+    returned := pg_stat_get_xact_tuples_returned('t_index'::text::regclass);
+    fetched := pg_stat_get_xact_tuples_fetched('t_index'::text::regclass);
     EXECUTE format('SELECT array_agg(ROW(ts, v)::text ORDER BY ts) FROM acer.match(''t'', $1) AS m(ts int, v %s)',
                    (SELECT format_type(atttypid, atttypmod) FROM pg_attribute
                     WHERE attrelid = 't'::text::regclass AND attname = 'v'))
     INTO found
     USING 'ORDER BY ts MEASURES A.ts AS ts, A.v AS v SKIP TILL ANY MATCH PATTERN (A)
            DEFINE A AS A.kind = 1 AND (' || condition || ')';
-    agrees := found IS NOT DISTINCT FROM expected AND pg_stat_get_xact_numscans('t_index'::text::regclass) > scans;
+    agrees := found IS NOT DISTINCT FROM expected AND by_bitmap IS NOT DISTINCT FROM expected
+              AND pg_stat_get_xact_numscans('t_index'::text::regclass) > scans;
     decided := pg_stat_get_xact_tuples_returned('t_index'::text::regclass) - returned
                = coalesce(cardinality(found), 0);
     from_heap := pg_stat_get_xact_tuples_fetched('t_index'::text::regclass) > fetched;

@@ -9,7 +9,6 @@ extern "C" {
 #include "access/stratnum.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "postmaster/autovacuum.h"
 #include "utils/guc.h"
 }
@@ -27,6 +26,7 @@ struct Options {
 };
 
 relopt_kind options_kind;
+bool enable_index = true;
 bool enable_avx2 = true;
 
 const Options& OptionsOf(Relation index) {
@@ -43,15 +43,6 @@ bytea* ParseOptions(Datum options, bool validate) {
         build_reloptions(options, validate, options_kind, sizeof(Options), kTable.data(), kTable.size()));
 }
 
-// The planner asks, even though it has no way to scan the index.
-void EstimateCost(PlannerInfo* /*root*/, IndexPath* /*path*/, double /*loops*/, Cost* startup, Cost* total,
-                  Selectivity* selectivity, double* correlation, double* pages) {
-    *startup = *total = disable_cost;
-    *selectivity = 1;
-    *correlation = 0;
-    *pages = 0;
-}
-
 }  // namespace
 
 void InitializeAccessMethod() {
@@ -61,8 +52,14 @@ void InitializeAccessMethod() {
     add_int_reloption(options_kind, "buffer_size",
                       "Kilobytes of new events that are sealed into clusters together",
                       kDefaultBufferKilobytes, kPageKilobytes, 1024 * 1024, ShareUpdateExclusiveLock);
+    DefineCustomBoolVariable("acer.enable_index", "Lets queries use acer indexes.", nullptr, &enable_index,
+                             true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
     DefineCustomBoolVariable("acer.enable_avx2", "Compares range bitmaps with AVX2, if the processor has it.",
                              nullptr, &enable_avx2, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+}
+
+bool IndexesAreEnabled() {
+    return enable_index;
 }
 
 bool EventTypeOption(Relation index) {
@@ -89,6 +86,8 @@ ACER_FUNCTION(acer_handler) {
     routine->amstrategies = BTMaxStrategyNumber;
     routine->amcanmulticol = true;
     routine->amoptionalkey = true;
+    routine->amsearcharray = true;
+    routine->amsearchnulls = true;
     routine->amusemaintenanceworkmem = true;
     routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL | VACUUM_OPTION_PARALLEL_CLEANUP;
     routine->ambuild = acer::Build;
@@ -99,5 +98,9 @@ ACER_FUNCTION(acer_handler) {
     routine->amcostestimate = acer::EstimateCost;
     routine->amoptions = acer::ParseOptions;
     routine->amvalidate = acer::Validate;
+    routine->ambeginscan = acer::BeginScan;
+    routine->amrescan = acer::Rescan;
+    routine->amgetbitmap = acer::GetBitmap;
+    routine->amendscan = acer::EndScan;
     PG_RETURN_POINTER(routine);
 }

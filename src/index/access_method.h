@@ -5,5 +5,7 @@ namespace acer {
 
 // Registers the index's options and settings.
 void InitializeAccessMethod();
+// The setting acer.enable_index.
+bool IndexesAreEnabled();
 
 }  // namespace acer

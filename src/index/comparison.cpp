@@ -10,6 +10,7 @@ extern "C" {
 #include "catalog/pg_enum.h"
 #include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -138,6 +139,31 @@ Translation Comparison::Translate(std::span<const Datum> constants, bool all, Sn
     }
     gathered = Normalize(std::move(gathered));
     return {KeyPredicate::Keys(operand_.column, all ? Complement(gathered) : std::move(gathered)), exact};
+}
+
+Translation Comparison::TranslateArray(Datum constants, bool all, Snapshot snapshot, MemoryContext scratch) {
+    Datum* elements = nullptr;
+    bool* nulls = nullptr;
+    int count = 0;
+    pg::Call([&] {
+        ArrayType* array = DatumGetArrayTypeP(constants);
+        int16 length = 0;
+        bool by_value = false;
+        char alignment = 0;
+        get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
+        deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements, &nulls, &count);
+    });
+    Vector<Datum> values;
+    for (int i = 0; i < count; ++i) {
+        if (!nulls[i]) {
+            values.push_back(elements[i]);
+        }
+    }
+    // ALL of nothing holds even for a null column, and ALL with a null among them never holds.
+    if (values.empty() || (all && std::ssize(values) < count)) {
+        return {KeyPredicate::Constant(all && count == 0), true};
+    }
+    return Translate(values, all, snapshot, scratch);
 }
 
 Translation Comparison::TranslateStrings(std::span<const Datum> constants, bool all) const {

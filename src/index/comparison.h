@@ -42,6 +42,8 @@ public:
     // `scratch` is reset.
     Translation Translate(std::span<const Datum> constants, bool all, Snapshot snapshot,
                           MemoryContext scratch);
+    // The same for the elements of an array, which may be null.
+    Translation TranslateArray(Datum constants, bool all, Snapshot snapshot, MemoryContext scratch);
 
 private:
     // The first keys that may be at least, and that are surely above, a constant. None if there are none.

@@ -21,6 +21,14 @@ IndexBulkDeleteResult* BulkDelete(IndexVacuumInfo* info, IndexBulkDeleteResult* 
                                   IndexBulkDeleteCallback is_dead, void* state);
 IndexBulkDeleteResult* VacuumCleanup(IndexVacuumInfo* info, IndexBulkDeleteResult* stats);
 bool Validate(Oid operator_class);
+void EstimateCost(PlannerInfo* root, IndexPath* path, double loops, Cost* startup, Cost* total,
+                  Selectivity* selectivity, double* correlation, double* pages);
+
+// In bitmap_scan.cpp.
+IndexScanDesc BeginScan(Relation index, int keys, int order_keys);
+void Rescan(IndexScanDesc scan, ScanKey keys, int count, ScanKey order_keys, int order_count);
+int64 GetBitmap(IndexScanDesc scan, TIDBitmap* bitmap);
+void EndScan(IndexScanDesc scan);
 
 // Only a build may ask: ALTER INDEX changes the option, but not what the metapage says.
 bool EventTypeOption(Relation index);

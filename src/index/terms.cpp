@@ -7,7 +7,6 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 }
@@ -201,30 +200,7 @@ Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expr
     if (constant->is_null) {
         return Exactly(KeyPredicate::Constant(false));
     }
-
-    Datum* elements = nullptr;
-    bool* nulls = nullptr;
-    int count = 0;
-    pg::Call([&] {
-        ArrayType* array = DatumGetArrayTypeP(constant->value);
-        int16 length = 0;
-        bool by_value = false;
-        char alignment = 0;
-        get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
-        deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements, &nulls, &count);
-    });
-    Vector<Datum> values;
-    for (int i = 0; i < count; ++i) {
-        if (!nulls[i]) {
-            values.push_back(elements[i]);
-        }
-    }
-    const bool all = !expression->useOr;
-    // ALL of nothing holds even for a null column, and ALL with a null among them never holds.
-    if (values.empty() || (all && std::ssize(values) < count)) {
-        return Exactly(KeyPredicate::Constant(all && count == 0));
-    }
-    return comparison->Translate(values, all, snapshot_, scratch_);
+    return comparison->TranslateArray(constant->value, !expression->useOr, snapshot_, scratch_);
 }
 
 std::optional<int> TermTranslator::FindColumn(Node* node) const {

@@ -1,8 +1,8 @@
 #include "query/index_choice.h"
 
+#include "index/access_method.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
-#include "query/settings.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -22,9 +22,9 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
     const bool descending = !analysis.order_by.empty() && analysis.order_by[0].descending;
     query_.required = RequirementOf(pattern, analysis.plan.shape, analysis.masked, descending);
 
-    const char* obstacle = planned.no_index != nullptr    ? planned.no_index
-                           : !query_settings.enable_index ? "acer.enable_index is off"
-                                                          : WhyRowsAreNeeded();
+    const char* obstacle = planned.no_index != nullptr ? planned.no_index
+                           : !IndexesAreEnabled()      ? "acer.enable_index is off"
+                                                       : WhyRowsAreNeeded();
     obstacle = obstacle != nullptr ? obstacle : pg::Call([&] { return FindColumns(fields); });
     if (obstacle != nullptr) {
         why_not_ = obstacle;

@@ -14,9 +14,6 @@ QuerySettings query_settings;
 
 void DefineQuerySettings() {
     const QuerySettings defaults;
-    DefineCustomBoolVariable("acer.enable_index", "Lets pattern queries use acer indexes.", nullptr,
-                             &query_settings.enable_index, defaults.enable_index, PGC_USERSET, GUC_EXPLAIN,
-                             nullptr, nullptr, nullptr);
     DefineCustomIntVariable("acer.max_memory",
                             "Sets the most memory that one pattern may hold beyond work_mem.",
                             "Rows and partial matches spill to disk past work_mem. This limits what cannot.",

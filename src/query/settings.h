@@ -4,7 +4,6 @@
 namespace acer {
 
 struct QuerySettings {
-    bool enable_index = true;
     int max_memory_kb = 256 * 1024;
     int max_steps = 200'000'000;
 };

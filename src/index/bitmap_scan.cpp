@@ -1,0 +1,128 @@
+// Bitmap scans, by which ordinary queries use the index: the first phase of filtering, with one test.
+//
+// The index keeps no pin once the bitmap is made, as no access method does. The heap scan that follows has
+// an MVCC snapshot, to which a reused TID is invisible.
+#include "index/comparison.h"
+#include "index/index_view.h"
+#include "index/routines.h"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/relscan.h"
+#include "nodes/tidbitmap.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+}
+
+namespace acer {
+namespace {
+
+Translation TranslateKey(IndexScanDesc scan, const IndexColumns& columns, const ScanKeyData& key,
+                         MemoryContext scratch) {
+    const int column = key.sk_attno - 1;
+    if ((key.sk_flags & SK_ISNULL) != 0) {
+        // Any key but a test for null has a strict operator.
+        return {(key.sk_flags & SK_SEARCHNULL) != 0      ? KeyPredicate::Null(column)
+                : (key.sk_flags & SK_SEARCHNOTNULL) != 0 ? KeyPredicate::NotNull(columns.schema, column)
+                                                         : KeyPredicate::Constant(false),
+                true};
+    }
+    Relation index = scan->indexRelation;
+    const Oid type = columns.types[column];
+    const Oid operator_id = pg::Call([&] {
+        return get_opfamily_member(index->rd_opfamily[column], type,
+                                   OidIsValid(key.sk_subtype) ? key.sk_subtype : type,
+                                   static_cast<int16>(key.sk_strategy));
+    });
+    const Operand operand{column, type, TupleDescAttr(RelationGetDescr(index), column)->atttypid, nullptr,
+                          true};
+    std::optional<Comparison> comparison = Comparison::Recognize(operand, operator_id, key.sk_collation);
+    if (!comparison) {
+        return {};
+    }
+    return (key.sk_flags & SK_SEARCHARRAY) != 0
+               ? comparison->TranslateArray(key.sk_argument, false, scan->xs_snapshot, scratch)
+               : comparison->Translate({&key.sk_argument, 1}, false, scan->xs_snapshot, scratch);
+}
+
+Translation TranslateKeys(IndexScanDesc scan, const IndexColumns& columns) {
+    MemoryContext scratch = pg::Call(
+        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer scan keys", ALLOCSET_SMALL_SIZES); });
+    Translation all{KeyPredicate::Constant(true), true};
+    for (const ScanKeyData& key : std::span(scan->keyData, scan->numberOfKeys)) {
+        Translation translation = TranslateKey(scan, columns, key, scratch);
+        all.test.Add(std::move(translation.test));
+        all.exact = all.exact && translation.exact;
+    }
+    return all;
+}
+
+Vector<Tid> PassingTids(ClusterSet& clusters, uint32_t cluster, const KeyPredicate& test) {
+    ClusterReader& reader = clusters.Open(cluster);
+    Selection selection;
+    SelectRows(selection, 0, reader.rows());
+    clusters[cluster].dead_rows.RemoveFrom(selection);
+    reader.Filter(test, KernelSetting(), selection);
+    Vector<uint32_t> rows;
+    ForEachRow(selection, [&](uint32_t row) { rows.push_back(row); });
+    Vector<Tid> tids = rows.empty() ? Vector<Tid>() : reader.TidsAt(rows);
+    clusters.Close(cluster);
+    return tids;
+}
+
+int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
+    Relation index = scan->indexRelation;
+    const IndexColumns columns =
+        DescribeColumns(index, pg::Call([&] { return ReadMeta(index); }).has_type != 0);
+    const Translation keys = TranslateKeys(scan, columns);
+    if (keys.test.IsConstant(false)) {
+        return 0;
+    }
+    IndexView view(index, columns.schema, {&keys.test, 1}, scan->xs_snapshot->takenDuringRecovery);
+    view.ReadBuffer();
+
+    int64 count = 0;
+    Vector<ItemPointerData> pointers;
+    for (uint32_t cluster = 0; cluster < view.clusters().size(); ++cluster) {
+        host::PollInterrupts();
+        const Vector<Tid> tids = PassingTids(view.clusters(), cluster, keys.test);
+        pointers.resize(tids.size());
+        std::ranges::transform(tids, pointers.begin(), ToItemPointer);
+        pg::Call(
+            [&] { tbm_add_tuples(bitmap, pointers.data(), static_cast<int>(tids.size()), !keys.exact); });
+        count += std::ssize(tids);
+    }
+    view.ReleasePage();
+    return count;
+}
+
+}  // namespace
+
+IndexScanDesc BeginScan(Relation index, int keys, int order_keys) {
+    return RelationGetIndexScan(index, keys, order_keys);
+}
+
+void Rescan(IndexScanDesc scan, ScanKey keys, int /*count*/, ScanKey /*order_keys*/, int /*order_count*/) {
+    if (keys != nullptr && scan->numberOfKeys > 0) {
+        std::memmove(scan->keyData, keys, scan->numberOfKeys * sizeof(ScanKeyData));
+    }
+}
+
+int64 GetBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
+    pgstat_count_index_scan(scan->indexRelation);
+    // The inner side of a join is scanned many times in one context, so nothing may be left in that.
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "acer bitmap scan", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    const int64 count = pg::Enter([&] {
+        const pg::MemoryScope scope(memory);
+        return ReportingDamage(scan->indexRelation, [&] { return FillBitmap(scan, bitmap); });
+    });
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(memory);
+    return count;
+}
+
+void EndScan(IndexScanDesc /*scan*/) {}
+
+}  // namespace acer
