@@ -3,6 +3,7 @@
 #include "index/access_method.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "query/overlap.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -111,6 +112,12 @@ void IndexChoice::ChooseIndexes(PlanState* parent) {
         order_ = tables_[0].order();
     } else if (std::ranges::count(tables_, IndexOrder::kByTime, &TableIndex::order) == std::ssize(tables_)) {
         order_ = IndexOrder::kByTime;
+    }
+    // Without the second phase this would fetch every row, which a scan does better.
+    if (query_.every_row && tables_.size() > 1 && MostlyOverlap(tables_)) {
+        why_not_ = "the pattern needs adjacent rows, and the partitions overlap in time";
+        order_ = IndexOrder::kOther;
+        Close();
     }
 }
 

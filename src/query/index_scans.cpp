@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "pg/guard.h"
+#include "query/overlap.h"
 
 namespace acer {
 
@@ -39,24 +40,14 @@ void IndexScans::OpenWithWindow() {
         scans_.push_back({table, true, choice_.tables()[table].Open(true), {}});
         spreads.push_back(scans_.back().scan->Spread());
     }
+    std::vector<Overlap> overlaps = FindOverlaps(spreads);
     for (int table = 0; table < tables; ++table) {
-        host::PollInterrupts();
-        const std::optional<TimeSpread>& own = spreads[table];
-        if (!own) {
-            continue;
-        }
-        Intervals shared;
-        for (const std::optional<TimeSpread>& other : spreads) {
-            if (&other != &own && other && other->reached.Overlaps(own->held)) {
-                shared.push_back(other->reached);
-            }
-        }
-        shared = Normalize(std::move(shared));
-        if (Overlapping(Complement(shared), own->held).empty()) {
+        Overlap& overlap = overlaps[table];
+        if (overlap.whole) {
             std::exchange(scans_[table].scan, nullptr)->Close();
-        } else if (!shared.empty()) {
-            scans_[table].scan->LeaveOut(shared);
-            scans_.push_back({table, true, nullptr, std::move(shared)});
+        } else if (!overlap.times.empty()) {
+            scans_[table].scan->LeaveOut(overlap.times);
+            scans_.push_back({table, true, nullptr, std::move(overlap.times)});
         }
     }
 }

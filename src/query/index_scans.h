@@ -1,9 +1,7 @@
 // The index scans of one execution of a clause, read one after another.
 //
-// A match can span tables, and a scan's second phase sees only its own. So that phase is trusted only
-// at times that are more than a window away from every other table's candidates, where a sketch lies
-// wholly in one table. At the other times the first phase works alone. With partitions by time, those are
-// just the edges.
+// Each table has a scan with both phases for the times that are its alone, and one with just the first for
+// the times at which it meets another (overlap.h).
 #pragma once
 
 #include <memory>
