@@ -21,14 +21,18 @@ class Event(NamedTuple):
     x: int
 
 
-def through_index(database: Psql, columns: str, clause: str) -> list[str]:
-    """Runs a pattern in the caller's transaction, and insists that it read the index."""
+def using_index(database: Psql, query: str) -> list[str]:
+    """Runs a query in the caller's transaction, and insists that it read the index."""
     scans = f"SELECT pg_stat_get_xact_numscans({INDEX})"
     before = database.value(scans)
-    rows = database.run(f"SELECT * FROM acer.match('{TABLE}', $${clause}$$) AS m({columns})")
+    rows = database.run(query)
     if database.value(scans) == before:
-        raise WrongAnswer(f"the index was not used for {clause}")
+        raise WrongAnswer(f"the index was not used for {query}")
     return rows
+
+
+def through_index(database: Psql, columns: str, clause: str) -> list[str]:
+    return using_index(database, f"SELECT * FROM acer.match('{TABLE}', $${clause}$$) AS m({columns})")
 
 
 def events_through_index(database: Psql, condition: str) -> list[str]:
@@ -186,9 +190,14 @@ class Reader(Session):
     def compare_events(self) -> None:
         condition = self.rng.choice([EVERY_KIND, f"kind = '{self.rng.choice(list(KINDS))}'"])
         condition += f" AND x < {self.rng.choice([5, 50, 100])}"
+        query = f"SELECT id, kind, ts, x FROM {TABLE} WHERE {condition}"
         found = events_through_index(self.database, condition)
-        expected = self.without_index(f"SELECT id, kind, ts, x FROM {TABLE} WHERE {condition}")
+        self.database.run("SET LOCAL enable_seqscan = off")
+        found_by_bitmap = using_index(self.database, query)
+        self.database.run("SET LOCAL enable_seqscan = on")
+        expected = self.without_index(query)
         require_same(found, expected, condition)
+        require_same(found_by_bitmap, expected, f"a bitmap scan for {condition}")
 
     def compare_pairs(self) -> None:
         first, second = self.rng.choice([("rare", "common"), ("usual", "odd"), ("odd", "rare")])
