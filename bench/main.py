@@ -2,6 +2,7 @@
 import argparse
 import sys
 
+import ageing
 import growth
 import real
 import synthetic
@@ -9,8 +10,9 @@ import uncertain
 from measure import Bench
 from psql import ConnectionLost, Psql, SqlError
 
-PARTS = {"synthetic": synthetic.run, "real": real.run, "growth": growth.run, "uncertain": uncertain.run}
-QUICK_PARTS = ["synthetic", "growth", "uncertain"]
+PARTS = {"synthetic": synthetic.run, "real": real.run, "growth": growth.run, "uncertain": uncertain.run,
+         "ageing": ageing.run}
+QUICK_PARTS = ["synthetic", "growth", "uncertain", "ageing"]
 
 
 def parse_options() -> argparse.Namespace:

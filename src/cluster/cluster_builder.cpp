@@ -5,24 +5,22 @@
 namespace acer {
 namespace {
 
-// A type with fewer rows than this shares a cluster, and a shared one is closed at the second size.
-constexpr size_t kOwnClusterRows = 1024;
-constexpr size_t kSharedClusterRows = 16384;
 // More memory would gain little, and a sort cannot be cancelled.
 constexpr size_t kMaxBatchRows = size_t{1} << 21;
 constexpr size_t kMaxBatchMemory = size_t{1} << 30;
 constexpr size_t kRowsBetweenChecks = 64;
 
-// An upper bound on what a row adds to a cluster.
-size_t EncodedRowSize(const EventBatch& batch) {
-    size_t size = 16;
-    for (int column = 0; column < batch.schema().columns; ++column) {
-        size += 10 + batch.column(column).strings.longest();
-    }
-    return size;
+// How many rows are sure to fit a cluster, if the columns' longest strings add up to `string_bytes`.
+size_t RowLimit(const Schema& schema, size_t string_bytes) {
+    return std::min<size_t>(kMaxClusterRows, kMaxClusterBytes / (24 + 10 * schema.columns + string_bytes));
 }
 
 }  // namespace
+
+size_t AssuredClusterRows(const Schema& schema) {
+    const auto kinds = std::span(schema.kinds).first(schema.columns);
+    return RowLimit(schema, std::ranges::count(kinds, KeyKind::kString) * sizeof(StringSpace));
+}
 
 // Half of the memory is for the batch, and half for grouping and encoding it.
 ClusterBuilder::ClusterBuilder(const Schema& schema, size_t memory, Sink sink)
@@ -134,7 +132,11 @@ void ClusterBuilder::WriteClusters(std::span<uint32_t> rows) {
     if (!std::ranges::is_sorted(rows, {}, place)) {
         std::ranges::sort(rows, {}, place);
     }
-    const size_t limit = std::min<size_t>(kMaxClusterRows, kMaxClusterBytes / EncodedRowSize(batch_));
+    size_t string_bytes = 0;
+    for (int column = 0; column < batch_.schema().columns; ++column) {
+        string_bytes += batch_.column(column).strings.longest();
+    }
+    const size_t limit = RowLimit(batch_.schema(), string_bytes);
     for (size_t left = DivideUp(rows.size(), limit); left > 0; --left) {
         const size_t count = rows.size() / left;
         Synopsis synopsis = WriteCluster(batch_, rows.first(count), encoded_);

@@ -13,12 +13,21 @@ namespace acer {
 
 // No cluster is larger, whatever its columns hold.
 inline constexpr size_t kMaxClusterBytes = size_t{12} << 20;
+// A type with fewer rows than this shares a cluster, and a shared one is closed at the second size.
+inline constexpr size_t kOwnClusterRows = 1024;
+inline constexpr size_t kSharedClusterRows = 16384;
+
+// So many events of one type fit a cluster, however long their strings.
+size_t AssuredClusterRows(const Schema& schema);
 
 class ClusterBuilder {
 public:
     using Sink = std::function<void(std::span<const uint8_t> cluster, Synopsis synopsis)>;
 
     ClusterBuilder(const Schema& schema, size_t memory, Sink sink);
+
+    // The most events that it sorts together. Strings can make that fewer.
+    size_t capacity() const { return max_rows_ - 1; }
 
     void Add(Tid tid, const Cells& cells);
     // Writes all events that are left.

@@ -184,4 +184,27 @@ void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, Event
     }
 }
 
+void ClusterReader::ForEachEvent(std::span<const uint32_t> rows,
+                                 const std::function<void(Tid, const Cells&)>& visit) {
+    constexpr size_t kRowsAtOnce = 1024;
+    EventBatch batch(schema_);
+    Cells cells;
+    while (!rows.empty()) {
+        host::PollInterrupts();
+        const auto some = rows.first(std::min(rows.size(), kRowsAtOnce));
+        const Vector<Tid> tids = TidsAt(some);
+        batch.Clear();
+        for (int column = 0; column < schema_.columns; ++column) {
+            ReadColumn(column, some, batch);
+        }
+        for (size_t i = 0; i < some.size(); ++i) {
+            for (int column = 0; column < schema_.columns; ++column) {
+                cells[column] = batch.cell(column, i);
+            }
+            visit(tids[i], cells);
+        }
+        rows = rows.subspan(some.size());
+    }
+}
+
 }  // namespace acer

@@ -1,6 +1,7 @@
 // Reads one cluster, and of it only the parts, chunks and frames that each call needs.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "cluster/cluster_format.h"
@@ -16,6 +17,8 @@ public:
     ClusterReader(const Schema& schema, ByteSource& source);
 
     uint32_t rows() const { return header_.rows; }
+    size_t TimeBytes() { return times().StoredSize(); }
+    size_t TidBytes() { return tids().StoredSize(); }
 
     // Adds whole frames: every row with a time in `times`, and some of their neighbours.
     void SelectFrames(IntervalSpan times, Selection& selection);
@@ -35,6 +38,8 @@ public:
 
     // Adds the cells of `rows` to that column of `out`.
     void ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out);
+    // Calls visit(tid, cells) for each of `rows`, which are ascending.
+    void ForEachEvent(std::span<const uint32_t> rows, const std::function<void(Tid, const Cells&)>& visit);
 
 private:
     struct Column {

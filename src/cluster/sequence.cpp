@@ -76,6 +76,10 @@ Sequence::Sequence(ByteSource& source, const SequenceHeader& header, uint32_t ro
     words_offset_ = header.offset + size;
 }
 
+size_t Sequence::StoredSize() const {
+    return table_.size() + (Start(frames_) + kSlackWords) * sizeof(uint64_t);
+}
+
 Vector<uint64_t> Sequence::Get(std::span<const uint32_t> rows) const {
     Vector<Place> places(rows.size());
     std::ranges::transform(rows, places.begin(), [&](uint32_t row) { return PlaceOf(row); });

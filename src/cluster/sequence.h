@@ -36,6 +36,7 @@ public:
     Sequence(ByteSource& source, const SequenceHeader& header, uint32_t rows);
 
     uint32_t frames() const { return frames_; }
+    size_t StoredSize() const;
     uint64_t Base(uint32_t frame) const {
         return TableBits(frame * entry_width_ + start_width_, base_width_);
     }

@@ -92,6 +92,7 @@ ACER_FUNCTION(acer_handler) {
     routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL | VACUUM_OPTION_PARALLEL_CLEANUP;
     routine->ambuild = acer::Build;
     routine->ambuildempty = acer::BuildEmpty;
+    routine->ambuildphasename = acer::BuildPhaseName;
     routine->aminsert = acer::Insert;
     routine->ambulkdelete = acer::BulkDelete;
     routine->amvacuumcleanup = acer::VacuumCleanup;

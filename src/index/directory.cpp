@@ -1,5 +1,7 @@
 #include "index/directory.h"
 
+#include "cluster/cluster_format.h"
+#include "cluster/row_set.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -75,6 +77,21 @@ Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& li
     return entries;
 }
 
+Vector<uint32_t> LiveRows(PageReader& pages, const Entry& cluster) {
+    CheckStored(cluster.synopsis.rows <= kMaxClusterRows, "A cluster has an impossible size.");
+    const auto rows = static_cast<uint32_t>(cluster.synopsis.rows);
+    ExtentSource source(pages, cluster.dead);
+    const RowSet dead(source, {0, cluster.dead.size}, rows);
+    Vector<uint32_t> live;
+    for (uint32_t row = 0; row < rows; ++row) {
+        if (!dead.Contains(row)) {
+            live.push_back(row);
+        }
+    }
+    CheckStored(live.size() + cluster.dead_rows == rows, "The directory miscounts a cluster's dead rows.");
+    return live;
+}
+
 ExtentRef ExtendDirectory(PageReader& pages, ExtentWriter& writer, const Schema& schema,
                           const ExtentRef& root, Entries clusters) {
     Entries segments = ReadEntries(pages, schema, root);
@@ -103,11 +120,13 @@ void Publish(Relation index, const Meta& changed, const ExtentWriter& writer) {
         const Buffer buffer = LockMeta(index, BUFFER_LOCK_EXCLUSIVE);
         // One record for the root and the head: a crash between them would show events twice.
         GenericXLogState* record = GenericXLogStart(index);
-        Meta& meta = MetaOf(GenericXLogRegisterBuffer(record, buffer, 0));
+        Page page = GenericXLogRegisterBuffer(record, buffer, 0);
+        Meta& meta = MetaOf(page);
         meta.root = changed.root;
         meta.head = changed.head;
         meta.bulk_deletes = changed.bulk_deletes;
         meta.next_extent_id = writer.next_id();
+        SetChecksum(page);
         GenericXLogFinish(record);
         UnlockReleaseBuffer(buffer);
     });

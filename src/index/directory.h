@@ -24,6 +24,9 @@ using Entries = Vector<Entry>;
 Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list);
 size_t CountEntries(const Schema& schema, const ExtentRef& list);
 
+// The rows of a cluster that are not in its set of dead ones.
+Vector<uint32_t> LiveRows(PageReader& pages, const Entry& cluster);
+
 // Returns the root of a directory that has `clusters` and, unless it does not exist, all of `root`.
 ExtentRef ExtendDirectory(PageReader& pages, ExtentWriter& writer, const Schema& schema,
                           const ExtentRef& root, Entries clusters);

@@ -1,5 +1,7 @@
 #include "index/event_buffer.h"
 
+#include <bit>
+
 #include "pg/guard.h"
 
 extern "C" {
@@ -33,10 +35,17 @@ void AppendAndLog(Relation index, Buffer buffer, std::span<const uint8_t> entry)
     START_CRIT_SECTION();
     std::memcpy(page + start, entry.data(), size);
     HeaderOf(page)->pd_lower += size;
+    ExtendChecksum(page, size);
     MarkBufferDirty(buffer);
     if (RelationNeedsWAL(index)) {
-        std::array<uint16_t, 5> fragments = {offsetof(PageHeaderData, pd_lower), sizeof(LocationIndex),
-                                             HeaderOf(page)->pd_lower, start, size};
+        constexpr uint16_t kChecksumOffset = SizeOfPageHeaderData + offsetof(PageLabel, checksum);
+        const auto checksum = std::bit_cast<std::array<uint16_t, 2>>(LabelOf(page).checksum);
+        // clang-format off
+        std::array<uint16_t, 9> fragments = {
+            offsetof(PageHeaderData, pd_lower), sizeof(LocationIndex), HeaderOf(page)->pd_lower,
+            kChecksumOffset, sizeof(checksum), checksum[0], checksum[1],
+            start, size};
+        // clang-format on
         XLogBeginInsert();
         XLogRegisterBuffer(0, buffer, REGBUF_STANDARD);
         XLogRegisterBufData(0, reinterpret_cast<char*>(fragments.data()), sizeof(fragments));
@@ -53,7 +62,7 @@ bool AppendToKnownTail(Relation index, std::span<const uint8_t> entry) {
     if (block == InvalidBlockNumber) {
         return false;
     }
-    const Buffer buffer = ReadBuffer(index, block);
+    const Buffer buffer = ReadIndexPage(index, block);
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     const bool fits = IsTail(BufferGetPage(buffer)) && HasRoom(BufferGetPage(buffer), entry.size());
     if (fits) {
@@ -66,12 +75,17 @@ bool AppendToKnownTail(Relation index, std::span<const uint8_t> entry) {
 void StartNewTail(Relation index, Buffer meta_buffer, Buffer old_tail, std::span<const uint8_t> entry) {
     const Buffer new_tail = AllocatePage(index, MetaOf(BufferGetPage(meta_buffer)).head.serial);
     GenericXLogState* record = GenericXLogStart(index);
-    BufferPosition& tail = MetaOf(GenericXLogRegisterBuffer(record, meta_buffer, 0)).tail;
+    Page meta_page = GenericXLogRegisterBuffer(record, meta_buffer, 0);
+    BufferPosition& tail = MetaOf(meta_page).tail;
     tail = {.serial = tail.serial + 1, .block = BufferGetBlockNumber(new_tail)};
-    LabelOf(GenericXLogRegisterBuffer(record, old_tail, 0)).next = tail.block;
+    Page old_page = GenericXLogRegisterBuffer(record, old_tail, 0);
+    LabelOf(old_page).next = tail.block;
     Page page = GenericXLogRegisterBuffer(record, new_tail, GENERIC_XLOG_FULL_IMAGE);
     InitPage(page, {.kind = PageKind::kBuffer, .owner = tail.serial}, entry.size());
     std::ranges::copy(entry, PayloadOf(page));
+    for (Page changed : {meta_page, old_page, page}) {
+        SetChecksum(changed);
+    }
     GenericXLogFinish(record);
     UnlockReleaseBuffer(new_tail);
 }
@@ -81,7 +95,7 @@ uint64_t AppendThroughMeta(Relation index, std::span<const uint8_t> entry) {
     const Meta& meta = MetaOf(BufferGetPage(meta_buffer));
     CheckStored(meta.tail.block != kMetaBlock && meta.tail.block != InvalidBlockNumber,
                 "The buffer has no tail.");
-    const Buffer tail = ReadBuffer(index, meta.tail.block);
+    const Buffer tail = ReadIndexPage(index, meta.tail.block);
     LockBuffer(tail, BUFFER_LOCK_EXCLUSIVE);
     Page page = BufferGetPage(tail);
     CheckStored(IsPage(page, PageKind::kBuffer, meta.tail.serial) && IsTail(page), "The buffer has no tail.");
@@ -89,6 +103,7 @@ uint64_t AppendThroughMeta(Relation index, std::span<const uint8_t> entry) {
     if (HasRoom(page, entry.size())) {
         AppendAndLog(index, tail, entry);
     } else {
+        CheckPage(page);
         StartNewTail(index, meta_buffer, tail, entry);
         full_pages = meta.tail.serial - meta.head.serial;
     }
@@ -111,11 +126,12 @@ bool BufferCursor::TryReadPage() {
     CheckStored(position_.block != InvalidBlockNumber, "The buffer's chain of pages ends early.");
     return pg::Call([&] {
         CHECK_FOR_INTERRUPTS();
-        const Buffer buffer = ReadBuffer(index_, position_.block);
+        const Buffer buffer = ReadIndexPage(index_, position_.block);
         LockBuffer(buffer, BUFFER_LOCK_SHARE);
         Page page = BufferGetPage(buffer);
         const bool found = IsPage(page, PageKind::kBuffer, position_.serial);
         if (found) {
+            CheckPage(page);
             std::memcpy(copy_.data(), PayloadOf(page), PayloadSizeOf(page));
             entries_ = std::span(copy_).first(PayloadSizeOf(page));
             position_ = {.serial = position_.serial + 1, .block = LabelOf(page).next};
@@ -127,13 +143,15 @@ bool BufferCursor::TryReadPage() {
 
 void MarkEntriesDead(Relation index, BlockNumber block, std::span<const size_t> offsets) {
     pg::Call([&] {
-        const Buffer buffer = ReadBuffer(index, block);
+        const Buffer buffer = ReadIndexPage(index, block);
         LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+        CheckPage(BufferGetPage(buffer));
         GenericXLogState* record = GenericXLogStart(index);
-        uint8_t* entries = PayloadOf(GenericXLogRegisterBuffer(record, buffer, 0));
+        Page page = GenericXLogRegisterBuffer(record, buffer, 0);
         for (const size_t offset : offsets) {
-            MarkEntryDead(entries + offset);
+            MarkEntryDead(PayloadOf(page) + offset);
         }
+        SetChecksum(page);
         GenericXLogFinish(record);
         UnlockReleaseBuffer(buffer);
     });

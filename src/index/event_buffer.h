@@ -6,6 +6,7 @@
 #include "cluster/bytes.h"
 #include "cluster/event.h"
 #include "index/page.h"
+#include "pg/guard.h"
 
 namespace acer {
 
@@ -24,17 +25,22 @@ public:
     const BufferPosition& position() const { return position_; }
 
     // Calls visit(tid, cells, offset in the payload) for the live entries of the page last read.
+    // Returns the number of dead ones.
     template <typename Visitor>
-    void ForEachEntry(Visitor visit) {
+    size_t ForEachEntry(Visitor visit) {
         Cells cells;
+        size_t dead = 0;
         for (size_t offset = 0; offset < entries_.size();) {
             Tid tid = 0;
             const size_t size = DecodeEntry(schema_, entries_.subspan(offset), &tid, &cells);
-            if (!IsDeadEntry(tid)) {
+            if (IsDeadEntry(tid)) {
+                ++dead;
+            } else {
                 visit(tid, cells, offset);
             }
             offset += size;
         }
+        return dead;
     }
 
 private:
@@ -44,6 +50,24 @@ private:
     Bytes copy_;
     std::span<const uint8_t> entries_;
 };
+
+// For a reader without the maintenance lock: calls visit(cursor) after each page, and returns the metapage
+// whose root goes with those pages. If a seal overtakes it, it calls forget() and starts again.
+template <typename Visitor, typename Forget>
+Meta ForEachBufferPage(Relation index, const Schema& schema, Visitor visit, Forget forget) {
+    for (uint64_t old_head = 0;; forget()) {
+        const Meta meta = pg::Call([&] { return ReadMeta(index); });
+        CheckStored(meta.head.serial > old_head, "The buffer's chain of pages is broken.");
+        old_head = meta.head.serial;
+        BufferCursor cursor(index, schema, meta.head);
+        while (cursor.TryReadPage()) {
+            visit(cursor);
+            if (cursor.position().serial > meta.tail.serial) {
+                return meta;
+            }
+        }
+    }
+}
 
 // The caller holds the maintenance lock.
 void MarkEntriesDead(Relation index, BlockNumber block, std::span<const size_t> offsets);

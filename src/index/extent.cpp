@@ -7,6 +7,7 @@
 extern "C" {
 #include "access/xloginsert.h"
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -28,9 +29,31 @@ Buffer& RecentBuffer(Relation index, BlockNumber block) {
 Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
     Buffer& recent = RecentBuffer(index, block);
     if (recent <= 0 || !pg::PinRecentBuffer(index, block, recent)) {
-        recent = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+        recent = ReadIndexPage(index, block, strategy);
     }
     return recent;
+}
+
+// Summing each of those pages would double the query's time. So a page that has passed gets a mark, which is
+// set like a hint bit but only on a clean buffer, and so stays off the disk. In case the server copies
+// such a buffer, as CREATE DATABASE does, the mark holds for one database and until the next restart.
+uint64_t VerifiedMark() {
+    return static_cast<uint64_t>(PgStartTime) ^ uint64_t { MyDatabaseId } << 32;
+}
+
+// A dirty page was made in memory, unless VACUUM has read it in to free it.
+bool IsKnownSound(Buffer buffer) {
+    const PageLabel& label = LabelOf(BufferGetPage(buffer));
+    return label.verified == VerifiedMark() || (label.freed_at == 0 && pg::IsBufferDirty(buffer));
+}
+
+// The caller holds a share lock, so a clean buffer stays clean.
+void Verify(Buffer buffer) {
+    Page page = BufferGetPage(buffer);
+    CheckPage(page);
+    if (LabelOf(page).kind == PageKind::kExtent && !pg::IsBufferDirty(buffer)) {
+        LabelOf(page).verified = VerifiedMark();
+    }
 }
 
 size_t PrefixSize(size_t pages) {
@@ -72,6 +95,7 @@ BlockNumber ExtentWriter::WritePage(uint32_t ordinal, std::span<const uint8_t> p
         InitPage(page, {.kind = PageKind::kExtent, .ordinal = ordinal, .owner = next_id_},
                  prefix.size() + bytes.size());
         std::ranges::copy(bytes, std::ranges::copy(prefix, PayloadOf(page)).out);
+        SetChecksum(page);
         MarkBufferDirty(buffer);
         if (log_ && RelationNeedsWAL(index_)) {
             log_newpage_buffer(buffer, true);
@@ -103,9 +127,17 @@ Page PageReader::PinOrCopy(BlockNumber block) {
     const Buffer buffer = Pin(index_, block, strategy_);
     if (!in_recovery_) {
         pinned_ = buffer;
+        if (!IsKnownSound(buffer)) {
+            LockBuffer(buffer, BUFFER_LOCK_SHARE);
+            Verify(buffer);
+            LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+        }
         return BufferGetPage(buffer);
     }
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    if (!IsKnownSound(buffer)) {
+        Verify(buffer);
+    }
     std::memcpy(copy_.data(), BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
     return reinterpret_cast<Page>(copy_.data());

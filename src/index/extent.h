@@ -1,7 +1,8 @@
 // Extents: strings of bytes that are written once, on pages that need not be adjacent.
 //
 // The head page opens with the block numbers of the others. Every page bears the extent's id and its own
-// ordinal, and both are checked on every read.
+// ordinal, and both are checked on every read. Its checksum is checked once each time that it comes from
+// disk.
 #pragma once
 
 #include <span>

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "cluster/bytes.h"
 #include "pg/server.h"
 
 extern "C" {
@@ -17,7 +18,7 @@ namespace acer {
 
 inline constexpr BlockNumber kMetaBlock = 0;
 inline constexpr uint32_t kMagic = 0x41434552;  // "ACER"
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 enum class PageKind : uint32_t { kMeta = 0xACE1, kBuffer = 0xACE2, kExtent = 0xACE3 };
 
@@ -29,7 +30,8 @@ struct PageLabel {
     uint64_t owner = 0;                     // its extent's id, or a buffer page's serial number
     uint64_t freed_at = 0;                  // the next full transaction id, once its extent is unreachable
     BlockNumber next = InvalidBlockNumber;  // in the buffer
-    uint32_t reserved[3] = {};
+    uint32_t checksum = 0;                  // of the fields above, then the payload
+    uint64_t verified = 0;                  // a mark in shared memory alone: see extent.cpp
 };
 
 inline constexpr size_t kPayloadOffset = SizeOfPageHeaderData + sizeof(PageLabel);
@@ -91,10 +93,23 @@ inline bool IsPage(Page page, PageKind kind, uint64_t owner) {
 
 void InitPage(Page page, const PageLabel& label, size_t payload_size);
 
+// Every change to a page ends with one of the first two. SetChecksum() would hide damage, so a page that
+// was read must pass CheckPage() before it is changed.
+void SetChecksum(Page page);
+// Takes in the last `size` bytes of the payload, which were just appended. A wrong checksum stays wrong.
+void ExtendChecksum(Page page, size_t size);
+bool HasRightChecksum(Page page);
+inline void CheckPage(Page page) {
+    CheckStored(HasRightChecksum(page), "A page fails its checksum.");
+}
+
+// ReadBuffer(), but if the server itself refuses the page, its error gets the hint to REINDEX.
+Buffer ReadIndexPage(Relation index, BlockNumber block, BufferAccessStrategy strategy = nullptr);
+
 // Writes the metapage and the buffer's first page. Only the init fork is logged here.
 void CreateFirstPages(Relation index, ForkNumber fork, int columns, bool has_type);
 
-// Checks the magic number and the version. `mode` is that of LockBuffer().
+// Checks the magic number, the version and the checksum. `mode` is that of LockBuffer().
 Buffer LockMeta(Relation index, int mode);
 Meta ReadMeta(Relation index);
 

@@ -14,6 +14,7 @@ extern "C" {
 namespace acer {
 
 IndexBuildResult* Build(Relation table, Relation index, IndexInfo* info);
+char* BuildPhaseName(int64 phase);
 void BuildEmpty(Relation index);
 bool Insert(Relation index, Datum* values, bool* is_null, ItemPointer tid, Relation table,
             IndexUniqueCheck unique, bool unchanged, IndexInfo* info);

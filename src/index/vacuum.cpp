@@ -1,8 +1,9 @@
-// ambulkdelete removes dead events, and amvacuumcleanup frees the pages to which nothing leads.
-// Both hold the maintenance lock throughout, or a seal could publish events that it had copied earlier.
-#include "cluster/cluster_reader.h"
+// ambulkdelete removes dead events. amvacuumcleanup merges clusters, and frees the pages to which nothing
+// leads. Both hold the maintenance lock throughout, or a seal could publish events that it had copied
+// earlier.
 #include "index/columns.h"
 #include "index/event_buffer.h"
+#include "index/merge.h"
 #include "index/routines.h"
 #include "index/seal.h"
 
@@ -20,7 +21,6 @@ namespace {
 constexpr size_t kRewriteRatio = 4;
 // VACUUM seals a buffer that has reached this fraction of its size.
 constexpr uint64_t kEarlySealRatio = 8;
-constexpr size_t kRowsAtOnce = 1024;
 
 void Pause() {
     pg::Call([] { pg::VacuumDelayPoint(); });
@@ -100,7 +100,7 @@ private:
         if (dead.size() != cluster.dead_rows) {
             // A set of dead rows takes a page of its own, which a cluster of one page is not worth.
             if (dead.size() * kRewriteRatio >= reader.rows() || cluster.data.size <= kPayloadSize) {
-                Rewrite(reader, live);
+                Rewrite(reader, live, builder_);
                 return;
             }
             Bytes bytes;
@@ -109,26 +109,6 @@ private:
             cluster.dead_rows = dead.size();
         }
         clusters_.push_back(std::move(cluster));
-    }
-
-    void Rewrite(ClusterReader& reader, std::span<const uint32_t> rows) {
-        EventBatch batch(schema_);
-        Cells cells;
-        while (!rows.empty()) {
-            Pause();
-            const auto some = rows.first(std::min(rows.size(), kRowsAtOnce));
-            batch.Clear();
-            for (int column = 0; column < schema_.columns; ++column) {
-                reader.ReadColumn(column, some, batch);
-            }
-            for (size_t i = 0; i < some.size(); ++i) {
-                for (int column = 0; column < schema_.columns; ++column) {
-                    cells[column] = batch.cell(column, i);
-                }
-                builder_.Add(reader.TidAt(some[i]), cells);
-            }
-            rows = rows.subspan(some.size());
-        }
     }
 
     Relation index_;
@@ -171,20 +151,30 @@ Vector<uint8_t> FindExtentPages(const IndexVacuumInfo& info, const Schema& schem
     return reachable;
 }
 
+void StampAsFreed(Relation index, Buffer buffer) {
+    const bool sound = HasRightChecksum(BufferGetPage(buffer));
+    GenericXLogState* record = GenericXLogStart(index);
+    // A full image, so that a standby's copy loses its own mark too before it is written.
+    Page page = GenericXLogRegisterBuffer(record, buffer, GENERIC_XLOG_FULL_IMAGE);
+    LabelOf(page).freed_at = U64FromFullTransactionId(ReadNextFullTransactionId());
+    LabelOf(page).verified = 0;
+    if (sound) {
+        SetChecksum(page);
+    }
+    GenericXLogFinish(record);
+}
+
 // An extent's page that is unreachable was replaced, or left by a seal that failed. Readers may still be on
 // it, so it is stamped now and reused once every snapshot that exists now is gone.
 void SweepPage(const IndexVacuumInfo& info, const Meta& meta, BlockNumber block,
                IndexBulkDeleteResult& stats) {
-    const Buffer buffer = ReadBufferExtended(info.index, MAIN_FORKNUM, block, RBM_NORMAL, info.strategy);
+    const Buffer buffer = ReadIndexPage(info.index, block, info.strategy);
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     Page page = BufferGetPage(buffer);
     const bool reusable = IsReusable(page, meta.head.serial);
     const bool is_extent = LabelOf(page).kind == PageKind::kExtent;
     if (is_extent && LabelOf(page).freed_at == 0) {
-        GenericXLogState* record = GenericXLogStart(info.index);
-        LabelOf(GenericXLogRegisterBuffer(record, buffer, 0)).freed_at =
-            U64FromFullTransactionId(ReadNextFullTransactionId());
-        GenericXLogFinish(record);
+        StampAsFreed(info.index, buffer);
         ++stats.pages_newly_deleted;
     }
     UnlockReleaseBuffer(buffer);
@@ -210,12 +200,10 @@ double CountEvents(Relation index, const Schema& schema, const Meta& meta) {
     return static_cast<double>(events);
 }
 
-void CleanUp(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteResult& stats) {
-    Seal(info.index, schema, BufferPagesOption(info.index) / kEarlySealRatio);
+void Sweep(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteResult& stats) {
     const Meta meta = pg::Call([&] { return ReadMeta(info.index); });
     stats.num_pages = pg::Call([&] { return RelationGetNumberOfBlocks(info.index); });
-    stats.num_index_tuples = CountEvents(info.index, schema, meta);
-    stats.estimated_count = false;
+    stats.pages_deleted = stats.pages_free = 0;
     const Vector<uint8_t> reachable = FindExtentPages(info, schema, meta, stats.num_pages);
     pg::Call([&] {
         for (BlockNumber block = kMetaBlock + 1; block < stats.num_pages; ++block) {
@@ -226,6 +214,17 @@ void CleanUp(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteR
         }
         IndexFreeSpaceMapVacuum(info.index);
     });
+}
+
+void CleanUp(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteResult& stats) {
+    Seal(info.index, schema, BufferPagesOption(info.index) / kEarlySealRatio);
+    stats.num_index_tuples = CountEvents(info.index, schema, pg::Call([&] { return ReadMeta(info.index); }));
+    stats.estimated_count = false;
+    // Before the merge, to give it the pages that the last VACUUM stamped; after it, to stamp those it left.
+    Sweep(info, schema, stats);
+    if (MergeClusters(info.index, schema, info.strategy)) {
+        Sweep(info, schema, stats);
+    }
 }
 
 template <typename Body>

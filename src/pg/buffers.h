@@ -1,4 +1,4 @@
-// A shortcut through the buffer manager.
+// Shortcuts through the buffer manager.
 #pragma once
 
 #include "pg/server.h"
@@ -23,6 +23,13 @@ inline bool PinRecentBuffer(Relation relation, BlockNumber block, Buffer buffer)
     pgstat_count_buffer_read(relation);
     pgstat_count_buffer_hit(relation);
     return true;
+}
+
+// Whether a pinned buffer has changed since it was last read from disk or written there.
+inline bool IsBufferDirty(Buffer buffer) {
+    BufferDesc* descriptor =
+        BufferIsLocal(buffer) ? GetLocalBufferDescriptor(-buffer - 1) : GetBufferDescriptor(buffer - 1);
+    return (pg_atomic_read_u32(&descriptor->state) & BM_DIRTY) != 0;
 }
 
 }  // namespace acer::pg
