@@ -23,12 +23,13 @@ size_t AssuredClusterRows(const Schema& schema) {
 }
 
 // Half of the memory is for the batch, and half for grouping and encoding it.
-ClusterBuilder::ClusterBuilder(const Schema& schema, size_t memory, Sink sink)
+ClusterBuilder::ClusterBuilder(const Schema& schema, size_t memory, Sink sink, Codec codec)
     : batch_(schema),
       batch_memory_(std::min(memory / 2, kMaxBatchMemory)),
       row_size_(sizeof(Tid) + schema.columns * (sizeof(Key) + 1)),
       max_rows_(std::clamp(batch_memory_ / row_size_, kRowsBetweenChecks, kMaxBatchRows)),
-      sink_(std::move(sink)) {}
+      sink_(std::move(sink)),
+      codec_(codec) {}
 
 void ClusterBuilder::Add(Tid tid, const Cells& cells) {
     if (batch_.size() == batch_.capacity()) {
@@ -139,7 +140,7 @@ void ClusterBuilder::WriteClusters(std::span<uint32_t> rows) {
     const size_t limit = RowLimit(batch_.schema(), string_bytes);
     for (size_t left = DivideUp(rows.size(), limit); left > 0; --left) {
         const size_t count = rows.size() / left;
-        Synopsis synopsis = WriteCluster(batch_, rows.first(count), encoded_);
+        Synopsis synopsis = WriteCluster(batch_, rows.first(count), encoded_, codec_);
         sink_(encoded_, std::move(synopsis));
         rows = rows.subspan(count);
     }

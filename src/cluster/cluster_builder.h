@@ -24,7 +24,7 @@ class ClusterBuilder {
 public:
     using Sink = std::function<void(std::span<const uint8_t> cluster, Synopsis synopsis)>;
 
-    ClusterBuilder(const Schema& schema, size_t memory, Sink sink);
+    ClusterBuilder(const Schema& schema, size_t memory, Sink sink, Codec codec = Codec::kFixedWidth);
 
     // The most events that it sorts together. Strings can make that fewer.
     size_t capacity() const { return max_rows_ - 1; }
@@ -50,6 +50,7 @@ private:
     size_t row_size_;
     size_t max_rows_;
     Sink sink_;
+    Codec codec_;
     Bytes encoded_;
 };
 

@@ -18,8 +18,13 @@ Histogram MakeHistogram(KeyKind kind, std::span<const Key> keys, Interval held) 
 
 class ClusterWriter {
 public:
-    ClusterWriter(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out)
-        : batch_(batch), schema_(batch.schema()), rows_(rows), out_(out), numbers_(rows.size()) {}
+    ClusterWriter(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out, Codec codec)
+        : batch_(batch),
+          schema_(batch.schema()),
+          rows_(rows),
+          out_(out),
+          codec_(codec),
+          numbers_(rows.size()) {}
 
     Synopsis Write() {
         const size_t headers_size = sizeof(ClusterHeader) + schema_.columns * sizeof(ColumnHeader);
@@ -73,7 +78,7 @@ private:
             }
         }
         if (column == schema_.time_column()) {
-            header_.times = WriteSequence(numbers_, out_);
+            header_.times = WriteSequence(numbers_, out_, codec_);
         } else {
             header.codes_offset = WriteRangeBitmap(numbers_, header.map.width(), out_);
         }
@@ -121,13 +126,14 @@ private:
         }
         header_.first_block = static_cast<uint32_t>(first_block);
         header_.offsets_per_block = offsets;
-        header_.tids = WriteSequence(numbers_, out_);
+        header_.tids = WriteSequence(numbers_, out_, codec_);
     }
 
     const EventBatch& batch_;
     const Schema& schema_;
     std::span<const uint32_t> rows_;
     Bytes& out_;
+    Codec codec_;
     Vector<uint64_t> numbers_;
     ClusterHeader header_;
     Synopsis synopsis_;
@@ -135,8 +141,8 @@ private:
 
 }  // namespace
 
-Synopsis WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out) {
-    return ClusterWriter(batch, rows, out).Write();
+Synopsis WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out, Codec codec) {
+    return ClusterWriter(batch, rows, out, codec).Write();
 }
 
 }  // namespace acer

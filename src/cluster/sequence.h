@@ -1,19 +1,20 @@
-// The codec for times and TIDs: frames of 64 numbers, each stored as its distance from the frame's least.
+// Times and TIDs, in frames of 64 numbers. A table in front holds each frame's least number and place.
 //
-// A frame has the same rows as a word of a range bitmap, and one width for all its distances, so any
-// number is read without its neighbours. A table in front holds each frame's least number and place.
+// A frame has the same rows as a word of a range bitmap. The usual codec stores each number as its distance
+// from the frame's least, all at one width, so that any is read without its neighbours. Places then count
+// words; with the codecs of frame_codec.h they count bytes.
 #pragma once
 
 #include <span>
 
 #include "cluster/bytes.h"
+#include "cluster/frame_codec.h"
 #include "cluster/selection.h"
 
 namespace acer {
 
 inline constexpr uint32_t kFrameRows = kWordRows;
-
-enum class Codec : uint16_t { kFixedWidth = 1 };
+static_assert(kFrameRows == kMaxFrameNumbers);
 
 struct SequenceHeader {
     uint32_t offset = 0;
@@ -22,7 +23,8 @@ struct SequenceHeader {
     uint8_t start_width = 0;
 };
 
-SequenceHeader WriteSequence(std::span<const uint64_t> numbers, Bytes& out);
+// A codec that cannot hold the numbers yields to fixed width.
+SequenceHeader WriteSequence(std::span<const uint64_t> numbers, Bytes& out, Codec codec = Codec::kFixedWidth);
 
 // The `width` bits from bit `shift` of the word at `bytes` on. The next word must be readable too.
 inline uint64_t LoadBits(const uint8_t* bytes, unsigned shift, unsigned width) {
@@ -42,6 +44,13 @@ public:
     }
 
     uint64_t Get(uint32_t row) const {
+        if (codec_ != Codec::kFixedWidth) {
+            if (row / kFrameRows != decoded_frame_) {
+                Decode(row / kFrameRows);
+            }
+            const uint32_t place = row % kFrameRows;
+            return progression_ ? progression_->first + progression_->step * place : decoded_[place];
+        }
         const Place place = PlaceOf(row);
         return Base(row / kFrameRows) + LoadBits(source_.Read(place.offset, 16), place.shift, place.width);
     }
@@ -72,14 +81,20 @@ private:
         return LoadBits(&table_[size_t{bit} / 64 * 8], bit % 64, width);
     }
     uint64_t Start(uint32_t frame) const { return TableBits(frame * entry_width_, start_width_); }
+    void Decode(uint32_t frame) const;
 
     ByteSource& source_;
+    Codec codec_;
+    uint32_t rows_;
     uint32_t frames_;
     unsigned base_width_;
     unsigned start_width_;
     unsigned entry_width_;
     size_t words_offset_ = 0;
     Bytes table_;
+    mutable uint32_t decoded_frame_ = UINT32_MAX;
+    mutable std::optional<Progression> progression_;
+    mutable Vector<uint64_t> decoded_;  // if the frame is no progression
 };
 
 }  // namespace acer

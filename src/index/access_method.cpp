@@ -23,14 +23,25 @@ struct Options {
     int32 varlena_header;
     bool event_type;
     int buffer_size;
+    int codec;
 };
+
+std::array codec_names = std::to_array<relopt_enum_elt_def>({
+    {"auto", static_cast<int>(Codec::kAuto)},
+    {"fixed", static_cast<int>(Codec::kFixedWidth)},
+    {"delta", static_cast<int>(Codec::kDelta)},
+    {"delta_of_delta", static_cast<int>(Codec::kDeltaOfDelta)},
+    {"varint", static_cast<int>(Codec::kVarint)},
+    {"simple8b", static_cast<int>(Codec::kSimple8b)},
+    {nullptr, 0},
+});
 
 relopt_kind options_kind;
 bool enable_index = true;
 bool enable_avx2 = true;
 
 const Options& OptionsOf(Relation index) {
-    static constexpr Options kDefaults{0, true, kDefaultBufferKilobytes};
+    static constexpr Options kDefaults{0, true, kDefaultBufferKilobytes, static_cast<int>(Codec::kAuto)};
     return index->rd_options != nullptr ? *reinterpret_cast<const Options*>(index->rd_options) : kDefaults;
 }
 
@@ -38,6 +49,7 @@ bytea* ParseOptions(Datum options, bool validate) {
     static constexpr std::array kTable = std::to_array<relopt_parse_elt>({
         {"event_type", RELOPT_TYPE_BOOL, offsetof(Options, event_type)},
         {"buffer_size", RELOPT_TYPE_INT, offsetof(Options, buffer_size)},
+        {"codec", RELOPT_TYPE_ENUM, offsetof(Options, codec)},
     });
     return static_cast<bytea*>(
         build_reloptions(options, validate, options_kind, sizeof(Options), kTable.data(), kTable.size()));
@@ -52,6 +64,10 @@ void InitializeAccessMethod() {
     add_int_reloption(options_kind, "buffer_size",
                       "Kilobytes of new events that are sealed into clusters together",
                       kDefaultBufferKilobytes, kPageKilobytes, 1024 * 1024, ShareUpdateExclusiveLock);
+    add_enum_reloption(options_kind, "codec", "How new clusters store times and TIDs", codec_names.data(),
+                       static_cast<int>(Codec::kAuto),
+                       "Valid values are auto, fixed, delta, delta_of_delta, varint and simple8b.",
+                       ShareUpdateExclusiveLock);
     DefineCustomBoolVariable("acer.enable_index", "Lets queries use acer indexes.", nullptr, &enable_index,
                              true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
     DefineCustomBoolVariable("acer.enable_avx2", "Compares range bitmaps with AVX2, if the processor has it.",
@@ -68,6 +84,10 @@ bool EventTypeOption(Relation index) {
 
 uint64_t BufferPagesOption(Relation index) {
     return OptionsOf(index).buffer_size / kPageKilobytes;
+}
+
+Codec CodecOption(Relation index) {
+    return static_cast<Codec>(OptionsOf(index).codec);
 }
 
 Kernel KernelSetting() {

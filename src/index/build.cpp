@@ -43,7 +43,7 @@ void BuildClusters(Relation table, Relation index, IndexInfo* info, IndexBuildRe
 
     ExtentWriter writer(index, meta, false);
     Entries clusters;
-    BuildState state{CellMaker(columns), StoringBuilder(schema, writer, clusters)};
+    BuildState state{CellMaker(columns), StoringBuilder(index, schema, writer, clusters)};
     pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, kScanning);
     // A synchronized scan would start in the middle of the table, and so of time.
     result.heap_tuples = pg::Call(

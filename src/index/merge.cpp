@@ -22,7 +22,7 @@ public:
           meta_(pg::Call([&] { return ReadMeta(index); })),
           pages_(index, false, strategy),
           writer_(index, meta_, true),
-          builder_(StoringBuilder(schema, writer_, written_)) {}
+          builder_(StoringBuilder(index, schema, writer_, written_)) {}
 
     // Publishes its work, so that a VACUUM that is cancelled later keeps it. False if there was none.
     bool RunRound() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/bytes.h"
+#include "cluster/frame_codec.h"
 #include "cluster/range_bitmap.h"
 #include "pg/memory.h"
 
@@ -35,6 +36,7 @@ void EndScan(IndexScanDesc scan);
 bool EventTypeOption(Relation index);
 // So many full pages of the buffer are sealed together.
 uint64_t BufferPagesOption(Relation index);
+Codec CodecOption(Relation index);
 Kernel KernelSetting();
 size_t MaintenanceMemory();
 

@@ -22,10 +22,12 @@ void UnlockAfterMaintenance(Relation index) {
     pg::Call([&] { UnlockPage(index, kMetaBlock, ExclusiveLock); });
 }
 
-ClusterBuilder StoringBuilder(const Schema& schema, ExtentWriter& writer, Entries& clusters) {
-    return {schema, MaintenanceMemory(), [&](std::span<const uint8_t> cluster, Synopsis synopsis) {
+ClusterBuilder StoringBuilder(Relation index, const Schema& schema, ExtentWriter& writer, Entries& clusters) {
+    return {schema, MaintenanceMemory(),
+            [&](std::span<const uint8_t> cluster, Synopsis synopsis) {
                 clusters.push_back({writer.Write(cluster), {}, 0, std::move(synopsis)});
-            }};
+            },
+            CodecOption(index)};
 }
 
 void Seal(Relation index, const Schema& schema, uint64_t least_pages) {
@@ -35,7 +37,7 @@ void Seal(Relation index, const Schema& schema, uint64_t least_pages) {
     }
     ExtentWriter writer(index, meta, true);
     Entries clusters;
-    ClusterBuilder builder = StoringBuilder(schema, writer, clusters);
+    ClusterBuilder builder = StoringBuilder(index, schema, writer, clusters);
     Vector<BlockNumber> sealed;
     BufferCursor cursor(index, schema, meta.head);
     while (cursor.position().serial < meta.tail.serial) {

@@ -12,7 +12,7 @@ bool TryLockForMaintenance(Relation index);
 void UnlockAfterMaintenance(Relation index);
 
 // A builder that stores its clusters, and lists them in `clusters`.
-ClusterBuilder StoringBuilder(const Schema& schema, ExtentWriter& writer, Entries& clusters);
+ClusterBuilder StoringBuilder(Relation index, const Schema& schema, ExtentWriter& writer, Entries& clusters);
 
 // Seals all full pages, if there are at least so many. The caller holds the maintenance lock.
 void Seal(Relation index, const Schema& schema, uint64_t least_pages);

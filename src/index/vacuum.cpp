@@ -38,7 +38,7 @@ public:
           meta_(pg::Call([&] { return ReadMeta(index_); })),
           pages_(index_, false, info.strategy),
           writer_(index_, meta_, true),
-          builder_(StoringBuilder(schema, writer_, clusters_)) {}
+          builder_(StoringBuilder(index_, schema, writer_, clusters_)) {}
 
     void Run() {
         VacuumBuffer();

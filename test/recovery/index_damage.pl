@@ -74,7 +74,8 @@ for my $case (@cases)
 $node->safe_psql('postgres', add_events('appended', 901, 901));
 fails('SELECT count(*) FROM ' . events_query('appended'), 'an insert does not hide damage');
 fails(add_events('appended', 902, 1500), 'nor does filling the page');
-fails('DELETE FROM vacuumed WHERE ts > 800; VACUUM vacuumed', 'nor does VACUUM');
+$node->safe_psql('postgres', 'DELETE FROM vacuumed');
+fails('VACUUM vacuumed', 'nor does VACUUM');
 
 $node->safe_psql('postgres', 'REINDEX INDEX appended_index');
 agrees($node, 'appended', 901, 'REINDEX mends it');
