@@ -97,9 +97,9 @@ SELECT compare(statement('parent', clause)) FROM shapes;
 INSERT INTO parent SELECT id, kind, ts / 8, x FROM plain WHERE id % 100 = 98;
 SELECT compare(statement('parent', clause)) FROM shapes;
 -- Where the second phase can drop nothing, adjacent rows are better read by a scan.
-DELETE FROM elder WHERE id <= 1200;
-DELETE FROM younger WHERE id >= 3000;
-VACUUM FULL elder, younger;
+TRUNCATE parent;
+INSERT INTO elder SELECT * FROM plain WHERE id % 2 = 0;
+INSERT INTO younger SELECT x, ts, kind, id FROM plain WHERE id % 2 = 1;
 SELECT try('parent', 'ORDER BY ts PATTERN (A Z{2,4} B) WITHIN 9');
 
 DROP VIEW shapes;

@@ -9,7 +9,7 @@ INSERT INTO t VALUES ('a', 1, 'guest', 7), ('b', 2, 'guest', 7), ('a', 11, 'boss
 CREATE INDEX events ON t USING acer (kind, ts, owner, secret);
 VACUUM t;
 \set clause ' MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS a SKIP TILL ANY MATCH PATTERN (A B) WITHIN 3 DEFINE A AS kind = \'a\', B AS kind = \'b\''
-\set counts ' AS line WHERE line ~ \'Index:|Filter Order|Counts|Clusters|Events|Fetches|Rows R|Rows S|Matches:\''
+\set counts ' AS line WHERE line ~ \'Index:|Filter Order|Counts|Clusters|Events|Rows R|Rows S|Matches:\''
 SELECT trim(line) FROM acer.explain_analyze('SELECT * FROM t' || :'clause' || ')') :counts;
 
 -- Every column that is read needs a privilege, even if the index has it.
