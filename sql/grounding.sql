@@ -54,8 +54,7 @@ SELECT ts, probability FROM acer.infer(NULL::answered);
 RESET acer.enable_grounding;
 SELECT n - :before AS sequential_scans FROM scans;
 
--- Without an index, a correlated subquery still reads its table once.
-DROP INDEX log_acer;
+-- Without a B-tree, a correlated subquery still reads its table once.
 SELECT n AS before FROM scans \gset
 SELECT p($$EXISTS (SELECT FROM generate_series(90, 100) AS t WHERE
                    EXISTS (SELECT FROM log WHERE kind = 'b' AND ts BETWEEN t AND t + 1))$$) AS "0.5";

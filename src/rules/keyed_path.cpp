@@ -10,6 +10,7 @@
 extern "C" {
 #include "access/nbtree.h"
 #include "access/sysattr.h"
+#include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -83,6 +84,19 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
     return std::nullopt;
 }
 
+// Such an index reads its whole buffer for every lookup, so it is no rival to a keyed scan.
+bool IsAcerIndex(const IndexOptInfo* index) {
+    return index->relam == get_index_am_oid("acer", true);
+}
+
+int CountAcerIndexes(const RelOptInfo* rel) {
+    int count = 0;
+    for (const IndexOptInfo* index : Each<IndexOptInfo>(rel->indexlist)) {
+        count += IsAcerIndex(index) ? 1 : 0;
+    }
+    return count;
+}
+
 // If so, the planner has weighed that index, and the scan below must not come to depend on the clauses.
 bool MayUseIndex(const RelOptInfo* rel, List* clauses) {
     Bitmapset* tested = nullptr;
@@ -94,7 +108,7 @@ bool MayUseIndex(const RelOptInfo* rel, List* clauses) {
     Bitmapset* indexed =
         bms_make_singleton(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber);
     for (const IndexOptInfo* index : Each<IndexOptInfo>(rel->indexlist)) {
-        if (index->amhasgettuple || index->amhasgetbitmap) {
+        if ((index->amhasgettuple || index->amhasgetbitmap) && !IsAcerIndex(index)) {
             pull_varattnos(As(index->indextlist), rel->relid, &indexed);
         }
     }
@@ -205,7 +219,14 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source)
             bounded |= BoundOf(root, rel, clause).has_value();
         }
     }
-    const bool only_sequential = source->pathtype == T_SeqScan && list_length(rel->pathlist) == 1;
+    const int acer_indexes = CountAcerIndexes(rel);
+    // The bitmap might depend on the clauses that are taken away.
+    if (acer_indexes > 0 && IsA(source, BitmapHeapPath)) {
+        source = create_seqscan_path(root, rel, nullptr, 0);
+    }
+    const bool only_acer = acer_indexes > 0 && acer_indexes == list_length(rel->indexlist);
+    const bool only_sequential =
+        source->pathtype == T_SeqScan && (list_length(rel->pathlist) == 1 || only_acer);
     // With no bound, all that is saved is the selection.
     const bool selects = list_length(rel->baserestrictinfo) > list_length(varying) &&
                          HasParameter(extract_actual_clauses(varying, false), PARAM_EXEC);
