@@ -191,7 +191,7 @@ Path* MakePath(PlannerInfo* root, RelOptInfo* rel, const Path* source, List* cla
     path->path.rows = outer != nullptr ? outer->ppi_rows : rel->rows;
     // The planner has no way to charge for the first scan alone, so each pays only for its lookup.
     path->path.startup_cost = cpu_operator_cost * std::log2(2 + source->rows);
-    path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
+    path->path.total_cost = path->path.startup_cost + cpu_operator_cost * path->path.rows;
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     path->custom_paths = list_make1(child);
     path->custom_private = list_make3(conditions, values, bounds);
