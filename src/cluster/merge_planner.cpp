@@ -76,8 +76,7 @@ private:
     void PlanFamily(std::span<const uint32_t> family, bool shared) {
         const size_t full_rows = std::min(AssuredClusterRows(schema_), capacity_);
         if (!shared) {
-            GroupSmall(family, full_rows / 2);
-            GroupOverlapping(family, schema_.time_column(), 0);
+            GroupOverlapping(GroupSmall(family, full_rows / 2), schema_.time_column(), 0);
             return;
         }
         // Shared clusters should overlap little in type. But once they are about as narrow as a build makes
@@ -86,8 +85,8 @@ private:
         for (const uint32_t cluster : family) {
             types = Hull(types, Keys(cluster, 0));
         }
-        GroupSmall(family, std::min(full_rows, kSharedClusterRows) / 2);
-        GroupOverlapping(family, 0, Span(types) / std::max<size_t>(1, capacity_ / (2 * kSharedClusterRows)));
+        GroupOverlapping(GroupSmall(family, std::min(full_rows, kSharedClusterRows) / 2), 0,
+                         Span(types) / std::max<size_t>(1, capacity_ / (2 * kSharedClusterRows)));
     }
 
     // Cuts a list into runs that fit in memory.
@@ -105,10 +104,14 @@ private:
         return runs;
     }
 
-    void GroupSmall(std::span<const uint32_t> family, uint64_t enough_rows) {
+    // Returns the large ones. Only they count as overlapping, or a few late events would have every VACUUM
+    // rewrite the clusters that they span.
+    Vector<uint32_t> GroupSmall(std::span<const uint32_t> family, uint64_t enough_rows) {
         Vector<uint32_t> small;
-        std::ranges::copy_if(family, std::back_inserter(small),
-                             [&](uint32_t cluster) { return Rows(cluster) < enough_rows; });
+        Vector<uint32_t> large;
+        for (const uint32_t cluster : family) {
+            (Rows(cluster) < enough_rows ? small : large).push_back(cluster);
+        }
         for (MergeGroup& group : CutToCapacity(small)) {
             std::ranges::sort(group, {}, [&](uint32_t cluster) { return std::pair(Rows(cluster), cluster); });
             uint64_t smaller_rows = 0;
@@ -119,6 +122,7 @@ private:
             group.resize(count);
             Take(std::move(group));
         }
+        return large;
     }
 
     // From the widest down, each cluster gathers those of like width whose middles it spans.

@@ -1,7 +1,7 @@
 // Chooses, from synopses alone, the clusters that are worth writing anew together.
 //
 // Each merge either makes its clusters half again as large or takes a third off the sum of their spans. So
-// an event is rewritten only a logarithmic number of times, and a tidy index is left alone.
+// merging comes to an end, and a tidy index is left alone.
 #pragma once
 
 #include <span>

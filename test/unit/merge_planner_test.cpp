@@ -48,6 +48,10 @@ TEST(MergePlanner, MergesWideClustersWithoutTheNarrowOnesThatTheySpan) {
               (Groups{{0, 2}}));
 }
 
+TEST(MergePlanner, RewritesNoLargeClusterForAFewLateEvents) {
+    EXPECT_EQ(Plan({{{1, 1}, {0, 900}, 60000}, {{1, 1}, {0, 999}, 2000}}), Groups{});
+}
+
 TEST(MergePlanner, MergesSharedClustersThatOverlapInType) {
     EXPECT_EQ(Plan({{{0, 500}, {0, 9}, 16384}, {{501, 999}, {0, 9}, 16384}, {{0, 490}, {10, 19}, 16384}}),
               (Groups{{0, 2}}));
