@@ -26,9 +26,12 @@ Bytes SoundCluster(FuzzedDataProvider& input) {
     };
 
     Bytes cluster;
-    ClusterBuilder builder(kSchema, 1 << 20, [&](std::span<const uint8_t> bytes, const Synopsis&) {
+    auto keep = [&](std::span<const uint8_t> bytes, const Synopsis&) {
         cluster.assign(bytes.begin(), bytes.end());
-    });
+    };
+    const auto codec =
+        static_cast<Codec>(input.ConsumeIntegralInRange(0, static_cast<int>(Codec::kSimple8b)));
+    ClusterBuilder builder(kSchema, 1 << 20, keep, codec);
     int64_t time = 0;
     for (int row = 0; row < rows; ++row) {
         StringSpace space;
