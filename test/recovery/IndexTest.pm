@@ -68,8 +68,9 @@ sub agrees
 		SELECT (SELECT count(*) FROM found), count(*)
 		FROM ((TABLE found EXCEPT ALL TABLE $table) UNION ALL (TABLE $table EXCEPT ALL TABLE found)) differences;
 		SELECT pg_stat_get_xact_numscans('${table}_index'::regclass);
+		SELECT acer.check('${table}_index');
 		COMMIT;});
-	return like($result, qr/^$rows\|0\n1$/, $name);
+	return like($result, qr/^($rows)\|0\n1\n\1$/, $name);
 }
 
 # Runs statements in a backend that cannot write past this offset in any file, and returns its errors.

@@ -48,6 +48,10 @@ def require_same(found: list[str], expected: list[str], what: str) -> None:
                           f"and lacks {missing.total()}, {list(missing)[:5]}")
 
 
+def check_index(database: Psql) -> None:
+    database.run(f"SELECT acer.check({INDEX})")
+
+
 class Session:
     share = 0  # the steps that it takes in a round, at least
 
@@ -178,9 +182,12 @@ class Reader(Session):
 
     def step(self) -> None:
         self.database.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        self.rng.choice([self.compare_events, self.compare_pairs])()
+        self.rng.choice([self.compare_events, self.compare_pairs] * 2 + [self.check])()
         self.database.run("COMMIT")
         self.counts["comparisons"] += 1
+
+    def check(self) -> None:
+        check_index(self.database)
 
     def without_index(self, query: str) -> list[str]:
         self.database.run("SET LOCAL enable_bitmapscan = off; SET LOCAL enable_nestloop = off; "
