@@ -41,8 +41,8 @@ Translation TranslateKey(IndexScanDesc scan, const IndexColumns& columns, const 
         return {};
     }
     return (key.sk_flags & SK_SEARCHARRAY) != 0
-               ? comparison->TranslateArray(key.sk_argument, false, scan->xs_snapshot, scratch)
-               : comparison->Translate({&key.sk_argument, 1}, false, scan->xs_snapshot, scratch);
+               ? comparison->TranslateArray(key.sk_argument, false, scratch)
+               : comparison->Translate({&key.sk_argument, 1}, false, scratch);
 }
 
 Translation TranslateKeys(IndexScanDesc scan, const IndexColumns& columns) {

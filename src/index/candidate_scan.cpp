@@ -160,7 +160,7 @@ private:
 
     // A test for each variable, then one for any row.
     std::span<const KeyPredicate> MakeTests() {
-        TermTranslator translator(table_, index_, columns_, snapshot_, parent_, context_);
+        TermTranslator translator(table_, index_, columns_, parent_, context_);
         KeyPredicate filter;
         if (query_.times) {
             filter.Add(KeyPredicate::Keys(columns_.schema.time_column(), *query_.times));

@@ -114,8 +114,7 @@ std::optional<Comparison> Comparison::Recognize(const Operand& operand, Oid oper
     return recognized ? std::optional(comparison) : std::nullopt;
 }
 
-Translation Comparison::Translate(std::span<const Datum> constants, bool all, Snapshot snapshot,
-                                  MemoryContext scratch) {
+Translation Comparison::Translate(std::span<const Datum> constants, bool all, MemoryContext scratch) {
     if (FindColumnType(operand_.type)->kind == KeyKind::kString) {
         return TranslateStrings(constants, all);
     }
@@ -126,7 +125,7 @@ Translation Comparison::Translate(std::span<const Datum> constants, bool all, Sn
         host::PollInterrupts();
         Intervals keys;
         if (operand_.type == ANYENUMOID && strategy_ != BTEqualStrategyNumber) {
-            keys = EnumKeys(constant, snapshot);
+            keys = EnumKeys(constant);
         } else {
             MemoryContext caller = MemoryContextSwitchTo(scratch);
             const Bounds bounds = FindBounds(constant);
@@ -141,7 +140,7 @@ Translation Comparison::Translate(std::span<const Datum> constants, bool all, Sn
     return {KeyPredicate::Keys(operand_.column, all ? Complement(gathered) : std::move(gathered)), exact};
 }
 
-Translation Comparison::TranslateArray(Datum constants, bool all, Snapshot snapshot, MemoryContext scratch) {
+Translation Comparison::TranslateArray(Datum constants, bool all, MemoryContext scratch) {
     Datum* elements = nullptr;
     bool* nulls = nullptr;
     int count = 0;
@@ -163,7 +162,7 @@ Translation Comparison::TranslateArray(Datum constants, bool all, Snapshot snaps
     if (values.empty() || (all && std::ssize(values) < count)) {
         return {KeyPredicate::Constant(all && count == 0), true};
     }
-    return Translate(values, all, snapshot, scratch);
+    return Translate(values, all, scratch);
 }
 
 Translation Comparison::TranslateStrings(std::span<const Datum> constants, bool all) const {
@@ -186,16 +185,16 @@ Translation Comparison::TranslateStrings(std::span<const Datum> constants, bool 
     return {KeyPredicate::Strings(operand_.column, std::move(strings), negated_), exact};
 }
 
-// An enum's keys are OIDs, which say nothing of order. The query's snapshot sees every label that its rows
-// have.
-Intervals Comparison::EnumKeys(Datum constant, Snapshot snapshot) {
+// An enum's keys are OIDs, which say nothing of order. The labels are read as of now, since a transaction
+// can write one that its snapshot lacks.
+Intervals Comparison::EnumKeys(Datum constant) {
     Intervals keys;
     pg::Call([&] {
         ScanKeyData key;
         ScanKeyInit(&key, Anum_pg_enum_enumtypid, BTEqualStrategyNumber, F_OIDEQ,
                     ObjectIdGetDatum(getBaseType(operand_.declared_type)));
         Relation catalog = table_open(EnumRelationId, AccessShareLock);
-        SysScanDesc scan = systable_beginscan(catalog, EnumTypIdLabelIndexId, true, snapshot, 1, &key);
+        SysScanDesc scan = systable_beginscan(catalog, EnumTypIdLabelIndexId, true, nullptr, 1, &key);
         while (HeapTuple tuple = systable_getnext(scan)) {
             const Key label = IntegerKey(reinterpret_cast<Form_pg_enum>(GETSTRUCT(tuple))->oid);
             if (StrategyHolds(strategy_, Compare(label, constant))) {

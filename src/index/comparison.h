@@ -11,9 +11,7 @@
 #include "cluster/key_predicate.h"
 #include "index/columns.h"
 
-extern "C" {
-#include "utils/snapshot.h"
-}
+extern "C" {}
 
 namespace acer {
 
@@ -40,10 +38,9 @@ public:
 
     // The test that the operator holds for any, or for all, of some constants, none of which is null.
     // `scratch` is reset.
-    Translation Translate(std::span<const Datum> constants, bool all, Snapshot snapshot,
-                          MemoryContext scratch);
+    Translation Translate(std::span<const Datum> constants, bool all, MemoryContext scratch);
     // The same for the elements of an array, which may be null.
-    Translation TranslateArray(Datum constants, bool all, Snapshot snapshot, MemoryContext scratch);
+    Translation TranslateArray(Datum constants, bool all, MemoryContext scratch);
 
 private:
     // The first keys that may be at least, and that are surely above, a constant. None if there are none.
@@ -56,7 +53,7 @@ private:
     explicit Comparison(const Operand& operand) : operand_(operand) {}
 
     Translation TranslateStrings(std::span<const Datum> constants, bool all) const;
-    Intervals EnumKeys(Datum constant, Snapshot snapshot);
+    Intervals EnumKeys(Datum constant);
     Bounds FindBounds(Datum constant);
     Bounds Bisect(Datum constant);
     int Compare(Key key, Datum constant);

@@ -52,9 +52,9 @@ Expr* IndexColumnExpression(Relation table, Relation index, int column) {
     });
 }
 
-TermTranslator::TermTranslator(Relation table, Relation index, const IndexColumns& columns, Snapshot snapshot,
-                               PlanState* parent, ExprContext* context)
-    : columns_(columns), snapshot_(snapshot), parent_(parent), context_(context), scratch_(pg::Call([] {
+TermTranslator::TermTranslator(Relation table, Relation index, const IndexColumns& columns, PlanState* parent,
+                               ExprContext* context)
+    : columns_(columns), parent_(parent), context_(context), scratch_(pg::Call([] {
           return AllocSetContextCreate(CurrentMemoryContext, "acer terms", ALLOCSET_SMALL_SIZES);
       })) {
     for (int column = 0; column < columns.schema.columns; ++column) {
@@ -182,7 +182,7 @@ Translation TermTranslator::TranslateOperator(const OpExpr* expression) {
         return {};
     }
     return constant->is_null ? Exactly(KeyPredicate::Constant(false))
-                             : comparison->Translate({&constant->value, 1}, false, snapshot_, scratch_);
+                             : comparison->Translate({&constant->value, 1}, false, scratch_);
 }
 
 Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expression) {
@@ -200,7 +200,7 @@ Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expr
     if (constant->is_null) {
         return Exactly(KeyPredicate::Constant(false));
     }
-    return comparison->TranslateArray(constant->value, !expression->useOr, snapshot_, scratch_);
+    return comparison->TranslateArray(constant->value, !expression->useOr, scratch_);
 }
 
 std::optional<int> TermTranslator::FindColumn(Node* node) const {

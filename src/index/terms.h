@@ -16,8 +16,8 @@ class TermTranslator {
 public:
     // Whatever names no column is evaluated in `context`, whose per-row memory is reset. If that is null,
     // only literals are known.
-    TermTranslator(Relation table, Relation index, const IndexColumns& columns, Snapshot snapshot,
-                   PlanState* parent, ExprContext* context);
+    TermTranslator(Relation table, Relation index, const IndexColumns& columns, PlanState* parent,
+                   ExprContext* context);
 
     // Narrows `test`, a kAll, by the terms, and returns those that it then does not decide, in order.
     List* Translate(List* terms, KeyPredicate& test);
@@ -40,7 +40,6 @@ private:
     std::optional<Constant> Evaluate(Node* node);
 
     const IndexColumns& columns_;
-    Snapshot snapshot_;
     PlanState* parent_;
     ExprContext* context_;
     MemoryContext scratch_;
