@@ -21,10 +21,19 @@ SET enable_seqscan = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM events WHERE kind = 'a' AND level > 0;
 RESET enable_seqscan;
 
--- Until the next rebuild, the roles are those of the build.
+-- Roles with which a rebuild would fail are refused.
 ALTER INDEX events_kind_at_idx SET (event_type = off);
-INSERT INTO events VALUES ('b', '2024-01-02', 2, '10.0.0.2', '{}');
+ALTER TABLE events_kind_at_idx SET (event_type = off);
 REINDEX INDEX events_kind_at_idx;
+CREATE INDEX untyped ON events USING acer (at, level) WITH (event_type = off);
+ALTER INDEX untyped RESET (event_type);
+
+-- Others are taken, but until the next rebuild the roles are those of the build.
+CREATE TEMP TABLE pairs AS SELECT 1 AS a, 2 AS b;
+CREATE INDEX pairs_index ON pairs USING acer (a, b);
+ALTER INDEX pairs_index SET (event_type = off);
+INSERT INTO pairs VALUES (3, 4);
+SELECT acer.check('pairs_index');
 
 -- Every operator class is valid.
 SELECT opcname, amvalidate(c.oid)

@@ -81,3 +81,10 @@ CREATE OPERATOR CLASS acer.bpchar_ops DEFAULT FOR TYPE bpchar USING acer AS OPER
 CREATE OPERATOR CLASS acer.uuid_ops DEFAULT FOR TYPE uuid USING acer AS OPERATOR 3 =;
 CREATE OPERATOR CLASS acer.inet_ops DEFAULT FOR TYPE inet USING acer AS OPERATOR 3 =;
 
+
+CREATE FUNCTION _after_alter_index() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'acer_after_alter_index' LANGUAGE c;
+CREATE EVENT TRIGGER acer_after_alter_index ON ddl_command_end WHEN TAG IN ('ALTER INDEX', 'ALTER TABLE')
+    EXECUTE FUNCTION _after_alter_index();
+ALTER EVENT TRIGGER acer_after_alter_index ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_after_alter_index IS 'refuses options with which an index could not be rebuilt';

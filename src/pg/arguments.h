@@ -6,6 +6,7 @@
 #include "pg/guard.h"
 
 extern "C" {
+#include "commands/event_trigger.h"
 #include "utils/builtins.h"
 }
 
@@ -20,6 +21,15 @@ inline Datum RequiredArgument(FunctionCallInfo fcinfo, int number, const char* n
 
 inline const char* TextArgument(FunctionCallInfo fcinfo, int number, const char* name) {
     return pg::Call([&] { return TextDatumGetCString(RequiredArgument(fcinfo, number, name)); });
+}
+
+// The statement that fired an event trigger. This calls the server directly.
+inline const Node* EventTriggerCommand(FunctionCallInfo fcinfo) {
+    if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) {
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function must be called as an event trigger"));
+    }
+    return reinterpret_cast<EventTriggerData*>(fcinfo->context)->parsetree;
 }
 
 }  // namespace acer

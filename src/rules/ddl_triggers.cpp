@@ -1,6 +1,7 @@
 // The event triggers that keep the stored rules and declarations true to the users' DDL. They fire for
 // everybody, so they need no privileges, use no search_path, and touch only the rows of relations that the
 // command has locked.
+#include "pg/arguments.h"
 #include "pg/nodes.h"
 #include "rules/declaration.h"
 #include "rules/relations.h"
@@ -11,7 +12,6 @@ extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "executor/spi.h"
 }
@@ -20,14 +20,6 @@ namespace acer {
 namespace {
 
 using pg::Each;
-
-const Node* CommandOf(FunctionCallInfo fcinfo) {
-    if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) {
-        ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("function must be called as an event trigger"));
-    }
-    return pg::As<EventTriggerData>(fcinfo->context)->parsetree;
-}
 
 void ForgetRelation(Oid relation) {
     store::RemoveRule(relation);
@@ -74,7 +66,7 @@ void HandOverRules(Oid table) {
 }  // namespace
 
 ACER_FUNCTION(acer_after_drop) {
-    const bool by_alter_table = IsA(CommandOf(fcinfo), AlterTableStmt);
+    const bool by_alter_table = IsA(EventTriggerCommand(fcinfo), AlterTableStmt);
     SPI_connect();
     // Not read-only, because DROP INDEX CONCURRENTLY leaves no snapshot to borrow.
     SPI_execute("SELECT classid, objid, objsubid FROM pg_catalog.pg_event_trigger_dropped_objects()", false,
@@ -99,7 +91,7 @@ ACER_FUNCTION(acer_after_drop) {
 }
 
 ACER_FUNCTION(acer_after_alter) {
-    const auto* command = pg::As<AlterTableStmt>(CommandOf(fcinfo));
+    const auto* command = pg::As<AlterTableStmt>(EventTriggerCommand(fcinfo));
     if (!IsA(command, AlterTableStmt)) {
         PG_RETURN_VOID();
     }
