@@ -8,7 +8,8 @@ from psql import ConnectionLost, Psql
 KINDS = {"common": 70, "usual": 25, "rare": 4, "odd": 1}  # with their weights
 EVERY_KIND = "kind IN (" + ", ".join(f"'{kind}'" for kind in KINDS) + ")"
 TABLE = "acer_soak.events"
-INDEX = "'acer_soak.events_index'::regclass"
+INDEXES = """(SELECT c.oid::regclass AS index FROM pg_class c JOIN pg_am a ON a.oid = c.relam
+    WHERE amname = 'acer' AND relkind = 'i' AND relnamespace = 'acer_soak'::regnamespace) AS indexes"""
 
 
 class WrongAnswer(Exception):
@@ -23,7 +24,7 @@ class Event(NamedTuple):
 
 def using_index(database: Psql, query: str) -> list[str]:
     """Runs a query in the caller's transaction, and insists that it read the index."""
-    scans = f"SELECT pg_stat_get_xact_numscans({INDEX})"
+    scans = f"SELECT sum(pg_stat_get_xact_numscans(index)) FROM {INDEXES}"
     before = database.value(scans)
     rows = database.run(query)
     if database.value(scans) == before:
@@ -49,7 +50,7 @@ def require_same(found: list[str], expected: list[str], what: str) -> None:
 
 
 def check_index(database: Psql) -> None:
-    database.run(f"SELECT acer.check({INDEX})")
+    database.run(f"SELECT acer.check(index) FROM {INDEXES}")
 
 
 class Session:

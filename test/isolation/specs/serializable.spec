@@ -30,6 +30,12 @@ step sign
     INSERT INTO signatures SELECT count(*) FROM found
     RETURNING events, pg_stat_get_xact_numscans('events_index'::regclass) > 0 AS used_index;
 }
+step sign_by_bitmap
+{
+    SET LOCAL enable_seqscan = off;
+    INSERT INTO signatures SELECT count(*) FROM events WHERE kind = 'a'
+    RETURNING events, pg_stat_get_xact_numscans('events_index'::regclass) > 0 AS used_index;
+}
 step auditor_commit { COMMIT; }
 
 session clerk
@@ -51,5 +57,9 @@ permutation look insert sign auditor_commit clerk_commit
 permutation look delete sign auditor_commit clerk_commit
 # The read comes when the new row is in the table, but not yet in the index.
 permutation look close_gate insert sign open_gate auditor_commit clerk_commit
+# The same holds for an ordinary query, which makes a bitmap scan.
+permutation look sign_by_bitmap insert auditor_commit clerk_commit
+permutation look sign_by_bitmap delete auditor_commit clerk_commit
+permutation look insert sign_by_bitmap auditor_commit clerk_commit
 # A clerk who has not looked can be put after the auditor, so both commit.
 permutation sign insert auditor_commit clerk_commit
