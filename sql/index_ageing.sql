@@ -21,6 +21,13 @@ INSERT INTO t SELECT i % 2, i, i % 100 FROM generate_series(40001, 80000) i;
 VACUUM t;
 SELECT dead_events, acer.check('t_index') FROM acer.index_stats('t_index');
 
+-- With no other session on the index, a merge reuses pages as it goes, so the file hardly grows.
+TRUNCATE t;
+INSERT INTO t SELECT i % 16, i, hashint4(i) FROM generate_series(1, 100000) i;
+SELECT pg_relation_size('t_index') AS size, clusters FROM state \gset
+VACUUM t;
+SELECT clusters < :clusters AS has_merged, pg_relation_size('t_index') < 1.2 * :size AS has_reused_pages FROM state;
+
 -- How many clusters a search for one event must read.
 CREATE FUNCTION pg_temp.clusters_read(condition text) RETURNS int LANGUAGE sql AS $$
     SELECT substring(line FROM 'read=(\d+)')::int

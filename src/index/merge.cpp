@@ -13,12 +13,16 @@ constexpr uint64_t kBudgetRatio = 4;
 constexpr uint64_t kLeastBudgetLoads = 16;
 // A round's clusters may be worth merging with each other, but each round leaves pages to be freed.
 constexpr int kMaxRounds = 3;
+// A round is published in so many steps, each of which may reuse the pages that the last one left.
+constexpr uint64_t kSteps = 8;
 
 class Merger {
 public:
-    Merger(Relation index, const Schema& schema, BufferAccessStrategy strategy)
+    Merger(Relation index, const Schema& schema, BufferAccessStrategy strategy,
+           const std::function<void()>& sweep)
         : index_(index),
           schema_(schema),
+          sweep_(sweep),
           meta_(pg::Call([&] { return ReadMeta(index); })),
           pages_(index, false, strategy),
           writer_(index, meta_, true),
@@ -40,20 +44,35 @@ public:
         Vector<MergeGroup> groups = PlanMerges(schema_, candidates, builder_.capacity());
         // If the budget runs out, let it go to the groups that spare queries the most clusters.
         std::ranges::sort(groups, std::greater(), [](const MergeGroup& group) { return group.size(); });
+        const uint64_t merged_before = merged_events_;
+        uint64_t published = merged_events_;
         for (auto group = groups.begin(); group != groups.end() && merged_events_ < budget; ++group) {
+            if (merged_events_ - published > events / kSteps) {
+                PublishStep(clusters);
+                published = merged_events_;
+            }
             Merge(*group, clusters);
         }
         pages_.Release();
-        if (std::erase_if(clusters, [](const Entry& cluster) { return !cluster.data.exists(); }) == 0) {
+        if (merged_events_ == merged_before) {
             return false;
         }
-        std::ranges::move(std::exchange(written_, {}), std::back_inserter(clusters));
-        meta_.root = ExtendDirectory(pages_, writer_, schema_, {}, std::move(clusters));
-        Publish(index_, meta_, writer_);
+        PublishStep(clusters);
+        written_.clear();
         return true;
     }
 
 private:
+    void PublishStep(const Entries& old_clusters) {
+        Entries clusters = written_;
+        std::ranges::copy_if(old_clusters, std::back_inserter(clusters),
+                             [](const Entry& cluster) { return cluster.data.exists(); });
+        meta_.root = ExtendDirectory(pages_, writer_, schema_, {}, std::move(clusters));
+        pages_.Release();
+        Publish(index_, meta_, writer_);
+        sweep_();
+    }
+
     // Leaves the group's entries empty.
     void Merge(const MergeGroup& group, Entries& clusters) {
         for (const uint32_t member : group) {
@@ -70,6 +89,7 @@ private:
 
     Relation index_;
     const Schema& schema_;
+    const std::function<void()>& sweep_;
     Meta meta_;
     PageReader pages_;
     ExtentWriter writer_;
@@ -85,13 +105,11 @@ void Rewrite(ClusterReader& reader, std::span<const uint32_t> rows, ClusterBuild
     reader.ForEachEvent(rows, [&](Tid tid, const Cells& cells) { builder.Add(tid, cells); });
 }
 
-bool MergeClusters(Relation index, const Schema& schema, BufferAccessStrategy strategy) {
-    Merger merger(index, schema, strategy);
-    int rounds = 0;
-    while (rounds < kMaxRounds && merger.RunRound()) {
-        ++rounds;
+void MergeClusters(Relation index, const Schema& schema, BufferAccessStrategy strategy,
+                   const std::function<void()>& sweep) {
+    Merger merger(index, schema, strategy, sweep);
+    for (int round = 0; round < kMaxRounds && merger.RunRound(); ++round) {
     }
-    return rounds != 0;
 }
 
 }  // namespace acer

@@ -4,6 +4,7 @@
 #include "index/columns.h"
 #include "index/event_buffer.h"
 #include "index/merge.h"
+#include "index/readers.h"
 #include "index/routines.h"
 #include "index/seal.h"
 
@@ -151,12 +152,12 @@ Vector<uint8_t> FindExtentPages(const IndexVacuumInfo& info, const Schema& schem
     return reachable;
 }
 
-void StampAsFreed(Relation index, Buffer buffer) {
+void StampAsFreed(Relation index, Buffer buffer, FullTransactionId stamp) {
     const bool sound = HasRightChecksum(BufferGetPage(buffer));
     GenericXLogState* record = GenericXLogStart(index);
     // A full image, so that a standby's copy loses its own mark too before it is written.
     Page page = GenericXLogRegisterBuffer(record, buffer, GENERIC_XLOG_FULL_IMAGE);
-    LabelOf(page).freed_at = U64FromFullTransactionId(ReadNextFullTransactionId());
+    LabelOf(page).freed_at = U64FromFullTransactionId(stamp);
     LabelOf(page).verified = 0;
     if (sound) {
         SetChecksum(page);
@@ -164,19 +165,23 @@ void StampAsFreed(Relation index, Buffer buffer) {
     GenericXLogFinish(record);
 }
 
-// An extent's page that is unreachable was replaced, or left by a seal that failed. Readers may still be on
-// it, so it is stamped now and reused once every snapshot that exists now is gone.
-void SweepPage(const IndexVacuumInfo& info, const Meta& meta, BlockNumber block,
+// An extent's page that is unreachable was replaced, or left by a seal that failed. If readers may still be
+// on it, it is stamped now and reused once every snapshot that exists now is gone. If not, it is free at
+// once.
+void SweepPage(const IndexVacuumInfo& info, const Meta& meta, BlockNumber block, bool may_have_readers,
                IndexBulkDeleteResult& stats) {
     const Buffer buffer = ReadIndexPage(info.index, block, info.strategy);
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     Page page = BufferGetPage(buffer);
-    const bool reusable = IsReusable(page, meta.head.serial);
     const bool is_extent = LabelOf(page).kind == PageKind::kExtent;
-    if (is_extent && LabelOf(page).freed_at == 0) {
-        StampAsFreed(info.index, buffer);
-        ++stats.pages_newly_deleted;
+    const bool is_unstamped = is_extent && LabelOf(page).freed_at == 0;
+    if (is_extent && !may_have_readers && !IsReusable(page, meta.head.serial)) {
+        StampAsFreed(info.index, buffer, FirstNormalFullTransactionId);
+    } else if (is_unstamped) {
+        StampAsFreed(info.index, buffer, ReadNextFullTransactionId());
     }
+    const bool reusable = IsReusable(page, meta.head.serial);
+    stats.pages_newly_deleted += is_unstamped ? 1 : 0;
     UnlockReleaseBuffer(buffer);
     stats.pages_deleted += reusable || is_extent ? 1 : 0;
     if (reusable) {
@@ -205,11 +210,12 @@ void Sweep(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteRes
     stats.num_pages = pg::Call([&] { return RelationGetNumberOfBlocks(info.index); });
     stats.pages_deleted = stats.pages_free = 0;
     const Vector<uint8_t> reachable = FindExtentPages(info, schema, meta, stats.num_pages);
+    const bool may_have_readers = MayHaveReaders(info.index);
     pg::Call([&] {
         for (BlockNumber block = kMetaBlock + 1; block < stats.num_pages; ++block) {
             if (reachable[block] == 0) {
                 pg::VacuumDelayPoint();
-                SweepPage(info, meta, block, stats);
+                SweepPage(info, meta, block, may_have_readers, stats);
             }
         }
         IndexFreeSpaceMapVacuum(info.index);
@@ -220,11 +226,10 @@ void CleanUp(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteR
     Seal(info.index, schema, BufferPagesOption(info.index) / kEarlySealRatio);
     stats.num_index_tuples = CountEvents(info.index, schema, pg::Call([&] { return ReadMeta(info.index); }));
     stats.estimated_count = false;
-    // Before the merge, to give it the pages that the last VACUUM stamped; after it, to stamp those it left.
-    Sweep(info, schema, stats);
-    if (MergeClusters(info.index, schema, info.strategy)) {
-        Sweep(info, schema, stats);
-    }
+    // Before the merge too, to give it the pages that the last VACUUM stamped.
+    const auto sweep = [&] { Sweep(info, schema, stats); };
+    sweep();
+    MergeClusters(info.index, schema, info.strategy, sweep);
 }
 
 template <typename Body>
