@@ -5,6 +5,8 @@ namespace {
 
 // An open cluster keeps some kilobytes of tables.
 constexpr size_t kMostOpenClusters = 1024;
+// So many times place the end of a batch well enough.
+constexpr size_t kMostSamples = 128;
 
 // An event is held once for each variable that it passes, so variables that share clusters share the limits.
 BatchLimits ShareLimits(BatchLimits limits, const ClusterSet& clusters) {
@@ -137,7 +139,8 @@ size_t BatchPlanner::CountEvents(Interval times) {
 
 // Where clusters overlap, the first times of their frames are an even sample of their events.
 std::optional<Key> BatchPlanner::TimeAfterEvents(Interval times, size_t events) {
-    const size_t frames = DivideUp(events, kFrameRows);
+    const size_t stride = DivideUp(DivideUp(events, kFrameRows), kMostSamples);
+    const size_t samples = DivideUp(events, kFrameRows * stride);
     Vector<Key> earliest;  // a heap, with the latest of them on top
     for (const uint32_t cluster : live_) {
         if (!clusters_[cluster].times.Overlaps(times)) {
@@ -146,17 +149,18 @@ std::optional<Key> BatchPlanner::TimeAfterEvents(Interval times, size_t events) 
         host::PollInterrupts();
         ClusterReader& reader = clusters_.Open(cluster);
         uint32_t frame = DivideUp(reader.RowsBefore(times.low), kFrameRows);
-        for (; frame * kFrameRows < reader.rows() && times.Contains(reader.FrameTime(frame)); ++frame) {
+        for (; frame * kFrameRows < reader.rows() && times.Contains(reader.FrameTime(frame));
+             frame += stride) {
             earliest.push_back(reader.FrameTime(frame));
             std::ranges::push_heap(earliest);
-            if (earliest.size() > frames) {
+            if (earliest.size() > samples) {
                 std::ranges::pop_heap(earliest);
                 earliest.pop_back();
                 times.high = earliest.front();
             }
         }
     }
-    return earliest.size() == frames ? std::optional(earliest.front()) : std::nullopt;
+    return earliest.size() == samples ? std::optional(earliest.front()) : std::nullopt;
 }
 
 std::optional<Tid> BatchPlanner::FirstTid(Key time, Tid from) {

@@ -94,18 +94,31 @@ public:
         return Load<T>(Read(offset, sizeof(T)));
     }
     // Calls visit(i, bytes) for `size` bytes at offset_of(i), for each i below `count`. Waiting for memory is
-    // most of a query's time, so on reaching a piece it asks for all that it will read there.
+    // most of a query's time, so it asks for the first `likely` bytes of each some reads ahead.
     template <typename OffsetOf, typename Visitor>
-    void ReadEach(size_t count, size_t size, OffsetOf offset_of, Visitor visit) {
-        for (size_t i = 0, ahead = 0; i < count; ++i) {
-            const uint8_t* bytes = Read(offset_of(i), size);
-            if (ahead <= i) {
-                Prefetch(offset_of(i), size);
-                for (ahead = i + 1; ahead < count && Prefetch(offset_of(ahead), size);) {
-                    ++ahead;
-                }
+    void ReadEach(size_t count, size_t size, size_t likely, OffsetOf offset_of, Visitor visit) {
+        const size_t lead = std::min(count, DivideUp(kLinesAhead, likely / kCacheLine + 1));
+        for (size_t i = 0; i < lead; ++i) {
+            Prefetch(offset_of(i), likely);
+        }
+        for (size_t i = 0; i < count; ++i) {
+            if (i + lead < count) {
+                Prefetch(offset_of(i + lead), likely);
             }
-            visit(i, bytes);
+            visit(i, Read(offset_of(i), size));
+        }
+    }
+    // Only a hint to the processor: the bytes need not exist.
+    void Prefetch(size_t offset, size_t size) {
+        if (offset - expected_.start >= expected_.end - expected_.start) {
+            expected_ = offset < size_ ? Expect(offset) : Piece{};
+        }
+        if (expected_.data != nullptr) {
+            const size_t end = std::min(offset + size, expected_.end) - expected_.start;
+            for (size_t line = (offset - expected_.start) / kCacheLine * kCacheLine; line < end;
+                 line += kCacheLine) {
+                __builtin_prefetch(expected_.data + line);
+            }
         }
     }
     void Copy(size_t offset, size_t size, void* out);
@@ -123,25 +136,20 @@ protected:
 
     // The piece that holds `offset`, which is less than size().
     virtual Piece Fetch(size_t offset) = 0;
+    // Where Fetch() will probably find that piece. Its data may be null or stale, and must not be read.
+    virtual Piece Expect(size_t /*offset*/) { return {nullptr, 0, size_}; }
 
 private:
-    // False if the bytes are not at hand.
-    bool Prefetch(size_t offset, size_t size) const {
-        constexpr size_t kCacheLine = 64;
-        if (offset < piece_.start || offset + size > piece_.end) {
-            return false;
-        }
-        for (size_t line = 0; line < size; line += kCacheLine) {
-            __builtin_prefetch(piece_.data + (offset - piece_.start) + line);
-        }
-        return true;
-    }
+    static constexpr size_t kCacheLine = 64;
+    static constexpr size_t kLinesAhead = 48;
+
     const uint8_t* ReadElsewhere(size_t offset, size_t size);
     void CheckBounds(size_t offset, size_t size) const;
     void MoveTo(size_t offset);
 
     size_t size_;
     Piece piece_;
+    Piece expected_;
     Bytes joined_;
 };
 

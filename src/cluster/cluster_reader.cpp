@@ -113,7 +113,7 @@ Intervals ClusterReader::CodesOf(const KeyPredicate& test) {
 
 void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Selection& selection) {
     const ColumnHeader& header = columns_[test.column].header;
-    const Intervals codes = CodesOf(test);
+    Intervals codes = CodesOf(test);
     if (codes.empty()) {
         IntersectSelection(selection, {});
     } else if (codes.front() == Interval{0, header.map.max_code}) {
@@ -126,6 +126,10 @@ void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Select
         }
         IntersectSelection(selection, timely);
     } else {
+        // No row has a greater code, and a bound of all ones needs no comparison.
+        if (codes.back().high == header.map.max_code) {
+            codes.back().high = kMaxKey >> (64 - header.map.width());
+        }
         RangeBitmap(source_, header.codes_offset, header.map.width()).Filter(codes, kernel, selection);
     }
 }
@@ -155,7 +159,15 @@ uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
         const Key found = TimeAt(row);
         return found > time || (found == time && (tid == 0 || TidAt(row) >= tid));
     };
-    return FirstWhere({0, rows() - 1}, reached).value_or(rows());
+    // The table of frames costs no read, so it narrows the search first.
+    const auto first_frame_past = [&](auto is_past) {
+        const uint32_t frames = times().frames();
+        return FirstWhere({0, frames - 1}, [&](uint64_t frame) { return is_past(FrameTime(frame)); }).value_or(frames);
+    };
+    const uint64_t begun = first_frame_past([&](Key start) { return start >= time; });
+    const uint64_t ended = tid == 0 ? begun : first_frame_past([&](Key start) { return start > time; });
+    const uint64_t end = std::min<uint64_t>(ended * kFrameRows, rows());
+    return end == 0 ? 0 : FirstWhere({begun == 0 ? 0 : (begun - 1) * kFrameRows, end - 1}, reached).value_or(end);
 }
 
 void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out) {

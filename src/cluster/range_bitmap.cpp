@@ -5,56 +5,74 @@ namespace {
 
 // Past this many intervals it is cheaper to put each row's code together and look it up.
 constexpr size_t kMaxKernelIntervals = 64;
-// Testing whether any row is undecided costs about as much as a slice.
+// So many slices decide nearly every chunk. They are compared with no branch, which would be mispredicted.
+constexpr int kSurelyReadSlices = 12;
 constexpr int kSlicesBetweenTests = 4;
 
 // The compiler makes of this one AVX2 register, or whatever the baseline processor has.
 using Lanes = uint64_t __attribute__((vector_size(sizeof(ChunkMask))));
 
-// Adds to `passed` those of `rows` whose code is in `codes`. A row is "at" a bound while all its bits so
-// far equal the bound's, and the first bit that differs puts it on one side for good.
-[[gnu::always_inline]] inline void Compare(const uint8_t* slices, int width, Interval codes,
-                                           const ChunkMask& rows, ChunkMask& passed) {
-    Lanes inside;
-    std::memcpy(&inside, rows.data(), sizeof(inside));
-    Lanes at_low = codes.low == 0 ? Lanes{} : inside;
-    Lanes at_high = inside;
-    for (int bit = width - 1; bit >= 0;) {
-        for (const int last = std::max(0, bit - kSlicesBetweenTests + 1); bit >= last; --bit) {
+// Keeps the rows whose code is at most `bound`, or at least; `bound` has a word for each of its bits. A row
+// is undecided while all its bits so far equal the bound's, and the first bit that differs puts it on one
+// side for good.
+template <bool AtMost>
+[[gnu::always_inline]] inline void KeepSide(const uint8_t* slices, int width, const uint64_t* bound,
+                                            Lanes& rows) {
+    Lanes undecided = rows;
+    for (int next = 0, stop = kSurelyReadSlices;; stop += kSlicesBetweenTests) {
+        for (; next < std::min(stop, width); ++next) {
             Lanes slice;
-            std::memcpy(&slice, slices, sizeof(slice));
-            slices += sizeof(slice);
-            const uint64_t low = 0 - (codes.low >> bit & 1);
-            const uint64_t high = 0 - (codes.high >> bit & 1);
-            const Lanes leaves_low = at_low & (slice ^ low);
-            const Lanes leaves_high = at_high & (slice ^ high);
-            inside &= ~((leaves_low & ~slice) | (leaves_high & slice));
-            at_low ^= leaves_low;
-            at_high ^= leaves_high;
+            std::memcpy(&slice, slices + next * sizeof(slice), sizeof(slice));
+            const Lanes decided = undecided & (slice ^ bound[next]);
+            rows &= ~(decided & (AtMost ? slice : ~slice));
+            undecided ^= decided;
         }
-        const Lanes undecided = at_low | at_high;
-        if ((undecided[0] | undecided[1] | undecided[2] | undecided[3]) == 0) {
-            break;
+        if (next == width || (undecided[0] | undecided[1] | undecided[2] | undecided[3]) == 0) {
+            return;
         }
-    }
-    for (uint32_t word = 0; word < kChunkWords; ++word) {
-        passed[word] |= inside[word];
     }
 }
 
-[[gnu::always_inline]] inline void CompareAll(const uint8_t* slices, int width, IntervalSpan codes,
-                                              ChunkMask& rows) {
-    ChunkMask passed{};
-    for (const Interval& interval : codes) {
-        Compare(slices, width, interval, rows, passed);
+// A comparison of chunks with a set of codes.
+class Comparison {
+public:
+    Comparison(IntervalSpan codes, int width) : codes_(codes), width_(width) {
+        bounds_.reserve(2 * codes.size() * width);
+        for (const Interval& interval : codes) {
+            for (const uint64_t bound : {interval.low, interval.high}) {
+                for (int bit = width - 1; bit >= 0; --bit) {
+                    bounds_.push_back(0 - (bound >> bit & 1));
+                }
+            }
+        }
     }
-    rows = passed;
-}
 
-using KernelFunction = void (*)(const uint8_t*, int, IntervalSpan, ChunkMask&);
+    [[gnu::always_inline]] void Apply(const uint8_t* slices, ChunkMask& rows) const {
+        Lanes passed{};
+        const uint64_t* bounds = bounds_.data();
+        for (const Interval& interval : codes_) {
+            Lanes inside;
+            std::memcpy(&inside, rows.data(), sizeof(inside));
+            if (interval.low != 0) {
+                KeepSide<false>(slices, width_, bounds, inside);
+            }
+            if (std::countr_one(interval.high) < width_) {
+                KeepSide<true>(slices, width_, bounds + width_, inside);
+            }
+            passed |= inside;
+            bounds += 2 * static_cast<size_t>(width_);
+        }
+        std::memcpy(rows.data(), &passed, sizeof(passed));
+    }
 
-void ComparePortably(const uint8_t* slices, int width, IntervalSpan codes, ChunkMask& rows) {
-    CompareAll(slices, width, codes, rows);
+private:
+    IntervalSpan codes_;
+    int width_;
+    Vector<uint64_t> bounds_;
+};
+
+void ComparePortably(const Comparison& comparison, const uint8_t* slices, ChunkMask& rows) {
+    comparison.Apply(slices, rows);
 }
 
 uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
@@ -76,13 +94,13 @@ void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, Chunk
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] void CompareWithAvx2(const uint8_t* slices, int width, IntervalSpan codes,
+[[gnu::target("avx2")]] void CompareWithAvx2(const Comparison& comparison, const uint8_t* slices,
                                              ChunkMask& rows) {
-    CompareAll(slices, width, codes, rows);
+    comparison.Apply(slices, rows);
 }
 #endif
 
-KernelFunction FunctionOf([[maybe_unused]] Kernel kernel) {
+auto FunctionOf([[maybe_unused]] Kernel kernel) {
 #ifdef __x86_64__
     if (kernel == Kernel::kAvx2) {
         return CompareWithAvx2;
@@ -138,24 +156,34 @@ uint32_t WriteRangeBitmap(std::span<const uint64_t> codes, int width, Bytes& out
 }
 
 void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection) const {
-    const KernelFunction compare = codes.size() > kMaxKernelIntervals ? CompareRowByRow : FunctionOf(kernel);
-    Vector<SelectedChunk*> occupied;
-    occupied.reserve(selection.size());
+    Vector<SelectedChunk*> occupied(selection.size());
+    size_t count = 0;
     for (SelectedChunk& selected : selection) {
-        if (!selected.empty()) {
-            occupied.push_back(&selected);
-        }
+        occupied[count] = &selected;
+        count += selected.empty() ? 0 : 1;
     }
-    source_.ReadEach(
-        occupied.size(), chunk_size(), [&](size_t i) { return ChunkOffset(occupied[i]->chunk); },
-        [&](size_t i, const uint8_t* slices) { compare(slices, width_, codes, occupied[i]->mask); });
+    const auto for_each_chunk = [&](auto compare) {
+        source_.ReadEach(
+            count, chunk_size(), std::min(width_, kSurelyReadSlices) * sizeof(ChunkMask),
+            [&](size_t i) { return ChunkOffset(occupied[i]->chunk); },
+            [&](size_t i, const uint8_t* slices) { compare(slices, occupied[i]->mask); });
+    };
+    if (codes.size() > kMaxKernelIntervals) {
+        for_each_chunk(
+            [&](const uint8_t* slices, ChunkMask& rows) { CompareRowByRow(slices, width_, codes, rows); });
+        return;
+    }
+    const Comparison comparison(codes, width_);
+    const auto compare = FunctionOf(kernel);
+    for_each_chunk([&](const uint8_t* slices, ChunkMask& rows) { compare(comparison, slices, rows); });
 }
 
 Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
     Vector<uint64_t> codes(rows.size());
     if (width_ != 0) {
         source_.ReadEach(
-            rows.size(), chunk_size(), [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
+            rows.size(), chunk_size(), chunk_size(),
+            [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
             [&](size_t i, const uint8_t* slices) {
                 codes[i] = CodeOf(slices, width_, rows[i] % kChunkRows);
             });

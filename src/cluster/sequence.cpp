@@ -176,7 +176,7 @@ Vector<uint64_t> Sequence::Get(std::span<const uint32_t> rows) const {
     Vector<Place> places(rows.size());
     std::ranges::transform(rows, places.begin(), [&](uint32_t row) { return PlaceOf(row); });
     source_.ReadEach(
-        rows.size(), 16, [&](size_t i) { return places[i].offset; },
+        rows.size(), 16, 16, [&](size_t i) { return places[i].offset; },
         [&](size_t i, const uint8_t* words) {
             numbers[i] = Base(rows[i] / kFrameRows) + LoadBits(words, places[i].shift, places[i].width);
         });

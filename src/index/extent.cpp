@@ -161,7 +161,11 @@ const uint8_t* PageReader::Read(ByteSource* user, BlockNumber block, uint64_t ow
 }
 
 ExtentSource::ExtentSource(PageReader& pages, const ExtentRef& extent)
-    : ByteSource(extent.size), pages_(pages), extent_(extent), page_count_(CountPages(extent.size)) {
+    : ByteSource(extent.size),
+      pages_(pages),
+      extent_(extent),
+      page_count_(CountPages(extent.size)),
+      prefix_size_(PrefixSize(page_count_)) {
     CheckStored(page_count_ <= kMaxPages, "An extent has an impossible size.");
 }
 
@@ -187,14 +191,28 @@ const Vector<BlockNumber>& ExtentSource::Blocks() {
     return blocks_;
 }
 
-ByteSource::Piece ExtentSource::Fetch(size_t offset) {
-    const size_t prefix = PrefixSize(page_count_);
-    const auto ordinal = static_cast<uint32_t>((prefix + offset) / kPayloadSize);
-    const size_t end = std::min(size(), (ordinal + 1) * kPayloadSize - prefix);
+uint32_t ExtentSource::OrdinalOf(size_t offset) const {
+    return static_cast<uint32_t>((prefix_size_ + offset) / kPayloadSize);
+}
+
+ByteSource::Piece ExtentSource::PieceOn(uint32_t ordinal, const uint8_t* payload) const {
+    const size_t end = std::min(size(), (ordinal + 1) * kPayloadSize - prefix_size_);
     if (ordinal == 0) {
-        return {ReadHead() + prefix, 0, end};
+        return {payload != nullptr ? payload + prefix_size_ : nullptr, 0, end};
     }
-    return {pages_.Read(this, Blocks()[ordinal], extent_.id, ordinal), ordinal * kPayloadSize - prefix, end};
+    return {payload, ordinal * kPayloadSize - prefix_size_, end};
+}
+
+ByteSource::Piece ExtentSource::Fetch(size_t offset) {
+    const uint32_t ordinal = OrdinalOf(offset);
+    return PieceOn(ordinal,
+                   ordinal == 0 ? ReadHead() : pages_.Read(this, Blocks()[ordinal], extent_.id, ordinal));
+}
+
+ByteSource::Piece ExtentSource::Expect(size_t offset) {
+    const uint32_t ordinal = OrdinalOf(offset);
+    const Buffer buffer = RecentBuffer(pages_.index_, ordinal == 0 ? extent_.head : Blocks()[ordinal]);
+    return PieceOn(ordinal, buffer > 0 ? PayloadOf(pg::PrefetchSharedBuffer(buffer)) : nullptr);
 }
 
 }  // namespace acer

@@ -69,11 +69,15 @@ public:
 
 private:
     Piece Fetch(size_t offset) override;
+    Piece Expect(size_t offset) override;
+    uint32_t OrdinalOf(size_t offset) const;
+    Piece PieceOn(uint32_t ordinal, const uint8_t* payload) const;
     const uint8_t* ReadHead();
 
     PageReader& pages_;
     ExtentRef extent_;
     size_t page_count_;
+    size_t prefix_size_;
     Vector<BlockNumber> blocks_;
 };
 
