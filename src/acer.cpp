@@ -1,6 +1,6 @@
 // The library's entry point.
 #include "index/access_method.h"
-#include "pg/server.h"
+#include "pg/memory.h"
 #include "query/planner.h"
 #include "query/settings.h"
 #include "rules/runner.h"
@@ -14,6 +14,7 @@ PGDLLEXPORT void _PG_init(void);
 }
 
 void _PG_init(void) {
+    acer::pg::KeepFreedMemory();
     acer::InitializeAccessMethod();
     acer::DefineQuerySettings();
     acer::InstallPlannerHook();

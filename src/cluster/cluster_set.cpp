@@ -5,7 +5,6 @@ namespace {
 
 constexpr size_t kMostCounted = 4;
 
-// The keys that the first column can have in an event that passes. A null has key zero.
 Intervals FirstKeys(const KeyPredicate& test) {
     const bool is_any = test.kind == KeyPredicate::Kind::kAny;
     if (is_any || test.kind == KeyPredicate::Kind::kAll) {

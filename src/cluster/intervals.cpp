@@ -1,6 +1,19 @@
 #include "cluster/intervals.h"
 
 namespace acer {
+namespace {
+
+Intervals Clip(IntervalSpan set, Interval range) {
+    set = Overlapping(set, range);
+    Intervals clipped(set.begin(), set.end());
+    if (!clipped.empty()) {
+        clipped.front().low = std::max(clipped.front().low, range.low);
+        clipped.back().high = std::min(clipped.back().high, range.high);
+    }
+    return clipped;
+}
+
+}  // namespace
 
 Intervals Normalize(Intervals intervals) {
     std::ranges::sort(intervals, {}, &Interval::low);
@@ -13,6 +26,9 @@ Intervals Normalize(Intervals intervals) {
 
 // Which interval comes next cannot be predicted, so the loop has no branch on it.
 Intervals Intersect(IntervalSpan left, IntervalSpan right) {
+    if (left.size() == 1 || right.size() == 1) {
+        return left.size() == 1 ? Clip(right, left.front()) : Clip(left, right.front());
+    }
     Intervals set(left.size() + right.size());
     size_t size = 0;
     for (size_t l = 0, r = 0; l < left.size() && r < right.size();) {

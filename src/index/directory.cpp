@@ -49,31 +49,42 @@ size_t CountEntries(const Schema& schema, const ExtentRef& list) {
     return list.size / EntrySize(schema);
 }
 
-Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list) {
+void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list, IntervalSpan first_keys,
+                  const std::function<void(const Entry&)>& visit) {
     if (!list.exists()) {
-        return {};
+        return;
     }
     host::PollInterrupts();
-    Entries entries(CountEntries(schema, list));
     ExtentSource source(pages, list);
-    const Bytes bytes = source.Copy({0, static_cast<uint32_t>(entries.size() * EntrySize(schema))});
-    CheckStored(source.ReadValue<uint32_t>(bytes.size()) == Checksum(bytes),
-                "The directory fails its checksum.");
-    const uint8_t* next = bytes.data();
-    const auto take = [&](auto& by_column) {
-        by_column.resize(schema.columns);
-        std::memcpy(by_column.data(), next, std::span(by_column).size_bytes());
-        next += std::span(by_column).size_bytes();
-    };
-    for (Entry& entry : entries) {
-        const auto stored = Load<StoredEntry>(std::exchange(next, next + sizeof(StoredEntry)));
-        entry = {stored.data,
-                 stored.dead,
-                 stored.dead_rows,
-                 {stored.rows, stored.has_nulls, stored.has_values, {}, {}}};
-        take(entry.synopsis.keys);
-        take(entry.synopsis.histograms);
+    const size_t size = EntrySize(schema);
+    Entry entry;
+    Synopsis& synopsis = entry.synopsis;
+    synopsis.keys.resize(schema.columns);
+    synopsis.histograms.resize(schema.columns);
+    for (size_t number = 0; number < CountEntries(schema, list); ++number) {
+        const uint8_t* bytes = source.Read(number * size, size);
+        const auto stored = Load<StoredEntry>(bytes);
+        const uint8_t* keys = bytes + sizeof(StoredEntry);
+        if ((stored.has_nulls & 1) == 0 && Overlapping(first_keys, Load<Interval>(keys)).empty()) {
+            continue;
+        }
+        entry.data = stored.data;
+        entry.dead = stored.dead;
+        entry.dead_rows = stored.dead_rows;
+        synopsis.rows = stored.rows;
+        synopsis.has_nulls = stored.has_nulls;
+        synopsis.has_values = stored.has_values;
+        const size_t keys_size = schema.columns * sizeof(Interval);
+        std::memcpy(synopsis.keys.data(), keys, keys_size);
+        std::memcpy(synopsis.histograms.data(), keys + keys_size, schema.columns * sizeof(Histogram));
+        visit(entry);
     }
+}
+
+Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list) {
+    Entries entries;
+    entries.reserve(CountEntries(schema, list));
+    ForEachEntry(pages, schema, list, {{Interval{}}}, [&](const Entry& entry) { entries.push_back(entry); });
     return entries;
 }
 

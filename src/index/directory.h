@@ -4,6 +4,8 @@
 // that have its types and times. Nothing is changed in place: a new root replaces the old in the metapage.
 #pragma once
 
+#include <functional>
+
 #include "cluster/event.h"
 #include "cluster/synopsis.h"
 #include "index/extent.h"
@@ -20,7 +22,10 @@ struct Entry {
 
 using Entries = Vector<Entry>;
 
-// Reads the root or a segment.
+// Calls visit(entry) for those entries of the root or a segment that have one of `first_keys` in their first
+// column, where a null has key zero. An entry is valid until the next.
+void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list, IntervalSpan first_keys,
+                  const std::function<void(const Entry&)>& visit);
 Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list);
 size_t CountEntries(const Schema& schema, const ExtentRef& list);
 

@@ -26,13 +26,13 @@ void IndexView::ReadDirectory() {
         if (!clusters_->IsRelevant(segment.synopsis)) {
             continue;
         }
-        for (const Entry& cluster : ReadEntries(pages_, schema_, segment.data)) {
+        ForEachEntry(pages_, schema_, segment.data, clusters_->first_keys(), [&](const Entry& cluster) {
             if (clusters_->IsRelevant(cluster.synopsis)) {
                 clusters_->Add(
                     cluster.synopsis, std::make_unique<ExtentSource>(pages_, cluster.data),
                     cluster.dead.exists() ? std::make_unique<ExtentSource>(pages_, cluster.dead) : nullptr);
             }
-        }
+        });
     }
     relevant_stored_clusters_ = clusters_->size();
     pages_.Release();

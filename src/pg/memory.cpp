@@ -40,3 +40,8 @@ void Free(void* memory) noexcept {
 }
 
 }  // namespace acer::host
+
+void acer::pg::KeepFreedMemory() {
+    constexpr size_t kBlock = size_t{2} << 20;
+    pfree(palloc(kBlock));
+}

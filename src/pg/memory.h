@@ -35,6 +35,11 @@ private:
     host::HeapScope scope_;
 };
 
+// Until a process has freed one large block, glibc hands all but 128 kB of free memory back to the kernel,
+// and each short query pays for fresh pages. This frees such a block, as any sort would: see
+// M_MMAP_THRESHOLD.
+void KeepFreedMemory();
+
 // Makes an object that is destroyed when `context` is reset or deleted, as it is after an error. The
 // server deletes child contexts first, so the object's Vectors must draw on `context` itself.
 template <typename T, typename... Arguments>
