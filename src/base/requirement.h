@@ -18,6 +18,8 @@ struct Requirement {
     bool earliest = false;  // no row of the match has an earlier time than this one
     bool latest = false;    // no row of the match has a later time than this one
     std::vector<Requirement> parts;
+    uint64_t mark = 0;     // a bit that stands for this row, or none
+    uint64_t follows = 0;  // the marks of rows that, if the match has them, are no later than this one
 };
 
 }  // namespace acer

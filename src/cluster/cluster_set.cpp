@@ -20,6 +20,31 @@ Intervals FirstKeys(const KeyPredicate& test) {
     return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
 }
 
+// The rows lie in `space`. Most words have none or a few, and a branch on that would be mispredicted, so two
+// are written for each word whether they exist or not.
+std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>& space) {
+    size_t count = 0;
+    for (const SelectedChunk& selected : selection) {
+        if (space.size() <= count + kChunkRows) {
+            space.resize(2 * (count + kChunkRows));
+        }
+        for (uint32_t word = 0; word < kChunkWords; ++word) {
+            const uint32_t first = selected.chunk * kChunkRows + word * kWordRows;
+            uint64_t bits = selected.mask[word];
+            const auto take = [&] {
+                space[count] = first + std::countr_zero(bits | uint64_t{1} << 63);
+                count += bits != 0 ? 1 : 0;
+                bits &= bits - 1;
+            };
+            take();
+            do {
+                take();
+            } while (bits != 0);
+        }
+    }
+    return std::span(space).first(count);
+}
+
 }  // namespace
 
 ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel)
@@ -123,16 +148,15 @@ void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Inter
     }
     Filter(test, cluster);
 
-    rows_.clear();
-    ForEachRow(selection_, [&](uint32_t row) { rows_.push_back(row); });
-    if (rows_.empty()) {
+    const std::span<const uint32_t> rows = ListRows(selection_, rows_);
+    if (rows.empty()) {
         return;
     }
-    const Vector<Key> times = reader.TimesAt(rows_);
+    const Vector<Key> times = reader.TimesAt(rows);
     IntervalCursor cursor(region);
-    for (size_t i = 0; i < rows_.size(); ++i) {
+    for (size_t i = 0; i < rows.size(); ++i) {
         if (cursor.Contains(times[i])) {
-            hits.push_back({times[i], cluster, rows_[i]});
+            hits.push_back({times[i], cluster, rows[i]});
         }
     }
 }

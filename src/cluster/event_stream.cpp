@@ -43,7 +43,8 @@ Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters)
         }
     }
     std::ranges::stable_sort(parts, {}, &std::pair<double, Requirement>::first);
-    Requirement sorted{required.kind, required.variable, required.earliest, required.latest, {}};
+    Requirement sorted = required;
+    sorted.parts.clear();
     for (auto& [events, part] : parts) {
         sorted.parts.push_back(std::move(part));
     }

@@ -1,6 +1,7 @@
 #include "cluster/window_filter.h"
 
 #include <cmath>
+#include <utility>
 
 namespace acer {
 namespace {
@@ -48,6 +49,7 @@ void WindowFilter::Require(const Requirement& required, const Reader& read) {
             break;
         case Requirement::Kind::kAny: {
             const WindowFilter before = *this;
+            narrowed_ = true;
             starts_.clear();
             ends_.clear();
             for (const Requirement& part : required.parts) {
@@ -61,23 +63,51 @@ void WindowFilter::Require(const Requirement& required, const Reader& read) {
     }
 }
 
+void WindowFilter::KeepInOrder(Found& next) const {
+    for (const Found& other : found_) {
+        const bool is_earlier = (next.follows & other.mark) != 0;
+        if (!is_earlier && (other.follows & next.mark) == 0) {
+            continue;
+        }
+        auto partner = other.times.begin();
+        size_t kept = 0;
+        for (const Key time : next.times) {
+            const Interval reach =
+                is_earlier ? Interval{window_.Before(time), time} : Interval{time, window_.After(time)};
+            partner = std::find_if(partner, other.times.end(), [&](Key key) { return key >= reach.low; });
+            next.times[kept] = time;
+            kept += partner != other.times.end() && *partner <= reach.high ? 1 : 0;
+        }
+        next.times.resize(kept);
+    }
+}
+
 void WindowFilter::RequireVariable(const Requirement& required, const Reader& read) {
     host::PollInterrupts();
     const Intervals region = required.earliest ? starts_ : required.latest ? ends_ : Region();
     const std::span<const Hit> hits = read(required.variable, region);
+    Found next{required.mark, required.follows, Vector<Key>(hits.size())};
+    std::ranges::transform(hits, next.times.begin(), &Hit::time);
+    KeepInOrder(next);
     Intervals starts;
     Intervals ends;
-    starts.reserve(hits.size());
-    ends.reserve(hits.size());
-    for (const Hit& hit : hits) {
-        Append(starts, {required.earliest ? hit.time : window_.Before(hit.time), hit.time});
-        Append(ends, {hit.time, required.latest ? hit.time : window_.After(hit.time)});
+    starts.reserve(next.times.size());
+    ends.reserve(next.times.size());
+    for (const Key time : next.times) {
+        Append(starts, {required.earliest ? time : window_.Before(time), time});
+        Append(ends, {time, required.latest ? time : window_.After(time)});
     }
+    if (required.mark != 0) {
+        found_.push_back(std::move(next));
+    }
+    const bool is_first = !std::exchange(narrowed_, true);
     starts_ = Intersect(starts_, starts);
     ends_ = Intersect(ends_, ends);
-    // A start needs an end within its window, and an end a start.
-    starts_ = Intersect(starts_, BeforeEnds());
-    ends_ = Intersect(ends_, AfterStarts());
+    // A start needs an end within its window, and an end a start. One variable's events give each other that.
+    if (!is_first) {
+        starts_ = Intersect(starts_, BeforeEnds());
+        ends_ = Intersect(ends_, AfterStarts());
+    }
 }
 
 Intervals WindowFilter::AfterStarts() const {

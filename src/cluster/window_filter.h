@@ -1,7 +1,8 @@
 // The second phase of filtering: the stretches of time in which a match can lie.
 //
 // It keeps the times at which a match could start and those at which one could end. Each required
-// variable narrows both, and is itself read only where a match is still possible.
+// variable narrows both, and is itself read only where a match is still possible. Only those of its
+// events count that are in the pattern's order with events of the variables already read.
 // Tested against brute force in window_filter_test.cpp.
 #pragma once
 
@@ -61,6 +62,14 @@ public:
     Intervals Region(bool earlier = false, bool later = false) const;
 
 private:
+    // The times of the events that can stand for a required row.
+    struct Found {
+        uint64_t mark;
+        uint64_t follows;
+        Vector<Key> times;
+    };
+
+    void KeepInOrder(Found& next) const;
     void RequireVariable(const Requirement& required, const Reader& read);
     Intervals AfterStarts() const;
     Intervals BeforeEnds() const;
@@ -68,6 +77,8 @@ private:
     Window window_;
     Intervals starts_;
     Intervals ends_;
+    Vector<Found> found_;
+    bool narrowed_ = false;
 };
 
 }  // namespace acer

@@ -1,6 +1,7 @@
 #include "pattern/shape.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/host.h"
 
@@ -60,20 +61,27 @@ Shape Repeated(const Shape& body, const PatternNode& node) {
     return shape;
 }
 
+// Marks are given out in ascending order, until the bits run out.
 Requirement Require(const PatternNode& node, const Shape& shape, const VariableSet& selective,
-                    bool descending) {
+                    bool descending, uint64_t follows, uint64_t& next_mark) {
     Requirement requirement;
     if (node.kind == Kind::kVariable && selective[node.variable]) {
         requirement.kind = Requirement::Kind::kVariable;
         requirement.variable = node.variable;
         requirement.earliest = !(descending ? shape.before_another : shape.after_another)[node.variable];
         requirement.latest = !(descending ? shape.after_another : shape.before_another)[node.variable];
+        requirement.mark = std::exchange(next_mark, next_mark << 1);
+        requirement.follows = follows;
     }
     if (node.kind == Kind::kRepetition && node.min == 0) {
         return requirement;
     }
-    for (const PatternNode& child : node.children) {
-        Requirement part = Require(child, shape, selective, descending);
+    const uint64_t first_mark = next_mark;
+    for (size_t i = 0; i < node.children.size(); ++i) {
+        const PatternNode& child = node.children[descending ? node.children.size() - 1 - i : i];
+        const uint64_t earlier_siblings = node.kind == Kind::kSequence ? next_mark - first_mark : 0;
+        Requirement part =
+            Require(child, shape, selective, descending, follows | earlier_siblings, next_mark);
         if (node.kind == Kind::kAlternation) {
             if (part.kind == Requirement::Kind::kAll && part.parts.empty()) {
                 return {};
@@ -145,7 +153,8 @@ bool IsNullable(const PatternNode& node) {
 
 Requirement RequirementOf(const Pattern& pattern, const Shape& shape, const VariableSet& selective,
                           bool descending) {
-    return Require(pattern.root, shape, selective, descending);
+    uint64_t next_mark = 1;
+    return Require(pattern.root, shape, selective, descending, 0, next_mark);
 }
 
 VariableSet GapVariables(const Pattern& pattern) {

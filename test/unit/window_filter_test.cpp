@@ -42,6 +42,18 @@ TEST(WindowFilter, KeepsOnlyTheStretchFromAStartToItsEnd) {
     EXPECT_EQ(filter.Region(false, true), (Intervals{{200, 210}}));
 }
 
+TEST(WindowFilter, CountsOnlyEventsThatAreInOrder) {
+    Requirement first = Variable(0);
+    Requirement second = Variable(1);
+    first.mark = second.follows = 1;
+    second.mark = 2;
+    const Times times = {{0, {100, 200, 300}}, {1, {95, 200, 304}}};
+    for (const auto& parts : {std::vector{first, second}, std::vector{second, first}}) {
+        EXPECT_EQ(Filter(Of(Requirement::Kind::kAll, parts), 10, times).Region(),
+                  (Intervals{{190, 210}, {294, 310}}));
+    }
+}
+
 TEST(WindowFilter, UnitesBranches) {
     const Requirement either = Of(Requirement::Kind::kAny, {Variable(0, true), Variable(1, true)});
     EXPECT_EQ(Filter(either, 5, {{0, {10}}, {1, {50}}}).Region(), (Intervals{{10, 15}, {50, 55}}));
