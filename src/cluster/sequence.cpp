@@ -11,6 +11,7 @@ constexpr size_t kSlackWords = 2;
 // A query wants a few numbers from each of many frames, so decoding whole frames must buy a great deal.
 constexpr size_t kLeastSaving = 4;
 constexpr size_t kSampledFrames = 8;
+constexpr uint32_t kNearFrames = 4;
 
 class BitWriter {
 public:
@@ -184,7 +185,17 @@ Vector<uint64_t> Sequence::Get(std::span<const uint32_t> rows) const {
 }
 
 uint32_t Sequence::FramesBelow(uint64_t number, uint32_t known) const {
-    // Successive windows are close together, so gallop before bisecting.
+    // Successive windows are close together: count the next few frames with no branch, then gallop.
+    if (known + kNearFrames <= frames_) {
+        uint32_t below = 0;
+        for (uint32_t frame = known; frame < known + kNearFrames; ++frame) {
+            below += Base(frame) < number ? 1 : 0;
+        }
+        known += below;
+        if (below < kNearFrames) {
+            return known;
+        }
+    }
     uint32_t step = 1;
     for (; known + step <= frames_ && Base(known + step - 1) < number; step *= 2) {
         known += step;
