@@ -16,7 +16,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-constexpr int kDefaultBufferKilobytes = 4096;
+constexpr int kDefaultBufferKilobytes = 2048;
 constexpr int kPageKilobytes = BLCKSZ / 1024;
 
 struct Options {

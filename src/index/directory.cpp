@@ -13,8 +13,7 @@ namespace {
 
 constexpr size_t kSegmentEntries = 64;
 
-// Each column's least and greatest key follow it, then the histograms. A list of entries ends with its
-// checksum.
+// Each column's least and greatest key follow it, then the histograms.
 struct StoredEntry {
     ExtentRef data;
     ExtentRef dead;
@@ -39,7 +38,6 @@ ExtentRef WriteEntries(ExtentWriter& writer, std::span<const Entry> entries) {
         AppendBytes(bytes, synopsis.keys.data(), synopsis.keys.size() * sizeof(Interval));
         AppendBytes(bytes, synopsis.histograms.data(), synopsis.histograms.size() * sizeof(Histogram));
     }
-    AppendValue(bytes, Checksum(bytes));
     return writer.Write(bytes);
 }
 
