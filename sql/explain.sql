@@ -59,6 +59,12 @@ SELECT trim(line) FROM acer.explain_analyze($$SELECT * FROM t MATCH_RECOGNIZE (P
 WHERE line ~ 'Events of|Matches';
 SELECT try('t', 'PARTITION BY x ' || :'any' || 'WITHIN 69 ' || :'b');
 
+-- Without the second phase more is read, and the matches are the same.
+SET acer.enable_window_filter = off;
+SELECT trim(line) FROM acer.explain_analyze($$SELECT * FROM t MATCH_RECOGNIZE (PARTITION BY x ORDER BY ts
+    SKIP TILL ANY MATCH PATTERN (A B) WITHIN 69 DEFINE A AS kind = 'a', B AS kind = 'b')$$) AS line
+WHERE line ~ 'Filtering|Events of|^ *Matches';
+RESET acer.enable_window_filter;
 -- Gaps are jumped over unless something can see their rows.
 SELECT try('t', 'ORDER BY ts PATTERN (A Z* B) ' || :'b' || 'AND B.ts - A.ts <= 3, Z AS Z.ts - A.ts <= 3');
 SELECT try('t', 'ORDER BY ts PATTERN (A Z* B) ' || :'b' || 'AND B.ts - A.ts <= 3, Z AS Z.ts - A.ts <= 1');

@@ -38,6 +38,7 @@ std::array codec_names = std::to_array<relopt_enum_elt_def>({
 
 relopt_kind options_kind;
 bool enable_index = true;
+bool enable_window_filter = true;
 bool enable_avx2 = true;
 
 const Options& OptionsOf(Relation index) {
@@ -70,12 +71,19 @@ void InitializeAccessMethod() {
                        ShareUpdateExclusiveLock);
     DefineCustomBoolVariable("acer.enable_index", "Lets queries use acer indexes.", nullptr, &enable_index,
                              true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable(
+        "acer.enable_window_filter", "Lets an index drop the events that no window can hold.", nullptr,
+        &enable_window_filter, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
     DefineCustomBoolVariable("acer.enable_avx2", "Compares range bitmaps with AVX2, if the processor has it.",
                              nullptr, &enable_avx2, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
 }
 
 bool IndexesAreEnabled() {
     return enable_index;
+}
+
+bool WindowFilterIsEnabled() {
+    return enable_window_filter;
 }
 
 bool EventTypeOption(Relation index) {

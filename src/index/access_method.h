@@ -7,5 +7,7 @@ namespace acer {
 void InitializeAccessMethod();
 // The setting acer.enable_index.
 bool IndexesAreEnabled();
+// The setting acer.enable_window_filter.
+bool WindowFilterIsEnabled();
 
 }  // namespace acer

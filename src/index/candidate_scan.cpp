@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "index/access_method.h"
 #include "index/order_check.h"
 #include "index/routines.h"
 #include "index/terms.h"
@@ -245,7 +246,7 @@ private:
         StreamPlan plan;
         plan.wanted = WantedTests();
         plan.required = RarestFirst(query_.required, view_.clusters());
-        plan.window = MakeWindow();
+        plan.window = WindowFilterIsEnabled() ? MakeWindow() : std::nullopt;
         plan.look_earlier = query_.look_earlier;
         plan.look_later = query_.look_later;
         plan.skip_null_times = query_.skip_null_times;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 
+#include "index/access_method.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 
@@ -72,6 +73,7 @@ public:
         }
         Show("Index", names);
         Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
+                          : !WindowFilterIsEnabled() ? "one phase, because acer.enable_window_filter is off"
                           : index_.spans_tables()    ? "two phases, but one where the tables meet in time"
                           : analysis_.sufficient     ? "two phases"
                                                  : "two phases, then every row of the windows that are left");
