@@ -2,7 +2,8 @@
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from measure import Bench, report, through_acer, through_postgres
+from measure import Bench, through_acer, through_postgres
+from results import Row, Table
 
 FULL_ROWS = 2_000_000
 QUICK_ROWS = 20_000
@@ -28,16 +29,16 @@ CASES = [
 
 def run(bench: Bench) -> None:
     events = QUICK_ROWS if bench.quick else FULL_ROWS
-    rows = []
+    rows: dict[str, Row] = {}
     for case in CASES:
+        bench.progress.show(f"inserting, {case.name}", is_slow=True)
         make_tables(bench, case, events)
         file, used = (ratio_of(bench, size) for size in ("total_bytes", "total_bytes - free_bytes"))
         fresh, aged = (time_queries(bench, case, table) for table in ("tidy", "aged"))
-        rows.append([case.name, f"{used:.2f}", f"{file:.2f}", f"{fresh:.2f}", f"{aged:.2f}",
-                     f"{aged / fresh:.2f}"])
-        bench.database.run("DROP TABLE tidy, aged")
-    report(f"Ageing, {events:,} events",
-           ["case", "pages in use / fresh", "file / fresh", "fresh, ms", "aged, ms", "aged / fresh"], rows)
+        rows[case.name] = {"pages in use / fresh": used, "file / fresh": file, "fresh, ms": fresh,
+                           "aged, ms": aged, "aged / fresh": aged / fresh}
+        bench.run("DROP TABLE tidy, aged")
+    bench.report(Table(f"Ageing, {events:,} events", "case", rows))
 
 
 def make_tables(bench: Bench, case: Case, events: int) -> None:

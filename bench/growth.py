@@ -4,7 +4,8 @@ The table is steps (id, kind, key, one, shuffled), with ids from 1 to n and `one
 """
 from typing import Callable, NamedTuple
 
-from measure import Bench, report, through_acer
+from measure import Bench, through_acer
+from results import Row, Table
 
 FULL_ROWS = 40_000
 QUICK_ROWS = 2_000
@@ -59,13 +60,12 @@ def run(bench: Bench) -> None:
     small = QUICK_ROWS if bench.quick else FULL_ROWS
     large = small * FACTOR
     # The server's default, so that the larger partition spills. A case gone quadratic ends in an error.
-    bench.database.run("SET work_mem = '4MB'; SET statement_timeout = '2min'")
-    rows = []
-    for case in CASES:
-        before, after = time_case(bench, case, small), time_case(bench, case, large)
-        rows.append([case.name, f"{before:.1f}", f"{after:.1f}", f"{after / before:.1f}"])
-    bench.database.run("RESET work_mem; RESET statement_timeout")
-    report("Growth of the bad cases", ["case", f"{small:,} rows, ms", f"{large:,} rows, ms", "growth"], rows)
+    rows: dict[str, Row] = {}
+    with bench.settings("work_mem = '4MB'", "statement_timeout = '2min'"):
+        for case in CASES:
+            before, after = time_case(bench, case, small), time_case(bench, case, large)
+            rows[case.name] = {f"{small:,} rows": before, f"{large:,} rows": after, "growth": after / before}
+    bench.report(Table("Growth of the bad cases, ms", "case", rows))
 
 
 def time_case(bench: Bench, case: BadCase, n: int) -> float:

@@ -1,6 +1,8 @@
 """Questions about the real tables of ../shared/data, against joins on the B-trees that come with them."""
-from measure import SHARED, Bench, read_json_lines, run_script, through_acer
-from race import mean, race, report_races
+from statistics import geometric_mean
+
+from measure import SHARED, Bench, read_json_lines, through_acer
+from race import mean, race, race_table
 
 # PostgreSQL plans this one's join so badly that beating it would prove nothing.
 UNTIMED = {"real_robbery_then_any_battery_then_any_vehicle_theft_nearby"}
@@ -8,11 +10,11 @@ UNTIMED = {"real_robbery_then_any_battery_then_any_vehicle_theft_nearby"}
 
 def run(bench: Bench) -> None:
     questions = SHARED / "cases" / "real.jsonl"
-    if not questions.exists():
-        print("\nThe real questions are skipped: there is no ../shared.")
+    if bench.quick or not questions.exists():
+        bench.skip("the real questions", "they need ../shared and a full run")
         return
     cases = read_json_lines(questions)
-    run_script(SHARED / "data" / "load.sql")
+    bench.run_script(SHARED / "data" / "load.sql")
     for index in dict.fromkeys(case["index"] for case in cases):
         bench.database.run(index)
 
@@ -23,4 +25,7 @@ def run(bench: Bench) -> None:
             bench.check(name, through_acer(case["query"]), case["rows"])
         else:
             results[name] = race(bench, name, case["query"], case["join"], case["rows"])
-    report_races("Real questions", results | {"geometric mean": mean(list(results.values()))})
+    ratios = [times["joins"] / times["acer"] for times in results.values()]
+    bench.result.figures |= {"real": geometric_mean(ratios), "real, worst": min(ratios)}
+    bench.report(race_table("Real questions", "question",
+                            results | {"geometric mean": mean(results.values())}))

@@ -57,6 +57,19 @@ quietly() {
     return 1
 }
 
+# from_conda_forge NAME PACKAGE...: installs into $scratch/NAME. Outside CI that is skipped where there is
+# no micromamba, which leaves no such directory.
+from_conda_forge() {
+    if command -v micromamba >/dev/null; then
+        quietly micromamba create --yes --prefix "$scratch/$1" --channel conda-forge "${@:2}"
+    elif [[ -n ${CI:-} ]]; then
+        echo "CI needs micromamba, to install $2." >&2
+        return 1
+    else
+        echo "Skipped: micromamba, which installs $2, is missing."
+    fi
+}
+
 install_acer() {
     echo "Building acer"
     make --silent --jobs="$(nproc)" || return

@@ -1,0 +1,29 @@
+"""Long queries and a long sampling run, alone and with one parallel worker."""
+from dataclasses import replace
+
+from episodes import Workload, inference, loaded
+from events import load_events, solve
+from measure import NO_ACER_INDEX, Answer, Bench, through_acer, through_postgres
+from questions import SHAPES, make_question
+from results import Row, Table
+
+
+def run(bench: Bench) -> None:
+    sample = load_events(bench).sample()[0]
+    rows: dict[str, Row] = {}
+
+    def speed_up(name: str, statement: str, expected: Answer, *settings: str) -> float:
+        alone, helped = (bench.time(name, statement, expected, f"max_parallel_workers_per_gather = {workers}",
+                                    *settings) for workers in (0, 1))
+        rows[name] = {"alone": alone, "with a worker": helped, "speed-up": alone / helped}
+        return alone / helped
+
+    long = solve(bench, replace(make_question("long", "next", SHAPES["seq3"], selectivity=0.5),
+                                types={"A": 0, "B": 1, "C": 2}))
+    bench.result.figures["parallel"] = speed_up("`next`, common events", through_acer(long.query),
+                                                long.expected)
+    speed_up("`any`, no index", through_acer(sample.query), sample.expected, NO_ACER_INDEX)
+    with loaded(bench, Workload(500 if bench.quick else 20_000)):
+        sampling = through_postgres(f"SELECT sum(probability::numeric) FROM {inference(0.005)}")
+        speed_up("sampling, width 0.005", sampling, bench.answer(sampling))
+    bench.report(Table("One parallel worker, ms", "work", rows))

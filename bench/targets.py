@@ -1,0 +1,34 @@
+"""The figures that acer aims at, and whether a run reached them."""
+from results import Row, Table
+
+AT_LEAST, AT_MOST = "at least", "at most"
+# By the key under which a part gives the figure.
+TARGETS = {
+    "any, joins": ("`any` queries: joins / acer", AT_LEAST, 20),
+    "next, joins": ("`next` queries: joins / acer", AT_LEAST, 20),
+    "any, DuckDB": ("`any` queries: DuckDB / acer", AT_LEAST, 10),
+    "greedy, joins": ("`greedy` queries: joins / acer", AT_LEAST, 10),
+    "reluctant, joins": ("`reluctant` queries: joins / acer", AT_LEAST, 10),
+    "real": ("real questions: joins / acer", AT_LEAST, 5),
+    "real, worst": ("the worst real question: joins / acer", AT_LEAST, 1),
+    "vshape": ("V shape: window functions / acer", AT_LEAST, 1),
+    "size": ("index: bytes an event", AT_MOST, 10),
+    "build": ("build: covering B-tree / acer", AT_LEAST, 3),
+    "copy": ("`COPY`: covering B-tree / acer", AT_LEAST, 1),
+    "exact": ("inference: exact / certain", AT_MOST, 3),
+    "sampled": ("inference: sampled at width 0.05 / certain", AT_MOST, 3),
+    "scale, query": ("ten times the events: growth of query time", AT_MOST, 12),
+    "scale, build": ("ten times the events: growth of build time", AT_MOST, 12),
+    "scale, memory": ("ten times the events: growth of memory", AT_MOST, 1.1),
+    "parallel": ("a long query: alone / with one worker", AT_LEAST, 1.7),
+}
+
+
+def targets_table(figures: dict[str, float]) -> Table:
+    rows: dict[str, Row] = {}
+    for key, (work, sense, bound) in TARGETS.items():
+        verdict = "not measured"
+        if (figure := figures.get(key)) is not None:
+            verdict = "yes" if (figure >= bound if sense == AT_LEAST else figure <= bound) else "**no**"
+        rows[work] = {"figure": figure, "target": f"{sense} {bound}", "met": verdict}
+    return Table("Targets", "work", rows)
