@@ -7,6 +7,10 @@ from measure import NO_ACER_INDEX, Answer, Bench, through_acer, through_postgres
 from questions import SHAPES, make_question
 from results import Row, Table
 
+EQUALITIES = """SELECT count(*), sum(t) FROM synthetic MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS t
+    SKIP TILL ANY MATCH PATTERN (A B C) WITHIN 200
+    DEFINE A AS a1 < 300, B AS a2 < 300 AND B.a1 = A.a1, C AS a1 > 700 AND C.a2 = B.a2)"""
+
 
 def run(bench: Bench) -> None:
     sample = load_events(bench).sample()[0]
@@ -22,6 +26,7 @@ def run(bench: Bench) -> None:
                                 types={"A": 0, "B": 1, "C": 2}))
     bench.result.figures["parallel"] = speed_up("`next`, common events", through_acer(long.query),
                                                 long.expected)
+    speed_up("`any`, equalities", through_acer(EQUALITIES), bench.answer(through_acer(EQUALITIES)))
     speed_up("`any`, no index", through_acer(sample.query), sample.expected, NO_ACER_INDEX)
     with loaded(bench, Workload(500 if bench.quick else 20_000)):
         sampling = through_postgres(f"SELECT sum(probability::numeric) FROM {inference(0.005)}")

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import matplotlib  # type: ignore[import]
 from matplotlib.figure import Figure  # type: ignore[import]
+from matplotlib.ticker import LogLocator, NullLocator  # type: ignore[import]
 
 from results import Table
 
 # Text stays text and ids are repeatable, so that a file is small and changes only with its figures.
-matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "acer", "font.size": 9,
-                            "xtick.minor.size": 0, "ytick.minor.size": 0})
+matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "acer", "font.size": 9})
 
 
 def draw(tables: list[Table], path: Path) -> None:
@@ -31,6 +31,12 @@ def draw(tables: list[Table], path: Path) -> None:
         else:
             axes.set(xlabel=table.unit)
             axes.invert_yaxis()
+        scale = axes.yaxis if table.is_sweep else axes.xaxis
+        low, high = scale.get_view_interval()
+        scale.set_view_interval(low / 1.5, high * 1.5)
+        scale.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        scale.set_minor_locator(NullLocator())
+        scale.set_major_formatter("{x:,.8g}")
         axes.grid(color="0.9")
         if len(table.plotted) > 1:
             axes.legend()
