@@ -20,15 +20,16 @@ size_t TableBytes() {
 }  // namespace
 
 ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout,
-                     List* plans, ExprContext* context, RunStatistics& statistics, bool timed)
+                     List* plans, Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed)
     : clause_(clause),
       output_(analysis.pattern().output),
+      slice_(slice),
       context_(context),
       statistics_(statistics),
       // An equality makes a hash table of the rows, and reads them at random.
       pager_(static_cast<size_t>(work_mem) * 1024 + (clause.equalities.empty() ? 0 : TableBytes())),
       table_pager_(TableBytes()),
-      source_(analysis, layout, plans),
+      source_(analysis, layout, plans, slice),
       partition_(pager_, analysis, layout, clause.time_columns, source_,
                  timed ? &statistics.reading_time : nullptr),
       match_(pager_, analysis.plan.conditions.sets, analysis.pattern().variable_count()),
@@ -85,6 +86,10 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             }
             matcher_->StartPartition();
             continue;
+        }
+        // Matches come in the order of their starts.
+        if (slice_ != nullptr && !slice_->Owns(match_.start)) {
+            return false;
         }
         const bool matched = found == Matcher::Found::kMatch;
         statistics_.matches += matched ? 1 : 0;

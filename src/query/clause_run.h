@@ -19,6 +19,7 @@ struct RunStatistics {
     int64_t rows_matched_on = 0;  // those that reached the matcher
     int64_t matches = 0;
     int64_t spilled_bytes = 0;
+    int64_t workers_launched = 0;
     bool out_of_order = false;   // the index found that the time decreases somewhere
     bool mixed_sources = false;  // a child without an index gave rows
     instr_time reading_time{};
@@ -28,7 +29,7 @@ struct RunStatistics {
 class ClauseRun final : private Evaluator {
 public:
     ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout, List* plans,
-              ExprContext* context, RunStatistics& statistics, bool timed);
+              Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed);
 
     // Fills in the next output row, which is good until the next call. False at the end.
     bool Next(Datum* values, bool* nulls);
@@ -50,6 +51,7 @@ private:
 
     const CompiledClause& clause_;
     const Output output_;
+    const Slice* slice_;  // null for all rows
     ExprContext* context_;
     RunStatistics& statistics_;
     Pager pager_;

@@ -91,6 +91,14 @@ public:
         Show("Filter Order", order);
     }
 
+    void ShowWorkers(int planned, const RunStatistics& statistics) const {
+        Show("Split", analysis_.partition_by.empty() ? "by time, if long" : "by partition, if long");
+        Show("Workers Planned", planned);
+        if (target_.state->analyze) {
+            Show("Workers Launched", statistics.workers_launched);
+        }
+    }
+
     void ShowRun(const RunStatistics& statistics) const {
         const CandidateStatistics& index = statistics.index;
         if (!shows_counts_) {
@@ -180,9 +188,12 @@ private:
 }  // namespace
 
 void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index,
-                   const RunStatistics& statistics) {
+                   const RunStatistics& statistics, int workers) {
     const ClauseExplainer explainer(target, analysis, index);
     explainer.ShowPlan();
+    if (workers > 0) {
+        explainer.ShowWorkers(workers, statistics);
+    }
     if (target.state->analyze) {
         explainer.ShowRun(statistics);
     }

@@ -16,6 +16,6 @@ struct ExplainTarget {
 };
 
 void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index,
-                   const RunStatistics& statistics);
+                   const RunStatistics& statistics, int workers);
 
 }  // namespace acer

@@ -7,10 +7,11 @@
 
 namespace acer {
 
-IndexScans::IndexScans(const IndexChoice& choice, bool other_rows) : choice_(choice) {
+IndexScans::IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times)
+    : choice_(choice) {
     const MatchWindow* window = choice.window();
     if (!choice.spans_tables()) {
-        OpenSoleTable();
+        OpenSoleTable(std::move(times));
     } else if (!other_rows && window != nullptr &&
                std::isfinite(pg::Call([&] { return window->span().value_or(INFINITY); }))) {
         OpenWithWindow();
@@ -21,10 +22,12 @@ IndexScans::IndexScans(const IndexChoice& choice, bool other_rows) : choice_(cho
     }
 }
 
-void IndexScans::OpenSoleTable() {
+void IndexScans::OpenSoleTable(std::optional<Intervals> times) {
     const TableIndex& table = choice_.tables()[0];
     bool by_time = table.order() != IndexOrder::kOther;
-    std::unique_ptr<CandidateScan> scan = table.Open(by_time);
+    std::unique_ptr<CandidateScan> scan = times && table.order() == IndexOrder::kByTime
+                                              ? table.OpenDuring(std::move(*times))
+                                              : table.Open(by_time);
     if (table.order() == IndexOrder::kPerhapsByTime && !scan->TimeFollowsPhysicalOrder()) {
         scan->Close();
         by_time = false;

@@ -14,7 +14,8 @@ namespace acer {
 class IndexScans {
 public:
     // With `other_rows`, a table without an index has given rows, whose times might be any.
-    IndexScans(const IndexChoice& choice, bool other_rows);
+    // `times` are all that is wanted of a sole table whose index has the clause's order.
+    IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times = std::nullopt);
     void Close();
 
     // False at the end.
@@ -35,7 +36,7 @@ private:
         std::optional<Intervals> times;       // for that
     };
 
-    void OpenSoleTable();
+    void OpenSoleTable(std::optional<Intervals> times);
     void OpenWithWindow();
     void CloseScan(Scan& scan);
 

@@ -15,11 +15,14 @@ constexpr int kFewestInGroup = 256;
 
 }  // namespace
 
-OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans)
-    : layout_(layout), partition_keys_(static_cast<int>(analysis.partition_by.size())), plans_(plans) {
+OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans, Slice* slice)
+    : layout_(layout),
+      partition_keys_(static_cast<int>(analysis.partition_by.size())),
+      plans_(plans),
+      slice_(slice) {
     const IndexChoice& index = layout.index();
     if (index.chosen() && !index.spans_tables()) {
-        by_time_ = scans_.emplace(index, false).by_time();
+        by_time_ = scans_.emplace(index, false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
     }
     const std::vector<SortKey>& order = analysis.order_by;
     const bool arrives_in_order =
@@ -44,6 +47,14 @@ void OrderedRows::Close() {
 }
 
 TupleTableSlot* OrderedRows::Next() {
+    TupleTableSlot* row = NextInOrder();
+    if (row != nullptr && slice_ != nullptr) {
+        slice_->Count(row);
+    }
+    return row;
+}
+
+TupleTableSlot* OrderedRows::NextInOrder() {
     if (sorting_ == Sorting::kNone) {
         return Read();
     }
@@ -72,6 +83,9 @@ void OrderedRows::SortNextGroup() {
         }
         tuplesort_puttupleslot(sort_, held_);
     }
+    if (slice_ != nullptr && slice_->abandoned()) {
+        tuplesort_reset(sort_);
+    }
     tuplesort_performsort(sort_);
 }
 
@@ -79,8 +93,21 @@ bool OrderedRows::SamePartition(const TupleTableSlot* a, const TupleTableSlot* b
     return layout_.order().Compare(a, b, partition_keys_) == 0;
 }
 
-// The plans come first, because what they give decides how far the indexes can filter.
 TupleTableSlot* OrderedRows::Read() {
+    for (;;) {
+        TupleTableSlot* row = ReadAny();
+        if (row == nullptr || slice_ == nullptr) {
+            return row;
+        }
+        const Slice::Verdict verdict = slice_->Judge(row, rows_read_, sorting_ != Sorting::kAll);
+        if (verdict != Slice::Verdict::kPass) {
+            return verdict == Slice::Verdict::kTake ? row : nullptr;
+        }
+    }
+}
+
+// The plans come first, because what they give decides how far the indexes can filter.
+TupleTableSlot* OrderedRows::ReadAny() {
     for (; plans_read_ < list_length(plans_); ++plans_read_) {
         if (ReadPlan(static_cast<PlanState*>(list_nth(plans_, plans_read_))) != nullptr) {
             mixes_sources_ = layout_.index().chosen();

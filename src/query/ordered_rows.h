@@ -6,13 +6,14 @@
 
 #include "query/index_scans.h"
 #include "query/row_layout.h"
+#include "query/slice.h"
 
 namespace acer {
 
 class OrderedRows {
 public:
-    // `plans` read what the indexes do not, and are at their start.
-    OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans);
+    // `plans` read what the indexes do not, and are at their start. With a `slice`, only its rows come.
+    OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans, Slice* slice);
     void Close();
 
     // The next row, deformed, or null. It is good until the next call. May raise a server error.
@@ -32,13 +33,16 @@ private:
 
     TupleTableSlot* ReadIndex();
     TupleTableSlot* ReadPlan(PlanState* plan);
+    TupleTableSlot* ReadAny();
     TupleTableSlot* Read();
+    TupleTableSlot* NextInOrder();
 
     void SortNextGroup();
 
     const RowLayout& layout_;
     int partition_keys_;
     List* plans_;
+    Slice* slice_;
     int plans_read_ = 0;
     std::optional<IndexScans> scans_;
     bool mixes_sources_ = false;

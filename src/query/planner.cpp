@@ -2,6 +2,7 @@
 
 #include "pg/nodes.h"
 #include "query/markers.h"
+#include "query/parallel_plan.h"
 #include "query/scan_node.h"
 
 extern "C" {
@@ -39,7 +40,7 @@ constexpr double kMatchesPerRow = 0.01;
 // An index spares most of a scan. Saying so also keeps the server from compiling code for a short query.
 constexpr double kIndexCostShare = 0.01;
 
-enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex };
+enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, kWorkers };
 enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
 
 create_upper_paths_hook_type previous_hook = nullptr;
@@ -52,6 +53,10 @@ int SoleTable(const Query* query) {
     }
     const RangeTblEntry* entry = rt_fetch(index, query->rtable);
     return entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE ? index : 0;
+}
+
+bool IsSoleTable(const PlannerInfo* root, const RelOptInfo* source) {
+    return source->reloptkind == RELOPT_BASEREL && static_cast<int>(source->relid) == SoleTable(root->parse);
 }
 
 bool HasForeignChild(Oid table) {
@@ -163,7 +168,7 @@ Path* ScanFor(PlannerInfo* root, RelOptInfo* rel, List* columns) {
 }
 
 const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter) {
-    if (source->reloptkind != RELOPT_BASEREL || static_cast<int>(source->relid) != SoleTable(root->parse)) {
+    if (!IsSoleTable(root, source)) {
         return source->rtekind == RTE_CTE ? "the WITH query is materialized"
                                           : "the source does more than filter and project one local table";
     }
@@ -263,6 +268,10 @@ Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOp
         list_make5(makeInteger(list_length(outputs)), ChildTables(root),
                    indexed ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
                    indexed_tables, indexed ? nullptr : makeString(pstrdup(no_index)));
+    plan_private =
+        lappend(plan_private, makeInteger(IsSoleTable(root, source)
+                                              ? PlanWorkers(root, source, list_make2(recognize, outputs))
+                                              : 0));
 
     CustomPath* path = makeNode(CustomPath);
     path->path.pathtype = T_CustomScan;
@@ -323,6 +332,7 @@ PlannedClause PlannedClause::Read(const CustomScan* plan) {
         .unindexed_tables = list_length(plan->custom_plans) - 1,
         .filter = As<List>(lthird(plan->custom_exprs)),
         .no_index = field(kNoIndex) != nullptr ? strVal(field(kNoIndex)) : nullptr,
+        .workers = intVal(field(kWorkers)),
     };
 }
 

@@ -44,6 +44,7 @@ struct PlannedClause {
     int unindexed_tables;
     List* filter;          // the source's own conditions
     const char* no_index;  // why no index can serve the source
+    int workers;           // the most that it may have; if any, the source is one table without children
 };
 
 }  // namespace acer

@@ -5,11 +5,14 @@
 #include "pg/nodes.h"
 #include "query/clause_run.h"
 #include "query/explain.h"
+#include "query/parallel_run.h"
 #include "query/settings.h"
+#include "query/split_points.h"
 
 extern "C" {
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 }
 
@@ -18,13 +21,16 @@ namespace {
 
 using pg::As;
 
+// Where an index reads only a slice's own times, small slices cost little and even out the load.
+constexpr int kIndexSlicesPerProcess = 16;
+
 Error PastMaxMemory() {
     return Error(sqlstate::kProgramLimitExceeded, "pattern matching needs more memory than acer.max_memory")
         .Hint("Narrow the window or the conditions, or raise acer.max_memory.");
 }
 
 // What lasts from the start of the query to its end, over any number of executions.
-class PatternScan {
+class PatternScan final : public SliceRunner {
 public:
     PatternScan(CustomScanState* node, List* plans)
         : node_(node),
@@ -39,14 +45,38 @@ public:
             // EXPLAIN shows what is listed here, so a plan that will not run is left out.
             node->custom_ps =
                 layout_.index().chosen() ? list_copy_tail(plans, 1) : list_make1(linitial(plans));
+            split_column_ = planned_.workers > 0 ? FindSplitColumn() : nullptr;
         });
     }
 
     TupleTableSlot* Next() {
         TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
+        if (!std::exchange(started_, true) && split_column_ != nullptr && pg::MayStartWorkers() &&
+            node_->ss.ps.state->es_epq_active == nullptr) {
+            pg::Call([&] { slice_.emplace(analysis_, layout_, Slice::Bounds{}).EndWhenLong(); });
+        }
+        if (parallel_ == nullptr && NextOfSlice() == nullptr && slice_ && slice_->rest()) {
+            RunRestInParallel();
+        }
+        if (parallel_ != nullptr) {
+            ExecClearTuple(slot);
+            MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
+            parallel_->Next(slot);
+            MemoryContextSwitchTo(caller);
+        }
+        return slot;
+    }
+
+    void StartSlice(const Slice::Bounds& bounds) override {
+        RestartSource();
+        pg::Call([&] { slice_.emplace(analysis_, layout_, bounds); });
+    }
+
+    TupleTableSlot* NextOfSlice() override {
+        TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
         ExecClearTuple(slot);
         if (finished_) {
-            return slot;
+            return nullptr;
         }
         const size_t limit = (static_cast<size_t>(work_mem) + query_settings.max_memory_kb) * 1024;
         const pg::MemoryScope scope(run_memory_, limit, PastMaxMemory);
@@ -54,37 +84,31 @@ public:
         if (run_ == nullptr) {
             const bool timed = node_->ss.ps.instrument != nullptr && node_->ss.ps.instrument->need_timer;
             run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, layout_, node_->custom_ps,
-                                               context_, statistics_, timed);
+                                               slice_ ? &*slice_ : nullptr, context_, statistics_, timed);
         }
         const int first = planned_.column_count;
         finished_ = !run_->Next(slot->tts_values + first, slot->tts_isnull + first);
         MemoryContextSwitchTo(caller);
         if (finished_) {
             CloseRun();
-            return slot;
+            return nullptr;
         }
         std::fill_n(slot->tts_isnull, first, true);
         return ExecStoreVirtualTuple(slot);
     }
 
+    RunStatistics& statistics() override { return statistics_; }
+
     void Rescan() {
-        CloseRun();
-        finished_ = false;
-        pg::Call([&] {
-            for (PlanState* plan : pg::Each<PlanState>(node_->custom_ps)) {
-                if (node_->ss.ps.chgParam != nullptr) {
-                    UpdateChangedParamSet(plan, node_->ss.ps.chgParam);
-                }
-                // A plan whose parameters changed rescans itself when it is next read.
-                if (plan->chgParam == nullptr) {
-                    ExecReScan(plan);
-                }
-            }
-            ExecScanReScan(&node_->ss);
-        });
+        CloseParallelRun();
+        RestartSource();
+        slice_.reset();
+        started_ = false;
+        pg::Call([&] { ExecScanReScan(&node_->ss); });
     }
 
     void End() {
+        CloseParallelRun();
         CloseRun();
         layout_.index().Close();
         pg::Call([&] {
@@ -97,10 +121,65 @@ public:
     void Explain(List* ancestors, ExplainState* explain) {
         CloseRun();
         const pg::MemoryScope scope(CurrentMemoryContext);
-        ExplainClause({&node_->ss.ps, ancestors, explain}, analysis_, layout_.index(), statistics_);
+        ExplainClause({&node_->ss.ps, ancestors, explain}, analysis_, layout_.index(), statistics_,
+                      split_column_ != nullptr ? planned_.workers : 0);
     }
 
 private:
+    // The table's column that is the slices' key, if there is one.
+    const Var* FindSplitColumn() const {
+        const Expr* key = Slice::KeyOf(analysis_);
+        if (key == nullptr || !IsA(pg::WithoutRelabel(key), Var)) {
+            return nullptr;
+        }
+        const int number = As<Var>(pg::WithoutRelabel(key))->varattno;
+        const Expr* column = list_nth_node(TargetEntry, planned_.columns, number - 1)->expr;
+        return IsA(column, Var) && As<Var>(column)->varattno > 0 ? As<Var>(column) : nullptr;
+    }
+
+    void RunRestInParallel() {
+        EState* estate = node_->ss.ps.state;
+        parallel_memory_ = pg::Call([&] {
+            return AllocSetContextCreate(estate->es_query_cxt, "acer slices", ALLOCSET_DEFAULT_SIZES);
+        });
+        MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
+        const int leader = parallel_leader_participation ? 1 : 0;
+        const bool narrows_index = slice_->by_time() && layout_.index().order() == IndexOrder::kByTime;
+        const std::vector<Slice::Bounds> slices =
+            SplitRest(*slice_, split_column_, estate,
+                      (planned_.workers + leader) * (narrows_index ? kIndexSlicesPerProcess : 1));
+        parallel_ = pg::NewInContext<ParallelRun>(
+            parallel_memory_, &node_->ss.ps, slices,
+            *TupleDescAttr(layout_.shape(), layout_.order().first_column()),
+            std::min(planned_.workers, static_cast<int>(slices.size()) - leader));
+        MemoryContextSwitchTo(caller);
+    }
+
+    void CloseParallelRun() {
+        if (parallel_ != nullptr) {
+            std::exchange(parallel_, nullptr)->Close();
+            MemoryContextDelete(parallel_memory_);
+        }
+    }
+
+    void RestartSource() {
+        CloseRun();
+        finished_ = false;
+        pg::Call([&] {
+            MemoryContext caller = MemoryContextSwitchTo(node_->ss.ps.state->es_query_cxt);
+            for (PlanState* plan : pg::Each<PlanState>(node_->custom_ps)) {
+                if (node_->ss.ps.chgParam != nullptr) {
+                    UpdateChangedParamSet(plan, node_->ss.ps.chgParam);
+                }
+                // A plan whose parameters changed rescans itself when it is next read.
+                if (plan->chgParam == nullptr) {
+                    ExecReScan(plan);
+                }
+            }
+            MemoryContextSwitchTo(caller);
+        });
+    }
+
     void CloseRun() {
         if (run_ != nullptr) {
             const pg::MemoryScope scope(run_memory_);
@@ -118,7 +197,12 @@ private:
     ExprContext* context_ = nullptr;
     MemoryContext run_memory_ = nullptr;  // owns run_
     ClauseRun* run_ = nullptr;
-    bool finished_ = false;
+    bool started_ = false;
+    bool finished_ = false;                    // of run_
+    const Var* split_column_ = nullptr;        // null unless it may have workers
+    std::optional<Slice> slice_;               // of run_
+    MemoryContext parallel_memory_ = nullptr;  // owns parallel_
+    ParallelRun* parallel_ = nullptr;
     RunStatistics statistics_;
 };
 
@@ -173,5 +257,9 @@ Node* CreateState(CustomScan* plan) {
 }  // namespace
 
 const CustomScanMethods kPatternScanMethods = {"MatchRecognize", CreateState};
+
+SliceRunner& RunnerOf(PlanState* node) {
+    return ScanOf(node);
+}
 
 }  // namespace acer

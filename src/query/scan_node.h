@@ -11,4 +11,7 @@ namespace acer {
 
 extern const CustomScanMethods kPatternScanMethods;
 
+class SliceRunner;
+SliceRunner& RunnerOf(PlanState* node);
+
 }  // namespace acer

@@ -26,6 +26,11 @@ public:
     Tuplesortstate* BeginSort(TupleDesc shape) const;
     // By the first `keys` keys, which both slots must have deformed.
     int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const;
+    // The first key's place in a slot's values, and how a value of it stands to one that is not null.
+    int first_column() const { return columns_[0] - 1; }
+    int CompareFirst(NullableDatum left, Datum right) const {
+        return ApplySortComparator(left.value, left.isnull, right, false, comparators_);
+    }
 
 private:
     int size_ = 0;

@@ -131,6 +131,12 @@ std::unique_ptr<CandidateScan> TableIndex::Open(bool by_time, bool explain_only)
     return Open(std::move(query));
 }
 
+std::unique_ptr<CandidateScan> TableIndex::OpenDuring(Intervals times) const {
+    CandidateQuery query = MakeQuery(true);
+    query.times = std::move(times);
+    return Open(std::move(query));
+}
+
 std::unique_ptr<CandidateScan> TableIndex::OpenFirstPhase(std::optional<Intervals> times) const {
     CandidateQuery query = MakeQuery(order() == IndexOrder::kByTime);
     query.required = {};

@@ -35,6 +35,8 @@ public:
 
     // With `by_time` false there is no window, and rows come with exact positions.
     std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false) const;
+    // By time, as if the table had only the rows of these times.
+    std::unique_ptr<CandidateScan> OpenDuring(Intervals times) const;
     // Gives every candidate, or every one of those times, whatever else the table has or lacks. Positions
     // are exact unless the order is kByTime.
     std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times = std::nullopt) const;

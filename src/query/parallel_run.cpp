@@ -1,0 +1,240 @@
+#include "query/parallel_run.h"
+
+#include <array>
+
+#include "pg/guard.h"
+#include "pg/nodes.h"
+#include "query/scan_node.h"
+
+extern "C" {
+#include <fcntl.h>
+
+#include "executor/executor.h"
+#include "pgstat.h"
+#include "storage/sharedfileset.h"
+#include "storage/spin.h"
+#include "tcop/tcopprot.h"
+#include "utils/datum.h"
+#include "utils/snapmgr.h"
+}
+
+namespace acer {
+namespace {
+
+// The head of the shared segment. The workers' counts follow it. Then come the statement's text, the plan,
+// its parameters, and the bounds of each slice.
+struct alignas(int64_t) Job {
+    SharedFileSet files;
+    slock_t mutex;  // for `taken` and the counts
+    int slices;
+    int taken;
+    int counts;
+
+    int64_t* first_count() { return reinterpret_cast<int64_t*>(this + 1); }
+    char* description() { return reinterpret_cast<char*>(first_count() + counts); }
+};
+
+Job& JobIn(dsm_segment* segment) {
+    return *static_cast<Job*>(dsm_segment_address(segment));
+}
+
+std::array<char, 16> FileName(int slice) {
+    std::array<char, 16> name{};
+    snprintf(name.data(), name.size(), "%d", slice);
+    return name;
+}
+
+// The counts that are summed over processes, in an order that all agree on.
+std::vector<int64_t*> CountsOf(RunStatistics& run) {
+    CandidateStatistics& index = run.index;
+    std::vector<int64_t*> counts = {&run.rows_read,         &run.rows_matched_on, &run.matches,
+                                    &run.spilled_bytes,     &index.clusters_read, &index.clusters_skipped,
+                                    &index.buffered_events, &index.heap_fetches};
+    index.variables.resize(std::max(index.variables.size(), run.reached.size()));
+    for (size_t variable = 0; variable < run.reached.size(); ++variable) {
+        counts.insert(counts.end(), {&run.reached[variable], &index.variables[variable].first_phase,
+                                     &index.variables[variable].second_phase});
+    }
+    return counts;
+}
+
+// A statement of the node alone. The leader applies its conditions and its projection.
+char* SerializePlan(const PlanState* node) {
+    PlannedStmt* statement = makeNode(PlannedStmt);
+    statement->commandType = CMD_SELECT;
+    statement->planTree = pg::Copy(node->plan);
+    statement->planTree->targetlist = NIL;
+    statement->planTree->qual = NIL;
+    statement->planTree->initPlan = NIL;
+    statement->rtable = node->state->es_range_table;
+    statement->paramExecTypes = node->state->es_plannedstmt->paramExecTypes;
+    statement->jitFlags = node->state->es_jit_flags;
+    return nodeToString(statement);
+}
+
+dsm_segment* CreateJob(const PlanState* node, const std::vector<Slice::Bounds>& slices,
+                       const FormData_pg_attribute& type, int counts) {
+    const char* text = node->state->es_sourceText != nullptr ? node->state->es_sourceText : "";
+    const char* plan = SerializePlan(node);
+    ParamListInfo parameters = node->state->es_param_list_info;
+    Size size = sizeof(Job) + counts * sizeof(int64_t) + strlen(text) + 1 + strlen(plan) + 1 +
+                EstimateParamListSpace(parameters);
+    for (const Slice::Bounds& slice : slices) {
+        for (const std::optional<Datum>& bound : {slice.low, slice.high}) {
+            size += datumEstimateSpace(bound.value_or(0), !bound, type.attbyval, type.attlen);
+        }
+    }
+
+    dsm_segment* segment = dsm_create(size, 0);
+    Job& job = JobIn(segment);
+    SharedFileSetInit(&job.files, segment);
+    SpinLockInit(&job.mutex);
+    job.slices = static_cast<int>(slices.size());
+    job.taken = 0;
+    job.counts = counts;
+    std::fill_n(job.first_count(), counts, 0);
+    char* end = stpcpy(stpcpy(job.description(), text) + 1, plan) + 1;
+    SerializeParamList(parameters, &end);
+    for (const Slice::Bounds& slice : slices) {
+        for (const std::optional<Datum>& bound : {slice.low, slice.high}) {
+            datumSerialize(bound.value_or(0), !bound, type.attbyval, type.attlen, &end);
+        }
+    }
+    return segment;
+}
+
+std::optional<Datum> RestoreBound(char** from) {
+    bool is_null = false;
+    const Datum bound = datumRestore(from, &is_null);
+    return is_null ? std::nullopt : std::optional(bound);
+}
+
+int TakeSlice(Job& job) {
+    SpinLockAcquire(&job.mutex);
+    const int slice = job.taken++;
+    SpinLockRelease(&job.mutex);
+    return slice;
+}
+
+void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& runner) {
+    for (int slice = 0; (slice = pg::Call([&] { return TakeSlice(job); })) < job.slices;) {
+        BufFile* file = pg::Call([&] { return BufFileCreateFileSet(&job.files.fs, FileName(slice).data()); });
+        runner.StartSlice(slices[slice]);
+        while (TupleTableSlot* row = runner.NextOfSlice()) {
+            pg::Call([&] {
+                MinimalTuple tuple = ExecCopySlotMinimalTuple(row);
+                BufFileWrite(file, tuple, tuple->t_len);
+                pfree(tuple);
+            });
+        }
+        pg::Call([&] { BufFileClose(file); });
+    }
+}
+
+void Work(Job& job, PlanState* node, char* bounds) {
+    std::vector<Slice::Bounds> slices(job.slices);
+    pg::Call([&] {
+        for (Slice::Bounds& slice : slices) {
+            slice = {RestoreBound(&bounds), RestoreBound(&bounds)};
+        }
+    });
+    RunSlices(job, slices, RunnerOf(node));
+    const std::vector<int64_t*> counts = CountsOf(RunnerOf(node).statistics());
+    pg::Call([&] {
+        SpinLockAcquire(&job.mutex);
+        for (int i = 0; i < std::min<int>(job.counts, std::ssize(counts)); ++i) {
+            job.first_count()[i] += *counts[i];
+        }
+        SpinLockRelease(&job.mutex);
+    });
+}
+
+// Null at the end of the file.
+MinimalTuple ReadTuple(BufFile* file) {
+    uint32 length = 0;
+    const size_t read = BufFileRead(file, &length, sizeof(length));
+    if (read == 0) {
+        return nullptr;
+    }
+    if (read == sizeof(length)) {
+        auto* tuple = static_cast<MinimalTuple>(palloc(length));
+        tuple->t_len = length;
+        if (BufFileRead(file, reinterpret_cast<char*>(tuple) + read, length - read) == length - read) {
+            return tuple;
+        }
+    }
+    ereport(ERROR, errcode_for_file_access(), errmsg("could not read matches from temporary file"));
+}
+
+}  // namespace
+
+ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices,
+                         const FormData_pg_attribute& bound, int workers) {
+    SliceRunner& runner = RunnerOf(node);
+    RunStatistics& statistics = runner.statistics();
+    const auto count = static_cast<int>(CountsOf(statistics).size());
+    pg::Call([&] {
+        segment_ = CreateJob(node, slices, bound, count);
+        PushActiveSnapshot(node->state->es_snapshot);
+    });
+    Job& job = JobIn(segment_);
+    statistics.workers_launched +=
+        pg::RunWithWorkers("acer_pattern_worker", workers, segment_, [&] { RunSlices(job, slices, runner); });
+    pg::Call([] { PopActiveSnapshot(); });
+    const int64_t* of_workers = job.first_count();
+    for (int64_t* own : CountsOf(statistics)) {
+        *own += *of_workers++;
+    }
+}
+
+bool ParallelRun::Next(TupleTableSlot* row) {
+    return pg::Call([&] {
+        if (tuple_ != nullptr) {
+            pfree(std::exchange(tuple_, nullptr));
+        }
+        Job& job = JobIn(segment_);
+        while (file_ == nullptr || (tuple_ = ReadTuple(file_)) == nullptr) {
+            if (slices_opened_ == job.slices) {
+                return false;
+            }
+            if (file_ != nullptr) {
+                BufFileClose(std::exchange(file_, nullptr));
+            }
+            file_ = BufFileOpenFileSet(&job.files.fs, FileName(slices_opened_++).data(), O_RDONLY, false);
+        }
+        ExecForceStoreMinimalTuple(tuple_, row, false);
+        return true;
+    });
+}
+
+void ParallelRun::Close() {
+    pg::Call([&] {
+        if (file_ != nullptr) {
+            BufFileClose(file_);
+        }
+        dsm_detach(segment_);
+    });
+}
+
+}  // namespace acer
+
+ACER_WORKER(acer_pattern_worker) {
+    dsm_segment* segment = acer::pg::AttachJob(toc);
+    acer::Job& job = acer::JobIn(segment);
+    SharedFileSetAttach(&job.files, segment);
+    char* text = job.description();
+    char* plan = text + strlen(text) + 1;
+    char* rest = plan + strlen(plan) + 1;
+    debug_query_string = pstrdup(text);
+    pgstat_report_activity(STATE_RUNNING, debug_query_string);
+
+    QueryDesc* query = CreateQueryDesc(static_cast<PlannedStmt*>(stringToNode(plan)), debug_query_string,
+                                       GetActiveSnapshot(), InvalidSnapshot, None_Receiver,
+                                       RestoreParamList(&rest), nullptr, 0);
+    ExecutorStart(query, 0);
+    acer::pg::Enter([&] { acer::Work(job, query->planstate, rest); });
+    ExecutorFinish(query);
+    ExecutorEnd(query);
+    FreeQueryDesc(query);
+    dsm_detach(segment);
+}

@@ -1,0 +1,15 @@
+// Where to cut a table's rows into slices of about one size, by a sample of the table itself. Unlike the
+// planner's statistics that is never missing or stale, as those of a growing time always are.
+#pragma once
+
+#include <vector>
+
+#include "query/slice.h"
+
+namespace acer {
+
+// Cuts what `first` has left into at most `count` slices. `key` is a column of the query's range table.
+// The bounds are in CurrentMemoryContext.
+std::vector<Slice::Bounds> SplitRest(const Slice& first, const Var* key, EState* estate, int count);
+
+}  // namespace acer
