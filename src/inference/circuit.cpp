@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "base/error.h"
 
@@ -202,6 +203,42 @@ bool Circuit::Exclusive(Literal a, Literal b) const {
 size_t Circuit::bytes() const {
     return nodes_.size() * sizeof(Node) + (operands_.size() + slots_.size()) * sizeof(uint32_t) +
            choices_.size() * sizeof(Choice) + recorded_.size() * sizeof(uint64_t);
+}
+
+template <typename Self, typename Visit>
+void Circuit::ForEachArray(Self& circuit, Visit visit) {
+    visit(circuit.nodes_);
+    visit(circuit.operands_);
+    visit(circuit.choices_);
+    visit(circuit.recorded_);
+}
+
+size_t Circuit::ImageBytes() const {
+    size_t bytes = 0;
+    ForEachArray(*this, [&](const auto& array) { bytes += sizeof(size_t) + std::span(array).size_bytes(); });
+    return bytes;
+}
+
+void Circuit::SaveImage(char* image) const {
+    ForEachArray(*this, [&](const auto& array) {
+        const size_t size = array.size();
+        std::memcpy(image, &size, sizeof(size));
+        image = std::copy_n(reinterpret_cast<const char*>(array.data()), std::span(array).size_bytes(),
+                            image + sizeof(size));
+    });
+}
+
+Circuit Circuit::FromImage(const char* image) {
+    Circuit circuit;
+    ForEachArray(circuit, [&](auto& array) {
+        size_t size = 0;
+        std::memcpy(&size, image, sizeof(size));
+        array.resize(size);
+        const size_t bytes = std::span(array).size_bytes();
+        std::copy_n(image + sizeof(size), bytes, reinterpret_cast<char*>(array.data()));
+        image += sizeof(size) + bytes;
+    });
+    return circuit;
 }
 
 std::span<const Literal> Circuit::operands(uint32_t node) const {

@@ -101,6 +101,11 @@ public:
     std::span<const uint64_t> recorded(uint32_t node) const;
     bool has_recorded() const { return !recorded_.empty(); }
 
+    // A copy for another process of the same program, which may read the circuit but not add to it.
+    size_t ImageBytes() const;
+    void SaveImage(char* image) const;
+    static Circuit FromImage(const char* image);
+
 private:
     struct Node {
         uint64_t key;
@@ -110,6 +115,8 @@ private:
         Kind kind : 3;
     };
 
+    template <typename Self, typename Visit>
+    static void ForEachArray(Self& circuit, Visit visit);
     // The AND of the operands, each of them negated if `flip` is 1.
     Literal Gate(std::span<const Literal> operands, Literal flip);
     bool SimplifyAlternatives();

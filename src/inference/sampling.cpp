@@ -37,6 +37,28 @@ int CountBits(uint64_t bits) {
     return static_cast<int>((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
 }
 
+// Calls `compute` on the root and those of its ancestors that are not yet `known`, each after its operands.
+template <typename Known, typename Compute>
+void ComputeAncestors(const Circuit& circuit, uint32_t root, Vector<uint32_t>& pending, Known known,
+                      Compute compute) {
+    for (pending.assign(1, root); !pending.empty();) {
+        host::PollInterrupts();
+        const uint32_t node = pending.back();
+        if (known(node)) {
+            pending.pop_back();
+            continue;
+        }
+        for (const Literal operand : circuit.operands(node)) {
+            if (!known(NodeOf(operand))) {
+                pending.push_back(NodeOf(operand));
+            }
+        }
+        if (pending.back() == node) {
+            compute(node);
+        }
+    }
+}
+
 // The values of a component's nodes in a run of consecutive words.
 class Block {
 public:
@@ -117,16 +139,16 @@ void Tally(uint64_t drawn, uint64_t evidence, uint64_t event, int64_t wanted, Ev
 }  // namespace
 
 Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
-                            int64_t worlds) {
+                            int64_t worlds, int64_t skipped) {
     Vector<int64_t> counts(events.size());
     std::ranges::transform(events, counts.begin(),
-                           [&](Literal event) { return event == kAlways ? worlds : 0; });
+                           [&](Literal event) { return event == kAlways ? worlds - skipped : 0; });
     const int64_t words = WordsFor(worlds);
     Ancestry ancestry(circuit, events);
     Block block(circuit, seed);
     for (Component component; ancestry.Next(component);) {
         block.Load(component);
-        for (int64_t first = 0; first < words; first += block.capacity()) {
+        for (int64_t first = skipped / kWorldsPerWord; first < words; first += block.capacity()) {
             const int64_t length = std::min(block.capacity(), words - first);
             block.Evaluate(first, length);
             for (size_t e = 0; e < component.events.size(); ++e) {
@@ -189,23 +211,11 @@ void SampledWorld::Evaluate(uint32_t root) {
     const int64_t word = world_ / kWorldsPerWord;
     values_.resize(circuit_.size());
     values_[0].word = word;
-    pending_.assign(1, root);
-    while (!pending_.empty()) {
-        host::PollInterrupts();
-        const uint32_t node = pending_.back();
-        if (values_[node].word == word) {
-            pending_.pop_back();
-            continue;
-        }
+    auto known = [&](uint32_t node) { return values_[node].word == word; };
+    ComputeAncestors(circuit_, root, pending_, known, [&](uint32_t node) {
         uint64_t worlds = kAllWorlds;
         for (const Literal operand : circuit_.operands(node)) {
-            if (values_[NodeOf(operand)].word != word) {
-                pending_.push_back(NodeOf(operand));
-            }
             worlds &= values_[NodeOf(operand)].worlds ^ FlipOf(operand);
-        }
-        if (pending_.back() != node) {
-            continue;
         }
         if (circuit_.kind(node) == Circuit::Kind::kRecorded) {
             worlds = RecordedWord(circuit_, node, word);
@@ -213,7 +223,7 @@ void SampledWorld::Evaluate(uint32_t root) {
             worlds = draws_.Of(node).Successes(word, worlds);
         }
         values_[node] = {word, worlds};
-    }
+    });
 }
 
 WorldSieve::WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds)
@@ -242,21 +252,8 @@ bool WorldSieve::Occurs(Literal literal) {
 }
 
 void WorldSieve::Evaluate(uint32_t root) {
-    for (pending_.assign(1, root); !pending_.empty();) {
-        host::PollInterrupts();
-        const uint32_t node = pending_.back();
-        if (places_[node] != kUnknown) {
-            pending_.pop_back();
-            continue;
-        }
-        for (const Literal operand : circuit_.operands(node)) {
-            if (places_[NodeOf(operand)] == kUnknown) {
-                pending_.push_back(NodeOf(operand));
-            }
-        }
-        if (pending_.back() != node) {
-            continue;
-        }
+    auto known = [&](uint32_t node) { return places_[node] != kUnknown; };
+    ComputeAncestors(circuit_, root, pending_, known, [&](uint32_t node) {
         places_[node] = static_cast<uint32_t>(known_.size());
         known_.push_back(node);
         values_.resize(values_.size() + words_, node == 0 ? 0 : kAllWorlds);
@@ -267,14 +264,14 @@ void WorldSieve::Evaluate(uint32_t root) {
         }
         const Circuit::Kind kind = circuit_.kind(node);
         if (kind == Circuit::Kind::kAnd || kind == Circuit::Kind::kConstant) {
-            continue;
+            return;
         }
         const Draw draw = kind == Circuit::Kind::kRecorded ? Draw() : draws_.Of(node);
         for (int64_t word = 0; word < std::ssize(worlds); ++word) {
             worlds[word] = kind == Circuit::Kind::kRecorded ? RecordedWord(circuit_, node, word)
                                                             : draw.Successes(word, worlds[word]);
         }
-    }
+    });
 }
 
 }  // namespace acer

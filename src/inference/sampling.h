@@ -12,9 +12,10 @@
 
 namespace acer {
 
-// For each event, how many of the first `worlds` worlds hold it.
+// For each event, how many of the first `worlds` worlds hold it, less the first `skipped`, which fill whole
+// words.
 Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
-                            int64_t worlds);
+                            int64_t worlds, int64_t skipped = 0);
 
 struct EvidenceCount {
     int64_t drawn = 0;

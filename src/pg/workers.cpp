@@ -8,6 +8,7 @@ extern "C" {
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/snapmgr.h"
 }
 
 namespace acer::pg {
@@ -18,7 +19,8 @@ constexpr uint64 kJobKey = 1;
 }  // namespace
 
 bool MayStartWorkers() {
-    return max_parallel_workers_per_gather > 0 && IsUnderPostmaster && !IsInParallelMode();
+    return max_parallel_workers_per_gather > 0 && IsUnderPostmaster && !IsInParallelMode() &&
+           ActiveSnapshotSet();
 }
 
 int RunWithWorkers(const char* entry, int workers, dsm_segment* job, const std::function<void()>& share) {

@@ -7,6 +7,7 @@
 #include "pg/nodes.h"
 #include "rules/evaluation.h"
 #include "rules/groundability.h"
+#include "rules/parallel_sampling.h"
 #include "rules/reach.h"
 #include "rules/settings.h"
 
@@ -93,7 +94,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
         RefuseIfExact(options.method, std::get<TooDense>(exact));
     }
     CheckSampleSize(worlds);
-    const Vector<int64_t> counts = CountWorlds(circuit, events, options.seed, worlds);
+    const Vector<int64_t> counts = CountWorldsInParallel(circuit, events, options.seed, worlds);
     std::map<int64_t, Estimate, std::less<>, HostAllocator<std::pair<const int64_t, Estimate>>> by_count;
     for (size_t i = 0; i < events.size(); ++i) {
         host::PollInterrupts();
