@@ -89,3 +89,20 @@ SELECT try('t', :'any' || 'WITHIN 3 ' || :'b');
 DROP VIEW later;
 DROP TABLE t;
 DROP FUNCTION try;
+
+-- An index that would give most rows of a large table, only for them to be sorted, loses to a scan.
+CREATE TABLE large AS SELECT i AS ts, i % 7 AS part, i % 1000 AS x FROM generate_series(1, 60000) AS i;
+CREATE INDEX large_index ON large USING acer (ts, part, x) WITH (event_type = off);
+SELECT bound, trim(line)
+FROM unnest(ARRAY[1, 500]) AS bound,
+     acer.explain(format('SELECT * FROM large MATCH_RECOGNIZE (PARTITION BY part ORDER BY ts SKIP TILL NEXT MATCH
+                          PATTERN (A B) WITHIN 20 DEFINE A AS x < %s, B AS B.x > A.x)', bound)) AS line
+WHERE line LIKE '%Index:%';
+
+-- Equalities filter as PARTITION BY does, but only if each variable is tied to one that is bound before it.
+-- In the second query B takes the very next row, whatever its part, and so nothing matches.
+SELECT acer.query_json(format('SELECT count(*) FROM large MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS a
+                               SKIP TILL NEXT MATCH PATTERN (A B C) WITHIN 20
+                               DEFINE A AS x = 1, B AS %s, C AS C.part = A.part AND C.part = B.part)', b))
+FROM unnest(ARRAY['B.part = A.part', 'B.x > 0']) AS b;
+DROP TABLE large;

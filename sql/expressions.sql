@@ -73,3 +73,32 @@ FROM generate_series(1, 70) AS n, unnest(ARRAY['', 'SKIP TILL ANY MATCH']) AS st
 
 DROP TABLE t, numbers;
 DROP AGGREGATE total(bigint);
+
+-- Native arithmetic on numerics and times agrees with the server's, whatever the scale or the size.
+CREATE TABLE edges AS
+SELECT row_number() OVER ()::int AS id, x::numeric, y::numeric,
+       CASE y WHEN 'NaN' THEN 'infinity' ELSE timestamptz '2024-03-10' + length(x) * interval '1 hour' END AS ts
+FROM unnest('{0, 0.00, 1, 1.0, -1, 0.99, 0.9900001, -0.0001, 10000, 1e15, 1e-20, 1e-70, 1e70, 99999999.99999999,
+              36028797018963968, 9223372036854775807, NaN, Infinity, -Infinity, NULL}'::text[]) AS x,
+     unnest('{1, -3037000500.5, NaN}'::text[]) AS y;
+CREATE INDEX ON edges USING acer (id, x, y) WITH (event_type = off);
+SELECT condition,
+       (SELECT jsonb_agg(m) FROM acer.query_json(format(
+            'SELECT count(*) FROM edges MATCH_RECOGNIZE (ORDER BY id MEASURES A.id AS a SKIP TILL ANY MATCH
+             PATTERN (A B) DEFINE B AS %s)', condition)) AS m) =
+       (SELECT jsonb_agg(j) FROM acer.query_json(format(
+            'SELECT count(*) FROM edges A JOIN edges B ON A.id < B.id AND %s', condition)) AS j) AS agrees
+FROM unnest(ARRAY['B.x = A.x', 'B.x <= A.x * 0.99', 'B.x * B.y > A.x * A.y', 'abs(B.x - A.x) < 0.01',
+                  'B.x + A.id >= A.y', 'B.x >= B.y * 0.99', 'B.x * B.x < B.y * B.y',
+                  $$B.ts > A.ts + interval '2 hours'$$, $$B.ts - interval '1 day' < A.ts$$]) AS condition;
+
+-- Keys that are equal make one partition though their bytes differ, in any order of arrival, in memory or not.
+CREATE TABLE shuffled AS
+SELECT round(i % 3, i % 2) AS part, i * 7919 % 3001 AS step FROM generate_series(1, 3000) AS i;
+PREPARE runs AS SELECT acer.match('shuffled', 'PARTITION BY part ORDER BY step MEASURES count(*) AS n
+                                               PATTERN (A B*) DEFINE B AS step > PREV(step)');
+EXECUTE runs;
+SET work_mem = 64;
+EXECUTE runs;
+RESET work_mem;
+DROP TABLE edges, shuffled;

@@ -11,25 +11,25 @@ namespace {
 // Few enough for their cells to stay in the processor's cache.
 constexpr size_t kEventsAtOnce = 2048;
 
-double Expected(const Requirement& required, const ClusterSet& clusters) {
+}  // namespace
+
+double ExpectedEvents(const Requirement& required, const ClusterSet& clusters) {
     if (required.kind == Requirement::Kind::kVariable) {
         return clusters.Expected(required.variable);
     }
     const bool all = required.kind == Requirement::Kind::kAll;
     double events = all ? std::numeric_limits<double>::infinity() : 0;
     for (const Requirement& part : required.parts) {
-        const double more = Expected(part, clusters);
+        const double more = ExpectedEvents(part, clusters);
         events = all ? std::min(events, more) : events + more;
     }
     return events;
 }
 
-}  // namespace
-
 Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters) {
     std::vector<std::pair<double, Requirement>> parts;
     const auto add = [&](Requirement part) {
-        const double events = Expected(part, clusters);
+        const double events = ExpectedEvents(part, clusters);
         parts.emplace_back(events, std::move(part));
     };
     for (const Requirement& part : required.parts) {

@@ -20,6 +20,9 @@ struct StreamPlan {
     BatchLimits limits;
 };
 
+// How many events the synopses expect to meet the rarest part of a requirement; infinite if it has none.
+double ExpectedEvents(const Requirement& required, const ClusterSet& clusters);
+
 // Sorts the parts of a requirement so that those with the fewest events expected come first.
 Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters);
 

@@ -84,6 +84,26 @@ uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
     return code;
 }
 
+// The codes of all rows in the word of `row`, by swapping ever smaller blocks of a matrix of bits.
+void TransposeWord(const uint8_t* slices, int width, uint32_t row, std::array<uint64_t, kWordRows>& codes) {
+    const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
+    codes.fill(0);
+    for (int slice = 0; slice < width; ++slice) {
+        codes[width - 1 - slice] = Load<uint64_t>(words + slice * sizeof(ChunkMask));
+    }
+    uint64_t low = UINT32_MAX;
+#pragma GCC unroll 6
+    for (size_t side = kWordRows / 2; side != 0; side /= 2, low ^= low << side) {
+        for (size_t block = 0; block < kWordRows; block += 2 * side) {
+            for (size_t i = block; i < block + side; ++i) {
+                const uint64_t differ = (codes[i] >> side ^ codes[i + side]) & low;
+                codes[i] ^= differ << side;
+                codes[i + side] ^= differ;
+            }
+        }
+    }
+}
+
 void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, ChunkMask& rows) {
     ForEachRow(SelectedChunk{rows, 0}, [&](uint32_t row) {
         const uint64_t code = CodeOf(slices, width, row);
@@ -181,11 +201,21 @@ void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection
 Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
     Vector<uint64_t> codes(rows.size());
     if (width_ != 0) {
+        // So many rows of one word repay a transposition.
+        const size_t enough = 4 + 256 / width_;
+        std::array<uint64_t, kWordRows> word_codes;  // NOLINT(*-member-init): written before it is read
+        uint32_t transposed = UINT32_MAX;
         source_.ReadEach(
             rows.size(), chunk_size(), chunk_size(),
             [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
             [&](size_t i, const uint8_t* slices) {
-                codes[i] = CodeOf(slices, width_, rows[i] % kChunkRows);
+                const uint32_t word = rows[i] / kWordRows;
+                if (word != transposed && i + enough < rows.size() && rows[i + enough] / kWordRows == word) {
+                    TransposeWord(slices, width_, rows[i] % kChunkRows, word_codes);
+                    transposed = word;
+                }
+                codes[i] = word == transposed ? word_codes[rows[i] % kWordRows]
+                                              : CodeOf(slices, width_, rows[i] % kChunkRows);
             });
     }
     return codes;

@@ -81,6 +81,8 @@ public:
         return events;
     }
 
+    double EstimatedWindows() const override { return ExpectedEvents(query_.required, view_.clusters()); }
+
     bool TimeFollowsPhysicalOrder() override {
         return ReportingDamage(index_, [&] {
             Start();

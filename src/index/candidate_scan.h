@@ -43,7 +43,8 @@ struct CandidateQuery {
 
     std::vector<AttrNumber> columns;  // what the caller reads from each row
     bool exact_positions = false;     // `position` must order any two rows, not only those that tie
-    bool explain_only = false;        // no row will be read, and Params cannot be evaluated
+    bool sorts_ties = false;  // the caller orders rows that tie by `position`, so they may come in any order
+    bool explain_only = false;  // no row will be read, and Params cannot be evaluated
 };
 
 struct Candidate {
@@ -85,6 +86,8 @@ public:
     virtual std::vector<int> FilterOrder() = 0;
     // The scan's expected work in events, by the synopses: a way to choose between indexes.
     virtual double EstimatedEvents() const = 0;
+    // At most how many events open a window, by the synopses; infinite if nothing is required.
+    virtual double EstimatedWindows() const = 0;
     // Whether all wanted rows, whatever the window, have a time, and one that never decreases in
     // physical order. Call it before Next().
     virtual bool TimeFollowsPhysicalOrder() = 0;

@@ -8,6 +8,7 @@ extern "C" {
 #include "access/visibilitymap.h"
 #include "catalog/pg_type_d.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "utils/datum.h"
@@ -26,13 +27,20 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       context_(context),
       every_row_(query.every_row),
       exact_positions_(query.exact_positions),
-      variables_(undecided.variables.size()) {
+      sorts_ties_(query.sorts_ties),
+      variables_(undecided.variables.size()),
+      native_tests_(variables_.size()),
+      native_inputs_(RelationGetNumberOfAttributes(table)) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
         filter_ = ExecInitQual(undecided.filter, parent);
         for (size_t variable = 0; variable < variables_.size(); ++variable) {
             variables_[variable] = ExecInitQual(undecided.variables[variable], parent);
             undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;
+            if (variables_[variable] != nullptr && index_has_terms_ && !every_row_) {
+                native_tests_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
+                native_variables_ |= native_tests_[variable].valid() ? uint64_t{1} << variable : 0;
+            }
         }
         if (columns.types[columns.schema.time_column()] == NUMERICOID) {
             time_ = ExecInitExpr(IndexTimeExpression(table, index), parent);
@@ -104,6 +112,10 @@ void RowSource::OrderTies(std::span<Event> events, bool timeless) {
         positions_[event.cells] = event.tid;
     }
     const bool lossy = time_ != nullptr && !timeless;
+    // Read() will have each row's true position from the heap anyway.
+    if (sorts_ties_ && !index_has_output_ && !lossy) {
+        return;
+    }
     for (auto first = events.begin(); first != events.end();) {
         const bool tied = first + 1 != events.end() && first[1].time == first->time;
         const bool by_time = tied && lossy && !IsShortDecimal(first->time);
@@ -190,6 +202,35 @@ bool RowSource::FetchFromHeap(Tid tid) {
     });
 }
 
+// Whether the event's cells alone rule out each of its variables. This raises no error, so the row need not
+// be visible.
+bool RowSource::FailsNatively(const Event& event) {
+    if (native_variables_ == 0 || (event.variables & ~native_variables_) != 0) {
+        return false;
+    }
+    for (const Decoded& target : targets_) {
+        const Cell cell = cells_->cell(target.column, event.cells);
+        if (cell.tag == kInexactTag) {
+            return false;
+        }
+        NullableDatum& input = native_inputs_[target.slot_index];
+        input.isnull = cell.is_null();
+        if (columns_.types[target.column] != NUMERICOID) {
+            input.value = ValueOfKey(columns_.types[target.column], cell.key);
+        } else if (const std::optional<int64_t> digits = ScaleDecimal(cell.key, cell.tag)) {
+            input.value = FixedPoint{*digits, static_cast<int>(cell.tag)}.Pack();
+        } else {
+            input.value = FixedPoint::kUnfit;
+        }
+    }
+    for (uint64_t left = event.variables; left != 0; left &= left - 1) {
+        if (native_tests_[std::countr_zero(left)].Run(native_inputs_.data()).value_or(true)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool RowSource::FillFromIndex(const Event& event) {
     for (Decoded& target : targets_) {
         const Cell cell = cells_->cell(target.column, event.cells);
@@ -227,6 +268,9 @@ bool RowSource::ApplyTerms(TupleTableSlot* slot, Candidate* candidate) {
 }
 
 bool RowSource::Read(const Event& event, Candidate* candidate) {
+    if (FailsNatively(event)) {
+        return false;
+    }
     // Terms see only visible rows: on any other they might raise an error.
     ResetExprContext(context_);
     if (all_visible_[event.cells] == 0 || !FillFromIndex(event)) {

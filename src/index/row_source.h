@@ -6,6 +6,7 @@
 #include "index/candidate_scan.h"
 #include "index/columns.h"
 #include "index/index_view.h"
+#include "pg/native_test.h"
 
 extern "C" {
 #include "access/relscan.h"
@@ -51,6 +52,7 @@ private:
     void ReadVisibilityMap(std::span<const Event> events, IndexView& view);
     void OrderByHeap(std::span<Event> events, bool by_time);
     bool FetchFromHeap(Tid tid);
+    bool FailsNatively(const Event& event);
     bool FillFromIndex(const Event& event);
     bool ApplyTerms(TupleTableSlot* slot, Candidate* candidate);
 
@@ -61,11 +63,15 @@ private:
     ExprContext* context_;
     bool every_row_;
     bool exact_positions_;
+    bool sorts_ties_;
 
     ExprState* filter_ = nullptr;
     std::vector<ExprState*> variables_;
     uint64_t undecided_variables_ = 0;
-    ExprState* time_ = nullptr;  // only for a numeric time
+    std::vector<NativeTest> native_tests_;  // by variable
+    uint64_t native_variables_ = 0;
+    std::vector<NullableDatum> native_inputs_;  // by attribute
+    ExprState* time_ = nullptr;                 // only for a numeric time
 
     bool index_has_terms_ = false;   // it has every column that the undecided terms name
     bool index_has_output_ = false;  // and every column that the caller reads

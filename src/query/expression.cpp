@@ -15,7 +15,7 @@ namespace acer {
 
 using pg::As;
 
-Row Expression::Find(const RowAddress& address, const Position& position) {
+inline Row Expression::Find(const RowAddress& address, const Position& position) {
     Row row = position.current;
     if (address.anchor != Locator::Anchor::kCurrent && !position.only_current) {
         const Match& match = position.match;
@@ -73,7 +73,10 @@ std::optional<bool> Expression::TestNatively(const Position& position) const {
     if (!native_.valid()) {
         return std::nullopt;
     }
-    FetchInputs(position);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+        const Row row = Find(addresses_[inputs_[i].row], position);
+        values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
+    }
     return native_.Run(values_.data());
 }
 

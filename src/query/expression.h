@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "pattern/matcher.h"
-#include "query/native_test.h"
+#include "pg/native_test.h"
 #include "query/references.h"
 #include "query/row_store.h"
 

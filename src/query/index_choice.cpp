@@ -4,6 +4,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/overlap.h"
+#include "query/shared_keys.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -31,6 +32,7 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
         why_not_ = obstacle;
         return;
     }
+    query_.partition_by = FindSharedKeys(analysis);
     pg::Call([&] {
         for (const SortKey& key : analysis.partition_by) {
             query_.partition_by = lappend(query_.partition_by, key.value);
@@ -39,6 +41,7 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
             query_.variables.push_back(analysis.MaskedTerms(variable));
         }
     });
+    query_.sorts_ties = analysis.order_by.size() > 1;
     query_.filter = planned.filter;
     query_.every_row = !analysis.sufficient;
     query_.wanted = analysis.sufficient ? analysis.sufficient->to_ullong() : analysis.masked;
@@ -107,6 +110,11 @@ void IndexChoice::ChooseIndexes(PlanState* parent) {
             Close();
             return;
         }
+    }
+    if (!spans_tables() && tables_[0].LosesToScan()) {
+        why_not_ = "a scan costs less: a variable can take any row, and no required one is rare";
+        Close();
+        return;
     }
     if (!spans_tables()) {
         order_ = tables_[0].order();

@@ -18,8 +18,10 @@ constexpr int kFewestInGroup = 256;
 OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans, Slice* slice)
     : layout_(layout),
       partition_keys_(static_cast<int>(analysis.partition_by.size())),
+      has_order_by_(!analysis.order_by.empty()),
       plans_(plans),
-      slice_(slice) {
+      slice_(slice),
+      sorter_(layout.order(), layout.shape(), partition_keys_) {
     const IndexChoice& index = layout.index();
     if (index.chosen() && !index.spans_tables()) {
         by_time_ = scans_.emplace(index, false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
@@ -33,7 +35,7 @@ OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List
     }
     pg::Call([&] {
         row_ = MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual);
-        sorted_ = MakeSingleTupleTableSlot(layout.shape(), &TTSOpsMinimalTuple);
+        last_of_group_ = MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual);
     });
 }
 
@@ -41,9 +43,7 @@ void OrderedRows::Close() {
     if (scans_) {
         scans_->Close();
     }
-    if (sort_ != nullptr) {
-        pg::Call([&] { tuplesort_end(sort_); });
-    }
+    pg::Call([&] { sorter_.Close(); });
 }
 
 TupleTableSlot* OrderedRows::Next() {
@@ -58,35 +58,31 @@ TupleTableSlot* OrderedRows::NextInOrder() {
     if (sorting_ == Sorting::kNone) {
         return Read();
     }
-    while (sort_ == nullptr || !tuplesort_gettupleslot(sort_, true, false, sorted_, nullptr)) {
-        if (sort_ != nullptr && held_ == nullptr) {
-            return nullptr;
-        }
+    TupleTableSlot* row = sorter_.Next();
+    if (row == nullptr && (!started_ || held_ != nullptr)) {
         SortNextGroup();
+        row = sorter_.Next();
     }
-    slot_getallattrs(sorted_);
-    return sorted_;
+    return row;
 }
 
 void OrderedRows::SortNextGroup() {
-    if (sort_ == nullptr) {
-        sort_ = layout_.order().BeginSort(layout_.shape());
+    sorter_.Start();
+    if (!std::exchange(started_, true)) {
         held_ = Read();
-    } else {
-        tuplesort_reset(sort_);
     }
     for (int64_t count = 0; held_ != nullptr; held_ = Read()) {
         if (sorting_ == Sorting::kTies && ++count == kFewestInGroup) {
-            slot_getallattrs(ExecCopySlot(sorted_, held_));
-        } else if (count > kFewestInGroup && layout_.order().Compare(sorted_, held_, 1) != 0) {
+            ExecCopySlot(last_of_group_, held_);
+        } else if (count > kFewestInGroup && layout_.order().Compare(last_of_group_, held_, 1) != 0) {
             break;
         }
-        tuplesort_puttupleslot(sort_, held_);
+        sorter_.Add(held_);
     }
     if (slice_ != nullptr && slice_->abandoned()) {
-        tuplesort_reset(sort_);
+        sorter_.Start();
     }
-    tuplesort_performsort(sort_);
+    sorter_.Sort();
 }
 
 bool OrderedRows::SamePartition(const TupleTableSlot* a, const TupleTableSlot* b) const {
@@ -124,9 +120,11 @@ TupleTableSlot* OrderedRows::ReadIndex() {
         return nullptr;
     }
     ++rows_read_;
-    // Among rows of one time, the order of arrival is the physical one.
-    layout_.FromIndex(scans.table(), candidate,
-                      scans.by_time() ? rows_read_ : static_cast<int64_t>(ToTid(candidate.position)), row_);
+    // Positions order the rows that tie. Without ORDER BY, the order of time is the physical one.
+    layout_.FromIndex(
+        scans.table(), candidate,
+        scans.by_time() && !has_order_by_ ? rows_read_ : static_cast<int64_t>(ToTid(candidate.position)),
+        row_);
     return row_;
 }
 

@@ -6,6 +6,7 @@
 
 #include "query/index_scans.h"
 #include "query/row_layout.h"
+#include "query/row_sorter.h"
 #include "query/slice.h"
 
 namespace acer {
@@ -41,6 +42,7 @@ private:
 
     const RowLayout& layout_;
     int partition_keys_;
+    bool has_order_by_;
     List* plans_;
     Slice* slice_;
     int plans_read_ = 0;
@@ -50,8 +52,9 @@ private:
     Sorting sorting_ = Sorting::kAll;
     int64_t rows_read_ = 0;
     TupleTableSlot* row_ = nullptr;
-    TupleTableSlot* sorted_ = nullptr;
-    Tuplesortstate* sort_ = nullptr;
+    TupleTableSlot* last_of_group_ = nullptr;  // or one that ties with it
+    RowSorter sorter_;
+    bool started_ = false;
     TupleTableSlot* held_ = nullptr;  // read, but of the next group
 };
 

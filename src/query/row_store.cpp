@@ -1,7 +1,10 @@
 #include "query/row_store.h"
 
+#include "pg/fixed_point.h"
+
 extern "C" {
 #include "access/detoast.h"
+#include "catalog/pg_type_d.h"
 #include "utils/datum.h"
 }
 
@@ -12,7 +15,9 @@ RowStore::RowStore(Pager& pager, TupleDesc shape, const std::vector<int>& attrib
     for (const int number : attributes) {
         const Form_pg_attribute attribute = TupleDescAttr(shape, number);
         const Field value = AddField(attribute->attbyval ? 8 * attribute->attlen : 64);
-        columns_.push_back({number, value, AddField(1), attribute->attbyval ? 0 : attribute->attlen});
+        const bool is_numeric = attribute->atttypid == NUMERICOID;
+        columns_.push_back({number, value, AddField(1), attribute->attbyval ? 0 : attribute->attlen,
+                            is_numeric, is_numeric ? AddField(64) : value});
         if (!attribute->attbyval && !first_byte_) {
             first_byte_ = AddField(64);
         }
@@ -39,6 +44,9 @@ void RowStore::Append(TupleTableSlot* slot) {
             Write(column.is_null, 1);
         } else {
             Write(column.value, column.length == 0 ? value : CopyIn(value, column.length));
+            if (column.is_numeric) {
+                Write(column.packed, FixedPoint::PackNumeric(value));
+            }
         }
     }
     for (uint64_t& word : row_) {

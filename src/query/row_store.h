@@ -33,6 +33,12 @@ public:
         return {column.length == 0 ? value : CopyOut(value), false};
     }
 
+    // For a type that is passed by value, or a numeric, which comes packed as a FixedPoint.
+    NullableDatum GetPacked(Row row, int number) const {
+        const Column& column = columns_[number];
+        return {Read(row, column.packed), Read(row, column.is_null) != 0};
+    }
+
     void DiscardBefore(Row row);
 
 private:
@@ -47,6 +53,8 @@ private:
         Field value;  // or the offset of its bytes
         Field is_null;
         int length;  // 0 for a type that is passed by value
+        bool is_numeric;
+        Field packed;
     };
 
     // Extends the sign, as the server does when it makes a Datum of a narrow value.

@@ -150,7 +150,7 @@ private:
                       (planned_.workers + leader) * (narrows_index ? kIndexSlicesPerProcess : 1));
         parallel_ = pg::NewInContext<ParallelRun>(
             parallel_memory_, &node_->ss.ps, slices,
-            *TupleDescAttr(layout_.shape(), layout_.order().first_column()),
+            *TupleDescAttr(layout_.shape(), layout_.order().column(0)),
             std::min(planned_.workers, static_cast<int>(slices.size()) - leader));
         MemoryContextSwitchTo(caller);
     }

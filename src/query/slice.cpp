@@ -50,7 +50,7 @@ Expr* Slice::KeyOf(const Analysis& analysis) {
 Slice::Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds)
     : order_(layout.order()),
       by_time_(analysis.partition_by.empty()),
-      key_length_(TupleDescAttr(layout.shape(), order_.first_column())->attlen),
+      key_length_(TupleDescAttr(layout.shape(), order_.column(0))->attlen),
       span_(by_time_ ? std::max(analysis.windows[0].span().value_or(0), 0.0) : 0),
       bounds_(bounds) {}
 
@@ -103,13 +103,13 @@ Datum Slice::ToBound(Datum key) const {
 
 int Slice::Compare(NullableDatum left, Datum right) const {
     if (!by_time_) {
-        return order_.CompareFirst(left, right);
+        return order_.CompareFirst(left, {right, false});
     }
     return DatumGetInt64(left.value) < DatumGetInt64(right) ? -1 : left.value != right ? 1 : 0;
 }
 
 NullableDatum Slice::BoundOf(const TupleTableSlot* row) const {
-    return {ToBound(row->tts_values[order_.first_column()]), row->tts_isnull[order_.first_column()]};
+    return {ToBound(row->tts_values[order_.column(0)]), row->tts_isnull[order_.column(0)]};
 }
 
 // The latest time in any match of this slice.

@@ -39,12 +39,12 @@ Tuplesortstate* SortOrder::BeginSort(TupleDesc shape) const {
                                 nullptr, TUPLESORT_NONE);
 }
 
-int SortOrder::Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+int SortOrder::Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
+                       int until) const {
     int order = 0;
-    for (int key = 0; key < keys && order == 0; ++key) {
-        const int i = columns_[key] - 1;
-        order = ApplySortComparator(a->tts_values[i], a->tts_isnull[i], b->tts_values[i], b->tts_isnull[i],
-                                    &comparators_[key]);
+    for (int key = from; key < until && order == 0; ++key) {
+        const int i = column(key);
+        order = ApplySortComparator(a[i], a_nulls[i], b[i], b_nulls[i], &comparators_[key]);
     }
     return order;
 }

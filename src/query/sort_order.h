@@ -22,15 +22,20 @@ public:
     void Add(TupleDesc shape, AttrNumber column, bool descending = false, bool nulls_first = false);
 
     int size() const { return size_; }
+    // Numbered from 0.
+    int column(int key) const { return columns_[key] - 1; }
     // Spills past work_mem.
     Tuplesortstate* BeginSort(TupleDesc shape) const;
     // By the first `keys` keys, which both slots must have deformed.
-    int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const;
-    // The first key's place in a slot's values, and how a value of it stands to one that is not null.
-    int first_column() const { return columns_[0] - 1; }
-    int CompareFirst(NullableDatum left, Datum right) const {
-        return ApplySortComparator(left.value, left.isnull, right, false, comparators_);
+    int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+        return Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, 0, keys);
     }
+    int CompareFirst(NullableDatum a, NullableDatum b) const {
+        return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, comparators_);
+    }
+    // By the keys in [from, until).
+    int Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
+                int until) const;
 
 private:
     int size_ = 0;

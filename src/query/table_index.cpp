@@ -12,7 +12,25 @@ extern "C" {
 
 namespace acer {
 
+namespace {
+
 using pg::As;
+
+// Below this many rows, either way takes too little time to be worth an estimate.
+constexpr double kFewestRowsToWeigh = 50000;
+// A row from the index, with its visit to the heap, costs about as much as this many of a scan.
+constexpr double kIndexRowCost = 2;
+// Events come in bursts, so the width of a window says little of the rows in it. This is a low guess.
+constexpr double kRowsInWindow = 4;
+
+// The synopses can judge only what is known before the query runs.
+bool HasOnlyLiterals(List* terms) {
+    bool literal = !contain_mutable_functions(As(terms));
+    pg::Walk(terms, [&](Node* node) { return literal &= !IsA(node, Param); });
+    return literal;
+}
+
+}  // namespace
 
 TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, CandidateQuery query,
                        PlanState* parent)
@@ -109,6 +127,25 @@ void TableIndex::ChooseAmong(List* indexes) {
     }
     index_ = best;
     fit_ = best_fit;
+}
+
+// Without PARTITION BY the index spares a sort, and where each variable has terms it drops rows by them.
+// Otherwise it gains only by the windows that it skips.
+bool TableIndex::LosesToScan() const {
+    const double rows = table_->rd_rel->reltuples;
+    const bool wants_any_row = query_.every_row || (query_.wanted & ~analysis_.masked) != 0;
+    if (rows < kFewestRowsToWeigh || analysis_.partition_by.empty() || !wants_any_row ||
+        query_.filter != NIL ||
+        !pg::Call([&] { return std::ranges::all_of(query_.variables, HasOnlyLiterals); })) {
+        return false;
+    }
+    if (window() == nullptr) {
+        return true;
+    }
+    const std::unique_ptr<CandidateScan> scan = Open(true, true);
+    const double windows = scan->EstimatedWindows();
+    scan->Close();
+    return windows * kRowsInWindow * kIndexRowCost > rows;
 }
 
 CandidateQuery TableIndex::MakeQuery(bool by_time) const {

@@ -33,6 +33,9 @@ public:
     // The analysis's window on the index's time, if there is one.
     const MatchWindow* window() const { return fit_.window; }
 
+    // Whether a scan of the table is expected to cost less.
+    bool LosesToScan() const;
+
     // With `by_time` false there is no window, and rows come with exact positions.
     std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false) const;
     // By time, as if the table had only the rows of these times.

@@ -1,4 +1,4 @@
-#include "query/native_test.h"
+#include "pg/native_test.h"
 
 #include <array>
 #include <cmath>
@@ -9,6 +9,7 @@
 extern "C" {
 #include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -34,6 +35,8 @@ NativeTest::Type NativeTest::TypeOf(const void* expression) {
             return Type::kTime;
         case FLOAT8OID:
             return FLOAT8PASSBYVAL ? Type::kDouble : Type::kOther;
+        case NUMERICOID:
+            return Type::kNumeric;
         default:
             return Type::kOther;
     }
@@ -74,24 +77,35 @@ bool NativeTest::AddValue(const Expr* value, int depth) {
         return true;
     }
     if (IsA(value, Const)) {
-        steps_.push_back({Op::kConstant, type, As<Const>(value)->constvalue});
-        return !As<Const>(value)->constisnull;
+        if (As<Const>(value)->constisnull) {
+            return false;
+        }
+        const Datum constant = As<Const>(value)->constvalue;
+        steps_.push_back(
+            {Op::kConstant, type, type == Type::kNumeric ? FixedPoint::PackNumeric(constant) : constant});
+        return type != Type::kNumeric || steps_.back().argument != FixedPoint::kUnfit;
     }
     if (IsA(value, FuncExpr)) {
         const Oid function = As<FuncExpr>(value)->funcid;
-        if ((function != F_ABS_INT4 && function != F_ABS_INT8 && function != F_ABS_FLOAT8) ||
-            !AddValue(As<Expr>(linitial(As<FuncExpr>(value)->args)), depth + 1)) {
+        const bool widens =
+            function == F_NUMERIC_INT2 || function == F_NUMERIC_INT4 || function == F_NUMERIC_INT8;
+        const bool absolute = function == F_ABS_INT4 || function == F_ABS_INT8 || function == F_ABS_FLOAT8 ||
+                              function == F_ABS_NUMERIC;
+        if (!(widens || absolute) || !AddValue(As<Expr>(linitial(As<FuncExpr>(value)->args)), depth + 1)) {
             return false;
         }
-        steps_.push_back({Op::kAbsolute, type, 0});
+        if (absolute) {
+            steps_.push_back({Op::kAbsolute, type, 0});
+        }
         return true;
     }
     const std::string_view name = pg::BuiltinOperatorName(value);
-    if ((name != "+" && name != "-" && name != "*") || type == Type::kTime) {
+    if (name != "+" && name != "-" && name != "*") {
         return false;
     }
     for (const Expr* operand : pg::Each<Expr>(As<OpExpr>(value)->args)) {
-        if (!AddValue(operand, ++depth)) {
+        const bool is_duration = type == Type::kTime && operand == lsecond(As<OpExpr>(value)->args);
+        if (!(is_duration ? depth < kMaxDepth && AddDuration(operand) : AddValue(operand, ++depth))) {
             return false;
         }
     }
@@ -99,17 +113,35 @@ bool NativeTest::AddValue(const Expr* value, int depth) {
     return true;
 }
 
-NativeTest::Value NativeTest::Load(Type type, Datum datum) {
+// The length of a day or a month depends on the calendar.
+bool NativeTest::AddDuration(const Expr* duration) {
+    if (!IsA(duration, Const) || pg::TypeOf(duration) != INTERVALOID || As<Const>(duration)->constisnull) {
+        return false;
+    }
+    const auto* interval = DatumGetIntervalP(As<Const>(duration)->constvalue);
+    steps_.push_back({Op::kConstant, Type::kInt64, Int64GetDatum(interval->time)});
+    return interval->month == 0 && interval->day == 0;
+}
+
+inline NativeTest::Value NativeTest::Load(Type type, Datum datum) {
     if (type == Type::kDouble) {
         return {.real = DatumGetFloat8(datum)};
     }
-    return {.integer = type == Type::kInt16   ? DatumGetInt16(datum)
-                       : type == Type::kInt32 ? DatumGetInt32(datum)
-                                              : DatumGetInt64(datum)};
+    if (type == Type::kNumeric) {
+        return {.exact = FixedPoint::Unpack(datum)};
+    }
+    return {.exact = {type == Type::kInt16   ? DatumGetInt16(datum)
+                      : type == Type::kInt32 ? DatumGetInt32(datum)
+                                             : DatumGetInt64(datum),
+                      0}};
 }
 
-// Returns false where PostgreSQL might raise an error.
-bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
+inline bool NativeTest::Align(Value& left, Value& right) {
+    return left.exact.Widen(right.exact.scale) && right.exact.Widen(left.exact.scale);
+}
+
+// Returns false where PostgreSQL might raise an error, or keep more digits.
+inline bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
     if (step.type == Type::kDouble) {
         left.real = step.op == Op::kAbsolute   ? std::abs(left.real)
                     : step.op == Op::kAdd      ? left.real + right.real
@@ -117,13 +149,23 @@ bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
                                                : left.real * right.real;
         return std::isfinite(left.real) && (step.op != Op::kMultiply || left.real != 0);
     }
-    int64_t& result = left.integer;
+    if (step.op == Op::kMultiply) {
+        left.exact.scale += right.exact.scale;
+    } else if (!Align(left, right)) {
+        return false;
+    }
+    int64_t& result = left.exact.digits;
+    const int64_t before = result;
     const bool overflows = step.op == Op::kAbsolute ? result < 0 && __builtin_sub_overflow(0, result, &result)
-                           : step.op == Op::kAdd    ? __builtin_add_overflow(result, right.integer, &result)
+                           : step.op == Op::kAdd ? __builtin_add_overflow(result, right.exact.digits, &result)
                            : step.op == Op::kSubtract
-                               ? __builtin_sub_overflow(result, right.integer, &result)
-                               : __builtin_mul_overflow(result, right.integer, &result);
-    return !overflows && Load(step.type, Int64GetDatum(result)).integer == result;
+                               ? __builtin_sub_overflow(result, right.exact.digits, &result)
+                               : __builtin_mul_overflow(result, right.exact.digits, &result);
+    if (step.type == Type::kTime) {
+        return !overflows && IS_VALID_TIMESTAMP(before) && IS_VALID_TIMESTAMP(result);
+    }
+    return !overflows &&
+           (step.type == Type::kNumeric || Load(step.type, Int64GetDatum(result)).exact.digits == result);
 }
 
 std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
@@ -134,6 +176,9 @@ std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
             if (inputs[step.argument].isnull) {
                 return false;
             }
+            if (step.type == Type::kNumeric && inputs[step.argument].value == FixedPoint::kUnfit) {
+                return std::nullopt;
+            }
             stack[size++] = Load(step.type, inputs[step.argument].value);
         } else if (step.op == Op::kConstant) {
             stack[size++] = Load(step.type, step.argument);
@@ -143,9 +188,12 @@ std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
                 return std::nullopt;
             }
         } else {
+            if (step.type == Type::kNumeric && !Align(stack[0], stack[1])) {
+                return std::nullopt;
+            }
             const std::partial_ordering order = step.type == Type::kDouble
                                                     ? stack[0].real <=> stack[1].real
-                                                    : stack[0].integer <=> stack[1].integer;
+                                                    : stack[0].exact.digits <=> stack[1].exact.digits;
             if (order == std::partial_ordering::unordered) {
                 return std::nullopt;
             }

@@ -1,13 +1,13 @@
 // Evaluates the commonest conditions without the executor: AND-ed comparisons of sums, differences,
-// products and absolute values of integers, times and double precision numbers. Wherever PostgreSQL has
-// rules of its own, as for an overflow or a NaN, it gives no answer and the executor decides.
+// products and absolute values of integers, times, short numerics and double precision numbers. Wherever
+// PostgreSQL has rules of its own, as for an overflow or a NaN, it gives no answer and the executor decides.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "pg/server.h"
+#include "pg/fixed_point.h"
 
 extern "C" {
 #include "nodes/primnodes.h"
@@ -22,10 +22,11 @@ public:
     void Compile(const Expr* condition);
     bool valid() const { return !steps_.empty(); }
 
+    // A numeric input is packed as a FixedPoint.
     std::optional<bool> Run(const NullableDatum* inputs) const;
 
 private:
-    enum class Type : uint8_t { kInt16, kInt32, kInt64, kTime, kDouble, kOther };
+    enum class Type : uint8_t { kInt16, kInt32, kInt64, kTime, kDouble, kNumeric, kOther };
     enum class Op : uint8_t { kInput, kConstant, kAdd, kSubtract, kMultiply, kAbsolute, kCompare };
 
     // A comparison is true if the bit for its outcome is set: 1 for less, 2 for equal, 4 for greater.
@@ -35,7 +36,7 @@ private:
         Datum argument;  // an input's number, a constant, or a comparison's bits
     };
     union Value {
-        int64_t integer;
+        FixedPoint exact;  // of scale 0 unless it is a numeric
         double real;
     };
     static constexpr int kMaxDepth = 8;
@@ -43,8 +44,10 @@ private:
     static Type TypeOf(const void* expression);
     static Value Load(Type type, Datum datum);
     static bool Calculate(const Step& step, Value& left, Value right);
+    static bool Align(Value& left, Value& right);
     bool AddCondition(const Expr* condition);
     bool AddValue(const Expr* value, int depth);
+    bool AddDuration(const Expr* duration);
 
     std::vector<Step> steps_;  // in postfix order
 };
