@@ -25,7 +25,8 @@ $$ LANGUAGE plpgsql SET max_parallel_workers_per_gather = 2;
 \set dips 'PARTITION BY sym ORDER BY ts MEASURES MATCH_NUMBER() AS n ALL ROWS PER MATCH WITH UNMATCHED ROWS PATTERN (A D+ U+) DEFINE D AS price < PREV(price), U AS price > PREV(price)'
 SELECT * FROM try(:'pairs');
 SELECT * FROM try(:'dips');
-CREATE INDEX ON ticks USING acer (sym, ts, price);
+CREATE INDEX ON ticks USING acer (sym, ts, price, id);
+VACUUM ticks;
 SELECT * FROM try(:'pairs');
 SELECT * FROM try('PARTITION BY sym ' || :'pairs');
 

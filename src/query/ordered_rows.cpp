@@ -12,6 +12,8 @@ namespace {
 
 // The fewest rows in one sort of rows that are already in order of time, to spread its fixed cost.
 constexpr int kFewestInGroup = 256;
+// A visit to the table costs a new worker about as much as so many rows of a scan.
+constexpr int64_t kRowsPerHeapFetch = 16;
 
 }  // namespace
 
@@ -95,7 +97,9 @@ TupleTableSlot* OrderedRows::Read() {
         if (row == nullptr || slice_ == nullptr) {
             return row;
         }
-        const Slice::Verdict verdict = slice_->Judge(row, rows_read_, sorting_ != Sorting::kAll);
+        const int64_t fetches = scans_ ? scans_->heap_fetches() : 0;
+        const Slice::Verdict verdict =
+            slice_->Judge(row, rows_read_ + kRowsPerHeapFetch * fetches, sorting_ != Sorting::kAll);
         if (verdict != Slice::Verdict::kPass) {
             return verdict == Slice::Verdict::kTake ? row : nullptr;
         }

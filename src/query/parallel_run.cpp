@@ -118,16 +118,16 @@ int TakeSlice(Job& job) {
 
 void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& runner) {
     for (int slice = 0; (slice = pg::Call([&] { return TakeSlice(job); })) < job.slices;) {
-        BufFile* file = pg::Call([&] { return BufFileCreateFileSet(&job.files.fs, FileName(slice).data()); });
+        std::optional<RowWriter> writer;
+        pg::Call([&] {
+            writer.emplace(BufFileCreateFileSet(&job.files.fs, FileName(slice).data()),
+                           runner.first_output());
+        });
         runner.StartSlice(slices[slice]);
-        while (TupleTableSlot* row = runner.NextOfSlice()) {
-            pg::Call([&] {
-                MinimalTuple tuple = ExecCopySlotMinimalTuple(row);
-                BufFileWrite(file, tuple, tuple->t_len);
-                pfree(tuple);
-            });
+        while (const TupleTableSlot* row = runner.NextOfSlice()) {
+            pg::Call([&] { writer->Add(row); });
         }
-        pg::Call([&] { BufFileClose(file); });
+        pg::Call([&] { writer->Close(); });
     }
 }
 
@@ -149,27 +149,11 @@ void Work(Job& job, PlanState* node, char* bounds) {
     });
 }
 
-// Null at the end of the file.
-MinimalTuple ReadTuple(BufFile* file) {
-    uint32 length = 0;
-    const size_t read = BufFileRead(file, &length, sizeof(length));
-    if (read == 0) {
-        return nullptr;
-    }
-    if (read == sizeof(length)) {
-        auto* tuple = static_cast<MinimalTuple>(palloc(length));
-        tuple->t_len = length;
-        if (BufFileRead(file, reinterpret_cast<char*>(tuple) + read, length - read) == length - read) {
-            return tuple;
-        }
-    }
-    ereport(ERROR, errcode_for_file_access(), errmsg("could not read matches from temporary file"));
-}
-
 }  // namespace
 
 ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices,
-                         const FormData_pg_attribute& bound, int workers) {
+                         const FormData_pg_attribute& bound, int workers)
+    : first_output_(RunnerOf(node).first_output()) {
     SliceRunner& runner = RunnerOf(node);
     RunStatistics& statistics = runner.statistics();
     const auto count = static_cast<int>(CountsOf(statistics).size());
@@ -189,29 +173,30 @@ ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slic
 
 bool ParallelRun::Next(TupleTableSlot* row) {
     return pg::Call([&] {
-        if (tuple_ != nullptr) {
-            pfree(std::exchange(tuple_, nullptr));
-        }
         Job& job = JobIn(segment_);
-        while (file_ == nullptr || (tuple_ = ReadTuple(file_)) == nullptr) {
+        while (!reader_ || !reader_->Next(row)) {
+            CloseReader();
             if (slices_opened_ == job.slices) {
                 return false;
             }
-            if (file_ != nullptr) {
-                BufFileClose(std::exchange(file_, nullptr));
-            }
-            file_ = BufFileOpenFileSet(&job.files.fs, FileName(slices_opened_++).data(), O_RDONLY, false);
+            reader_.emplace(
+                BufFileOpenFileSet(&job.files.fs, FileName(slices_opened_++).data(), O_RDONLY, false),
+                first_output_);
         }
-        ExecForceStoreMinimalTuple(tuple_, row, false);
         return true;
     });
 }
 
+void ParallelRun::CloseReader() {
+    if (reader_) {
+        reader_->Close();
+        reader_.reset();
+    }
+}
+
 void ParallelRun::Close() {
     pg::Call([&] {
-        if (file_ != nullptr) {
-            BufFileClose(file_);
-        }
+        CloseReader();
         dsm_detach(segment_);
     });
 }

@@ -8,11 +8,8 @@
 
 #include "pg/workers.h"
 #include "query/clause_run.h"
+#include "query/row_file.h"
 #include "query/slice.h"
-
-extern "C" {
-#include "storage/buffile.h"
-}
 
 namespace acer {
 
@@ -22,6 +19,8 @@ public:
     virtual void StartSlice(const Slice::Bounds& bounds) = 0;
     // Null at the end of the slice.
     virtual TupleTableSlot* NextOfSlice() = 0;
+    // The columns before this one are always null.
+    virtual int first_output() const = 0;
     virtual RunStatistics& statistics() = 0;
 
 protected:
@@ -40,10 +39,12 @@ public:
     void Close();
 
 private:
-    dsm_segment* segment_;
+    void CloseReader();
+
+    int first_output_;
+    dsm_segment* segment_ = nullptr;
     int slices_opened_ = 0;
-    BufFile* file_ = nullptr;
-    MinimalTuple tuple_ = nullptr;
+    std::optional<RowReader> reader_;
 };
 
 }  // namespace acer

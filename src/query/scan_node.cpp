@@ -21,9 +21,6 @@ namespace {
 
 using pg::As;
 
-// Where an index reads only a slice's own times, small slices cost little and even out the load.
-constexpr int kIndexSlicesPerProcess = 16;
-
 Error PastMaxMemory() {
     return Error(sqlstate::kProgramLimitExceeded, "pattern matching needs more memory than acer.max_memory")
         .Hint("Narrow the window or the conditions, or raise acer.max_memory.");
@@ -56,7 +53,7 @@ public:
             pg::Call([&] { slice_.emplace(analysis_, layout_, Slice::Bounds{}).EndWhenLong(); });
         }
         if (parallel_ == nullptr && NextOfSlice() == nullptr && slice_ && slice_->rest()) {
-            RunRestInParallel();
+            RunRest();
         }
         if (parallel_ != nullptr) {
             ExecClearTuple(slot);
@@ -86,7 +83,7 @@ public:
             run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, layout_, node_->custom_ps,
                                                slice_ ? &*slice_ : nullptr, context_, statistics_, timed);
         }
-        const int first = planned_.column_count;
+        const int first = first_output();
         finished_ = !run_->Next(slot->tts_values + first, slot->tts_isnull + first);
         MemoryContextSwitchTo(caller);
         if (finished_) {
@@ -97,6 +94,7 @@ public:
         return ExecStoreVirtualTuple(slot);
     }
 
+    int first_output() const override { return planned_.column_count; }
     RunStatistics& statistics() override { return statistics_; }
 
     void Rescan() {
@@ -137,7 +135,8 @@ private:
         return IsA(column, Var) && As<Var>(column)->varattno > 0 ? As<Var>(column) : nullptr;
     }
 
-    void RunRestInParallel() {
+    // Leaves the next row in the slot, unless it starts a parallel run.
+    void RunRest() {
         EState* estate = node_->ss.ps.state;
         parallel_memory_ = pg::Call([&] {
             return AllocSetContextCreate(estate->es_query_cxt, "acer slices", ALLOCSET_DEFAULT_SIZES);
@@ -146,8 +145,13 @@ private:
         const int leader = parallel_leader_participation ? 1 : 0;
         const bool narrows_index = slice_->by_time() && layout_.index().order() == IndexOrder::kByTime;
         const std::vector<Slice::Bounds> slices =
-            SplitRest(*slice_, split_column_, estate,
-                      (planned_.workers + leader) * (narrows_index ? kIndexSlicesPerProcess : 1));
+            SplitRest(*slice_, split_column_, estate, planned_.workers + leader, narrows_index);
+        if (slices.size() == 1) {
+            MemoryContextSwitchTo(caller);
+            StartSlice(slices[0]);
+            NextOfSlice();
+            return;
+        }
         parallel_ = pg::NewInContext<ParallelRun>(
             parallel_memory_, &node_->ss.ps, slices,
             *TupleDescAttr(layout_.shape(), layout_.order().column(0)),
@@ -158,7 +162,9 @@ private:
     void CloseParallelRun() {
         if (parallel_ != nullptr) {
             std::exchange(parallel_, nullptr)->Close();
-            MemoryContextDelete(parallel_memory_);
+        }
+        if (parallel_memory_ != nullptr) {
+            MemoryContextDelete(std::exchange(parallel_memory_, nullptr));
         }
     }
 
@@ -201,7 +207,7 @@ private:
     bool finished_ = false;                    // of run_
     const Var* split_column_ = nullptr;        // null unless it may have workers
     std::optional<Slice> slice_;               // of run_
-    MemoryContext parallel_memory_ = nullptr;  // owns parallel_
+    MemoryContext parallel_memory_ = nullptr;  // owns parallel_ and the slices' bounds
     ParallelRun* parallel_ = nullptr;
     RunStatistics statistics_;
 };

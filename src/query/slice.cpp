@@ -67,13 +67,14 @@ Slice::Verdict Slice::Judge(const TupleTableSlot* row, int64_t rows_read, bool i
     if (bounds_.high && (by_time_ ? DatumGetInt64(key.value) > Reach() : Compare(key, *bounds_.high) >= 0)) {
         return in_order ? Verdict::kStop : Verdict::kPass;
     }
-    if (++taken_ != rows_until_long_) {
+    if (++taken_ !=
+        (in_order ? (rows_until_long_ + kTrialsInLongRun - 1) / kTrialsInLongRun : rows_until_long_)) {
         return Verdict::kTake;
     }
     if (in_order && DatumGetInt64(key.value) < INT64_MAX) {
         bounds_.high = Int64GetDatum(DatumGetInt64(key.value) + 1);
         rest_ = {bounds_.high, std::nullopt};
-    } else if (!in_order && rows_read <= taken_ * kMostReadPerRowKept) {
+    } else if (!in_order && (rows_read <= taken_ * kMostReadPerRowKept || parallel_setup_cost == 0)) {
         rest_ = Bounds{};
         return Verdict::kStop;
     }

@@ -23,12 +23,16 @@ public:
     };
     enum class Verdict : uint8_t { kTake, kPass, kStop };
 
+    // Rows in order of time show early how many will follow, so a trial on this fraction of a long run's
+    // is enough.
+    static constexpr int64_t kTrialsInLongRun = 4;
+
     // The key by which the clause can be sliced, or null.
     static Expr* KeyOf(const Analysis& analysis);
 
     Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds);
 
-    // For a slice without bounds: it is to end once it has enough rows to pay for workers. So a short run
+    // For a slice without bounds: it is to end once it has enough rows to promise a long run. So a short run
     // spends nothing on estimates, and a wrong estimate cannot start workers for one.
     void EndWhenLong();
     // What is left, if it did end.
@@ -36,7 +40,8 @@ public:
     // Whether it ended with none of its rows searched, because they had yet to be sorted.
     bool abandoned() const { return rest_ && !rest_->low; }
 
-    // Sees each row as it is read: the last of `rows_read`, which `in_order` says come in order of time.
+    // Sees each row as it is read. `rows_read` is the work so far, and `in_order` says that rows come by
+    // time.
     Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
     // Sees each row that was taken, in sorted order.
     void Count(const TupleTableSlot* row);

@@ -1,0 +1,50 @@
+// Rows on their way from one process to another, in a temporary file. They go in blocks of serialized
+// values, which cost a fraction of what forming and deforming tuples would.
+//
+// Only the columns from `first_column` on are kept. Every method may raise a server error.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "lib/stringinfo.h"
+#include "storage/buffile.h"
+}
+
+namespace acer {
+
+class RowWriter {
+public:
+    RowWriter(BufFile* file, int first_column);
+    // `row` is virtual.
+    void Add(const TupleTableSlot* row);
+    void Close();
+
+private:
+    void WriteBlock();
+
+    BufFile* file_;
+    int first_column_;
+    int rows_ = 0;  // in the block
+    StringInfoData block_{};
+};
+
+class RowReader {
+public:
+    RowReader(BufFile* file, int first_column);
+    // False at the end. The row is good until the next call.
+    bool Next(TupleTableSlot* row);
+    void Close();
+
+private:
+    bool ReadBlock();
+
+    BufFile* file_;
+    int first_column_;
+    int rows_ = 0;          // left in the block
+    MemoryContext memory_;  // of the block and its values
+    char* next_ = nullptr;
+};
+
+}  // namespace acer
