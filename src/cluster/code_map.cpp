@@ -66,7 +66,11 @@ std::optional<Interval> CodeMap::CodesOf(Interval keys) const {
         if (method == Method::kKeys) {
             return (step == 1 ? key - base : (key - base) / step) + 1;
         }
-        return FirstWhere({0, max_code}, [&](uint64_t code) { return KeyOf(code) > key; }).value_or(0);
+        const auto is_past = [&](uint64_t code) { return KeyOf(code) > key; };
+        // Rounding can put the guess one off, or more among floats.
+        const uint64_t guess = (IntegerKey(ScaleDecimal(key, scale).value_or(0)) - base) / step;
+        const bool is_near = guess != 0 && guess < max_code && !is_past(guess - 1) && is_past(guess + 1);
+        return FirstWhere(is_near ? Interval{guess, guess + 1} : Interval{0, max_code}, is_past).value_or(0);
     };
     const Interval codes{keys.low <= held.low ? 0 : count_up_to(keys.low - 1),
                          keys.high >= held.high ? max_code : count_up_to(keys.high) - 1};

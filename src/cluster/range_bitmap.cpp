@@ -84,24 +84,30 @@ uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
     return code;
 }
 
-// The codes of all rows in the word of `row`, by swapping ever smaller blocks of a matrix of bits.
+// Mirrors a square of bits in its diagonal, by swapping the corners of ever smaller squares. Only the
+// first `width` words of the result are right.
+[[gnu::always_inline]] inline void Transpose(std::array<uint64_t, kWordRows>& square, uint32_t width) {
+    uint64_t mask = 0x00000000FFFFFFFF;
+#pragma GCC unroll 6
+    for (uint32_t half = kWordRows / 2; half != 0; half /= 2, mask ^= mask << half) {
+        for (uint32_t top = 0; top < width; top += 2 * half) {
+            for (uint32_t i = top; i < top + half; ++i) {
+                const uint64_t difference = ((square[i] >> half) ^ square[i + half]) & mask;
+                square[i] ^= difference << half;
+                square[i + half] ^= difference;
+            }
+        }
+    }
+}
+
+// The codes of all rows in the word of `row`.
 void TransposeWord(const uint8_t* slices, int width, uint32_t row, std::array<uint64_t, kWordRows>& codes) {
     const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
     codes.fill(0);
     for (int slice = 0; slice < width; ++slice) {
         codes[width - 1 - slice] = Load<uint64_t>(words + slice * sizeof(ChunkMask));
     }
-    uint64_t low = UINT32_MAX;
-#pragma GCC unroll 6
-    for (size_t side = kWordRows / 2; side != 0; side /= 2, low ^= low << side) {
-        for (size_t block = 0; block < kWordRows; block += 2 * side) {
-            for (size_t i = block; i < block + side; ++i) {
-                const uint64_t differ = (codes[i] >> side ^ codes[i + side]) & low;
-                codes[i] ^= differ << side;
-                codes[i + side] ^= differ;
-            }
-        }
-    }
+    Transpose(codes, kWordRows);
 }
 
 void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, ChunkMask& rows) {
@@ -127,21 +133,6 @@ auto FunctionOf([[maybe_unused]] Kernel kernel) {
     }
 #endif
     return ComparePortably;
-}
-
-// Mirrors a square of bits in its diagonal, by swapping the corners of ever smaller squares. Only the
-// first `width` words of the result are right.
-void Transpose(std::array<uint64_t, kWordRows>& square, uint32_t width) {
-    uint64_t mask = 0x00000000FFFFFFFF;
-    for (uint32_t half = kWordRows / 2; half != 0; half /= 2, mask ^= mask << half) {
-        for (uint32_t top = 0; top < width; top += 2 * half) {
-            for (uint32_t i = top; i < top + half; ++i) {
-                const uint64_t difference = ((square[i] >> half) ^ square[i + half]) & mask;
-                square[i] ^= difference << half;
-                square[i + half] ^= difference;
-            }
-        }
-    }
 }
 
 }  // namespace
