@@ -50,10 +50,8 @@ bool NativeTest::AddCondition(const Expr* condition) {
         }
         return added;
     }
-    constexpr std::array<std::string_view, 7> kByOutcomes = {"?", "<", "=", "<=", ">", "<>", ">="};
-    const auto outcomes = static_cast<Datum>(
-        std::ranges::find(kByOutcomes, pg::BuiltinOperatorName(condition)) - kByOutcomes.begin());
-    if (outcomes == 0 || outcomes == kByOutcomes.size()) {
+    const int orders = pg::OrdersAccepted(condition);
+    if (orders == 0) {
         return false;
     }
     const auto* left = As<Expr>(linitial(As<OpExpr>(condition)->args));
@@ -63,7 +61,7 @@ bool NativeTest::AddCondition(const Expr* condition) {
     if (!comparable || !AddValue(left, 0) || !AddValue(right, 1)) {
         return false;
     }
-    steps_.push_back({Op::kCompare, TypeOf(left), outcomes});
+    steps_.push_back({Op::kCompare, TypeOf(left), static_cast<Datum>(orders)});
     return true;
 }
 
@@ -197,7 +195,9 @@ std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
             if (order == std::partial_ordering::unordered) {
                 return std::nullopt;
             }
-            if ((step.argument & (std::is_lt(order) ? 1 : std::is_eq(order) ? 2 : 4)) == 0) {
+            if ((step.argument & (std::is_lt(order)   ? pg::kLess
+                                  : std::is_eq(order) ? pg::kEqual
+                                                      : pg::kGreater)) == 0) {
                 return false;
             }
             size = 0;

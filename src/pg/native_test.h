@@ -29,11 +29,10 @@ private:
     enum class Type : uint8_t { kInt16, kInt32, kInt64, kTime, kDouble, kNumeric, kOther };
     enum class Op : uint8_t { kInput, kConstant, kAdd, kSubtract, kMultiply, kAbsolute, kCompare };
 
-    // A comparison is true if the bit for its outcome is set: 1 for less, 2 for equal, 4 for greater.
     struct Step {
         Op op;
         Type type;
-        Datum argument;  // an input's number, a constant, or a comparison's bits
+        Datum argument;  // an input's number, a constant, or the pg::Orders that a comparison accepts
     };
     union Value {
         FixedPoint exact;  // of scale 0 unless it is a numeric

@@ -142,6 +142,31 @@ inline int ComparedWithConstant(const void* expression) {
     return -1;
 }
 
+inline Const* MakeInteger(int32 value) {
+    return makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(value), false, true);
+}
+
+// ARRAY[...], of a type that has no collation.
+inline Expr* MakeArray(Oid element_type, List* elements) {
+    ArrayExpr* array = makeNode(ArrayExpr);
+    array->array_typeid = get_array_type(element_type);
+    array->element_typeid = element_type;
+    array->elements = elements;
+    array->location = -1;
+    return As<Expr>(array);
+}
+
+// ROW(...)
+inline RowExpr* MakeRow(List* values, List* names, Oid type = RECORDOID) {
+    RowExpr* row = makeNode(RowExpr);
+    row->args = values;
+    row->row_typeid = type;
+    row->row_format = COERCE_EXPLICIT_CALL;
+    row->colnames = names;
+    row->location = -1;
+    return row;
+}
+
 // CASE WHEN condition THEN value END
 inline Expr* NullUnless(Expr* condition, Expr* value) {
     CaseWhen* when = makeNode(CaseWhen);

@@ -139,7 +139,7 @@ public:
         }
         lowering_.scope = scope_.outer;
         lowering_.having = MakeHaving();
-        return MakeRow(nulls_);
+        return As(pg::MakeRow(nulls_, names_));
     }
 
 private:
@@ -233,16 +233,6 @@ private:
         nulls_ = lappend(nulls_, makeNullConst(type, typmod, exprCollation(output)));
     }
 
-    Node* MakeRow(List* values) const {
-        RowExpr* row = makeNode(RowExpr);
-        row->args = values;
-        row->row_typeid = RECORDOID;
-        row->row_format = COERCE_EXPLICIT_CALL;
-        row->colnames = names_;
-        row->location = -1;
-        return As(row);
-    }
-
     // The outputs travel as a fourth argument, until MoveOutputs().
     Node* MakeHaving() {
         Node* count = Analyse(As(MakeCountStar()));
@@ -251,8 +241,9 @@ private:
             const std::string text = PrintWithOptions(clause_.pattern);
             pattern = pg::Call([&] { return MakeText(text.c_str()); });
         }
-        return As(MakeMarker(Marker::kRecognize, BOOLOID,
-                             list_make4(pattern, MakeParts(parts_), count, MakeRow(outputs_))));
+        return As(
+            MakeMarker(Marker::kRecognize, BOOLOID,
+                       list_make4(pattern, MakeParts(parts_), count, As(pg::MakeRow(outputs_, names_)))));
     }
 
     static FuncCall* MakeCountStar() {

@@ -3,6 +3,8 @@
 #include <array>
 #include <string_view>
 
+#include "pg/nodes.h"
+
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_aggregate.h"
@@ -193,12 +195,7 @@ List* ReadNames(const void* node) {
 }
 
 Expr* MakeParts(List* parts) {
-    ArrayExpr* array = makeNode(ArrayExpr);
-    array->array_typeid = BOOLARRAYOID;
-    array->element_typeid = BOOLOID;
-    array->elements = parts;
-    array->location = -1;
-    return reinterpret_cast<Expr*>(array);
+    return pg::MakeArray(BOOLOID, parts);
 }
 
 List* ReadParts(const FuncExpr* recognize) {

@@ -100,10 +100,9 @@ List* ChildTables(const PlannerInfo* root) {
 }
 
 List* AcerIndexes(const RelOptInfo* source) {
-    const Oid method = get_index_am_oid("acer", true);
     List* indexes = NIL;
     for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
-        if (index->relam == method && !index->hypothetical) {
+        if (IsAcerIndex(index) && !index->hypothetical) {
             indexes = lappend_oid(indexes, index->indexoid);
         }
     }
@@ -308,6 +307,10 @@ void ReplaceGrouping(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* inp
 }
 
 }  // namespace
+
+bool IsAcerIndex(const IndexOptInfo* index) {
+    return index->relam == get_index_am_oid("acer", true);
+}
 
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source) {
     return RecognizeCall(root) != nullptr && AcerIndexes(source) != NIL;

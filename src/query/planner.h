@@ -17,6 +17,7 @@ namespace acer {
 
 void InstallPlannerHook();
 
+bool IsAcerIndex(const IndexOptInfo* index);
 // If so, the pattern may apply the source's clauses itself, instead of running its plan.
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source);
 

@@ -16,14 +16,6 @@ namespace {
 
 using pg::As;
 
-RowExpr* MakeRow(Oid type) {
-    RowExpr* row = makeNode(RowExpr);
-    row->row_typeid = type;
-    row->row_format = COERCE_IMPLICIT_CAST;
-    row->location = -1;
-    return row;
-}
-
 void AddField(RowExpr* row, const char* name, void* value) {
     row->args = lappend(row->args, value);
     row->colnames = lappend(row->colnames, makeString(pstrdup(name)));
@@ -96,7 +88,7 @@ const char* ColumnList(const Query* query) {
 }
 
 Expr* AsRecord(const Query* query) {
-    RowExpr* row = MakeRow(RECORDOID);
+    RowExpr* row = pg::MakeRow(NIL, NIL);
     for (TargetEntry* column : pg::Each<TargetEntry>(ColumnsOf(query))) {
         AddField(row, column->resname, makeVarFromTargetEntry(OUTER_VAR, column));
     }
@@ -110,7 +102,7 @@ Expr* AsJson(const Query* query) {
 }
 
 Expr* AsRowOf(const Query* query, TupleDesc wanted) {
-    RowExpr* row = MakeRow(wanted->tdtypeid);
+    RowExpr* row = pg::MakeRow(NIL, NIL, wanted->tdtypeid);
     for (int i = 0; i < wanted->natts; ++i) {
         const Form_pg_attribute attribute = TupleDescAttr(wanted, i);
         AddField(

@@ -38,10 +38,6 @@ Expr* AsNumeric(const void* value) {
                                           COERCION_IMPLICIT, COERCE_IMPLICIT_CAST, -1));
 }
 
-Const* Integer(int value) {
-    return makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(value), false, true);
-}
-
 bool HasFewPlaces(Expr* number) {
     const auto* value = As<Const>(eval_const_expressions(nullptr, strip_implicit_coercions(As(number))));
     if (pg::TypeOf(value) != NUMERICOID) {
@@ -80,7 +76,7 @@ std::optional<AggregateComparison> OfExtreme(const OpExpr* comparison, int side,
     Expr* counts = any ? As<Expr>(of_row) : make_notclause(As<Expr>(of_row));
     FuncExpr* weight =
         makeFuncExpr(F_INT4_BOOL, INT4OID, list_make1(counts), InvalidOid, InvalidOid, COERCE_EXPLICIT_CAST);
-    return AggregateComparison{call, AsNumeric(weight), AsNumeric(Integer(0)),
+    return AggregateComparison{call, AsNumeric(weight), AsNumeric(pg::MakeInteger(0)),
                                any ? pg::kGreater : pg::kEqual};
 }
 
@@ -100,7 +96,7 @@ std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, in
     }
     Expr* argument = call->args != NIL ? pg::Copy(linitial_node(TargetEntry, call->args)->expr) : nullptr;
     if (name == "count") {
-        Expr* one = AsNumeric(Integer(1));
+        Expr* one = AsNumeric(pg::MakeInteger(1));
         Expr* weight = argument != nullptr ? pg::NullUnless(make_notclause(IsNull(argument)), one) : one;
         return AggregateComparison{call, weight, AsNumeric(other), orders};
     }
@@ -215,8 +211,9 @@ std::optional<AggregateComparison> AggregateComparison::Of(const Node* expressio
 }
 
 Expr* AggregateComparison::Call(Expr* lineages, Expr* weights) const {
-    return CallInternal("_compared", RECORDOID,
-                        list_make5(Integer(TotalOf(aggregate)), Integer(orders), bound, lineages, weights));
+    return CallInternal(
+        "_compared", RECORDOID,
+        list_make5(pg::MakeInteger(TotalOf(aggregate)), pg::MakeInteger(orders), bound, lineages, weights));
 }
 
 // The arrays are null for a group of no rows.

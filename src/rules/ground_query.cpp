@@ -33,15 +33,6 @@ List* TermsOf(Node* condition) {
     return terms;
 }
 
-Expr* LineageArray(List* lineages) {
-    ArrayExpr* array = makeNode(ArrayExpr);
-    array->array_typeid = INT4ARRAYOID;
-    array->element_typeid = INT4OID;
-    array->elements = lineages;
-    array->location = -1;
-    return As<Expr>(array);
-}
-
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {
     entry->eref = makeAlias(entry->eref->aliasname, SubqueryEntry(entry->subquery)->eref->colnames);
@@ -76,18 +67,18 @@ Query* MatchingRows(const Query* query, int entry, const Node* condition) {
 }  // namespace
 
 Const* LineageConstant(Literal literal) {
-    return makeConst(INT4OID, -1, InvalidOid, sizeof(int32), UInt32GetDatum(literal), false, true);
+    return pg::MakeInteger(static_cast<int32>(literal));
 }
 
 Expr* AllOf(List* lineages) {
     if (list_length(lineages) <= 1) {
         return As<Expr>(lineages == NIL ? LineageConstant(kAlways) : linitial(lineages));
     }
-    return CallInternal("_all", INT4OID, list_make1(LineageArray(lineages)));
+    return CallInternal("_all", INT4OID, list_make1(pg::MakeArray(INT4OID, lineages)));
 }
 
 Expr* AnyOf(List* lineages) {
-    return CallInternal("_any", INT4OID, list_make1(LineageArray(lineages)));
+    return CallInternal("_any", INT4OID, list_make1(pg::MakeArray(INT4OID, lineages)));
 }
 
 Expr* AnyInGroup(const void* lineage) {

@@ -85,10 +85,6 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
 }
 
 // Such an index reads its whole buffer for every lookup, so it is no rival to a keyed scan.
-bool IsAcerIndex(const IndexOptInfo* index) {
-    return index->relam == get_index_am_oid("acer", true);
-}
-
 int CountAcerIndexes(const RelOptInfo* rel) {
     int count = 0;
     for (const IndexOptInfo* index : Each<IndexOptInfo>(rel->indexlist)) {

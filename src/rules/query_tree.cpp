@@ -245,13 +245,7 @@ Expr* IsNull(const void* value) {
 }
 
 Expr* MakeRecord(List* values) {
-    RowExpr* row = makeNode(RowExpr);
-    row->args = values;
-    row->row_typeid = RECORDOID;
-    row->row_format = COERCE_EXPLICIT_CALL;
-    row->colnames = ColumnNames(list_length(values));
-    row->location = -1;
-    return As<Expr>(row);
+    return As<Expr>(pg::MakeRow(values, ColumnNames(list_length(values))));
 }
 
 }  // namespace acer
