@@ -162,12 +162,14 @@ uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
     // The table of frames costs no read, so it narrows the search first.
     const auto first_frame_past = [&](auto is_past) {
         const uint32_t frames = times().frames();
-        return FirstWhere({0, frames - 1}, [&](uint64_t frame) { return is_past(FrameTime(frame)); }).value_or(frames);
+        return FirstWhere({0, frames - 1}, [&](uint64_t frame) { return is_past(FrameTime(frame)); })
+            .value_or(frames);
     };
     const uint64_t begun = first_frame_past([&](Key start) { return start >= time; });
     const uint64_t ended = tid == 0 ? begun : first_frame_past([&](Key start) { return start > time; });
     const uint64_t end = std::min<uint64_t>(ended * kFrameRows, rows());
-    return end == 0 ? 0 : FirstWhere({begun == 0 ? 0 : (begun - 1) * kFrameRows, end - 1}, reached).value_or(end);
+    return end == 0 ? 0
+                    : FirstWhere({begun == 0 ? 0 : (begun - 1) * kFrameRows, end - 1}, reached).value_or(end);
 }
 
 void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out) {
