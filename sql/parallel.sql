@@ -54,6 +54,20 @@ INSERT INTO kept (a, b) TABLE pairs;
 SELECT count(*) FROM kept;
 SELECT count(*) FROM acer.query_json(format('SELECT * FROM ticks MATCH_RECOGNIZE (%s)', replace(:'pairs', '40', '$1')), 40);
 
+-- Once the workers' files are full, the leader goes on alone.
+SET temp_file_limit = '256kB';
+SELECT * FROM try(replace(:'pairs', 'WITHIN 5', 'WITHIN 30'));
+RESET temp_file_limit;
+
+-- Whoever opened a cursor had the privileges, not whoever fetches from it.
+CREATE ROLE regress_acer_fetcher;
+BEGIN;
+DECLARE counted CURSOR FOR SELECT count(*) FROM pairs;
+SET LOCAL ROLE regress_acer_fetcher;
+FETCH counted;
+ROLLBACK;
+DROP ROLE regress_acer_fetcher;
+
 -- These stay in one process: a match that depends on earlier ones, ...
 SELECT * FROM try(replace(:'pairs', 'A.id AS a', 'MATCH_NUMBER() AS n'));
 SELECT * FROM try(replace(:'pairs', 'SKIP TILL', 'AFTER MATCH SKIP PAST LAST ROW SKIP TILL'));
@@ -65,6 +79,7 @@ CREATE TEMP TABLE own_ticks AS TABLE ticks;
 SELECT * FROM try(:'pairs', 'own_ticks');
 -- ... a statement that wants only the first rows, and a short run.
 SELECT * FROM try(:'pairs', tail => 'LIMIT 3');
+SELECT * FROM try(:'pairs', tail => 'JOIN ticks ON id = a LIMIT 3');
 RESET parallel_setup_cost;
 SELECT * FROM try(:'pairs');
 

@@ -37,7 +37,7 @@ int RunWithWorkers(const char* entry, int workers, dsm_segment* job, const std::
         return made;
     });
     const int launched = context->nworkers_launched;
-    if (parallel_leader_participation || launched == 0) {
+    if (parallel_leader_participation && launched > 0) {
         share();
     }
     Call([&] {

@@ -23,8 +23,8 @@ namespace acer::pg {
 bool MayStartWorkers();
 
 // Starts up to `workers` at `entry`, under the active snapshot, runs `share`, and waits for them. Each
-// process must take work from `job` until none is left, since no worker may be free. A worker's error is
-// raised here. Returns how many started.
+// process takes work from `job` until none is left. A worker's error is raised here. Returns how many
+// started; if none did, nothing has been done.
 int RunWithWorkers(const char* entry, int workers, dsm_segment* job, const std::function<void()>& share);
 
 // In a worker. May raise a server error.

@@ -31,12 +31,29 @@ bool WorkersCanEvaluate(List* expressions) {
     return can;
 }
 
+// Workers find all their rows before any is returned, which a LIMIT or a cursor would waste. The planner
+// does not tell a query beneath a join about those.
+bool MayStopEarly(const PlannerInfo* root) {
+    for (const PlannerInfo* level = root; level != nullptr; level = level->parent_root) {
+        const Query* query = level->parse;
+        bool is_pattern = false;
+        pg::Walk(query->havingQual,
+                 [&](Node* node) { return !(is_pattern |= MarkerOf(node) == Marker::kRecognize); });
+        if (!is_pattern && (query->hasAggs || query->groupClause != NIL || query->sortClause != NIL)) {
+            return false;
+        }
+        if (level->tuple_fraction > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions) {
     const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
-    // Workers find all their rows before any is returned, which a LIMIT or a cursor would waste.
-    if (root->tuple_fraction > 0 || entry->inh || entry->tablesample != nullptr) {
+    if (MayStopEarly(root) || entry->inh || entry->tablesample != nullptr) {
         return 0;
     }
     const int workers = compute_parallel_worker(source, source->pages, -1, max_parallel_workers_per_gather);

@@ -15,20 +15,25 @@ extern "C" {
 #include "storage/spin.h"
 #include "tcop/tcopprot.h"
 #include "utils/datum.h"
+#include "utils/guc.h"
 #include "utils/snapmgr.h"
 }
 
 namespace acer {
 namespace {
 
+constexpr int64_t kMostBytes = int64_t{128} << 20;
+
 // The head of the shared segment. The workers' counts follow it. Then come the statement's text, the plan,
 // its parameters, and the bounds of each slice.
 struct alignas(int64_t) Job {
     SharedFileSet files;
-    slock_t mutex;  // for `taken` and the counts
     int slices;
-    int taken;
     int counts;
+    slock_t mutex;  // for the rest, and the counts
+    int taken;
+    int first_dropped;  // of the slices that were taken; `slices` if none was
+    int64_t room;       // in the files
 
     int64_t* first_count() { return reinterpret_cast<int64_t*>(this + 1); }
     char* description() { return reinterpret_cast<char*>(first_count() + counts); }
@@ -66,7 +71,11 @@ char* SerializePlan(const PlanState* node) {
     statement->planTree->targetlist = NIL;
     statement->planTree->qual = NIL;
     statement->planTree->initPlan = NIL;
-    statement->rtable = node->state->es_range_table;
+    // The leader has checked the privileges, perhaps those of another role than now fetches the rows.
+    statement->rtable = pg::Copy(node->state->es_range_table);
+    for (RangeTblEntry* entry : pg::Each<RangeTblEntry>(statement->rtable)) {
+        entry->requiredPerms = 0;
+    }
     statement->paramExecTypes = node->state->es_plannedstmt->paramExecTypes;
     statement->jitFlags = node->state->es_jit_flags;
     return nodeToString(statement);
@@ -91,6 +100,8 @@ dsm_segment* CreateJob(const PlanState* node, const std::vector<Slice::Bounds>& 
     SpinLockInit(&job.mutex);
     job.slices = static_cast<int>(slices.size());
     job.taken = 0;
+    job.first_dropped = job.slices;
+    job.room = temp_file_limit < 0 ? kMostBytes : std::min(kMostBytes, int64_t{temp_file_limit} * 1024 / 4);
     job.counts = counts;
     std::fill_n(job.first_count(), counts, 0);
     char* end = stpcpy(stpcpy(job.description(), text) + 1, plan) + 1;
@@ -109,11 +120,22 @@ std::optional<Datum> RestoreBound(char** from) {
     return is_null ? std::nullopt : std::optional(bound);
 }
 
+// Returns `job.slices` if there is none, or no room for its rows.
 int TakeSlice(Job& job) {
     SpinLockAcquire(&job.mutex);
-    const int slice = job.taken++;
+    const int slice = job.room > 0 && job.taken < job.slices ? job.taken++ : job.slices;
     SpinLockRelease(&job.mutex);
     return slice;
+}
+
+// If there is no more room, drops the slice.
+bool UseRoom(Job& job, int slice, int bytes) {
+    SpinLockAcquire(&job.mutex);
+    job.room -= bytes;
+    const bool fits = job.room > 0;
+    job.first_dropped = fits ? job.first_dropped : std::min(job.first_dropped, slice);
+    SpinLockRelease(&job.mutex);
+    return fits;
 }
 
 void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& runner) {
@@ -125,7 +147,10 @@ void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& 
         });
         runner.StartSlice(slices[slice]);
         while (const TupleTableSlot* row = runner.NextOfSlice()) {
-            pg::Call([&] { writer->Add(row); });
+            const int bytes = pg::Call([&] { return writer->Add(row); });
+            if (bytes > 0 && !pg::Call([&] { return UseRoom(job, slice, bytes); })) {
+                break;
+            }
         }
         pg::Call([&] { writer->Close(); });
     }
@@ -165,6 +190,10 @@ ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slic
     statistics.workers_launched +=
         pg::RunWithWorkers("acer_pattern_worker", workers, segment_, [&] { RunSlices(job, slices, runner); });
     pg::Call([] { PopActiveSnapshot(); });
+    slices_done_ = std::min(job.taken, job.first_dropped);
+    if (slices_done_ < job.slices) {
+        rest_ = {slices[slices_done_].low, std::nullopt};
+    }
     const int64_t* of_workers = job.first_count();
     for (int64_t* own : CountsOf(statistics)) {
         *own += *of_workers++;
@@ -176,7 +205,7 @@ bool ParallelRun::Next(TupleTableSlot* row) {
         Job& job = JobIn(segment_);
         while (!reader_ || !reader_->Next(row)) {
             CloseReader();
-            if (slices_opened_ == job.slices) {
+            if (slices_opened_ == slices_done_) {
                 return false;
             }
             reader_.emplace(

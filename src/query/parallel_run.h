@@ -2,6 +2,7 @@
 //
 // Each process takes the next slice that is free, and writes its rows to a temporary file. The files are
 // read once all are complete, so no process waits for another, and memory does not grow with the rows.
+// The files have a limit, since the reader may want only the first of very many rows.
 #pragma once
 
 #include <vector>
@@ -30,11 +31,13 @@ protected:
 // Its methods need one CurrentMemoryContext, which running a slice does not reset.
 class ParallelRun {
 public:
-    // Runs all the slices. `bound` describes the values in their bounds.
+    // Runs the slices, unless no worker is free. `bound` describes the values in their bounds.
     ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices, const FormData_pg_attribute& bound,
                 int workers);
     // False at the end. The row is good until the next call.
     bool Next(TupleTableSlot* row);
+    // What is left for the caller to run after those rows, if anything.
+    const std::optional<Slice::Bounds>& rest() const { return rest_; }
     // Removes the files.
     void Close();
 
@@ -43,6 +46,8 @@ private:
 
     int first_output_;
     dsm_segment* segment_ = nullptr;
+    int slices_done_ = 0;
+    std::optional<Slice::Bounds> rest_;
     int slices_opened_ = 0;
     std::optional<RowReader> reader_;
 };

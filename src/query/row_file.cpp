@@ -13,7 +13,7 @@ namespace acer {
 namespace {
 
 constexpr int kBlockBytes = 32768;
-constexpr int kBlockRows = 4096;
+constexpr int kBlockRows = 8192;
 
 struct BlockHeader {
     int rows;
@@ -26,7 +26,7 @@ RowWriter::RowWriter(BufFile* file, int first_column) : file_(file), first_colum
     initStringInfo(&block_);
 }
 
-void RowWriter::Add(const TupleTableSlot* row) {
+int RowWriter::Add(const TupleTableSlot* row) {
     for (int i = first_column_; i < row->tts_tupleDescriptor->natts; ++i) {
         const Form_pg_attribute type = TupleDescAttr(row->tts_tupleDescriptor, i);
         const Datum value = row->tts_values[i];
@@ -36,9 +36,12 @@ void RowWriter::Add(const TupleTableSlot* row) {
         datumSerialize(value, row->tts_isnull[i], type->attbyval, type->attlen, &end);
         block_.len += static_cast<int>(size);
     }
-    if (++rows_ == kBlockRows || block_.len >= kBlockBytes) {
-        WriteBlock();
+    if (++rows_ < kBlockRows && block_.len < kBlockBytes) {
+        return 0;
     }
+    const int bytes = std::max(block_.len, kBlockBytes);
+    WriteBlock();
+    return bytes;
 }
 
 void RowWriter::WriteBlock() {

@@ -17,8 +17,8 @@ namespace acer {
 class RowWriter {
 public:
     RowWriter(BufFile* file, int first_column);
-    // `row` is virtual.
-    void Add(const TupleTableSlot* row);
+    // `row` is virtual. Returns how many bytes that has written, counting some for rows without columns.
+    int Add(const TupleTableSlot* row);
     void Close();
 
 private:

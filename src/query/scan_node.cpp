@@ -52,14 +52,20 @@ public:
             node_->ss.ps.state->es_epq_active == nullptr) {
             pg::Call([&] { slice_.emplace(analysis_, layout_, Slice::Bounds{}).EndWhenLong(); });
         }
-        if (parallel_ == nullptr && NextOfSlice() == nullptr && slice_ && slice_->rest()) {
-            RunRest();
-        }
-        if (parallel_ != nullptr) {
-            ExecClearTuple(slot);
-            MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
-            parallel_->Next(slot);
-            MemoryContextSwitchTo(caller);
+        while (parallel_ != nullptr ? !NextOfWorkers(slot) : NextOfSlice() == nullptr) {
+            if (parallel_ != nullptr) {
+                const std::optional<Slice::Bounds> rest = parallel_->rest();
+                std::exchange(parallel_, nullptr)->Close();
+                if (rest) {
+                    StartSlice(*rest);
+                } else {
+                    slice_.reset();
+                }
+            } else if (slice_ && slice_->rest()) {
+                StartRest();
+            } else {
+                break;
+            }
         }
         return slot;
     }
@@ -135,8 +141,15 @@ private:
         return IsA(column, Var) && As<Var>(column)->varattno > 0 ? As<Var>(column) : nullptr;
     }
 
-    // Leaves the next row in the slot, unless it starts a parallel run.
-    void RunRest() {
+    bool NextOfWorkers(TupleTableSlot* slot) {
+        ExecClearTuple(slot);
+        MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
+        const bool found = parallel_->Next(slot);
+        MemoryContextSwitchTo(caller);
+        return found;
+    }
+
+    void StartRest() {
         EState* estate = node_->ss.ps.state;
         parallel_memory_ = pg::Call([&] {
             return AllocSetContextCreate(estate->es_query_cxt, "acer slices", ALLOCSET_DEFAULT_SIZES);
@@ -149,7 +162,6 @@ private:
         if (slices.size() == 1) {
             MemoryContextSwitchTo(caller);
             StartSlice(slices[0]);
-            NextOfSlice();
             return;
         }
         parallel_ = pg::NewInContext<ParallelRun>(

@@ -73,7 +73,10 @@ Vector<int64_t> CountWorldsInParallel(const Circuit& circuit, std::span<const Li
     std::fill_n(job.counts(), events.size(), 0);
     std::ranges::copy(events, job.events());
     circuit.SaveImage(job.image());
-    pg::RunWithWorkers("acer_sampling_worker", workers, segment, [&] { CountShares(job, circuit); });
+    const auto share = [&] { CountShares(job, circuit); };
+    if (pg::RunWithWorkers("acer_sampling_worker", workers, segment, share) == 0) {
+        share();
+    }
     Vector<int64_t> counts(job.counts(), job.counts() + events.size());
     pg::Call([&] { dsm_detach(segment); });
     return counts;
