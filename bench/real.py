@@ -1,7 +1,7 @@
 """Questions about the real tables of ../shared/data, against joins on the B-trees that come with them."""
 from statistics import geometric_mean
 
-from measure import SHARED, Bench, read_json_lines, through_acer
+from measure import NO_ACER_INDEX, SHARED, Bench, read_json_lines, through_acer
 from race import mean, race, race_table
 
 # PostgreSQL plans this one's join so badly that beating it would prove nothing.
@@ -25,6 +25,8 @@ def run(bench: Bench) -> None:
             bench.check(name, through_acer(case["query"]), case["rows"])
         else:
             results[name] = race(bench, name, case["query"], case["join"], case["rows"])
+            results[name]["acer, no index"] = bench.time(f"{name}, no index", through_acer(case["query"]),
+                                                         case["rows"], NO_ACER_INDEX)
     ratios = [times["joins"] / times["acer"] for times in results.values()]
     bench.result.figures |= {"real": geometric_mean(ratios), "real, worst": min(ratios)}
     bench.report(race_table("Real questions", "question",
