@@ -5,6 +5,8 @@
 #include "query/settings.h"
 #include "rules/runner.h"
 #include "rules/settings.h"
+#include "watch/watching.h"
+#include "watch/worker.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -20,5 +22,7 @@ void _PG_init(void) {
     acer::InstallPlannerHook();
     acer::DefineInferenceSettings();
     acer::InstallRuleHooks();
+    acer::InstallTypeHooks();
+    acer::RegisterRefreshWorkers();
     MarkGUCPrefixReserved("acer");
 }

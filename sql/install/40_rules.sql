@@ -90,27 +90,14 @@ CREATE FUNCTION _list_rules(OUT name text, OUT "position" integer, OUT reads reg
 -- Apart, so that only a query that asks for it waits for locks on what the rules read.
 CREATE FUNCTION _evaluation(name text) RETURNS text
     AS 'MODULE_PATHNAME', 'acer_evaluation' LANGUAGE c STABLE STRICT COST 10000;
+CREATE FUNCTION _how_refreshed(name text) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_how_refreshed' LANGUAGE c STABLE STRICT COST 10000;
 
 CREATE VIEW rules AS
-    SELECT name, "position", reads, produces, statement, _evaluation(name) AS evaluation FROM _list_rules();
-COMMENT ON VIEW rules IS 'each rule, its place in the triggering order, and how it is evaluated';
-
--- Whatever the default privileges say, users only read. Their own pg_dump needs that much.
-DO $$
-DECLARE
-    relation regclass;
-    grantee text;
-BEGIN
-    FOREACH relation IN ARRAY '{stored_declarations, stored_types, stored_rules, rules}'::regclass[] LOOP
-        FOR grantee IN SELECT DISTINCT a.grantee::regrole
-                       FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
-                       WHERE c.oid = relation::oid AND a.grantee NOT IN (0::oid, c.relowner) LOOP
-            EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
-        END LOOP;
-        EXECUTE pg_catalog.format('REVOKE ALL ON %1$s FROM PUBLIC; GRANT SELECT ON %1$s TO PUBLIC', relation);
-    END LOOP;
-END
-$$;
+    SELECT name, "position", reads, produces, statement, _evaluation(name) AS evaluation,
+           _how_refreshed(name) AS refresh
+    FROM _list_rules();
+COMMENT ON VIEW rules IS 'each rule, its place in the triggering order, and how it is evaluated and refreshed';
 
 COMMENT ON FUNCTION _regcolumn_in(cstring) IS 'internal to acer';
 COMMENT ON FUNCTION _regcolumn_out(regcolumn) IS 'internal to acer';
@@ -119,3 +106,4 @@ COMMENT ON FUNCTION _after_drop() IS 'internal to acer';
 COMMENT ON FUNCTION _after_alter() IS 'internal to acer';
 COMMENT ON FUNCTION _list_rules() IS 'internal to acer';
 COMMENT ON FUNCTION _evaluation(text) IS 'internal to acer';
+COMMENT ON FUNCTION _how_refreshed(text) IS 'internal to acer';

@@ -2,6 +2,7 @@
 // All of it may raise a server error.
 #pragma once
 
+#include <new>
 #include <string_view>
 
 #include "pg/server.h"
@@ -24,6 +25,13 @@ T* As(const void* node) {
 template <typename T>
 T* Copy(const T* node) {
     return static_cast<T*>(copyObjectImpl(node));
+}
+
+// A copy in CurrentMemoryContext, so that a List can hold it.
+template <typename T>
+T* New(const T& value) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return new (palloc(sizeof(T))) T(value);
 }
 
 // for (Expr* term : Each<Expr>(terms)). The list must not change meanwhile.

@@ -50,6 +50,10 @@ auto TreeCallback(Result (*callback)(Node*, Context*)) {
     return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(callback));
 }
 
+inline bool MayCreateIn(Oid schema, Oid role) {
+    return pg_namespace_aclcheck(schema, role, ACL_CREATE) == ACLCHECK_OK;
+}
+
 inline AclResult CheckFunctionAcl(Oid function, Oid role) {
     return pg_proc_aclcheck(function, role, ACL_EXECUTE);
 }
@@ -70,6 +74,12 @@ inline Buffer ExtendRelation(Relation relation, ForkNumber fork) {
     const Buffer buffer = ReadBufferExtended(relation, fork, P_NEW, RBM_ZERO_AND_LOCK, nullptr);
     UnlockRelationForExtension(relation, ExclusiveLock);
     return buffer;
+}
+
+// If so, TRUNCATE empties it in place, and leaves no trace in the catalogs.
+inline bool HasNewStorage(Relation relation) {
+    return relation->rd_createSubid != InvalidSubTransactionId ||
+           relation->rd_newRelfilenodeSubid != InvalidSubTransactionId;
 }
 
 inline void VacuumDelayPoint() {

@@ -27,4 +27,17 @@ std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function
     return failure;
 }
 
+std::string MessageOf(const std::exception_ptr& failure) {
+    try {
+        std::rethrow_exception(failure);
+    } catch (const ServerError& error) {
+        if (ERRCODE_TO_CATEGORY(error.data()->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION) {
+            throw;
+        }
+        return error.what();
+    } catch (const std::exception& error) {
+        return error.what();
+    }
+}
+
 }  // namespace acer::pg

@@ -37,6 +37,8 @@ public:
     bool IsDerived(Oid relation) const;
     // In triggering order.
     const std::vector<Rule>& rules() const { return rules_; }
+    // Those that the types rest on, likewise.
+    std::vector<const Rule*> RulesBehind(const std::vector<Oid>& types) const;
 
 private:
     std::vector<Declaration> declarations_;  // by relation

@@ -6,6 +6,7 @@
 #include "rules/declaration.h"
 #include "rules/relations.h"
 #include "rules/store.h"
+#include "rules/type_hooks.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -25,6 +26,7 @@ void ForgetRelation(Oid relation) {
     store::RemoveRule(relation);
     store::RemoveType(relation);
     store::RemoveDeclaration(relation);
+    type_hooks.dropped(relation);
 }
 
 // A column that goes with its type is let go, since that may be another user's drop. The declaration stays,

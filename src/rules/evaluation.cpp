@@ -1,7 +1,6 @@
 #include "rules/evaluation.h"
 
 #include <cmath>
-#include <set>
 
 #include "pg/nodes.h"
 #include "pg/subtransaction.h"
@@ -103,7 +102,7 @@ Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, in
       purpose_(purpose),
       restriction_(std::in_place),
       grounding_scope_(grounding_),
-      runner_(rules),
+      runner_(std::in_place, rules, options.conditions),
       sources_(rules, *runner_, grounding_.circuit, purpose == Purpose::kNetwork ? &names_ : nullptr,
                purpose != Purpose::kPlanning) {}
 
@@ -127,17 +126,7 @@ void Evaluation::Close() {
 }
 
 void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
-    // From the last, since a rule sees only what earlier ones produce.
-    std::set<Oid> wanted(types.begin(), types.end());
-    std::vector<const Rule*> needed;
-    for (auto rule = rules_.rules().rbegin(); rule != rules_.rules().rend(); ++rule) {
-        if (wanted.contains(rule->produces)) {
-            needed.push_back(&*rule);
-            wanted.insert(rule->reads.begin(), rule->reads.end());
-        }
-    }
-    std::ranges::reverse(needed);
-    for (const Rule* rule : needed) {
+    for (const Rule* rule : rules_.RulesBehind(types)) {
         Query* statement = StatementOf(*rule);
         Fire(statement, rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
     }

@@ -62,26 +62,8 @@ Estimate Certainly(double probability) {
     return {probability, probability, probability};
 }
 
-void CheckEventType(const RuleSet& rules, Oid type) {
-    pg::Call([&] {
-        const char* name = get_rel_name(type);
-        if (name == nullptr) {
-            ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-                    errmsg("relation with OID %u does not exist", type));
-        }
-        if (!rules.IsDerived(type)) {
-            ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("no rule produces \"%s\"", name),
-                    errhint("See the view acer.rules, or make a rule with acer.create_rule."));
-        }
-        if (const AclResult allowed = pg_class_aclcheck(type, GetUserId(), ACL_SELECT);
-            allowed != ACLCHECK_OK) {
-            aclcheck_error(allowed, get_relkind_objtype(get_rel_relkind(type)), name);
-        }
-    });
-}
-
 Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>& events,
-                             const InferenceOptions& options, int64_t worlds) {
+                             const InferenceOptions& options, int64_t worlds, bool& sampled) {
     const Circuit& circuit = evaluation.circuit();
     Vector<Estimate> estimates;
     if (evaluation.MayBeExact()) {
@@ -94,6 +76,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
         RefuseIfExact(options.method, std::get<TooDense>(exact));
     }
     CheckSampleSize(worlds);
+    sampled = true;
     const Vector<int64_t> counts = CountWorldsInParallel(circuit, events, options.seed, worlds);
     std::map<int64_t, Estimate, std::less<>, HostAllocator<std::pair<const int64_t, Estimate>>> by_count;
     for (size_t i = 0; i < events.size(); ++i) {
@@ -160,7 +143,25 @@ constexpr InferenceOptions kExactOptions{Method::kExact, 0, 0, 0};
 
 }  // namespace
 
-void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+void CheckEventType(const RuleSet& rules, Oid type) {
+    pg::Call([&] {
+        const char* name = get_rel_name(type);
+        if (name == nullptr) {
+            ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                    errmsg("relation with OID %u does not exist", type));
+        }
+        if (!rules.IsDerived(type)) {
+            ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("no rule produces \"%s\"", name),
+                    errhint("See the view acer.rules, or make a rule with acer.create_rule."));
+        }
+        if (const AclResult allowed = pg_class_aclcheck(type, GetUserId(), ACL_SELECT);
+            allowed != ACLCHECK_OK) {
+            aclcheck_error(allowed, get_relkind_objtype(get_rel_relkind(type)), name);
+        }
+    });
+}
+
+bool InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
     const int64_t worlds = WorldsNeeded(options.confidence, options.width);
@@ -171,7 +172,8 @@ void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
     Vector<Literal> events;
     derived.ForEach([&](const TupleTableSlot*, Literal literal) { events.push_back(literal); });
     evaluation.Finish();
-    const Vector<Estimate> estimates = EstimateAll(evaluation, events, options, worlds);
+    bool sampled = false;
+    const Vector<Estimate> estimates = EstimateAll(evaluation, events, options, worlds, sampled);
 
     const EventColumns& columns = derived.columns();
     TupleTableSlot* row = pg::Call([&] { return MakeSingleTupleTableSlot(columns.shape, &TTSOpsVirtual); });
@@ -197,6 +199,7 @@ void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
         emit(row);
     });
     evaluation.Close();
+    return sampled;
 }
 
 ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,

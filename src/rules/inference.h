@@ -7,7 +7,7 @@
 
 #include "inference/interval.h"
 #include "inference/network.h"
-#include "rules/catalog.h"
+#include "rules/runner.h"
 
 extern "C" {
 #include "executor/tuptable.h"
@@ -16,6 +16,7 @@ extern "C" {
 namespace acer {
 
 enum class Method : uint8_t { kAuto, kExact, kSample };
+inline constexpr std::initializer_list<const char*> kMethodNames = {"auto", "exact", "sample"};
 
 struct InferenceOptions {
     // Checks the arguments method, confidence, width and seed, which stand in that order from `first` on.
@@ -25,10 +26,15 @@ struct InferenceOptions {
     double confidence;
     double width;
     uint64_t seed;
+    const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
 };
 
-// Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table.
-void InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+// Throws unless rules produce the relation, and the current user may read it.
+void CheckEventType(const RuleSet& rules, Oid type);
+
+// Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table, in order
+// of their attributes. Returns whether it sampled.
+bool InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                const std::function<void(TupleTableSlot*)>& emit);
 
 struct ConditionEstimate {

@@ -72,7 +72,7 @@ Query* AnalyseCondition(const char* expression, const char* name) {
 }  // namespace
 
 InferenceOptions InferenceOptions::Read(FunctionCallInfo fcinfo, int first) {
-    const size_t method = ChoiceArgument(fcinfo, first, "method", {"auto", "exact", "sample"});
+    const size_t method = ChoiceArgument(fcinfo, first, "method", kMethodNames);
     const double confidence = DatumGetFloat8(RequiredArgument(fcinfo, first + 1, "confidence"));
     const double width = DatumGetFloat8(RequiredArgument(fcinfo, first + 2, "width"));
     if (std::isnan(confidence) || confidence <= 0 || confidence >= 1) {

@@ -8,14 +8,13 @@
 #include "rules/owner_rights.h"
 #include "rules/relations.h"
 #include "rules/store.h"
+#include "rules/type_hooks.h"
+#include "rules/type_table.h"
 
 extern "C" {
 #include "access/xact.h"
-#include "catalog/pg_class.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 }
@@ -23,60 +22,28 @@ extern "C" {
 namespace acer {
 namespace {
 
-void Run(const char* command, Snapshot snapshot = InvalidSnapshot) {
-    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
-    if (plan == nullptr ||
-        SPI_execute_snapshot(plan, nullptr, nullptr, snapshot, InvalidSnapshot, false, true, 0) < 0) {
-        elog(ERROR, "could not run \"%s\"", command);
-    }
-}
-
 void DeleteRows(Oid table) {
-    if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED) {
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot materialize table \"%s\", which forces row security on its owner",
-                       get_rel_name(table)),
-                errhint("Use ALTER TABLE ... NO FORCE ROW LEVEL SECURITY."));
-    }
-    const bool is_partitioned = get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
-    const char* rows = psprintf("%s%s", is_partitioned ? "" : "ONLY ", QualifiedName(table));
-    Run(psprintf("DELETE FROM %s", rows));
+    const char* rows = WritableRowsOf(table);
+    RunCommand(psprintf("DELETE FROM %s", rows));
 
     // An old snapshot does not see, and so has not deleted, what was stored since it was taken.
-    if (IsolationUsesXactSnapshot()) {
-        Run(psprintf("SELECT FROM %s LIMIT 1", rows), GetLatestSnapshot());
-        if (SPI_processed > 0) {
-            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                    errmsg("could not serialize access due to concurrent update of table \"%s\"",
-                           get_rel_name(table)));
-        }
+    if (IsolationUsesXactSnapshot() &&
+        RunCommand(psprintf("SELECT FROM %s LIMIT 1", rows), {}, GetLatestSnapshot()) > 0) {
+        RaiseConcurrentUpdate(table);
     }
-}
-
-int64 ReplaceRows(Oid table, Tuplestorestate* events) {
-    EphemeralNamedRelationData inferred = {};
-    inferred.md.name = pstrdup("acer_inferred");
-    inferred.md.reliddesc = table;
-    inferred.md.enrtype = ENR_NAMED_TUPLESTORE;
-    inferred.md.enrtuples = static_cast<double>(tuplestore_tuple_count(events));
-    inferred.reldata = events;
-
-    SPI_connect();
-    SPI_register_relation(&inferred);
-    DeleteRows(table);
-    Run(psprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE TABLE %s", QualifiedName(table), inferred.md.name));
-    const auto stored = static_cast<int64>(SPI_processed);
-    SPI_finish();
-    return stored;
 }
 
 int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& options) {
+    if (const std::optional<int64> stored = type_hooks.materialize(table, options)) {
+        return *stored;
+    }
     const Caller caller = pg::Call([&] { return BecomeOwnerOf(table); });
     Tuplestorestate* events = pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); });
     InferType(rules, table, options,
               [&](TupleTableSlot* event) { pg::Call([&] { tuplestore_puttupleslot(events, event); }); });
     return pg::Call([&] {
-        const int64 stored = ReplaceRows(table, events);
+        DeleteRows(table);
+        const int64 stored = InsertRows(table, events);
         tuplestore_end(events);
         ReturnTo(caller);
         return stored;

@@ -8,8 +8,10 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_func.h"
+#include "parser/parse_oper.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/array.h"
 }
 
 namespace acer {
@@ -242,6 +244,24 @@ Expr* IsNull(const void* value) {
     test->nulltesttype = IS_NULL;
     test->location = -1;
     return As<Expr>(test);
+}
+
+Expr* IsAmong(Var* column, std::span<const Datum> values) {
+    const Oid type = getBaseType(column->vartype);
+    int16 length = 0;
+    bool by_value = false;
+    char alignment = 0;
+    get_typlenbyvalalign(type, &length, &by_value, &alignment);
+    ArrayType* array = construct_array(const_cast<Datum*>(values.data()), static_cast<int>(values.size()),
+                                       type, length, by_value, alignment);
+    ScalarArrayOpExpr* among = makeNode(ScalarArrayOpExpr);
+    get_sort_group_operators(type, false, true, false, nullptr, &among->opno, nullptr, nullptr);
+    among->useOr = true;
+    among->inputcollid = column->varcollid;
+    among->args = list_make2(column, makeConst(get_array_type(type), -1, column->varcollid, -1,
+                                               PointerGetDatum(array), false, false));
+    among->location = -1;
+    return As<Expr>(among);
 }
 
 Expr* MakeRecord(List* values) {

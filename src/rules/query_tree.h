@@ -1,6 +1,8 @@
 // Builds and walks analysed queries. Everything here may raise a server error.
 #pragma once
 
+#include <span>
+
 #include "pg/nodes.h"
 
 extern "C" {
@@ -45,6 +47,8 @@ Expr* CallInternal(const char* name, Oid result_type, List* arguments);
 Expr* ArrayAggregate(const void* value);
 // Of the value itself, even if it is a row.
 Expr* IsNull(const void* value);
+// column = ANY (values), whose type must have an array type.
+Expr* IsAmong(Var* column, std::span<const Datum> values);
 Expr* MakeRecord(List* values);
 
 namespace detail {
@@ -69,6 +73,24 @@ struct DeepWalk {
     }
 };
 
+template <typename Filter>
+void FilterFrom(Node** item, const Filter& filter) {
+    check_stack_depth();
+    if (IsA(*item, JoinExpr)) {
+        FilterFrom(&pg::As<JoinExpr>(*item)->larg, filter);
+        FilterFrom(&pg::As<JoinExpr>(*item)->rarg, filter);
+    } else if (IsA(*item, FromExpr)) {
+        List* items = pg::As<FromExpr>(*item)->fromlist;
+        for (int i = 0; i < list_length(items); ++i) {
+            auto* inner = pg::As(list_nth(items, i));
+            FilterFrom(&inner, filter);
+            lfirst(list_nth_cell(items, i)) = inner;
+        }
+    } else if (Expr* condition = filter(castNode(RangeTblRef, *item)->rtindex)) {
+        *item = pg::As(makeFromExpr(list_make1(*item), pg::As(condition)));
+    }
+}
+
 }  // namespace detail
 
 // As pg::Walk(), but it enters subqueries, and visits each range table entry after its contents. `visit`
@@ -77,6 +99,19 @@ template <typename Visit>
 void WalkDeep(const void* tree, Visit visit) {
     detail::DeepWalk<Visit> walk{visit};
     detail::DeepWalk<Visit>::Step(pg::As(tree), &walk);
+}
+
+// Filters each item of each FROM where it is scanned, and so beneath any outer join. The condition is
+// filter(query, entry, level), unless that is null.
+template <typename Filter>
+void FilterEntries(Query* tree, Filter filter) {
+    WalkDeep(tree, [&](Node* node, int level) {
+        if (IsA(node, Query)) {
+            auto* from = pg::As(pg::As<Query>(node)->jointree);
+            detail::FilterFrom(&from, [&](int entry) { return filter(pg::As<Query>(node), entry, level); });
+        }
+        return true;
+    });
 }
 
 // Whether `test` holds for some node that WalkDeep() visits.

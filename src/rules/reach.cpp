@@ -82,17 +82,6 @@ bool RefuseVolatile(Oid function, void* rule) {
     return false;
 }
 
-// The planner fills these in, so they are not in the tree.
-List* DefaultArguments(const FuncExpr* call) {
-    HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
-    if (function == nullptr ||
-        list_length(call->args) >= reinterpret_cast<Form_pg_proc>(GETSTRUCT(function))->pronargs) {
-        return NIL;
-    }
-    return list_difference_ptr(expand_function_arguments(call->args, false, call->funcresulttype, function),
-                               call->args);
-}
-
 struct RepeatableCheck {
     const char* rule;
 
@@ -113,6 +102,16 @@ struct RepeatableCheck {
 };
 
 }  // namespace
+
+List* DefaultArguments(const FuncExpr* call) {
+    HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
+    if (function == nullptr ||
+        list_length(call->args) >= reinterpret_cast<Form_pg_proc>(GETSTRUCT(function))->pronargs) {
+        return NIL;
+    }
+    return list_difference_ptr(expand_function_arguments(call->args, false, call->funcresulttype, function),
+                               call->args);
+}
 
 Query* StoredQueryOf(Oid view, Snapshot snapshot) {
     Relation rewrites = table_open(RewriteRelationId, AccessShareLock);

@@ -21,6 +21,9 @@ List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapsho
 // Whether the materialized view, or one that it reads, groups by a primary key and relies on that.
 bool NeedsPrimaryKey(Oid materialized_view);
 
+// The planner fills these in, so they are not in the tree.
+List* DefaultArguments(const FuncExpr* call);
+
 // Insists that it locks no rows, and gives the same rows whenever it sees the same data. Locks the views.
 void CheckRepeatable(const char* rule, const Query* statement);
 

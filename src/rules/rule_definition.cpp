@@ -8,6 +8,7 @@
 #include "rules/relations.h"
 #include "rules/rule_view.h"
 #include "rules/store.h"
+#include "rules/type_hooks.h"
 
 extern "C" {
 #include "miscadmin.h"
@@ -128,6 +129,10 @@ void CreateRule(const char* name, const char* produces, const char* text, bool r
         return made;
     });
     CheckRulesAffected(view, table, is_first);
+    type_hooks.rules_changed(table);
+    if (OidIsValid(old_table) && old_table != table) {
+        type_hooks.rules_changed(old_table);
+    }
 }
 
 }  // namespace
@@ -150,6 +155,7 @@ ACER_FUNCTION(acer_drop_rule) {
     if (const StoredRule* rule = LockRuleName(name)) {
         Remove(*rule);
         ForgetUnlessProduced(rule->produces);
+        pg::Enter([&] { type_hooks.rules_changed(rule->produces); });
     } else if (if_exists) {
         ereport(NOTICE, errmsg("rule \"%s\" does not exist, skipping", name));
     } else {

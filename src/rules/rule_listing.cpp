@@ -1,4 +1,5 @@
-// The functions behind the view acer.rules.
+#include "rules/rule_listing.h"
+
 #include <string_view>
 #include <unordered_map>
 
@@ -57,12 +58,11 @@ bool IsFaultOfRule(const ErrorData* error) {
 
 // In a subtransaction, so that one broken rule does not hide the others. It is always rolled back, which
 // gives up the owner's rights, and the locks: those of all rules might not fit in the lock table.
-std::string Evaluation(const RuleSet& rules, const Rule& rule) {
-    std::string evaluation;
+std::string DescribeAsOwner(const RuleSet& rules, const Rule& rule, RuleDescriber describe) {
+    std::string description;
     const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
         pg::Call([&] { BecomeOwnerOf(rule.produces); });
-        const char* reason = WhyWorldByWorld(rules, rule);
-        evaluation = reason == nullptr ? "grounded" : std::string("world by world: ") + reason;
+        description = describe(rules, rule);
     });
     try {
         if (failure != nullptr) {
@@ -76,7 +76,7 @@ std::string Evaluation(const RuleSet& rules, const Rule& rule) {
     } catch (const Error& error) {
         return std::string("cannot run: ") + error.what();
     }
-    return evaluation;
+    return description;
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ ACER_FUNCTION(acer_list_rules) {
     return 0;
 }
 
-ACER_FUNCTION(acer_evaluation) {
+Datum DescribeRule(FunctionCallInfo fcinfo, RuleDescriber describe) {
     return pg::Enter([&]() -> Datum {
         FmgrInfo* function = fcinfo->flinfo;
         if (function->fn_extra == nullptr) {
@@ -104,8 +104,15 @@ ACER_FUNCTION(acer_evaluation) {
         if (found == listing.by_name.end()) {
             PG_RETURN_NULL();
         }
-        const std::string evaluation = Evaluation(listing.rules, *found->second);
-        return pg::Call([&] { return CStringGetTextDatum(evaluation.c_str()); });
+        const std::string description = DescribeAsOwner(listing.rules, *found->second, describe);
+        return pg::Call([&] { return CStringGetTextDatum(description.c_str()); });
+    });
+}
+
+ACER_FUNCTION(acer_evaluation) {
+    return DescribeRule(fcinfo, [](const RuleSet& rules, const Rule& rule) -> std::string {
+        const char* reason = WhyWorldByWorld(rules, rule);
+        return reason == nullptr ? "grounded" : std::string("world by world: ") + reason;
     });
 }
 

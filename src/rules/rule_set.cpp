@@ -1,5 +1,6 @@
 // Loads the declarations and the rules, finds what each rule reads, and puts the rules in order.
 #include <algorithm>
+#include <set>
 
 #include "inference/triggering_order.h"
 #include "pg/guard.h"
@@ -97,6 +98,20 @@ const Declaration* RuleSet::DeclarationOf(Oid relation) const {
     }
     pg::Call([&] { CheckDeclaration(*found); });
     return &*found;
+}
+
+std::vector<const Rule*> RuleSet::RulesBehind(const std::vector<Oid>& types) const {
+    // From the last, since a rule sees only what earlier ones produce.
+    std::set<Oid> wanted(types.begin(), types.end());
+    std::vector<const Rule*> needed;
+    for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
+        if (wanted.contains(rule->produces)) {
+            needed.push_back(&*rule);
+            wanted.insert(rule->reads.begin(), rule->reads.end());
+        }
+    }
+    std::ranges::reverse(needed);
+    return needed;
 }
 
 bool RuleSet::IsDerived(Oid relation) const {

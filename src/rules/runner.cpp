@@ -5,6 +5,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "rules/keyed_path.h"
+#include "rules/query_tree.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -15,6 +16,8 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -70,6 +73,19 @@ void CheckProbabilityUnread(const RelOptInfo* rel, const RangeTblEntry* entry, c
     }
 }
 
+void ApplyConditions(Query* tree, const TableConditions& conditions) {
+    FilterEntries(tree, [&](Query* query, int number, int) -> Expr* {
+        const RangeTblEntry* entry = rt_fetch(number, query->rtable);
+        const auto found = entry->rtekind == RTE_RELATION ? conditions.find(entry->relid) : conditions.end();
+        if (found == conditions.end()) {
+            return nullptr;
+        }
+        Expr* condition = pg::Copy(found->second);
+        ChangeVarNodes(As(condition), 1, number, 0);
+        return condition;
+    });
+}
+
 }  // namespace
 
 // Only an entry for a WITH query has a use for this field.
@@ -107,8 +123,8 @@ void InstallRuleHooks() {
     };
 }
 
-RuleRunner::RuleRunner(const RuleSet& rules)
-    : rules_(rules), outer_(latest), environment_(pg::Call(create_queryEnv)) {
+RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
+    : rules_(rules), conditions_(conditions), outer_(latest), environment_(pg::Call(create_queryEnv)) {
     latest = this;
 }
 
@@ -166,6 +182,13 @@ RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
 }
 
 PlannedStmt* RuleRunner::Plan(Query* query, const char* subject) {
+    if (conditions_ != nullptr) {
+        pg::Call([&] { ApplyConditions(query, *conditions_); });
+    }
+    return PlanWhole(query, subject);
+}
+
+PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     subject_ = subject;
     planning_ = query;
     PlannedStmt* plan = CallFor(subject, [&] {

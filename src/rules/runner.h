@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "rules/catalog.h"
 
@@ -32,13 +33,16 @@ struct StoredRows {
     Oid derived_type = InvalidOid;  // if so, the last column but one stands for its probability
 };
 
+// By table, a condition on entry 1. Queries see only the rows that meet it.
+using TableConditions = std::map<Oid, Expr*>;
+
 // It allocates in CurrentMemoryContext. While it is the latest, no query may read uncertain events
 // as if they were certain.
 class RuleRunner {
 public:
     using Consumer = std::function<void(TupleTableSlot*)>;
 
-    explicit RuleRunner(const RuleSet& rules);
+    explicit RuleRunner(const RuleSet& rules, const TableConditions* conditions = nullptr);
     RuleRunner(const RuleRunner&) = delete;
     RuleRunner& operator=(const RuleRunner&) = delete;
     ~RuleRunner();
@@ -50,6 +54,9 @@ public:
 
     // Uses up the query, which has been rewritten. `subject` is for errors, as in: rule "flu".
     PlannedStmt* Plan(Query* query, const char* subject);
+    // The same, without the conditions on tables.
+    PlannedStmt* PlanWhole(Query* query, const char* subject);
+    bool has_conditions() const { return conditions_ != nullptr; }
     // `consume` gets each row, deformed, outside pg::Call().
     void Run(PlannedStmt* plan, const char* subject, const Consumer& consume);
     // The same in steps, for a plan that is run many times.
@@ -63,6 +70,7 @@ private:
     void CheckReads(List* range_table) const;
 
     const RuleSet& rules_;
+    const TableConditions* conditions_;
     RuleRunner* outer_;
     QueryEnvironment* environment_;
     List* objects_ = NIL;

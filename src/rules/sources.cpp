@@ -13,11 +13,9 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_oper.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
-#include "utils/array.h"
 #include "utils/rel.h"
 }
 
@@ -361,40 +359,32 @@ Query* Sources::AlternativesQuery(const Declared& declared, const Vector<Datum>*
     Query* query = SelectFromCopy(declared.entry, 0);
     AddOutput(query, TakeLineage(query, 1));
     Var* id = ColumnOf(query, 1, declared.events.declaration().id);
-    const Oid array_type = get_array_type(getBaseType(id->vartype));
-    if (ids == nullptr || !OidIsValid(array_type) || ids->size() > MaxAllocSize / 1024) {
-        return query;
+    if (ids != nullptr && OidIsValid(get_array_type(getBaseType(id->vartype))) &&
+        ids->size() <= MaxAllocSize / 1024) {
+        AddCondition(query, IsAmong(id, *ids));
     }
-    int16 length = 0;
-    bool by_value = false;
-    char alignment = 0;
-    const Oid type = get_element_type(array_type);
-    get_typlenbyvalalign(type, &length, &by_value, &alignment);
-    ArrayType* array = construct_array(const_cast<Datum*>(ids->data()), static_cast<int>(ids->size()), type,
-                                       length, by_value, alignment);
-    ScalarArrayOpExpr* among = makeNode(ScalarArrayOpExpr);
-    get_sort_group_operators(type, false, true, false, nullptr, &among->opno, nullptr, nullptr);
-    among->useOr = true;
-    among->inputcollid = id->varcollid;
-    among->args =
-        list_make2(id, makeConst(array_type, -1, id->varcollid, -1, PointerGetDatum(array), false, false));
-    among->location = -1;
-    AddCondition(query, among);
     return query;
 }
 
 void Sources::CompleteEvents(bool all) {
     for (auto& [relation, source] : declared_) {
         Declared& declared = source;
-        const Vector<Datum> ids = declared.events.TakeNewIds();
-        // A network shows every alternative that has been read.
-        const bool hidden = names_ != nullptr && !declared.events.may_show_rows();
-        if (declared.entry == nullptr || (!all && (ids.empty() || hidden))) {
+        if (declared.entry == nullptr) {
             continue;
         }
         const char* subject = "the alternatives of uncertain events";
-        Query* query = pg::Call([&] { return AlternativesQuery(declared, all ? nullptr : &ids); });
-        runner_.Run(runner_.Plan(query, subject), subject, [](const TupleTableSlot*) {});
+        const auto ignore = [](const TupleTableSlot*) {};
+        if (all) {
+            Query* query = pg::Call([&] { return AlternativesQuery(declared, nullptr); });
+            runner_.Run(runner_.Plan(query, subject), subject, ignore);
+        }
+        const Vector<Datum> ids = declared.events.TakeNewIds();
+        // A network shows every alternative that has been read.
+        const bool hidden = names_ != nullptr && !declared.events.may_show_rows();
+        if (!ids.empty() && !hidden && (!all || runner_.has_conditions())) {
+            Query* query = pg::Call([&] { return AlternativesQuery(declared, &ids); });
+            runner_.Run(runner_.PlanWhole(query, subject), subject, ignore);
+        }
         declared.entry = all ? nullptr : declared.entry;
     }
 }

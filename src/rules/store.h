@@ -12,6 +12,7 @@
 #pragma once
 
 #include "rules/catalog.h"
+#include "rules/own_table.h"
 
 extern "C" {
 #include "utils/snapshot.h"
@@ -36,9 +37,6 @@ struct StoredRule {
 };
 
 namespace store {
-
-// The extension's.
-Oid Schema();
 
 // A registered snapshot of this moment, under which the tables agree with the server's catalogs.
 Snapshot TakeSnapshot();

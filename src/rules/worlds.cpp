@@ -23,21 +23,6 @@ using pg::As;
 
 constexpr int kProbedWorlds = 3;
 
-// Filters each uncertain entry where it is scanned, and so beneath any outer join.
-void FilterFrom(Query* query, Node** item, Sources& sources, const List* world) {
-    check_stack_depth();
-    if (IsA(*item, JoinExpr)) {
-        FilterFrom(query, &As<JoinExpr>(*item)->larg, sources, world);
-        FilterFrom(query, &As<JoinExpr>(*item)->rarg, sources, world);
-        return;
-    }
-    const int entry = castNode(RangeTblRef, *item)->rtindex;
-    if (StandingOf(rt_fetch(entry, query->rtable)) == Standing::kUncertain) {
-        List* arguments = lappend(pg::Copy(world), sources.TakeLineage(query, entry));
-        *item = As(makeFromExpr(list_make1(*item), As(CallInternal("_present", BOOLOID, arguments))));
-    }
-}
-
 // OFFSET 0 keeps the planner from merging it with the query around it.
 Query* Fenced(Query* query) {
     query->limitOffset =
@@ -55,15 +40,14 @@ Query* InOneWorld(Query* bound, Sources& sources, Expr* world) {
     Query* query = Wrap(Fenced(Wrap(bound)));
     linitial_node(RangeTblEntry, query->rtable)->lateral = true;
     const int turn_entry = AddToFrom(query, SubqueryEntry(turn));
-    WalkDeep(query, [&](Node* node, int level) {
-        List* from = IsA(node, Query) ? As<Query>(node)->jointree->fromlist : NIL;
-        for (int i = 0; i < list_length(from); ++i) {
-            auto* item = As(list_nth(from, i));
-            FilterFrom(As<Query>(node), &item, sources,
-                       list_make2(world, makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level)));
-            lfirst(list_nth_cell(from, i)) = item;
+    FilterEntries(query, [&](Query* inner, int entry, int level) -> Expr* {
+        if (StandingOf(rt_fetch(entry, inner->rtable)) != Standing::kUncertain) {
+            return nullptr;
         }
-        return true;
+        return CallInternal(
+            "_present", BOOLOID,
+            list_make3(pg::Copy(world), makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level),
+                       sources.TakeLineage(inner, entry)));
     });
     return query;
 }

@@ -1,0 +1,108 @@
+
+-- Watches and their alerts. See src/watch/README.md.
+
+-- Dumps hold this table's rows, so a later version may only add columns that have defaults.
+CREATE TABLE stored_watches (
+    event_type regclass PRIMARY KEY,
+    threshold float8 NOT NULL,
+    method text NOT NULL,
+    confidence float8 NOT NULL,
+    width float8 NOT NULL,
+    seed bigint NOT NULL,
+    settings text[] NOT NULL
+) USING heap;
+COMMENT ON TABLE stored_watches IS 'the watched types and their options; see acer.watches';
+SELECT pg_catalog.pg_extension_config_dump('stored_watches',
+    'WHERE event_type IN (SELECT oid FROM pg_catalog.pg_class)');
+
+-- These two are never dumped. Without them the next refresh infers everything, and so loses nothing.
+CREATE TABLE watch_states (
+    event_type regclass PRIMARY KEY,
+    inputs bytea,
+    sampled boolean NOT NULL,
+    last_refresh timestamptz,
+    last_duration interval,
+    last_recomputed boolean,
+    last_error text
+) USING heap WITH (fillfactor = 20);
+COMMENT ON TABLE watch_states IS 'what the last refresh of each watch saw; see acer.watches';
+
+CREATE TABLE watch_changes (
+    event_type regclass NOT NULL,
+    source regclass NOT NULL,
+    row_count bigint NOT NULL,
+    changes bytea NOT NULL
+) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+ALTER TABLE watch_changes ALTER changes SET STORAGE EXTERNAL;
+CREATE INDEX watch_changes_event_type_idx ON watch_changes (event_type);
+COMMENT ON TABLE watch_changes IS 'the times and keys that transactions have changed since the last refresh';
+
+CREATE SEQUENCE alert_ids;
+COMMENT ON SEQUENCE alert_ids IS 'the ids of acer.alerts';
+SELECT pg_catalog.pg_extension_config_dump('alert_ids', '');
+
+CREATE TABLE stored_alerts (
+    id bigint PRIMARY KEY,
+    at timestamptz NOT NULL,
+    event_type regclass NOT NULL,
+    change text NOT NULL,
+    event jsonb NOT NULL,
+    probability float8 NOT NULL
+) USING heap;
+CREATE INDEX stored_alerts_event_type_idx ON stored_alerts (event_type, id);
+COMMENT ON TABLE stored_alerts IS 'the rows of acer.alerts';
+
+CREATE VIEW alerts WITH (security_barrier) AS
+    SELECT id, at, event_type, change, event, probability FROM stored_alerts
+    WHERE pg_catalog.has_table_privilege(event_type, 'SELECT') AND NOT pg_catalog.row_security_active(event_type);
+COMMENT ON VIEW alerts IS 'each crossing of a watch''s threshold, for the types that you may read';
+
+-- Dumps of the watched tables' triggers hold calls of these three.
+CREATE FUNCTION _note(event_type regclass, source regclass) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_note' LANGUAGE c VOLATILE;
+CREATE FUNCTION _note(event_type regclass, source regclass, VARIADIC columns "any") RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_note' LANGUAGE c VOLATILE;
+CREATE FUNCTION _skip() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_skip' LANGUAGE c;
+
+CREATE TRIGGER keep_from_readers BEFORE DELETE ON stored_alerts FOR EACH ROW
+    WHEN (NOT pg_catalog.has_table_privilege(OLD.event_type, 'DELETE')) EXECUTE FUNCTION _skip();
+
+-- pg_dump fails on a table that its user may not read. So alerts leave and return by way of one that anybody
+-- may read, and that stays empty.
+CREATE TABLE dumped_alerts (LIKE stored_alerts) USING heap;
+COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
+SELECT pg_catalog.pg_extension_config_dump('dumped_alerts',
+    'UNION ALL SELECT id, at, event_type, change, event, probability FROM acer.alerts');
+
+CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
+REVOKE ALL ON FUNCTION _restore_alert() FROM PUBLIC;
+CREATE TRIGGER restore BEFORE INSERT ON dumped_alerts FOR EACH ROW EXECUTE FUNCTION _restore_alert();
+ALTER TABLE dumped_alerts ENABLE ALWAYS TRIGGER restore;
+
+CREATE VIEW watches AS
+    SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
+           (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
+            WHERE c.event_type = w.event_type) AS backlog,
+           CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error
+    FROM stored_watches AS w LEFT JOIN watch_states USING (event_type)
+         JOIN pg_catalog.pg_class ON pg_class.oid = event_type;
+COMMENT ON VIEW watches IS 'each watch, its options, its last refresh, and the changes that wait for the next';
+
+CREATE FUNCTION watch(event_type regclass, threshold float8 DEFAULT 0.5, method text DEFAULT 'auto',
+                      confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'acer_watch' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION watch IS 'materializes a type, and from then on notes changes to the tables behind it';
+
+CREATE FUNCTION unwatch(event_type regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'acer_unwatch' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION unwatch IS 'undoes acer.watch, and keeps the type''s rows and alerts';
+
+CREATE FUNCTION refresh(event_type regclass DEFAULT NULL) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_refresh' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION refresh IS
+    'brings a watched type (null: each one that you own) up to date, and returns the number of new alerts';
+
+COMMENT ON FUNCTION _note(regclass, regclass) IS 'internal to acer';
+COMMENT ON FUNCTION _note(regclass, regclass, "any") IS 'internal to acer';
+COMMENT ON FUNCTION _skip IS 'internal to acer';
+COMMENT ON FUNCTION _restore_alert IS 'internal to acer';

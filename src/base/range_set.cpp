@@ -1,0 +1,42 @@
+#include "base/range_set.h"
+
+#include <algorithm>
+
+namespace acer {
+namespace {
+
+// Joins neighbours whose gap is less than `gap`, and the first `ties` of those whose gap equals it.
+void Join(std::vector<Range>& ranges, double gap, size_t ties) {
+    size_t kept = 0;
+    for (const Range range : ranges) {
+        const double apart = kept == 0 ? 0 : range.low - ranges[kept - 1].high;
+        if (kept > 0 && (apart < gap || (apart == gap && ties > 0))) {
+            ties -= apart == gap ? 1 : 0;
+            ranges[kept - 1].high = std::max(ranges[kept - 1].high, range.high);
+        } else {
+            ranges[kept++] = range;
+        }
+    }
+    ranges.resize(kept);
+}
+
+}  // namespace
+
+std::span<const Range> RangeSet::Reduce(size_t most) {
+    std::ranges::sort(ranges_, {}, &Range::low);
+    Join(ranges_, 0, ranges_.size());
+    if (ranges_.size() > most) {
+        std::vector<double> gaps;
+        for (size_t i = 1; i < ranges_.size(); ++i) {
+            gaps.push_back(ranges_[i].low - ranges_[i - 1].high);
+        }
+        const size_t surplus = ranges_.size() - most;
+        std::ranges::nth_element(gaps, gaps.begin() + static_cast<ptrdiff_t>(surplus) - 1);
+        const double gap = gaps[surplus - 1];
+        Join(ranges_, gap, surplus - std::ranges::count_if(gaps, [&](double other) { return other < gap; }));
+        closed_gap_ = std::max(closed_gap_, gap);
+    }
+    return ranges_;
+}
+
+}  // namespace acer

@@ -1,0 +1,42 @@
+// A set of closed ranges that stays small: past a limit it closes its narrowest gaps, and so only ever grows.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace acer {
+
+struct Range {
+    double low;
+    double high;
+};
+
+class RangeSet {
+public:
+    static constexpr size_t kMostRanges = 1024;
+
+    // Ranges in ascending order cost least.
+    void Add(Range range) {
+        if (!ranges_.empty() && range.low >= ranges_.back().low &&
+            range.low <= ranges_.back().high + closed_gap_) {
+            ranges_.back().high = range.high > ranges_.back().high ? range.high : ranges_.back().high;
+            return;
+        }
+        ranges_.push_back(range);
+        if (ranges_.size() == 2 * kMostRanges) {
+            Reduce(kMostRanges);
+        }
+    }
+
+    // At most `most` ranges, ascending and apart, that cover all that were added.
+    std::span<const Range> Reduce(size_t most = kMostRanges);
+
+    bool empty() const { return ranges_.empty(); }
+
+private:
+    std::vector<Range> ranges_;
+    double closed_gap_ = 0;  // the widest so far
+};
+
+}  // namespace acer

@@ -1,0 +1,113 @@
+#include "watch/alerts.h"
+
+#include "rules/own_table.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "commands/sequence.h"
+#include "commands/trigger.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+enum Column : uint8_t { kId, kAt, kType, kChange, kEvent, kProbability, kColumns };
+
+constexpr store::Table kAlerts = {"stored_alerts", kColumns, kType + 1};
+constexpr store::Path kAlertsByType = {kAlerts, "stored_alerts_event_type_idx", kType + 1};
+
+// to_jsonb(ROW(attribute, ...))
+Expr* AttributesAsJson(const EventColumns& columns) {
+    RowExpr* row = pg::MakeRow(NIL, NIL);
+    for (const AttrNumber attribute : columns.attributes) {
+        const Form_pg_attribute column = TupleDescAttr(columns.shape, attribute - 1);
+        row->args = lappend(
+            row->args, makeVar(1, attribute, column->atttypid, column->atttypmod, column->attcollation, 0));
+        row->colnames = lappend(row->colnames, makeString(NameStr(column->attname)));
+    }
+    return As<Expr>(
+        makeFuncExpr(F_TO_JSONB, JSONBOID, list_make1(row), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+}  // namespace
+
+Alerts::Alerts(Oid type, const EventColumns& columns)
+    : type_(type),
+      rows_(tuplestore_begin_heap(false, false, work_mem)),
+      context_(CreateStandaloneExprContext()),
+      to_json_(ExecInitExpr(AttributesAsJson(columns), nullptr)) {
+    Relation table = store::Open(kAlerts, AccessShareLock);
+    shape_ = CreateTupleDescCopy(RelationGetDescr(table));
+    table_close(table, NoLock);
+}
+
+void Alerts::Add(TupleTableSlot* event, bool is_raised, double probability) {
+    MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+    store::Row row;
+    context_->ecxt_scantuple = event;
+    row.values[kType] = ObjectIdGetDatum(type_);
+    row.values[kChange] = CStringGetTextDatum(is_raised ? "raised" : "retracted");
+    row.values[kEvent] = ExecEvalExpr(to_json_, context_, &row.nulls[kEvent]);
+    row.values[kProbability] = Float8GetDatum(probability);
+    tuplestore_putvalues(rows_, shape_, row.values, row.nulls);
+    MemoryContextSwitchTo(caller);
+    ResetExprContext(context_);
+}
+
+int64 Alerts::Store() {
+    const int64 count = tuplestore_tuple_count(rows_);
+    if (count > 0) {
+        // So ids rise in the order of commits, and a consumer that has read one will never find a lesser.
+        const Oid ids = get_relname_relid("alert_ids", store::Schema());
+        LockName(ids, "commit order");
+        Relation table = store::Open(kAlerts, RowExclusiveLock);
+        CatalogIndexState indexes = CatalogOpenIndexes(table);
+        TupleTableSlot* alert = MakeSingleTupleTableSlot(shape_, &TTSOpsMinimalTuple);
+        const TimestampTz now = GetCurrentTimestamp();
+        while (tuplestore_gettupleslot(rows_, true, false, alert)) {
+            CHECK_FOR_INTERRUPTS();
+            slot_getallattrs(alert);
+            alert->tts_values[kId] = Int64GetDatum(nextval_internal(ids, false));
+            alert->tts_values[kAt] = TimestampTzGetDatum(now);
+            MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+            CatalogTupleInsertWithInfo(table, heap_form_tuple(shape_, alert->tts_values, alert->tts_isnull),
+                                       indexes);
+            MemoryContextSwitchTo(caller);
+            ResetExprContext(context_);
+        }
+        ExecDropSingleTupleTableSlot(alert);
+        CatalogCloseIndexes(indexes);
+        table_close(table, NoLock);
+        CommandCounterIncrement();
+    }
+    tuplestore_end(rows_);
+    FreeExprContext(context_, true);
+    return count;
+}
+
+void ForgetAlerts(Oid type) {
+    store::Delete(kAlertsByType, ObjectIdGetDatum(type));
+}
+
+// The trigger on acer.dumped_alerts.
+ACER_FUNCTION(acer_restore_alert) {
+    if (!CALLED_AS_TRIGGER(fcinfo)) {
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function must be called as a trigger"));
+    }
+    const auto* trigger = As<TriggerData>(fcinfo->context);
+    const store::Row row = store::Row::Of(trigger->tg_relation, trigger->tg_trigtuple);
+    if (std::ranges::count(row.nulls, true) > 0) {
+        ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION), errmsg("an alert cannot have a null column"));
+    }
+    store::Insert(kAlerts, row);
+    return PointerGetDatum(nullptr);
+}
+
+}  // namespace acer

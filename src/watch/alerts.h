@@ -1,0 +1,34 @@
+// Gathers a refresh's alerts, and adds them to acer.alerts. It lives in CurrentMemoryContext, and everything
+// here may raise a server error.
+#pragma once
+
+#include "rules/catalog.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+#include "utils/tuplestore.h"
+}
+
+namespace acer {
+
+class Alerts {
+public:
+    // `columns` are the type's.
+    Alerts(Oid type, const EventColumns& columns);
+
+    // The event is a row of the type's table, perhaps with more columns.
+    void Add(TupleTableSlot* event, bool is_raised, double probability);
+    // Returns how many there were. If any, other transactions' alerts wait until this one ends.
+    int64 Store();
+
+private:
+    Oid type_;
+    TupleDesc shape_;
+    Tuplestorestate* rows_;
+    ExprContext* context_;
+    ExprState* to_json_;
+};
+
+void ForgetAlerts(Oid type);
+
+}  // namespace acer

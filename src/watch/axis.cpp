@@ -1,0 +1,99 @@
+#include "watch/axis.h"
+
+#include <cfloat>
+#include <cmath>
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+int64 Clamp(double whole, int64 least, int64 most) {
+    return whole <= static_cast<double>(least)  ? least
+           : whole >= static_cast<double>(most) ? most
+                                                : static_cast<int64>(whole);
+}
+
+Datum FromUnits(Oid type, double units) {
+    switch (type) {
+        case INT2OID:
+            return Int16GetDatum(Clamp(units, INT16_MIN, INT16_MAX));
+        case INT4OID:
+            return Int32GetDatum(Clamp(units, INT32_MIN, INT32_MAX));
+        case INT8OID:
+            return Int64GetDatum(Clamp(units, INT64_MIN, INT64_MAX));
+        case DATEOID:
+            return Int32GetDatum(Clamp(units, DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE,
+                                       DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1));
+        case FLOAT8OID:
+            return Float8GetDatum(std::clamp(units, -DBL_MAX, DBL_MAX));
+        case NUMERICOID:
+            return DirectFunctionCall1(float8_numeric, FromUnits(FLOAT8OID, units));
+        default:
+            return Int64GetDatum(Clamp(units, MIN_TIMESTAMP, END_TIMESTAMP - 1));
+    }
+}
+
+Const* MakeValue(Oid type, double units) {
+    return makeConst(type, -1, InvalidOid, get_typlen(type), FromUnits(type, units), false,
+                     get_typbyval(type));
+}
+
+}  // namespace
+
+bool IsTime(Oid type) {
+    return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+bool IsCounted(Oid type) {
+    return IsTime(type) || type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+// Not real, whose arithmetic rounds too coarsely.
+bool IsOnAxis(Oid type) {
+    return IsCounted(type) || type == FLOAT8OID || type == NUMERICOID;
+}
+
+double AxisUnit(Oid type) {
+    return type == DATEOID ? USECS_PER_DAY : 1;
+}
+
+double ToAxis(Oid type, Datum value) {
+    switch (type) {
+        case INT2OID:
+            return DatumGetInt16(value);
+        case INT4OID:
+            return DatumGetInt32(value);
+        case INT8OID:
+            return static_cast<double>(DatumGetInt64(value));
+        case DATEOID:
+            return DATE_NOT_FINITE(DatumGetDateADT(value)) ? INFINITY
+                                                           : DatumGetDateADT(value) * AxisUnit(type);
+        case FLOAT8OID:
+            return DatumGetFloat8(value);
+        case NUMERICOID:
+            return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
+        default:
+            return TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value))
+                       ? INFINITY
+                       : static_cast<double>(DatumGetTimestamp(value));
+    }
+}
+
+Const* ValueFrom(Oid type, double point) {
+    return MakeValue(type, IsCounted(type) ? std::ceil(point / AxisUnit(type)) : point);
+}
+
+Const* ValueUpTo(Oid type, double point) {
+    return MakeValue(type, IsCounted(type) ? std::floor(point / AxisUnit(type)) : point);
+}
+
+}  // namespace acer

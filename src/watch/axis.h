@@ -1,0 +1,27 @@
+// Puts times and numbers on one axis, as doubles. Dates and timestamps count microseconds, and numbers are
+// themselves. All of it may raise a server error.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace acer {
+
+// Each of these takes a type that is no domain.
+bool IsOnAxis(Oid type);
+bool IsTime(Oid type);
+// Whether its values are whole numbers of AxisUnit().
+bool IsCounted(Oid type);
+double AxisUnit(Oid type);
+
+// Not finite for an infinity or a NaN. Only a numeric can raise an error.
+double ToAxis(Oid type, Datum value);
+
+// The least value of the type from `point` on, or the greatest up to it, within the type's range.
+Const* ValueFrom(Oid type, double point);
+Const* ValueUpTo(Oid type, double point);
+
+}  // namespace acer

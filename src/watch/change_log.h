@@ -1,0 +1,33 @@
+// What writers have changed. Triggers call acer._note for each row, which only adds to sets in memory; the
+// commit writes one row to acer.watch_changes for each watch and source. So a change and its row become
+// visible together, and a refresh that consumes the rows that it sees misses none, in any order of commits.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "watch/value_set.h"
+
+namespace acer {
+
+using ChangeVisitor = std::function<void(Oid source, std::span<ValueSet> columns)>;
+
+// Removes the type's changes that the active snapshot sees, and this transaction's own. `visit` may be null.
+// Throws server errors.
+void ConsumeChanges(Oid type, const ChangeVisitor& visit);
+// Removes all of them. May raise a server error.
+void ForgetChanges(Oid type);
+
+// While one is alive, writes to the type's own table are not noted.
+class OwnWrites {
+public:
+    explicit OwnWrites(Oid type);
+    OwnWrites(const OwnWrites&) = delete;
+    OwnWrites& operator=(const OwnWrites&) = delete;
+    ~OwnWrites();
+
+private:
+    Oid outer_;
+};
+
+}  // namespace acer

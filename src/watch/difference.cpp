@@ -1,0 +1,177 @@
+#include "watch/difference.h"
+
+#include <array>
+
+#include "pg/guard.h"
+#include "query/sort_order.h"
+#include "query/statement.h"
+#include "rules/query_tree.h"
+#include "rules/type_table.h"
+#include "watch/alerts.h"
+#include "watch/change_log.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "utils/builtins.h"
+}
+
+namespace acer {
+namespace {
+
+// SELECT column, ..., tableoid, ctid FROM type ORDER BY attribute, ...
+const char* StoredRowsQuery(Oid type, const EventColumns& columns) {
+    StringInfo query = makeStringInfo();
+    appendStringInfoString(query, "SELECT ");
+    for (int i = 0; i < columns.shape->natts; ++i) {
+        const Form_pg_attribute column = TupleDescAttr(columns.shape, i);
+        appendStringInfo(query, "%s, ",
+                         column->attisdropped ? "NULL" : quote_identifier(NameStr(column->attname)));
+    }
+    appendStringInfo(query, "tableoid, ctid FROM %s", WritableRowsOf(type));
+    for (const AttrNumber& attribute : columns.attributes) {
+        appendStringInfo(query, "%s %d", &attribute == columns.attributes.data() ? " ORDER BY" : ",",
+                         attribute);
+    }
+    return query->data;
+}
+
+// Merges the stored rows with the new events. It lives inside pg::Call().
+class Merge {
+public:
+    Merge(Oid type, const EventColumns& columns, Tuplestorestate* events, const Thresholds& thresholds)
+        : type_(type),
+          columns_(columns),
+          thresholds_(thresholds),
+          order_(static_cast<int>(columns.attributes.size())),
+          events_(events),
+          event_(MakeSingleTupleTableSlot(columns.shape, &TTSOpsMinimalTuple)),
+          to_insert_(tuplestore_begin_heap(false, false, work_mem)),
+          to_delete_{CreateTemplateTupleDesc(2), tuplestore_begin_heap(false, false, work_mem)},
+          alerts_(type, columns) {
+        for (const AttrNumber attribute : columns.attributes) {
+            order_.Add(columns.shape, attribute);
+        }
+        TupleDescInitEntry(to_delete_.shape, 1, "part", OIDOID, -1, 0);
+        TupleDescInitEntry(to_delete_.shape, 2, "place", TIDOID, -1, 0);
+        NextEvent();
+    }
+
+    void MeetStored(TupleTableSlot* stored) {
+        int order = 1;
+        while (!TupIsNull(event_) && (order = order_.Compare(event_, stored, order_.size())) < 0) {
+            FinishEvent();
+        }
+        const bool is_event = !TupIsNull(event_) && order == 0;
+        const bool was_raised = ProbabilityOf(stored) >= thresholds_.before.value_or(0);
+        if (is_event && !std::exchange(is_met_, true)) {
+            was_raised_ = was_raised;
+            is_stored_ = IsUnchanged(stored);
+            if (is_stored_) {
+                return;
+            }
+        } else if (!is_event && was_raised && thresholds_.before) {
+            alerts_.Add(stored, false, 0);
+        }
+        const int place = columns_.shape->natts;
+        tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + place,
+                             stored->tts_isnull + place);
+    }
+
+    int64 Finish() {
+        while (!TupIsNull(event_)) {
+            FinishEvent();
+        }
+        if (tuplestore_tuple_count(to_delete_.rows) > 0) {
+            RunCommand(psprintf("DELETE FROM %s AS stored USING acer_given AS given WHERE stored.ctid "
+                                "OPERATOR(pg_catalog.=) given.place "
+                                "AND stored.tableoid OPERATOR(pg_catalog.=) given.part",
+                                WritableRowsOf(type_)),
+                       to_delete_);
+        }
+        if (tuplestore_tuple_count(to_insert_) > 0) {
+            InsertRows(type_, to_insert_);
+        }
+        tuplestore_end(to_delete_.rows);
+        tuplestore_end(to_insert_);
+        ExecDropSingleTupleTableSlot(event_);
+        return alerts_.Store();
+    }
+
+private:
+    double ProbabilityOf(const TupleTableSlot* row) const {
+        const int column = columns_.probability - 1;
+        return row->tts_isnull[column] ? 0 : DatumGetFloat8(row->tts_values[column]);
+    }
+
+    bool IsUnchanged(const TupleTableSlot* stored) const {
+        return std::ranges::all_of(
+            std::array{columns_.probability - 1, columns_.low - 1, columns_.high - 1}, [&](int column) {
+                return column < 0 ||
+                       (!stored->tts_isnull[column] && DatumGetFloat8(stored->tts_values[column]) ==
+                                                           DatumGetFloat8(event_->tts_values[column]));
+            });
+    }
+
+    void NextEvent() {
+        if (tuplestore_gettupleslot(events_, true, false, event_)) {
+            slot_getallattrs(event_);
+        }
+        is_met_ = is_stored_ = was_raised_ = false;
+    }
+
+    void FinishEvent() {
+        CHECK_FOR_INTERRUPTS();
+        const bool is_raised = ProbabilityOf(event_) >= thresholds_.now;
+        if (is_raised != was_raised_ && thresholds_.before) {
+            alerts_.Add(event_, is_raised, ProbabilityOf(event_));
+        }
+        if (!is_stored_) {
+            tuplestore_puttupleslot(to_insert_, event_);
+        }
+        NextEvent();
+    }
+
+    Oid type_;
+    const EventColumns& columns_;
+    const Thresholds& thresholds_;
+    SortOrder order_;
+    Tuplestorestate* events_;
+    TupleTableSlot* event_;  // the next; these three are about it
+    bool is_met_ = false;
+    bool is_stored_ = false;
+    bool was_raised_ = false;
+    Tuplestorestate* to_insert_;
+    StoredRows to_delete_;
+    Alerts alerts_;
+};
+static_assert(std::is_trivially_destructible_v<Merge>);
+
+}  // namespace
+
+int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestorestate* events,
+                      const Thresholds& thresholds) {
+    const EventColumns columns = EventColumns::Of(type);
+    Query* query =
+        AnalyseStatement(pg::Call([&] { return StoredRowsQuery(type, columns); }), Parameters()).query;
+    Merge* merge = pg::Call([&] {
+        if (columns.probability == InvalidAttrNumber) {
+            ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                    errmsg("cannot watch table \"%s\", which has no column \"%s\"", get_rel_name(type),
+                           kProbabilityName),
+                    errhint("Add one of type double precision."));
+        }
+        SetStanding(linitial_node(RangeTblEntry, query->rtable), Standing::kSettled);
+        AddCondition(query, pg::Copy(condition));
+        return pg::New(Merge(type, columns, events, thresholds));
+    });
+    {
+        RuleRunner runner(rules);
+        const char* subject = "the stored events";
+        runner.Run(runner.Plan(query, subject), subject,
+                   [&](TupleTableSlot* stored) { pg::Call([&] { merge->MeetStored(stored); }); });
+    }
+    const OwnWrites own(type);
+    return pg::Call([&] { return merge->Finish(); });
+}
+
+}  // namespace acer

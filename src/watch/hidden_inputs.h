@@ -1,0 +1,23 @@
+// What a query's rows depend on, besides its own tree and the rows of its tables.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+struct HiddenInputs {
+    // Something whose changes cannot be seen, as in "calls now()"; null if there is nothing.
+    const char* obstacle = nullptr;
+    // A hash of the versions of the users' functions that it calls.
+    uint64_t functions = 0;
+};
+
+// The query has been rewritten. Settings that a watch keeps, such as TimeZone, do not count. May raise a
+// server error.
+HiddenInputs FindHiddenInputs(const Query* query);
+
+}  // namespace acer

@@ -1,0 +1,173 @@
+#include "watch/inputs.h"
+
+#include "index/columns.h"
+#include "inference/circuit.h"
+#include "pg/guard.h"
+#include "pg/nodes.h"
+#include "watch/triggers.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
+#include "executor/tuptable.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+// A crash empties unlogged tables, and leaves no trace of that but statistics that start afresh.
+uint64_t LastCrash() {
+    return pgstat_fetch_stat_archiver()->stat_reset_timestamp;
+}
+
+List* TablesWithRows(Oid source) {
+    const List* family = find_all_inheritors(source, AccessShareLock, nullptr);
+    List* tables = NIL;
+    for (int i = 0; i < list_length(family); ++i) {
+        const Oid table = list_nth_oid(family, i);
+        tables = get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE ? lappend_oid(tables, table) : tables;
+    }
+    return tables;
+}
+
+const char* WhyNotNoted(Oid table) {
+    const char* name = get_rel_name(table);
+    if (get_rel_relkind(table) != RELKIND_RELATION || table < FirstNormalObjectId) {
+        return psprintf("\"%s\" is not an ordinary table, so its changes cannot be noted", name);
+    }
+    if (pg_class_aclcheck(table, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK) {
+        return psprintf("the owner of the type lacks the TRIGGER privilege on \"%s\"", name);
+    }
+    return psprintf("\"%s\" lacks the watch's triggers; call acer.watch again", name);
+}
+
+}  // namespace
+
+Inputs::Inputs(const Locality& locality)
+    : locality_(locality),
+      parts_{{InvalidOid, InvalidOid, locality.definition}},
+      obstacle_(locality.obstacle) {
+    for (const Oid source : NotedTables(locality)) {
+        const std::vector<AttrNumber> columns = locality.ColumnsOf(source);
+        pg::Call([&] {
+            const List* tables = TablesWithRows(source);
+            for (int i = 0; i < list_length(tables); ++i) {
+                AddPart(source, columns, list_nth_oid(tables, i));
+            }
+        });
+    }
+    std::ranges::sort(parts_);
+}
+
+uint64_t Inputs::VersionOf(HeapTuple row) {
+    writers_.insert(HeapTupleHeaderGetXmin(row->t_data));
+    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
+}
+
+// Runs inside pg::Call().
+void Inputs::AddPart(Oid source, std::span<const AttrNumber> columns, Oid table) {
+    const List* triggers = WorkingTriggers(locality_.type, source, columns, table);
+    if (triggers == NIL) {
+        obstacle_ = obstacle_.empty() ? WhyNotNoted(table) : obstacle_.c_str();
+        return;
+    }
+    uint64_t version = VersionOf(SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table)));
+    for (HeapTuple trigger : pg::Each<HeapTupleData>(triggers)) {
+        version = MixKey(version, VersionOf(trigger));
+    }
+    Relation relation = table_open(table, AccessShareLock);
+    for (int i = 0; i < RelationGetNumberOfAttributes(relation); ++i) {
+        version = MixKey(version, TupleDescAttr(RelationGetDescr(relation), i)->atttypid);
+    }
+    version = RelationIsPermanent(relation) ? version : MixKey(version, LastCrash());
+    has_new_storage_ |= pg::HasNewStorage(relation);
+    table_close(relation, NoLock);
+    parts_.push_back({source, table, version});
+}
+
+void Inputs::AddChangesSince(const bytea* saved, Region& region) const {
+    std::vector<Part> before(saved != nullptr ? VARSIZE_ANY_EXHDR(saved) / sizeof(Part) : 0);
+    if (!before.empty()) {
+        std::memcpy(before.data(), VARDATA_ANY(saved), before.size() * sizeof(Part));
+    }
+    if (before.empty() || !obstacle_.empty() || !std::ranges::includes(parts_, before)) {
+        region.AddEverything();
+        return;
+    }
+    for (const Part& part : parts_) {
+        if (!std::ranges::binary_search(before, part)) {
+            AddRowsOf(part, region);
+        }
+    }
+}
+
+// A new partition may have been attached with rows in it.
+void Inputs::AddRowsOf(const Part& part, Region& region) const {
+    std::vector<AttrNumber> columns = locality_.ColumnsOf(part.source);
+    std::vector<ValueSet> values;
+    for (AttrNumber& column : columns) {
+        values.emplace_back(pg::Call([&] { return getBaseType(get_atttype(part.source, column)); }));
+        column = pg::Call([&] { return get_attnum(part.table, get_attname(part.source, column, false)); });
+    }
+    bool has_rows = false;
+    pg::Call([&] {
+        Relation table = table_open(part.table, NoLock);
+        TupleTableSlot* row = table_slot_create(table, nullptr);
+        TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, nullptr);
+        MemoryContext row_memory =
+            AllocSetContextCreate(CurrentMemoryContext, "acer change", ALLOCSET_DEFAULT_SIZES);
+        while (table_scan_getnextslot(scan, ForwardScanDirection, row)) {
+            CHECK_FOR_INTERRUPTS();
+            has_rows = true;
+            MemoryContext caller = MemoryContextSwitchTo(row_memory);
+            for (size_t i = 0; i < columns.size(); ++i) {
+                NullableDatum value{};
+                value.value = slot_getattr(row, columns[i], &value.isnull);
+                values[i].Add(value);
+            }
+            MemoryContextSwitchTo(caller);
+            MemoryContextReset(row_memory);
+        }
+        MemoryContextDelete(row_memory);
+        table_endscan(scan);
+        ExecDropSingleTupleTableSlot(row);
+        table_close(table, NoLock);
+    });
+    if (has_rows) {
+        region.Add(part.source, values);
+    }
+}
+
+const bytea* Inputs::Save() const {
+    // No lock of ours keeps a partition from being attached meanwhile.
+    size_t tables = 1;
+    for (const Oid source : NotedTables(locality_)) {
+        tables += pg::Call([&] { return list_length(TablesWithRows(source)); });
+    }
+    // An old snapshot may lack rows that were written before the triggers were there, or see a table that was
+    // rewritten since as empty.
+    const auto is_past_snapshot = [](TransactionId writer) {
+        return TransactionIdIsNormal(writer) && (TransactionIdIsCurrentTransactionId(writer) ||
+                                                 XidInMVCCSnapshot(writer, GetActiveSnapshot()));
+    };
+    return pg::Call([&]() -> const bytea* {
+        if (!obstacle_.empty() || tables != parts_.size() || has_new_storage_ ||
+            (IsolationUsesXactSnapshot() && std::ranges::any_of(writers_, is_past_snapshot))) {
+            return nullptr;
+        }
+        return cstring_to_text_with_len(reinterpret_cast<const char*>(parts_.data()),
+                                        static_cast<int>(parts_.size() * sizeof(Part)));
+    });
+}
+
+}  // namespace acer

@@ -1,0 +1,44 @@
+// What a type's table was inferred from, apart from the rows whose changes triggers note. TRUNCATE, DDL and a
+// trigger that was off for a while all leave new versions of catalog rows, so comparing those finds them.
+// Its methods throw server errors.
+#pragma once
+
+#include "watch/region.h"
+
+namespace acer {
+
+class Inputs {
+public:
+    // Locks the tables, so a snapshot taken afterwards sees what their catalog rows say.
+    explicit Inputs(const Locality& locality);
+
+    // If not empty, why no refresh can rely on the noted changes.
+    const std::string& obstacle() const { return obstacle_; }
+
+    // Adds what has changed since an earlier Save(), which may be null.
+    void AddChangesSince(const bytea* saved, Region& region) const;
+    // For after an inference under the active snapshot. Null if the next refresh must not rely on it.
+    const bytea* Save() const;
+
+private:
+    // A table that holds rows of a source.
+    struct Part {
+        Oid source;
+        Oid table;
+        uint64_t version;
+
+        auto operator<=>(const Part&) const = default;
+    };
+
+    void AddPart(Oid source, std::span<const AttrNumber> columns, Oid table);
+    uint64_t VersionOf(HeapTuple row);
+    void AddRowsOf(const Part& part, Region& region) const;
+
+    const Locality& locality_;
+    std::vector<Part> parts_;          // sorted; the first stands for the definition
+    std::set<TransactionId> writers_;  // of the catalog rows
+    bool has_new_storage_ = false;
+    std::string obstacle_;
+};
+
+}  // namespace acer

@@ -1,0 +1,39 @@
+// How far a change to a table can reach among a type's events, by the rules behind the type.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rules/catalog.h"
+#include "watch/ties.h"
+
+namespace acer {
+
+// An attribute of the type, and the ties that hold for it.
+struct Dimension {
+    AttrNumber attribute;
+    Oid type;  // no domain
+    std::map<Oid, Tie> ties;
+};
+
+struct Locality {
+    // Locks what the rules read. It plans as the current user, and throws server errors.
+    static Locality Of(const RuleSet& rules, Oid type);
+
+    // The columns of a source that some dimension is tied to, in order.
+    std::vector<AttrNumber> ColumnsOf(Oid source) const;
+    // For acer.rules. The obstacle may be another than its own.
+    std::string Describe(const std::string& found_obstacle, bool is_sampled) const;
+
+    Oid type;
+    std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
+    std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
+    std::vector<Dimension> dimensions = {};
+    std::map<Oid, std::string> why_untied = {};
+    std::string obstacle = {};  // if not empty, why the events can change while the sources do not
+    uint64_t definition = 0;    // a hash of all else that the events depend on
+};
+
+}  // namespace acer

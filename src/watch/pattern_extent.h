@@ -1,0 +1,30 @@
+// Which rows of its source can bear on a row that a MATCH_RECOGNIZE puts out.
+#pragma once
+
+#include "query/markers.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+// It lives in CurrentMemoryContext.
+struct PatternExtent {
+    // Null if the query is no pattern. Throws server errors.
+    static const PatternExtent* Of(const Query* query);
+
+    // Whether every row that is put out has a source row for this. May raise a server error.
+    bool AlwaysHasRow(const Pick& pick) const;
+
+    List* outputs = NIL;  // the query's, simplified
+    // Only rows that agree with that source row in these expressions matter, ...
+    List* keys = NIL;
+    // ... and, unless `time` is null, whose time lies within `span` of its, in the time's own unit.
+    Expr* time = nullptr;
+    double span = 0;
+    const char* why_no_time = nullptr;
+    List* sure_variables = NIL;  // the names that have a row in every output
+};
+
+}  // namespace acer

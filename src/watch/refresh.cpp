@@ -1,0 +1,165 @@
+#include "watch/refresh.h"
+
+#include "pg/guard.h"
+#include "pg/nodes.h"
+#include "pg/subtransaction.h"
+#include "rules/owner_rights.h"
+#include "rules/type_table.h"
+#include "watch/change_log.h"
+#include "watch/difference.h"
+#include "watch/inputs.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "commands/async.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+struct Inferred {
+    Tuplestorestate* events;
+    Expr* condition = nullptr;  // that they meet; null if they are all
+    bool sampled = false;
+};
+
+void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Inferred& inferred) {
+    EState* estate = pg::Call(CreateExecutorState);
+    ExprState* test =
+        pg::Call([&] { return ExecPrepareQual(make_ands_implicit(inferred.condition), estate); });
+    inferred.sampled = InferType(rules, type, options, [&](TupleTableSlot* event) {
+        pg::Call([&] {
+            GetPerTupleExprContext(estate)->ecxt_scantuple = event;
+            if (ExecQualAndReset(test, GetPerTupleExprContext(estate))) {
+                tuplestore_puttupleslot(inferred.events, event);
+            }
+        });
+    });
+    pg::Call([&] { FreeExecutorState(estate); });
+}
+
+// Infers as if the sources had only the rows that the region needs. Events near its edge then come out wrong,
+// but lie outside it. If they make a rule fail, or need sampling where the whole did not, this gives up.
+bool InferRegion(const RuleSet& rules, const Watch& watch, bool was_sampled, Region& region,
+                 Inferred& inferred) {
+    const Region::Conditions conditions = region.MakeConditions();
+    InferenceOptions options = watch.options;
+    options.method = was_sampled ? Method::kSample : options.method;
+    options.conditions = &conditions.on_sources;
+    inferred.condition = conditions.on_events;
+    const std::exception_ptr failure =
+        pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { Infer(rules, watch.type, options, inferred); });
+    if (failure != nullptr) {
+        pg::MessageOf(failure);
+    } else if (inferred.sampled == was_sampled) {
+        return true;
+    }
+    pg::Call([&] { tuplestore_clear(inferred.events); });
+    inferred.condition = nullptr;
+    return false;
+}
+
+// The snapshot is taken after all waits, so that older results never replace newer.
+WatchState BeginReading(Oid type) {
+    CommandCounterIncrement();
+    PushCopiedSnapshot(GetTransactionSnapshot());
+    const WatchState state = store::StateOf(type);
+    if (TransactionIdIsNormal(state.writer) && !TransactionIdIsCurrentTransactionId(state.writer) &&
+        XidInMVCCSnapshot(state.writer, GetActiveSnapshot())) {
+        RaiseConcurrentUpdate(type);
+    }
+    return state;
+}
+
+RefreshResult RefreshAsOwner(const RefreshRequest& request) {
+    const Watch& watch = request.watch;
+    const TimestampTz start = GetCurrentTimestamp();
+    const RuleSet rules = RuleSet::Load();
+    CheckEventType(rules, watch.type);
+    const Locality locality = Locality::Of(rules, watch.type);
+    const Inputs inputs(locality);
+    WatchState state = pg::Call([&] { return BeginReading(watch.type); });
+
+    Region region(locality, state.sampled);
+    inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
+    const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
+    ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
+
+    RefreshResult result;
+    state.last_recomputed = false;
+    if (!region.is_empty()) {
+        Inferred inferred{pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })};
+        if (region.is_everything() || !InferRegion(rules, watch, state.sampled, region, inferred)) {
+            Infer(rules, watch.type, watch.options, inferred);
+            state.sampled = inferred.sampled;
+            state.last_recomputed = true;
+        }
+        result.events = tuplestore_tuple_count(inferred.events);
+        result.alerts = StoreDifference(rules, watch.type, inferred.condition, inferred.events,
+                                        {request.old_threshold, watch.threshold});
+        pg::Call([&] { tuplestore_end(inferred.events); });
+    }
+
+    const bytea* saved = request.is_one_off ? nullptr : inputs.Save();
+    pg::Call([&] {
+        const bool is_idle = region.is_empty() && state.last_error == nullptr && saved != nullptr &&
+                             VARSIZE(saved) == VARSIZE(state.inputs);
+        if (!is_idle || !request.is_routine) {
+            store::Put(WatchState{watch.type, saved, state.sampled, start, GetCurrentTimestamp() - start,
+                                  state.last_recomputed});
+        }
+        PopActiveSnapshot();
+    });
+    return result;
+}
+
+}  // namespace
+
+RefreshResult Refresh(const RefreshRequest& request) {
+    const Oid type = request.watch.type;
+    MemoryContext memory = pg::Call(
+        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer refresh", ALLOCSET_DEFAULT_SIZES); });
+    MemoryContext caller_memory = MemoryContextSwitchTo(memory);
+    const Caller caller = pg::Call([&] { return BecomeOwnerOf(type); });
+    pg::Call([&] { ProcessGUCArray(request.watch.settings, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE); });
+    const RefreshResult result = RefreshAsOwner(request);
+    pg::Call([&] {
+        ReturnTo(caller);
+        if (result.alerts > 0) {
+            Async_Notify("acer", DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(type))));
+        }
+    });
+    MemoryContextSwitchTo(caller_memory);
+    MemoryContextDelete(memory);
+    return result;
+}
+
+bool RecordFailure(Oid type, const char* message) {
+    WatchState state = store::StateOf(type);
+    if (store::FindWatch(type) == nullptr ||
+        (state.last_error != nullptr && strcmp(state.last_error, message) == 0)) {
+        return false;
+    }
+    state.last_error = message;
+    store::Put(state);
+    return true;
+}
+
+// Events that were inferred under different ones would not fit together.
+ArrayType* CurrentSettings() {
+    ArrayType* settings = nullptr;
+    for (const char* name :
+         {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"}) {
+        settings = GUCArrayAdd(settings, name, GetConfigOption(name, false, false));
+    }
+    return settings;
+}
+
+}  // namespace acer
