@@ -129,6 +129,39 @@ SELECT seed FROM acer.watches WHERE event_type = 'fires'::regclass \gset
 SELECT acer.watch('fires', method => 'sample');
 SELECT method, seed = :seed FROM acer.watches WHERE event_type = 'fires'::regclass;
 
+-- Neither the order of the rows nor that of the other events moves a probability, and a key may be long.
+CREATE TYPE mood AS ENUM ('calm');
+CREATE TABLE guesses (id text, mood mood, probability float8);
+SELECT acer.declare_uncertain('guesses', id_column => 'id');
+SELECT acer.create_rule('guess', 'guessed', 'SELECT id, mood::text FROM guesses');
+SELECT acer.watch('guessed');
+INSERT INTO guesses VALUES ('a', 'calm', 0.1), ('a', 'calm', 0.35), ('a', 'calm', 0.05);
+SELECT * FROM step('guessed');
+UPDATE guesses SET id = id WHERE probability = 0.1;
+INSERT INTO guesses SELECT string_agg(md5(i::text), ''), 'calm', 0.1 FROM generate_series(1, 300) AS i;
+SELECT * FROM step('guessed');
+ALTER TYPE mood RENAME VALUE 'calm' TO 'quiet';
+SELECT * FROM step('guessed');
+SELECT acer.declare_uncertain('guesses');
+SELECT acer.create_rule('guess', 'guessed', 'SELECT DISTINCT ON (id) id, mood::text, 0.5 AS probability FROM guesses', true);
+INSERT INTO guesses SELECT i, 'quiet', least(1, i / 40.0) FROM generate_series(1, 40) AS i;
+SELECT acer.watch('guessed', method => 'sample', seed => 1);
+UPDATE guesses SET id = id WHERE id = '40';
+SELECT acer.refresh('guessed');
+SELECT count(*) FROM (TABLE guessed EXCEPT SELECT * FROM acer.infer(NULL::guessed, 'sample', seed => 1)) AS wrong;
+
+-- A note that no trigger made can only cost time.
+BEGIN;
+CREATE TYPE brief AS ENUM ('x');
+SELECT acer._note('guessed', 'guesses', 'x'::brief);
+DROP TYPE brief;
+COMMIT;
+SELECT acer.refresh('guessed');
+SET client_min_messages = warning;
+DROP TABLE guessed, guesses CASCADE;
+DROP TYPE mood;
+RESET client_min_messages;
+
 -- Bad arguments.
 SELECT acer.watch('logins');
 SELECT acer.watch('fires', threshold => 0);

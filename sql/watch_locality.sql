@@ -25,7 +25,9 @@ SELECT how('SELECT k FROM e WHERE k IN (SELECT k FROM f)');
 SELECT how('SELECT k FROM e WHERE k NOT IN (SELECT k FROM f)');
 SELECT how('SELECT ts / 60 AS minute FROM e GROUP BY 1 HAVING count(*) > 3');
 SELECT how($$SELECT min(at) AS at FROM e GROUP BY date_trunc('day', at)$$);
+SELECT how('SELECT to_timestamp(floor(extract(epoch FROM at) / 300) * 300) AS bucket FROM e GROUP BY 1');
 SELECT how('SELECT max(ts) AS ts FROM e GROUP BY k');
+SELECT how('SELECT max(ts) AS ts FROM e');
 SELECT how('SELECT ts, sum(x) OVER (ORDER BY ts RANGE 5 PRECEDING) FROM e');
 SELECT how('SELECT ts, rank() OVER (ORDER BY ts RANGE 5 PRECEDING) FROM e');
 SELECT how('SELECT DISTINCT ON (k) k, ts FROM e ORDER BY k, ts');
@@ -59,6 +61,22 @@ SELECT last_recomputed, NOT EXISTS (SELECT * FROM acer.infer(NULL::found) EXCEPT
 DROP INDEX e_ts_idx;
 SELECT acer.watch('found');
 
+-- A rule that puts out only ids is bounded through the rows that have them. An id need not be unique.
+CREATE VIEW seen AS SELECT ts, x AS id FROM f;
+SELECT acer.create_rule('ids', 'pairs', $$SELECT * FROM seen MATCH_RECOGNIZE (ORDER BY ts MEASURES A.id AS a
+                                          SKIP TILL ANY MATCH PATTERN (A B) WITHIN 2)$$);
+SELECT acer.watch('pairs');
+INSERT INTO f (ts, x) VALUES (10, 1), (11, 2), (50, 1), (90, 3);
+SELECT acer.refresh('pairs');
+INSERT INTO f (ts, x) VALUES (51, 4), (91, 5);
+SELECT acer.refresh('pairs');
+DELETE FROM f WHERE ts = 11;
+SELECT acer.refresh('pairs');
+UPDATE f SET x = 6 WHERE ts = 50;
+SELECT acer.refresh('pairs');
+SELECT change, event FROM acer.alerts WHERE event_type = 'pairs'::regclass ORDER BY id;
+SELECT last_recomputed FROM acer.watches WHERE event_type = 'pairs'::regclass;
+
 SET client_min_messages = warning;
-DROP TABLE e, f, found CASCADE;
+DROP TABLE e, f, found, pairs CASCADE;
 DROP FUNCTION how;

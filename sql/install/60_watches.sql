@@ -19,7 +19,7 @@ SELECT pg_catalog.pg_extension_config_dump('stored_watches',
 CREATE TABLE watch_states (
     event_type regclass PRIMARY KEY,
     inputs bytea,
-    sampled boolean NOT NULL,
+    sampling smallint NOT NULL,
     last_refresh timestamptz,
     last_duration interval,
     last_recomputed boolean,
@@ -71,8 +71,10 @@ CREATE TRIGGER keep_from_readers BEFORE DELETE ON stored_alerts FOR EACH ROW
 -- may read, and that stays empty.
 CREATE TABLE dumped_alerts (LIKE stored_alerts) USING heap;
 COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
-SELECT pg_catalog.pg_extension_config_dump('dumped_alerts',
-    'UNION ALL SELECT id, at, event_type, change, event, probability FROM acer.alerts');
+-- The rows of acer.alerts: pg_dump refuses to read a view.
+CREATE FUNCTION _readable_alerts() RETURNS SETOF dumped_alerts
+    AS 'MODULE_PATHNAME', 'acer_readable_alerts' LANGUAGE c STABLE;
+SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', 'UNION ALL SELECT * FROM acer._readable_alerts()');
 
 CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
 REVOKE ALL ON FUNCTION _restore_alert() FROM PUBLIC;
@@ -106,3 +108,4 @@ COMMENT ON FUNCTION _note(regclass, regclass) IS 'internal to acer';
 COMMENT ON FUNCTION _note(regclass, regclass, "any") IS 'internal to acer';
 COMMENT ON FUNCTION _skip IS 'internal to acer';
 COMMENT ON FUNCTION _restore_alert IS 'internal to acer';
+COMMENT ON FUNCTION _readable_alerts IS 'internal to acer';

@@ -15,17 +15,6 @@ namespace {
 
 using pg::As;
 
-// The x of extract(epoch FROM x).
-Expr* EpochArgument(const Expr* expression) {
-    Expr* value = ArgumentOf(
-        expression, {F_EXTRACT_TEXT_INTERVAL, F_DATE_PART_TEXT_INTERVAL, F_EXTRACT_TEXT_TIMESTAMP,
-                     F_DATE_PART_TEXT_TIMESTAMP, F_EXTRACT_TEXT_TIMESTAMPTZ, F_DATE_PART_TEXT_TIMESTAMPTZ});
-    const auto* field = value != nullptr ? As<Const>(linitial(As<FuncExpr>(expression)->args)) : nullptr;
-    const bool is_epoch = field != nullptr && IsA(field, Const) && !field->constisnull &&
-                          pg_strcasecmp(TextDatumGetCString(field->constvalue), "epoch") == 0;
-    return is_epoch ? value : nullptr;
-}
-
 std::optional<Distance> Rescaled(std::optional<Distance> distance, double factor, bool rounded) {
     if (!distance || !(factor > 0)) {
         return std::nullopt;
@@ -73,6 +62,16 @@ Expr* Uncast(const void* expression) {
         inner = pg::WithoutRelabel(argument);
     }
     return inner;
+}
+
+Expr* EpochArgument(const Expr* expression) {
+    Expr* value = ArgumentOf(
+        expression, {F_EXTRACT_TEXT_INTERVAL, F_DATE_PART_TEXT_INTERVAL, F_EXTRACT_TEXT_TIMESTAMP,
+                     F_DATE_PART_TEXT_TIMESTAMP, F_EXTRACT_TEXT_TIMESTAMPTZ, F_DATE_PART_TEXT_TIMESTAMPTZ});
+    const auto* field = value != nullptr ? As<Const>(linitial(As<FuncExpr>(expression)->args)) : nullptr;
+    const bool is_epoch = field != nullptr && IsA(field, Const) && !field->constisnull &&
+                          pg_strcasecmp(TextDatumGetCString(field->constvalue), "epoch") == 0;
+    return is_epoch ? value : nullptr;
 }
 
 Const* ValueOf(const void* expression) {

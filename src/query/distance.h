@@ -19,6 +19,8 @@ List* OperandsOf(const Expr* expression, std::string_view name);
 Expr* ArgumentOf(const Expr* expression, std::initializer_list<Oid> functions);
 // Looks through casts that keep a number's value.
 Expr* Uncast(const void* expression);
+// The x of extract(epoch FROM x), or null.
+Expr* EpochArgument(const Expr* expression);
 // Null unless it is the same throughout the statement, and not null.
 Const* ValueOf(const void* expression);
 

@@ -58,19 +58,6 @@ int64_t ToInteger(Oid type, Datum value) {
                                                 : DatumGetInt64(value);
 }
 
-double ToDouble(Oid type, Datum value) {
-    switch (type) {
-        case FLOAT4OID:
-            return DatumGetFloat4(value);
-        case FLOAT8OID:
-            return DatumGetFloat8(value);
-        case NUMERICOID:
-            return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
-        default:
-            return static_cast<double>(ToInteger(type, value));
-    }
-}
-
 double Microseconds(const Interval* interval, int days_in_month) {
     return (static_cast<double>(interval->month) * days_in_month + interval->day) * kDay +
            static_cast<double>(interval->time);
@@ -158,6 +145,19 @@ Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width) {
     assign_expr_collations(parser, width);
     EvaluateWidth(As<Expr>(width));
     return width;
+}
+
+double ToDouble(Oid type, Datum value) {
+    switch (type) {
+        case FLOAT4OID:
+            return DatumGetFloat4(value);
+        case FLOAT8OID:
+            return DatumGetFloat8(value);
+        case NUMERICOID:
+            return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
+        default:
+            return static_cast<double>(ToInteger(type, value));
+    }
 }
 
 bool HasTimeUnit(Oid type) {

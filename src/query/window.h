@@ -22,6 +22,8 @@ Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width);
 
 // Whether values of the type can be counted in a unit: microseconds for timestamps, days for dates.
 bool HasTimeUnit(Oid type);
+// A value of such a type, in its unit.
+double ToDouble(Oid type, Datum value);
 
 // The most that adding an interval or a number can move a time of `key_type`, in that type's unit.
 // `exact` says that it moves every time by just that much.

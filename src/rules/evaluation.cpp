@@ -156,6 +156,7 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
         return found;
     };
     std::optional<Obstacle> obstacle = reason != nullptr ? Obstacle{reason} : ground(nullptr);
+    depends_on_size_ |= obstacle && (reason == nullptr || options_.method != Method::kSample);
     // Most of a pattern's matches are too improbable to be in any sampled world.
     if (obstacle && reason == nullptr && grounding_.abandoned() && options_.method != Method::kExact &&
         pg::Call([&] { return HasPattern(bound); })) {
@@ -219,12 +220,14 @@ void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const Obsta
         produced.Add(row, lineage);
     };
 
-    // Listing all worlds serves sampling too, if they are fewer than those to be sampled.
+    // Listing all worlds serves sampling too, if they are fewer than those to be sampled. But it draws
+    // differently, and an event's sample should not move with the number of other events.
+    const bool may_list = options_.method != Method::kSample || purpose_ != Purpose::kEvents;
     const int64_t worth_listing = options_.method == Method::kExact  ? INT64_MAX
                                   : options_.method == Method::kAuto ? std::max(worlds_, kWorldsThatAreCheap)
                                                                      : worlds_;
     const int64_t most = std::min<int64_t>(worth_listing, inference_settings.max_worlds);
-    const int draws = sampled_ ? INT_MAX : worlds.EstimateDraws();
+    const int draws = sampled_ || !may_list ? INT_MAX : worlds.EstimateDraws();
     const int doubt = options_.method == Method::kExact ? kDrawsOverestimated : 0;
     if (draws <= std::log2(most) + doubt && worlds.Enumerate(most, sink)) {
         worlds.Close();

@@ -35,7 +35,7 @@ private:
 
 class Evaluation {
 public:
-    enum class Purpose : uint8_t { kProbabilities, kNetwork, kPlanning };
+    enum class Purpose : uint8_t { kEvents, kCondition, kNetwork, kPlanning };
 
     // A rule that has to be sampled is run in `worlds` worlds.
     Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose);
@@ -55,6 +55,8 @@ public:
     const Vector<NodeName>& names() const { return names_; }
     // Whether some rule is known only in the sampled worlds.
     bool sampled() const { return sampled_; }
+    // Whether some rule would have run in another way on less data, and so have drawn differently.
+    bool depends_on_size() const { return depends_on_size_; }
     // Whether exact inference is wanted, and worth trying.
     bool MayBeExact() const;
 
@@ -100,6 +102,7 @@ private:
     std::optional<RuleRunner> runner_;
     Sources sources_;
     bool sampled_ = false;
+    bool depends_on_size_ = false;
 };
 
 // For errors, as in: rule "flu". It is in CurrentMemoryContext.

@@ -1,5 +1,6 @@
 #include "rules/inference.h"
 
+#include <cmath>
 #include <map>
 
 #include "inference/exact.h"
@@ -58,7 +59,11 @@ void RefuseIfExact(Method method, const TooDense& size) {
     }
 }
 
+// The last bits depend on the order of the rows. They must not decide whether 0.1 + 0.35 + 0.05 reaches 0.5,
+// so what is within rounding of a short decimal is that decimal.
 Estimate Certainly(double probability) {
+    const double decimal = std::nearbyint(probability * 1e12) / 1e12;
+    probability = std::abs(probability - decimal) <= decimal * 0x1p-48 ? decimal : probability;
     return {probability, probability, probability};
 }
 
@@ -161,11 +166,11 @@ void CheckEventType(const RuleSet& rules, Oid type) {
     });
 }
 
-bool InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
-               const std::function<void(TupleTableSlot*)>& emit) {
+Sampling InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+                   const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
     const int64_t worlds = WorldsNeeded(options.confidence, options.width);
-    Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kProbabilities);
+    Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents);
     evaluation.FireRulesFor({type});
     DerivedEvents& derived = evaluation.sources().Derived(type);
     derived.Events();
@@ -199,7 +204,7 @@ bool InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
         emit(row);
     });
     evaluation.Close();
-    return sampled;
+    return !sampled ? Sampling::kNone : evaluation.depends_on_size() ? Sampling::kGlobal : Sampling::kLocal;
 }
 
 ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
@@ -213,7 +218,7 @@ ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, c
         }
     }
     for (int64_t worlds = WorldsNeeded(options.confidence, options.width);;) {
-        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kProbabilities);
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition);
         evaluation.FireRulesFor(read);
         auto fire = [&](const Query* query, const char* subject) {
             return query == nullptr

@@ -29,13 +29,20 @@ struct InferenceOptions {
     const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
 };
 
+// These numbers are stored.
+enum class Sampling : uint8_t {
+    kNone,
+    kLocal,   // an event's sample depends only on the seed and on the events behind it
+    kGlobal,  // it also depends on how much data some rule had, which decided how that rule ran
+};
+
 // Throws unless rules produce the relation, and the current user may read it.
 void CheckEventType(const RuleSet& rules, Oid type);
 
 // Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table, in order
-// of their attributes. Returns whether it sampled.
-bool InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
-               const std::function<void(TupleTableSlot*)>& emit);
+// of their attributes.
+Sampling InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+                   const std::function<void(TupleTableSlot*)>& emit);
 
 struct ConditionEstimate {
     Estimate estimate;

@@ -102,6 +102,18 @@ Query* SelectFromCopy(const RangeTblEntry* entry, int levels) {
     return query;
 }
 
+RangeTblEntry* TableEntry(Oid table) {
+    RangeTblEntry* entry = MakeEntry(RTE_RELATION, 0, false);
+    entry->relid = table;
+    entry->relkind = get_rel_relkind(table);
+    entry->rellockmode = AccessShareLock;
+    entry->inh = true;
+    for (AttrNumber column = 1; char* name = get_attname(table, column, true); ++column) {
+        entry->eref->colnames = lappend(entry->eref->colnames, makeString(name));
+    }
+    return entry;
+}
+
 RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral) {
     RangeTblEntry* entry = MakeEntry(RTE_SUBQUERY, OutputCount(subquery), lateral);
     entry->subquery = subquery;

@@ -18,6 +18,8 @@ Query* MakeSelect();
 int AddToFrom(Query* query, RangeTblEntry* entry);
 // SELECT FROM a copy of the entry, to stand `levels` below the query that has it.
 Query* SelectFromCopy(const RangeTblEntry* entry, int levels);
+// A table with its children, which the caller has locked. It asks for no privileges.
+RangeTblEntry* TableEntry(Oid table);
 RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral = false);
 // A call that returns records, with columns of the types of `models`.
 RangeTblEntry* LateralFunctionEntry(Expr* call, List* models);

@@ -8,7 +8,10 @@ extern "C" {
 #include "commands/sequence.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
+#include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }
 
@@ -93,6 +96,21 @@ int64 Alerts::Store() {
 
 void ForgetAlerts(Oid type) {
     store::Delete(kAlertsByType, ObjectIdGetDatum(type));
+}
+
+ACER_FUNCTION(acer_readable_alerts) {
+    InitMaterializedSRF(fcinfo, 0);
+    Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
+    store::Scan({kAlerts}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple alert) {
+        CHECK_FOR_INTERRUPTS();
+        const Oid type = store::Row::Of(relation, alert).relation(kType);
+        if (RelationExists(type) && pg_class_aclcheck(type, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+            check_enable_rls(type, InvalidOid, true) != RLS_ENABLED) {
+            tuplestore_puttuple(result, alert);
+        }
+        return true;
+    });
+    return 0;
 }
 
 // The trigger on acer.dumped_alerts.

@@ -3,10 +3,11 @@
 #include <cfloat>
 #include <cmath>
 
+#include "query/window.h"
+
 extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
-#include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -67,25 +68,9 @@ double AxisUnit(Oid type) {
 }
 
 double ToAxis(Oid type, Datum value) {
-    switch (type) {
-        case INT2OID:
-            return DatumGetInt16(value);
-        case INT4OID:
-            return DatumGetInt32(value);
-        case INT8OID:
-            return static_cast<double>(DatumGetInt64(value));
-        case DATEOID:
-            return DATE_NOT_FINITE(DatumGetDateADT(value)) ? INFINITY
-                                                           : DatumGetDateADT(value) * AxisUnit(type);
-        case FLOAT8OID:
-            return DatumGetFloat8(value);
-        case NUMERICOID:
-            return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
-        default:
-            return TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value))
-                       ? INFINITY
-                       : static_cast<double>(DatumGetTimestamp(value));
-    }
+    const bool is_infinite = type == DATEOID ? DATE_NOT_FINITE(DatumGetDateADT(value))
+                                             : IsTime(type) && TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
+    return is_infinite ? INFINITY : ToDouble(type, value) * AxisUnit(type);
 }
 
 Const* ValueFrom(Oid type, double point) {

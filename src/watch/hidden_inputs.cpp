@@ -11,6 +11,8 @@ extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
+#include "optimizer/optimizer.h"
+#include "utils/catcache.h"
 #include "utils/syscache.h"
 }
 
@@ -46,8 +48,7 @@ bool NoteFunction(Oid id, void* context) {
         inputs.obstacle = psprintf("calls %s(), which is not IMMUTABLE", NameStr(function.proname));
     }
     if (id >= FirstNormalObjectId) {
-        inputs.functions =
-            MixKey(MixKey(inputs.functions, HeapTupleHeaderGetRawXmin(tuple->t_data)), ToTid(tuple->t_self));
+        inputs.versions += VersionOfRow(tuple);
         // An aggregate is labelled immutable whatever it is made of.
         if (HeapTuple parts = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(id))) {
             NoteFunction(reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(parts))->aggtransfn, context);
@@ -55,6 +56,20 @@ bool NoteFunction(Oid id, void* context) {
         }
     }
     return false;
+}
+
+// A cast by way of text reads an enum's labels, and can be given 'now'.
+void NoteCast(const CoerceViaIO* cast, HiddenInputs& inputs) {
+    if (IsTime(cast->resulttype) && !contain_var_clause(As(cast->arg))) {
+        inputs.obstacle = "casts a constant text to a time";
+    }
+    for (const Oid type : {cast->resulttype, pg::TypeOf(cast->arg)}) {
+        CatCList* labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(getBaseType(type)));
+        for (int i = 0; i < labels->n_members; ++i) {
+            inputs.versions += VersionOfRow(&labels->members[i]->tuple);
+        }
+        ReleaseSysCacheList(labels);
+    }
 }
 
 void Search(const void* tree, HiddenInputs& inputs) {
@@ -66,7 +81,9 @@ void Search(const void* tree, HiddenInputs& inputs) {
                    (entry->securityQuals != NIL || entry->tablesample != nullptr)) {
             inputs.obstacle =
                 psprintf("reads \"%s\" under row security or TABLESAMPLE", get_rel_name(entry->relid));
-        } else if (MarkerOf(node) == Marker::kNone && !IsA(node, CoerceViaIO)) {
+        } else if (IsA(node, CoerceViaIO)) {
+            NoteCast(As<CoerceViaIO>(node), inputs);
+        } else if (MarkerOf(node) == Marker::kNone) {
             check_functions_in_node(node, NoteFunction, &inputs);
             Search(IsA(node, FuncExpr) ? DefaultArguments(As<FuncExpr>(node)) : NIL, inputs);
         }
@@ -75,6 +92,10 @@ void Search(const void* tree, HiddenInputs& inputs) {
 }
 
 }  // namespace
+
+uint64_t VersionOfRow(const HeapTupleData* row) {
+    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
+}
 
 HiddenInputs FindHiddenInputs(const Query* query) {
     HiddenInputs inputs;

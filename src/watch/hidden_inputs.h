@@ -4,6 +4,7 @@
 #include "pg/server.h"
 
 extern "C" {
+#include "access/htup.h"
 #include "nodes/parsenodes.h"
 }
 
@@ -12,9 +13,12 @@ namespace acer {
 struct HiddenInputs {
     // Something whose changes cannot be seen, as in "calls now()"; null if there is nothing.
     const char* obstacle = nullptr;
-    // A hash of the versions of the users' functions that it calls.
-    uint64_t functions = 0;
+    // A hash of the versions of the users' functions and enum labels that it uses.
+    uint64_t versions = 0;
 };
+
+// A hash that changes whenever the catalog row does.
+uint64_t VersionOfRow(const HeapTupleData* row);
 
 // The query has been rewritten. Settings that a watch keeps, such as TimeZone, do not count. May raise a
 // server error.

@@ -6,6 +6,7 @@
 #include "pg/nodes.h"
 #include "query/view.h"
 #include "rules/relations.h"
+#include "watch/axis.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -16,6 +17,7 @@ extern "C" {
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 }
 
 // The functions of this namespace may raise a server error.
@@ -84,11 +86,17 @@ void IndexType(const Locality& locality) {
             !pg::MayCreateIn(schema, GetUserId())) {
             return;
         }
+        // A B-tree would refuse a long value, and so stop the watch.
+        const Oid key_type = locality.dimensions[0].type;
+        const bool may_be_long = get_typlen(key_type) < 0 && !IsOnAxis(key_type);
+        if (may_be_long && !OidIsValid(lookup_type_cache(key_type, TYPECACHE_HASH_PROC)->hash_proc)) {
+            return;
+        }
         DropOwnIndexes(type);
         const char* column = get_attname(type, locality.dimensions[0].attribute, false);
         const char* name = ChooseRelationName(get_rel_name(type), column, "watch", schema, false);
-        RunUtility(psprintf("CREATE INDEX %s ON %s (%s)", quote_identifier(name), QualifiedName(type),
-                            quote_identifier(column)));
+        RunUtility(psprintf("CREATE INDEX %s ON %s USING %s (%s)", quote_identifier(name),
+                            QualifiedName(type), may_be_long ? "hash" : "btree", quote_identifier(column)));
         CreateComments(get_relname_relid(name, schema), RelationRelationId, 0, kComment);
     });
 }
@@ -98,20 +106,25 @@ void DropTypeIndex(Oid type) {
 }
 
 void ReportUnindexedSources(const Locality& locality) {
+    const auto report = [&](Oid source, std::span<const AttrNumber> columns) {
+        if (!columns.empty() && NeedsIndex(source, columns)) {
+            ereport(NOTICE,
+                    errmsg("each refresh of \"%s\" will scan \"%s\"", get_rel_name(locality.type),
+                           get_rel_name(source)),
+                    errhint("Create an index on its column \"%s\".", get_attname(source, columns[0], false)));
+        }
+    };
     for (const Oid source : locality.sources) {
-        const std::vector<AttrNumber> columns = locality.ColumnsOf(source);
-        pg::Call([&] {
-            if (!columns.empty() && NeedsIndex(source, columns)) {
-                const auto first = std::ranges::find_if(locality.dimensions, [&](const Dimension& dimension) {
-                    return dimension.ties.contains(source);
-                });
-                ereport(NOTICE,
-                        errmsg("each refresh of \"%s\" will scan \"%s\"", get_rel_name(locality.type),
-                               get_rel_name(source)),
-                        errhint("Create an index on its column \"%s\".",
-                                get_attname(source, first->ties.at(source).column, false)));
+        std::vector<AttrNumber> columns;
+        for (const Dimension& dimension : locality.dimensions) {
+            if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
+                columns.push_back(tie->second.column);
             }
-        });
+            if (dimension.lookup.table == source) {
+                pg::Call([&] { report(source, {&dimension.lookup.id, 1}); });
+            }
+        }
+        pg::Call([&] { report(source, columns); });
     }
 }
 

@@ -1,9 +1,10 @@
 #include "watch/inputs.h"
 
-#include "index/columns.h"
 #include "inference/circuit.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "rules/row_image.h"
+#include "watch/hidden_inputs.h"
 #include "watch/triggers.h"
 
 extern "C" {
@@ -71,7 +72,7 @@ Inputs::Inputs(const Locality& locality)
 
 uint64_t Inputs::VersionOf(HeapTuple row) {
     writers_.insert(HeapTupleHeaderGetXmin(row->t_data));
-    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
+    return VersionOfRow(row);
 }
 
 // Runs inside pg::Call().
@@ -87,7 +88,8 @@ void Inputs::AddPart(Oid source, std::span<const AttrNumber> columns, Oid table)
     }
     Relation relation = table_open(table, AccessShareLock);
     for (int i = 0; i < RelationGetNumberOfAttributes(relation); ++i) {
-        version = MixKey(version, TupleDescAttr(RelationGetDescr(relation), i)->atttypid);
+        const Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
+        version = MixKey(MixKey(version, column->atttypid), KeyOfBytes(NameStr(column->attname)));
     }
     version = RelationIsPermanent(relation) ? version : MixKey(version, LastCrash());
     has_new_storage_ |= pg::HasNewStorage(relation);

@@ -27,7 +27,7 @@ private:
         Oid table;
         uint64_t version;
 
-        auto operator<=>(const Part&) const = default;
+        auto operator<=>(const Part&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0
     };
 
     void AddPart(Oid source, std::span<const AttrNumber> columns, Oid table);

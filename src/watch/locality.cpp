@@ -25,45 +25,50 @@ constexpr size_t kMostDimensions = 3;
 
 struct Statement {
     const Rule* rule;
-    const Query* query;                     // rewritten
-    std::vector<AttrNumber> attributes;     // of the type, in the order of its columns
-    std::map<AttrNumber, List*> ties = {};  // by attribute, as they are needed
+    const Query* query;                  // rewritten
+    std::vector<AttrNumber> attributes;  // of the type, in the order of its columns
 };
 
 // Follows a derived type's column into the rules that have produced it by then.
 class ChainFinder final : public TieFinder {
 public:
-    ChainFinder(const RuleSet& rules, std::vector<Statement>& statements)
+    ChainFinder(const RuleSet& rules, const std::vector<Statement>& statements)
         : rules_(rules), statements_(statements), before_(statements.size()) {}
 
-    bool FindDerived(Oid table, AttrNumber column, List** ties) override {
+    bool IsDerived(Oid table) const override { return rules_.IsDerived(table); }
+
+    List* FindDerived(Oid table, AttrNumber column, bool by_lookup) override {
+        List* ties = NIL;
         const size_t reader = before_;
         for (size_t number = 0; number < reader; ++number) {
             if (statements_[number].rule->produces == table) {
                 before_ = number;
-                for (const Tie* tie : Each<Tie>(TiesOf(statements_[number], column))) {
-                    *ties = AddTie(*ties, *tie);
+                for (const Tie* tie : Each<Tie>(TiesOf(number, column, by_lookup))) {
+                    ties = AddTie(ties, *tie);
                 }
             }
         }
         before_ = reader;
-        return rules_.IsDerived(table);
+        return ties;
     }
 
 private:
-    List* TiesOf(Statement& statement, AttrNumber column) {
-        if (!statement.ties.contains(column)) {
-            const auto place = std::ranges::find(statement.attributes, column);
+    List* TiesOf(size_t number, AttrNumber column, bool by_lookup) {
+        const std::tuple key(number, column, by_lookup);
+        if (!known_.contains(key)) {
+            const std::vector<AttrNumber>& attributes = statements_[number].attributes;
+            const auto place = std::ranges::find(attributes, column);
             const auto output =
-                place == statement.attributes.end() ? 0 : place - statement.attributes.begin() + 1;
-            List* found = Find(statement.query, static_cast<AttrNumber>(output));
-            statement.ties[column] = found;
+                static_cast<AttrNumber>(place == attributes.end() ? 0 : place - attributes.begin() + 1);
+            List* found = Find(statements_[number].query, {.column = output, .by_lookup = by_lookup});
+            known_[key] = found;
         }
-        return statement.ties[column];
+        return known_[key];
     }
 
     const RuleSet& rules_;
-    std::vector<Statement>& statements_;
+    const std::vector<Statement>& statements_;
+    std::map<std::tuple<size_t, AttrNumber, bool>, List*> known_;
     size_t before_;
 };
 
@@ -88,7 +93,7 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
         if (hidden.obstacle != nullptr && locality.obstacle.empty()) {
             locality.obstacle = psprintf("rule \"%s\" %s", statement.rule->name.c_str(), hidden.obstacle);
         }
-        mix(hidden.functions);
+        mix(hidden.versions);
         mix(KeyOfBytes(statement.rule->name));
         mix(KeyOfBytes(nodeToString(statement.query)));
     });
@@ -127,43 +132,91 @@ bool Suits(const Tie& tie, Oid attribute_type) {
            OidIsValid(get_array_type(type)) && OidIsValid(get_array_type(attribute_type));
 }
 
-std::vector<Dimension> FindDimensions(ChainFinder& finder, Locality& locality) {
-    const EventColumns columns = EventColumns::Of(locality.type);
-    std::vector<Dimension> found;
-    for (const AttrNumber attribute : columns.attributes) {
-        Dimension& dimension = found.emplace_back();
-        pg::Call([&] {
-            const Form_pg_attribute column = TupleDescAttr(columns.shape, attribute - 1);
-            dimension.attribute = attribute;
-            dimension.type = getBaseType(column->atttypid);
-            List* ties = NIL;
-            finder.FindDerived(locality.type,
-                               IsDeterministic(column->attcollation) ? attribute : InvalidAttrNumber, &ties);
-            for (const Tie* tie : Each<Tie>(ties)) {
-                if (tie->holds() && Suits(*tie, dimension.type)) {
-                    dimension.ties[tie->table] = *tie;
-                } else if (tie->why_not != nullptr) {
-                    locality.why_untied.try_emplace(tie->table, tie->why_not);
-                }
+Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
+                        Locality& locality) {
+    Dimension dimension{attribute.attnum, InvalidOid, {}, finder.lookup};
+    pg::Call([&] {
+        const Lookup& lookup = dimension.lookup;
+        dimension.type = getBaseType(attribute.atttypid);
+        const Oid tied_type = lookup.via != InvalidAttrNumber
+                                  ? getBaseType(get_atttype(lookup.table, lookup.via))
+                                  : dimension.type;
+        const AttrNumber column =
+            IsDeterministic(attribute.attcollation) ? attribute.attnum : InvalidAttrNumber;
+        for (const Tie* tie : Each<Tie>(finder.FindDerived(locality.type, column, by_lookup))) {
+            if (tie->holds() && Suits(*tie, tied_type) && !finder.gave_up()) {
+                dimension.ties[tie->table] = *tie;
+            } else if (tie->why_not != nullptr) {
+                locality.why_untied.try_emplace(tie->table, tie->why_not);
             }
-        });
-    }
-    return found;
+        }
+    });
+    return dimension;
 }
 
-// Those that tie the most sources. Among them, times grow with the history, and keys do not.
-void ChooseDimensions(std::vector<Dimension> found, Locality& locality) {
-    std::ranges::stable_sort(found, std::greater(), [](const Dimension& dimension) {
+// Those that tie the most sources come first. Among them, times grow with the history, and keys do not.
+void Rank(std::vector<Dimension>& dimensions) {
+    std::ranges::stable_sort(dimensions, std::greater(), [](const Dimension& dimension) {
         const bool has_window =
             std::ranges::any_of(dimension.ties, [](const auto& tie) { return tie.second.radius > 0; });
         return std::tuple(dimension.ties.size(), IsTime(dimension.type), has_window);
     });
+}
+
+void AddDirectDimensions(const RuleSet& rules, const std::vector<Statement>& statements,
+                         const EventColumns& columns, Locality& locality) {
+    ChainFinder finder(rules, statements);
+    std::vector<Dimension> found;
+    found.reserve(columns.attributes.size());
+    for (const AttrNumber attribute : columns.attributes) {
+        found.push_back(FindDimension(finder, *TupleDescAttr(columns.shape, attribute - 1), false, locality));
+    }
+    Rank(found);
     for (Dimension& dimension : found) {
         const bool adds_column = std::ranges::any_of(dimension.ties, [&](const auto& tie) {
             return std::ranges::count(locality.ColumnsOf(tie.first), tie.second.column) == 0;
         });
         if (adds_column && locality.dimensions.size() < kMostDimensions) {
             locality.dimensions.push_back(std::move(dimension));
+        }
+    }
+}
+
+// Tries each column of the table from which the attribute is copied.
+std::vector<Dimension> FindLookups(const RuleSet& rules, const std::vector<Statement>& statements,
+                                   const FormData_pg_attribute& attribute, Locality& locality) {
+    ChainFinder scout(rules, statements);
+    const Oid type = FindDimension(scout, attribute, true, locality).type;
+    const Oid table = scout.lookup.table;
+    std::vector<Dimension> found;
+    if (!OidIsValid(table) || !pg::Call([&] { return Suits({table, scout.lookup.id}, type); })) {
+        return found;
+    }
+    for (AttrNumber via = 1; pg::Call([&] { return get_attname(table, via, true); }) != nullptr; ++via) {
+        if (pg::Call([&] { return ColumnExists(table, via); })) {
+            ChainFinder finder(rules, statements);
+            finder.lookup = {table, scout.lookup.id, via};
+            found.push_back(FindDimension(finder, attribute, true, locality));
+        }
+    }
+    Rank(found);
+    return found;
+}
+
+// A lookup costs each refresh two more queries, so it is only for a source that would stay untied.
+void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, const EventColumns& columns,
+               Locality& locality) {
+    const auto is_untied = [&](Oid source) { return locality.ColumnsOf(source).empty(); };
+    for (const AttrNumber attribute : columns.attributes) {
+        if (std::ranges::none_of(locality.sources, is_untied)) {
+            return;
+        }
+        std::vector<Dimension> found =
+            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), locality);
+        if (!found.empty() && found[0].ties.contains(found[0].lookup.table) &&
+            std::ranges::any_of(found[0].ties, [&](const auto& tie) { return is_untied(tie.first); })) {
+            locality.dimensions.push_back(std::move(found[0]));
+            return;
         }
     }
 }
@@ -181,11 +234,9 @@ Locality Locality::Of(const RuleSet& rules, Oid type) {
         Survey(rules, statements.back(), locality);
     }
     if (locality.obstacle.empty()) {
-        ChainFinder finder(rules, statements);
-        std::vector<Dimension> found = FindDimensions(finder, locality);
-        if (!finder.gave_up()) {
-            ChooseDimensions(std::move(found), locality);
-        }
+        const EventColumns columns = EventColumns::Of(type);
+        AddDirectDimensions(rules, statements, columns, locality);
+        AddLookup(rules, statements, columns, locality);
     }
     return locality;
 }
@@ -196,11 +247,28 @@ std::vector<AttrNumber> Locality::ColumnsOf(Oid source) const {
         if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
             columns.insert(tie->second.column);
         }
+        if (dimension.lookup.table == source) {
+            columns.insert(dimension.lookup.id);
+        }
     }
     return {columns.begin(), columns.end()};
 }
 
-std::string Locality::Describe(const std::string& found_obstacle, bool is_sampled) const {
+const char* Locality::WhyRecompute(Oid source, Sampling sampling) const {
+    if (ColumnsOf(source).empty()) {
+        const auto known = why_untied.find(source);
+        return known != why_untied.end() ? known->second.c_str() : "no window or key ties it to an attribute";
+    }
+    if (sampling == Sampling::kGlobal) {
+        return "how a rule is sampled depends on the amount of data";
+    }
+    // A change to one alternative moves the draws of the others, wherever they lie.
+    return sampling == Sampling::kLocal && with_alternatives.contains(source)
+               ? "the alternatives of an event are sampled together"
+               : nullptr;
+}
+
+std::string Locality::Describe(const std::string& found_obstacle, Sampling sampling) const {
     if (!found_obstacle.empty()) {
         return "recomputes: " + found_obstacle;
     }
@@ -210,19 +278,10 @@ std::string Locality::Describe(const std::string& found_obstacle, bool is_sample
         text += pg::Call([&] { return quote_identifier(get_attname(type, dimension.attribute, false)); });
     }
     for (const Oid source : sources) {
-        const auto known = why_untied.find(source);
-        std::string why =
-            known != why_untied.end() ? known->second : "no window or key ties it to an attribute";
-        if (!ColumnsOf(source).empty()) {
-            why = is_sampled && with_alternatives.contains(source)
-                      ? "the alternatives of an event are sampled together"
-                      : "";
-        }
-        if (!why.empty()) {
+        if (const char* why = WhyRecompute(source, sampling)) {
             text += text.empty() ? "" : "; ";
-            text += pg::Call([&] {
-                return psprintf("recomputes when \"%s\" changes: %s", get_rel_name(source), why.c_str());
-            });
+            text += pg::Call(
+                [&] { return psprintf("recomputes when \"%s\" changes: %s", get_rel_name(source), why); });
         }
     }
     return text.empty() ? "constant" : text;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rules/catalog.h"
+#include "rules/inference.h"
 #include "watch/ties.h"
 
 namespace acer {
@@ -16,6 +16,7 @@ struct Dimension {
     AttrNumber attribute;
     Oid type;  // no domain
     std::map<Oid, Tie> ties;
+    Lookup lookup;  // if it has a table, the ties are to its `via`
 };
 
 struct Locality {
@@ -24,8 +25,10 @@ struct Locality {
 
     // The columns of a source that some dimension is tied to, in order.
     std::vector<AttrNumber> ColumnsOf(Oid source) const;
+    // Null if a change to the source reaches only so far.
+    const char* WhyRecompute(Oid source, Sampling sampling) const;
     // For acer.rules. The obstacle may be another than its own.
-    std::string Describe(const std::string& found_obstacle, bool is_sampled) const;
+    std::string Describe(const std::string& found_obstacle, Sampling sampling) const;
 
     Oid type;
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces

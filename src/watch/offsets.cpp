@@ -100,6 +100,32 @@ std::optional<Offset> OfAggregate(const Aggref* call, const QueryLevel& level) {
     return is_extreme ? OffsetOf(linitial_node(TargetEntry, call->args)->expr, level) : std::nullopt;
 }
 
+// The x of an expression that gives extract(epoch FROM x) / n rounded, times n; else null.
+const Expr* EpochBucketOf(const Expr* expression, double* seconds) {
+    const auto bare = [](const void* value) {
+        const Expr* inner = Uncast(value);
+        const Expr* converted =
+            ArgumentOf(inner, {F_FLOAT8_NUMERIC, F_FLOAT8_INT8, F_INT8_NUMERIC, F_INT8_FLOAT8});
+        return converted != nullptr ? Uncast(converted) : inner;
+    };
+    const List* product = OperandsOf(bare(expression), "*");
+    if (product == NIL) {
+        return nullptr;
+    }
+    const Expr* floored = ArgumentOf(bare(linitial(product)),
+                                     {F_FLOOR_FLOAT8, F_FLOOR_NUMERIC, F_ROUND_FLOAT8, F_ROUND_NUMERIC});
+    const List* quotient = OperandsOf(bare(floored != nullptr ? floored : linitial(product)), "/");
+    const auto number = [](const void* value) {
+        const Const* constant = ValueOf(value);
+        return constant != nullptr && IsOnAxis(constant->consttype)
+                   ? ToAxis(constant->consttype, constant->constvalue)
+                   : NAN;
+    };
+    *seconds = number(lsecond(product));
+    return quotient != NIL && number(lsecond(quotient)) == *seconds ? EpochArgument(bare(linitial(quotient)))
+                                                                    : nullptr;
+}
+
 std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
     const Oid type = call->funcresulttype;
     if (call->funcid >= FirstGenbkiObjectId || call->args == NIL || !IsOnAxis(type)) {
@@ -118,6 +144,11 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
     }
     if (name == "date_bin" && ValueOf(lthird(call->args)) != nullptr) {
         return Moved(lsecond(call->args), level, MostMoved(TIMESTAMPOID, first));
+    }
+    if (double seconds = 0; call->funcid == F_TO_TIMESTAMP_FLOAT8) {
+        const Expr* time = EpochBucketOf(As<Expr>(first), &seconds);
+        return time != nullptr ? Moved(time, level, (2 * std::abs(seconds) + 2) * USECS_PER_SEC)
+                               : std::nullopt;
     }
     if (name == "timezone" && first_type == TEXTOID && ValueOf(first) != nullptr) {
         return Moved(lsecond(call->args), level, kAnyZone);

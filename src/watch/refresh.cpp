@@ -8,6 +8,7 @@
 #include "watch/change_log.h"
 #include "watch/difference.h"
 #include "watch/inputs.h"
+#include "watch/triggers.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -27,14 +28,14 @@ namespace {
 struct Inferred {
     Tuplestorestate* events;
     Expr* condition = nullptr;  // that they meet; null if they are all
-    bool sampled = false;
+    Sampling sampling = Sampling::kNone;
 };
 
 void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Inferred& inferred) {
     EState* estate = pg::Call(CreateExecutorState);
     ExprState* test =
         pg::Call([&] { return ExecPrepareQual(make_ands_implicit(inferred.condition), estate); });
-    inferred.sampled = InferType(rules, type, options, [&](TupleTableSlot* event) {
+    inferred.sampling = InferType(rules, type, options, [&](TupleTableSlot* event) {
         pg::Call([&] {
             GetPerTupleExprContext(estate)->ecxt_scantuple = event;
             if (ExecQualAndReset(test, GetPerTupleExprContext(estate))) {
@@ -47,18 +48,21 @@ void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Infe
 
 // Infers as if the sources had only the rows that the region needs. Events near its edge then come out wrong,
 // but lie outside it. If they make a rule fail, or need sampling where the whole did not, this gives up.
-bool InferRegion(const RuleSet& rules, const Watch& watch, bool was_sampled, Region& region,
+bool InferRegion(const RuleSet& rules, const Watch& watch, Sampling sampling, Region& region,
                  Inferred& inferred) {
-    const Region::Conditions conditions = region.MakeConditions();
+    const Region::Conditions conditions = region.MakeConditions(rules);
+    if (conditions.on_events == nullptr) {
+        return false;
+    }
     InferenceOptions options = watch.options;
-    options.method = was_sampled ? Method::kSample : options.method;
+    options.method = sampling != Sampling::kNone ? Method::kSample : options.method;
     options.conditions = &conditions.on_sources;
     inferred.condition = conditions.on_events;
     const std::exception_ptr failure =
         pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { Infer(rules, watch.type, options, inferred); });
     if (failure != nullptr) {
         pg::MessageOf(failure);
-    } else if (inferred.sampled == was_sampled) {
+    } else if (inferred.sampling == sampling) {
         return true;
     }
     pg::Call([&] { tuplestore_clear(inferred.events); });
@@ -78,16 +82,37 @@ WatchState BeginReading(Oid type) {
     return state;
 }
 
+// A restore loads the watch before the tables, and makes the triggers after them. In parallel it keeps
+// to that only table by table.
+bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
+    if (state.last_refresh != 0 || request.recomputes) {
+        return false;
+    }
+    return WorkingTriggers(state.type, state.type, {}, state.type) == NIL ||
+           (request.is_routine &&
+            RunCommand(psprintf(
+                "SELECT FROM pg_catalog.pg_stat_get_activity(NULL) WHERE datid OPERATOR(pg_catalog.=) '%u' "
+                "AND application_name OPERATOR(pg_catalog.=) 'pg_restore'",
+                MyDatabaseId)) > 0);
+}
+
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const Watch& watch = request.watch;
     const TimestampTz start = GetCurrentTimestamp();
+    pg::Call([&] {
+        if (IsBeingRestored(request, store::StateOf(watch.type))) {
+            ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                    errmsg("the watch on \"%s\" is still being restored", get_rel_name(watch.type)),
+                    errhint("If the restore is over, call acer.watch again."));
+        }
+    });
     const RuleSet rules = RuleSet::Load();
     CheckEventType(rules, watch.type);
     const Locality locality = Locality::Of(rules, watch.type);
     const Inputs inputs(locality);
     WatchState state = pg::Call([&] { return BeginReading(watch.type); });
 
-    Region region(locality, state.sampled);
+    Region region(locality, state.sampling);
     inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
     const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
     ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
@@ -96,9 +121,9 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     state.last_recomputed = false;
     if (!region.is_empty()) {
         Inferred inferred{pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })};
-        if (region.is_everything() || !InferRegion(rules, watch, state.sampled, region, inferred)) {
+        if (region.is_everything() || !InferRegion(rules, watch, state.sampling, region, inferred)) {
             Infer(rules, watch.type, watch.options, inferred);
-            state.sampled = inferred.sampled;
+            state.sampling = inferred.sampling;
             state.last_recomputed = true;
         }
         result.events = tuplestore_tuple_count(inferred.events);
@@ -112,7 +137,7 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
         const bool is_idle = region.is_empty() && state.last_error == nullptr && saved != nullptr &&
                              VARSIZE(saved) == VARSIZE(state.inputs);
         if (!is_idle || !request.is_routine) {
-            store::Put(WatchState{watch.type, saved, state.sampled, start, GetCurrentTimestamp() - start,
+            store::Put(WatchState{watch.type, saved, state.sampling, start, GetCurrentTimestamp() - start,
                                   state.last_recomputed});
         }
         PopActiveSnapshot();

@@ -1,7 +1,7 @@
 #include "watch/region.h"
 
 #include "pg/guard.h"
-#include "pg/nodes.h"
+#include "rules/query_tree.h"
 
 namespace acer {
 namespace {
@@ -22,34 +22,72 @@ void Narrow(Expr*& condition, Expr* more) {
     condition = pg::Call([&] { return pg::As<Expr>(make_and_qual(pg::As(condition), pg::As(more))); });
 }
 
+// Adds the `wanted` column of the table's rows whose `known` column is in the set. Nobody is shown the
+// values, so it asks for no privileges.
+void LookUp(const RuleSet& rules, Oid table, AttrNumber known, ValueSet& set, AttrNumber wanted,
+            ValueSet& found) {
+    if (set.is_everything()) {
+        found.AddEverything();
+        return;
+    }
+    Var* output = ColumnOfTable(table, wanted);
+    Expr* condition = set.ConditionOn(ColumnOfTable(table, known));
+    Query* query = pg::Call([&] {
+        Query* select = MakeSelect();
+        RangeTblEntry* entry = TableEntry(table);
+        SetStanding(entry, Standing::kSettled);
+        AddToFrom(select, entry);
+        AddOutput(select, output);
+        AddCondition(select, condition);
+        return select;
+    });
+    RuleRunner runner(rules);
+    const char* subject = "the ids of changed events";
+    runner.Run(runner.Plan(query, subject), subject, [&](const TupleTableSlot* row) {
+        found.Add({row->tts_values[0], row->tts_isnull[0]});
+    });
+}
+
 }  // namespace
 
-Region::Region(const Locality& locality, bool is_sampled) : locality_(locality), is_sampled_(is_sampled) {
+Region::Region(const Locality& locality, Sampling sampling) : locality_(locality), sampling_(sampling) {
     for (const Dimension& dimension : locality.dimensions) {
-        values_.emplace_back(dimension.type);
+        const Lookup& lookup = dimension.lookup;
+        values_.emplace_back(OidIsValid(lookup.table) ? BaseTypeOf(lookup.table, lookup.via)
+                                                      : dimension.type);
+        if (OidIsValid(lookup.table)) {
+            ids_.emplace(dimension.type);
+        }
     }
 }
 
 void Region::Add(Oid source, std::span<ValueSet> columns) {
     const std::vector<AttrNumber> numbers = locality_.ColumnsOf(source);
     is_empty_ = false;
-    if (numbers.size() != columns.size() || (is_sampled_ && locality_.with_alternatives.contains(source))) {
+    if (numbers.size() != columns.size() || locality_.WhyRecompute(source, sampling_) != nullptr) {
         AddEverything();
         return;
     }
     for (size_t i = 0; i < values_.size(); ++i) {
-        const auto found = locality_.dimensions[i].ties.find(source);
-        if (found == locality_.dimensions[i].ties.end()) {
-            values_[i].AddEverything();
-            continue;
-        }
-        const Tie& tie = found->second;
-        ValueSet& changed = columns[std::ranges::find(numbers, tie.column) - numbers.begin()];
-        if (changed.type() == BaseTypeOf(source, tie.column)) {
-            values_[i].AddNear(changed, 1 / tie.scale, tie.radius / tie.scale);
+        const Dimension& dimension = locality_.dimensions[i];
+        if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
+            AddChanged(values_[i], tie->second, columns);
         } else {
-            AddEverything();
+            values_[i].AddEverything();
         }
+        if (ids_ && dimension.lookup.table == source) {
+            AddChanged(*ids_, {source, dimension.lookup.id}, columns);
+        }
+    }
+}
+
+void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns) {
+    const std::vector<AttrNumber> numbers = locality_.ColumnsOf(tie.table);
+    ValueSet& changed = columns[std::ranges::find(numbers, tie.column) - numbers.begin()];
+    if (changed.type() == BaseTypeOf(tie.table, tie.column)) {
+        values.AddNear(changed, 1 / tie.scale, tie.radius / tie.scale);
+    } else {
+        AddEverything();
     }
 }
 
@@ -57,15 +95,29 @@ bool Region::is_everything() const {
     return is_everything_ || (!is_empty_ && std::ranges::all_of(values_, &ValueSet::is_everything));
 }
 
-Region::Conditions Region::MakeConditions() {
+Region::Conditions Region::MakeConditions(const RuleSet& rules) {
     Conditions conditions{nullptr, {}};
     for (size_t i = 0; i < values_.size(); ++i) {
-        if (values_[i].is_everything()) {
+        const Dimension& dimension = locality_.dimensions[i];
+        const Lookup& lookup = dimension.lookup;
+        const bool has_lookup = ids_ && OidIsValid(lookup.table);
+        ValueSet& attribute = has_lookup ? *ids_ : values_[i];
+        if (has_lookup) {
+            ValueSet near(BaseTypeOf(lookup.table, lookup.id));
+            LookUp(rules, lookup.table, lookup.via, values_[i], lookup.id, near);
+            attribute.AddNear(near, 1, 0);
+        }
+        if (attribute.is_everything()) {
             continue;
         }
-        const Dimension& dimension = locality_.dimensions[i];
         Narrow(conditions.on_events,
-               values_[i].ConditionOn(ColumnOfTable(locality_.type, dimension.attribute)));
+               attribute.ConditionOn(ColumnOfTable(locality_.type, dimension.attribute)));
+        if (has_lookup) {
+            // Other rows may have the same ids.
+            ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
+            ids.AddNear(attribute, 1, 0);
+            LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
+        }
         for (const auto& [source, tie] : dimension.ties) {
             ValueSet needed(BaseTypeOf(source, tie.column));
             needed.AddNear(values_[i], tie.scale, tie.radius);

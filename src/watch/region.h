@@ -2,6 +2,8 @@
 // throw server errors.
 #pragma once
 
+#include <optional>
+
 #include "rules/runner.h"
 #include "watch/locality.h"
 #include "watch/value_set.h"
@@ -10,8 +12,8 @@ namespace acer {
 
 class Region {
 public:
-    // Under sampling, a change to one alternative of an event moves the draws of the others.
-    Region(const Locality& locality, bool is_sampled);
+    // `sampling` is that of the stored events.
+    Region(const Locality& locality, Sampling sampling);
 
     // `columns` are the source's ColumnsOf(), in the changed rows.
     void Add(Oid source, std::span<ValueSet> columns);
@@ -24,19 +26,23 @@ public:
     bool is_everything() const;
 
     // These are on entry 1, and not for everything. The events' condition may cover more than was added, so
-    // it comes first, and the sources' are made to match.
+    // it comes first, and the sources' are made to match. It is null if the region turns out
+    // to be everything after all.
     struct Conditions {
         Expr* on_events;
         TableConditions on_sources;
     };
-    Conditions MakeConditions();
+    Conditions MakeConditions(const RuleSet& rules);
 
 private:
+    void AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns);
+
     const Locality& locality_;
-    bool is_sampled_;
+    Sampling sampling_;
     bool is_empty_ = true;
     bool is_everything_ = false;
-    std::vector<ValueSet> values_;  // by dimension
+    std::vector<ValueSet> values_;  // by dimension: what its ties are to
+    std::optional<ValueSet> ids_;   // of the changed rows, if a dimension has a lookup
 };
 
 }  // namespace acer

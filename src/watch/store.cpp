@@ -36,7 +36,7 @@ Watch ToWatch(const Row& row) {
 WatchState ToState(const Row& row) {
     return {.type = row.relation(0),
             .inputs = row.nulls[1] ? nullptr : DatumGetByteaPCopy(row.values[1]),
-            .sampled = DatumGetBool(row.values[2]),
+            .sampling = static_cast<Sampling>(DatumGetInt16(row.values[2])),
             .last_refresh = row.nulls[3] ? 0 : DatumGetTimestampTz(row.values[3]),
             .last_microseconds = row.nulls[4] ? 0 : DatumGetIntervalP(row.values[4])->time,
             .last_recomputed = DatumGetBool(row.values[5]),
@@ -77,9 +77,10 @@ void Put(const WatchState& state) {
     const bool never = state.last_refresh == 0;
     const bool failed = state.last_error != nullptr;
     Replace(kStateByType, ObjectIdGetDatum(state.type),
-            {{ObjectIdGetDatum(state.type), PointerGetDatum(state.inputs), BoolGetDatum(state.sampled),
-              TimestampTzGetDatum(state.last_refresh), PointerGetDatum(&duration),
-              BoolGetDatum(state.last_recomputed), failed ? CStringGetTextDatum(state.last_error) : 0},
+            {{ObjectIdGetDatum(state.type), PointerGetDatum(state.inputs),
+              Int16GetDatum(static_cast<int16>(state.sampling)), TimestampTzGetDatum(state.last_refresh),
+              PointerGetDatum(&duration), BoolGetDatum(state.last_recomputed),
+              failed ? CStringGetTextDatum(state.last_error) : 0},
              {false, state.inputs == nullptr, false, never, never, never, !failed}});
 }
 

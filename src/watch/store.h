@@ -21,7 +21,7 @@ struct Watch {
 struct WatchState {
     Oid type;
     const bytea* inputs = nullptr;  // what the table was last inferred from; null if that is not known
-    bool sampled = false;
+    Sampling sampling = Sampling::kNone;
     TimestampTz last_refresh = 0;  // 0 if there was none, and the next two mean nothing
     int64 last_microseconds = 0;
     bool last_recomputed = false;

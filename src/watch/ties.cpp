@@ -22,13 +22,6 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// The rows of a query that matter are those whose column lies within `radius` of v times `scale`.
-struct Wanted {
-    AttrNumber column = InvalidAttrNumber;
-    double scale = 1;
-    double radius = 0;
-};
-
 // Rows are combined only with those whose value is at most `spread` away.
 struct Key {
     const Expr* value;
@@ -65,6 +58,11 @@ bool HasLimit(const Query* query) {
     const Const* offset = query->limitOffset != nullptr ? ValueOf(query->limitOffset) : nullptr;
     return query->limitCount != nullptr ||
            (query->limitOffset != nullptr && (offset == nullptr || DatumGetInt64(offset->constvalue) != 0));
+}
+
+bool CombinesRows(const Query* query) {
+    return IsGrouped(query) || query->hasDistinctOn || query->hasWindowFuncs ||
+           query->setOperations != nullptr;
 }
 
 }  // namespace
@@ -180,13 +178,49 @@ private:
         return is_own ? offset : std::nullopt;
     }
 
-    List* Anchor(const Expr* value, const Wanted& wanted) const {
+    // The entry's column that has the lookup's `via` from the row whose id is in this column; or none.
+    AttrNumber ViaColumn(const RangeTblEntry* entry, AttrNumber column) const {
+        check_stack_depth();
+        Lookup& lookup = finder_.lookup;
+        if (entry->rtekind == RTE_RELATION && !finder_.IsDerived(entry->relid)) {
+            lookup = OidIsValid(lookup.table) ? lookup : Lookup{entry->relid, column};
+            return lookup.table == entry->relid && lookup.id == column ? lookup.via : InvalidAttrNumber;
+        }
+        const Query* view =
+            entry->rtekind == RTE_SUBQUERY && !CombinesRows(entry->subquery) ? entry->subquery : nullptr;
+        const List* from = view != nullptr ? view->jointree->fromlist : NIL;
+        const auto* id = list_length(from) == 1 && IsA(linitial(from), RangeTblRef)
+                             ? As<Var>(OutputAt(view, column)->expr)
+                             : nullptr;
+        if (id == nullptr || !IsA(id, Var) || id->varlevelsup != 0 || id->varattno <= 0) {
+            return InvalidAttrNumber;
+        }
+        const AttrNumber inner = ViaColumn(rt_fetch(id->varno, view->rtable), id->varattno);
+        for (AttrNumber output = 1; inner != InvalidAttrNumber && output <= OutputCount(view); ++output) {
+            const auto* other = As<Var>(OutputAt(view, output)->expr);
+            if (IsA(other, Var) && other->varlevelsup == 0 && other->varattno == inner) {
+                return output;
+            }
+        }
+        return InvalidAttrNumber;
+    }
+
+    List* Anchor(const Expr* value, const Wanted& wanted) {
         const std::optional<Offset> offset = OwnOffset(value);
-        if (!offset) {
+        handed_down_ = {};
+        if (!offset || (wanted.by_lookup && (offset->radius != 0 || offset->scale != 1))) {
+            return NIL;
+        }
+        Place place = offset->place;
+        if (wanted.by_lookup) {
+            place.column = ViaColumn(rt_fetch(place.entry, query_->rtable), place.column);
+        }
+        if (place.column == InvalidAttrNumber) {
+            handed_down_ = CombinesRows(query_) ? Place{} : offset->place;
             return NIL;
         }
         const double radius = wanted.radius * offset->scale + offset->radius;
-        return list_make1(pg::New(Bound{offset->place, wanted.scale * offset->scale, radius, radius}));
+        return list_make1(pg::New(Bound{place, wanted.scale * offset->scale, radius, radius}));
     }
 
     List* Spread(const List* own) const {
@@ -299,7 +333,10 @@ private:
                     best = !std::exchange(is_bounded, true) || IsBetter(found, best) ? found : best;
                 }
             }
-            ties = Merge(ties, is_bounded ? best : ReadEntry(entry, bounds, {}));
+            const Wanted unbounded = entry == handed_down_.entry
+                                         ? Wanted{.column = handed_down_.column, .by_lookup = true}
+                                         : Wanted{};
+            ties = Merge(ties, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
         }
         return ties;
     }
@@ -319,12 +356,12 @@ private:
     }
 
     List* ReadTable(Oid table, const Wanted& wanted) const {
-        List* derived = NIL;
-        if (!finder_.FindDerived(table, wanted.column, &derived)) {
-            return AddTie(NIL, {table, wanted.column, wanted.scale, wanted.radius, why_not_});
+        if (!finder_.IsDerived(table)) {
+            const AttrNumber column = wanted.by_lookup ? AttrNumber{InvalidAttrNumber} : wanted.column;
+            return AddTie(NIL, {table, column, wanted.scale, wanted.radius, why_not_});
         }
         List* ties = NIL;
-        for (const Tie* tie : Each<Tie>(derived)) {
+        for (const Tie* tie : Each<Tie>(finder_.FindDerived(table, wanted.column, wanted.by_lookup))) {
             ties = AddTie(ties, {tie->table, tie->column, wanted.scale * tie->scale,
                                  wanted.radius * tie->scale + tie->radius,
                                  tie->why_not != nullptr ? tie->why_not : why_not_});
@@ -380,6 +417,7 @@ private:
     const List* outer_bounds_;
     const char* why_not_;
     JoinGroup top_;
+    Place handed_down_{};           // an id whose lookup lies deeper
     Bitmapset* entries_ = nullptr;  // all that FROM names
     List* conditions_ = NIL;        // each drops the rows for which it is not true
 };
@@ -402,8 +440,8 @@ List* AddTie(List* ties, const Tie& tie) {
     return lappend(ties, pg::New(tie));
 }
 
-List* TieFinder::Find(const Query* query, AttrNumber column) {
-    return LevelReader(*this, query, nullptr, NIL, nullptr).Read({column});
+List* TieFinder::Find(const Query* query, const Wanted& wanted) {
+    return LevelReader(*this, query, nullptr, NIL, nullptr).Read(wanted);
 }
 
 }  // namespace acer

@@ -25,18 +25,39 @@ struct Tie {
 // Adds a tie to a list that has one for each table. Two for one table become one that covers both.
 List* AddTie(List* ties, const Tie& tie);
 
+// A rule may put out only an id, and be bounded by the time of the row that has it. The ties are then to that
+// time: v stands for the `via` column of any row of `table` whose `id` is the value put out.
+struct Lookup {
+    Oid table = InvalidOid;
+    AttrNumber id = InvalidAttrNumber;
+    AttrNumber via = InvalidAttrNumber;
+};
+
+// The rows of a query that matter are those whose column lies within `radius` of v times `scale`; or, by
+// lookup, is an id that leads to v.
+struct Wanted {
+    AttrNumber column = InvalidAttrNumber;
+    double scale = 1;
+    double radius = 0;
+    bool by_lookup = false;
+};
+
 class TieFinder {
 public:
+    // If it has no table, the first search by lookup sets the table and the id that it meets.
+    Lookup lookup;
+
     // The ties of a rewritten query's column. With no column, none of them holds.
-    List* Find(const Query* query, AttrNumber column);
+    List* Find(const Query* query, const Wanted& wanted);
     // If so, the rules are too involved, and what was found is incomplete.
     bool gave_up() const { return steps_left_ <= 0; }
 
 protected:
     ~TieFinder() = default;
 
-    // If rules produce the table, sets the ties of its column, which may be none.
-    virtual bool FindDerived(Oid table, AttrNumber column, List** ties) = 0;
+    virtual bool IsDerived(Oid table) const = 0;
+    // For a table that rules produce.
+    virtual List* FindDerived(Oid table, AttrNumber column, bool by_lookup) = 0;
 
 private:
     friend class LevelReader;

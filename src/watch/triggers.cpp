@@ -129,7 +129,7 @@ void Drop(HeapTuple trigger) {
 const char* ChooseName(Oid type, const Operation& operation, const List* family) {
     for (int attempt = 0;; ++attempt) {
         const char* name =
-            makeObjectName("acer", get_rel_name(type),
+            makeObjectName(psprintf("acer_%s", get_rel_name(type)), get_rel_name(linitial_oid(family)),
                            attempt == 0 ? operation.name : psprintf("%s%d", operation.name, attempt));
         bool is_taken = false;
         for (int i = 0; i < list_length(family); ++i) {

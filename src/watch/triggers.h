@@ -1,7 +1,7 @@
 // The triggers that note changes for a watch. Each source has three, and so has the type's own table, so
 // that a refresh mends what others write there:
 //
-//     CREATE TRIGGER acer_TYPE_insert AFTER INSERT ON source FOR EACH ROW
+//     CREATE TRIGGER acer_TYPE_SOURCE_insert AFTER INSERT ON source FOR EACH ROW
 //     WHEN (acer._note('type', 'source', NEW.column, ...)) EXECUTE FUNCTION acer._skip()
 //
 // Row triggers, unlike those with transition tables, pass to new partitions and fire when a partition is

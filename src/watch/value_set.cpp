@@ -98,14 +98,22 @@ ValueSet::ValueSet(Oid type) : type_(type), is_on_axis_(IsOnAxis(type)) {
     pg::Call([&] { get_typlenbyval(type, &storage_.attlen, &storage_.attbyval); });
 }
 
+// Writers come here for each row, so the usual values go without a guard.
 void ValueSet::Add(NullableDatum value) {
     if (value.isnull || is_everything_) {
         has_null_ |= value.isnull;
-    } else if (!is_on_axis_) {
-        AddKey(pg::Call([&] { return BytesOf(value.value, storage_); }));
-    } else if (const double point = storage_.attbyval ? ToAxis(type_, value.value)
-                                                      : pg::Call([&] { return ToAxis(type_, value.value); });
-               std::isfinite(point)) {
+        return;
+    }
+    const Datum datum = value.value;
+    if (!is_on_axis_) {
+        const bool is_toasted = storage_.attlen == -1 && (VARATT_IS_EXTERNAL(DatumGetPointer(datum)) ||
+                                                          VARATT_IS_COMPRESSED(DatumGetPointer(datum)));
+        AddKey(is_toasted ? pg::Call([&] { return BytesOf(datum, storage_); }) : BytesOf(datum, storage_));
+        return;
+    }
+    const double point =
+        storage_.attbyval ? ToAxis(type_, datum) : pg::Call([&] { return ToAxis(type_, datum); });
+    if (std::isfinite(point)) {
         ranges_.Add({point, point});
     } else {
         AddEverything();
@@ -193,7 +201,13 @@ void ValueSet::AppendTo(std::string& bytes) {
 }
 
 ValueSet ValueSet::Take(std::string_view& bytes) {
-    ValueSet set(TakeValue<Oid>(bytes));
+    const Oid type = TakeValue<Oid>(bytes);
+    if (!pg::Call([&] { return get_typisdefined(type); })) {
+        // No column has this type, so whoever gets the set will take everything for changed.
+        bytes = {};
+        return ValueSet(VOIDOID);
+    }
+    ValueSet set(type);
     set.is_everything_ = TakeValue<bool>(bytes);
     set.has_null_ = TakeValue<bool>(bytes);
     for (auto count = TakeValue<uint32>(bytes); count > 0; --count) {

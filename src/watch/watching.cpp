@@ -170,10 +170,10 @@ void StartWatching(FunctionCallInfo fcinfo) {
 std::string HowRefreshed(const RuleSet& rules, const Rule& rule) {
     const Locality locality = Locality::Of(rules, rule.produces);
     if (pg::Call([&] { return store::FindWatch(rule.produces); }) == nullptr) {
-        return locality.Describe(locality.obstacle, false);
+        return locality.Describe(locality.obstacle, Sampling::kNone);
     }
     return locality.Describe(Inputs(locality).obstacle(),
-                             pg::Call([&] { return store::StateOf(rule.produces).sampled; }));
+                             pg::Call([&] { return store::StateOf(rule.produces).sampling; }));
 }
 
 }  // namespace
