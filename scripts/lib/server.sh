@@ -96,6 +96,12 @@ start_server() {
     run_sql --command='CREATE EXTENSION acer'
 }
 
+# Likewise, with acer's background worker. The server does not look in extension_destdir for what it preloads.
+start_server_with_worker() {
+    start_server "dynamic_library_path = '$scratch/install$("$PG_CONFIG" --pkglibdir):\$libdir'" \
+        "shared_preload_libraries = acer" "acer.refresh_databases = postgres" "$@"
+}
+
 run_sql() {
     psql --no-psqlrc --quiet --pset=pager=off --set=ON_ERROR_STOP=on "$@"
 }
