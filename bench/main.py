@@ -13,8 +13,8 @@ from report import publish, write_report
 from results import Result
 
 # Modules with a function run(bench). The last pushes every other table out of memory.
-PARTS = ["synthetic", "sweeps", "baselines", "parallel", "writes", "real", "vshape", "uncertain", "growth",
-         "ageing", "scale"]
+PARTS = ["synthetic", "sweeps", "baselines", "parallel", "writes", "real", "vshape", "uncertain", "alerts",
+         "growth", "ageing", "scale"]
 
 
 def parse_options() -> argparse.Namespace:
