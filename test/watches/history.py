@@ -27,7 +27,8 @@ class Session:
         self.in_transaction = False
         self.has_savepoint = False
         for setting in [f"search_path = {SCHEMA}", "lock_timeout = '5s'", "statement_timeout = '60s'",
-                        "jit = off", *SETTINGS[number]]:
+                        "jit = off", "acer.max_worlds = 128", "acer.max_exact_steps = 500000",
+                        *SETTINGS[number]]:
             connection.run(f"SET {setting}")
 
     def run(self, statement, is_change=True):
@@ -112,12 +113,11 @@ class History:
                                         f"WHERE name LIKE '{SCHEMA}%' AND produces::text <= '{name}'")
         methods = ["auto", "sample"] if self.may_sample else []
         method = self.random.choice(methods + ["exact"] * (grounded == "t" or not methods))
-        watch = Watch(name, self.random.choice([0.5, 0.5, 0.2, 0.75, 1]),
-                      f"method => '{method}', width => 0.35, seed => {self.random.randrange(1000)}")
+        watch = Watch(name, self.random.choice([0.5, 0.5, 0.2, 0.75, 1]), method, self.random.randrange(1000))
         self.refresher.begin()
         if (inferred := checks.infer(self.refresher, watch)) is not None:
             last_id = self.last_alert()
-            self.refresher.run(f"SELECT acer.watch('{watch.type}', {watch.threshold}, {watch.options})")
+            self.refresher.run(f"SELECT acer.watch('{watch.type}', {watch.threshold}, {watch.options()})")
             checks.check_table(self.refresher, watch, inferred)
             checks.check_alerts(self.refresher, watch, self.watches.get(watch.type, watch).raised(), last_id)
             self.watches[watch.type] = watch
