@@ -68,6 +68,7 @@ CLOCKS = [
     Clock("integer", lambda tick: str(tick - 30), str, WHOLE_BUCKETS, ["2147483647", "-2147483648"]),
     Clock("smallint", lambda tick: str(tick - 30), str, WHOLE_BUCKETS, ["32767", "-32768"]),
     Clock("bigint", lambda tick: str(2**60 + tick), str, WHOLE_BUCKETS, [str(2**63 - 1), str(-2**63)]),
+    Clock("bigint", lambda tick: str(1_700_000_000 + tick), str, WHOLE_BUCKETS, ["0"]),
     Clock("numeric", lambda tick: str((tick - 30) / 4), lambda ticks: str(ticks / 4),
           ["floor({0})", "round({0})", "trunc({0} / 2)", "ceil({0})"], [*INFINITE, "NaN", "1e30"]),
     Clock("float8", lambda tick: str((tick - 30) * 0.1), lambda ticks: str(ticks / 10),

@@ -38,6 +38,7 @@ LOCAL = [
      "LATERAL (SELECT <aggregate> AS x FROM <source> b WHERE <tie>) n"),
     ("SELECT a.k, <side>.ts, b.x FROM <source> a LEFT JOIN LATERAL "
      "(SELECT k, ts, x FROM <source> b WHERE <tie> ORDER BY ts, x, k LIMIT 1) b ON true"),
+    "SELECT a.k, <either>(a.ts, b.ts) AS ts, b.x FROM <source> a <join> <source> b ON <tie>",
     "SELECT k, <bucket> AS ts, <aggregate> AS x FROM <source> a GROUP BY k, 2 <having>",
     "SELECT <no_key> AS k, <bucket> AS ts, <aggregate> AS x FROM <source> a GROUP BY 2 <having>",
     "SELECT k, <extreme>(ts) AS ts, 0 AS x FROM <source> a GROUP BY k <having>",
@@ -124,6 +125,7 @@ CHOICES = {
     "aggregate": ["count(*)::int", "max(x)", "min(x)"],
     "anchored": ["^ A B?", "A B? $"],
     "direction": ["", "", "DESC", "NULLS FIRST"],
+    "either": ["greatest", "least"],
     "end": ["FIRST", "LAST"],
     "extreme": ["min", "max"],
     "filter": ["a.x > 0", "a.x <> 2", "a.ts > <instant>", "a.k IS NOT NULL", "(a.ts IS NULL OR a.x < 3)"],
@@ -133,6 +135,7 @@ CHOICES = {
               "BETWEEN <width> PRECEDING AND <width> PRECEDING", "UNBOUNDED PRECEDING"],
     "grouping": ["ROLLUP", "CUBE"],
     "having": ["", "HAVING count(*) >= 2"],
+    "join": ["JOIN", "JOIN", "LEFT JOIN"],
     "keyed": ["A B C", "A NOT B C", "A B? C", "A C NOT B", "NOT B A C", "A (B | C)"],
     "keyed_run": ["A B", "A Z*? B", "A B+", "A B?"],
     "limit": ["LIMIT 8", "OFFSET 8"],
