@@ -6,6 +6,7 @@ another runs into lock_timeout.
 from copy import copy
 from itertools import count
 from random import Random
+from time import monotonic
 
 import checks
 from checks import Disagreement, Watch
@@ -70,10 +71,14 @@ class History:
         self.watches = {}
         self._statement_numbers = count()
 
-    def play(self):
+    def play(self, seconds):
+        """A few rule sets are very costly: no round starts after so many seconds."""
         try:
             self.set_up()
+            deadline = monotonic() + seconds
             for _ in range(ROUNDS):
+                if monotonic() > deadline:
+                    break
                 if self.random.random() < 0.15:
                     self.alter()
                 for _ in range(self.random.choice([1, 2, 4, 8])):

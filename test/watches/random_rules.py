@@ -74,6 +74,21 @@ LOCAL = [
      f"<unmatched> AFTER MATCH SKIP TO NEXT ROW PATTERN (<run>) WITHIN <width> {DEFINE_AB})"),
 ]
 
+# These put out neither the time nor the key that bounds them, but an id, which need not be unique.
+NO_PLACE = "<no_key> AS k, <no_time> AS ts"
+BY_ID = [
+    f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a WHERE <not> EXISTS (SELECT FROM <source> b WHERE <tie>)",
+    f"SELECT {NO_PLACE}, <side>.<id> AS x FROM <table> a <join> <table> b ON <tie> WHERE <filter>",
+    f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a LEFT JOIN <source> b ON <tie> WHERE b.x IS NULL",
+    f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a JOIN <source> b ON <tie> GROUP BY 3 <having>",
+    f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a WHERE k IN (SELECT k FROM <source> b WHERE x = 3)",
+    f"SELECT {NO_PLACE}, <extreme>(<id>) AS x FROM <table> a GROUP BY k, <bucket> <having>",
+    (f"SELECT {NO_PLACE}, x FROM (SELECT <id> AS x, count(*) OVER (<partition> ORDER BY ts RANGE <frame>) "
+     "AS n FROM <table> a) a WHERE n % 2 = 0"),
+    (f"SELECT {NO_PLACE}, found AS x FROM <table> MATCH_RECOGNIZE (<partition> ORDER BY ts "
+     f"MEASURES <end>(<id>) AS found <strategy> PATTERN (<keyed>) WITHIN <width> {DEFINE_ABC})"),
+]
+
 # These look as if a change reached only its neighbours, but it can reach further.
 DECEPTIVE = [
     "SELECT k, ts, x FROM <source> a ORDER BY ts <direction>, x, k <limit>",
@@ -135,6 +150,7 @@ CHOICES = {
               "BETWEEN <width> PRECEDING AND <width> PRECEDING", "UNBOUNDED PRECEDING"],
     "grouping": ["ROLLUP", "CUBE"],
     "having": ["", "HAVING count(*) >= 2"],
+    "id": ["id", "id", "eid", "x"],
     "join": ["JOIN", "JOIN", "LEFT JOIN"],
     "keyed": ["A B C", "A NOT B C", "A B? C", "A C NOT B", "NOT B A C", "A (B | C)"],
     "keyed_run": ["A B", "A Z*? B", "A B+", "A B?"],
@@ -181,14 +197,15 @@ class RuleMaker:
 
     def rule(self):
         sql = self.query()
-        columns = self.random.choice(["k, ts, x"] * 6 + ["k, <no_time> AS ts, x", "<no_key> AS k, ts, x"])
+        columns = self.random.choice(["k, ts, x"] * 7 + ["k, <no_time> AS ts, x", "<no_key> AS k, ts, x",
+                                                         f"{NO_PLACE}, x"])
         if chance := self.random.choice([None] * 4 + ["0.75", "0.35 + 0.2 * coalesce(abs(x) % 4, 1)"]):
             columns += f", {chance} AS probability"
         return sql if columns == "k, ts, x" else f"SELECT {self.fill(columns)} FROM ({sql}) a"
 
     def query(self):
         self._depth += 1
-        sql = self.fill(self.random.choice(DECEPTIVE if self.random.random() < 0.2 else LOCAL))
+        sql = self.fill(self.random.choice(self.random.choice([LOCAL] * 4 + [BY_ID, DECEPTIVE])))
         self._depth -= 1
         return sql
 

@@ -59,11 +59,11 @@ class Table:
         return None if self.random.random() < 0.1 else self.random.choice(self.key.values)
 
     def row(self, session, ts):
-        """Three rows in turn may be alternatives, whatever their keys and times."""
+        """Three rows in turn may share an eid, whatever their keys and times."""
         number = next(self._numbers)
-        is_alternative = self._has_alternatives and self.random.random() < 0.4
-        return (number * SESSIONS + session, self.any_key(), ts, self.random.randrange(4),
-                number // 3 if is_alternative else None,
+        eid = number // 3 if self.random.random() < (0.4 if self._has_alternatives else 0.9) else None
+        is_alternative = self._has_alternatives and eid is not None
+        return (number * SESSIONS + session, self.any_key(), ts, self.random.randrange(4), eid,
                 self.random.choice([0.1, 0.25, 0.33] if is_alternative else [0, 0.3, 0.5, 0.8, 0.9, 1, 1]))
 
     def rows(self, session):
