@@ -15,27 +15,39 @@ NEW_EVENTS = 100
 WINDOW = 200
 COLUMNS = "kind text, ts bigint, who integer, probability float8"
 INDEX = "USING acer (kind, ts, who)"
+FIRST_KINDS, LAST_KINDS = "'k0', 'k2', 'k4', 'k6'", "'k1', 'k3', 'k5', 'k7'"
 
 
 class Rule(NamedTuple):
     name: str
     is_uncertain: bool
     statement: str
-    chance: str  # that a row of kind k1 gives an event, from the window of its key's earlier rows
+    reads: str  # the kinds that it looks at
+    ends: str  # those that can give an event
+    chance: str  # that such a row does, from the window of its key's earlier rows
 
 
 RULES = [
-    Rule("pattern", False, f"""
+    Rule("rare pattern", False, f"""
         SELECT who, ts FROM stream MATCH_RECOGNIZE (
             PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
             SKIP TILL ANY MATCH PATTERN (A NOT N B) WITHIN {WINDOW}
             DEFINE A AS kind = 'k0', B AS kind = 'k1', N AS kind = 'k2')""",
+         "'k0', 'k1', 'k2'", "'k1'",
          "(max(ts) FILTER (WHERE kind = 'k0') OVER earlier "
          "> coalesce(max(ts) FILTER (WHERE kind = 'k2') OVER earlier, 0))::int"),
+    Rule("common pattern", False, f"""
+        SELECT who, ts FROM stream MATCH_RECOGNIZE (
+            PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
+            SKIP TILL ANY MATCH PATTERN (A B) WITHIN {WINDOW}
+            DEFINE A AS kind IN ({FIRST_KINDS}), B AS kind IN ({LAST_KINDS}))""",
+         f"{FIRST_KINDS}, {LAST_KINDS}", LAST_KINDS,
+         f"(bool_or(kind IN ({FIRST_KINDS})) OVER earlier)::int"),
     Rule("uncertain join", True, f"""
         SELECT b.who, b.ts FROM stream a
         JOIN stream b ON a.who = b.who AND b.ts BETWEEN a.ts AND a.ts + {WINDOW}
         WHERE a.kind = 'k0' AND b.kind = 'k1'""",
+         "'k0', 'k1'", "'k1'",
          "probability * (1 - exp(sum(ln(1 - probability)) FILTER (WHERE kind = 'k0') OVER earlier))"),
 ]
 
@@ -53,9 +65,9 @@ def truth(rule: Rule, after: int = 0) -> str:
     return f"""
         SELECT who, ts, chance FROM (
             SELECT kind, who, ts, {rule.chance} AS chance
-            FROM stream WHERE kind IN ('k0', 'k1', 'k2') AND ts > {after - WINDOW}
+            FROM stream WHERE kind IN ({rule.reads}) AND ts > {after - WINDOW}
             WINDOW earlier AS (PARTITION BY who ORDER BY ts RANGE {WINDOW} PRECEDING)) AS windows
-        WHERE kind = 'k1' AND chance > 0 AND ts > {after}"""
+        WHERE kind IN ({rule.ends}) AND chance > 0 AND ts > {after}"""
 
 
 def run(bench: Bench) -> None:
@@ -77,7 +89,7 @@ def run(bench: Bench) -> None:
                 if size == history:
                     rates[rule.name] = {f"{batch:,}": 1000 * batch / time_refresh(bench, rule, batch, 3)
                                         for batch in (history // 1000, history // 100, history // 10)}
-                elif not rule.is_uncertain:
+                elif rule is RULES[0]:
                     delays = time_delays(bench)
                 check_stored(bench, rule)
             costs[f"{rule.name}, {size:,}"] = {
@@ -86,9 +98,9 @@ def run(bench: Bench) -> None:
             bench.run(f"DELETE FROM stream WHERE ts > {size}", "VACUUM stream")
     bench.run("DROP TABLE stream")
 
-    bench.result.figures |= {
-        "refresh": min(full[rule, history] / refresh[rule, history] for rule in RULES),
-        "refresh, scale": max(refresh[rule, sizes[1]] / refresh[rule, history] for rule in RULES)}
+    figures = bench.result.figures
+    figures |= {f"refresh, {rule.name}": full[rule, history] / refresh[rule, history] for rule in RULES}
+    figures["refresh, scale"] = max(refresh[rule, sizes[1]] / refresh[rule, history] for rule in RULES)
     bench.report(Table(f"A refresh after {NEW_EVENTS} new events, ms", "rule, history", costs))
     bench.report(Table("Events a second that one refresher takes in, by events a refresh", "rule", rates))
     bench.report(delays)
