@@ -43,10 +43,10 @@ RULES = [
             DEFINE A AS kind IN ({FIRST_KINDS}), B AS kind IN ({LAST_KINDS}))""",
          f"{FIRST_KINDS}, {LAST_KINDS}", LAST_KINDS,
          f"(bool_or(kind IN ({FIRST_KINDS})) OVER earlier)::int"),
-    Rule("uncertain join", True, f"""
-        SELECT b.who, b.ts FROM stream a
-        JOIN stream b ON a.who = b.who AND b.ts BETWEEN a.ts AND a.ts + {WINDOW}
-        WHERE a.kind = 'k0' AND b.kind = 'k1'""",
+    Rule("uncertain pattern", True, f"""
+        SELECT who, ts FROM stream MATCH_RECOGNIZE (
+            PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
+            SKIP TILL ANY MATCH PATTERN (A B) WITHIN {WINDOW} DEFINE A AS kind = 'k0', B AS kind = 'k1')""",
          "'k0', 'k1'", "'k1'",
          "probability * (1 - exp(sum(ln(1 - probability)) FILTER (WHERE kind = 'k0') OVER earlier))"),
 ]

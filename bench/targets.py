@@ -19,7 +19,7 @@ TARGETS = {
     "sampled": ("inference: sampled at width 0.05 / certain", AT_MOST, 3),
     "refresh, rare pattern": ("100 new events, rare pattern: full inference / refresh", AT_LEAST, 50),
     "refresh, common pattern": ("100 new events, common pattern: full inference / refresh", AT_LEAST, 50),
-    "refresh, uncertain join": ("100 new events, uncertain join: full inference / refresh", AT_LEAST, 50),
+    "refresh, uncertain pattern": ("100 new events, uncertain pattern: full inference / refresh", AT_LEAST, 50),
     "refresh, scale": ("ten times the history: growth of refresh time", AT_MOST, 1.5),
     "watched copy": ("`COPY`: watched / unwatched", AT_MOST, 1.33),
     "scale, query": ("ten times the events: growth of query time", AT_MOST, 12),
