@@ -23,6 +23,10 @@ include $(PGXS)
 # The server's headers are not ours to mend: take no warnings from them.
 override CPPFLAGS += -isystem $(includedir_server)
 
+# A server that was built with a newer compiler, as conda-forge's is, asks for flags that GCC 12 lacks.
+override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+
 $(DATA_built): $(sort $(wildcard sql/install/*.sql))
 	cat $^ > $@
 
