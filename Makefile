@@ -9,7 +9,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 REGRESS_OPTS = --load-extension=acer --encoding=UTF8 --no-locale
 
-PG_CPPFLAGS = -Isrc
+PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility=hidden -Wextra -Wno-unused-parameter -Wno-register
 SHLIB_LINK += -lroaring -lstdc++ -lm
 

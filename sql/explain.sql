@@ -11,7 +11,7 @@ VACUUM t;
 SELECT line FROM acer.explain($$SELECT * FROM t MATCH_RECOGNIZE (ORDER BY ts MEASURES B.ts AS b
     SKIP TILL ANY MATCH PATTERN (B A | A B{2,} C??) WITHIN 10 DEFINE A AS kind = 'a', B AS kind = 'b')$$) AS line;
 -- Every column is in the index, so the heap is not read.
-SELECT regexp_replace(line, '[0-9]+\.[0-9]+', 'T', 'g') FROM acer.explain_analyze($$SELECT * FROM t MATCH_RECOGNIZE (
+SELECT regexp_replace(replace(line, '.00 loops', ' loops'), '[0-9]+\.[0-9]+', 'T', 'g') FROM acer.explain_analyze($$SELECT * FROM t MATCH_RECOGNIZE (
     ORDER BY ts MEASURES B.ts AS b SKIP TILL NEXT MATCH PATTERN (A B) WITHIN 3
     DEFINE A AS kind = 'a', B AS kind = 'b' AND B.x > A.x)$$) AS line;
 

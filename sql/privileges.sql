@@ -36,7 +36,10 @@ SET ROLE regress_acer_guest;
 SELECT acer.query_json('SELECT * FROM own' || :'clause' || ' AND 7 / secret = 1)');
 SELECT acer.query_json('SELECT * FROM barred' || :'clause' || ' AND 7 / secret = 1)');
 SELECT trim(line) FROM acer.explain_analyze('SELECT * FROM own' || :'clause' || ')') :counts;
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) SELECT * FROM matches;
+CREATE FUNCTION pg_temp.explained() RETURNS SETOF text LANGUAGE plpgsql
+    AS 'BEGIN RETURN QUERY EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF) TABLE matches; END';
+SELECT replace(line, '.00 loops', ' loops') FROM pg_temp.explained() AS line;
+DROP FUNCTION pg_temp.explained;
 RESET ROLE;
 
 -- Row security is left to a scan. A view's owner may be exempt from it, but its reader is not.

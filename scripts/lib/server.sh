@@ -70,12 +70,34 @@ from_conda_forge() {
     fi
 }
 
+# Where acer is built, and with what. By default that is here, for Debian's server.
+make_acer=(make --silent)
+build_directory=.
+
+# use_server VERSION: from here on, works with conda-forge's server of that version. The scratch directory has
+# it, and acer is installed there. Fails if it could not be had.
+use_server() {
+    from_conda_forge postgres "postgresql=$1" && [[ -d $scratch/postgres ]] || return
+    chmod -R a+rX "$scratch/postgres"
+    PG_CONFIG=$scratch/postgres/bin/pg_config
+    PATH=${PG_CONFIG%/*}:$PATH
+    # In a copy, since objects fit one version only.
+    build_directory=build/postgres-$1
+    mkdir -p "$build_directory"
+    rm -rf "$build_directory"/{sql,expected}
+    find "$build_directory" -name '*.cpp' -delete
+    find Makefile acer.control src sql expected -type f ! -name '*.[od]' -exec cp -p --parents -t "$build_directory" {} +
+    make_acer=(make --silent --directory="$build_directory" CC=gcc CXX="g++${CI:+ -Werror}")
+}
+
 install_acer() {
     echo "Building acer"
-    make --silent --jobs="$(nproc)" || return
-    quietly make install DESTDIR="$scratch/install" || return
-    echo "extension_destdir = '$scratch/install'" >"$scratch/acer.conf"
-    chmod -R a+rX "$scratch/install" "$scratch/acer.conf"
+    local destination=
+    [[ $build_directory != . ]] || destination=$scratch/install
+    "${make_acer[@]}" --jobs="$(nproc)" || return
+    quietly "${make_acer[@]}" install DESTDIR="$destination" || return
+    echo "${destination:+extension_destdir = '$destination'}" >"$scratch/acer.conf"
+    chmod -R a+rX "${destination:-$scratch/postgres}" "$scratch/acer.conf"
 }
 
 # start_server [SETTING...]: starts the server with acer in its database, and points psql at it.

@@ -3,6 +3,7 @@
 
 #include "index/candidate_scan.h"
 #include "index/routines.h"
+#include "pg/compat.h"
 
 extern "C" {
 #include "access/reloptions.h"
@@ -46,11 +47,19 @@ const Options& OptionsOf(Relation index) {
     return index->rd_options != nullptr ? *reinterpret_cast<const Options*>(index->rd_options) : kDefaults;
 }
 
+constexpr relopt_parse_elt OptionAt(const char* name, relopt_type type, int offset) {
+    relopt_parse_elt option{};
+    option.optname = name;
+    option.opttype = type;
+    option.offset = offset;
+    return option;
+}
+
 bytea* ParseOptions(Datum options, bool validate) {
     static constexpr std::array kTable = std::to_array<relopt_parse_elt>({
-        {"event_type", RELOPT_TYPE_BOOL, offsetof(Options, event_type)},
-        {"buffer_size", RELOPT_TYPE_INT, offsetof(Options, buffer_size)},
-        {"codec", RELOPT_TYPE_ENUM, offsetof(Options, codec)},
+        OptionAt("event_type", RELOPT_TYPE_BOOL, offsetof(Options, event_type)),
+        OptionAt("buffer_size", RELOPT_TYPE_INT, offsetof(Options, buffer_size)),
+        OptionAt("codec", RELOPT_TYPE_ENUM, offsetof(Options, codec)),
     });
     return static_cast<bytea*>(
         build_reloptions(options, validate, options_kind, sizeof(Options), kTable.data(), kTable.size()));

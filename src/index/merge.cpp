@@ -2,6 +2,7 @@
 
 #include "cluster/merge_planner.h"
 #include "index/seal.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 
 namespace acer {

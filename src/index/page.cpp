@@ -1,5 +1,7 @@
 #include "index/page.h"
 
+#include "pg/compat.h"
+
 extern "C" {
 #include "access/transam.h"
 #include "access/xloginsert.h"

@@ -7,6 +7,7 @@
 #include "index/readers.h"
 #include "index/routines.h"
 #include "index/seal.h"
+#include "pg/compat.h"
 
 extern "C" {
 #include "access/generic_xlog.h"

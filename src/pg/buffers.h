@@ -1,7 +1,7 @@
 // Shortcuts through the buffer manager.
 #pragma once
 
-#include "pg/server.h"
+#include "pg/compat.h"
 
 extern "C" {
 #include "pgstat.h"
@@ -25,7 +25,7 @@ inline bool PinRecentBuffer(Relation relation, BlockNumber block, Buffer buffer)
     // ReadRecentBuffer() does not count as a use. A page that is about to be evicted needs one.
     const uint32 state = pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state);
     if (BUF_STATE_GET_USAGECOUNT(state) < 2 ||
-        !ReadRecentBuffer(relation->rd_node, MAIN_FORKNUM, block, buffer)) {
+        !ReadRecentBuffer(FileOf(relation), MAIN_FORKNUM, block, buffer)) {
         return false;
     }
     pgstat_count_buffer_read(relation);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 
 extern "C" {

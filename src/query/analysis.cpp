@@ -4,6 +4,7 @@
 
 #include "pattern/clause_parser.h"
 #include "pattern/possible_matcher.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/time_bounds.h"
@@ -48,7 +49,7 @@ bool CannotFail(Expr* term) {
         return safe &= IsA(node, BoolExpr) || IsA(node, RelabelType) || IsA(node, NullTest) ||
                        IsA(node, BooleanTest) ||
                        (IsA(node, FuncExpr) && As<FuncExpr>(node)->funcformat == COERCE_IMPLICIT_CAST) ||
-                       (OidIsValid(comparison) && get_op_btree_interpretation(comparison) != NIL);
+                       (OidIsValid(comparison) && pg::OrderingRolesOf(comparison) != NIL);
     });
     return safe;
 }

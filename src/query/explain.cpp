@@ -4,6 +4,7 @@
 #include <string>
 
 #include "index/access_method.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 

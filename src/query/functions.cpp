@@ -1,5 +1,6 @@
 // The pattern functions that SQL calls.
 #include "pg/arguments.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/result_shape.h"
@@ -74,7 +75,7 @@ Datum Explain(FunctionCallInfo fcinfo, bool analyze) {
     explain->costs = false;
     explain->analyze = explain->timing = explain->summary = analyze;
     ExplainBeginOutput(explain);
-    ExplainOnePlan(plan, nullptr, explain, statement.text, nullptr, nullptr, &planning, nullptr);
+    pg::ExplainPlan(plan, explain, statement.text, &planning);
     ExplainEndOutput(explain);
 
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/binding.h"
@@ -204,7 +205,7 @@ private:
 
     void AddSourceColumns() {
         List* names = NIL;
-        List* columns = expandNSItemVars(SourceOf(parser_), 0, -1, &names);
+        List* columns = pg::VarsOfItem(parser_, SourceOf(parser_), &names);
         for (int i = 0; i < list_length(columns); ++i) {
             markVarForSelectPriv(parser_, list_nth_node(Var, columns, i));
             AddColumnOnce(strVal(list_nth(names, i)), As(list_nth(columns, i)));
@@ -409,8 +410,10 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
         const char* text = pstrdup(statement.text.c_str());
         List* statements = raw_parser(text, RAW_PARSE_DEFAULT);
         if (list_length(statements) != 1 || !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt)) {
-            ThrowNotOneSelect(list_length(statements) > 1 ? lsecond_node(RawStmt, statements)->stmt_location
-                                                          : 0);
+            // Before 18 a statement begins just after the semicolon.
+            const int second =
+                list_length(statements) > 1 ? lsecond_node(RawStmt, statements)->stmt_location : 0;
+            ThrowNotOneSelect(second == 0 ? 0 : second + static_cast<int>(strspn(text + second, " \t\r\n")));
         }
         RawStmt* raw = linitial_node(RawStmt, statements);
         DetachExpressions(lowering, raw->stmt);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/scan_node.h"
@@ -72,10 +73,7 @@ char* SerializePlan(const PlanState* node) {
     statement->planTree->qual = NIL;
     statement->planTree->initPlan = NIL;
     // The leader has checked the privileges, perhaps those of another role than now fetches the rows.
-    statement->rtable = pg::Copy(node->state->es_range_table);
-    for (RangeTblEntry* entry : pg::Each<RangeTblEntry>(statement->rtable)) {
-        entry->requiredPerms = 0;
-    }
+    pg::TakeRangeTable(statement, node->state);
     statement->paramExecTypes = node->state->es_plannedstmt->paramExecTypes;
     statement->jitFlags = node->state->es_jit_flags;
     return nodeToString(statement);

@@ -1,5 +1,6 @@
 #include "query/planner.h"
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 #include "query/markers.h"
 #include "query/parallel_plan.h"
@@ -48,7 +49,7 @@ create_upper_paths_hook_type previous_hook = nullptr;
 // The range table index of the source, if it is one table with or without children; else 0.
 int SoleTable(const Query* query) {
     int index = 0;
-    if (!bms_get_singleton_member(get_relids_in_jointree(As(query->jointree), false), &index)) {
+    if (!bms_get_singleton_member(pg::ScannedEntries(query), &index)) {
         return 0;
     }
     const RangeTblEntry* entry = rt_fetch(index, query->rtable);
@@ -138,9 +139,7 @@ List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
 
 // Expressions over the source as ones over one of its tables.
 List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
-    return IS_OTHER_REL(table) ? As<List>(adjust_appendrel_attrs_multilevel(
-                                     root, As(expressions), table->relids, table->top_parent_relids))
-                               : expressions;
+    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
 }
 
 // In the form that PlannedClause::Table() reads.

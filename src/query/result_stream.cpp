@@ -1,5 +1,6 @@
 #include "query/result_stream.h"
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 
 extern "C" {
@@ -62,7 +63,7 @@ bool NextResult(ResultStream* stream, Datum* value) {
     ResetExprContext(stream->context);
     stream->has_value = false;
     PushActiveSnapshot(stream->query->snapshot);
-    ExecutorRun(stream->query, ForwardScanDirection, 1, false);
+    pg::RunForward(stream->query, 1);
     PopActiveSnapshot();
     *value = stream->value;
     if (!stream->has_value) {

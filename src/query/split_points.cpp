@@ -1,5 +1,6 @@
 #include "query/split_points.h"
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -21,7 +22,7 @@ constexpr Size kWidestKey = 1024;
 
 // Returns how many of the keys that it saw belong to `first`, and so are not in the sample.
 size_t Sample(const Slice& first, const Var* key, EState* estate, std::vector<Datum>& sample) {
-    Relation table = ExecGetRangeTableRelation(estate, key->varno);
+    Relation table = pg::RelationOfEntry(estate, key->varno);
     const Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), key->varattno - 1);
     const uint64_t blocks = RelationGetNumberOfBlocks(table);
     const std::optional<Datum>& low = first.rest()->low;

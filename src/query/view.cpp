@@ -2,6 +2,8 @@
 // view that could not be dumped is never created.
 #include "query/view.h"
 
+#include "pg/compat.h"
+
 extern "C" {
 #include "access/xact.h"
 #include "catalog/namespace.h"
@@ -43,7 +45,7 @@ void RunUtility(const char* command) {
 }
 
 Oid CreateView(const char* name, Query* query, bool replace) {
-    const RangeVar* view = makeRangeVarFromNameList(stringToQualifiedNameList(name));
+    const RangeVar* view = makeRangeVarFromNameList(pg::ParseQualifiedName(name));
     const char* quoted = quote_qualified_identifier(view->schemaname, view->relname);
     if (view->catalogname != nullptr) {
         quoted = psprintf("%s.%s", quote_identifier(view->catalogname), quoted);

@@ -1,6 +1,7 @@
 // Grounds FROM and WHERE, and patterns.
 #include "rules/ground_query.h"
 
+#include "pg/compat.h"
 #include "query/markers.h"
 #include "rules/groundability.h"
 #include "rules/query_tree.h"
@@ -42,9 +43,7 @@ void MarkGrounded(RangeTblEntry* entry) {
 // SELECT * FROM entry WHERE condition, as a lateral subquery of the query that has both.
 Query* MatchingRows(const Query* query, int entry, const Node* condition) {
     Query* rows = SelectFromCopy(rt_fetch(entry, query->rtable), 1);
-    List* columns = NIL;
-    expandRTE(rt_fetch(1, rows->rtable), 1, 0, -1, true, nullptr, &columns);
-    for (Node* column : Each(columns)) {
+    for (Node* column : Each(pg::ColumnsOfEntry(rt_fetch(1, rows->rtable), 1))) {
         AddOutput(rows, column);
     }
     Node* moved = pg::Copy(condition);
@@ -191,7 +190,7 @@ void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
     if (join->jointype == JOIN_RIGHT) {
         std::swap(join->larg, join->rarg);
     }
-    join->jointype = rt_fetch(join->rtindex, query->rtable)->jointype = JOIN_INNER;
+    pg::MakeInnerJoin(query, join);
 }
 
 Query* Grounder::GroundPattern(Query* query) {

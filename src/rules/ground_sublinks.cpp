@@ -1,4 +1,5 @@
 // Grounds subqueries in expressions. Each becomes a lateral item of FROM.
+#include "pg/compat.h"
 #include "rules/comparisons.h"
 #include "rules/ground_query.h"
 #include "rules/query_tree.h"
@@ -78,7 +79,7 @@ Expr* Grounder::JoinExistence(Query* query, Query* rows) {
 // The lineage of "the test of ANY or ALL is null for some row".
 Expr* Grounder::JoinNullTest(Query* query, const SubLink* link) {
     const auto* test = As<OpExpr>(link->testexpr);
-    if (!IsA(test, OpExpr) || get_op_btree_interpretation(test->opno) == NIL || !op_strict(test->opno) ||
+    if (!IsA(test, OpExpr) || pg::OrderingRolesOf(test->opno) == NIL || !op_strict(test->opno) ||
         IsUncertain(test)) {
         return JoinExistence(query, RowsWhere(link, IsNull(test)));
     }

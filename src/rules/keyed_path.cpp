@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 #include "query/planner.h"
 #include "rules/keyed_scan.h"
@@ -65,18 +66,18 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
             bms_overlap(pull_varnos(root, As(value)), rel->relids)) {
             continue;
         }
-        for (const auto* order : Each<OpBtreeInterpretation>(get_op_btree_interpretation(call->opno))) {
+        for (const auto* order : Each<pg::OrderingRole>(pg::OrderingRolesOf(call->opno))) {
+            const int strategy = pg::StrategyOf(*order);
             const Oid key_type = side == 0 ? order->oplefttype : order->oprighttype;
             const Oid value_type = side == 0 ? order->oprighttype : order->oplefttype;
-            const Bound bound{key,
-                              value,
-                              static_cast<StrategyNumber>(
-                                  side == 0 ? order->strategy : BTCommuteStrategyNumber(order->strategy)),
-                              get_opfamily_proc(order->opfamily_id, key_type, key_type, BTORDER_PROC),
-                              get_opfamily_proc(order->opfamily_id, key_type, value_type, BTORDER_PROC),
-                              call->inputcollid};
-            if (order->strategy <= BTMaxStrategyNumber && OidIsValid(bound.sort) &&
-                OidIsValid(bound.search)) {
+            const Bound bound{
+                key,
+                value,
+                static_cast<StrategyNumber>(side == 0 ? strategy : BTCommuteStrategyNumber(strategy)),
+                get_opfamily_proc(order->opfamily_id, key_type, key_type, BTORDER_PROC),
+                get_opfamily_proc(order->opfamily_id, key_type, value_type, BTORDER_PROC),
+                call->inputcollid};
+            if (strategy <= BTMaxStrategyNumber && OidIsValid(bound.sort) && OidIsValid(bound.search)) {
                 return bound;
             }
         }

@@ -1,5 +1,6 @@
 #include "rules/produced_table.h"
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 #include "query/result_shape.h"
 #include "query/view.h"
@@ -105,7 +106,7 @@ void RetypeLiteral(TargetEntry* output, const FormData_pg_attribute* column) {
 
 Oid OpenProducedTable(const char* rule, const char* name, const Query* statement) {
     CheckOutputNames(rule, statement);
-    RangeVar* named = makeRangeVarFromNameList(stringToQualifiedNameList(name));
+    RangeVar* named = makeRangeVarFromNameList(pg::ParseQualifiedName(name));
     auto find = [&] {
         return RangeVarGetRelidExtended(named, kDefinitionLock, RVR_MISSING_OK, RangeVarCallbackOwnsRelation,
                                         nullptr);

@@ -1,5 +1,6 @@
 #include "rules/reach.h"
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 
 extern "C" {
@@ -171,7 +172,7 @@ void CheckRepeatable(const char* rule, const Query* statement) {
 void CheckReadable(const Query* statement) {
     auto check = [](Node* node) {
         if (IsA(node, Query)) {
-            ExecCheckRTPerms(As<Query>(node)->rtable, true);
+            pg::CheckPrivileges(As<Query>(node));
         }
     };
     WalkAll(As(QueryRewrite(pg::Copy(statement))), &check);

@@ -1,6 +1,7 @@
 // The text form of acer.regcolumn. A column that is gone is written "-", as the server's own such types do.
 #include "rules/regcolumn.h"
 
+#include "pg/compat.h"
 #include "rules/relations.h"
 
 extern "C" {
@@ -17,7 +18,7 @@ ACER_FUNCTION(acer_regcolumn_in) {
     if (strcmp(text, "-") == 0) {
         return RegcolumnDatum(InvalidOid, kLostColumn);
     }
-    List* names = stringToQualifiedNameList(text);
+    List* names = pg::ParseQualifiedName(text);
     if (list_length(names) < 2) {
         ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("column name \"%s\" must be qualified", text));
     }

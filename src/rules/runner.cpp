@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "rules/keyed_path.h"
@@ -192,6 +193,7 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     subject_ = subject;
     planning_ = query;
     PlannedStmt* plan = CallFor(subject, [&] {
+        pg::FinishEditing(query);
         PlannedStmt* planned = pg_plan_query(query, subject, 0, nullptr);
         CheckReads(planned->rtable);
         return planned;
@@ -231,7 +233,7 @@ void RuleRunner::RunAgain(QueryDesc* query, const Consumer& consume) {
             ExecutorRewind(query);
         }
         query->dest = &receiver.methods;
-        ExecutorRun(query, ForwardScanDirection, 0, false);
+        pg::RunForward(query, 0);
         return query->dest = None_Receiver;
     });
 }

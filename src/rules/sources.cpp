@@ -1,5 +1,6 @@
 #include "rules/sources.h"
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "rules/query_tree.h"
 
@@ -15,7 +16,6 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "tcop/tcopprot.h"
 #include "utils/rel.h"
 }
 
@@ -169,7 +169,7 @@ Sources::Declared& Sources::DeclaredAs(const Declaration& declaration) {
 
 Query* Sources::Bind(Query* analysed) {
     return pg::Call([&] {
-        Query* query = linitial_node(Query, pg_rewrite_query(analysed));
+        Query* query = pg::RewriteForEditing(analysed);
         BindTree(query);
         // From the top down, so that what a query inlines has been inlined into first.
         WalkDeep(query, [](Node* node, int) {
@@ -266,8 +266,7 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
     RangeTblEntry* checked = entry->rtekind == RTE_RELATION ? entry : pg::ExpandedView(entry);
     for (const AttrNumber column : {declaration.probability, declaration.id}) {
         if (column != InvalidAttrNumber) {
-            checked->selectedCols =
-                bms_add_member(checked->selectedCols, column - FirstLowInvalidHeapAttributeNumber);
+            pg::RequireColumn(checked, column);
         }
     }
     if (HasPlaces(entry)) {
@@ -310,9 +309,7 @@ void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
     if (declared.stored.rows == nullptr) {
         Query* all_rows = SelectFromCopy(entry, 0);
         if (entry->rtekind == RTE_RELATION) {
-            // All of its columns are read.
-            Bitmapset*& read = rt_fetch(1, all_rows->rtable)->selectedCols;
-            read = bms_add_member(read, InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber);
+            pg::RequireColumn(rt_fetch(1, all_rows->rtable), InvalidAttrNumber);
         }
         AddRelationColumns(all_rows, relation, [&](int column) { return ColumnOf(all_rows, 1, column); });
         SettleAll(all_rows);

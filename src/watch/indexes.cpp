@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/view.h"

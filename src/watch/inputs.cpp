@@ -1,6 +1,7 @@
 #include "watch/inputs.h"
 
 #include "inference/circuit.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "rules/row_image.h"

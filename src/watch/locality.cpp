@@ -1,6 +1,7 @@
 #include "watch/locality.h"
 
 #include "inference/circuit.h"
+#include "pg/compat.h"
 #include "pg/guard.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
@@ -10,7 +11,6 @@
 #include "watch/offsets.h"
 
 extern "C" {
-#include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 }
 
@@ -125,6 +125,10 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
 // Whether the writers can note the column's values, and a refresh can select by them.
 bool Suits(const Tie& tie, Oid attribute_type) {
     const Oid type = getBaseType(get_atttype(tie.table, tie.column));
+    // A virtual generated column is null in the table.
+    if (get_attgenerated(tie.table, tie.column) == 'v') {
+        return false;
+    }
     if (IsOnAxis(type) || IsOnAxis(attribute_type)) {
         return IsOnAxis(type) && IsOnAxis(attribute_type);
     }
@@ -228,8 +232,7 @@ Locality Locality::Of(const RuleSet& rules, Oid type) {
     std::vector<Statement> statements;
     for (const Rule* rule : rules.RulesBehind({type})) {
         Query* analysed = StatementOf(*rule);
-        statements.push_back({rule,
-                              pg::Call([&] { return linitial_node(Query, pg_rewrite_query(analysed)); }),
+        statements.push_back({rule, pg::Call([&] { return pg::RewriteForEditing(analysed); }),
                               EventColumns::Of(rule->produces).attributes});
         Survey(rules, statements.back(), locality);
     }
