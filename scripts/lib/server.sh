@@ -92,30 +92,41 @@ use_server() {
 
 install_acer() {
     echo "Building acer"
-    local destination=
-    [[ $build_directory != . ]] || destination=$scratch/install
+    local destination='' setting=''
+    if [[ $build_directory == . ]]; then
+        destination=$scratch/install setting="extension_destdir = '$scratch/install'"
+    fi
     "${make_acer[@]}" --jobs="$(nproc)" || return
     quietly "${make_acer[@]}" install DESTDIR="$destination" || return
-    echo "${destination:+extension_destdir = '$destination'}" >"$scratch/acer.conf"
+    echo "$setting" >"$scratch/acer.conf"
     chmod -R a+rX "${destination:-$scratch/postgres}" "$scratch/acer.conf"
 }
 
-# start_server [SETTING...]: starts the server with acer in its database, and points psql at it.
-# shellcheck disable=SC2120  # the settings are optional
-start_server() {
+initdb_options=(--username=postgres --auth=trust --encoding=UTF8 --locale=C.UTF-8 --lc-collate=C --no-sync)
+
+# make_cluster [SETTING...]
+make_cluster() {
     local data=$scratch/private/data
-    echo "Starting a private server"
-    quietly as_server_user env LC_ALL=C.UTF-8 initdb --pgdata="$data" --username=postgres --auth=trust \
-        --encoding=UTF8 --locale=C.UTF-8 --lc-collate=C --no-sync || return
+    quietly as_server_user env LC_ALL=C.UTF-8 initdb --pgdata="$data" "${initdb_options[@]}" || return
     printf '%s\n' "include '$scratch/acer.conf'" "listen_addresses = ''" \
         "unix_socket_directories = '$scratch/private'" "timezone = UTC" "fsync = off" "$@" \
         >>"$data/postgresql.conf"
-    if ! quietly as_server_user pg_ctl start --pgdata="$data" --log="$scratch/private/server.log"; then
+}
+
+# Starts that cluster, and points psql at it.
+launch_server() {
+    echo "Starting a private server"
+    if ! quietly as_server_user pg_ctl start --pgdata="$scratch/private/data" --log="$scratch/private/server.log"; then
         cat "$scratch/private/server.log" >&2
         return 1
     fi
     export PGHOST=$scratch/private PGUSER=postgres PGDATABASE=postgres
-    run_sql --command='CREATE EXTENSION acer'
+}
+
+# start_server [SETTING...]: both, with acer in the database.
+# shellcheck disable=SC2120  # the settings are optional
+start_server() {
+    make_cluster "$@" && launch_server && run_sql --command='CREATE EXTENSION acer'
 }
 
 # Likewise, with acer's background worker. The server does not look in extension_destdir for what it preloads.

@@ -1,0 +1,14 @@
+DO $$
+DECLARE
+    last_id bigint := max(id) FROM acer.alerts;
+BEGIN
+    ASSERT acer.refresh() = 1, 'the change that was waiting gives one alert';
+    COMMIT;
+    INSERT INTO events VALUES ('k2', 30002, 'new', 0, 1);
+    ASSERT acer.refresh() = 1, 'a new change is noted';
+    ASSERT NOT bool_or(last_recomputed) FROM acer.watches;
+    ASSERT array_agg(change ORDER BY id) = '{retracted, raised}' FROM acer.alerts WHERE id > last_id;
+    ASSERT count(*) = 1 FROM pairs WHERE who = 'new';
+    PERFORM acer.check('events_acer');
+END
+$$;
