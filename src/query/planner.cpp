@@ -1,10 +1,12 @@
 #include "query/planner.h"
 
 #include "pg/compat.h"
+#include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/markers.h"
 #include "query/parallel_plan.h"
 #include "query/scan_node.h"
+#include "query/source_filter.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -47,13 +49,15 @@ enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate }
 create_upper_paths_hook_type previous_hook = nullptr;
 
 // The range table index of the source, if it is one table with or without children; else 0.
-int SoleTable(const Query* query) {
+int SoleTable(const Query* query, bool may_be_foreign = false) {
     int index = 0;
     if (!bms_get_singleton_member(pg::ScannedEntries(query), &index)) {
         return 0;
     }
     const RangeTblEntry* entry = rt_fetch(index, query->rtable);
-    return entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE ? index : 0;
+    return entry->rtekind == RTE_RELATION && (may_be_foreign || entry->relkind != RELKIND_FOREIGN_TABLE)
+               ? index
+               : 0;
 }
 
 bool IsSoleTable(const PlannerInfo* root, const RelOptInfo* source) {
@@ -89,6 +93,19 @@ Node* AddPosition(const PlannerInfo* root, const FuncExpr* recognize) {
     parts = lappend(list_copy(parts), MakeMarker(Marker::kPosition, BOOLOID, position));
     return As(MakeMarker(Marker::kRecognize, BOOLOID,
                          list_make3(linitial(recognize->args), MakeParts(parts), lthird(recognize->args))));
+}
+
+// The server simplifies HAVING after WHERE, which by then is a list, and only afterwards plans the source.
+void FilterForeignSource(const PlannerInfo* root, FuncExpr* recognize) {
+    Query* query = root->parse;
+    const int index = MarkerOf(query->havingQual) == Marker::kRecognize ? SoleTable(query, true) : 0;
+    if (index == 0 || !HasForeignChild(rt_fetch(index, query->rtable)->relid)) {
+        return;
+    }
+    List* outputs = get_tlist_exprs(query->targetList, true);
+    Expr* filter = pg::Enter([&] { return SourceFilterOf(recognize, outputs); });
+    query->jointree->quals =
+        As(list_concat_unique(As<List>(query->jointree->quals), make_ands_implicit(filter)));
 }
 
 // Partitions enter the range table in the order of their bounds.
@@ -351,5 +368,9 @@ ACER_FUNCTION(acer_recognize_support) {
     auto* request = acer::pg::As<SupportRequestSimplify>(PG_GETARG_POINTER(0));
     const bool planning = IsA(request, SupportRequestSimplify) && request->root != nullptr &&
                           request->root->parse != nullptr && request->root->parse->jointree != nullptr;
-    PG_RETURN_POINTER(planning ? acer::AddPosition(request->root, request->fcall) : nullptr);
+    if (!planning) {
+        PG_RETURN_POINTER(nullptr);
+    }
+    acer::FilterForeignSource(request->root, request->fcall);
+    PG_RETURN_POINTER(acer::AddPosition(request->root, request->fcall));
 }
