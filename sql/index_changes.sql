@@ -112,3 +112,14 @@ UPDATE t SET note = 'moved' WHERE id = 1;
 VACUUM t;
 SELECT * FROM acer.match('t', $$ORDER BY ts MEASURES A.id AS id, A.ts AS ts SKIP TILL ANY MATCH PATTERN (A)
                                 DEFINE A AS A.kind IN ('a', 'b')$$) AS m(id int, ts numeric);
+
+-- A query passes over the full pages of the buffer that have none of its times, but not over a late event or a null.
+CREATE TEMP TABLE recent (kind text, ts int);
+CREATE INDEX recent_index ON recent USING acer (kind, ts);
+INSERT INTO recent SELECT 'k', CASE i WHEN 1500 THEN 7 WHEN 2500 THEN NULL ELSE i END FROM generate_series(1, 10000) i;
+SELECT condition, (SELECT count(*) FROM acer.query_json(statement)) AS found,
+       (SELECT trim(line) FROM acer.explain_analyze(statement) line WHERE line ~ 'Buffered') AS read
+FROM unnest(ARRAY['ts = 7', 'ts IS NULL', 'ts IN (5000, 7000)', 'ts > 9990', 'ts <> 1']) condition,
+     format('SELECT * FROM recent MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts SKIP TILL ANY MATCH PATTERN (A)
+             DEFINE A AS kind = ''k'' AND %s)', condition) statement;
+SELECT acer.check('recent_index');

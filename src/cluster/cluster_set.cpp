@@ -5,16 +5,17 @@ namespace {
 
 constexpr size_t kMostCounted = 4;
 
-Intervals FirstKeys(const KeyPredicate& test) {
+Intervals PassingKeys(const KeyPredicate& test, int column) {
     const bool is_any = test.kind == KeyPredicate::Kind::kAny;
     if (is_any || test.kind == KeyPredicate::Kind::kAll) {
         Intervals keys = is_any ? Intervals{} : Intervals{Interval{}};
         for (const KeyPredicate& part : test.parts) {
-            keys = is_any ? Unite(keys, FirstKeys(part)) : Intersect(keys, FirstKeys(part));
+            keys =
+                is_any ? Unite(keys, PassingKeys(part, column)) : Intersect(keys, PassingKeys(part, column));
         }
         return keys;
     }
-    if (test.column != 0 || test.negated) {
+    if (test.column != column || test.negated) {
         return {Interval{}};
     }
     return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
@@ -50,7 +51,8 @@ std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>&
 ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel)
     : schema_(schema), tests_(tests), kernel_(kernel), expected_(tests.size()) {
     for (const KeyPredicate& test : tests) {
-        first_keys_ = Unite(first_keys_, FirstKeys(test));
+        first_keys_ = Unite(first_keys_, PassingKeys(test, 0));
+        times_ = Unite(times_, PassingKeys(test, schema.time_column()));
     }
 }
 

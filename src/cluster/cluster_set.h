@@ -33,8 +33,10 @@ public:
     void Add(const Synopsis& synopsis, std::unique_ptr<ByteSource> data, std::unique_ptr<ByteSource> dead);
 
     const Schema& schema() const { return schema_; }
-    // The keys that the first column can have in an event that passes a test. A null has key zero.
+    // The keys that the first column, and the time, can have in an event that passes a test. A null has key
+    // zero.
     IntervalSpan first_keys() const { return first_keys_; }
+    IntervalSpan times() const { return times_; }
     size_t tests() const { return tests_.size(); }
     uint32_t size() const { return static_cast<uint32_t>(clusters_.size()); }
     const Cluster& operator[](uint32_t cluster) const { return clusters_[cluster]; }
@@ -62,6 +64,7 @@ private:
     std::vector<double> expected_;
     std::vector<std::pair<uint32_t, std::vector<double>>> mixed_;  // each with its share of expected_
     Intervals first_keys_;
+    Intervals times_;
     Vector<Cluster> clusters_;
     Selection selection_;
     Vector<uint32_t> rows_;

@@ -120,7 +120,7 @@ private:
     const Schema& schema() const { return maker_.columns().schema; }
 
     void ReadIndex() {
-        const auto put = [&](Tid tid, const Cells& cells, size_t /*offset*/ = 0) {
+        const auto put = [&](Tid tid, const Cells& cells) {
             pg::Call([&] { events_.Put({tid, HashCells(schema(), cells)}); });
         };
         const auto start_again = [&] {
@@ -129,9 +129,15 @@ private:
                 events_.Begin();
             });
         };
+        const auto put_page = [&](BufferCursor& cursor) {
+            cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {
+                CheckStored(cursor.times().Contains(cells[schema().time_column()].key),
+                            "A buffered event lies outside its page's times.");
+                put(tid, cells);
+            });
+        };
         pg::Call([&] { events_.Begin(); });
-        meta_ = ForEachBufferPage(
-            index_, schema(), [&](BufferCursor& cursor) { cursor.ForEachEntry(put); }, start_again);
+        meta_ = ForEachBufferPage(index_, schema(), put_page, start_again);
         CheckClusters(index_, schema(), meta_, put);
     }
 

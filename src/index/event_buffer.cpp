@@ -9,20 +9,56 @@ extern "C" {
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
+#include "port/pg_crc32c.h"
 #include "storage/smgr.h"
 }
 
 namespace acer {
 namespace {
 
-static_assert(kMaxEntrySize <= kPayloadSize, "an event must fit on a page");
+// The end of a full page. It has a checksum of its own, so that passing over the page needs no more of it.
+struct Summary {
+    Interval times;
+    uint64_t checksum;
+};
+
+constexpr size_t kEntrySpace = kPayloadSize - sizeof(Summary);
+static_assert(kMaxEntrySize <= kEntrySpace, "an event must fit on a page");
 
 bool IsTail(Page page) {
     return LabelOf(page).kind == PageKind::kBuffer && LabelOf(page).next == InvalidBlockNumber;
 }
 
 bool HasRoom(Page page, size_t size) {
-    return PayloadSizeOf(page) <= kPayloadSize - size;
+    return PayloadSizeOf(page) <= kEntrySpace - size;
+}
+
+uint64_t ChecksumOf(uint64_t serial, Interval times) {
+    const std::array<uint64_t, 3> words = {serial, times.low, times.high};
+    pg_crc32c crc;
+    INIT_CRC32C(crc);
+    COMP_CRC32C(crc, words.data(), sizeof(words));
+    return crc;
+}
+
+Interval ReadSummary(Page page) {
+    CheckStored(PayloadSizeOf(page) >= sizeof(Summary), "A full page of the buffer lacks its summary.");
+    const auto summary = Load<Summary>(PayloadOf(page) + PayloadSizeOf(page) - sizeof(Summary));
+    CheckStored(summary.checksum == ChecksumOf(LabelOf(page).owner, summary.times),
+                "A page fails its checksum.");
+    return summary.times;
+}
+
+Interval TimesOf(const Schema& schema, std::span<const uint8_t> entries) {
+    Interval times{kMaxKey, 0};
+    Tid tid = 0;
+    Cells cells;
+    while (!entries.empty()) {
+        entries = entries.subspan(DecodeEntry(schema, entries, &tid, &cells));
+        const Key time = cells[schema.time_column()].key;
+        times = {std::min(times.low, time), std::max(times.high, time)};
+    }
+    return times;
 }
 
 // GenericXLogFinish() would copy and compare the whole page, which takes several times as long as the rest
@@ -72,7 +108,11 @@ bool AppendToKnownTail(Relation index, std::span<const uint8_t> entry) {
     return fits;
 }
 
-void StartNewTail(Relation index, Buffer meta_buffer, Buffer old_tail, std::span<const uint8_t> entry) {
+void StartNewTail(Relation index, const Schema& schema, Buffer meta_buffer, Buffer old_tail,
+                  std::span<const uint8_t> entry) {
+    const size_t old_size = PayloadSizeOf(BufferGetPage(old_tail));
+    CheckStored(old_size <= kEntrySpace, "The buffer's tail is overfull.");
+    const Interval old_times = TimesOf(schema, {PayloadOf(BufferGetPage(old_tail)), old_size});
     const Buffer new_tail = AllocatePage(index, MetaOf(BufferGetPage(meta_buffer)).head.serial);
     GenericXLogState* record = GenericXLogStart(index);
     Page meta_page = GenericXLogRegisterBuffer(record, meta_buffer, 0);
@@ -80,6 +120,9 @@ void StartNewTail(Relation index, Buffer meta_buffer, Buffer old_tail, std::span
     tail = {.serial = tail.serial + 1, .block = BufferGetBlockNumber(new_tail)};
     Page old_page = GenericXLogRegisterBuffer(record, old_tail, 0);
     LabelOf(old_page).next = tail.block;
+    const Summary summary{old_times, ChecksumOf(LabelOf(old_page).owner, old_times)};
+    std::memcpy(PayloadOf(old_page) + old_size, &summary, sizeof(summary));
+    HeaderOf(old_page)->pd_lower += sizeof(summary);
     Page page = GenericXLogRegisterBuffer(record, new_tail, GENERIC_XLOG_FULL_IMAGE);
     InitPage(page, {.kind = PageKind::kBuffer, .owner = tail.serial}, entry.size());
     std::ranges::copy(entry, PayloadOf(page));
@@ -90,7 +133,7 @@ void StartNewTail(Relation index, Buffer meta_buffer, Buffer old_tail, std::span
     UnlockReleaseBuffer(new_tail);
 }
 
-uint64_t AppendThroughMeta(Relation index, std::span<const uint8_t> entry) {
+uint64_t AppendThroughMeta(Relation index, const Schema& schema, std::span<const uint8_t> entry) {
     const Buffer meta_buffer = LockMeta(index, BUFFER_LOCK_EXCLUSIVE);
     const Meta& meta = MetaOf(BufferGetPage(meta_buffer));
     CheckStored(meta.tail.block != kMetaBlock && meta.tail.block != InvalidBlockNumber,
@@ -104,7 +147,7 @@ uint64_t AppendThroughMeta(Relation index, std::span<const uint8_t> entry) {
         AppendAndLog(index, tail, entry);
     } else {
         CheckPage(page);
-        StartNewTail(index, meta_buffer, tail, entry);
+        StartNewTail(index, schema, meta_buffer, tail, entry);
         full_pages = meta.tail.serial - meta.head.serial;
     }
     RelationSetTargetBlock(index, meta.tail.block);
@@ -115,14 +158,15 @@ uint64_t AppendThroughMeta(Relation index, std::span<const uint8_t> entry) {
 
 }  // namespace
 
-uint64_t AppendToBuffer(Relation index, std::span<const uint8_t> entry) {
-    return pg::Call([&] { return AppendToKnownTail(index, entry) ? 0 : AppendThroughMeta(index, entry); });
+uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry) {
+    return pg::Call(
+        [&] { return AppendToKnownTail(index, entry) ? 0 : AppendThroughMeta(index, schema, entry); });
 }
 
 BufferCursor::BufferCursor(Relation index, const Schema& schema, BufferPosition head)
     : index_(index), schema_(schema), position_(head), copy_(kPayloadSize) {}
 
-bool BufferCursor::TryReadPage() {
+bool BufferCursor::TryReadPage(std::optional<IntervalSpan> wanted) {
     CheckStored(position_.block != InvalidBlockNumber, "The buffer's chain of pages ends early.");
     return pg::Call([&] {
         CHECK_FOR_INTERRUPTS();
@@ -131,9 +175,13 @@ bool BufferCursor::TryReadPage() {
         Page page = BufferGetPage(buffer);
         const bool found = IsPage(page, PageKind::kBuffer, position_.serial);
         if (found) {
-            CheckPage(page);
-            std::memcpy(copy_.data(), PayloadOf(page), PayloadSizeOf(page));
-            entries_ = std::span(copy_).first(PayloadSizeOf(page));
+            times_ = IsTail(page) ? Interval{} : ReadSummary(page);
+            entries_ = {};
+            if (!wanted || !Overlapping(*wanted, times_).empty()) {
+                CheckPage(page);
+                entries_ = std::span(copy_).first(PayloadSizeOf(page) - (IsTail(page) ? 0 : sizeof(Summary)));
+                std::memcpy(copy_.data(), PayloadOf(page), entries_.size());
+            }
             position_ = {.serial = position_.serial + 1, .block = LabelOf(page).next};
         }
         UnlockReleaseBuffer(buffer);

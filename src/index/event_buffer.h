@@ -1,17 +1,20 @@
 // The buffer: a chain of pages that holds new events in the order of their arrival, until they are sealed.
+// A full page ends with the span of its events' times.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "cluster/bytes.h"
 #include "cluster/event.h"
+#include "cluster/intervals.h"
 #include "index/page.h"
 #include "pg/guard.h"
 
 namespace acer {
 
 // Adds and logs an entry. Returns how many full pages the buffer has if this filled one, or else zero.
-uint64_t AppendToBuffer(Relation index, std::span<const uint8_t> entry);
+uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry);
 
 // Goes through the buffer's pages from the head on, copying each under its lock.
 class BufferCursor {
@@ -19,10 +22,13 @@ public:
     BufferCursor(Relation index, const Schema& schema, BufferPosition head);
 
     // Copies the page at position() and moves on. False if it has been sealed and put to another use,
-    // which cannot happen under the maintenance lock.
-    bool TryReadPage();
+    // which cannot happen under the maintenance lock. A page that has none of the `wanted` times may seem
+    // empty.
+    bool TryReadPage(std::optional<IntervalSpan> wanted = std::nullopt);
     void ReadPage() { CheckStored(TryReadPage(), "The buffer's chain of pages is broken."); }
     const BufferPosition& position() const { return position_; }
+    // The times of the page last read lie within these. A null counts as key zero.
+    Interval times() const { return times_; }
 
     // Calls visit(tid, cells, offset in the payload) for the live entries of the page last read.
     // Returns the number of dead ones.
@@ -49,6 +55,7 @@ private:
     BufferPosition position_;
     Bytes copy_;
     std::span<const uint8_t> entries_;
+    Interval times_;
 };
 
 // For a reader without the maintenance lock: calls visit(cursor) after each page, and returns the metapage

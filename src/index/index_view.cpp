@@ -56,7 +56,7 @@ bool IndexView::TryReadBuffer() {
         });
     BufferCursor cursor(index_, schema_, meta_.head);
     while (cursor.position().serial <= meta_.tail.serial) {
-        if (!cursor.TryReadPage()) {
+        if (!cursor.TryReadPage(clusters_->times())) {
             return false;
         }
         cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {

@@ -26,7 +26,7 @@ void InsertEvent(Relation index, CellMaker& maker, Tid tid, const Datum* values,
     const Schema& schema = maker.columns().schema;
     std::array<uint8_t, kMaxEntrySize> entry;  // NOLINT(*-member-init): clearing it would double the cost
     const size_t size = EncodeEntry(schema, tid, maker.Make(values, is_null), entry);
-    const uint64_t full_pages = AppendToBuffer(index, std::span(entry).first(size));
+    const uint64_t full_pages = AppendToBuffer(index, schema, std::span(entry).first(size));
     // If the lock is taken, whoever fills the next page tries again.
     if (full_pages >= BufferPagesOption(index) && TryLockForMaintenance(index)) {
         WithOwnMemory([&] { Seal(index, schema, BufferPagesOption(index)); });

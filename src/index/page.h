@@ -18,7 +18,7 @@ namespace acer {
 
 inline constexpr BlockNumber kMetaBlock = 0;
 inline constexpr uint32_t kMagic = 0x41434552;  // "ACER"
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 
 enum class PageKind : uint32_t { kMeta = 0xACE1, kBuffer = 0xACE2, kExtent = 0xACE3 };
 
