@@ -25,6 +25,17 @@ constexpr int kExactStepsPerCheapStep = 10;
 // Running a rule in one world costs at least as much as drawing this many.
 constexpr int64_t kSamplesPerRun = 100;
 
+// The search is a twentieth of a small inference, and most ask for what the last one did.
+int64_t WorldsFor(const InferenceOptions& options) {
+    static std::pair<double, double> asked;
+    static int64_t worlds = 0;
+    if (worlds == 0 || asked != std::pair(options.confidence, options.width)) {
+        worlds = WorldsNeeded(options.confidence, options.width);
+        asked = {options.confidence, options.width};
+    }
+    return worlds;
+}
+
 ExactBudget BudgetFor(Method method, const Circuit& circuit) {
     const size_t held = std::min(inference_settings.memory_limit(), 3 * circuit.bytes());
     return {inference_settings.max_exact_steps / (method == Method::kExact ? 1 : kExactStepsPerCheapStep),
@@ -127,7 +138,7 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Lit
     if (!evaluation.sampled() && !MayHold(circuit, evidence)) {
         ThrowImpossibleEvidence();
     }
-    const int64_t wanted = WorldsNeeded(options.confidence, options.width);
+    const int64_t wanted = WorldsFor(options);
     CheckSampleSize(wanted);
     const int64_t most = evaluation.sampled() ? worlds : inference_settings.max_samples;
     const EvidenceCount count = CountGiven(circuit, event, evidence, options.seed, wanted, most);
@@ -169,7 +180,7 @@ void CheckEventType(const RuleSet& rules, Oid type) {
 Sampling InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                    const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
-    const int64_t worlds = WorldsNeeded(options.confidence, options.width);
+    const int64_t worlds = WorldsFor(options);
     Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents);
     evaluation.FireRulesFor({type});
     DerivedEvents& derived = evaluation.sources().Derived(type);
@@ -217,7 +228,7 @@ ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, c
             read.push_back(list_nth_oid(relations, i));
         }
     }
-    for (int64_t worlds = WorldsNeeded(options.confidence, options.width);;) {
+    for (int64_t worlds = WorldsFor(options);;) {
         Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition);
         evaluation.FireRulesFor(read);
         auto fire = [&](const Query* query, const char* subject) {

@@ -10,8 +10,10 @@ extern "C" {
 
 namespace acer::store {
 
+namespace {
+
 // Not by its name: the event triggers come here, and must survive a rename of the schema.
-Oid Schema(bool missing_ok) {
+Oid LookUpSchema(bool missing_ok) {
     Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
     ScanKeyData key;
     ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ, CStringGetDatum("acer"));
@@ -24,6 +26,19 @@ Oid Schema(bool missing_ok) {
         tuple != nullptr ? reinterpret_cast<Form_pg_extension>(GETSTRUCT(tuple))->extnamespace : InvalidOid;
     systable_endscan(scan);
     table_close(extensions, AccessShareLock);
+    return schema;
+}
+
+}  // namespace
+
+// pg_extension has no cache before 18. One of the extension's tables has, and goes when it does.
+Oid Schema(bool missing_ok) {
+    static Oid member = InvalidOid;
+    Oid schema = get_rel_namespace(member);
+    if (!OidIsValid(schema) || get_relname_relid("stored_rules", schema) != member) {
+        schema = LookUpSchema(missing_ok);
+        member = get_relname_relid("stored_rules", schema);
+    }
     return schema;
 }
 

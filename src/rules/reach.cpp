@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "pg/stored_tree.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -126,7 +127,7 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot) {
         bool is_null = false;
         const Datum action =
             heap_getattr(tuple, Anum_pg_rewrite_ev_action, RelationGetDescr(rewrites), &is_null);
-        query = linitial_node(Query, As<List>(stringToNode(TextDatumGetCString(action))));
+        query = linitial_node(Query, As<List>(pg::ReadStoredTree(tuple, action)));
     }
     systable_endscan(scan);
     table_close(rewrites, AccessShareLock);

@@ -2,6 +2,7 @@
 
 #include "index/columns.h"
 #include "inference/circuit.h"
+#include "pg/compat.h"
 #include "query/markers.h"
 #include "rules/query_tree.h"
 #include "rules/reach.h"
@@ -12,6 +13,7 @@ extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteSupport.h"
 #include "utils/catcache.h"
 #include "utils/syscache.h"
 }
@@ -81,6 +83,8 @@ void Search(const void* tree, HiddenInputs& inputs) {
                    (entry->securityQuals != NIL || entry->tablesample != nullptr)) {
             inputs.obstacle =
                 psprintf("reads \"%s\" under row security or TABLESAMPLE", get_rel_name(entry->relid));
+        } else if (IsA(node, RangeTblEntry) && pg::ExpandedView(entry) != nullptr) {
+            inputs.versions += VersionOfView(pg::ExpandedView(entry)->relid);
         } else if (IsA(node, CoerceViaIO)) {
             NoteCast(As<CoerceViaIO>(node), inputs);
         } else if (MarkerOf(node) == Marker::kNone) {
@@ -95,6 +99,17 @@ void Search(const void* tree, HiddenInputs& inputs) {
 
 uint64_t VersionOfRow(const HeapTupleData* row) {
     return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
+}
+
+uint64_t VersionOfView(Oid view) {
+    HeapTuple rewrite =
+        SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
+    if (rewrite == nullptr) {
+        elog(ERROR, "cache lookup failed for the query of view %u", view);
+    }
+    const uint64_t version = VersionOfRow(rewrite);
+    ReleaseSysCache(rewrite);
+    return version;
 }
 
 HiddenInputs FindHiddenInputs(const Query* query) {

@@ -13,12 +13,14 @@ namespace acer {
 struct HiddenInputs {
     // Something whose changes cannot be seen, as in "calls now()"; null if there is nothing.
     const char* obstacle = nullptr;
-    // A hash of the versions of the users' functions and enum labels that it uses.
+    // A hash of the versions of the users' views, functions and enum labels that it uses.
     uint64_t versions = 0;
 };
 
 // A hash that changes whenever the catalog row does.
 uint64_t VersionOfRow(const HeapTupleData* row);
+// Likewise for a view's query. May raise a server error.
+uint64_t VersionOfView(Oid view);
 
 // The query has been rewritten. Settings that a watch keeps, such as TimeZone, do not count. May raise a
 // server error.

@@ -95,7 +95,9 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
         }
         mix(hidden.versions);
         mix(KeyOfBytes(statement.rule->name));
-        mix(KeyOfBytes(nodeToString(statement.query)));
+        mix(VersionOfView(statement.rule->view));
+        // It holds the casts to the columns of the rule's type.
+        mix(KeyOfBytes(nodeToString(statement.query->targetList)));
     });
     for (const Oid read : statement.rule->reads) {
         const Declaration* declaration = rules.DeclarationOf(read);

@@ -92,7 +92,7 @@ public:
         if (query_->setOperations != nullptr) {
             return Merge(ReadOperands(wanted), ReadSubLinks(outer_bounds_));
         }
-        level_.pattern = PatternExtent::Of(query_);
+        level_.pattern = finder_.ExtentOf(query_);
         Collect(As(query_->jointree), top_);
         if (wanted.column == InvalidAttrNumber) {
             return ReadSources(Spread(NIL));
@@ -438,6 +438,20 @@ List* AddTie(List* ties, const Tie& tie) {
         return ties;
     }
     return lappend(ties, pg::New(tie));
+}
+
+const PatternExtent* TieFinder::ExtentOf(const Query* query) {
+    for (int i = 0; i < list_length(patterns_); ++i) {
+        if (list_nth(patterns_, i) == query) {
+            return As<PatternExtent>(list_nth(extents_, i));
+        }
+    }
+    const PatternExtent* extent = PatternExtent::Of(query);
+    if (extent != nullptr) {
+        patterns_ = lappend(patterns_, As(query));
+        extents_ = lappend(extents_, As(extent));
+    }
+    return extent;
 }
 
 List* TieFinder::Find(const Query* query, const Wanted& wanted) {

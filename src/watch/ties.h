@@ -10,6 +10,8 @@ extern "C" {
 
 namespace acer {
 
+struct PatternExtent;
+
 // Only the table's rows whose `column` lies within `radius` of v times `scale` matter. If v is null, only
 // those in which it is null too.
 struct Tie {
@@ -62,7 +64,12 @@ protected:
 private:
     friend class LevelReader;
 
+    // PatternExtent::Of(), which every column of a query needs.
+    const PatternExtent* ExtentOf(const Query* query);
+
     int steps_left_ = 100'000;
+    List* patterns_ = NIL;
+    List* extents_ = NIL;  // of those
 };
 
 }  // namespace acer

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "pg/guard.h"
+#include "pg/stored_tree.h"
 #include "rules/own_table.h"
 
 extern "C" {
@@ -69,7 +70,7 @@ List* NotedBy(HeapTuple trigger, Oid type) {
         heap_getattr(trigger, Anum_pg_trigger_tgqual, RelationGetDescr(triggers), &is_null);
     table_close(triggers, AccessShareLock);
     List* arguments = NIL;
-    pg::Walk(is_null ? nullptr : stringToNode(TextDatumGetCString(condition)), [&](Node* node) {
+    pg::Walk(is_null ? nullptr : pg::ReadStoredTree(trigger, condition), [&](Node* node) {
         arguments = IsA(node, FuncExpr) ? As<FuncExpr>(node)->args : arguments;
         return arguments == NIL;
     });
