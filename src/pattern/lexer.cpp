@@ -102,6 +102,18 @@ private:
         }
     }
 
+    void SkipGroupedDigits() {
+        while (IsDigit(Peek()) || Peek() == '_') {
+            ++at_;
+        }
+    }
+
+    void SkipWord() {
+        while ((IsLetter(Peek()) || IsDigit(Peek()) || Peek() == '$') && WideSpaceLength() == 0) {
+            ++at_;
+        }
+    }
+
     Token::Kind ScanDollar() {
         ++at_;
         if (IsDigit(Peek())) {
@@ -125,16 +137,16 @@ private:
     }
 
     Token::Kind ScanNumber() {
-        SkipDigits();
+        SkipGroupedDigits();
         if (Peek() == '.') {
             ++at_;
-            SkipDigits();
+            SkipGroupedDigits();
         }
-        const size_t sign = Peek(1) == '+' || Peek(1) == '-' ? 1 : 0;
-        if (ToLower(Peek()) == 'e' && IsDigit(Peek(1 + sign))) {
-            at_ += 1 + sign;
-            SkipDigits();
+        if (ToLower(Peek()) == 'e' && (Peek(1) == '+' || Peek(1) == '-') && IsDigit(Peek(2))) {
+            at_ += 2;
         }
+        // An exponent, the rest of 0x1F, or junk for the server to refuse. It is never a name of its own.
+        SkipWord();
         return Token::Kind::kNumber;
     }
 
@@ -162,9 +174,7 @@ private:
         if (!IsLetter(c)) {
             return Token::Kind::kSymbol;
         }
-        while ((IsLetter(Peek()) || IsDigit(Peek()) || Peek() == '$') && WideSpaceLength() == 0) {
-            ++at_;
-        }
+        SkipWord();
         return Token::Kind::kWord;
     }
 

@@ -1,6 +1,7 @@
 #include "pattern/pattern_parser.h"
 
 #include <charconv>
+#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -15,6 +16,24 @@ constexpr size_t kMaxNameBytes = 63;  // PostgreSQL would cut a longer name wher
 
 PatternNode Simplified(PatternNode node) {
     return node.children.size() == 1 ? std::move(node.children[0]) : std::move(node);
+}
+
+// Reads 1000, 1_000, 0x3E8, 0o1750 or 0b11_1110_1000. None if the number is no integer, or too large.
+std::optional<int64_t> IntegerValue(const Token& number) {
+    std::string digits = number.Name();
+    if (digits.ends_with('_') || digits.find("__") != std::string::npos) {
+        return std::nullopt;
+    }
+    const int base = digits.starts_with("0x")   ? 16
+                     : digits.starts_with("0o") ? 8
+                     : digits.starts_with("0b") ? 2
+                                                : 10;
+    digits.erase(0, base == 10 ? 0 : 2);
+    std::erase(digits, '_');
+    int64_t value = 0;
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
+    return stop == end && error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
 class PatternParser {
@@ -193,8 +212,7 @@ private:
         if (token.kind == Token::Kind::kParameter) {
             bound = parameter_(token);
         } else if (token.kind == Token::Kind::kNumber) {
-            const char* end = token.text.data() + token.text.size();
-            bound = std::from_chars(token.text.data(), end, bound).ptr == end ? bound : -1;
+            bound = IntegerValue(token).value_or(-1);
         } else {
             ThrowSyntaxError(token, "A quantifier's bound is a whole number or a parameter.");
         }

@@ -51,6 +51,31 @@ TEST(Lexer, ReadsBackslashesAsTheServerDoes) {
     EXPECT_EQ(Tokens(R"('a\' b')", {.backslash_escapes = true}).size(), 1);
 }
 
+TEST(Lexer, KeepsNumbersWhole) {
+    for (const char* number : {"1_000", "0x1F", "0X_1f", "0o17", "0b101", "1_000.5", "1.000_5", "1.", "1e5",
+                               "1_0.5e-1_0", "12abc"}) {
+        const Tokens tokens(number);
+        ASSERT_EQ(tokens.size(), 1) << number;
+        EXPECT_EQ(tokens[0].kind, Token::Kind::kNumber) << number;
+    }
+}
+
+TEST(Lexer, EndsANumberAtAnOperatorOrASpace) {
+    EXPECT_EQ(Tokens("0x1E+5").size(), 3);
+    EXPECT_EQ(Tokens("1_000\u00A0x").size(), 2);
+}
+
+TEST(PatternParser, ReadsBoundsInEveryBase) {
+    EXPECT_EQ(Printed("a{1_000} b{0o17,0x1F} c{0B_101,} d{010}"), "(A{1000} B{15,31} C{5,} D{10})");
+}
+
+TEST(PatternParser, RefusesABoundThatIsNoInteger) {
+    for (const std::string bound :
+         {"1_", "1__0", "0x", "0_x1", "0b2", "1_000.5", "1e3", "2a", "0x8000_0000"}) {
+        EXPECT_EQ(Refused("SELECT * FROM t MATCH_RECOGNIZE (PATTERN (a{" + bound + "}))"), bound + "}))");
+    }
+}
+
 TEST(PatternParser, ShowsHowItGrouped) {
     EXPECT_EQ(Printed("a b|c+?d"), "((A B) | (C+? D))");
     EXPECT_EQ(Printed("(a*)* (b){,2} c{$1} d{2,}?"), "((A*)* B{0,2} C{3} D{2,}?)");
@@ -91,6 +116,20 @@ TEST(Rewriter, WrapsOnlyTheItemBeforeTheClause) {
               "SELECT 1 FROM a JOIN  (SELECT \"acer clause\".* FROM  s.b x GROUP BY true::boolean HAVING "
               "ROW( acer._navigate('prev',\"v\".n) > 0) OFFSET 0) matches_1  ON true");
     EXPECT_EQ(rewritten.OriginalLocation(static_cast<int>(rewritten.text.find('>'))), text.find('>'));
+}
+
+TEST(Rewriter, PassesNumbersOnAsTheyAre) {
+    // The variables are named like the numbers' tails.
+    const std::string sum = "1_000.5 + 0x1F + 0o17 + 0b101 + .5_0";
+    const std::string text =
+        "SELECT * FROM t MATCH_RECOGNIZE (PATTERN (_000 x1f) DEFINE x1f AS n > " + sum + ")";
+    EXPECT_NE(RewriteStatement(Tokens(text), Three).text.find(sum), std::string::npos);
+}
+
+TEST(Rewriter, TakesNoPartOfANumberForAMeasuresName) {
+    const std::string head = "SELECT * FROM t MATCH_RECOGNIZE (MEASURES ";
+    EXPECT_EQ(Refused(head + "n + 1_000 PATTERN (a))"), "n + 1_000 PATTERN (a))");
+    EXPECT_EQ(Refused(head + "0x1F PATTERN (a))"), "0x1F PATTERN (a))");
 }
 
 TEST(FromItem, BeginsAfterTheKeywordThatIntroducesIt) {
