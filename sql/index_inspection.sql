@@ -90,9 +90,19 @@ CREATE FUNCTION as_whom(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
 ALTER TABLE guarded OWNER TO regress_inspector;
 CREATE INDEX guarded_expression ON guarded USING acer (kind, as_whom(ts));
 SELECT acer.check('guarded_expression');
+
+-- A stranger does not choose the search_path under which they run.
+CREATE ROLE regress_stranger;
+GRANT SELECT ON guarded TO regress_stranger;
+ALTER TABLE guarded DISABLE ROW LEVEL SECURITY;
+CREATE OR REPLACE FUNCTION as_whom(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+    AS $$BEGIN RAISE NOTICE 'run by %, with path %', current_user, current_setting('search_path'); RETURN $1; END$$;
+SET ROLE regress_stranger;
+SELECT acer.check('guarded_expression');
+RESET ROLE;
 DROP TABLE guarded;
 DROP FUNCTION as_whom;
-DROP ROLE regress_inspector;
+DROP ROLE regress_inspector, regress_stranger;
 
 -- A build reports its progress, which an indexed function can watch.
 CREATE FUNCTION pg_temp.watch(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$

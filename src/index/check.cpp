@@ -5,6 +5,7 @@
 #include "index/check_structure.h"
 #include "index/event_buffer.h"
 #include "index/inspection.h"
+#include "pg/become_owner.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -14,7 +15,6 @@ extern "C" {
 #include "catalog/pg_type_d.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 }
@@ -234,18 +234,13 @@ ACER_FUNCTION(acer_check) {
     CheckSnapshotMayUse(inspected.index, snapshot);
 
     // The index's expressions are the owner's code, and must not run with the caller's rights.
-    Oid caller = InvalidOid;
-    int security = 0;
-    GetUserIdAndSecContext(&caller, &security);
-    SetUserIdAndSecContext(inspected.table->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
-    const int settings = NewGUCNestLevel();
+    const Caller caller = BecomeOwner(inspected.table->rd_rel->relowner);
 
     int64 rows = 0;
     Inspect(inspected,
             [&](const IndexColumns& columns) { rows = Checker(inspected, columns, snapshot).Run(); });
 
-    AtEOXact_GUC(false, settings);
-    SetUserIdAndSecContext(caller, security);
+    ReturnTo(caller);
     UnregisterSnapshot(snapshot);
     CloseAfterInspection(inspected);
     PG_RETURN_INT64(rows);

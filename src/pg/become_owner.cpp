@@ -1,16 +1,14 @@
-#include "rules/owner_rights.h"
-
-#include "rules/relations.h"
+#include "pg/become_owner.h"
 
 extern "C" {
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/guc.h"
 }
 
 namespace acer {
 
-Caller BecomeOwnerOf(Oid table) {
-    const Oid owner = OwnerOf(table);
+Caller BecomeOwner(Oid owner) {
     Caller caller = {};
     GetUserIdAndSecContext(&caller.user, &caller.security);
     SetUserIdAndSecContext(owner, caller.security | SECURITY_RESTRICTED_OPERATION);
