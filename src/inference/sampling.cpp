@@ -25,9 +25,20 @@ int64_t WordsFor(int64_t worlds) {
     return worlds / kWorldsPerWord + (worlds % kWorldsPerWord != 0 ? 1 : 0);
 }
 
-uint64_t RecordedWord(const Circuit& circuit, uint32_t node, int64_t word) {
-    const std::span<const uint64_t> words = circuit.recorded(node);
-    return static_cast<size_t>(word) < words.size() ? words[word] : 0;
+// Turns the worlds in which a node's operands hold, from `first_word` on, into those in which it does.
+inline void ApplyDraw(const Circuit& circuit, Draws& draws, uint32_t node, Circuit::Kind kind,
+                      int64_t first_word, std::span<uint64_t> worlds) {
+    if (kind == Circuit::Kind::kRecorded) {
+        const std::span<const uint64_t> recorded = circuit.recorded(node);
+        for (int64_t i = 0; i < std::ssize(worlds); ++i) {
+            worlds[i] = first_word + i < std::ssize(recorded) ? recorded[first_word + i] : 0;
+        }
+    } else if (kind == Circuit::Kind::kChance || kind == Circuit::Kind::kAlternative) {
+        const Draw draw = draws.Of(node);
+        for (int64_t i = 0; i < std::ssize(worlds); ++i) {
+            worlds[i] = draw.Successes(first_word + i, worlds[i]);
+        }
+    }
 }
 
 // Without -mpopcnt, std::popcount is a library call.
@@ -103,16 +114,7 @@ void Block::Evaluate(int64_t first_word, int64_t words) {
             }
         }
         const Component::Node& gate = component_->nodes[node];
-        if (gate.kind == Circuit::Kind::kRecorded) {
-            for (int64_t i = 0; i < words; ++i) {
-                value[i] = RecordedWord(circuit_, gate.origin, first_word + i);
-            }
-        } else if (gate.kind != Circuit::Kind::kAnd) {
-            const Draw draw = draws_.Of(gate.origin);
-            for (int64_t i = 0; i < words; ++i) {
-                value[i] = draw.Successes(first_word + i, value[i]);
-            }
-        }
+        ApplyDraw(circuit_, draws_, gate.origin, gate.kind, first_word, value);
     }
 }
 
@@ -217,11 +219,7 @@ void SampledWorld::Evaluate(uint32_t root) {
         for (const Literal operand : circuit_.operands(node)) {
             worlds &= values_[NodeOf(operand)].worlds ^ FlipOf(operand);
         }
-        if (circuit_.kind(node) == Circuit::Kind::kRecorded) {
-            worlds = RecordedWord(circuit_, node, word);
-        } else if (circuit_.kind(node) != Circuit::Kind::kAnd) {
-            worlds = draws_.Of(node).Successes(word, worlds);
-        }
+        ApplyDraw(circuit_, draws_, node, circuit_.kind(node), word, {&worlds, 1});
         values_[node] = {word, worlds};
     });
 }
@@ -230,7 +228,7 @@ WorldSieve::WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds)
     : heap_(host::CurrentHeap()),
       circuit_(circuit),
       draws_(circuit, seed),
-      words_((worlds + kWorldsPerWord - 1) / kWorldsPerWord),
+      words_(WordsFor(worlds)),
       most_words_(size_t{1} << 19) {}
 
 bool WorldSieve::Occurs(Literal literal) {
@@ -262,15 +260,7 @@ void WorldSieve::Evaluate(uint32_t root) {
             std::ranges::transform(worlds, WordsOf(NodeOf(operand)), worlds.begin(),
                                    [&](uint64_t own, uint64_t its) { return own & (its ^ FlipOf(operand)); });
         }
-        const Circuit::Kind kind = circuit_.kind(node);
-        if (kind == Circuit::Kind::kAnd || kind == Circuit::Kind::kConstant) {
-            return;
-        }
-        const Draw draw = kind == Circuit::Kind::kRecorded ? Draw() : draws_.Of(node);
-        for (int64_t word = 0; word < std::ssize(worlds); ++word) {
-            worlds[word] = kind == Circuit::Kind::kRecorded ? RecordedWord(circuit_, node, word)
-                                                            : draw.Successes(word, worlds[word]);
-        }
+        ApplyDraw(circuit_, draws_, node, circuit_.kind(node), 0, worlds);
     });
 }
 
