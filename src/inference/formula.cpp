@@ -50,7 +50,7 @@ double Scaled::operator/(const Scaled& other) const {
 }
 
 template <typename Number>
-void Evaluate(const Formula& formula, std::span<const Weight> weights, Vector<Number>& scratch,
+void Evaluate(const Formula& formula, std::span<const VariableWeight> weights, Vector<Number>& scratch,
               std::span<Number> probabilities) {
     if (scratch.size() < 2 * formula.nodes.size()) {
         scratch = Vector<Number>();
@@ -78,7 +78,7 @@ void Evaluate(const Formula& formula, std::span<const Weight> weights, Vector<Nu
     }
 }
 
-template void Evaluate(const Formula&, std::span<const Weight>, Vector<double>&, std::span<double>);
-template void Evaluate(const Formula&, std::span<const Weight>, Vector<Scaled>&, std::span<Scaled>);
+template void Evaluate(const Formula&, std::span<const VariableWeight>, Vector<double>&, std::span<double>);
+template void Evaluate(const Formula&, std::span<const VariableWeight>, Vector<Scaled>&, std::span<Scaled>);
 
 }  // namespace acer

@@ -48,7 +48,7 @@ private:
 
 // Sets the probabilities of the formula's events, and leaves the others. Number is double or Scaled.
 template <typename Number>
-void Evaluate(const Formula& formula, std::span<const Weight> weights, Vector<Number>& scratch,
+void Evaluate(const Formula& formula, std::span<const VariableWeight> weights, Vector<Number>& scratch,
               std::span<Number> probabilities);
 
 }  // namespace acer

@@ -13,7 +13,7 @@
 namespace acer {
 
 // The probabilities of a variable's two values. Neither is computed from the other's rounded value.
-struct Weight {
+struct VariableWeight {
     double yes;
     double no;
 };
@@ -32,14 +32,14 @@ public:
 
     void Load(const Circuit& circuit, const Component& component);
 
-    std::span<const Weight> weights() const { return weights_; }
+    std::span<const VariableWeight> weights() const { return weights_; }
     // Of a kAlternative: the branches that lead to its leaf and to its variable.
     const Links& links(uint32_t node) const { return links_[node]; }
 
 private:
     void PlantTree(const Circuit& circuit, const Component& component, std::span<const uint32_t> members);
 
-    Vector<Weight> weights_;
+    Vector<VariableWeight> weights_;
     Vector<Links> links_;
 };
 
