@@ -99,7 +99,6 @@ public:
     // The node of the alternative that was added to the same choice before this one, or 0.
     uint32_t PreviousAlternative(uint32_t node) const { return nodes_[node].count; }
     std::span<const uint64_t> recorded(uint32_t node) const;
-    bool has_recorded() const { return !recorded_.empty(); }
 
     // A copy for another process of the same program, which may read the circuit but not add to it.
     size_t ImageBytes() const;
