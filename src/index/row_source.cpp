@@ -1,6 +1,7 @@
 #include "index/row_source.h"
 
 #include "pg/guard.h"
+#include "pg/nodes.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -64,9 +65,9 @@ void RowSource::PlanDecoding(const CandidateQuery& query, const UndecidedTerms& 
     Bitmapset* tested = nullptr;
     Bitmapset* all = nullptr;
     pg::Call([&] {
-        pull_varattnos(reinterpret_cast<Node*>(undecided.filter), 1, &tested);
+        pull_varattnos(pg::As(undecided.filter), 1, &tested);
         for (List* terms : undecided.variables) {
-            pull_varattnos(reinterpret_cast<Node*>(terms), 1, &tested);
+            pull_varattnos(pg::As(terms), 1, &tested);
         }
         all = bms_copy(tested);
         for (const AttrNumber attribute : query.columns) {

@@ -1,6 +1,7 @@
 #include "index/terms.h"
 
 #include "pg/guard.h"
+#include "pg/nodes.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -16,13 +17,6 @@ namespace {
 
 // AND and OR nested deeper than this are left to the executor.
 constexpr int kMaxDepth = 16;
-
-Node* StripRelabeling(Node* node) {
-    while (IsA(node, RelabelType)) {
-        node = reinterpret_cast<Node*>(castNode(RelabelType, node)->arg);
-    }
-    return node;
-}
 
 Node* Argument(const List* arguments, int number) {
     return static_cast<Node*>(list_nth(arguments, number));
@@ -43,12 +37,11 @@ Expr* IndexColumnExpression(Relation table, Relation index, int column) {
         const int16* numbers = index->rd_index->indkey.values;
         if (numbers[column] == InvalidAttrNumber) {
             const auto earlier = static_cast<int>(std::count(numbers, numbers + column, InvalidAttrNumber));
-            return reinterpret_cast<Expr*>(
-                StripRelabeling(Argument(RelationGetIndexExpressions(index), earlier)));
+            return pg::WithoutRelabel(Argument(RelationGetIndexExpressions(index), earlier));
         }
         const Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), numbers[column] - 1);
-        return reinterpret_cast<Expr*>(makeVar(1, numbers[column], attribute->atttypid, attribute->atttypmod,
-                                               attribute->attcollation, 0));
+        return pg::As<Expr>(makeVar(1, numbers[column], attribute->atttypid, attribute->atttypmod,
+                                    attribute->attcollation, 0));
     });
 }
 
@@ -103,7 +96,7 @@ Translation TermTranslator::TranslateTerm(Node* term, int depth) {
             return TranslateArrayOperator(castNode(ScalarArrayOpExpr, term));
         case T_NullTest: {
             const NullTest* test = castNode(NullTest, term);
-            const std::optional<int> column = FindColumn(reinterpret_cast<Node*>(test->arg));
+            const std::optional<int> column = FindColumn(pg::As(test->arg));
             if (!column) {
                 return {};
             }
@@ -146,7 +139,7 @@ Translation TermTranslator::BooleanColumnIs(Node* node, bool value) const {
 }
 
 Translation TermTranslator::TranslateBooleanTest(const BooleanTest* test) const {
-    auto* argument = reinterpret_cast<Node*>(test->arg);
+    auto* argument = pg::As(test->arg);
     const std::optional<int> column = FindColumn(argument);
     if (!column) {
         return {};
@@ -204,13 +197,13 @@ Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expr
 }
 
 std::optional<int> TermTranslator::FindColumn(Node* node) const {
-    node = StripRelabeling(node);
+    node = pg::As(pg::WithoutRelabel(node));
     for (int column = 0; column < columns_.schema.columns; ++column) {
         const Expr* indexed = expressions_[column];
         if (nodeTag(indexed) != nodeTag(node)) {
             continue;
         }
-        if (IsA(node, Var) ? castNode(Var, node)->varattno == reinterpret_cast<const Var*>(indexed)->varattno
+        if (IsA(node, Var) ? castNode(Var, node)->varattno == pg::As<Var>(indexed)->varattno
                            : pg::Call([&] { return equal(node, indexed); })) {
             return column;
         }
@@ -219,7 +212,7 @@ std::optional<int> TermTranslator::FindColumn(Node* node) const {
 }
 
 std::optional<Operand> TermTranslator::FindOperand(Node* node, bool on_left) const {
-    node = StripRelabeling(node);
+    node = pg::As(pg::WithoutRelabel(node));
     const FuncExpr* cast = nullptr;
     std::optional<int> column = FindColumn(node);
     if (!column && IsA(node, FuncExpr) && IsMonotoneCast(castNode(FuncExpr, node)->funcid)) {
@@ -229,7 +222,7 @@ std::optional<Operand> TermTranslator::FindOperand(Node* node, bool on_left) con
     if (!column) {
         return std::nullopt;
     }
-    const Oid declared = pg::Call([&] { return exprType(reinterpret_cast<Node*>(expressions_[*column])); });
+    const Oid declared = pg::Call([&] { return pg::TypeOf(expressions_[*column]); });
     return Operand{*column, columns_.types[*column], declared, cast, on_left};
 }
 
@@ -242,7 +235,7 @@ std::optional<TermTranslator::Constant> TermTranslator::Evaluate(Node* node) {
     }
     return pg::Call([&] {
         Constant constant{};
-        ExprState* state = ExecInitExpr(reinterpret_cast<Expr*>(node), parent_);
+        ExprState* state = ExecInitExpr(pg::As<Expr>(node), parent_);
         constant.value = ExecEvalExprSwitchContext(state, context_, &constant.is_null);
         return constant;
     });
