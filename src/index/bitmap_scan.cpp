@@ -72,8 +72,7 @@ Vector<Tid> PassingTids(ClusterSet& clusters, uint32_t cluster, const KeyPredica
 
 int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
     Relation index = scan->indexRelation;
-    const IndexColumns columns =
-        DescribeColumns(index, pg::Call([&] { return ReadMeta(index); }).has_type != 0);
+    const IndexColumns columns = ReadColumns(index);
     const Translation keys = TranslateKeys(scan, columns);
     if (keys.test.IsConstant(false)) {
         return 0;

@@ -23,10 +23,6 @@ namespace {
 // Testing an event's slices costs about this fraction of returning it.
 constexpr double kScanCost = 0.01;
 
-IndexColumns ReadColumns(Relation index) {
-    return DescribeColumns(index, pg::Call([&] { return ReadMeta(index); }).has_type != 0);
-}
-
 void ListVariables(const Requirement& required, std::vector<int>& variables) {
     if (required.kind == Requirement::Kind::kVariable &&
         std::ranges::find(variables, required.variable) == variables.end()) {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "index/page.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -183,6 +184,10 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
         schema.kinds[column] = type->kind;
     }
     return columns;
+}
+
+IndexColumns ReadColumns(Relation index) {
+    return DescribeColumns(index, pg::Call([&] { return ReadMeta(index); }).has_type != 0);
 }
 
 Cell MakeCell(Oid type, Datum value, StringSpace& space) {

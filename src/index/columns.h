@@ -30,6 +30,8 @@ struct IndexColumns {
 
 // Raises an error if a column's type does not suit its role.
 IndexColumns DescribeColumns(Relation index, bool has_type);
+// The same for an index that is built, by its metapage.
+IndexColumns ReadColumns(Relation index);
 
 // `value` is not null. A string goes to `space`.
 Cell MakeCell(Oid type, Datum value, StringSpace& space);

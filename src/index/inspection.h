@@ -22,8 +22,7 @@ template <typename Body>
 void Inspect(const InspectedIndex& inspected, Body body) {
     pg::Enter([&] {
         ReportingDamage(inspected.index, [&] {
-            const Meta meta = pg::Call([&] { return ReadMeta(inspected.index); });
-            const IndexColumns columns = DescribeColumns(inspected.index, meta.has_type != 0);
+            const IndexColumns columns = ReadColumns(inspected.index);
             WithOwnMemory([&] { body(columns); });
         });
     });

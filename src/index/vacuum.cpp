@@ -240,8 +240,7 @@ IndexBulkDeleteResult* Maintain(Relation index, IndexBulkDeleteResult* stats, Bo
     }
     pg::Enter([&] {
         ReportingDamage(index, [&] {
-            const Meta meta = pg::Call([&] { return ReadMeta(index); });
-            const IndexColumns columns = DescribeColumns(index, meta.has_type != 0);
+            const IndexColumns columns = ReadColumns(index);
             LockForMaintenance(index);
             WithOwnMemory([&] { body(columns.schema, *stats); });
             UnlockAfterMaintenance(index);
