@@ -36,10 +36,16 @@ public:
     void Read(int64_t offset, void* bytes, size_t size) override {
         pg::Call([&] {
             const int amount = static_cast<int>(size);
-            if (FileRead(file_, static_cast<char*>(bytes), amount, offset, WAIT_EVENT_BUFFILE_READ) !=
-                amount) {
+            const auto read = static_cast<int>(
+                FileRead(file_, static_cast<char*>(bytes), amount, offset, WAIT_EVENT_BUFFILE_READ));
+            if (read < 0) {
                 ereport(ERROR, errcode_for_file_access(),
                         errmsg("could not read from temporary file \"%s\": %m", FilePathName(file_)));
+            }
+            if (read != amount) {
+                ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+                        errmsg("could not read from temporary file \"%s\": read only %d of %d bytes",
+                               FilePathName(file_), read, amount));
             }
         });
     }
