@@ -20,12 +20,12 @@ def literal(text: str) -> str:
 
 
 class Psql:
-    def __init__(self) -> None:
+    def __init__(self, **environment: str) -> None:
         self.milliseconds = 0.0  # of the latest statement, by psql's clock
         self._process = subprocess.Popen(
             ["psql", "-XqAt", "--command=\\timing on", "--file=-"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8",
-            env=os.environ | {"LC_ALL": "C.UTF-8", "PGOPTIONS": "-c client_min_messages=error"})
+            env=os.environ | {"LC_ALL": "C.UTF-8", "PGOPTIONS": "-c client_min_messages=error"} | environment)
 
     def run(self, statement: str) -> list[str]:
         """Runs one statement, and returns its rows with | between their columns."""

@@ -1,5 +1,6 @@
 -- What MATCH_RECOGNIZE is lowered to; see src/query/markers.h. The planner replaces these calls, and
--- none can be run. Views and their dumps hold them, so their names and arguments must never change.
+-- none can be run. Views and their dumps hold them, and shards are sent them, so their names and arguments
+-- must never change.
 
 CREATE FUNCTION _recognize_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'acer_recognize_support' LANGUAGE c STRICT;
@@ -18,6 +19,8 @@ CREATE FUNCTION _define(variable text, term boolean, named text[]) RETURNS boole
 CREATE FUNCTION _position(child oid, place tid) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _lineage(literal integer) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE FUNCTION _time_zone(zone text) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _output(value anyelement) RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;

@@ -5,12 +5,12 @@
 #include "index/comparison.h"
 #include "index/index_view.h"
 #include "index/routines.h"
+#include "pg/compat.h"
 
 extern "C" {
 #include "access/genam.h"
 #include "access/relscan.h"
 #include "nodes/tidbitmap.h"
-#include "pgstat.h"
 #include "utils/lsyscache.h"
 }
 
@@ -108,7 +108,7 @@ void Rescan(IndexScanDesc scan, ScanKey keys, int /*count*/, ScanKey /*order_key
 }
 
 int64 GetBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
-    pgstat_count_index_scan(scan->indexRelation);
+    pg::CountIndexScan(scan);
     // The inner side of a join is scanned many times in one context, so nothing may be left in that.
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "acer bitmap scan", ALLOCSET_DEFAULT_SIZES);

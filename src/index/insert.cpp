@@ -14,8 +14,7 @@ namespace {
 CellMaker& CellMakerOf(Relation index, IndexInfo* info) {
     static_assert(std::is_trivially_destructible_v<CellMaker>);
     if (info->ii_AmCache == nullptr) {
-        const Meta meta = pg::Call([&] { return ReadMeta(index); });
-        const IndexColumns columns = DescribeColumns(index, meta.has_type != 0);
+        const IndexColumns columns = ReadColumns(index);
         void* memory = pg::Call([&] { return MemoryContextAlloc(info->ii_Context, sizeof(CellMaker)); });
         info->ii_AmCache = std::construct_at(static_cast<CellMaker*>(memory), columns);
     }

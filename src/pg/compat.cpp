@@ -5,6 +5,7 @@
 #include "pg/deep_walk.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/sysattr.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
@@ -16,6 +17,7 @@ extern "C" {
 #include "optimizer/prep.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "pgstat.h"
 #include "postmaster/autovacuum.h"
 #include "tcop/tcopprot.h"
 #include "utils/regproc.h"
@@ -336,5 +338,32 @@ void VacuumDelayPoint() {
 }
 
 #endif
+
+Append* MakeAppend(List* plans) {
+    Append* append = makeNode(Append);
+    append->appendplans = plans;
+    append->first_partial_plan = list_length(plans);
+#if PG_VERSION_NUM >= 180000
+    append->part_prune_index = -1;
+#endif
+    return append;
+}
+
+void SetForeignEntries(ForeignScan* scan, Relids entries, [[maybe_unused]] Oid user) {
+    scan->fs_relids = entries;
+#if PG_VERSION_NUM >= 160000
+    scan->fs_base_relids = bms_copy(entries);
+    scan->checkAsUser = user;
+#endif
+}
+
+void CountIndexScan(IndexScanDescData* scan) {
+    pgstat_count_index_scan(scan->indexRelation);
+#if PG_VERSION_NUM >= 180000
+    if (scan->instrument != nullptr) {
+        ++scan->instrument->nsearches;
+    }
+#endif
+}
 
 }  // namespace acer::pg

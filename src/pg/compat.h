@@ -5,8 +5,10 @@
 #include "pg/server.h"
 
 extern "C" {
+#include "access/relscan.h"
 #include "commands/explain.h"
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #if PG_VERSION_NUM >= 180000
@@ -64,11 +66,19 @@ List* OrderingRolesOf(Oid operator_id);
 // Past BTMaxStrategyNumber for <>.
 int StrategyOf(const OrderingRole& role);
 
+// Plans
+
+::Append* MakeAppend(List* plans);
+// Names the range table entries that a pushed-down scan reads, and whose user mapping it takes.
+void SetForeignEntries(ForeignScan* scan, Relids entries, Oid user);
+
 // The executor
 
 // With a count of 0, to the end.
 void RunForward(QueryDesc* query, uint64 count);
 Relation RelationOfEntry(EState* estate, Index entry);
+// For pg_stat_user_indexes and EXPLAIN.
+void CountIndexScan(IndexScanDescData* scan);
 void ExplainPlan(PlannedStmt* plan, ExplainState* explain, const char* text, const instr_time* planning);
 
 // Storage

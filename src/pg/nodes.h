@@ -175,6 +175,16 @@ inline RowExpr* MakeRow(List* values, List* names, Oid type = RECORDOID) {
     return row;
 }
 
+// A target list of copies of the expressions.
+inline List* MakeTargets(const List* expressions) {
+    List* targets = NIL;
+    for (const Expr* expression : Each<Expr>(expressions)) {
+        const auto number = static_cast<AttrNumber>(list_length(targets) + 1);
+        targets = lappend(targets, makeTargetEntry(Copy(expression), number, nullptr, false));
+    }
+    return targets;
+}
+
 // CASE WHEN condition THEN value END
 inline Expr* NullUnless(Expr* condition, Expr* value) {
     CaseWhen* when = makeNode(CaseWhen);

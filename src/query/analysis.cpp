@@ -33,7 +33,20 @@ Pattern ReadPattern(const FuncExpr* recognize) {
     return ParsePatternOnly(text, windowed);
 }
 
-// Comparisons of columns, which raise no error whatever row they are tried on.
+// Whether the references could tell that rows of a gap variable were left out.
+bool Observes(const References& references, const VariableSet& gaps, const Pattern& pattern) {
+    auto sees = [&](const Locator& row) {
+        const bool edge_of_match = row.skip == 0 && row.variables == pattern.Resolve("");
+        return row.anchor != Locator::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
+    };
+    return std::ranges::any_of(references.rows, sees) ||
+           std::ranges::any_of(references.labels, [](const Locator& row) { return row.shift != 0; }) ||
+           std::ranges::any_of(references.aggregates,
+                               [&](const VariableSet& set) { return (set & gaps).any(); });
+}
+
+}  // namespace
+
 bool CannotFail(Expr* term) {
     bool safe = true;
     pg::Walk(term, [&](Node* node) {
@@ -53,20 +66,6 @@ bool CannotFail(Expr* term) {
     });
     return safe;
 }
-
-// Whether the references could tell that rows of a gap variable were left out.
-bool Observes(const References& references, const VariableSet& gaps, const Pattern& pattern) {
-    auto sees = [&](const Locator& row) {
-        const bool edge_of_match = row.skip == 0 && row.variables == pattern.Resolve("");
-        return row.anchor != Locator::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
-    };
-    return std::ranges::any_of(references.rows, sees) ||
-           std::ranges::any_of(references.labels, [](const Locator& row) { return row.shift != 0; }) ||
-           std::ranges::any_of(references.aggregates,
-                               [&](const VariableSet& set) { return (set & gaps).any(); });
-}
-
-}  // namespace
 
 Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.recognize)) {
     Expr* width = nullptr;
@@ -121,6 +120,8 @@ void Analysis::ReadPart(const FuncExpr* part, Expr** width) {
                 break;
             case Marker::kLineage:
                 lineage = value(0);
+                break;
+            case Marker::kTimeZone:
                 break;
             case Marker::kDefine:
                 variable = ReadText(linitial(part->args));

@@ -29,6 +29,9 @@ struct Term {
     bool needs_guard = false;  // it might raise an error if it were tried before the terms written before it
 };
 
+// Whether it only compares columns, and so raises no error on any row. May raise a server error itself.
+bool CannotFail(Expr* term);
+
 class Analysis {
 public:
     explicit Analysis(const PlannedClause& planned);

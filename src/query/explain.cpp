@@ -5,6 +5,7 @@
 
 #include "index/access_method.h"
 #include "pg/compat.h"
+#include "pg/foreign.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 
@@ -198,6 +199,24 @@ void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const 
     if (target.state->analyze) {
         explainer.ShowRun(statistics);
     }
+}
+
+void ExplainShards(PlanState* node, const char* where, ExplainState* explain) {
+    ExplainPropertyText("Matched", where, explain);
+    ExplainOpenGroup("Sent", "Sent", false, explain);
+    for (const ForeignScan* scan : pg::Each<ForeignScan>(pg::RemoteScansIn(node))) {
+        const char* server = GetForeignServer(scan->fs_server)->servername;
+        if (explain->format == EXPLAIN_FORMAT_TEXT) {
+            ExplainPropertyText(psprintf("Sent to %s", quote_identifier(server)), pg::RemoteSqlOf(scan),
+                                explain);
+        } else {
+            ExplainOpenGroup("Query", nullptr, true, explain);
+            ExplainPropertyText("Server", server, explain);
+            ExplainPropertyText("SQL", pg::RemoteSqlOf(scan), explain);
+            ExplainCloseGroup("Query", nullptr, true, explain);
+        }
+    }
+    ExplainCloseGroup("Sent", "Sent", false, explain);
 }
 
 }  // namespace acer

@@ -18,4 +18,8 @@ struct ExplainTarget {
 void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index,
                    const RunStatistics& statistics, int workers);
 
+// Says where a pattern over foreign tables is matched, and what each server is sent. May raise a server
+// error.
+void ExplainShards(PlanState* node, const char* where, ExplainState* explain);
+
 }  // namespace acer

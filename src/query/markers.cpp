@@ -35,6 +35,7 @@ constexpr std::array<Signature, kMarkers> kSignatures = {{
     {"_define", 3},
     {"_position", 2},
     {"_lineage", 1},
+    {"_time_zone", 1},
     {"_output", 1},
     {"_over", 3},
     {"_classifier", 0},

@@ -6,6 +6,10 @@
 #include "query/markers.h"
 #include "query/parallel_plan.h"
 #include "query/scan_node.h"
+#include "query/settings.h"
+#include "query/shard_layout.h"
+#include "query/shard_node.h"
+#include "query/shard_plan.h"
 #include "query/source_filter.h"
 
 extern "C" {
@@ -43,7 +47,7 @@ constexpr double kMatchesPerRow = 0.01;
 // An index spares most of a scan. Saying so also keeps the server from compiling code for a short query.
 constexpr double kIndexCostShare = 0.01;
 
-enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, kWorkers };
+enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, kWorkers, kNoShards };
 enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
 
 create_upper_paths_hook_type previous_hook = nullptr;
@@ -60,8 +64,9 @@ int SoleTable(const Query* query, bool may_be_foreign = false) {
                : 0;
 }
 
-bool IsSoleTable(const PlannerInfo* root, const RelOptInfo* source) {
-    return source->reloptkind == RELOPT_BASEREL && static_cast<int>(source->relid) == SoleTable(root->parse);
+bool IsSoleTable(const PlannerInfo* root, const RelOptInfo* source, bool may_be_foreign = false) {
+    return source->reloptkind == RELOPT_BASEREL &&
+           static_cast<int>(source->relid) == SoleTable(root->parse, may_be_foreign);
 }
 
 bool HasForeignChild(Oid table) {
@@ -99,7 +104,8 @@ Node* AddPosition(const PlannerInfo* root, const FuncExpr* recognize) {
 void FilterForeignSource(const PlannerInfo* root, FuncExpr* recognize) {
     Query* query = root->parse;
     const int index = MarkerOf(query->havingQual) == Marker::kRecognize ? SoleTable(query, true) : 0;
-    if (index == 0 || !HasForeignChild(rt_fetch(index, query->rtable)->relid)) {
+    if (index == 0 || !query_settings.enable_pushdown ||
+        !HasForeignChild(rt_fetch(index, query->rtable)->relid)) {
         return;
     }
     List* outputs = get_tlist_exprs(query->targetList, true);
@@ -135,23 +141,6 @@ bool IsIndexedHeap(const PlannerInfo* root, const RelOptInfo* rel) {
     const bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
     table_close(table, NoLock);
     return is_heap;
-}
-
-// The tables that hold the source's rows, less those that the planner has pruned.
-List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
-    if (!planner_rt_fetch(source->relid, root)->inh) {
-        return list_make1(source);
-    }
-    List* tables = NIL;
-    for (const AppendRelInfo* child : Each<AppendRelInfo>(root->append_rel_list)) {
-        RelOptInfo* rel = root->simple_rel_array[child->child_relid];
-        // The partitions of a pruned partition are given no path at all.
-        if (rel != nullptr && rel->cheapest_total_path != nullptr && !IS_DUMMY_REL(rel) &&
-            !planner_rt_fetch(rel->relid, root)->inh) {
-            tables = lappend(tables, rel);
-        }
-    }
-    return tables;
 }
 
 // Expressions over the source as ones over one of its tables.
@@ -241,14 +230,10 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
     // The server numbers every Var by this list, and finds each _output call in it. It would put a
     // column in the place of any expression that is in the list too, which is why outputs are wrapped.
+    plan->custom_scan_tlist = pg::MakeTargets(list_concat_copy(field(kColumns), field(kOutputCalls)));
     List* outputs = NIL;
-    for (Expr* expression : Each<Expr>(list_concat_copy(field(kColumns), field(kOutputCalls)))) {
-        const auto number = static_cast<AttrNumber>(list_length(plan->custom_scan_tlist) + 1);
-        plan->custom_scan_tlist =
-            lappend(plan->custom_scan_tlist, makeTargetEntry(pg::Copy(expression), number, nullptr, false));
-        if (MarkerOf(expression) == Marker::kOutput) {
-            outputs = lappend(outputs, linitial(As<FuncExpr>(expression)->args));
-        }
+    for (const FuncExpr* call : Each<FuncExpr>(field(kOutputCalls))) {
+        outputs = lappend(outputs, linitial(call->args));
     }
     plan->custom_exprs = list_make3(field(kRecognizeCall), outputs, field(kFilter));
     return &plan->scan.plan;
@@ -256,8 +241,9 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
 const CustomPathMethods kPathMethods = {"MatchRecognize", MakePlan, nullptr};
 
-Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOptInfo* matches) {
-    List* outputs = OutputCalls(root);
+// Gives it its start-up cost, but not its relation.
+CustomPath* MakeLocalPath(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs,
+                          const char* no_shards) {
     List* needed = list_concat_unique(NIL, ColumnsOf(list_make2(recognize, outputs)));
     Path* scan = ScanFor(root, source, needed);
 
@@ -283,22 +269,33 @@ Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOp
         list_make5(makeInteger(list_length(outputs)), ChildTables(root),
                    indexed ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
                    indexed_tables, indexed ? nullptr : makeString(pstrdup(no_index)));
-    plan_private =
-        lappend(plan_private, makeInteger(IsSoleTable(root, source)
-                                              ? PlanWorkers(root, source, list_make2(recognize, outputs))
-                                              : 0));
+    const int workers =
+        IsSoleTable(root, source) ? PlanWorkers(root, source, list_make2(recognize, outputs)) : 0;
+    plan_private = list_concat(
+        plan_private,
+        list_make2(makeInteger(workers), no_shards != nullptr ? makeString(pstrdup(no_shards)) : nullptr));
 
     CustomPath* path = makeNode(CustomPath);
-    path->path.pathtype = T_CustomScan;
-    path->path.parent = matches;
-    path->path.pathtarget = matches->reltarget;
-    path->path.rows = matches->rows = clamp_row_est(scan->rows * kMatchesPerRow);
     path->path.startup_cost = cost;
-    path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
-    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     path->custom_paths = scans;
     path->custom_private = list_make5(recognize, outputs, columns, filter, plan_private);
     path->methods = &kPathMethods;
+    return path;
+}
+
+Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOptInfo* matches) {
+    List* outputs = OutputCalls(root);
+    const ShardChoice shards =
+        IsSoleTable(root, source, true) ? PlanOnShards(root, source, recognize, outputs) : ShardChoice();
+    CustomPath* path = shards.path != nullptr
+                           ? shards.path
+                           : MakeLocalPath(root, source, recognize, outputs, shards.why_not);
+    path->path.pathtype = T_CustomScan;
+    path->path.parent = matches;
+    path->path.pathtarget = matches->reltarget;
+    path->path.rows = matches->rows = clamp_row_est(source->cheapest_total_path->rows * kMatchesPerRow);
+    path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
+    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     return &path->path;
 }
 
@@ -334,6 +331,7 @@ bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source) {
 
 void InstallPlannerHook() {
     RegisterCustomScanMethods(&kPatternScanMethods);
+    RegisterCustomScanMethods(&kGatherMatchesMethods);
     previous_hook = create_upper_paths_hook;
     create_upper_paths_hook = ReplaceGrouping;
 }
@@ -352,6 +350,7 @@ PlannedClause PlannedClause::Read(const CustomScan* plan) {
         .filter = As<List>(lthird(plan->custom_exprs)),
         .no_index = field(kNoIndex) != nullptr ? strVal(field(kNoIndex)) : nullptr,
         .workers = intVal(field(kWorkers)),
+        .no_shards = field(kNoShards) != nullptr ? strVal(field(kNoShards)) : nullptr,
     };
 }
 

@@ -43,9 +43,10 @@ struct PlannedClause {
     Oid table;             // with the next three, valid if `no_index` is null
     List* indexed_tables;  // for Table()
     int unindexed_tables;
-    List* filter;          // the source's own conditions
-    const char* no_index;  // why no index can serve the source
-    int workers;           // the most that it may have; if any, the source is one table without children
+    List* filter;           // the source's own conditions
+    const char* no_index;   // why no index can serve the source
+    int workers;            // the most that it may have; if any, the source is one table without children
+    const char* no_shards;  // if the source has foreign tables, why it is not matched on their servers
 };
 
 }  // namespace acer

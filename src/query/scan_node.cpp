@@ -13,6 +13,7 @@ extern "C" {
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 }
 
@@ -127,6 +128,11 @@ public:
         const pg::MemoryScope scope(CurrentMemoryContext);
         ExplainClause({&node_->ss.ps, ancestors, explain}, analysis_, layout_.index(), statistics_,
                       split_column_ != nullptr ? planned_.workers : 0);
+        if (planned_.no_shards != nullptr) {
+            pg::Call([&] {
+                ExplainShards(&node_->ss.ps, psprintf("here, because %s", planned_.no_shards), explain);
+            });
+        }
     }
 
 private:
@@ -227,13 +233,42 @@ private:
 struct PatternScanState {
     CustomScanState node;
     PatternScan* scan;
+    const char* time_zone;  // that of the server which sent the pattern, if it matters
 };
+
+const char* TimeZoneOf(const CustomScan* plan) {
+    for (const FuncExpr* part : pg::Each<FuncExpr>(ReadParts(PlannedClause::Read(plan).recognize))) {
+        if (MarkerOf(part) == Marker::kTimeZone) {
+            return ReadText(linitial(part->args));
+        }
+    }
+    return nullptr;
+}
+
+// Returns the level to go back to, or 0. After an error the abort does that.
+int EnterTimeZone(const CustomScanState* node) {
+    const char* zone = As<PatternScanState>(node)->time_zone;
+    if (zone == nullptr) {
+        return 0;
+    }
+    const int level = NewGUCNestLevel();
+    set_config_option("timezone", zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    return level;
+}
+
+void LeaveTimeZone(int level) {
+    if (level != 0) {
+        AtEOXact_GUC(true, level);
+    }
+}
 
 PatternScan& ScanOf(void* node) {
     return *static_cast<PatternScanState*>(node)->scan;
 }
 
 void Begin(CustomScanState* node, EState* estate, int flags) {
+    As<PatternScanState>(node)->time_zone = TimeZoneOf(As<CustomScan>(node->ss.ps.plan));
+    const int level = EnterTimeZone(node);
     // Also where an index will serve: starting the source's own scan checks that it can be read.
     List* plans = NIL;
     for (Plan* plan : pg::Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
@@ -245,12 +280,16 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
         const pg::MemoryScope scope(estate->es_query_cxt);
         As<PatternScanState>(node)->scan = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, plans);
     });
+    LeaveTimeZone(level);
 }
 
 TupleTableSlot* Execute(CustomScanState* node) {
-    return ExecScan(
+    const int level = EnterTimeZone(node);
+    TupleTableSlot* row = ExecScan(
         &node->ss, [](ScanState* state) { return pg::Enter([&] { return ScanOf(state).Next(); }); },
         [](ScanState*, TupleTableSlot*) { return true; });
+    LeaveTimeZone(level);
+    return row;
 }
 
 const CustomExecMethods kExecMethods = [] {

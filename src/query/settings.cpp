@@ -23,6 +23,11 @@ void DefineQuerySettings() {
         "acer.max_steps", "Sets the most steps that a search may take without finding a match.",
         "Each row read allows 1000 more. Zero turns the limit off.", &query_settings.max_steps,
         defaults.max_steps, 0, INT_MAX, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("acer.enable_pushdown",
+                             "Enables sending patterns, or their variables' conditions, to foreign servers.",
+                             "When it is off, every row is fetched and matched on this server.",
+                             &query_settings.enable_pushdown, defaults.enable_pushdown, PGC_USERSET,
+                             GUC_EXPLAIN, nullptr, nullptr, nullptr);
 }
 
 }  // namespace acer

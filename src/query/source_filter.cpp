@@ -3,9 +3,11 @@
 #include "pg/memory.h"
 #include "pg/nodes.h"
 #include "query/analysis.h"
+#include "query/shipment.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -22,19 +24,47 @@ bool NeedsPlanning(const Expr* term) {
     return needs;
 }
 
-// It stops at the first that cannot go, which may be the guard of the next.
-List* LeadingTerms(const Analysis& analysis, VariableId variable) {
-    List* leading = NIL;
+// One that cannot be sent would keep the whole condition here. It may be the guard of those after it.
+List* RemoteTerms(const Analysis& analysis, VariableId variable) {
+    List* sent = NIL;
+    bool lacks_guard = false;
     for (const Term& term : analysis.terms) {
         if (!term.masked || term.viewpoint.variable != variable) {
             continue;
         }
-        if (NeedsPlanning(term.expression)) {
-            break;
+        Expr* condition = NeedsPlanning(term.expression) ? nullptr : WithoutPicks(term.expression);
+        if (condition == nullptr || !IsRemoteCondition(condition) ||
+            (lacks_guard && !CannotFail(term.expression))) {
+            lacks_guard = true;
+        } else {
+            sent = list_concat(sent, make_ands_implicit(condition));
         }
-        leading = list_concat(leading, make_ands_implicit(WithoutPicks(term.expression)));
     }
-    return leading;
+    return sent;
+}
+
+// A gap's own bound is ignored only if the window implies it. That may cease to hold while the plan is kept:
+// a day's length depends on the time zone, and a stable function on anything.
+bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
+    int conditions = 0;
+    bool varies = false;
+    pg::Walk(recognize, [&](Node* node) {
+        if (MarkerOf(node) == Marker::kDefine) {
+            ++conditions;
+        } else if (const auto* constant = pg::As<Const>(node); IsA(node, Const)) {
+            const ::Interval* span = constant->consttype == INTERVALOID && !constant->constisnull
+                                         ? DatumGetIntervalP(constant->constvalue)
+                                         : nullptr;
+            varies |= span != nullptr && (span->day != 0 || span->month != 0) &&
+                      getBaseType(pg::TypeOf(analysis.order_by[0].value)) == TIMESTAMPTZOID;
+        } else if (MarkerOf(node) == Marker::kNone &&
+                   (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
+                    IsA(node, SQLValueFunction))) {
+            varies |= !contain_var_clause(node);
+        }
+        return true;
+    });
+    return varies && conditions > std::ssize(analysis.terms);
 }
 
 }  // namespace
@@ -45,17 +75,16 @@ Expr* SourceFilterOf(FuncExpr* recognize, List* outputs) {
     clause.outputs = outputs;
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis(clause);
-    // Without ORDER BY the order is that of arrival, which a condition can change by the plan that it leads
-    // to.
-    // Whether a gap can be jumped may depend on the time zone, and a plan can outlive that.
-    if (analysis.pattern().strategy == Strategy::kContiguous || !analysis.sufficient ||
-        analysis.sufficient->none() || analysis.order_by.empty()) {
+    // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
+    if (!analysis.sufficient || analysis.sufficient->none() || analysis.order_by.empty() ||
+        (analysis.pattern().strategy == Strategy::kContiguous &&
+         pg::Call([&] { return GapsMayComeBack(analysis, recognize); }))) {
         return nullptr;
     }
     return pg::Call([&]() -> Expr* {
         List* ways = NIL;
         for (const VariableId variable : Members(*analysis.sufficient)) {
-            List* terms = LeadingTerms(analysis, variable);
+            List* terms = RemoteTerms(analysis, variable);
             if (terms == NIL) {
                 return nullptr;
             }

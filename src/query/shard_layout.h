@@ -1,0 +1,20 @@
+// Finds out whether each PARTITION BY group of a source lies on one shard. It trusts the bounds of foreign
+// partitions, as the planner does. Everything here may raise a server error.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace acer {
+
+// The RelOptInfos of the tables that hold a source's rows, less those that the planner has pruned.
+List* LiveTables(const PlannerInfo* root, RelOptInfo* source);
+
+// Divides those tables into lists, each of one server, such that rows that are equal in `keys` lie in one
+// list. NIL if that cannot be done.
+List* DivideByKeys(PlannerInfo* root, RelOptInfo* source, List* keys);
+
+}  // namespace acer

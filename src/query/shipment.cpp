@@ -1,0 +1,272 @@
+#include "query/shipment.h"
+
+#include <array>
+
+#include "pg/nodes.h"
+#include "query/markers.h"
+
+extern "C" {
+#include "catalog/dependency.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// Their text depends on no setting.
+constexpr std::array<Oid, 11> kPlainTypes = {BOOLOID, INT2OID,    INT4OID,   INT8OID,  NUMERICOID, UUIDOID,
+                                             TEXTOID, VARCHAROID, BPCHAROID, JSONBOID, UNKNOWNOID};
+// These are stable only because they write their arguments as text.
+constexpr std::array<std::string_view, 7> kWriters = {
+    "array_to_string",    "concat",  "concat_ws", "format", "jsonb_build_array",
+    "jsonb_build_object", "to_jsonb"};
+
+bool IsBuiltIn(Oid object) {
+    return object < FirstGenbkiObjectId;
+}
+
+Oid ElementOrSelf(Oid type) {
+    return OidIsValid(get_element_type(type)) ? get_element_type(type) : type;
+}
+
+bool IsPlain(Oid type) {
+    return std::ranges::count(kPlainTypes, ElementOrSelf(type)) > 0;
+}
+
+bool HasZone(Oid type) {
+    return type == TIMESTAMPTZOID || type == TIMETZOID;
+}
+
+// now() and its like.
+bool IsCurrentTime(const Node* node) {
+    if (IsA(node, SQLValueFunction)) {
+        return pg::TypeOf(node) != NAMEOID;
+    }
+    const auto* call = As<FuncExpr>(node);
+    return IsA(node, FuncExpr) && IsBuiltIn(call->funcid) && call->args == NIL &&
+           call->funcresulttype == TIMESTAMPTZOID && func_volatile(call->funcid) == PROVOLATILE_STABLE;
+}
+
+// The planner can simplify CASE x WHEN y into a form that has no text.
+bool CanBeWritten(const CaseExpr* choice) {
+    for (const CaseWhen* when : Each<CaseWhen>(choice->arg != nullptr ? choice->args : NIL)) {
+        const auto* test = As<OpExpr>(when->expr);
+        if (!IsA(test, OpExpr) || list_length(test->args) != 2 ||
+            !IsA(strip_implicit_coercions(As(linitial(test->args))), CaseTestExpr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+class Inspector {
+public:
+    explicit Inspector(Shipment& shipment) : shipment_(shipment) {}
+
+    void Inspect(Node* node) {
+        if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, CaseWhen)) {
+            return;
+        }
+        if (IsA(node, SortGroupClause)) {
+            const auto* key = As<SortGroupClause>(node);
+            return InspectOperator(OidIsValid(key->sortop) ? key->sortop : key->eqop, NIL);
+        }
+        InspectKind(node);
+        if (shipment_.obstacle == nullptr) {
+            InspectType(exprType(node));
+            if (!IsBuiltIn(exprCollation(node))) {
+                Refuse(psprintf("it uses collation \"%s\"", get_collation_name(exprCollation(node))));
+            }
+        }
+    }
+
+private:
+    void Refuse(const char* why) {
+        shipment_.obstacle = shipment_.obstacle != nullptr ? shipment_.obstacle : why;
+    }
+
+    // False if it is a user's own.
+    bool MayBeOnShard(Oid catalog, Oid object) {
+        if (IsBuiltIn(object)) {
+            return true;
+        }
+        const Oid extension = getExtensionOfObject(catalog, object);
+        if (OidIsValid(extension)) {
+            shipment_.extensions = list_append_unique_oid(shipment_.extensions, extension);
+        }
+        return OidIsValid(extension);
+    }
+
+    void InspectType(Oid type) {
+        const Oid element = ElementOrSelf(type);
+        const std::string_view name = format_type_be(element);
+        shipment_.needs_time_zone |= HasZone(element);
+        if (type_is_enum(element)) {
+            shipment_.enums = list_append_unique_oid(shipment_.enums, element);
+        } else if ((get_typtype(element) == TYPTYPE_PSEUDO && element != UNKNOWNOID) ||
+                   (IsBuiltIn(element) && name.starts_with("reg")) ||
+                   !MayBeOnShard(TypeRelationId, element)) {
+            Refuse(psprintf("it uses type %s", name.data()));
+        }
+    }
+
+    void InspectCall(Oid function, const List* arguments) {
+        const std::string_view name = get_func_name(function);
+        bool has_zone = HasZone(get_func_rettype(function));
+        bool are_plain = true;
+        for (const Node* argument : Each(arguments)) {
+            has_zone |= HasZone(pg::TypeOf(argument));
+            are_plain &= IsPlain(pg::TypeOf(argument));
+        }
+        const bool is_writer = std::ranges::count(kWriters, name) > 0;
+        const bool depends_on_zone_alone = has_zone && get_func_nargs(function) > 0 &&
+                                           !IsPolymorphic(function) && !name.starts_with("to_") &&
+                                           !name.starts_with("pg_");
+        const char volatility = func_volatile(function);
+        const bool is_repeatable =
+            volatility == PROVOLATILE_IMMUTABLE || (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) &&
+                                                    (is_writer ? are_plain : depends_on_zone_alone));
+        if (!is_repeatable || !MayBeOnShard(ProcedureRelationId, function)) {
+            Refuse(psprintf("it calls %s()", name.data()));
+        }
+    }
+
+    static bool IsPolymorphic(Oid function) {
+        Oid* types = nullptr;
+        int count = 0;
+        get_func_signature(function, &types, &count);
+        return std::any_of(types, types + count,
+                           [](Oid type) { return get_typtype(type) == TYPTYPE_PSEUDO; });
+    }
+
+    void InspectOperator(Oid id, const List* arguments) {
+        InspectCall(get_opcode(id), arguments);
+        if (!MayBeOnShard(OperatorRelationId, id)) {
+            Refuse(psprintf("it uses operator %s", get_opname(id)));
+        }
+    }
+
+    void InspectCastByText(const CoerceViaIO* cast) {
+        Oid input = InvalidOid;
+        Oid parameter = InvalidOid;
+        getTypeInputInfo(cast->resulttype, &input, &parameter);
+        const Oid from = pg::TypeOf(cast->arg);
+        if (!(IsPlain(from) || type_is_enum(from)) || func_volatile(input) != PROVOLATILE_IMMUTABLE) {
+            Refuse(psprintf("it casts %s to %s", format_type_be(from), format_type_be(cast->resulttype)));
+        }
+    }
+
+    void InspectKind(Node* node) {
+        if (MarkerOf(node) != Marker::kNone) {
+            if (MarkerOf(node) == Marker::kLineage) {
+                Refuse("its rows are uncertain");
+            }
+            return;
+        }
+        switch (nodeTag(node)) {
+            case T_Var:
+                if (As<Var>(node)->varattno <= 0) {
+                    Refuse("it reads a whole row or a system column");
+                } else {
+                    shipment_.columns = bms_add_member(shipment_.columns, As<Var>(node)->varattno);
+                }
+                return;
+            case T_FuncExpr:
+                return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
+            case T_Aggref:
+                return InspectCall(As<Aggref>(node)->aggfnoid, NIL);
+            case T_OpExpr:
+            case T_DistinctExpr:
+            case T_NullIfExpr:
+                return InspectOperator(As<OpExpr>(node)->opno, As<OpExpr>(node)->args);
+            case T_ScalarArrayOpExpr:
+                return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
+            case T_CoerceViaIO:
+                return InspectCastByText(As<CoerceViaIO>(node));
+            case T_RelabelType: {
+                // What the planner makes of COLLATE, which would be lost from the text.
+                const Oid before = exprCollation(As(As<RelabelType>(node)->arg));
+                if (OidIsValid(before) && OidIsValid(exprCollation(node)) && before != exprCollation(node)) {
+                    Refuse("it has a COLLATE clause");
+                }
+                return;
+            }
+            case T_CaseExpr:
+                return Refuse(CanBeWritten(As<CaseExpr>(node)) ? nullptr
+                                                               : "it has a CASE that cannot be sent");
+            case T_ArrayExpr:
+            case T_BoolExpr:
+            case T_BooleanTest:
+            case T_CaseTestExpr:
+            case T_CoalesceExpr:
+            case T_Const:
+            case T_MinMaxExpr:
+            case T_NullTest:
+            case T_Param:
+            case T_SubscriptingRef:
+                return;
+            case T_SubLink:
+            case T_SubPlan:
+            case T_AlternativeSubPlan:
+                return Refuse("it has a subquery");
+            default:
+                return Refuse("it has a kind of expression that cannot be sent");
+        }
+    }
+
+    Shipment& shipment_;
+};
+
+}  // namespace
+
+Expr* Shipment::AddParameter(Expr* value) {
+    Param* parameter = makeNode(Param);
+    parameter->paramkind = PARAM_EXTERN;
+    parameter->paramid = pg::Intern(&parameters, value) + 1;
+    parameter->paramtype = pg::TypeOf(value);
+    parameter->paramcollid = get_typcollation(parameter->paramtype);
+    parameter->paramtypmod = parameter->location = -1;
+    // The cast is how the other server learns the type.
+    return As<Expr>(makeRelabelType(As<Expr>(parameter), parameter->paramtype, -1, exprCollation(As(value)),
+                                    COERCE_EXPLICIT_CAST));
+}
+
+List* Shipment::Add(List* expressions) {
+    List* copies = pg::Rebuild(expressions, [&](Node* node) -> const void* {
+        if (IsA(node, Var)) {
+            const auto* column = As<Var>(node);
+            return makeVar(1, column->varattno, column->vartype, column->vartypmod, column->varcollid, 0);
+        }
+        return IsA(node, Param) || IsCurrentTime(node) ? AddParameter(As<Expr>(node)) : nullptr;
+    });
+    Inspector inspector(*this);
+    pg::Walk(copies, [&](Node* node) {
+        if (obstacle == nullptr) {
+            inspector.Inspect(node);
+        }
+        return obstacle == nullptr;
+    });
+    return copies;
+}
+
+bool IsRemoteCondition(Expr* condition) {
+    Shipment shipment;
+    shipment.Add(list_make1(condition));
+    bool is_remote =
+        shipment.obstacle == nullptr && shipment.enums == NIL && !contain_mutable_functions(As(condition));
+    pg::Walk(condition, [&](Node* node) {
+        return is_remote &= !IsA(node, CoerceViaIO) && !IsA(node, CoalesceExpr) && !IsA(node, MinMaxExpr) &&
+                            !IsA(node, NullIfExpr) && !IsA(node, BooleanTest);
+    });
+    return is_remote;
+}
+
+}  // namespace acer
