@@ -42,7 +42,8 @@ def run(bench: Bench) -> None:
     rows = QUICK_ROWS if bench.quick else min(bench.rows or FULL_ROWS, FULL_ROWS)
     bench.progress.show(f"loading {rows:,} events twice", is_slow=not bench.quick)
     bench.run(*load("cards", events(rows)),
-              *(f"CREATE TABLE {name} ({COLUMNS}) PARTITION BY LIST ({key})" for name, key in PARENTS.items()))
+              *(f"CREATE TABLE {name} ({COLUMNS}) PARTITION BY LIST ({key})"
+                for name, key in PARENTS.items()))
     with shards_of(bench.database, SHARDS, "shared_buffers = 512MB", "work_mem = 256MB", "jit = off",
                    "max_parallel_workers_per_gather = 0", "autovacuum = off") as shards:
         for number, shard in enumerate(shards):

@@ -36,7 +36,8 @@ def test_shards_use_their_indexes(cluster):
     cluster.load()
     [sent] = cluster.shown("Sent to shard0", PAIRS)
     cluster.there[0].run(f"PREPARE sent AS {sent}")
-    assert any("Index: events_0_kind_ts_idx" in line for line in cluster.there[0].run("EXPLAIN EXECUTE sent('UTC')"))
+    plan = cluster.there[0].run("EXPLAIN EXECUTE sent('UTC')")
+    assert any("Index: events_0_kind_ts_idx" in line for line in plan), plan
 
 
 def test_contiguous_patterns_keep_their_ties(cluster):
@@ -45,7 +46,8 @@ def test_contiguous_patterns_keep_their_ties(cluster):
         PARTITION BY card ORDER BY date_trunc('day', ts) DESC
         MEASURES CLASSIFIER() AS c, MATCH_NUMBER() AS n, RUNNING sum(amount) AS s,
                  FINAL string_agg(DISTINCT id::text, ',' ORDER BY id::text) FILTER (WHERE kind <> 'x') AS ids
-        ALL ROWS PER MATCH WITH UNMATCHED ROWS PATTERN (S UP{2,}) DEFINE UP AS amount > PREV(amount))""", PUSHED)
+        ALL ROWS PER MATCH WITH UNMATCHED ROWS
+        PATTERN (S UP{2,}) DEFINE UP AS amount > PREV(amount))""", PUSHED)
 
 
 def test_groups_across_shards_fetch_candidates(cluster):
@@ -133,8 +135,9 @@ def test_values_of_this_server_go_along(cluster):
     cluster.load()
     cluster.run("SET datestyle = 'SQL, DMY'")
     cluster.run("SET intervalstyle = sql_standard")
-    cluster.check(with_term("amount > $1 AND ts > $2 + '-1 day -2 hours'"), PUSHED, "100", "timestamptz '2026-03-05'")
-    cluster.check(with_term("ts < now() + interval '1000 years' AND ts::date <> current_date - 99999"), PUSHED)
+    cluster.check(with_term("amount > $1 AND ts > $2 + '-1 day -2 hours'"), PUSHED,
+                  "100", "timestamptz '2026-03-05'")
+    cluster.check(with_term("ts < now() + '1000 years' AND ts::date <> current_date - 99999"), PUSHED)
     cluster.check(with_term("amount > (SELECT avg(amount) FROM whole)"), PUSHED)
     # Each run but the last is abandoned with fetches under way.
     cluster.run("ALTER SERVER shard0 OPTIONS (fetch_size '2')")
@@ -145,7 +148,8 @@ def test_values_of_this_server_go_along(cluster):
 
 def test_two_scans_share_a_connection(cluster):
     cluster.load(("HASH (card)", [f"FOR VALUES WITH (MODULUS 4, REMAINDER {i})" for i in range(4)]))
-    cluster.check(f"SELECT n, m.*, (SELECT kind FROM events WHERE id = m.b) FROM generate_series(0, 650, 50) AS n, "
+    cluster.check(f"SELECT n, m.*, (SELECT kind FROM events WHERE id = m.b) "
+                  f"FROM generate_series(0, 650, 50) AS n, "
                   f"LATERAL ({with_term('amount > n')} LIMIT 3) AS m", PUSHED)
     cluster.run("BEGIN")
     for table in "events", "whole":
@@ -156,7 +160,8 @@ def test_two_scans_share_a_connection(cluster):
 
 def test_what_means_something_else_there_stays(cluster):
     cluster.load()
-    cluster.run("CREATE FUNCTION mine(int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 > 9; END'")
+    cluster.run("CREATE FUNCTION mine(int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql "
+                "AS 'BEGIN RETURN $1 > 9; END'")
     for statement, why in [(with_term("mine(id)"), "calls mine()"),
                            (with_term("random() < 2"), "calls random()"),
                            (with_term("id NOT IN (SELECT id FROM whole WHERE id < 99)"), "subquery"),
@@ -167,8 +172,9 @@ def test_what_means_something_else_there_stays(cluster):
                            (with_measure("current_user"), "cannot be sent"),
                            (with_measure("'pg_class'::regclass"), "type regclass")]:
         cluster.check(statement, why)
-    for measure in ["CASE A.kind WHEN 'a' THEN 1 END", "concat(A.id, B.kind)", "(array_agg(id))[2]", "1", "NULL",
-                    "array_to_string(array_agg(CLASSIFIER()), '')", "greatest(A.amount, 5)", "A.amount::float8 / 7"]:
+    for measure in ["CASE A.kind WHEN 'a' THEN 1 END", "concat(A.id, B.kind)", "(array_agg(id))[2]", "1",
+                    "NULL", "array_to_string(array_agg(CLASSIFIER()), '')", "greatest(A.amount, 5)",
+                    "A.amount::float8 / 7"]:
         cluster.check(with_measure(measure), PUSHED)
 
 

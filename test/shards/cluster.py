@@ -10,8 +10,10 @@ BY_TIME = "RANGE (id)", ["FOR VALUES FROM (MINVALUE) TO (1500)", "FOR VALUES FRO
 
 COLUMNS = "id integer, card integer, kind text, ts timestamptz, amount numeric(8, 2)"
 # The times pass New York's change to summer time.
-ROWS = """SELECT i, nullif(hashint4(i) & 15, 15), (ARRAY['a', 'b', 'c', 'x', 'x'])[1 + (hashint4(-i) & 255) % 5],
-                 timestamptz '2026-03-01 00:00+00' + i / 2 * interval '15 min', (hashint8(i * 7) & 65535) / 100.0
+ROWS = """SELECT i, nullif(hashint4(i) & 15, 15),
+                 (ARRAY['a', 'b', 'c', 'x', 'x'])[1 + (hashint4(-i) & 255) % 5],
+                 timestamptz '2026-03-01 00:00+00' + i / 2 * interval '15 min',
+                 (hashint8(i * 7) & 65535) / 100.0
           FROM generate_series(1, 3000) AS i"""
 PAIRS = """SELECT * FROM events MATCH_RECOGNIZE (
     PARTITION BY card ORDER BY ts, id MEASURES A.id AS a, B.id AS b SKIP TILL NEXT MATCH

@@ -7,7 +7,8 @@ from psql import Psql, SqlError, literal
 
 PATIENCE = 60
 EXPONENTIAL = """SELECT * FROM events MATCH_RECOGNIZE (
-    PARTITION BY card ORDER BY ts, id MEASURES count(*) AS n SKIP TILL ANY MATCH PATTERN (A+) DEFINE A AS id > 0)"""
+    PARTITION BY card ORDER BY ts, id MEASURES count(*) AS n
+    SKIP TILL ANY MATCH PATTERN (A+) DEFINE A AS id > 0)"""
 
 
 def await_value(connection, query, expected):
