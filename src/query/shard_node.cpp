@@ -3,6 +3,7 @@
 // to the end under a LIMIT.
 #include "query/shard_node.h"
 
+#include "pg/compat.h"
 #include "pg/foreign.h"
 #include "pg/nodes.h"
 #include "query/explain.h"
