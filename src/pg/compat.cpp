@@ -339,6 +339,15 @@ void VacuumDelayPoint() {
 
 #endif
 
+List* WithGroupedExpressions([[maybe_unused]] Query* query, List* expressions) {
+#if PG_VERSION_NUM >= 180000
+    if (query->hasGroupRTE) {
+        return As<List>(flatten_group_exprs(nullptr, query, As(expressions)));
+    }
+#endif
+    return expressions;
+}
+
 Append* MakeAppend(List* plans) {
     Append* append = makeNode(Append);
     append->appendplans = plans;

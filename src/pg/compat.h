@@ -49,6 +49,8 @@ void MakeInnerJoin(Query* query, JoinExpr* join);
 List* ColumnsOfEntry(RangeTblEntry* entry, int number);
 // The numbers of the entries that are scanned.
 Relids ScannedEntries(const Query* query);
+// From 18 on, whatever equals a grouped expression is a Var until the planner has simplified HAVING.
+List* WithGroupedExpressions(Query* query, List* expressions);
 // Expressions over a parent as ones over a table beneath it.
 List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions);
 List* VarsOfItem(ParseState* parser, ParseNamespaceItem* item, List** names);

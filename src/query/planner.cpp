@@ -108,7 +108,8 @@ void FilterForeignSource(const PlannerInfo* root, FuncExpr* recognize) {
         !HasForeignChild(rt_fetch(index, query->rtable)->relid)) {
         return;
     }
-    List* outputs = get_tlist_exprs(query->targetList, true);
+    List* outputs = pg::WithGroupedExpressions(query, get_tlist_exprs(query->targetList, true));
+    recognize = linitial_node(FuncExpr, pg::WithGroupedExpressions(query, list_make1(recognize)));
     Expr* filter = pg::Enter([&] { return SourceFilterOf(recognize, outputs); });
     query->jointree->quals =
         As(list_concat_unique(As<List>(query->jointree->quals), make_ands_implicit(filter)));
