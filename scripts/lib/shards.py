@@ -4,6 +4,7 @@ Their files lie beside its socket, so they go with its scratch directory.
 """
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -45,6 +46,10 @@ class Shard:
     def crash(self) -> None:
         self._run("pg_ctl", "stop", "--mode=immediate")
 
+    def remove(self) -> None:
+        self.crash()
+        shutil.rmtree(self._private / self.name)
+
     def connect(self) -> Psql:
         return Psql(PGPORT=str(self.port))
 
@@ -57,7 +62,7 @@ def shards_of(database: Psql, count: int, *settings: str) -> Iterator[list[Shard
         shards = [Shard(f"shard{number}", list(settings)) for number in range(count)]
         for shard in shards:
             shard.start()
-            stack.callback(shard.crash)
+            stack.callback(shard.remove)
             with shard.connect() as remote:
                 remote.run(f"ALTER ROLE postgres PASSWORD {literal(shard.password)}")
                 remote.run("CREATE EXTENSION acer")
