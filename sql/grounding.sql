@@ -19,6 +19,17 @@ SELECT p('EXISTS (SELECT FROM parted a, parted b WHERE a.k < b.k)') AS "0.1",
        p('EXISTS (SELECT FROM parted a LEFT JOIN parted b ON b.k > a.k WHERE a.k = 1 AND b.k IS NULL)') AS "0.4";
 SELECT p('EXISTS (SELECT FROM part_1)');
 
+-- Nor is a child by inheritance read as certain, whichever of its ancestors is uncertain.
+CREATE TABLE labelled (label text);
+CREATE TABLE doubted (probability float8);
+CREATE TABLE heir () INHERITS (labelled, doubted);
+CREATE TABLE late_heir () INHERITS (heir);
+INSERT INTO late_heir VALUES ('a', 0.5);
+SELECT acer.declare_uncertain('doubted');
+SELECT p('EXISTS (SELECT FROM heir)');
+SELECT p('EXISTS (SELECT FROM late_heir)');
+DROP TABLE late_heir, heir, doubted, labelled;
+
 -- Two scans of a view see the same events, whether or not its rows have places. Equal rows are two events.
 CREATE TABLE scores (k int, score int);
 INSERT INTO scores VALUES (1, 50), (1, 50), (2, 20);

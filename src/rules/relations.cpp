@@ -1,13 +1,17 @@
 #include "rules/relations.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -42,6 +46,27 @@ void CheckRelationExists(Oid relation) {
 const char* QualifiedName(Oid relation) {
     const FormData_pg_class form = ClassOf(relation);
     return quote_qualified_identifier(get_namespace_name(form.relnamespace), NameStr(form.relname));
+}
+
+// get_partition_ancestors() would follow only the first parent of each.
+List* AncestorsOf(Oid relation) {
+    Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+    List* tables = list_make1_oid(relation);
+    for (int i = 0; i < list_length(tables); ++i) {
+        ScanKeyData key;
+        ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+                    ObjectIdGetDatum(list_nth_oid(tables, i)));
+        SysScanDesc scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
+        while (HeapTuple tuple = systable_getnext(scan)) {
+            const auto* link = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple));
+            if (!link->inhdetachpending) {
+                tables = list_append_unique_oid(tables, link->inhparent);
+            }
+        }
+        systable_endscan(scan);
+    }
+    table_close(inherits, AccessShareLock);
+    return list_delete_first(tables);
 }
 
 Oid OwnerOf(Oid relation) {

@@ -11,6 +11,9 @@ void CheckRelationExists(Oid relation);
 // Quoted, for use in SQL.
 const char* QualifiedName(Oid relation);
 
+// The OIDs of all the tables that it is a partition or a child of, the nearest first. Takes no locks.
+List* AncestorsOf(Oid relation);
+
 Oid OwnerOf(Oid relation);
 void CheckOwner(Oid relation);
 // Locks a relation that the current user owns, until the transaction ends.

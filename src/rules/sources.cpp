@@ -3,11 +3,11 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "rules/query_tree.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
@@ -233,8 +233,7 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
 
 // Its rows would be certain, or other events than they are when read through the parent.
 void Sources::CheckNoChild(Oid relation) const {
-    List* ancestors =
-        OidIsValid(relation) && has_superclass(relation) ? get_partition_ancestors(relation) : NIL;
+    List* ancestors = OidIsValid(relation) ? AncestorsOf(relation) : NIL;
     for (int i = 0; i < list_length(ancestors); ++i) {
         const Oid parent = list_nth_oid(ancestors, i);
         if (rules_.DeclarationOf(parent) != nullptr || rules_.IsDerived(parent)) {
