@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "pg/nodes.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -32,7 +33,7 @@ int64_t ReadDistance(Node* written) {
     const int location = exprLocation(written);
     const Oid type = exprType(written);
     Node* distance =
-        type == INT2OID || type == INT4OID || type == INT8OID || type == UNKNOWNOID
+        IsInteger(type) || type == UNKNOWNOID
             ? eval_const_expressions(nullptr, coerce_to_specific_type(nullptr, written, INT8OID, ""))
             : written;
     const auto* constant = As<Const>(distance);

@@ -1,10 +1,12 @@
 #include "query/distance.h"
 
 #include "pg/nodes.h"
-#include "query/window.h"
+#include "query/markers.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
@@ -72,6 +74,22 @@ Expr* EpochArgument(const Expr* expression) {
     const bool is_epoch = field != nullptr && IsA(field, Const) && !field->constisnull &&
                           pg_strcasecmp(TextDatumGetCString(field->constvalue), "epoch") == 0;
     return is_epoch ? value : nullptr;
+}
+
+Const* EvaluateIfConstant(Expr* expression) {
+    if (IsA(expression, Const)) {
+        return As<Const>(expression);
+    }
+    bool constant = true;
+    pg::Walk(expression, [&](Node* node) {
+        return constant &= !IsA(node, Var) && !IsA(node, Param) && !IsA(node, SubLink) &&
+                           !IsA(node, SubPlan) && !IsA(node, Aggref) && !IsA(node, WindowFunc) &&
+                           !IsA(node, GroupingFunc) && MarkerOf(node) == Marker::kNone;
+    });
+    if (!constant || contain_volatile_functions(As(expression)) || expression_returns_set(As(expression))) {
+        return nullptr;
+    }
+    return As<Const>(evaluate_expr(expression_planner(expression), pg::TypeOf(expression), -1, InvalidOid));
 }
 
 Const* ValueOf(const void* expression) {

@@ -21,7 +21,9 @@ Expr* ArgumentOf(const Expr* expression, std::initializer_list<Oid> functions);
 Expr* Uncast(const void* expression);
 // The x of extract(epoch FROM x), or null.
 Expr* EpochArgument(const Expr* expression);
-// Null unless it is the same throughout the statement, and not null.
+// The expression's value, if it is the same throughout the statement; else null.
+Const* EvaluateIfConstant(Expr* expression);
+// The same, but null also for a null value.
 Const* ValueOf(const void* expression);
 
 // An expression that measures from one time to another: greater - lesser is its value times `unit`, give

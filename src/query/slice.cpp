@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "pg/nodes.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -14,11 +15,6 @@ namespace {
 // Where rows need a sort, every process reads them all. That pays only if one in so many is kept.
 constexpr int64_t kMostReadPerRowKept = 10;
 constexpr double kHuge = 0x1p62;
-
-bool IsIntegerAtHeart(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == DATEOID || type == TIMESTAMPOID ||
-           type == TIMESTAMPTZOID;
-}
 
 // Whether a match depends on nothing but the rows from its start to the end of its window.
 bool MatchesAreLocal(const Analysis& analysis) {
@@ -42,7 +38,7 @@ Expr* Slice::KeyOf(const Analysis& analysis) {
     // Under WITHIN no match has a row without a time, so no slice needs those.
     const SortKey& time = analysis.order_by[0];
     const MatchWindow& window = analysis.windows[0];
-    const bool fits = !time.descending && IsIntegerAtHeart(pg::TypeOf(time.value)) && window.has_width() &&
+    const bool fits = !time.descending && IsCounted(pg::TypeOf(time.value)) && window.has_width() &&
                       window.span().value_or(INFINITY) < kHuge;
     return fits ? time.value : nullptr;
 }

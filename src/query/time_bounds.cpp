@@ -5,7 +5,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/distance.h"
-#include "query/window.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -91,7 +91,7 @@ private:
                                              ? SpanOfSum(type, constant)
                                              : SpanOfDifference(distance.plain ? type : INT8OID, constant);
         // Other times round, and can be NaN, which is greater than any bound.
-        const bool counted = type != FLOAT4OID && type != FLOAT8OID && type != NUMERICOID;
+        const bool counted = IsCounted(type);
         if (!span || (form == Form::kAtLeast && !counted)) {
             return false;
         }

@@ -4,14 +4,14 @@
 
 #include "base/error.h"
 #include "pg/nodes.h"
+#include "query/distance.h"
 #include "query/markers.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "access/nbtree.h"
-#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/float.h"
@@ -27,21 +27,6 @@ namespace {
 
 using pg::As;
 
-constexpr double kDay = USECS_PER_DAY;
-constexpr double kLargestExact = 0x1p53;
-
-bool IsInteger(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-bool IsTimestamp(Oid type) {
-    return type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
-bool IsNumber(Oid type) {
-    return IsInteger(type) || type == FLOAT4OID || type == FLOAT8OID || type == NUMERICOID;
-}
-
 // The type of WITHIN's width for a key, or none. Integer keys take fractions too, unlike a RANGE frame.
 Oid WidthType(Oid key_type) {
     if (IsNumber(key_type)) {
@@ -50,35 +35,6 @@ Oid WidthType(Oid key_type) {
     const bool is_time = IsTimestamp(key_type) || key_type == DATEOID || key_type == TIMEOID ||
                          key_type == TIMETZOID || key_type == INTERVALOID;
     return is_time ? INTERVALOID : InvalidOid;
-}
-
-int64_t ToInteger(Oid type, Datum value) {
-    return type == INT2OID                      ? DatumGetInt16(value)
-           : type == INT4OID || type == DATEOID ? DatumGetInt32(value)
-                                                : DatumGetInt64(value);
-}
-
-double Microseconds(const Interval* interval, int days_in_month) {
-    return (static_cast<double>(interval->month) * days_in_month + interval->day) * kDay +
-           static_cast<double>(interval->time);
-}
-
-std::optional<Span> SpanOfNumber(const Const* amount) {
-    const double value = IsNumber(amount->consttype) ? ToDouble(amount->consttype, amount->constvalue) : NAN;
-    if (!std::isfinite(value)) {
-        return std::nullopt;
-    }
-    const bool whole = IsInteger(amount->consttype) ||
-                       (amount->consttype == NUMERICOID &&
-                        DatumGetInt32(DirectFunctionCall1(numeric_min_scale, amount->constvalue)) == 0);
-    return Span{value, whole && std::abs(value) < kLargestExact};
-}
-
-std::optional<Span> Padded(std::optional<Span> span) {
-    if (span && !span->exact) {
-        span->most += std::abs(span->most) * 0x1p-20;
-    }
-    return span;
 }
 
 Const* EvaluateWidth(Expr* width) {
@@ -106,22 +62,6 @@ Const* EvaluateWidth(Expr* width) {
 
 }  // namespace
 
-Const* EvaluateIfConstant(Expr* expression) {
-    if (IsA(expression, Const)) {
-        return As<Const>(expression);
-    }
-    bool constant = true;
-    pg::Walk(expression, [&](Node* node) {
-        return constant &= !IsA(node, Var) && !IsA(node, Param) && !IsA(node, SubLink) &&
-                           !IsA(node, SubPlan) && !IsA(node, Aggref) && !IsA(node, WindowFunc) &&
-                           !IsA(node, GroupingFunc) && MarkerOf(node) == Marker::kNone;
-    });
-    if (!constant || contain_volatile_functions(As(expression)) || expression_returns_set(As(expression))) {
-        return nullptr;
-    }
-    return As<Const>(evaluate_expr(expression_planner(expression), pg::TypeOf(expression), -1, InvalidOid));
-}
-
 Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width) {
     const int location = exprLocation(width);
     const Oid wanted = WidthType(getBaseType(key_type));
@@ -145,50 +85,6 @@ Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width) {
     assign_expr_collations(parser, width);
     EvaluateWidth(As<Expr>(width));
     return width;
-}
-
-double ToDouble(Oid type, Datum value) {
-    switch (type) {
-        case FLOAT4OID:
-            return DatumGetFloat4(value);
-        case FLOAT8OID:
-            return DatumGetFloat8(value);
-        case NUMERICOID:
-            return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
-        default:
-            return static_cast<double>(ToInteger(type, value));
-    }
-}
-
-bool HasTimeUnit(Oid type) {
-    return IsNumber(type) || IsTimestamp(type) || type == DATEOID;
-}
-
-std::optional<Span> SpanOfSum(Oid key_type, const Const* amount) {
-    if (amount->consttype != INTERVALOID) {
-        return IsTimestamp(key_type) ? std::nullopt : Padded(SpanOfNumber(amount));
-    }
-    const Interval* interval = DatumGetIntervalP(amount->constvalue);
-    Span span{Microseconds(interval, interval->month > 0 ? 31 : 28), interval->month == 0};
-    // A month that is cut short at its end moves a time back by up to three days.
-    span.most += interval->month != 0 ? 3 * kDay : 0;
-    long offset = 0;
-    if (key_type == TIMESTAMPTZOID && (interval->month != 0 || interval->day != 0) &&
-        !pg_get_timezone_offset(session_timezone, &offset)) {
-        // Clocks have been moved by a whole day.
-        span = {span.most + 25 * kDay / HOURS_PER_DAY, false};
-    }
-    span.exact &= std::abs(span.most) < kLargestExact && key_type != DATEOID;
-    span.most /= key_type == DATEOID ? kDay : 1;
-    return IsNumber(key_type) ? std::nullopt : Padded(span);
-}
-
-std::optional<Span> SpanOfDifference(Oid key_type, const Const* amount) {
-    if (amount->consttype != INTERVALOID || !IsTimestamp(key_type)) {
-        return IsTimestamp(key_type) ? std::nullopt : Padded(SpanOfNumber(amount));
-    }
-    const double most = Microseconds(DatumGetIntervalP(amount->constvalue), DAYS_PER_MONTH);
-    return Padded(Span{most, std::abs(most) < kLargestExact});
 }
 
 MatchWindow::MatchWindow(Expr* time, bool descending, Expr* width, std::optional<double> inferred)

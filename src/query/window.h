@@ -14,26 +14,8 @@ extern "C" {
 
 namespace acer {
 
-// The expression's value, if it is the same throughout the statement; else null.
-Const* EvaluateIfConstant(Expr* expression);
-
 // Checks what follows WITHIN against the type of the first ORDER BY key, and casts it to suit.
 Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width);
-
-// Whether values of the type can be counted in a unit: microseconds for timestamps, days for dates.
-bool HasTimeUnit(Oid type);
-// A value of such a type, in its unit.
-double ToDouble(Oid type, Datum value);
-
-// The most that adding an interval or a number can move a time of `key_type`, in that type's unit.
-// `exact` says that it moves every time by just that much.
-struct Span {
-    double most = 0;
-    bool exact = false;
-};
-std::optional<Span> SpanOfSum(Oid key_type, const Const* amount);
-// The same for a value that is compared with the difference of two times.
-std::optional<Span> SpanOfDifference(Oid key_type, const Const* amount);
 
 class MatchWindow {
 public:

@@ -7,6 +7,7 @@
 #include "pg/guard.h"
 #include "query/lineage.h"
 #include "query/markers.h"
+#include "query/time_units.h"
 #include "rules/query_tree.h"
 
 extern "C" {
@@ -30,7 +31,7 @@ constexpr int kMostPlacesInAverage = 4;
 enum Total : uint8_t { kCount, kSum, kAverage };
 
 bool IsExactNumber(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+    return IsInteger(type) || type == NUMERICOID;
 }
 
 Expr* AsNumeric(const void* value) {

@@ -1,5 +1,7 @@
 #include "rules/relations.h"
 
+#include "query/time_units.h"
+
 extern "C" {
 #include "access/genam.h"
 #include "access/htup_details.h"
@@ -7,7 +9,6 @@ extern "C" {
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -111,9 +112,7 @@ AttrNumber ColumnNamed(Oid relation, const char* name) {
 }
 
 bool IsNumericType(Oid type) {
-    const Oid base = getBaseType(type);
-    return base == FLOAT8OID || base == FLOAT4OID || base == NUMERICOID || base == INT2OID ||
-           base == INT4OID || base == INT8OID;
+    return IsNumber(getBaseType(type));
 }
 
 bool IsSortableType(Oid type) {

@@ -3,8 +3,6 @@
 #include <cfloat>
 #include <cmath>
 
-#include "query/window.h"
-
 extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
@@ -51,11 +49,7 @@ Const* MakeValue(Oid type, double units) {
 }  // namespace
 
 bool IsTime(Oid type) {
-    return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
-bool IsCounted(Oid type) {
-    return IsTime(type) || type == INT2OID || type == INT4OID || type == INT8OID;
+    return IsTimestamp(type) || type == DATEOID;
 }
 
 // Not real, whose arithmetic rounds too coarsely.

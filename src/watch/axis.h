@@ -2,19 +2,14 @@
 // themselves. All of it may raise a server error.
 #pragma once
 
-#include "pg/server.h"
-
-extern "C" {
-#include "nodes/primnodes.h"
-}
+#include "query/time_units.h"
 
 namespace acer {
 
 // Each of these takes a type that is no domain.
 bool IsOnAxis(Oid type);
 bool IsTime(Oid type);
-// Whether its values are whole numbers of AxisUnit().
-bool IsCounted(Oid type);
+// The length on the axis of the type's own unit.
 double AxisUnit(Oid type);
 
 // Not finite for an infinity or a NaN. Only a numeric can raise an error.

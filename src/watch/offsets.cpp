@@ -5,7 +5,7 @@
 #include "pg/nodes.h"
 #include "query/distance.h"
 #include "query/markers.h"
-#include "query/window.h"
+#include "query/time_units.h"
 #include "watch/axis.h"
 
 extern "C" {

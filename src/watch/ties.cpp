@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "query/distance.h"
-#include "query/window.h"
 #include "rules/query_tree.h"
 #include "watch/axis.h"
 #include "watch/bounds.h"
