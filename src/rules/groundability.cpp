@@ -5,7 +5,7 @@
 #include "pg/guard.h"
 #include "query/markers.h"
 #include "rules/query_tree.h"
-#include "rules/sources.h"
+#include "rules/standing.h"
 
 extern "C" {
 #include "access/htup_details.h"

@@ -89,16 +89,6 @@ void ApplyConditions(Query* tree, const TableConditions& conditions) {
 
 }  // namespace
 
-// Only an entry for a WITH query has a use for this field.
-Standing StandingOf(const RangeTblEntry* entry) {
-    const bool marked = entry->rtekind != RTE_CTE && entry->ctename != nullptr;
-    return marked ? static_cast<Standing>(entry->ctename[0] - '0') : Standing::kUnmarked;
-}
-
-void SetStanding(RangeTblEntry* entry, Standing standing) {
-    entry->ctename = psprintf("%d", static_cast<int>(standing));
-}
-
 void InstallRuleHooks() {
     RegisterKeyedScan();
     previous_paths_hook = set_rel_pathlist_hook;

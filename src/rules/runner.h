@@ -5,6 +5,7 @@
 #include <map>
 
 #include "rules/catalog.h"
+#include "rules/standing.h"
 
 extern "C" {
 #include "executor/execdesc.h"
@@ -15,16 +16,6 @@ extern "C" {
 namespace acer {
 
 void InstallRuleHooks();
-
-// How a range table entry stands to uncertainty. The mark is kept in the entry, and so in copies of it.
-enum class Standing : uint8_t {
-    kUnmarked,
-    kUncertain,  // a declared table; or stored rows or a subquery whose last column is the lineage
-    kSettled,    // its rows are to be taken as they are, or its lineage has been taken
-};
-
-Standing StandingOf(const RangeTblEntry* entry);
-void SetStanding(RangeTblEntry* entry, Standing standing);
 
 // Rows that queries can read. The last column is the lineage.
 struct StoredRows {

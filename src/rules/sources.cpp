@@ -56,15 +56,6 @@ int SoleTableOf(const Query* view) {
     return entry != 0 && HasPlaces(rt_fetch(entry, view->rtable)) ? entry : 0;
 }
 
-void SettleAll(const void* tree) {
-    WalkDeep(tree, [](Node* node, int) {
-        if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
-            SetStanding(As<RangeTblEntry>(node), Standing::kSettled);
-        }
-        return true;
-    });
-}
-
 // Turns the entry into a subquery. The planner checks privileges on every entry, even one that nothing
 // refers to, so `checked` keeps those of the relation.
 void BecomeSubquery(RangeTblEntry* entry, Query* subquery, const RangeTblEntry* checked) {
@@ -132,12 +123,6 @@ void CheckNoSystemColumns(const Query* query, int entry) {
 }
 
 }  // namespace
-
-bool IsUncertain(const void* tree) {
-    return ContainsDeep(tree, [](Node* node, int) {
-        return IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain;
-    });
-}
 
 Sources::Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
                  bool reading)

@@ -8,9 +8,6 @@
 
 namespace acer {
 
-// Whether any range table entry in the tree is uncertain. May raise a server error.
-bool IsUncertain(const void* tree);
-
 // It keeps to CurrentMemoryContext. Its methods throw server errors.
 class Sources {
 public:
