@@ -3,14 +3,13 @@
 #include "index/access_method.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "pg/rights.h"
 #include "query/overlap.h"
 #include "query/shared_keys.h"
 
 extern "C" {
 #include "access/sysattr.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/rls.h"
 }
 
 namespace acer {
@@ -130,8 +129,7 @@ void IndexChoice::ChooseIndexes(PlanState* parent) {
 }
 
 bool IndexChoice::UserMayReadAllRows() const {
-    return pg_class_aclcheck(planned_.table, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-           check_enable_rls(planned_.table, InvalidOid, true) != RLS_ENABLED;
+    return pg::MayReadAllRows(planned_.table);
 }
 
 }  // namespace acer

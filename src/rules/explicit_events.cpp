@@ -5,6 +5,7 @@
 
 #include "index/columns.h"
 #include "pg/guard.h"
+#include "pg/rights.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -12,14 +13,12 @@ extern "C" {
 #include "access/tableam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 }
@@ -58,8 +57,7 @@ ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit,
         row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
         name_ = get_rel_name(relation);
         key_ = KeyOfRelation(relation);
-        may_show_rows_ = pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-                         check_enable_rls(relation, InvalidOid, true) != RLS_ENABLED;
+        may_show_rows_ = pg::MayReadAllRows(relation);
 
         const Oid type = getBaseType(get_atttype(relation, declaration.probability));
         rounding_ = type == FLOAT4OID ? FLT_EPSILON : kShortfallByRounding * DBL_EPSILON;

@@ -1,5 +1,6 @@
 #include "watch/alerts.h"
 
+#include "pg/rights.h"
 #include "rules/own_table.h"
 
 extern "C" {
@@ -10,7 +11,6 @@ extern "C" {
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }
@@ -104,8 +104,7 @@ ACER_FUNCTION(acer_readable_alerts) {
     store::Scan({kAlerts}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple alert) {
         CHECK_FOR_INTERRUPTS();
         const Oid type = store::Row::Of(relation, alert).relation(kType);
-        if (RelationExists(type) && pg_class_aclcheck(type, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-            check_enable_rls(type, InvalidOid, true) != RLS_ENABLED) {
+        if (RelationExists(type) && pg::MayReadAllRows(type)) {
             tuplestore_puttuple(result, alert);
         }
         return true;
