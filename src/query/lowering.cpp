@@ -7,6 +7,7 @@
 #include <map>
 
 #include "pg/compat.h"
+#include "pg/deep_walk.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/binding.h"
@@ -379,20 +380,17 @@ void DetachExpressions(Lowering& lowering, Node* tree) {
     });
 }
 
-bool MoveOutputs(Node* node, void* context) {
-    if (node == nullptr || !IsA(node, Query)) {
-        return node != nullptr && expression_tree_walker(node, pg::TreeCallback(MoveOutputs), context);
-    }
-    auto* query = As<Query>(node);
+// Puts a clause's outputs in the place of its nulls. Any other query is left as it is.
+void MoveOutputs(Query* query) {
     auto* recognize = As<FuncExpr>(query->havingQual);
-    if (MarkerOf(recognize) == Marker::kRecognize && list_length(recognize->args) == 4) {
-        List* outputs = As<RowExpr>(llast(recognize->args))->args;
-        recognize->args = list_delete_last(recognize->args);
-        for (int i = 0; i < list_length(outputs); ++i) {
-            list_nth_node(TargetEntry, query->targetList, i)->expr = As<Expr>(list_nth(outputs, i));
-        }
+    if (MarkerOf(recognize) != Marker::kRecognize || list_length(recognize->args) != 4) {
+        return;
     }
-    return query_tree_walker(query, pg::TreeCallback(MoveOutputs), context, 0);
+    List* outputs = As<RowExpr>(llast(recognize->args))->args;
+    recognize->args = list_delete_last(recognize->args);
+    for (int i = 0; i < list_length(outputs); ++i) {
+        list_nth_node(TargetEntry, query->targetList, i)->expr = As<Expr>(list_nth(outputs, i));
+    }
 }
 
 [[noreturn]] void ThrowNotOneSelect(int location) {
@@ -421,7 +419,12 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
         if (query->commandType != CMD_SELECT || query->hasModifyingCTE) {
             ThrowNotOneSelect(0);
         }
-        MoveOutputs(As(query), nullptr);
+        WalkDeep(query, [](Node* node, int) {
+            if (IsA(node, Query)) {
+                MoveOutputs(As<Query>(node));
+            }
+            return true;
+        });
         return query;
     });
 }

@@ -1,7 +1,7 @@
 #include "rules/reach.h"
 
 #include "pg/compat.h"
-#include "pg/nodes.h"
+#include "pg/deep_walk.h"
 #include "pg/stored_tree.h"
 
 extern "C" {
@@ -28,27 +28,13 @@ namespace {
 
 using pg::As;
 
-// Calls `visit` on each node, subqueries and their range table entries included.
-template <typename Visit>
-bool WalkAll(Node* node, Visit* visit) {
-    if (node == nullptr) {
-        return false;
-    }
-    (*visit)(node);
-    if (IsA(node, Query)) {
-        return query_tree_walker(As<Query>(node), pg::TreeCallback(WalkAll<Visit>), visit,
-                                 QTW_EXAMINE_RTES_BEFORE);
-    }
-    return !IsA(node, RangeTblEntry) && expression_tree_walker(node, pg::TreeCallback(WalkAll<Visit>), visit);
-}
-
 // Calls `visit` on each node of the statement, and of the queries that `expand` gives. That is asked once
 // about each relation, and may give null.
 template <typename Expand, typename Visit>
 void WalkThroughViews(const Query* statement, Expand expand, Visit visit) {
     List* queries = list_make1(As(statement));
     List* seen = NIL;
-    auto step = [&](Node* node) {
+    auto step = [&](Node* node, int) {
         visit(node);
         const auto* entry = As<RangeTblEntry>(node);
         if (IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION &&
@@ -56,9 +42,10 @@ void WalkThroughViews(const Query* statement, Expand expand, Visit visit) {
             seen = lappend_oid(seen, entry->relid);
             queries = lappend(queries, expand(entry->relid));
         }
+        return true;
     };
     for (int i = 0; i < list_length(queries); ++i) {
-        WalkAll(As(list_nth(queries, i)), &step);
+        WalkDeep(list_nth(queries, i), step);
     }
 }
 
@@ -84,24 +71,22 @@ bool RefuseVolatile(Oid function, void* rule) {
     return false;
 }
 
-struct RepeatableCheck {
-    const char* rule;
-
-    void operator()(Node* node) {
-        check_functions_in_node(node, RefuseVolatile, const_cast<char*>(rule));
-        if (IsA(node, FuncExpr)) {
-            WalkAll(As(DefaultArguments(As<FuncExpr>(node))), this);
-        } else if (IsA(node, Query) && As<Query>(node)->rowMarks != NIL) {
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("rule \"%s\" cannot lock rows", rule),
-                    errhint("Rules run read-only. Leave out FOR UPDATE and FOR SHARE."));
-        } else if (IsA(node, TableSampleClause) && As<TableSampleClause>(node)->repeatable == nullptr) {
-            ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-                    errmsg("rule \"%s\" cannot use TABLESAMPLE without REPEATABLE", rule),
-                    errhint("Give chance as the rule's probability column."));
-        }
+void CheckNodeRepeatable(const char* rule, Node* node) {
+    check_functions_in_node(node, RefuseVolatile, const_cast<char*>(rule));
+    if (IsA(node, FuncExpr)) {
+        WalkDeep(DefaultArguments(As<FuncExpr>(node)), [&](Node* inner, int) {
+            CheckNodeRepeatable(rule, inner);
+            return true;
+        });
+    } else if (IsA(node, Query) && As<Query>(node)->rowMarks != NIL) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("rule \"%s\" cannot lock rows", rule),
+                errhint("Rules run read-only. Leave out FOR UPDATE and FOR SHARE."));
+    } else if (IsA(node, TableSampleClause) && As<TableSampleClause>(node)->repeatable == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("rule \"%s\" cannot use TABLESAMPLE without REPEATABLE", rule),
+                errhint("Give chance as the rule's probability column."));
     }
-};
+}
 
 }  // namespace
 
@@ -167,16 +152,16 @@ void CheckRepeatable(const char* rule, const Query* statement) {
         LockRelationOid(relation, AccessShareLock);
         return StoredQueryOf(relation, nullptr);
     };
-    WalkThroughViews(statement, expand, RepeatableCheck{rule});
+    WalkThroughViews(statement, expand, [&](Node* node) { CheckNodeRepeatable(rule, node); });
 }
 
 void CheckReadable(const Query* statement) {
-    auto check = [](Node* node) {
+    WalkDeep(QueryRewrite(pg::Copy(statement)), [](Node* node, int) {
         if (IsA(node, Query)) {
             pg::CheckPrivileges(As<Query>(node));
         }
-    };
-    WalkAll(As(QueryRewrite(pg::Copy(statement))), &check);
+        return true;
+    });
 }
 
 }  // namespace acer
