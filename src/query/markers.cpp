@@ -21,6 +21,8 @@ extern "C" {
 namespace acer {
 namespace {
 
+using pg::As;
+
 struct Signature {
     const char* name;
     int arguments;
@@ -81,7 +83,7 @@ const std::array<Oid, kMarkers>& MarkerOids() {
 }
 
 Datum ReadConstant(const void* node, Oid type) {
-    const auto* constant = static_cast<const Const*>(node);
+    const auto* constant = As<Const>(node);
     if (!IsA(node, Const) || constant->consttype != type || constant->constisnull) {
         RaiseMalformed();
     }
@@ -89,7 +91,7 @@ Datum ReadConstant(const void* node, Oid type) {
 }
 
 Expr* MakeInteger(int64_t value) {
-    return reinterpret_cast<Expr*>(
+    return As<Expr>(
         makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false, FLOAT8PASSBYVAL));
 }
 
@@ -99,8 +101,7 @@ Marker MarkerOf(const void* node) {
     if (node == nullptr || !(IsA(node, FuncExpr) || IsA(node, Aggref))) {
         return Marker::kNone;
     }
-    const Oid function = IsA(node, Aggref) ? static_cast<const Aggref*>(node)->aggfnoid
-                                           : static_cast<const FuncExpr*>(node)->funcid;
+    const Oid function = IsA(node, Aggref) ? As<Aggref>(node)->aggfnoid : As<FuncExpr>(node)->funcid;
     const auto& oids = MarkerOids();
     return static_cast<Marker>(std::ranges::find(oids, function) - oids.begin());
 }
@@ -113,28 +114,26 @@ FuncExpr* MakeMarker(Marker marker, Oid result_type, List* arguments) {
 Expr* MakePick(const Pick& pick) {
     Aggref* call = makeNode(Aggref);
     call->aggfnoid = MarkerOids()[static_cast<size_t>(Marker::kPick)];
-    call->aggtype = exprType(reinterpret_cast<Node*>(pick.value));
+    call->aggtype = pg::TypeOf(pick.value);
     call->aggkind = AGGKIND_NORMAL;
     call->aggsplit = AGGSPLIT_SIMPLE;
     call->aggno = call->aggtransno = -1;
-    call->location = exprLocation(reinterpret_cast<Node*>(pick.value));
+    call->location = exprLocation(As(pick.value));
     for (Expr* argument :
          {pick.value, MakeText(pick.variable), MakeText(kAnchors[static_cast<size_t>(pick.anchor)]),
           MakeInteger(pick.skip), MakeInteger(pick.shift)}) {
         const auto number = static_cast<AttrNumber>(list_length(call->args) + 1);
         call->args = lappend(call->args, makeTargetEntry(argument, number, nullptr, false));
-        call->aggargtypes = lappend_oid(call->aggargtypes, exprType(reinterpret_cast<Node*>(argument)));
+        call->aggargtypes = lappend_oid(call->aggargtypes, pg::TypeOf(argument));
     }
-    return reinterpret_cast<Expr*>(call);
+    return As<Expr>(call);
 }
 
 Pick ReadPick(const void* node) {
     if (MarkerOf(node) != Marker::kPick) {
         RaiseMalformed();
     }
-    auto argument = [&](int n) {
-        return list_nth_node(TargetEntry, static_cast<const Aggref*>(node)->args, n)->expr;
-    };
+    auto argument = [&](int n) { return list_nth_node(TargetEntry, As<Aggref>(node)->args, n)->expr; };
     const std::string_view name = ReadText(argument(2));
     const auto* anchor = std::ranges::find(kAnchors, name);
     const Pick pick{argument(0), ReadText(argument(1)), static_cast<Pick::Anchor>(anchor - kAnchors.begin()),
@@ -149,11 +148,11 @@ Pick ReadPick(const void* node) {
 
 Expr* MakeOver(const Over& over) {
     List* arguments = list_make3(over.aggregate, MakeText(over.variable), makeBoolConst(over.final, false));
-    return reinterpret_cast<Expr*>(MakeMarker(Marker::kOver, over.aggregate->aggtype, arguments));
+    return As<Expr>(MakeMarker(Marker::kOver, over.aggregate->aggtype, arguments));
 }
 
 Over ReadOver(const void* node) {
-    const List* arguments = static_cast<const FuncExpr*>(node)->args;
+    const List* arguments = As<FuncExpr>(node)->args;
     if (!IsA(linitial(arguments), Aggref)) {
         RaiseMalformed();
     }
@@ -161,8 +160,7 @@ Over ReadOver(const void* node) {
 }
 
 Expr* MakeText(const char* text) {
-    return reinterpret_cast<Expr*>(
-        makeConst(TEXTOID, -1, InvalidOid, -1, CStringGetTextDatum(text), false, false));
+    return As<Expr>(makeConst(TEXTOID, -1, InvalidOid, -1, CStringGetTextDatum(text), false, false));
 }
 
 const char* ReadText(const void* node) {
@@ -179,8 +177,7 @@ Expr* MakeNames(List* names) {
         texts[i] = CStringGetTextDatum(static_cast<char*>(list_nth(names, i)));
     }
     ArrayType* array = construct_array(texts, list_length(names), TEXTOID, -1, false, TYPALIGN_INT);
-    return reinterpret_cast<Expr*>(
-        makeConst(TEXTARRAYOID, -1, InvalidOid, -1, PointerGetDatum(array), false, false));
+    return As<Expr>(makeConst(TEXTARRAYOID, -1, InvalidOid, -1, PointerGetDatum(array), false, false));
 }
 
 List* ReadNames(const void* node) {
@@ -202,7 +199,7 @@ Expr* MakeParts(List* parts) {
 List* ReadParts(const FuncExpr* recognize) {
     // An empty array has been folded to a constant.
     void* parts = lsecond(recognize->args);
-    return IsA(parts, ArrayExpr) ? static_cast<ArrayExpr*>(parts)->elements : NIL;
+    return IsA(parts, ArrayExpr) ? As<ArrayExpr>(parts)->elements : NIL;
 }
 
 void RaiseMalformed() {

@@ -43,9 +43,7 @@ std::optional<Link> ReadLink(const Term& term) {
         if (row.anchor == Locator::Anchor::kCurrent || (sole && row.variables[link.owner])) {
             reads_own_row = true;
         } else if (sole) {
-            for (link.other = 0; !row.variables[link.other];) {
-                ++link.other;
-            }
+            link.other = *Members(row.variables).begin();
         }
     }
     const bool is_equality =

@@ -94,7 +94,7 @@ const char* TableIndex::Consider(Relation index, Fit* fit) const {
     } else {
         fit->order = is_indexed(analysis_.order_by[0].value) ? IndexOrder::kByTime : IndexOrder::kOther;
     }
-    if (fit->order == IndexOrder::kOther && (query_.every_row || (query_.wanted & ~analysis_.masked) != 0)) {
+    if (fit->order == IndexOrder::kOther && WantsAnyRow()) {
         return "has another time column than ORDER BY, and the pattern needs every row";
     }
     return nullptr;
@@ -133,8 +133,7 @@ void TableIndex::ChooseAmong(List* indexes) {
 // Otherwise it gains only by the windows that it skips.
 bool TableIndex::LosesToScan() const {
     const double rows = table_->rd_rel->reltuples;
-    const bool wants_any_row = query_.every_row || (query_.wanted & ~analysis_.masked) != 0;
-    if (rows < kFewestRowsToWeigh || analysis_.partition_by.empty() || !wants_any_row ||
+    if (rows < kFewestRowsToWeigh || analysis_.partition_by.empty() || !WantsAnyRow() ||
         query_.filter != NIL ||
         !pg::Call([&] { return std::ranges::all_of(query_.variables, HasOnlyLiterals); })) {
         return false;

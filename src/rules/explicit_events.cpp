@@ -6,6 +6,7 @@
 #include "index/columns.h"
 #include "pg/guard.h"
 #include "pg/rights.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -111,9 +112,8 @@ void ExplicitEvents::OpenTable(Oid table) {
         slot_ = table_slot_create(table_, nullptr);
         MemoryContextSwitchTo(caller);
         auto find = [&](AttrNumber declared) {
-            return declared == InvalidAttrNumber
-                       ? -1
-                       : get_attnum(table, get_attname(declaration_.relation, declared, false)) - 1;
+            return declared == InvalidAttrNumber ? -1
+                                                 : ColumnInChild(declaration_.relation, declared, table) - 1;
         };
         table_columns_ = {find(declaration_.probability), find(declaration_.id)};
     });

@@ -111,8 +111,7 @@ Node* AboveGroups::GroupColumn(const Var* column) {
 }
 
 Node* AboveGroups::Truth(const AggregateComparison& comparison) {
-    AggregateComparison* kept = palloc_object(AggregateComparison);
-    *kept = comparison;
+    AggregateComparison* kept = pg::New(comparison);
     kept->bound = Convert(kept->bound);
     comparisons_ = lappend(comparisons_, kept);
     return As(makeVar((calls_ != NIL ? kOutcomes : kGroups) + list_length(comparisons_), 1, BOOLOID, -1,
@@ -192,8 +191,7 @@ Query* Grounder::GroundGroups(Query* query) {
             LastColumnOf(query, AddToFrom(query, LateralFunctionEntry(call, lappend(values, lineage)))));
     };
     if (above.calls() != NIL) {
-        GroupAggregates* aggregates = palloc_object(GroupAggregates);
-        *aggregates = {above.calls(), groups->groupClause != NIL};
+        GroupAggregates* aggregates = pg::New(GroupAggregates{above.calls(), groups->groupClause != NIL});
         join(CallInternal("_outcomes", RECORDOID,
                           list_make2(runner_.Parameter(aggregates), column(rows->resno))),
              list_copy(above.calls()));

@@ -10,6 +10,7 @@
 #include "rules/groundability.h"
 #include "rules/parallel_sampling.h"
 #include "rules/reach.h"
+#include "rules/relations.h"
 #include "rules/settings.h"
 
 extern "C" {
@@ -161,11 +162,8 @@ constexpr InferenceOptions kExactOptions{Method::kExact, 0, 0, 0};
 
 void CheckEventType(const RuleSet& rules, Oid type) {
     pg::Call([&] {
+        CheckRelationExists(type);
         const char* name = get_rel_name(type);
-        if (name == nullptr) {
-            ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-                    errmsg("relation with OID %u does not exist", type));
-        }
         if (!rules.IsDerived(type)) {
             ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("no rule produces \"%s\"", name),
                     errhint("See the view acer.rules, or make a rule with acer.create_rule."));

@@ -34,6 +34,13 @@ FormData_pg_class ClassOf(Oid relation) {
     return form;
 }
 
+void CheckOwner(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    if (!has_privs_of_role(GetUserId(), form.relowner)) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
+    }
+}
+
 }  // namespace
 
 bool RelationExists(Oid relation) {
@@ -74,13 +81,6 @@ Oid OwnerOf(Oid relation) {
     return ClassOf(relation).relowner;
 }
 
-void CheckOwner(Oid relation) {
-    const FormData_pg_class form = ClassOf(relation);
-    if (!has_privs_of_role(GetUserId(), form.relowner)) {
-        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
-    }
-}
-
 void LockOwnRelation(Oid relation, LOCKMODE mode) {
     // Before, so that a stranger cannot queue for the lock; after, since the wait may have changed things.
     CheckOwner(relation);
@@ -109,6 +109,10 @@ AttrNumber ColumnNamed(Oid relation, const char* name) {
                 errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relation)));
     }
     return column;
+}
+
+AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child) {
+    return get_attnum(child, get_attname(parent, column, false));
 }
 
 bool IsNumericType(Oid type) {

@@ -15,7 +15,6 @@ const char* QualifiedName(Oid relation);
 List* AncestorsOf(Oid relation);
 
 Oid OwnerOf(Oid relation);
-void CheckOwner(Oid relation);
 // Locks a relation that the current user owns, until the transaction ends.
 void LockOwnRelation(Oid relation, LOCKMODE mode);
 
@@ -28,6 +27,8 @@ void LockName(Oid schema, const char* name);
 bool ColumnExists(Oid relation, AttrNumber column);
 // Never a system column.
 AttrNumber ColumnNamed(Oid relation, const char* name);
+// The number that a parent's column has in a partition or a child, or in the parent itself.
+AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child);
 
 // These see through domains.
 bool IsNumericType(Oid type);

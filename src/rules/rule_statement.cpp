@@ -5,6 +5,7 @@
 #include "query/result_shape.h"
 #include "rules/catalog.h"
 #include "rules/produced_table.h"
+#include "rules/query_tree.h"
 #include "rules/reach.h"
 #include "rules/relations.h"
 #include "rules/rule_view.h"
@@ -85,14 +86,10 @@ public:
         }
 
         ParseState* parser = make_parsestate(nullptr);
-        addRangeTableEntryForSubquery(parser, body_.statement, makeAlias("statement", NIL), false, true);
-        RangeTblRef* item = makeNode(RangeTblRef);
-        item->rtindex = 1;
-        Query* query = makeNode(Query);
-        query->commandType = CMD_SELECT;
-        query->canSetTag = true;
-        query->rtable = parser->p_rtable;
-        query->jointree = makeFromExpr(list_make1(item), nullptr);
+        const ParseNamespaceItem* item =
+            addRangeTableEntryForSubquery(parser, body_.statement, makeAlias("statement", NIL), false, true);
+        Query* query = MakeSelect();
+        AddToFrom(query, item->p_rte);
         query->targetList = targets_;
         return query;
     }

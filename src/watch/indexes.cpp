@@ -70,7 +70,7 @@ bool NeedsIndex(Oid source, std::span<const AttrNumber> columns) {
         needs |= relation->rd_rel->relkind == RELKIND_RELATION &&
                  RelationGetNumberOfBlocks(relation) >= kPagesWorthIndex &&
                  std::ranges::none_of(columns, [&](AttrNumber column) {
-                     return HasIndexOn(table, get_attnum(table, get_attname(source, column, false)), false);
+                     return HasIndexOn(table, ColumnInChild(source, column, table), false);
                  });
         table_close(relation, NoLock);
     }

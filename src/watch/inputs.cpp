@@ -4,6 +4,7 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "rules/relations.h"
 #include "rules/row_image.h"
 #include "watch/hidden_inputs.h"
 #include "watch/triggers.h"
@@ -120,7 +121,7 @@ void Inputs::AddRowsOf(const Part& part, Region& region) const {
     std::vector<ValueSet> values;
     for (AttrNumber& column : columns) {
         values.emplace_back(pg::Call([&] { return getBaseType(get_atttype(part.source, column)); }));
-        column = pg::Call([&] { return get_attnum(part.table, get_attname(part.source, column, false)); });
+        column = pg::Call([&] { return ColumnInChild(part.source, column, part.table); });
     }
     bool has_rows = false;
     pg::Call([&] {

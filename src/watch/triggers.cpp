@@ -5,6 +5,7 @@
 #include "pg/guard.h"
 #include "pg/stored_tree.h"
 #include "rules/own_table.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -87,8 +88,8 @@ bool Fits(HeapTuple trigger, Oid type, Oid source, std::span<const AttrNumber> c
                 FormOf(trigger).tgenabled == TRIGGER_FIRES_ALWAYS;
     for (int i = 0; fits && i < std::ssize(columns); ++i) {
         const auto* column = As<Var>(list_nth(arguments, 2 + i));
-        fits = IsA(column, Var) && column->varattno == get_attnum(FormOf(trigger).tgrelid,
-                                                                  get_attname(source, columns[i], false));
+        fits = IsA(column, Var) &&
+               column->varattno == ColumnInChild(source, columns[i], FormOf(trigger).tgrelid);
     }
     return fits;
 }
@@ -120,10 +121,15 @@ List* TriggersOf(Oid type) {
     return triggers;
 }
 
-void Drop(HeapTuple trigger) {
-    const ObjectAddress address{TriggerRelationId, FormOf(trigger).oid, 0};
-    performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
-    CommandCounterIncrement();
+// `kept` has the OIDs of those that are to stay.
+void DropTriggersBut(Oid type, const List* kept) {
+    for (HeapTuple trigger : Each<HeapTupleData>(TriggersOf(type))) {
+        if (!list_member_oid(kept, FormOf(trigger).oid)) {
+            const ObjectAddress address{TriggerRelationId, FormOf(trigger).oid, 0};
+            performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+            CommandCounterIncrement();
+        }
+    }
 }
 
 // Free on the table and on its partitions.
@@ -240,13 +246,7 @@ void SyncTriggers(const Locality& locality) {
             }
         });
     }
-    pg::Call([&] {
-        for (HeapTuple trigger : Each<HeapTupleData>(TriggersOf(locality.type))) {
-            if (!list_member_oid(kept, FormOf(trigger).oid)) {
-                Drop(trigger);
-            }
-        }
-    });
+    pg::Call([&] { DropTriggersBut(locality.type, kept); });
     for (const auto& table : lacking) {
         const std::vector<AttrNumber> columns = locality.ColumnsOf(table.first);
         pg::Call([&] { Create(locality.type, table.first, columns, table.second); });
@@ -254,11 +254,7 @@ void SyncTriggers(const Locality& locality) {
 }
 
 void DropTriggers(Oid type) {
-    pg::Call([&] {
-        for (HeapTuple trigger : Each<HeapTupleData>(TriggersOf(type))) {
-            Drop(trigger);
-        }
-    });
+    pg::Call([&] { DropTriggersBut(type, NIL); });
 }
 
 }  // namespace acer
