@@ -94,9 +94,7 @@ void ClusterSet::CountMixedClusters() {
     for (const auto& [cluster, guesses] : mixed_) {
         for (size_t test = 0; test < tests_.size(); ++test) {
             if (guesses[test] > 0) {
-                selection_.clear();
-                SelectRows(selection_, 0, clusters_[cluster].rows);
-                Filter(static_cast<int>(test), cluster);
+                FilterWhole(static_cast<int>(test), cluster);
                 expected_[test] -= guesses[test];
                 ForEachRow(selection_, [&](uint32_t) { ++expected_[test]; });
             }
@@ -129,6 +127,12 @@ void ClusterSet::Filter(int test, uint32_t cluster) {
     ClusterReader& reader = Open(cluster);
     clusters_[cluster].dead_rows.RemoveFrom(selection_);
     reader.Filter(tests_[test], kernel_, selection_);
+}
+
+void ClusterSet::FilterWhole(int test, uint32_t cluster) {
+    selection_.clear();
+    SelectRows(selection_, 0, clusters_[cluster].rows);
+    Filter(test, cluster);
 }
 
 void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits) {
@@ -169,15 +173,21 @@ bool ClusterSet::AnyPasses(int test) {
             continue;
         }
         host::PollInterrupts();
-        selection_.clear();
-        SelectRows(selection_, 0, clusters_[cluster].rows);
-        Filter(test, cluster);
+        FilterWhole(test, cluster);
         Close(cluster);
         if (!std::ranges::all_of(selection_, &SelectedChunk::empty)) {
             return true;
         }
     }
     return false;
+}
+
+Vector<Tid> ClusterSet::PassingTids(int test, uint32_t cluster) {
+    FilterWhole(test, cluster);
+    const std::span<const uint32_t> rows = ListRows(selection_, rows_);
+    Vector<Tid> tids = rows.empty() ? Vector<Tid>() : Open(cluster).TidsAt(rows);
+    Close(cluster);
+    return tids;
 }
 
 }  // namespace acer

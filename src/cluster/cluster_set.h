@@ -54,9 +54,13 @@ public:
     // than all, the region must be a single time.
     void FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits);
     bool AnyPasses(int test);
+    // The TIDs of all the cluster's events that pass a test. It leaves the cluster closed.
+    Vector<Tid> PassingTids(int test, uint32_t cluster);
 
 private:
+    // These leave in selection_ the live rows that pass: of those that it has, or of the whole cluster.
     void Filter(int test, uint32_t cluster);
+    void FilterWhole(int test, uint32_t cluster);
 
     const Schema& schema_;
     std::span<const KeyPredicate> tests_;

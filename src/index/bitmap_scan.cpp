@@ -57,19 +57,6 @@ Translation TranslateKeys(IndexScanDesc scan, const IndexColumns& columns) {
     return all;
 }
 
-Vector<Tid> PassingTids(ClusterSet& clusters, uint32_t cluster, const KeyPredicate& test) {
-    ClusterReader& reader = clusters.Open(cluster);
-    Selection selection;
-    SelectRows(selection, 0, reader.rows());
-    clusters[cluster].dead_rows.RemoveFrom(selection);
-    reader.Filter(test, KernelSetting(), selection);
-    Vector<uint32_t> rows;
-    ForEachRow(selection, [&](uint32_t row) { rows.push_back(row); });
-    Vector<Tid> tids = rows.empty() ? Vector<Tid>() : reader.TidsAt(rows);
-    clusters.Close(cluster);
-    return tids;
-}
-
 int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
     Relation index = scan->indexRelation;
     const IndexColumns columns = ReadColumns(index);
@@ -84,7 +71,7 @@ int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
     Vector<ItemPointerData> pointers;
     for (uint32_t cluster = 0; cluster < view.clusters().size(); ++cluster) {
         host::PollInterrupts();
-        const Vector<Tid> tids = PassingTids(view.clusters(), cluster, keys.test);
+        const Vector<Tid> tids = view.clusters().PassingTids(0, cluster);
         pointers.resize(tids.size());
         std::ranges::transform(tids, pointers.begin(), ToItemPointer);
         pg::Call(
