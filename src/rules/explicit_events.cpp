@@ -5,6 +5,8 @@
 
 #include "index/columns.h"
 #include "pg/guard.h"
+#include "pg/rights.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -12,14 +14,12 @@ extern "C" {
 #include "access/tableam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 }
@@ -58,8 +58,7 @@ ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit,
         row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
         name_ = get_rel_name(relation);
         key_ = KeyOfRelation(relation);
-        may_show_rows_ = pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-                         check_enable_rls(relation, InvalidOid, true) != RLS_ENABLED;
+        may_show_rows_ = pg::MayReadAllRows(relation);
 
         const Oid type = getBaseType(get_atttype(relation, declaration.probability));
         rounding_ = type == FLOAT4OID ? FLT_EPSILON : kShortfallByRounding * DBL_EPSILON;
@@ -113,9 +112,8 @@ void ExplicitEvents::OpenTable(Oid table) {
         slot_ = table_slot_create(table_, nullptr);
         MemoryContextSwitchTo(caller);
         auto find = [&](AttrNumber declared) {
-            return declared == InvalidAttrNumber
-                       ? -1
-                       : get_attnum(table, get_attname(declaration_.relation, declared, false)) - 1;
+            return declared == InvalidAttrNumber ? -1
+                                                 : ColumnInChild(declaration_.relation, declared, table) - 1;
         };
         table_columns_ = {find(declaration_.probability), find(declaration_.id)};
     });

@@ -1,13 +1,18 @@
 #include "rules/relations.h"
 
+#include "query/time_units.h"
+
 extern "C" {
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_type.h"
+#include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -29,6 +34,13 @@ FormData_pg_class ClassOf(Oid relation) {
     return form;
 }
 
+void CheckOwner(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    if (!has_privs_of_role(GetUserId(), form.relowner)) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
+    }
+}
+
 }  // namespace
 
 bool RelationExists(Oid relation) {
@@ -44,15 +56,29 @@ const char* QualifiedName(Oid relation) {
     return quote_qualified_identifier(get_namespace_name(form.relnamespace), NameStr(form.relname));
 }
 
-Oid OwnerOf(Oid relation) {
-    return ClassOf(relation).relowner;
+// get_partition_ancestors() would follow only the first parent of each.
+List* AncestorsOf(Oid relation) {
+    Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+    List* tables = list_make1_oid(relation);
+    for (int i = 0; i < list_length(tables); ++i) {
+        ScanKeyData key;
+        ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+                    ObjectIdGetDatum(list_nth_oid(tables, i)));
+        SysScanDesc scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
+        while (HeapTuple tuple = systable_getnext(scan)) {
+            const auto* link = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple));
+            if (!link->inhdetachpending) {
+                tables = list_append_unique_oid(tables, link->inhparent);
+            }
+        }
+        systable_endscan(scan);
+    }
+    table_close(inherits, AccessShareLock);
+    return list_delete_first(tables);
 }
 
-void CheckOwner(Oid relation) {
-    const FormData_pg_class form = ClassOf(relation);
-    if (!has_privs_of_role(GetUserId(), form.relowner)) {
-        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
-    }
+Oid OwnerOf(Oid relation) {
+    return ClassOf(relation).relowner;
 }
 
 void LockOwnRelation(Oid relation, LOCKMODE mode) {
@@ -85,10 +111,12 @@ AttrNumber ColumnNamed(Oid relation, const char* name) {
     return column;
 }
 
+AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child) {
+    return get_attnum(child, get_attname(parent, column, false));
+}
+
 bool IsNumericType(Oid type) {
-    const Oid base = getBaseType(type);
-    return base == FLOAT8OID || base == FLOAT4OID || base == NUMERICOID || base == INT2OID ||
-           base == INT4OID || base == INT8OID;
+    return IsNumber(getBaseType(type));
 }
 
 bool IsSortableType(Oid type) {

@@ -3,11 +3,11 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "rules/query_tree.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
@@ -54,15 +54,6 @@ int SoleTableOf(const Query* view) {
                        IsA(linitial(from), RangeTblRef);
     const int entry = plain ? linitial_node(RangeTblRef, from)->rtindex : 0;
     return entry != 0 && HasPlaces(rt_fetch(entry, view->rtable)) ? entry : 0;
-}
-
-void SettleAll(const void* tree) {
-    WalkDeep(tree, [](Node* node, int) {
-        if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
-            SetStanding(As<RangeTblEntry>(node), Standing::kSettled);
-        }
-        return true;
-    });
 }
 
 // Turns the entry into a subquery. The planner checks privileges on every entry, even one that nothing
@@ -132,12 +123,6 @@ void CheckNoSystemColumns(const Query* query, int entry) {
 }
 
 }  // namespace
-
-bool IsUncertain(const void* tree) {
-    return ContainsDeep(tree, [](Node* node, int) {
-        return IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain;
-    });
-}
 
 Sources::Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
                  bool reading)
@@ -233,8 +218,7 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
 
 // Its rows would be certain, or other events than they are when read through the parent.
 void Sources::CheckNoChild(Oid relation) const {
-    List* ancestors =
-        OidIsValid(relation) && has_superclass(relation) ? get_partition_ancestors(relation) : NIL;
+    List* ancestors = OidIsValid(relation) ? AncestorsOf(relation) : NIL;
     for (int i = 0; i < list_length(ancestors); ++i) {
         const Oid parent = list_nth_oid(ancestors, i);
         if (rules_.DeclarationOf(parent) != nullptr || rules_.IsDerived(parent)) {
