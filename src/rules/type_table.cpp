@@ -10,13 +10,17 @@ extern "C" {
 
 namespace acer {
 
-const char* WritableRowsOf(Oid table) {
+void CheckNoRowSecurity(Oid table) {
     if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot materialize table \"%s\", which forces row security on its owner",
                        get_rel_name(table)),
                 errhint("Use ALTER TABLE ... NO FORCE ROW LEVEL SECURITY."));
     }
+}
+
+const char* WritableRowsOf(Oid table) {
+    CheckNoRowSecurity(table);
     const bool is_partitioned = get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
     return psprintf("%s%s", is_partitioned ? "" : "ONLY ", QualifiedName(table));
 }

@@ -6,7 +6,9 @@
 
 namespace acer {
 
-// The table as a DELETE should name it. Refuses one whose owner could not see all of its rows.
+// Refuses a table whose owner could not see all of its rows.
+void CheckNoRowSecurity(Oid table);
+// The table as a DELETE should name it, after that check.
 const char* WritableRowsOf(Oid table);
 
 // Runs a command in which `given` is the relation acer_given. Returns how many rows it processed.

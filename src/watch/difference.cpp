@@ -4,45 +4,50 @@
 
 #include "pg/guard.h"
 #include "query/sort_order.h"
-#include "query/statement.h"
 #include "rules/query_tree.h"
 #include "rules/type_table.h"
 #include "watch/alerts.h"
 #include "watch/change_log.h"
 
 extern "C" {
+#include "access/sysattr.h"
 #include "executor/executor.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {
 namespace {
 
-// SELECT column, ..., tableoid, ctid FROM type ORDER BY attribute, ...
-const char* StoredRowsQuery(Oid type, const EventColumns& columns) {
-    StringInfo query = makeStringInfo();
-    appendStringInfoString(query, "SELECT ");
+using pg::As;
+
+// SELECT column, ..., tableoid, ctid FROM type WHERE condition. May raise a server error.
+Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condition) {
+    CheckNoRowSecurity(type);
+    RangeTblEntry* entry = TableEntry(type);
+    entry->inh = entry->relkind == RELKIND_PARTITIONED_TABLE;
+    SetStanding(entry, Standing::kSettled);
+    Query* query = MakeSelect();
+    AddToFrom(query, entry);
     for (int i = 0; i < columns.shape->natts; ++i) {
-        const Form_pg_attribute column = TupleDescAttr(columns.shape, i);
-        appendStringInfo(query, "%s, ",
-                         column->attisdropped ? "NULL" : quote_identifier(NameStr(column->attname)));
+        const bool is_dropped = TupleDescAttr(columns.shape, i)->attisdropped;
+        AddOutput(query,
+                  is_dropped ? As(makeNullConst(INT4OID, -1, InvalidOid)) : As(ColumnOf(query, 1, i + 1)));
     }
-    appendStringInfo(query, "tableoid, ctid FROM %s", WritableRowsOf(type));
-    for (const AttrNumber& attribute : columns.attributes) {
-        appendStringInfo(query, "%s %d", &attribute == columns.attributes.data() ? " ORDER BY" : ",",
-                         attribute);
-    }
-    return query->data;
+    AddOutput(query, ColumnOf(query, 1, TableOidAttributeNumber));
+    AddOutput(query, ColumnOf(query, 1, SelfItemPointerAttributeNumber));
+    AddCondition(query, pg::Copy(condition));
+    return query;
 }
 
 // Merges the stored rows with the new events. It lives inside pg::Call().
 class Merge {
 public:
-    Merge(Oid type, const EventColumns& columns, Tuplestorestate* events, const Thresholds& thresholds)
+    Merge(Oid type, const EventColumns& columns, TupleDesc stored_shape, Tuplestorestate* events,
+          const Thresholds& thresholds)
         : type_(type),
           columns_(columns),
           thresholds_(thresholds),
-          order_(static_cast<int>(columns.attributes.size())),
+          order_(static_cast<int>(columns.attributes.size()) + 1),
+          stored_shape_(stored_shape),
           events_(events),
           event_(MakeSingleTupleTableSlot(columns.shape, &TTSOpsMinimalTuple)),
           to_insert_(tuplestore_begin_heap(false, false, work_mem)),
@@ -51,33 +56,18 @@ public:
         for (const AttrNumber attribute : columns.attributes) {
             order_.Add(columns.shape, attribute);
         }
+        // Only for the sort, which needs a key even if the type has no attributes.
+        order_.Add(stored_shape, static_cast<AttrNumber>(stored_shape->natts));
+        stored_ = order_.BeginSort(stored_shape);
         TupleDescInitEntry(to_delete_.shape, 1, "part", OIDOID, -1, 0);
         TupleDescInitEntry(to_delete_.shape, 2, "place", TIDOID, -1, 0);
         NextEvent();
     }
 
-    void MeetStored(TupleTableSlot* stored) {
-        int order = 1;
-        while (!TupIsNull(event_) && (order = order_.Compare(event_, stored, order_.size())) < 0) {
-            FinishEvent();
-        }
-        const bool is_event = !TupIsNull(event_) && order == 0;
-        const bool was_raised = ProbabilityOf(stored) >= thresholds_.before.value_or(0);
-        if (is_event && !std::exchange(is_met_, true)) {
-            was_raised_ = was_raised;
-            is_stored_ = IsUnchanged(stored);
-            if (is_stored_) {
-                return;
-            }
-        } else if (!is_event && was_raised && thresholds_.before) {
-            alerts_.Add(stored, false, 0);
-        }
-        const int place = columns_.shape->natts;
-        tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + place,
-                             stored->tts_isnull + place);
-    }
+    void AddStored(TupleTableSlot* row) { tuplesort_puttupleslot(stored_, row); }
 
     int64 Finish() {
+        MeetAllStored();
         while (!TupIsNull(event_)) {
             FinishEvent();
         }
@@ -98,6 +88,39 @@ public:
     }
 
 private:
+    void MeetAllStored() {
+        tuplesort_performsort(stored_);
+        TupleTableSlot* row = MakeSingleTupleTableSlot(stored_shape_, &TTSOpsMinimalTuple);
+        while (tuplesort_gettupleslot(stored_, true, false, row, nullptr)) {
+            CHECK_FOR_INTERRUPTS();
+            slot_getallattrs(row);
+            MeetStored(row);
+        }
+        ExecDropSingleTupleTableSlot(row);
+        tuplesort_end(stored_);
+    }
+
+    void MeetStored(TupleTableSlot* stored) {
+        int order = 1;
+        while (!TupIsNull(event_) && (order = order_.Compare(event_, stored, order_.size() - 1)) < 0) {
+            FinishEvent();
+        }
+        const bool is_event = !TupIsNull(event_) && order == 0;
+        const bool was_raised = ProbabilityOf(stored) >= thresholds_.before.value_or(0);
+        if (is_event && !std::exchange(is_met_, true)) {
+            was_raised_ = was_raised;
+            is_stored_ = IsUnchanged(stored);
+            if (is_stored_) {
+                return;
+            }
+        } else if (!is_event && was_raised && thresholds_.before) {
+            alerts_.Add(stored, false, 0);
+        }
+        const int place = columns_.shape->natts;
+        tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + place,
+                             stored->tts_isnull + place);
+    }
+
     double ProbabilityOf(const TupleTableSlot* row) const {
         const int column = columns_.probability - 1;
         return row->tts_isnull[column] ? 0 : DatumGetFloat8(row->tts_values[column]);
@@ -135,6 +158,8 @@ private:
     const EventColumns& columns_;
     const Thresholds& thresholds_;
     SortOrder order_;
+    TupleDesc stored_shape_;
+    Tuplesortstate* stored_;
     Tuplestorestate* events_;
     TupleTableSlot* event_;  // the next; these three are about it
     bool is_met_ = false;
@@ -151,8 +176,7 @@ static_assert(std::is_trivially_destructible_v<Merge>);
 int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestorestate* events,
                       const Thresholds& thresholds) {
     const EventColumns columns = EventColumns::Of(type);
-    Query* query =
-        AnalyseStatement(pg::Call([&] { return StoredRowsQuery(type, columns); }), Parameters()).query;
+    Query* query = pg::Call([&] { return StoredRowsQuery(type, columns, condition); });
     Merge* merge = pg::Call([&] {
         if (columns.probability == InvalidAttrNumber) {
             ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -160,15 +184,13 @@ int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestor
                            kProbabilityName),
                     errhint("Add one of type double precision."));
         }
-        SetStanding(linitial_node(RangeTblEntry, query->rtable), Standing::kSettled);
-        AddCondition(query, pg::Copy(condition));
-        return pg::New(Merge(type, columns, events, thresholds));
+        return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), events, thresholds));
     });
     {
         RuleRunner runner(rules);
         const char* subject = "the stored events";
         runner.Run(runner.Plan(query, subject), subject,
-                   [&](TupleTableSlot* stored) { pg::Call([&] { merge->MeetStored(stored); }); });
+                   [&](TupleTableSlot* stored) { pg::Call([&] { merge->AddStored(stored); }); });
     }
     const OwnWrites own(type);
     return pg::Call([&] { return merge->Finish(); });

@@ -22,6 +22,17 @@ void Narrow(Expr*& condition, Expr* more) {
     condition = pg::Call([&] { return pg::As<Expr>(make_and_qual(pg::As(condition), pg::As(more))); });
 }
 
+// COALESCE(condition), which the planner does not look into. It would estimate each value of a list.
+Expr* AsFilter(Expr* condition) {
+    return pg::Call([&] {
+        CoalesceExpr* filter = makeNode(CoalesceExpr);
+        filter->coalescetype = BOOLOID;
+        filter->args = list_make1(condition);
+        filter->location = -1;
+        return pg::As<Expr>(filter);
+    });
+}
+
 // Adds the `wanted` column of the table's rows whose `known` column is in the set. Nobody is shown the
 // values, so it asks for no privileges.
 void LookUp(const RuleSet& rules, Oid table, AttrNumber known, ValueSet& set, AttrNumber wanted,
@@ -110,8 +121,9 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules) {
         if (attribute.is_everything()) {
             continue;
         }
-        Narrow(conditions.on_events,
-               attribute.ConditionOn(ColumnOfTable(locality_.type, dimension.attribute)));
+        // The type's table is indexed by one dimension.
+        Expr* on_attribute = attribute.ConditionOn(ColumnOfTable(locality_.type, dimension.attribute));
+        Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
         if (has_lookup) {
             // Other rows may have the same ids.
             ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
