@@ -11,6 +11,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
@@ -113,6 +114,18 @@ AttrNumber ColumnNamed(Oid relation, const char* name) {
 
 AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child) {
     return get_attnum(child, get_attname(parent, column, false));
+}
+
+List* VirtualColumnsOf(Oid relation) {
+    Relation opened = table_open(relation, AccessShareLock);
+    List* expressions = NIL;
+    for (int i = 0; i < RelationGetNumberOfAttributes(opened); ++i) {
+        if (TupleDescAttr(RelationGetDescr(opened), i)->attgenerated == kVirtualColumn) {
+            expressions = lappend(expressions, build_column_default(opened, i + 1));
+        }
+    }
+    table_close(opened, NoLock);
+    return expressions;
 }
 
 bool IsNumericType(Oid type) {

@@ -29,6 +29,10 @@ bool ColumnExists(Oid relation, AttrNumber column);
 AttrNumber ColumnNamed(Oid relation, const char* name);
 // The number that a parent's column has in a partition or a child, or in the parent itself.
 AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child);
+// PostgreSQL 18's attgenerated for a column that is computed when it is read. A stored row has a null for it.
+inline constexpr char kVirtualColumn = 'v';
+// The expressions of those that the relation has.
+List* VirtualColumnsOf(Oid relation);
 
 // These see through domains.
 bool IsNumericType(Oid type);

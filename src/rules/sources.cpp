@@ -40,6 +40,11 @@ bool HasPlaces(const RangeTblEntry* entry) {
     return true;
 }
 
+// Whether a table's row can be fetched again by its place, with all its values.
+bool CanFetchAgain(const RangeTblEntry* entry) {
+    return HasPlaces(entry) && VirtualColumnsOf(entry->relid) == NIL;
+}
+
 List* PlaceOf(int entry) {
     return list_make2(makeVar(entry, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
                       makeVar(entry, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
@@ -178,8 +183,9 @@ void Sources::BindTree(Query* query) {
             ++number;
             const bool is_relation = entry->rtekind == RTE_RELATION;
             if (is_relation && StandingOf(entry) == Standing::kUnmarked &&
-                (rules_.IsDerived(entry->relid) || (rules_.DeclarationOf(entry->relid) != nullptr &&
-                                                    entry->relkind != RELKIND_VIEW && !HasPlaces(entry)))) {
+                (rules_.IsDerived(entry->relid) ||
+                 (rules_.DeclarationOf(entry->relid) != nullptr && entry->relkind != RELKIND_VIEW &&
+                  !CanFetchAgain(entry)))) {
                 CheckNoSystemColumns(As<Query>(node), number);
             }
             if (BindEntry(entry) && entry->rtekind == RTE_SUBQUERY) {
@@ -253,8 +259,13 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
             pg::RequireColumn(checked, column);
         }
     }
-    if (HasPlaces(entry)) {
+    if (CanFetchAgain(entry)) {
         SetStanding(entry, Standing::kUncertain);
+    } else if (HasPlaces(entry)) {
+        Query* all_rows = SelectFromCopy(entry, 1);
+        AddRelationColumns(all_rows, entry->relid, [&](int column) { return ColumnOf(all_rows, 1, column); });
+        BecomeSubquery(entry, all_rows, nullptr);
+        BindPlacedView(entry, declared);
     } else if (entry->rtekind == RTE_SUBQUERY && SoleTableOf(entry->subquery) != 0) {
         BindPlacedView(entry, declared);
     } else {

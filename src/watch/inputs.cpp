@@ -93,6 +93,10 @@ void Inputs::AddPart(Oid source, std::span<const AttrNumber> columns, Oid table)
         const Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
         version = MixKey(MixKey(version, column->atttypid), KeyOfBytes(NameStr(column->attname)));
     }
+    // Setting such an expression changes every row, and writes none.
+    if (const List* expressions = VirtualColumnsOf(source)) {
+        version = MixKey(version, KeyOfBytes(nodeToString(expressions)));
+    }
     version = RelationIsPermanent(relation) ? version : MixKey(version, LastCrash());
     has_new_storage_ |= pg::HasNewStorage(relation);
     table_close(relation, NoLock);

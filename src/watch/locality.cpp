@@ -128,7 +128,7 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
 bool Suits(const Tie& tie, Oid attribute_type) {
     const Oid type = getBaseType(get_atttype(tie.table, tie.column));
     // A virtual generated column is null in the table.
-    if (get_attgenerated(tie.table, tie.column) == 'v') {
+    if (get_attgenerated(tie.table, tie.column) == kVirtualColumn) {
         return false;
     }
     if (IsOnAxis(type) || IsOnAxis(attribute_type)) {
