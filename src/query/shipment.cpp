@@ -154,6 +154,22 @@ private:
         }
     }
 
+    // Its text has no place for a schema, so a shard would look in pg_catalog: citext would compare as text.
+    void InspectImpliedOperator(Oid id) {
+        if (!IsBuiltIn(id)) {
+            Refuse("it has an extension's = in CASE, NULLIF or IS DISTINCT FROM");
+        }
+    }
+
+    void InspectCase(const CaseExpr* choice) {
+        if (!CanBeWritten(choice)) {
+            return Refuse("it has a CASE that cannot be sent");
+        }
+        for (const CaseWhen* when : Each<CaseWhen>(choice->arg != nullptr ? choice->args : NIL)) {
+            InspectImpliedOperator(As<OpExpr>(when->expr)->opno);
+        }
+    }
+
     void InspectCastByText(const CoerceViaIO* cast) {
         Oid input = InvalidOid;
         Oid parameter = InvalidOid;
@@ -183,9 +199,11 @@ private:
                 return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
             case T_Aggref:
                 return InspectCall(As<Aggref>(node)->aggfnoid, NIL);
-            case T_OpExpr:
             case T_DistinctExpr:
             case T_NullIfExpr:
+                InspectImpliedOperator(As<OpExpr>(node)->opno);
+                [[fallthrough]];
+            case T_OpExpr:
                 return InspectOperator(As<OpExpr>(node)->opno, As<OpExpr>(node)->args);
             case T_ScalarArrayOpExpr:
                 return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
@@ -200,8 +218,7 @@ private:
                 return;
             }
             case T_CaseExpr:
-                return Refuse(CanBeWritten(As<CaseExpr>(node)) ? nullptr
-                                                               : "it has a CASE that cannot be sent");
+                return InspectCase(As<CaseExpr>(node));
             case T_ArrayExpr:
             case T_BoolExpr:
             case T_BooleanTest:

@@ -198,6 +198,21 @@ def test_extensions_must_be_listed(cluster):
         cluster.run(f"ALTER SERVER {shard.name} OPTIONS (DROP extensions)")
 
 
+def test_an_operator_that_goes_unnamed_stays(cluster):
+    cluster.everywhere("CREATE EXTENSION citext")
+    cluster.load(columns=COLUMNS.replace("text", "citext"))
+    for shard in cluster.shards:
+        cluster.run(f"ALTER SERVER {shard.name} OPTIONS (extensions 'citext')")
+    try:
+        cluster.check(with_term("kind = 'A'"), PUSHED)
+        for term in ["kind IS NOT DISTINCT FROM 'A'", "nullif(kind, 'A') IS NULL",
+                     "CASE kind WHEN 'A' THEN true END"]:
+            cluster.check(with_term(term), "an extension's =")
+    finally:
+        for shard in cluster.shards:
+            cluster.run(f"ALTER SERVER {shard.name} OPTIONS (DROP extensions)")
+
+
 def test_names_and_texts_are_quoted(cluster):
     cluster.load()
     for number, shard in enumerate(cluster.there):
