@@ -55,16 +55,50 @@ bool IsCurrentTime(const Node* node) {
            call->funcresulttype == TIMESTAMPTZOID && func_volatile(call->funcid) == PROVOLATILE_STABLE;
 }
 
+// A _pick need not be labelled with its value's.
+Oid CollationOf(const void* node) {
+    return MarkerOf(node) == Marker::kPick ? CollationOf(ReadPick(node).value) : exprCollation(As(node));
+}
+
 // The planner can simplify CASE x WHEN y into a form that has no text.
 bool CanBeWritten(const CaseExpr* choice) {
     for (const CaseWhen* when : Each<CaseWhen>(choice->arg != nullptr ? choice->args : NIL)) {
         const auto* test = As<OpExpr>(when->expr);
-        if (!IsA(test, OpExpr) || list_length(test->args) != 2 ||
-            !IsA(strip_implicit_coercions(As(linitial(test->args))), CaseTestExpr)) {
+        if (!IsA(test, OpExpr) || list_length(test->args) != 2) {
+            return false;
+        }
+        const Node* subject = strip_implicit_coercions(As(linitial(test->args)));
+        if (!IsA(subject, CaseTestExpr) || CollationOf(subject) != CollationOf(choice->arg)) {
             return false;
         }
     }
     return true;
+}
+
+// Whether a parser would derive the node's collations from its arguments. The planner drops COLLATE clauses
+// and folds arguments away, and the text then no longer says where a collation came from.
+bool CollationFollows(const Node* node) {
+    const Node* subject = IsA(node, CaseExpr) ? As(As<CaseExpr>(node)->arg) : nullptr;
+    List* collations = NIL;
+    pg::Walk(node, [&](Node* part) {
+        if (part == node || IsA(part, List) || IsA(part, CaseWhen)) {
+            return true;
+        }
+        if (IsA(part, TargetEntry)) {
+            return !As<TargetEntry>(part)->resjunk;
+        }
+        if (part != subject && !IsA(part, SortGroupClause) && OidIsValid(CollationOf(part))) {
+            collations = list_append_unique_oid(collations, CollationOf(part));
+        }
+        return false;
+    });
+    if (list_length(collations) > 1) {
+        collations = list_delete_oid(collations, DEFAULT_COLLATION_OID);
+    }
+    const auto follows = [&](Oid used) {
+        return !OidIsValid(used) || collations == NIL || equal(collations, list_make1_oid(used));
+    };
+    return follows(exprInputCollation(node)) && follows(exprCollation(node));
 }
 
 class Inspector {
@@ -84,6 +118,8 @@ public:
             InspectType(exprType(node));
             if (!IsBuiltIn(exprCollation(node))) {
                 Refuse(psprintf("it uses collation \"%s\"", get_collation_name(exprCollation(node))));
+            } else if (!CollationFollows(node)) {
+                Refuse("it has a COLLATE clause, or mixes collations");
             }
         }
     }
@@ -209,14 +245,6 @@ private:
                 return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
             case T_CoerceViaIO:
                 return InspectCastByText(As<CoerceViaIO>(node));
-            case T_RelabelType: {
-                // What the planner makes of COLLATE, which would be lost from the text.
-                const Oid before = exprCollation(As(As<RelabelType>(node)->arg));
-                if (OidIsValid(before) && OidIsValid(exprCollation(node)) && before != exprCollation(node)) {
-                    Refuse("it has a COLLATE clause");
-                }
-                return;
-            }
             case T_CaseExpr:
                 return InspectCase(As<CaseExpr>(node));
             case T_ArrayExpr:
@@ -228,6 +256,7 @@ private:
             case T_MinMaxExpr:
             case T_NullTest:
             case T_Param:
+            case T_RelabelType:
             case T_SubscriptingRef:
                 return;
             case T_SubLink:

@@ -178,6 +178,18 @@ def test_what_means_something_else_there_stays(cluster):
         cluster.check(with_measure(measure), PUSHED)
 
 
+def test_a_collation_that_the_text_would_lose_stays(cluster):
+    # Only the default collation knows that these letters are one.
+    cluster.load(columns=COLUMNS + ', plain text, c text COLLATE "C", posix text COLLATE "POSIX"',
+                 rows=ROWS.replace("100.0", "100.0, 'É', 'É', 'É'"))
+    for term in "c NOT ILIKE 'é'", "plain ILIKE 'é'", "CASE c WHEN 'É' THEN plain END ILIKE 'é'":
+        cluster.check(with_term(term), PUSHED)
+    for term in ["c ILIKE 'é' COLLATE \"default\"", "coalesce('é', c) NOT ILIKE plain",
+                 "CASE WHEN false THEN c WHEN id > 0 THEN plain END NOT ILIKE 'é'",
+                 'c COLLATE "C" = posix']:
+        cluster.check(with_term(term), "mixes collations")
+
+
 def test_enums_must_agree(cluster):
     cluster.everywhere("CREATE TYPE letter AS ENUM ('x', 'b', 'a', 'c')")
     cluster.load(columns=COLUMNS.replace("text", "letter"), rows=ROWS.replace("'x'])", "'x']::letter[])"))
