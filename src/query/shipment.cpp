@@ -12,6 +12,7 @@ extern "C" {
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/builtins.h"
 }
 
@@ -24,7 +25,7 @@ using pg::Each;
 // Their text depends on no setting.
 constexpr std::array<Oid, 11> kPlainTypes = {BOOLOID, INT2OID,    INT4OID,   INT8OID,  NUMERICOID, UUIDOID,
                                              TEXTOID, VARCHAROID, BPCHAROID, JSONBOID, UNKNOWNOID};
-// These are stable only because they write their arguments as text.
+// These depend on settings only because they write their arguments as text.
 constexpr std::array<std::string_view, 7> kWriters = {
     "array_to_string",    "concat",  "concat_ws", "format", "jsonb_build_array",
     "jsonb_build_object", "to_jsonb"};
@@ -162,14 +163,17 @@ private:
             has_zone |= HasZone(pg::TypeOf(argument));
             are_plain &= IsPlain(pg::TypeOf(argument));
         }
-        const bool is_writer = std::ranges::count(kWriters, name) > 0;
+        // The catalog calls jsonb_object_agg immutable, though it writes as to_jsonb does.
+        const bool is_writer = std::ranges::count(kWriters, name) > 0 || name.starts_with("jsonb_object_agg");
         const bool depends_on_zone_alone = has_zone && get_func_nargs(function) > 0 &&
                                            !IsPolymorphic(function) && !name.starts_with("to_") &&
                                            !name.starts_with("pg_");
         const char volatility = func_volatile(function);
         const bool is_repeatable =
-            volatility == PROVOLATILE_IMMUTABLE || (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) &&
-                                                    (is_writer ? are_plain : depends_on_zone_alone));
+            is_writer && IsBuiltIn(function)
+                ? are_plain
+                : volatility == PROVOLATILE_IMMUTABLE ||
+                      (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) && depends_on_zone_alone);
         if (!is_repeatable || !MayBeOnShard(ProcedureRelationId, function)) {
             Refuse(psprintf("it calls %s()", name.data()));
         }
@@ -234,7 +238,8 @@ private:
             case T_FuncExpr:
                 return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
             case T_Aggref:
-                return InspectCall(As<Aggref>(node)->aggfnoid, NIL);
+                return InspectCall(As<Aggref>(node)->aggfnoid,
+                                   get_tlist_exprs(As<Aggref>(node)->args, false));
             case T_DistinctExpr:
             case T_NullIfExpr:
                 InspectImpliedOperator(As<OpExpr>(node)->opno);

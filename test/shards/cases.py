@@ -169,12 +169,13 @@ def test_what_means_something_else_there_stays(cluster):
                            (with_measure("A.ts::text"), "casts timestamp with time zone to text"),
                            (with_measure("to_char(A.ts, 'TMDay')"), "calls to_char()"),
                            (with_measure("concat(A.ts)"), "calls concat()"),
+                           (with_measure("jsonb_object_agg(id, ts - ts)"), "calls jsonb_object_agg()"),
                            (with_measure("current_user"), "cannot be sent"),
                            (with_measure("'pg_class'::regclass"), "type regclass")]:
         cluster.check(statement, why)
     for measure in ["CASE A.kind WHEN 'a' THEN 1 END", "concat(A.id, B.kind)", "(array_agg(id))[2]", "1",
                     "NULL", "array_to_string(array_agg(CLASSIFIER()), '')", "greatest(A.amount, 5)",
-                    "A.amount::float8 / 7"]:
+                    "A.amount::float8 / 7", "jsonb_object_agg(kind, amount)"]:
         cluster.check(with_measure(measure), PUSHED)
 
 
