@@ -110,9 +110,8 @@ void FilterForeignSource(const PlannerInfo* root, FuncExpr* recognize) {
     }
     List* outputs = pg::WithGroupedExpressions(query, get_tlist_exprs(query->targetList, true));
     recognize = linitial_node(FuncExpr, pg::WithGroupedExpressions(query, list_make1(recognize)));
-    Expr* filter = pg::Enter([&] { return SourceFilterOf(recognize, outputs); });
-    query->jointree->quals =
-        As(list_concat_unique(As<List>(query->jointree->quals), make_ands_implicit(filter)));
+    List* filter = pg::Enter([&] { return SourceFilterOf(query, recognize, outputs); });
+    query->jointree->quals = As(list_concat_unique(As<List>(query->jointree->quals), filter));
 }
 
 // Partitions enter the range table in the order of their bounds.

@@ -142,8 +142,7 @@ private:
                 return filter;
             }
         }
-        return list_difference(
-            filter, make_ands_implicit(pg::Enter([&] { return SourceFilterOf(recognize_, outputs_); })));
+        return pg::Enter([&] { return WithoutSourceFilter(filter, recognize_, outputs_); });
     }
 
     void Pack() {

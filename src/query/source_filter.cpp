@@ -24,23 +24,70 @@ bool NeedsPlanning(const Expr* term) {
     return needs;
 }
 
+bool CanBeSent(Expr* condition) {
+    return !NeedsPlanning(condition) && IsRemoteCondition(condition);
+}
+
+// What keeps rows from the pattern, and so may keep its terms from raising errors.
+struct Guards {
+    List* conditions = NIL;
+    bool are_complete = true;
+};
+
+Guards GuardsOf(const Query* query) {
+    Guards guards;
+    for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(query->rtable)) {
+        guards.are_complete &= entry->securityQuals == NIL;
+    }
+    pg::Walk(query->jointree, [&](Node* node) {
+        guards.are_complete &= !IsA(node, JoinExpr);
+        if (IsA(node, FromExpr)) {
+            guards.conditions = list_concat(guards.conditions, pg::As<List>(pg::As<FromExpr>(node)->quals));
+        }
+        return IsA(node, FromExpr) || IsA(node, List);
+    });
+    for (Expr* condition : pg::Each<Expr>(guards.conditions)) {
+        guards.are_complete = guards.are_complete && CanBeSent(condition) && CannotFail(condition);
+    }
+    return guards;
+}
+
+// Planners reorder the terms of a WHERE, but not those inside a CASE.
+Expr* InOrder(List* conditions) {
+    CaseWhen* when = makeNode(CaseWhen);
+    when->expr = make_ands_explicit(pg::Copy(conditions));
+    when->result = pg::As<Expr>(makeBoolConst(true, false));
+    CaseExpr* choice = makeNode(CaseExpr);
+    choice->casetype = BOOLOID;
+    choice->args = list_make1(when);
+    choice->defresult = pg::As<Expr>(makeBoolConst(false, false));
+    choice->location = when->location = -1;
+    return pg::As<Expr>(choice);
+}
+
 // One that cannot be sent would keep the whole condition here. It may be the guard of those after it.
-List* RemoteTerms(const Analysis& analysis, VariableId variable) {
-    List* sent = NIL;
-    bool lacks_guard = false;
+List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) {
+    List* free_terms = NIL;
+    List* guarded = NIL;
     for (const Term& term : analysis.terms) {
         if (!term.masked || term.viewpoint.variable != variable) {
             continue;
         }
         Expr* condition = NeedsPlanning(term.expression) ? nullptr : WithoutPicks(term.expression);
-        if (condition == nullptr || !IsRemoteCondition(condition) ||
-            (lacks_guard && !CannotFail(term.expression))) {
-            lacks_guard = true;
+        const bool may_fail = !CannotFail(term.expression);
+        if (condition == nullptr || !IsRemoteCondition(condition) || (may_fail && !guards.are_complete)) {
+            guards.are_complete = false;
+            continue;
+        }
+        const bool has_guard = guards.conditions != NIL;
+        guards.conditions = list_concat_copy(guards.conditions, make_ands_implicit(condition));
+        if (may_fail && has_guard) {
+            guarded = guards.conditions;
         } else {
-            sent = list_concat(sent, make_ands_implicit(condition));
+            free_terms = list_concat(free_terms, make_ands_implicit(condition));
         }
     }
-    return sent;
+    return guarded != NIL ? lappend(free_terms, InOrder(guarded)) : free_terms;
 }
 
 // A gap's own bound is ignored only if the window implies it. That may cease to hold while the plan is kept:
@@ -67,31 +114,57 @@ bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
     return varies && conditions > std::ssize(analysis.terms);
 }
 
-}  // namespace
+// Whether what is evaluated for every row of the source can raise no error.
+bool NeedsNoGuard(const Analysis& analysis) {
+    const auto is_safe = [](const SortKey& key) { return CannotFail(key.value); };
+    return std::ranges::all_of(analysis.partition_by, is_safe) &&
+           std::ranges::all_of(analysis.order_by, is_safe) &&
+           std::ranges::all_of(analysis.terms,
+                               [](const Term& term) { return !term.masked || CannotFail(term.expression); });
+}
 
-Expr* SourceFilterOf(FuncExpr* recognize, List* outputs) {
+Analysis Analyse(FuncExpr* recognize, List* outputs) {
     PlannedClause clause{};
     clause.recognize = recognize;
     clause.outputs = outputs;
-    const pg::MemoryScope scope(CurrentMemoryContext);
-    const Analysis analysis(clause);
+    return Analysis(clause);
+}
+
+List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, const Guards& guards) {
     // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
     if (!analysis.sufficient || analysis.sufficient->none() || analysis.order_by.empty() ||
-        (analysis.pattern().strategy == Strategy::kContiguous &&
-         pg::Call([&] { return GapsMayComeBack(analysis, recognize); }))) {
-        return nullptr;
+        (analysis.pattern().strategy == Strategy::kContiguous && GapsMayComeBack(analysis, recognize))) {
+        return NIL;
     }
-    return pg::Call([&]() -> Expr* {
-        List* ways = NIL;
-        for (const VariableId variable : Members(*analysis.sufficient)) {
-            List* terms = RemoteTerms(analysis, variable);
-            if (terms == NIL) {
-                return nullptr;
-            }
-            ways = list_append_unique(ways, make_ands_explicit(terms));
+    List* ways = NIL;
+    for (const VariableId variable : Members(*analysis.sufficient)) {
+        List* terms = RemoteTerms(analysis, variable, guards);
+        if (terms == NIL) {
+            return NIL;
         }
-        Expr* any = list_length(ways) == 1 ? pg::As<Expr>(linitial(ways)) : make_orclause(ways);
-        return pg::As<Expr>(eval_const_expressions(nullptr, pg::As(any)));
+        ways = list_append_unique(ways, make_ands_explicit(terms));
+    }
+    Expr* any = list_length(ways) == 1 ? pg::As<Expr>(linitial(ways)) : make_orclause(ways);
+    return make_ands_implicit(pg::As<Expr>(eval_const_expressions(nullptr, pg::As(any))));
+}
+
+}  // namespace
+
+List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
+    const pg::MemoryScope scope(CurrentMemoryContext);
+    const Analysis analysis = Analyse(recognize, outputs);
+    return pg::Call([&] { return CandidateConditions(analysis, recognize, GuardsOf(query)); });
+}
+
+List* WithoutSourceFilter(List* conditions, FuncExpr* recognize, List* outputs) {
+    const pg::MemoryScope scope(CurrentMemoryContext);
+    const Analysis analysis = Analyse(recognize, outputs);
+    return pg::Call([&] {
+        if (!NeedsNoGuard(analysis)) {
+            return conditions;
+        }
+        List* rest = list_difference(conditions, CandidateConditions(analysis, recognize, {}));
+        return CannotFail(make_ands_explicit(rest)) ? rest : conditions;
     });
 }
 

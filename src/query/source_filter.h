@@ -5,13 +5,17 @@
 #include "pg/server.h"
 
 extern "C" {
-#include "nodes/primnodes.h"
+#include "nodes/parsenodes.h"
 }
 
 namespace acer {
 
-// A condition that every row which can make a difference meets, or null. The arguments have been simplified,
-// but may still hold subqueries. Throws server errors.
-Expr* SourceFilterOf(FuncExpr* recognize, List* outputs);
+// Conditions that every row which can make a difference meets. The query's WHERE and the other arguments have
+// been simplified, but the latter may still hold subqueries. Throws server errors.
+List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs);
+
+// Takes them out of a source's conditions again. The user may have written the same ones as guards, so they
+// stay if anything could raise an error without them. Throws server errors.
+List* WithoutSourceFilter(List* conditions, FuncExpr* recognize, List* outputs);
 
 }  // namespace acer

@@ -67,6 +67,22 @@ def test_groups_across_shards_fetch_candidates(cluster):
     assert rows_read(cluster, PAIRS) == 3000
 
 
+def test_guards_hold_on_the_shards(cluster):
+    cluster.load()
+    statement = """SELECT * FROM (SELECT * FROM events WHERE {}) AS e MATCH_RECOGNIZE (
+        {} ORDER BY id MEASURES FIRST(id) AS a SKIP TILL NEXT MATCH PATTERN (A{{2}}) DEFINE A AS {})"""
+    for keys, where in ("PARTITION BY card", PUSHED), ("", "no PARTITION BY"):
+        for condition, definition in [("true", "abs(card) + 0 <> 0 AND 100 / card > 30"),
+                                      ("card <> 0", "100 / card > 30 AND card <> 0"),
+                                      ("card <> 0 AND 100 / card > 30", "card <> 0"),
+                                      ("coalesce(card, 0) <> 0", "100 / card > 30"),
+                                      ("abs(card) + 0 <> 0", "100 / card > 30")]:
+            cluster.check(statement.format(condition, keys, definition), where)
+    guarded = statement.format("card <> 0", "", "kind = 'a' AND 100 / card > 30")
+    candidates = cluster.here.value("SELECT count(*) FROM whole WHERE kind = 'a' AND card BETWEEN 1 AND 3")
+    assert rows_read(cluster, guarded) == int(candidates)
+
+
 def test_one_shard_needs_no_key(cluster):
     cluster.load(BY_TIME)
     early = PAIRS.replace("FROM events", "FROM (SELECT * FROM events WHERE id < 1000) AS early")
