@@ -12,6 +12,7 @@ extern "C" {
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/builtins.h"
 }
 
@@ -24,7 +25,7 @@ using pg::Each;
 // Their text depends on no setting.
 constexpr std::array<Oid, 11> kPlainTypes = {BOOLOID, INT2OID,    INT4OID,   INT8OID,  NUMERICOID, UUIDOID,
                                              TEXTOID, VARCHAROID, BPCHAROID, JSONBOID, UNKNOWNOID};
-// These are stable only because they write their arguments as text.
+// These depend on settings only because they write their arguments as text.
 constexpr std::array<std::string_view, 7> kWriters = {
     "array_to_string",    "concat",  "concat_ws", "format", "jsonb_build_array",
     "jsonb_build_object", "to_jsonb"};
@@ -55,16 +56,50 @@ bool IsCurrentTime(const Node* node) {
            call->funcresulttype == TIMESTAMPTZOID && func_volatile(call->funcid) == PROVOLATILE_STABLE;
 }
 
+// A _pick need not be labelled with its value's.
+Oid CollationOf(const void* node) {
+    return MarkerOf(node) == Marker::kPick ? CollationOf(ReadPick(node).value) : exprCollation(As(node));
+}
+
 // The planner can simplify CASE x WHEN y into a form that has no text.
 bool CanBeWritten(const CaseExpr* choice) {
     for (const CaseWhen* when : Each<CaseWhen>(choice->arg != nullptr ? choice->args : NIL)) {
         const auto* test = As<OpExpr>(when->expr);
-        if (!IsA(test, OpExpr) || list_length(test->args) != 2 ||
-            !IsA(strip_implicit_coercions(As(linitial(test->args))), CaseTestExpr)) {
+        if (!IsA(test, OpExpr) || list_length(test->args) != 2) {
+            return false;
+        }
+        const Node* subject = strip_implicit_coercions(As(linitial(test->args)));
+        if (!IsA(subject, CaseTestExpr) || CollationOf(subject) != CollationOf(choice->arg)) {
             return false;
         }
     }
     return true;
+}
+
+// Whether a parser would derive the node's collations from its arguments. The planner drops COLLATE clauses
+// and folds arguments away, and the text then no longer says where a collation came from.
+bool CollationFollows(const Node* node) {
+    const Node* subject = IsA(node, CaseExpr) ? As(As<CaseExpr>(node)->arg) : nullptr;
+    List* collations = NIL;
+    pg::Walk(node, [&](Node* part) {
+        if (part == node || IsA(part, List) || IsA(part, CaseWhen)) {
+            return true;
+        }
+        if (IsA(part, TargetEntry)) {
+            return !As<TargetEntry>(part)->resjunk;
+        }
+        if (part != subject && !IsA(part, SortGroupClause) && OidIsValid(CollationOf(part))) {
+            collations = list_append_unique_oid(collations, CollationOf(part));
+        }
+        return false;
+    });
+    if (list_length(collations) > 1) {
+        collations = list_delete_oid(collations, DEFAULT_COLLATION_OID);
+    }
+    const auto follows = [&](Oid used) {
+        return !OidIsValid(used) || collations == NIL || equal(collations, list_make1_oid(used));
+    };
+    return follows(exprInputCollation(node)) && follows(exprCollation(node));
 }
 
 class Inspector {
@@ -84,6 +119,8 @@ public:
             InspectType(exprType(node));
             if (!IsBuiltIn(exprCollation(node))) {
                 Refuse(psprintf("it uses collation \"%s\"", get_collation_name(exprCollation(node))));
+            } else if (!CollationFollows(node)) {
+                Refuse("it has a COLLATE clause, or mixes collations");
             }
         }
     }
@@ -126,14 +163,17 @@ private:
             has_zone |= HasZone(pg::TypeOf(argument));
             are_plain &= IsPlain(pg::TypeOf(argument));
         }
-        const bool is_writer = std::ranges::count(kWriters, name) > 0;
+        // The catalog calls jsonb_object_agg immutable, though it writes as to_jsonb does.
+        const bool is_writer = std::ranges::count(kWriters, name) > 0 || name.starts_with("jsonb_object_agg");
         const bool depends_on_zone_alone = has_zone && get_func_nargs(function) > 0 &&
                                            !IsPolymorphic(function) && !name.starts_with("to_") &&
                                            !name.starts_with("pg_");
         const char volatility = func_volatile(function);
         const bool is_repeatable =
-            volatility == PROVOLATILE_IMMUTABLE || (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) &&
-                                                    (is_writer ? are_plain : depends_on_zone_alone));
+            is_writer && IsBuiltIn(function)
+                ? are_plain
+                : volatility == PROVOLATILE_IMMUTABLE ||
+                      (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) && depends_on_zone_alone);
         if (!is_repeatable || !MayBeOnShard(ProcedureRelationId, function)) {
             Refuse(psprintf("it calls %s()", name.data()));
         }
@@ -151,6 +191,22 @@ private:
         InspectCall(get_opcode(id), arguments);
         if (!MayBeOnShard(OperatorRelationId, id)) {
             Refuse(psprintf("it uses operator %s", get_opname(id)));
+        }
+    }
+
+    // Its text has no place for a schema, so a shard would look in pg_catalog: citext would compare as text.
+    void InspectImpliedOperator(Oid id) {
+        if (!IsBuiltIn(id)) {
+            Refuse("it has an extension's = in CASE, NULLIF or IS DISTINCT FROM");
+        }
+    }
+
+    void InspectCase(const CaseExpr* choice) {
+        if (!CanBeWritten(choice)) {
+            return Refuse("it has a CASE that cannot be sent");
+        }
+        for (const CaseWhen* when : Each<CaseWhen>(choice->arg != nullptr ? choice->args : NIL)) {
+            InspectImpliedOperator(As<OpExpr>(when->expr)->opno);
         }
     }
 
@@ -182,26 +238,20 @@ private:
             case T_FuncExpr:
                 return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
             case T_Aggref:
-                return InspectCall(As<Aggref>(node)->aggfnoid, NIL);
-            case T_OpExpr:
+                return InspectCall(As<Aggref>(node)->aggfnoid,
+                                   get_tlist_exprs(As<Aggref>(node)->args, false));
             case T_DistinctExpr:
             case T_NullIfExpr:
+                InspectImpliedOperator(As<OpExpr>(node)->opno);
+                [[fallthrough]];
+            case T_OpExpr:
                 return InspectOperator(As<OpExpr>(node)->opno, As<OpExpr>(node)->args);
             case T_ScalarArrayOpExpr:
                 return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
             case T_CoerceViaIO:
                 return InspectCastByText(As<CoerceViaIO>(node));
-            case T_RelabelType: {
-                // What the planner makes of COLLATE, which would be lost from the text.
-                const Oid before = exprCollation(As(As<RelabelType>(node)->arg));
-                if (OidIsValid(before) && OidIsValid(exprCollation(node)) && before != exprCollation(node)) {
-                    Refuse("it has a COLLATE clause");
-                }
-                return;
-            }
             case T_CaseExpr:
-                return Refuse(CanBeWritten(As<CaseExpr>(node)) ? nullptr
-                                                               : "it has a CASE that cannot be sent");
+                return InspectCase(As<CaseExpr>(node));
             case T_ArrayExpr:
             case T_BoolExpr:
             case T_BooleanTest:
@@ -211,6 +261,7 @@ private:
             case T_MinMaxExpr:
             case T_NullTest:
             case T_Param:
+            case T_RelabelType:
             case T_SubscriptingRef:
                 return;
             case T_SubLink:

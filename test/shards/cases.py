@@ -67,6 +67,22 @@ def test_groups_across_shards_fetch_candidates(cluster):
     assert rows_read(cluster, PAIRS) == 3000
 
 
+def test_guards_hold_on_the_shards(cluster):
+    cluster.load()
+    statement = """SELECT * FROM (SELECT * FROM events WHERE {}) AS e MATCH_RECOGNIZE (
+        {} ORDER BY id MEASURES FIRST(id) AS a SKIP TILL NEXT MATCH PATTERN (A{{2}}) DEFINE A AS {})"""
+    for keys, where in ("PARTITION BY card", PUSHED), ("", "no PARTITION BY"):
+        for condition, definition in [("true", "abs(card) + 0 <> 0 AND 100 / card > 30"),
+                                      ("card <> 0", "100 / card > 30 AND card <> 0"),
+                                      ("card <> 0 AND 100 / card > 30", "card <> 0"),
+                                      ("coalesce(card, 0) <> 0", "100 / card > 30"),
+                                      ("abs(card) + 0 <> 0", "100 / card > 30")]:
+            cluster.check(statement.format(condition, keys, definition), where)
+    guarded = statement.format("card <> 0", "", "kind = 'a' AND 100 / card > 30")
+    candidates = cluster.here.value("SELECT count(*) FROM whole WHERE kind = 'a' AND card BETWEEN 1 AND 3")
+    assert rows_read(cluster, guarded) == int(candidates)
+
+
 def test_one_shard_needs_no_key(cluster):
     cluster.load(BY_TIME)
     early = PAIRS.replace("FROM events", "FROM (SELECT * FROM events WHERE id < 1000) AS early")
@@ -169,13 +185,26 @@ def test_what_means_something_else_there_stays(cluster):
                            (with_measure("A.ts::text"), "casts timestamp with time zone to text"),
                            (with_measure("to_char(A.ts, 'TMDay')"), "calls to_char()"),
                            (with_measure("concat(A.ts)"), "calls concat()"),
+                           (with_measure("jsonb_object_agg(id, ts - ts)"), "calls jsonb_object_agg()"),
                            (with_measure("current_user"), "cannot be sent"),
                            (with_measure("'pg_class'::regclass"), "type regclass")]:
         cluster.check(statement, why)
     for measure in ["CASE A.kind WHEN 'a' THEN 1 END", "concat(A.id, B.kind)", "(array_agg(id))[2]", "1",
                     "NULL", "array_to_string(array_agg(CLASSIFIER()), '')", "greatest(A.amount, 5)",
-                    "A.amount::float8 / 7"]:
+                    "A.amount::float8 / 7", "jsonb_object_agg(kind, amount)"]:
         cluster.check(with_measure(measure), PUSHED)
+
+
+def test_a_collation_that_the_text_would_lose_stays(cluster):
+    # Only the default collation knows that these letters are one.
+    cluster.load(columns=COLUMNS + ', plain text, c text COLLATE "C", posix text COLLATE "POSIX"',
+                 rows=ROWS.replace("100.0", "100.0, 'É', 'É', 'É'"))
+    for term in "c NOT ILIKE 'é'", "plain ILIKE 'é'", "CASE c WHEN 'É' THEN plain END ILIKE 'é'":
+        cluster.check(with_term(term), PUSHED)
+    for term in ["c ILIKE 'é' COLLATE \"default\"", "coalesce('é', c) NOT ILIKE plain",
+                 "CASE WHEN false THEN c WHEN id > 0 THEN plain END NOT ILIKE 'é'",
+                 'c COLLATE "C" = posix']:
+        cluster.check(with_term(term), "mixes collations")
 
 
 def test_enums_must_agree(cluster):
@@ -196,6 +225,21 @@ def test_extensions_must_be_listed(cluster):
     cluster.check(statement, PUSHED)
     for shard in cluster.shards:
         cluster.run(f"ALTER SERVER {shard.name} OPTIONS (DROP extensions)")
+
+
+def test_an_operator_that_goes_unnamed_stays(cluster):
+    cluster.everywhere("CREATE EXTENSION citext")
+    cluster.load(columns=COLUMNS.replace("text", "citext"))
+    for shard in cluster.shards:
+        cluster.run(f"ALTER SERVER {shard.name} OPTIONS (extensions 'citext')")
+    try:
+        cluster.check(with_term("kind = 'A'"), PUSHED)
+        for term in ["kind IS NOT DISTINCT FROM 'A'", "nullif(kind, 'A') IS NULL",
+                     "CASE kind WHEN 'A' THEN true END"]:
+            cluster.check(with_term(term), "an extension's =")
+    finally:
+        for shard in cluster.shards:
+            cluster.run(f"ALTER SERVER {shard.name} OPTIONS (DROP extensions)")
 
 
 def test_names_and_texts_are_quoted(cluster):
