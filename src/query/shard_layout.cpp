@@ -8,6 +8,7 @@ extern "C" {
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "partitioning/partbounds.h"
 #include "utils/typcache.h"
 }
 
@@ -17,13 +18,16 @@ namespace {
 using pg::As;
 using pg::Each;
 
+bool IsLive(RelOptInfo* table) {
+    return table != nullptr && table->cheapest_total_path != nullptr && !IS_DUMMY_REL(table);
+}
+
 // In the order of their bounds.
 List* LiveChildren(const PlannerInfo* root, const RelOptInfo* parent) {
     List* children = NIL;
     for (const AppendRelInfo* link : Each<AppendRelInfo>(root->append_rel_list)) {
         RelOptInfo* child = root->simple_rel_array[link->child_relid];
-        if (link->parent_relid == parent->relid && child != nullptr &&
-            child->cheapest_total_path != nullptr && !IS_DUMMY_REL(child)) {
+        if (link->parent_relid == parent->relid && IsLive(child)) {
             children = lappend(children, child);
         }
     }
@@ -58,13 +62,61 @@ bool Determine(List* keys, const RelOptInfo* table, int column) {
     return undetermined == NIL;
 }
 
+List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
+    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
+}
+
 bool SeparatesGroups(PlannerInfo* root, const RelOptInfo* table, List* keys) {
-    keys = IS_OTHER_REL(table) ? pg::OnChild(root, table, keys) : keys;
+    keys = OnTable(root, table, keys);
     bool separates = table->part_scheme != nullptr;
     for (int i = 0; separates && i < table->part_scheme->partnatts; ++i) {
         separates = Determine(keys, table, i);
     }
     return separates;
+}
+
+// The partition key of a table that separates groups, in the source's own columns.
+List* KeyOnSource(PlannerInfo* root, const RelOptInfo* table, List* keys) {
+    List* columns = pull_var_clause(As(keys), 0);
+    List* own_columns = OnTable(root, table, columns);
+    List* key = NIL;
+    for (int i = 0; i < table->part_scheme->partnatts; ++i) {
+        key = lappend(key, linitial(table->partexprs[i]));
+    }
+    return pg::Rebuild(key, [&](Node* node) -> void* {
+        for (int i = 0; IsA(node, Var) && i < list_length(columns); ++i) {
+            if (equal(node, list_nth(own_columns, i))) {
+                return list_nth(columns, i);
+            }
+        }
+        return nullptr;
+    });
+}
+
+// Whether all send a group to the partition of the same number. Those that are partitioned separate groups.
+bool AreSplitAlike(PlannerInfo* root, const List* tables, List* keys) {
+    const RelOptInfo* first = linitial_node(RelOptInfo, tables);
+    const PartitionScheme scheme = first->part_scheme;
+    bool are = scheme != nullptr;
+    for (const RelOptInfo* table : Each<RelOptInfo>(tables)) {
+        are = are && table->part_scheme == scheme && table->nparts == first->nparts &&
+              partition_bounds_equal(scheme->partnatts, scheme->parttyplen, scheme->parttypbyval,
+                                     table->boundinfo, first->boundinfo) &&
+              equal(KeyOnSource(root, table, keys), KeyOnSource(root, first, keys));
+    }
+    return are;
+}
+
+// Looks through the levels that are split by something else, such as time.
+List* NextToSeparate(PlannerInfo* root, const List* tables, List* keys) {
+    check_stack_depth();
+    List* found = NIL;
+    for (RelOptInfo* table : Each<RelOptInfo>(tables)) {
+        found = planner_rt_fetch(table->relid, root)->inh && !SeparatesGroups(root, table, keys)
+                    ? list_concat(found, NextToSeparate(root, LiveChildren(root, table), keys))
+                    : lappend(found, table);
+    }
+    return found;
 }
 
 bool AreOnOneServer(const List* tables) {
@@ -75,19 +127,27 @@ bool AreOnOneServer(const List* tables) {
     return are;
 }
 
-bool Divide(PlannerInfo* root, RelOptInfo* table, List* keys, List** shards) {
+// A group that has rows in one of these tables may have some in the others, and has none elsewhere.
+bool Divide(PlannerInfo* root, List* tables, List* keys, List** shards) {
     check_stack_depth();
-    const List* children = LiveChildren(root, table);
-    if (list_length(children) == 1 || (children != NIL && SeparatesGroups(root, table, keys))) {
+    tables = NextToSeparate(root, tables, keys);
+    if (tables != NIL && AreSplitAlike(root, tables, keys)) {
         bool is_divided = true;
-        for (RelOptInfo* child : Each<RelOptInfo>(children)) {
-            is_divided = is_divided && Divide(root, child, keys, shards);
+        for (int i = 0; is_divided && i < linitial_node(RelOptInfo, tables)->nparts; ++i) {
+            List* parts = NIL;
+            for (const RelOptInfo* table : Each<RelOptInfo>(tables)) {
+                parts = IsLive(table->part_rels[i]) ? lappend(parts, table->part_rels[i]) : parts;
+            }
+            is_divided = Divide(root, parts, keys, shards);
         }
         return is_divided;
     }
-    List* tables = LiveTables(root, table);
-    *shards = tables != NIL ? lappend(*shards, tables) : *shards;
-    return AreOnOneServer(tables);
+    List* leaves = NIL;
+    for (RelOptInfo* table : Each<RelOptInfo>(tables)) {
+        leaves = list_concat(leaves, LiveTables(root, table));
+    }
+    *shards = leaves != NIL ? lappend(*shards, leaves) : *shards;
+    return AreOnOneServer(leaves);
 }
 
 }  // namespace
@@ -106,7 +166,7 @@ List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
 
 List* DivideByKeys(PlannerInfo* root, RelOptInfo* source, List* keys) {
     List* shards = NIL;
-    return Divide(root, source, keys, &shards) ? shards : NIL;
+    return Divide(root, list_make1(source), keys, &shards) ? shards : NIL;
 }
 
 }  // namespace acer

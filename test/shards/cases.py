@@ -101,6 +101,39 @@ def test_partitions_of_partitions(cluster):
     cluster.check(PAIRS, PUSHED)
 
 
+def load_periods(cluster, late_layout=BY_HASH, late_servers=(0, 1)):
+    """Time above the key. The late period has its columns in another order."""
+    cluster.clear()
+    cluster.run(f"CREATE TABLE events ({COLUMNS}) PARTITION BY {BY_TIME[0]}")
+    cluster.run(f"CREATE TABLE early PARTITION OF events {BY_TIME[1][0]} PARTITION BY {BY_HASH[0]}")
+    cluster.add_partitions("early", BY_HASH[1], COLUMNS)
+    swapped = COLUMNS.replace("id integer, card integer", "card integer, id integer")
+    cluster.run(f"CREATE TABLE late ({swapped}) PARTITION BY {late_layout[0]}")
+    cluster.add_partitions("late", late_layout[1], COLUMNS, late_servers)
+    cluster.run(f"ALTER TABLE events ATTACH PARTITION late {BY_TIME[1][1]}")
+    cluster.fill()
+
+
+def test_periods_that_are_split_alike(cluster):
+    load_periods(cluster)
+    cluster.check(PAIRS, PUSHED)
+    cluster.check(PAIRS.replace("FROM events", "FROM (SELECT * FROM events WHERE card = 3) e"), PUSHED)
+    cluster.check(PAIRS.replace("BY card", "BY kind = 'x'"), "several shards")
+
+
+def test_periods_that_are_split_otherwise(cluster):
+    late_only = PAIRS.replace("FROM events", "FROM (SELECT * FROM events WHERE id >= 1500) e")
+    by_both = PAIRS.replace("BY card", "BY card, id / 1000")
+    thirds = [f"FOR VALUES WITH (MODULUS 3, REMAINDER {number})" for number in range(3)]
+    for layout, servers in ((BY_HASH, (1, 0)), ((BY_HASH[0], thirds), (0, 1)),
+                            (("HASH ((card + 1))", BY_HASH[1]), (0, 1))):
+        load_periods(cluster, layout, servers)
+        cluster.check(PAIRS, "several shards")
+        cluster.check(late_only, PUSHED)
+    load_periods(cluster, ("HASH ((id / 1000))", BY_HASH[1]))
+    cluster.check(by_both, "several shards")
+
+
 def test_a_key_that_follows_from_the_group(cluster):
     cluster.load(("LIST ((card % 3))", ["FOR VALUES IN (0)", "FOR VALUES IN (1)", "DEFAULT"]))
     cluster.check(PAIRS, PUSHED)
