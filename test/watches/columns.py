@@ -32,9 +32,10 @@ KEYS = [
     Key("folded", ["p", "q", "r"], ["P", "Q"]),
     Key("label", ["p", "q", "r", "s"]),
 ]
-KEY_TYPES = ["CREATE TYPE colour AS ENUM ('red', 'green', 'blue', 'grey')", "CREATE DOMAIN label AS text",
-             "CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
-             "CREATE DOMAIN folded AS text COLLATE folding"]
+KEY_TYPES = ["CREATE TYPE colour AS ENUM ('red', 'green', 'blue', 'grey')", "CREATE DOMAIN label AS text"]
+# These need a server that was built with ICU.
+FOLDED_TYPE = ["CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+               "CREATE DOMAIN folded AS text COLLATE folding"]
 
 
 @dataclass

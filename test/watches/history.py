@@ -10,7 +10,7 @@ from time import monotonic
 
 import checks
 from checks import Disagreement, Watch
-from columns import CLOCKS, KEY_TYPES, KEYS, ZONE, Key
+from columns import CLOCKS, FOLDED_TYPE, KEY_TYPES, KEYS, ZONE, Key
 from psql import SqlError
 from random_rules import RuleMaker
 from random_tables import SESSIONS, Table
@@ -91,6 +91,7 @@ class History:
 
     def set_up(self):
         for statement in [f"DROP SCHEMA IF EXISTS {SCHEMA} CASCADE", f"CREATE SCHEMA {SCHEMA}", *KEY_TYPES,
+                          *(FOLDED_TYPE if self.key.type == "folded" else []),
                           *(statement for table in self.tables for statement in table.create())]:
             self.refresher.run(statement)
         for number in range(self.random.randint(1, 3)):
