@@ -32,7 +32,8 @@ CREATE TABLE watch_changes (
     source regclass NOT NULL,
     row_count bigint NOT NULL,
     changes bytea NOT NULL
-) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off,
+                   toast_tuple_target = 8160);
 ALTER TABLE watch_changes ALTER changes SET STORAGE EXTERNAL;
 CREATE INDEX watch_changes_event_type_idx ON watch_changes (event_type);
 COMMENT ON TABLE watch_changes IS 'the times and keys that transactions have changed since the last refresh';

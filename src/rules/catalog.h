@@ -1,6 +1,7 @@
 // The stored declarations and rules, as inference reads them. Everything here throws server errors.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Declaration {
     Oid relation;
     AttrNumber probability;
     AttrNumber id;  // or InvalidAttrNumber
+
+    bool operator==(const Declaration&) const = default;
 };
 
 struct Rule {
@@ -23,6 +26,7 @@ struct Rule {
     Oid produces;
     Oid view;                // holds its statement
     std::vector<Oid> reads;  // relations, seen through every view that is not declared uncertain; sorted
+    const Query* statement = nullptr;  // see RuleSet::KeepStatements()
 };
 
 class RuleSet {
@@ -30,6 +34,12 @@ public:
     // All that is committed by now or is this transaction's own, whoever may read it: like a view's
     // definition, a rule does not go by the query's snapshot. Locks none of the users' relations.
     static RuleSet Load();
+
+    // From now on StatementOf() only copies those of the rules behind the type, so the caller must hold their
+    // locks.
+    void KeepStatements(Oid type);
+    // Whether acer's own tables are as they were. The views and relations behind them may still have changed.
+    bool HasStoredRows() const;
 
     // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so.
     const Declaration* DeclarationOf(Oid relation) const;
@@ -44,6 +54,7 @@ private:
     std::vector<Declaration> declarations_;  // by relation
     std::vector<Oid> derived_;               // sorted
     std::vector<Rule> rules_;
+    std::shared_ptr<MemoryContextData> statements_;
 };
 
 inline constexpr const char* kProbabilityName = "probability";

@@ -91,6 +91,38 @@ RuleSet RuleSet::Load() {
     return set;
 }
 
+void RuleSet::KeepStatements(Oid type) {
+    statements_.reset(pg::Call([] {
+                          return AllocSetContextCreate(TopMemoryContext, "acer kept rules",
+                                                       ALLOCSET_START_SMALL_SIZES);
+                      }),
+                      MemoryContextDelete);
+    for (const Rule* rule : RulesBehind({type})) {
+        const Query* statement = StatementOf(*rule);
+        rules_[rule - rules_.data()].statement = pg::Call([&] {
+            MemoryContext caller = MemoryContextSwitchTo(statements_.get());
+            const Query* copy = pg::Copy(statement);
+            MemoryContextSwitchTo(caller);
+            return copy;
+        });
+    }
+}
+
+bool RuleSet::HasStoredRows() const {
+    const List* declarations = pg::Call([] { return store::Declarations(nullptr); });
+    const List* stored_rules = pg::Call([] { return store::Rules(nullptr); });
+    bool has = list_length(declarations) == std::ssize(declarations_) &&
+               list_length(stored_rules) == std::ssize(rules_);
+    for (const Declaration* stored : pg::Each<Declaration>(declarations)) {
+        has = has && std::ranges::count(declarations_, *stored) > 0;
+    }
+    for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
+        const auto rule = std::ranges::find(rules_, stored->view, &Rule::view);
+        has = has && rule != rules_.end() && rule->name == stored->name && rule->produces == stored->produces;
+    }
+    return has;
+}
+
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
     const auto found = std::ranges::lower_bound(declarations_, relation, {}, &Declaration::relation);
     if (found == declarations_.end() || found->relation != relation) {

@@ -172,6 +172,9 @@ static_assert(std::is_trivially_destructible_v<Projection>, "it lives inside pg:
 }  // namespace
 
 Query* StatementOf(const Rule& rule) {
+    if (rule.statement != nullptr) {
+        return pg::Call([&] { return pg::Copy(rule.statement); });
+    }
     // The table before the view, in the order in which a drop locks them.
     const EventColumns columns = EventColumns::Of(rule.produces);
     return pg::Call([&] {

@@ -72,6 +72,12 @@ Inputs::Inputs(const Locality& locality)
     std::ranges::sort(parts_);
 }
 
+void Inputs::Lock() const {
+    for (const Oid source : NotedTables(locality_)) {
+        pg::Call([&] { TablesWithRows(source); });
+    }
+}
+
 uint64_t Inputs::VersionOf(HeapTuple row) {
     writers_.insert(HeapTupleHeaderGetXmin(row->t_data));
     return VersionOfRow(row);

@@ -12,6 +12,9 @@ public:
     // Locks the tables, so a snapshot taken afterwards sees what their catalog rows say.
     explicit Inputs(const Locality& locality);
 
+    // Takes those locks again, in a later transaction.
+    void Lock() const;
+
     // If not empty, why no refresh can rely on the noted changes.
     const std::string& obstacle() const { return obstacle_; }
 

@@ -84,10 +84,22 @@ void NoteSources(const RuleSet& rules, const void* tree, std::set<Oid>& sources)
     });
 }
 
+// May raise a server error.
+void NoteLocks(const Statement& statement, std::vector<Oid>& locked) {
+    locked.insert(locked.end(), {statement.rule->produces, statement.rule->view});
+    WalkDeep(statement.query, [&](Node* node, int) {
+        if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
+            locked.push_back(As<RangeTblEntry>(node)->relid);
+        }
+        return true;
+    });
+}
+
 // Draws are keyed by the names of rules and of declared relations, so those count too.
 void Survey(const RuleSet& rules, const Statement& statement, Locality& locality) {
     const auto mix = [&](uint64_t key) { locality.definition = MixKey(locality.definition, key); };
     pg::Call([&] {
+        NoteLocks(statement, locality.locked);
         NoteSources(rules, statement.query, locality.sources);
         const HiddenInputs hidden = FindHiddenInputs(statement.query);
         if (hidden.obstacle != nullptr && locality.obstacle.empty()) {

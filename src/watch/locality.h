@@ -31,6 +31,7 @@ struct Locality {
     std::string Describe(const std::string& found_obstacle, Sampling sampling) const;
 
     Oid type;
+    std::vector<Oid> locked = {};          // by Of(), in that order
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
     std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
     std::vector<Dimension> dimensions = {};

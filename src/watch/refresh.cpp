@@ -6,8 +6,8 @@
 #include "rules/owner_rights.h"
 #include "rules/type_table.h"
 #include "watch/change_log.h"
+#include "watch/definition.h"
 #include "watch/difference.h"
-#include "watch/inputs.h"
 #include "watch/triggers.h"
 
 extern "C" {
@@ -15,7 +15,7 @@ extern "C" {
 #include "commands/async.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "utils/fmgrprotos.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -71,15 +71,29 @@ bool InferRegion(const RuleSet& rules, const Watch& watch, Sampling sampling, Re
 }
 
 // The snapshot is taken after all waits, so that older results never replace newer.
-WatchState BeginReading(Oid type) {
+void BeginReading(const WatchState& state) {
     CommandCounterIncrement();
     PushCopiedSnapshot(GetTransactionSnapshot());
-    const WatchState state = store::StateOf(type);
     if (TransactionIdIsNormal(state.writer) && !TransactionIdIsCurrentTransactionId(state.writer) &&
         XidInMVCCSnapshot(state.writer, GetActiveSnapshot())) {
-        RaiseConcurrentUpdate(type);
+        RaiseConcurrentUpdate(state.type);
     }
-    return state;
+}
+
+// Setting one costs more than comparing it, and the session's are usually the watch's.
+void ApplySettings(ArrayType* settings) {
+    Datum* items = nullptr;
+    int count = 0;
+    deconstruct_array(settings, TEXTOID, -1, false, TYPALIGN_INT, &items, nullptr, &count);
+    for (const Datum item : std::span(items, count)) {
+        char* name = TextDatumGetCString(item);
+        const size_t length = strcspn(name, "=");
+        const char* value = name + length + (name[length] != '\0' ? 1 : 0);
+        name[length] = '\0';
+        if (strcmp(GetConfigOption(name, false, true), value) != 0) {
+            set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+        }
+    }
 }
 
 // A restore loads the watch before the tables, and makes the triggers after them. In parallel it keeps
@@ -99,20 +113,20 @@ bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const Watch& watch = request.watch;
     const TimestampTz start = GetCurrentTimestamp();
+    WatchState state = pg::Call([&] { return store::StateOf(watch.type); });
     pg::Call([&] {
-        if (IsBeingRestored(request, store::StateOf(watch.type))) {
+        if (IsBeingRestored(request, state)) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                     errmsg("the watch on \"%s\" is still being restored", get_rel_name(watch.type)),
                     errhint("If the restore is over, call acer.watch again."));
         }
     });
-    const RuleSet rules = RuleSet::Load();
-    CheckEventType(rules, watch.type);
-    const Locality locality = Locality::Of(rules, watch.type);
-    const Inputs inputs(locality);
-    WatchState state = pg::Call([&] { return BeginReading(watch.type); });
+    const std::shared_ptr<const Definition> definition = Definition::Of(watch);
+    const RuleSet& rules = definition->rules;
+    const Inputs& inputs = definition->inputs;
+    pg::Call([&] { BeginReading(state); });
 
-    Region region(locality, state.sampling);
+    Region region(definition->locality, state.sampling);
     inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
     const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
     ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
@@ -153,7 +167,7 @@ RefreshResult Refresh(const RefreshRequest& request) {
         [] { return AllocSetContextCreate(CurrentMemoryContext, "acer refresh", ALLOCSET_DEFAULT_SIZES); });
     MemoryContext caller_memory = MemoryContextSwitchTo(memory);
     const Caller caller = pg::Call([&] { return BecomeOwnerOf(type); });
-    pg::Call([&] { ProcessGUCArray(request.watch.settings, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE); });
+    pg::Call([&] { ApplySettings(request.watch.settings); });
     const RefreshResult result = RefreshAsOwner(request);
     pg::Call([&] {
         ReturnTo(caller);
