@@ -3,6 +3,13 @@
 #include "pg/guard.h"
 #include "rules/query_tree.h"
 
+extern "C" {
+#include "access/htup_details.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_statistic.h"
+#include "utils/syscache.h"
+}
+
 namespace acer {
 namespace {
 
@@ -30,6 +37,27 @@ Expr* AsFilter(Expr* condition) {
         filter->args = list_make1(condition);
         filter->location = -1;
         return pg::As<Expr>(filter);
+    });
+}
+
+// By the table's statistics, which give a number only if it does not grow with the table.
+bool AreMostKeys(size_t count, const Tie& tie) {
+    return pg::Call([&] {
+        HeapTuple row = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(tie.table), Int16GetDatum(tie.column),
+                                        BoolGetDatum(has_subclass(tie.table)));
+        if (row == nullptr) {
+            return false;
+        }
+        const double distinct = reinterpret_cast<Form_pg_statistic>(GETSTRUCT(row))->stadistinct;
+        ReleaseSysCache(row);
+        return distinct > 0 && static_cast<double>(count) > distinct / 2;
+    });
+}
+
+// A list of most of the keys costs more to plan and test than it saves, if other conditions bound the rows.
+bool NarrowsLittle(const Dimension& dimension, size_t count, const TableConditions& others) {
+    return std::ranges::all_of(dimension.ties, [&](const auto& tie) {
+        return tie.second.radius == 0 && others.contains(tie.first) && AreMostKeys(count, tie.second);
     });
 }
 
@@ -118,7 +146,8 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules) {
             LookUp(rules, lookup.table, lookup.via, values_[i], lookup.id, near);
             attribute.AddNear(near, 1, 0);
         }
-        if (attribute.is_everything()) {
+        if (attribute.is_everything() ||
+            (!has_lookup && NarrowsLittle(dimension, attribute.count(), conditions.on_sources))) {
             continue;
         }
         // The type's table is indexed by one dimension.

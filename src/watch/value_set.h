@@ -22,6 +22,8 @@ public:
 
     Oid type() const { return type_; }
     bool is_everything() const { return is_everything_; }
+    // Of keys, or of ranges.
+    size_t count() { return keys_.size() + ranges_.Reduce().size(); }
 
     void Add(NullableDatum value);
     void AddEverything();
