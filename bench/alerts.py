@@ -18,10 +18,20 @@ INDEX = "USING acer (kind, ts, who)"
 FIRST_KINDS, LAST_KINDS = "'k0', 'k2', 'k4', 'k6'", "'k1', 'k3', 'k5', 'k7'"
 
 
+class Stream(NamedTuple):
+    table: str
+    size: int
+
+    @property
+    def noticed(self) -> str:
+        """The name of its rule, and of the rule's type."""
+        return f"noticed_in_{self.table}"
+
+
 class Rule(NamedTuple):
     name: str
     is_uncertain: bool
-    statement: str
+    clause: str
     reads: str  # the kinds that it looks at
     ends: str  # those that can give an event
     chance: str  # that such a row does, from the window of its key's earlier rows
@@ -29,7 +39,7 @@ class Rule(NamedTuple):
 
 RULES = [
     Rule("rare pattern", False, f"""
-        SELECT who, ts FROM stream MATCH_RECOGNIZE (
+        MATCH_RECOGNIZE (
             PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
             SKIP TILL ANY MATCH PATTERN (A NOT N B) WITHIN {WINDOW}
             DEFINE A AS kind = 'k0', B AS kind = 'k1', N AS kind = 'k2')""",
@@ -37,14 +47,14 @@ RULES = [
          "(max(ts) FILTER (WHERE kind = 'k0') OVER earlier "
          "> coalesce(max(ts) FILTER (WHERE kind = 'k2') OVER earlier, 0))::int"),
     Rule("common pattern", False, f"""
-        SELECT who, ts FROM stream MATCH_RECOGNIZE (
+        MATCH_RECOGNIZE (
             PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
             SKIP TILL ANY MATCH PATTERN (A B) WITHIN {WINDOW}
             DEFINE A AS kind IN ({FIRST_KINDS}), B AS kind IN ({LAST_KINDS}))""",
          f"{FIRST_KINDS}, {LAST_KINDS}", LAST_KINDS,
          f"(bool_or(kind IN ({FIRST_KINDS})) OVER earlier)::int"),
     Rule("uncertain pattern", True, f"""
-        SELECT who, ts FROM stream MATCH_RECOGNIZE (
+        MATCH_RECOGNIZE (
             PARTITION BY who ORDER BY ts MEASURES B.ts AS ts
             SKIP TILL ANY MATCH PATTERN (A B) WITHIN {WINDOW} DEFINE A AS kind = 'k0', B AS kind = 'k1')""",
          "'k0', 'k1'", "'k1'",
@@ -60,143 +70,154 @@ def events(first: int, last: int) -> str:
         FROM generate_series({first}::bigint, {last}) AS ts, hashint8extended(ts, 0) AS hash"""
 
 
-def truth(rule: Rule, after: int = 0) -> str:
+def truth(stream: Stream, rule: Rule, after: int = 0) -> str:
     """The rule's events after a time, by window functions."""
     return f"""
         SELECT who, ts, chance FROM (
             SELECT kind, who, ts, {rule.chance} AS chance
-            FROM stream WHERE kind IN ({rule.reads}) AND ts > {after - WINDOW}
+            FROM {stream.table} WHERE kind IN ({rule.reads}) AND ts > {after - WINDOW}
             WINDOW earlier AS (PARTITION BY who ORDER BY ts RANGE {WINDOW} PRECEDING)) AS windows
         WHERE kind IN ({rule.ends}) AND chance > 0 AND ts > {after}"""
 
 
 def run(bench: Bench) -> None:
     history = QUICK_HISTORY if bench.quick else bench.rows // FACTOR if bench.rows else FULL_HISTORY
-    time_loads(bench, history)
+    streams = short, long = Stream("short", history), Stream("long", history * FACTOR)
+    time_loads(bench, short)
 
-    bench.run(f"CREATE TABLE stream ({COLUMNS})")
+    for stream in streams:
+        load_history(bench, stream)
+    figures = bench.result.figures
     costs: dict[str, Row] = {}
     rates: dict[str, Row] = {}
-    full: dict[tuple[Rule, int], float] = {}
-    refresh: dict[tuple[Rule, int], float] = {}
-    sizes = history, history * FACTOR
-    for size in sizes:
-        load_history(bench, size)
-        for rule in RULES:
-            with watched(bench, rule):
-                full[rule, size] = time_inference(bench, rule)
-                refresh[rule, size] = time_refresh(bench, rule, NEW_EVENTS, 3 if bench.quick else 21)
-                if size == history:
-                    rates[rule.name] = {f"{batch:,}": 1000 * batch / time_refresh(bench, rule, batch, 3)
-                                        for batch in (history // 1000, history // 100, history // 10)}
-                elif rule is RULES[0]:
-                    delays = time_delays(bench)
-                check_stored(bench, rule)
-            costs[f"{rule.name}, {size:,}"] = {
-                "full inference": full[rule, size], "refresh": refresh[rule, size],
-                "full / refresh": full[rule, size] / refresh[rule, size]}
-            bench.run(f"DELETE FROM stream WHERE ts > {size}", "VACUUM stream")
-    bench.run("DROP TABLE stream")
-
-    figures = bench.result.figures
-    figures |= {f"refresh, {rule.name}": full[rule, history] / refresh[rule, history] for rule in RULES}
-    figures["refresh, scale"] = max(refresh[rule, sizes[1]] / refresh[rule, history] for rule in RULES)
+    growths = []
+    for rule in RULES:
+        with watched(bench, short, rule), watched(bench, long, rule):
+            full = {stream: time_inference(bench, stream, rule) for stream in streams}
+            refresh = time_refreshes(bench, list(streams), rule, NEW_EVENTS, 3 if bench.quick else 51)
+            rates[rule.name] = {
+                f"{batch:,}": 1000 * batch / time_refreshes(bench, [short], rule, batch, 3)[short]
+                for batch in (history // 1000, history // 100, history // 10)}
+            for stream in streams:
+                check_stored(bench, stream, rule)
+        for stream in streams:
+            costs[f"{rule.name}, {stream.size:,}"] = {
+                "full inference": full[stream], "refresh": refresh[stream],
+                "full / refresh": full[stream] / refresh[stream]}
+            bench.run(f"DELETE FROM {stream.table} WHERE ts > {stream.size}", f"VACUUM {stream.table}")
+        figures[f"refresh, {rule.name}"] = full[short] / refresh[short]
+        growths.append(refresh[long] / refresh[short])
+    figures["refresh, scale"] = max(growths)
     bench.report(Table(f"A refresh after {NEW_EVENTS} new events, ms", "rule, history", costs))
     bench.report(Table("Events a second that one refresher takes in, by events a refresh", "rule", rates))
-    bench.report(delays)
+
+    with watched(bench, long, RULES[0]):
+        bench.report(time_delays(bench, long))
+        check_stored(bench, long, RULES[0])
+    bench.run(f"DROP TABLE {short.table}, {long.table}")
 
 
-def last_time(bench: Bench) -> int:
-    return int(bench.database.value("SELECT coalesce(max(ts), 0) FROM stream"))
+def last_time(bench: Bench, stream: Stream) -> int:
+    return int(bench.database.value(f"SELECT max(ts) FROM {stream.table}"))
 
 
-def load_history(bench: Bench, size: int) -> None:
-    bench.progress.show(f"loading {size:,} events", is_slow=not bench.quick)
-    bench.run("DROP INDEX IF EXISTS stream_acer", f"INSERT INTO stream {events(last_time(bench) + 1, size)}",
-              f"CREATE INDEX stream_acer ON stream {INDEX}", "VACUUM ANALYZE stream")
+def load_history(bench: Bench, stream: Stream) -> None:
+    bench.progress.show(f"loading {stream.size:,} events", is_slow=not bench.quick)
+    bench.run(f"CREATE TABLE {stream.table} ({COLUMNS})",
+              f"INSERT INTO {stream.table} {events(1, stream.size)}",
+              f"CREATE INDEX ON {stream.table} {INDEX}", f"VACUUM ANALYZE {stream.table}")
 
 
 @contextmanager
-def watched(bench: Bench, rule: Rule) -> Iterator[None]:
+def watched(bench: Bench, stream: Stream, rule: Rule) -> Iterator[None]:
+    name, statement = literal(stream.noticed), literal(f"SELECT who, ts FROM {stream.table} {rule.clause}")
     if rule.is_uncertain:
-        bench.run("SELECT acer.declare_uncertain('stream')")
-    bench.run(f"SELECT acer.create_rule('noticed', 'noticed', {literal(rule.statement)})",
-              "SELECT acer.watch('noticed', method => 'exact')", "ANALYZE noticed")
+        bench.run(f"SELECT acer.declare_uncertain('{stream.table}')")
+    bench.run(f"SELECT acer.create_rule({name}, {name}, {statement})",
+              f"SELECT acer.watch({name}, method => 'exact')", f"ANALYZE {stream.noticed}")
     yield
-    bench.run("SELECT acer.unwatch('noticed')", "DROP TABLE noticed CASCADE")
+    bench.run(f"SELECT acer.unwatch({name})", f"DROP TABLE {stream.noticed} CASCADE")
     if rule.is_uncertain:
-        bench.run("SELECT acer.declare_certain('stream')")
+        bench.run(f"SELECT acer.declare_certain('{stream.table}')")
 
 
-def time_inference(bench: Bench, rule: Rule) -> float:
+def time_inference(bench: Bench, stream: Stream, rule: Rule) -> float:
     """It must give what the watch stored, which check_stored() compares with the truth."""
     summary = "SELECT count(*), sum(round(probability::numeric, 9)) FROM "
     return bench.time(f"{rule.name}, in full",
-                      through_postgres(summary + "acer.infer(NULL::noticed, method => 'exact')"),
-                      bench.answer(through_postgres(summary + "noticed")))
+                      through_postgres(summary + f"acer.infer(NULL::{stream.noticed}, method => 'exact')"),
+                      bench.answer(through_postgres(summary + stream.noticed)))
 
 
-def time_refresh(bench: Bench, rule: Rule, batch: int, runs: int) -> float:
-    """The median, since each run has other events."""
+def time_refreshes(bench: Bench, streams: list[Stream], rule: Rule, batch: int,
+                   runs: int) -> dict[Stream, float]:
+    """The median, since each run has other events. The streams take turns, so that a slow spell of the
+    machine falls on all of them."""
     bench.progress.show(f"{rule.name}, {batch:,} new events")
-    times = []
-    start = last_time(bench)
-    for last in range(start, start + runs * batch, batch):
-        bench.run(f"INSERT INTO stream {events(last + 1, last + batch)}")
-        expected = bench.answer(through_postgres(
-            f"SELECT count(*) AS alerts FROM ({truth(rule, last)}) AS truth WHERE chance >= 0.5"))
-        bench.check(rule.name, through_postgres("SELECT acer.refresh('noticed') AS alerts"), expected)
-        times.append(bench.database.milliseconds)
-    return median(times)
+    starts = {stream: last_time(bench, stream) for stream in streams}
+    times: dict[Stream, list[float]] = {stream: [] for stream in streams}
+    for done in range(0, runs * batch, batch):
+        for stream in streams:
+            times[stream].append(time_refresh(bench, stream, rule, starts[stream] + done, batch))
+    return {stream: median(times[stream]) for stream in streams}
 
 
-def check_stored(bench: Bench, rule: Rule) -> None:
+def time_refresh(bench: Bench, stream: Stream, rule: Rule, last: int, batch: int) -> float:
+    bench.run(f"INSERT INTO {stream.table} {events(last + 1, last + batch)}")
+    expected = bench.answer(through_postgres(
+        f"SELECT count(*) AS alerts FROM ({truth(stream, rule, last)}) AS truth WHERE chance >= 0.5"))
+    bench.check(rule.name, through_postgres(f"SELECT acer.refresh('{stream.noticed}') AS alerts"), expected)
+    return bench.database.milliseconds
+
+
+def check_stored(bench: Bench, stream: Stream, rule: Rule) -> None:
     bench.check(f"{rule.name}, stored", through_postgres(f"""
-        SELECT count(*) AS wrong FROM noticed FULL JOIN ({truth(rule)}) AS truth USING (who, ts)
+        SELECT count(*) AS wrong
+        FROM {stream.noticed} FULL JOIN ({truth(stream, rule)}) AS truth USING (who, ts)
         WHERE (abs(probability - chance) < 1e-9) IS NOT TRUE"""), [{"wrong": 0}])
 
 
-def time_loads(bench: Bench, rows: int) -> None:
+def time_loads(bench: Bench, stream: Stream) -> None:
     file = literal(str(server_file("stream.copy")))
-    bench.run(f"COPY ({events(1, rows)}) TO {file}")
+    bench.run(f"COPY ({events(1, stream.size)}) TO {file}")
     table: dict[str, Row] = {}
     ratios = []
     for name, index in ("none", None), ("acer", INDEX):
-        alone, under_watch = (time_load(bench, file, rows, index, is_watched) for is_watched in (False, True))
+        bench.progress.show(f"COPY, index: {name}")
+        pairs = [[time_load(bench, stream, file, index, is_watched) for is_watched in (False, True)]
+                 for _ in range(1 if bench.quick else 7)]
+        alone, under_watch = sorted(pairs, key=lambda pair: pair[1] / pair[0])[len(pairs) // 2]
         ratios.append(under_watch / alone)
         table[name] = {"unwatched": alone, "watched": under_watch, "watched / unwatched": ratios[-1]}
     bench.result.figures["watched copy"] = max(ratios)
-    bench.report(Table(f"COPY of {rows:,} events, ms", "index", table))
+    bench.report(Table(f"COPY of {stream.size:,} events, ms", "index", table))
 
 
-def time_load(bench: Bench, file: str, rows: int, index: str | None, is_watched: bool) -> float:
-    copy = f"COPY stream FROM {file}"
-
-    def run_once() -> float:
-        bench.run(f"CREATE TABLE stream ({COLUMNS})", *([f"CREATE INDEX ON stream {index}"] if index else []))
-        if is_watched:
-            with watched(bench, RULES[0]):
-                milliseconds = bench.time_once(copy)
-                bench.run("SELECT acer.refresh('noticed')")
-                check_stored(bench, RULES[0])
-        else:
+def time_load(bench: Bench, stream: Stream, file: str, index: str | None, is_watched: bool) -> float:
+    copy = f"COPY {stream.table} FROM {file}"
+    bench.run(f"CREATE TABLE {stream.table} ({COLUMNS})",
+              *([f"CREATE INDEX ON {stream.table} {index}"] if index else []))
+    if is_watched:
+        with watched(bench, stream, RULES[0]):
             milliseconds = bench.time_once(copy)
-        bench.check("COPY", through_postgres("SELECT count(*) FROM stream"), [{"count": rows}])
-        bench.run("DROP TABLE stream")
-        return milliseconds
+            bench.run(f"SELECT acer.refresh('{stream.noticed}')")
+            check_stored(bench, stream, RULES[0])
+    else:
+        milliseconds = bench.time_once(copy)
+    bench.check("COPY", through_postgres(f"SELECT count(*) FROM {stream.table}"), [{"count": stream.size}])
+    bench.run(f"DROP TABLE {stream.table}")
+    return milliseconds
 
-    return bench.best(f"COPY, {'watched' if is_watched else 'unwatched'}", run_once)
 
-
-def time_delays(bench: Bench) -> Table:
+def time_delays(bench: Bench, stream: Stream) -> Table:
     """From just before the commit of a match until a reader, who looks every millisecond, sees its alert."""
-    bench.run("""
+    bench.run(f"""
         CREATE OR REPLACE PROCEDURE pg_temp.await_alert(start bigint, OUT delay float8) LANGUAGE plpgsql AS $$
         DECLARE
             last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
             sent timestamptz;
         BEGIN
-            INSERT INTO stream VALUES ('k0', start, 0, 1), ('k1', start + 1, 0, 1);
+            INSERT INTO {stream.table} VALUES ('k0', start, 0, 1), ('k1', start + 1, 0, 1);
             sent := clock_timestamp();
             COMMIT;
             WHILE NOT EXISTS (SELECT FROM acer.alerts WHERE id > last_id AND event @> jsonb_build_object(
@@ -206,7 +227,7 @@ def time_delays(bench: Bench) -> Table:
             delay := 1000 * extract(epoch FROM clock_timestamp() - sent);
         END $$""")
     random, rows = Random(1), {}
-    start = last_time(bench)
+    start = last_time(bench, stream)
     for interval, runs in [(10, 3)] if bench.quick else [(10, 100), (100, 40)]:
         bench.progress.show(f"alerts from a worker, every {interval} ms")
         delays = []
