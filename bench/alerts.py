@@ -2,7 +2,7 @@
 from contextlib import contextmanager
 from random import Random
 from statistics import median
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 from measure import Bench, server_file, through_postgres
 from psql import literal
@@ -93,10 +93,9 @@ def run(bench: Bench) -> None:
     growths = []
     for rule in RULES:
         with watched(bench, short, rule), watched(bench, long, rule):
-            full = {stream: time_inference(bench, stream, rule) for stream in streams}
-            refresh = time_refreshes(bench, list(streams), rule, NEW_EVENTS, 3 if bench.quick else 51)
+            full, refresh = time_in_turns(bench, streams, rule)
             rates[rule.name] = {
-                f"{batch:,}": 1000 * batch / time_refreshes(bench, [short], rule, batch, 3)[short]
+                f"{batch:,}": 1000 * batch / median(time_refreshes(bench, short, rule, batch, 3))
                 for batch in (history // 1000, history // 100, history // 10)}
             for stream in streams:
                 check_stored(bench, stream, rule)
@@ -141,33 +140,41 @@ def watched(bench: Bench, stream: Stream, rule: Rule) -> Iterator[None]:
         bench.run(f"SELECT acer.declare_certain('{stream.table}')")
 
 
+def time_in_turns(bench: Bench, streams: Sequence[Stream],
+                  rule: Rule) -> tuple[dict[Stream, float], dict[Stream, float]]:
+    """The median full inference and refresh. In turns, so that a slow spell of the machine falls on all."""
+    full: dict[Stream, list[float]] = {stream: [] for stream in streams}
+    refresh: dict[Stream, list[float]] = {stream: [] for stream in streams}
+    for _ in range(1 if bench.quick else 7):
+        for stream in streams:
+            full[stream].append(time_inference(bench, stream, rule))
+            refresh[stream] += time_refreshes(bench, stream, rule, NEW_EVENTS, 3 if bench.quick else 9)
+    return ({stream: median(full[stream]) for stream in streams},
+            {stream: median(refresh[stream]) for stream in streams})
+
+
 def time_inference(bench: Bench, stream: Stream, rule: Rule) -> float:
     """It must give what the watch stored, which check_stored() compares with the truth."""
+    bench.progress.show(f"{rule.name}, in full")
     summary = "SELECT count(*), sum(round(probability::numeric, 9)) FROM "
-    return bench.time(f"{rule.name}, in full",
-                      through_postgres(summary + f"acer.infer(NULL::{stream.noticed}, method => 'exact')"),
-                      bench.answer(through_postgres(summary + stream.noticed)))
-
-
-def time_refreshes(bench: Bench, streams: list[Stream], rule: Rule, batch: int,
-                   runs: int) -> dict[Stream, float]:
-    """The median, since each run has other events. The streams take turns, so that a slow spell of the
-    machine falls on all of them."""
-    bench.progress.show(f"{rule.name}, {batch:,} new events")
-    starts = {stream: last_time(bench, stream) for stream in streams}
-    times: dict[Stream, list[float]] = {stream: [] for stream in streams}
-    for done in range(0, runs * batch, batch):
-        for stream in streams:
-            times[stream].append(time_refresh(bench, stream, rule, starts[stream] + done, batch))
-    return {stream: median(times[stream]) for stream in streams}
-
-
-def time_refresh(bench: Bench, stream: Stream, rule: Rule, last: int, batch: int) -> float:
-    bench.run(f"INSERT INTO {stream.table} {events(last + 1, last + batch)}")
-    expected = bench.answer(through_postgres(
-        f"SELECT count(*) AS alerts FROM ({truth(stream, rule, last)}) AS truth WHERE chance >= 0.5"))
-    bench.check(rule.name, through_postgres(f"SELECT acer.refresh('{stream.noticed}') AS alerts"), expected)
+    stored = bench.answer(through_postgres(summary + stream.noticed))
+    bench.check(f"{rule.name}, in full",
+                through_postgres(summary + f"acer.infer(NULL::{stream.noticed}, method => 'exact')"), stored)
     return bench.database.milliseconds
+
+
+def time_refreshes(bench: Bench, stream: Stream, rule: Rule, batch: int, runs: int) -> list[float]:
+    bench.progress.show(f"{rule.name}, {batch:,} new events")
+    times = []
+    start = last_time(bench, stream)
+    for last in range(start, start + runs * batch, batch):
+        bench.run(f"INSERT INTO {stream.table} {events(last + 1, last + batch)}")
+        expected = bench.answer(through_postgres(
+            f"SELECT count(*) AS alerts FROM ({truth(stream, rule, last)}) AS truth WHERE chance >= 0.5"))
+        bench.check(rule.name, through_postgres(f"SELECT acer.refresh('{stream.noticed}') AS alerts"),
+                    expected)
+        times.append(bench.database.milliseconds)
+    return times
 
 
 def check_stored(bench: Bench, stream: Stream, rule: Rule) -> None:
