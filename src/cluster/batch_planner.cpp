@@ -12,7 +12,11 @@ constexpr size_t kMostSamples = 128;
 BatchLimits ShareLimits(BatchLimits limits, const ClusterSet& clusters) {
     size_t sharing = 1;
     for (uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
-        sharing = std::max<size_t>(sharing, std::ranges::count(clusters[cluster].may_pass, 1));
+        size_t tests = 0;
+        for (int test = 0; test < static_cast<int>(clusters.tests()); ++test) {
+            tests += clusters.MayPass(test, cluster) ? 1 : 0;
+        }
+        sharing = std::max(sharing, tests);
     }
     for (size_t* limit :
          {&limits.usual_events, &limits.most_events, &limits.most_widened_events, &limits.blocks_at_once}) {

@@ -48,8 +48,8 @@ std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>&
 
 }  // namespace
 
-ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel)
-    : schema_(schema), tests_(tests), kernel_(kernel), expected_(tests.size()) {
+ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel, Finder find)
+    : schema_(schema), tests_(tests), kernel_(kernel), find_(std::move(find)), expected_(tests.size()) {
     for (const KeyPredicate& test : tests) {
         first_keys_ = Unite(first_keys_, PassingKeys(test, 0));
         times_ = Unite(times_, PassingKeys(test, schema.time_column()));
@@ -69,19 +69,21 @@ bool ClusterSet::IsRelevant(const Cells& cells) const {
     return std::ranges::any_of(tests_, [&](const KeyPredicate& test) { return test.Passes(cells); });
 }
 
-void ClusterSet::Add(const Synopsis& synopsis, std::unique_ptr<ByteSource> data,
-                     std::unique_ptr<ByteSource> dead) {
+void ClusterSet::Reserve(size_t clusters) {
+    clusters_.reserve(clusters);
+    opened_.reserve(clusters);
+}
+
+void ClusterSet::Add(const Synopsis& synopsis) {
     Cluster& cluster = clusters_.emplace_back();
     cluster.times = synopsis.keys[schema_.time_column()];
     cluster.rows = static_cast<uint32_t>(synopsis.rows);
     cluster.timeless = !synopsis.HasValues(schema_.time_column());
-    cluster.data = std::move(data);
-    cluster.dead = std::move(dead);
-    cluster.may_pass.resize(tests_.size());
+    opened_.emplace_back();
     std::vector<double> guesses(tests_.size());
     for (size_t test = 0; test < tests_.size(); ++test) {
         const double share = tests_[test].Selectivity(schema_, synopsis);
-        cluster.may_pass[test] = share > 0 ? 1 : 0;
+        may_pass_.push_back(share > 0);
         guesses[test] = share * cluster.rows;
         expected_[test] += guesses[test];
     }
@@ -104,28 +106,25 @@ void ClusterSet::CountMixedClusters() {
     mixed_.clear();
 }
 
-ClusterReader& ClusterSet::Open(uint32_t cluster) {
-    Cluster& opened = clusters_[cluster];
-    if (!opened.reader) {
-        opened.was_read = true;
-        if (opened.dead) {
-            opened.dead_rows =
-                RowSet(*opened.dead, {0, static_cast<uint32_t>(opened.dead->size())}, opened.rows);
-        }
-        opened.reader = std::make_unique<ClusterReader>(schema_, *opened.data);
-        CheckStored(opened.reader->rows() == opened.rows, "A cluster disagrees with its synopsis.");
-    }
-    return *opened.reader;
+ClusterSet::Opened::Opened(const Schema& schema, Sources sources, uint32_t rows)
+    : data(std::move(sources.data)),
+      dead_rows(sources.dead ? RowSet(*sources.dead, {0, static_cast<uint32_t>(sources.dead->size())}, rows)
+                             : RowSet()),
+      reader(schema, *data) {
+    CheckStored(reader.rows() == rows, "A cluster disagrees with its synopsis.");
 }
 
-void ClusterSet::Close(uint32_t cluster) {
-    clusters_[cluster].reader.reset();
-    clusters_[cluster].dead_rows = {};
+ClusterReader& ClusterSet::Open(uint32_t cluster) {
+    if (!opened_[cluster]) {
+        clusters_[cluster].was_read = true;
+        opened_[cluster] = std::make_unique<Opened>(schema_, find_(cluster), clusters_[cluster].rows);
+    }
+    return opened_[cluster]->reader;
 }
 
 void ClusterSet::Filter(int test, uint32_t cluster) {
     ClusterReader& reader = Open(cluster);
-    clusters_[cluster].dead_rows.RemoveFrom(selection_);
+    opened_[cluster]->dead_rows.RemoveFrom(selection_);
     reader.Filter(tests_[test], kernel_, selection_);
 }
 
@@ -136,7 +135,7 @@ void ClusterSet::FilterWhole(int test, uint32_t cluster) {
 }
 
 void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits) {
-    if (clusters_[cluster].may_pass[test] == 0) {
+    if (!MayPass(test, cluster)) {
         return;
     }
     region = Overlapping(region, clusters_[cluster].times);
@@ -169,7 +168,7 @@ void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Inter
 
 bool ClusterSet::AnyPasses(int test) {
     for (uint32_t cluster = 0; cluster < size(); ++cluster) {
-        if (clusters_[cluster].may_pass[test] == 0) {
+        if (!MayPass(test, cluster)) {
             continue;
         }
         host::PollInterrupts();

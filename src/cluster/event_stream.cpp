@@ -1,6 +1,6 @@
 #include "cluster/event_stream.h"
 
-#include <numeric>
+#include <utility>
 
 #include "cluster/merge_runs.h"
 #include "cluster/partition_filter.h"
@@ -52,7 +52,11 @@ Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters)
 }
 
 EventStream::EventStream(ClusterSet& clusters, StreamPlan plan)
-    : clusters_(clusters), plan_(std::move(plan)), variables_(clusters.tests()), cells_(clusters.schema()) {
+    : clusters_(clusters),
+      plan_(std::move(plan)),
+      variables_(clusters.tests()),
+      places_(clusters.size()),
+      cells_(clusters.schema()) {
     if (plan_.window || CanBeMet(plan_.required)) {
         planner_.emplace(clusters_, false, plan_.window, plan_.limits);
     }
@@ -201,29 +205,31 @@ std::span<const Hit> EventStream::ReadHits(int variable, const Intervals& region
 
 // Reads cluster by cluster and part by part, so that each page is visited once.
 void EventStream::Decode(std::span<const Survivor> survivors, std::span<const int> columns, bool with_tids) {
-    Vector<uint32_t> ends(clusters_.size() + 1);
+    Vector<uint32_t> sources;
     for (const Survivor& survivor : survivors) {
-        ++ends[survivor.hit.cluster + 1];
+        if (places_[survivor.hit.cluster]++ == 0) {
+            sources.push_back(survivor.hit.cluster);
+        }
     }
-    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    for (uint32_t start = 0; const uint32_t cluster : sources) {
+        start += std::exchange(places_[cluster], start);
+    }
     Vector<uint32_t> rows(survivors.size());
     events_.resize(survivors.size());
     for (size_t i = 0; i < survivors.size(); ++i) {
         const Hit& hit = survivors[i].hit;
-        const uint32_t place = ends[hit.cluster]++;
+        const uint32_t place = places_[hit.cluster]++;
         rows[place] = hit.row;
         events_[i] = {hit.time, 0, survivors[i].variables, place};
     }
 
     cells_.Clear();
     Vector<Tid> tids(survivors.size());
-    for (uint32_t cluster = 0, start = 0; start < rows.size(); start = ends[cluster++]) {
-        if (start == ends[cluster]) {
-            continue;
-        }
+    for (uint32_t end = 0; const uint32_t cluster : sources) {
+        const uint32_t start = std::exchange(end, std::exchange(places_[cluster], 0));
         host::PollInterrupts();
         ClusterReader& reader = clusters_.Open(cluster);
-        const auto own_rows = std::span(rows).subspan(start, ends[cluster] - start);
+        const auto own_rows = std::span(rows).subspan(start, end - start);
         if (with_tids) {
             std::ranges::copy(reader.TidsAt(own_rows), tids.begin() + start);
         }

@@ -79,6 +79,7 @@ private:
 
     Vector<Survivor> survivors_;
     size_t returned_ = 0;
+    Vector<uint32_t> places_;  // for each cluster, where Decode() puts its next event; otherwise zero
     Vector<Event> events_;
     EventBatch cells_;
 };

@@ -11,8 +11,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-constexpr size_t kSegmentEntries = 64;
-
 // Each column's least and greatest key follow it, then the histograms.
 struct StoredEntry {
     ExtentRef data;

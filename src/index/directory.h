@@ -12,6 +12,8 @@
 
 namespace acer {
 
+inline constexpr size_t kSegmentEntries = 64;
+
 // A cluster, or in the root a segment.
 struct Entry {
     ExtentRef data;

@@ -19,23 +19,40 @@ IndexView::IndexView(Relation index, const Schema& schema, std::span<const KeyPr
 
 void IndexView::ReadDirectory() {
     meta_ = pg::Call([&] { return ReadMeta(index_); });
-    clusters_ = std::make_unique<ClusterSet>(schema_, tests_, KernelSetting());
+    clusters_ = std::make_unique<ClusterSet>(schema_, tests_, KernelSetting(),
+                                             [this](uint32_t cluster) { return Find(cluster); });
     stored_clusters_ = 0;
-    for (const Entry& segment : ReadEntries(pages_, schema_, meta_.root)) {
-        stored_clusters_ += static_cast<int64_t>(CountEntries(schema_, segment.data));
-        if (!clusters_->IsRelevant(segment.synopsis)) {
-            continue;
+    Vector<ExtentRef> segments;
+    size_t most_clusters = 0;
+    ForEachEntry(pages_, schema_, meta_.root, {{Interval{}}}, [&](const Entry& segment) {
+        const size_t listed = CountEntries(schema_, segment.data);
+        stored_clusters_ += static_cast<int64_t>(listed);
+        if (clusters_->IsRelevant(segment.synopsis)) {
+            segments.push_back(segment.data);
+            most_clusters += std::min(listed, kSegmentEntries);
         }
-        ForEachEntry(pages_, schema_, segment.data, clusters_->first_keys(), [&](const Entry& cluster) {
+    });
+    extents_.clear();
+    extents_.reserve(most_clusters);
+    clusters_->Reserve(most_clusters);
+    for (const ExtentRef& segment : segments) {
+        ForEachEntry(pages_, schema_, segment, clusters_->first_keys(), [&](const Entry& cluster) {
             if (clusters_->IsRelevant(cluster.synopsis)) {
-                clusters_->Add(
-                    cluster.synopsis, std::make_unique<ExtentSource>(pages_, cluster.data),
-                    cluster.dead.exists() ? std::make_unique<ExtentSource>(pages_, cluster.dead) : nullptr);
+                extents_.push_back({cluster.data, cluster.dead});
+                clusters_->Add(cluster.synopsis);
             }
         });
     }
-    relevant_stored_clusters_ = clusters_->size();
     pages_.Release();
+}
+
+ClusterSet::Sources IndexView::Find(uint32_t cluster) {
+    if (cluster >= extents_.size()) {
+        return {std::make_unique<MemorySource>(buffered_clusters_[cluster - extents_.size()]), nullptr};
+    }
+    const auto& [data, dead] = extents_[cluster];
+    return {std::make_unique<ExtentSource>(pages_, data),
+            dead.exists() ? std::make_unique<ExtentSource>(pages_, dead) : nullptr};
 }
 
 void IndexView::ReadBuffer() {
@@ -49,11 +66,11 @@ void IndexView::ReadBuffer() {
 bool IndexView::TryReadBuffer() {
     buffered_clusters_.clear();
     buffered_events_ = 0;
-    ClusterBuilder builder(
-        schema_, kBufferMemory, [&](std::span<const uint8_t> cluster, const Synopsis& synopsis) {
-            const Bytes& bytes = buffered_clusters_.emplace_back(cluster.begin(), cluster.end());
-            clusters_->Add(synopsis, std::make_unique<MemorySource>(bytes), nullptr);
-        });
+    ClusterBuilder builder(schema_, kBufferMemory,
+                           [&](std::span<const uint8_t> cluster, const Synopsis& synopsis) {
+                               buffered_clusters_.emplace_back(cluster.begin(), cluster.end());
+                               clusters_->Add(synopsis);
+                           });
     BufferCursor cursor(index_, schema_, meta_.head);
     while (cursor.position().serial <= meta_.tail.serial) {
         if (!cursor.TryReadPage(clusters_->times())) {
@@ -77,7 +94,7 @@ bool IndexView::WasVacuumed() {
 
 int64_t IndexView::CountClustersRead() const {
     int64_t read = 0;
-    for (uint32_t cluster = 0; cluster < relevant_stored_clusters_; ++cluster) {
+    for (uint32_t cluster = 0; cluster < extents_.size(); ++cluster) {
         read += (*clusters_)[cluster].was_read ? 1 : 0;
     }
     return read;

@@ -11,6 +11,8 @@ class IndexView {
 public:
     // Reads the metapage and the directory. The schema and the tests must outlive the view.
     IndexView(Relation index, const Schema& schema, std::span<const KeyPredicate> tests, bool in_recovery);
+    IndexView(const IndexView&) = delete;
+    IndexView& operator=(const IndexView&) = delete;
 
     // Adds the buffer, and may replace clusters() with a later state. Call it once.
     void ReadBuffer();
@@ -31,7 +33,13 @@ public:
     double ExpectedBufferedEvents() const;
 
 private:
+    struct Extents {
+        ExtentRef data;
+        ExtentRef dead;
+    };
+
     void ReadDirectory();
+    ClusterSet::Sources Find(uint32_t cluster);
     bool TryReadBuffer();
 
     Relation index_;
@@ -39,9 +47,9 @@ private:
     std::span<const KeyPredicate> tests_;
     Meta meta_;
     PageReader pages_;
-    Vector<Bytes> buffered_clusters_;
+    Vector<Extents> extents_;          // of the first of clusters_
+    Vector<Bytes> buffered_clusters_;  // the rest of them
     std::unique_ptr<ClusterSet> clusters_;
-    uint32_t relevant_stored_clusters_ = 0;
     int64_t stored_clusters_ = 0;
     int64_t buffered_events_ = 0;
     bool vacuumed_ = false;

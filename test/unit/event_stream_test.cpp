@@ -19,7 +19,12 @@ constexpr size_t kMemory = 1 << 20;
 // Each page is an allocation of its own, so that the sanitizer sees any read past one.
 class PagedSource final : public ByteSource {
 public:
-    explicit PagedSource(std::span<const uint8_t> bytes) : ByteSource(bytes.size()), bytes_(bytes) {}
+    static inline int alive = 0;
+
+    explicit PagedSource(std::span<const uint8_t> bytes) : ByteSource(bytes.size()), bytes_(bytes) {
+        ++alive;
+    }
+    ~PagedSource() override { --alive; }
 
 private:
     Piece Fetch(size_t offset) override {
@@ -79,12 +84,18 @@ public:
             rows, {}, [](const Row& row) { return std::tuple(row.cells[1].is_null(), row.time(), row.tid); });
     }
 
-    void AddTo(ClusterSet& set) const {
+    ClusterSet MakeSet(std::span<const KeyPredicate> tests) const {
+        const auto added = std::make_shared<std::vector<const Bytes*>>();
+        ClusterSet set(kSchema, tests, BestKernel(), [added](uint32_t cluster) {
+            return ClusterSet::Sources{std::make_unique<PagedSource>(*added->at(cluster)), nullptr};
+        });
         for (const Stored& cluster : clusters) {
             if (set.IsRelevant(cluster.synopsis)) {
-                set.Add(cluster.synopsis, std::make_unique<PagedSource>(cluster.bytes), nullptr);
+                added->push_back(&cluster.bytes);
+                set.Add(cluster.synopsis);
             }
         }
+        return set;
     }
 
     std::vector<Row> rows;  // in the stream's order
@@ -130,8 +141,7 @@ std::set<Tid> ReadAll(const Table& table, std::span<const KeyPredicate> tests, S
                    .most_events = 3000,
                    .most_widened_events = 6000,
                    .blocks_at_once = 7};
-    ClusterSet set(kSchema, tests, BestKernel());
-    table.AddTo(set);
+    ClusterSet set = table.MakeSet(tests);
     EventStream stream(set, std::move(plan));
     std::set<Tid> tids;
     auto row = table.rows.begin();
@@ -166,7 +176,7 @@ TEST_P(EventStreamTest, WithNoWindowReturnsEveryCandidate) {
         const auto candidates = std::ranges::count_if(
             table.rows, [&](const Table::Row& row) { return VariablesOf(row, tests) != 0; });
         ASSERT_EQ(std::ssize(ReadAll(table, tests, {})), candidates);
-        const ClusterSet set(kSchema, tests, BestKernel());
+        const ClusterSet set = table.MakeSet(tests);
         ASSERT_EQ(std::ranges::count_if(
                       table.rows, [&](const Table::Row& row) { return set.IsRelevant(row.all_cells()); }),
                   candidates);
@@ -221,8 +231,7 @@ TEST(EventStream, ReadsNoClusterOutsideTheWindowsOfTheRarestVariable) {
     rare.Add(KeyPredicate::Strings(0, {"t1"}, false));
     rare.Add(KeyPredicate::Keys(1, {{2000, 2100}}));
     const std::array tests = {KeyPredicate::Strings(0, {"t0"}, false), rare};
-    ClusterSet set(kSchema, tests, BestKernel());
-    table.AddTo(set);
+    ClusterSet set = table.MakeSet(tests);
     StreamPlan plan;
     plan.wanted = {0, 1};
     plan.required = RarestFirst({Requirement::Kind::kAll,
@@ -243,6 +252,25 @@ TEST(EventStream, ReadsNoClusterOutsideTheWindowsOfTheRarestVariable) {
     for (uint32_t cluster = 0; cluster < set.size(); ++cluster) {
         EXPECT_TRUE(!set[cluster].was_read || set[cluster].times.low <= 2130);
     }
+}
+
+TEST(EventStream, KeepsNoSourceOfAClusterThatItHasPassedOrNotYetReached) {
+    std::mt19937_64 random(6);
+    const Table table({200000, 2, 200000, true}, random);
+    const std::array tests = {KeyPredicate::Keys(2, {{0, 9}})};
+    ClusterSet set = table.MakeSet(tests);
+    ASSERT_GE(set.size(), 30U);
+    StreamPlan plan;
+    plan.wanted = {0};
+    plan.skip_null_times = true;
+    plan.limits = {.first_events = 100, .usual_events = 100};
+    EventStream stream(set, std::move(plan));
+    int most_alive = 0;
+    while (!stream.Next().empty()) {
+        most_alive = std::max(most_alive, PagedSource::alive);
+    }
+    EXPECT_GT(most_alive, 0);
+    EXPECT_LE(most_alive, 4);
 }
 
 TEST(Synopsis, TellsHowManyEventsARangeHolds) {
