@@ -35,6 +35,10 @@ CREATE FUNCTION _pick_step(anyelement, anyelement, text, text, bigint, bigint) R
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE AGGREGATE _pick(value anyelement, variable text, anchor text, skip bigint, shift bigint) (
     SFUNC = _pick_step, STYPE = anyelement, PARALLEL = RESTRICTED);
+CREATE FUNCTION _pick_step(anyelement, anyelement, text) RETURNS anyelement
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE AGGREGATE _pick(value anyelement, variable text) (
+    SFUNC = _pick_step, STYPE = anyelement, PARALLEL = RESTRICTED);
 
 -- These only give PREV, NEXT, FIRST and LAST a type while a statement is analysed.
 CREATE FUNCTION _navigate(kind text, value anyelement) RETURNS anyelement

@@ -45,6 +45,7 @@ constexpr std::array<Signature, kMarkers> kSignatures = {{
     {"_pick", 5},
     {"_navigate", 2},
     {"_navigate", 3},
+    {"_pick", 2},
 }};
 constexpr std::array kAnchors = {"row", "column", "first", "last", "final first", "final last"};
 
@@ -103,7 +104,8 @@ Marker MarkerOf(const void* node) {
     }
     const Oid function = IsA(node, Aggref) ? As<Aggref>(node)->aggfnoid : As<FuncExpr>(node)->funcid;
     const auto& oids = MarkerOids();
-    return static_cast<Marker>(std::ranges::find(oids, function) - oids.begin());
+    const auto marker = static_cast<Marker>(std::ranges::find(oids, function) - oids.begin());
+    return marker == Marker::kShortPick ? Marker::kPick : marker;
 }
 
 FuncExpr* MakeMarker(Marker marker, Oid result_type, List* arguments) {
@@ -112,19 +114,25 @@ FuncExpr* MakeMarker(Marker marker, Oid result_type, List* arguments) {
 }
 
 Expr* MakePick(const Pick& pick) {
+    const bool is_short = pick.anchor == Pick::Anchor::kColumn && pick.skip == 0 && pick.shift == 0;
     Aggref* call = makeNode(Aggref);
-    call->aggfnoid = MarkerOids()[static_cast<size_t>(Marker::kPick)];
+    call->aggfnoid = MarkerOids()[static_cast<size_t>(is_short ? Marker::kShortPick : Marker::kPick)];
     call->aggtype = pg::TypeOf(pick.value);
     call->aggkind = AGGKIND_NORMAL;
     call->aggsplit = AGGSPLIT_SIMPLE;
     call->aggno = call->aggtransno = -1;
     call->location = exprLocation(As(pick.value));
-    for (Expr* argument :
-         {pick.value, MakeText(pick.variable), MakeText(kAnchors[static_cast<size_t>(pick.anchor)]),
-          MakeInteger(pick.skip), MakeInteger(pick.shift)}) {
+    const auto add = [&](Expr* argument) {
         const auto number = static_cast<AttrNumber>(list_length(call->args) + 1);
         call->args = lappend(call->args, makeTargetEntry(argument, number, nullptr, false));
         call->aggargtypes = lappend_oid(call->aggargtypes, pg::TypeOf(argument));
+    };
+    add(pick.value);
+    add(MakeText(pick.variable));
+    if (!is_short) {
+        add(MakeText(kAnchors[static_cast<size_t>(pick.anchor)]));
+        add(MakeInteger(pick.skip));
+        add(MakeInteger(pick.shift));
     }
     return As<Expr>(call);
 }
@@ -134,6 +142,9 @@ Pick ReadPick(const void* node) {
         RaiseMalformed();
     }
     auto argument = [&](int n) { return list_nth_node(TargetEntry, As<Aggref>(node)->args, n)->expr; };
+    if (list_length(As<Aggref>(node)->args) == 2) {
+        return {argument(0), ReadText(argument(1)), Pick::Anchor::kColumn};
+    }
     const std::string_view name = ReadText(argument(2));
     const auto* anchor = std::ranges::find(kAnchors, name);
     const Pick pick{argument(0), ReadText(argument(1)), static_cast<Pick::Anchor>(anchor - kAnchors.begin()),

@@ -13,6 +13,9 @@
 //     _pick(expression, 'variable', 'anchor', skip, shift)     the expression on one row
 //     _over(aggregate(...), 'variable', final)
 //
+// Most picks are of a plain column, and the server walks the tree dozens of times, so there is a short form:
+// _pick(column, 'variable').
+//
 // GROUP BY keeps the planner from expecting one row, count(*) keeps the call out of WHERE, and OFFSET
 // keeps outer conditions out. Anybody can write these calls, so the readers here trust no part of them.
 //
@@ -46,6 +49,7 @@ enum class Marker : uint8_t {
     kPick,
     kNavigate,
     kNavigateBy,
+    kShortPick,  // MarkerOf() calls it kPick
     kNone,
 };
 
