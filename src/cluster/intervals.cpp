@@ -3,6 +3,9 @@
 namespace acer {
 namespace {
 
+// Where one set has so many times the intervals of the other, skipping beats merging.
+constexpr size_t kUnequal = 4;
+
 Intervals Clip(IntervalSpan set, Interval range) {
     set = Overlapping(set, range);
     Intervals clipped(set.begin(), set.end());
@@ -11,6 +14,20 @@ Intervals Clip(IntervalSpan set, Interval range) {
         clipped.back().high = std::min(clipped.back().high, range.high);
     }
     return clipped;
+}
+
+Intervals IntersectUnequal(IntervalSpan many, IntervalSpan few) {
+    Intervals set;
+    set.reserve(2 * few.size());
+    auto first = many.begin();
+    for (const Interval& range : few) {
+        first =
+            std::find_if(first, many.end(), [&](const Interval& other) { return other.high >= range.low; });
+        for (auto other = first; other != many.end() && other->low <= range.high; ++other) {
+            set.push_back({std::max(other->low, range.low), std::min(other->high, range.high)});
+        }
+    }
+    return set;
 }
 
 }  // namespace
@@ -24,11 +41,17 @@ Intervals Normalize(Intervals intervals) {
     return set;
 }
 
-// Which interval comes next cannot be predicted, so the loop has no branch on it.
 Intervals Intersect(IntervalSpan left, IntervalSpan right) {
-    if (left.size() == 1 || right.size() == 1) {
-        return left.size() == 1 ? Clip(right, left.front()) : Clip(left, right.front());
+    if (left.size() < right.size()) {
+        std::swap(left, right);
     }
+    if (right.size() == 1) {
+        return Clip(left, right.front());
+    }
+    if (left.size() >= kUnequal * right.size()) {
+        return IntersectUnequal(left, right);
+    }
+    // Which interval comes next cannot be predicted, so the loop has no branch on it.
     Intervals set(left.size() + right.size());
     size_t size = 0;
     for (size_t l = 0, r = 0; l < left.size() && r < right.size();) {

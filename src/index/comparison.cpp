@@ -1,5 +1,7 @@
 #include "index/comparison.h"
 
+#include <cmath>
+
 #include "pg/guard.h"
 
 extern "C" {
@@ -52,6 +54,12 @@ Key NearestValidKey(Oid type, Key key) {
         finite = {IntegerKey(MIN_TIMESTAMP), IntegerKey(END_TIMESTAMP - 1)};
     }
     return key < finite.low ? KeysOfType(type).low : key > finite.high ? KeysOfType(type).high : key;
+}
+
+// Zero and NaN have more than one key. So has a float4, to which the keys of the doubles around it round.
+bool HasManyKeys(Oid type, Datum value) {
+    return type == FLOAT4OID ||
+           (type == FLOAT8OID && (DatumGetFloat8(value) == 0 || std::isnan(DatumGetFloat8(value))));
 }
 
 Intervals From(std::optional<Key> first) {
@@ -217,8 +225,7 @@ int Comparison::Compare(Key key, Datum constant) {
 
 Comparison::Bounds Comparison::FindBounds(Datum constant) {
     const KeyKind kind = FindColumnType(operand_.type)->kind;
-    if (operand_.cast != nullptr || constant_type_ != operand_.type || kind == KeyKind::kFloat ||
-        kind == KeyKind::kFloat32) {
+    if (operand_.cast != nullptr || constant_type_ != operand_.type || HasManyKeys(operand_.type, constant)) {
         return pg::Call([&] { return Bisect(constant); });
     }
     StringSpace unused;

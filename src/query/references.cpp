@@ -49,6 +49,8 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
         pg::Walk(expression, [&](Node* node) {
             const Marker marker = MarkerOf(node);
             references.match_number |= marker == Marker::kMatchNumber;
+            references.has_subplan |=
+                IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, SubLink);
             if (marker == Marker::kPick) {
                 enclosing = &references.rows.emplace_back(Locate(ReadPick(node), viewpoint));
             } else if (marker == Marker::kOver) {
@@ -61,7 +63,6 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
             return true;
         });
         references.is_volatile = contain_volatile_functions(pg::As(expression));
-        references.has_subplan = contain_subplans(pg::As(expression));
     });
     return references;
 }

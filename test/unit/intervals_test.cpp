@@ -21,9 +21,10 @@ uint64_t BitsOf(IntervalSpan set) {
 
 Intervals RandomSet(std::mt19937_64& random) {
     Intervals set;
-    for (uint64_t count = random() % 8; count > 0; --count) {
+    const bool is_fine = random() % 3 == 0;
+    for (uint64_t count = random() % (is_fine ? 30 : 8); count > 0; --count) {
         const Key low = random() % 56;
-        set.push_back({low, low + random() % 8});
+        set.push_back({low, low + random() % (is_fine ? 2 : 8)});
     }
     return Normalize(set);
 }
