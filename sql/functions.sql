@@ -62,6 +62,10 @@ SELECT acer._output(i) FROM sixty GROUP BY i HAVING acer._recognize('PATTERN (A)
 SELECT 1 FROM sixty GROUP BY true::boolean HAVING acer._recognize('PATTERN (A)', ARRAY[acer._within(1)], count(*));
 SELECT acer._output(acer._pick(i, 'b', 'last', 0, 0)) FROM sixty GROUP BY true::boolean
 HAVING acer._recognize('PATTERN (A)', '{}', count(*));
+SELECT acer._output(acer._pick(i, 'a' ORDER BY 'last'::text)) FROM sixty GROUP BY true::boolean
+HAVING acer._recognize('PATTERN (A)', '{}', count(*));
+SELECT acer._output(acer._pick(i, 'a') FILTER (WHERE i > 1)) FROM sixty GROUP BY true::boolean
+HAVING acer._recognize('PATTERN (A)', '{}', count(*));
 
 DROP TABLE logins, sixty;
 DROP TYPE alert;

@@ -138,11 +138,14 @@ Expr* MakePick(const Pick& pick) {
 }
 
 Pick ReadPick(const void* node) {
-    if (MarkerOf(node) != Marker::kPick) {
+    const auto* call = As<Aggref>(node);
+    // ORDER BY can add arguments of its own.
+    if (MarkerOf(node) != Marker::kPick || call->aggorder != NIL || call->aggdistinct != NIL ||
+        call->aggfilter != nullptr) {
         RaiseMalformed();
     }
-    auto argument = [&](int n) { return list_nth_node(TargetEntry, As<Aggref>(node)->args, n)->expr; };
-    if (list_length(As<Aggref>(node)->args) == 2) {
+    auto argument = [&](int n) { return list_nth_node(TargetEntry, call->args, n)->expr; };
+    if (list_length(call->args) == 2) {
         return {argument(0), ReadText(argument(1)), Pick::Anchor::kColumn};
     }
     const std::string_view name = ReadText(argument(2));

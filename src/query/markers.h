@@ -13,8 +13,8 @@
 //     _pick(expression, 'variable', 'anchor', skip, shift)     the expression on one row
 //     _over(aggregate(...), 'variable', final)
 //
-// Most picks are of a plain column, and the server walks the tree dozens of times, so there is a short form:
-// _pick(column, 'variable').
+// The server walks the tree many times, so the commonest pick has a short form: _pick(expression, 'variable')
+// has the anchor 'column', and no skip or shift.
 //
 // GROUP BY keeps the planner from expecting one row, count(*) keeps the call out of WHERE, and OFFSET
 // keeps outer conditions out. Anybody can write these calls, so the readers here trust no part of them.
