@@ -90,6 +90,12 @@ SET acer.max_memory = '1MB';
 SELECT acer.query_json($$SELECT count(*) FROM generate_series(1, 40) s(i) MATCH_RECOGNIZE (
                              AFTER MATCH SKIP TO NEXT ROW SKIP TILL ANY MATCH PATTERN (A+ C)
                              DEFINE C AS i = 40 AND cardinality(array_agg(A.i)) = 2)$$);
+-- An index reads in batches that fit the limit, even if every event is a candidate.
+SET work_mem = '64kB';
+CREATE INDEX ON big USING acer ((i % 2), i);
+SELECT result FROM acer.explain_analyze($$SELECT count(*) FROM big MATCH_RECOGNIZE (
+    ORDER BY i SKIP TILL NEXT MATCH PATTERN (A B) WITHIN 1 DEFINE A AS i % 2 = 1, B AS i % 2 = 0)$$) AS result
+WHERE result ~ 'Index:|Matches:';
 
 DROP TABLE t, parts, big;
 DROP SERVER files;

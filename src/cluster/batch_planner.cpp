@@ -7,6 +7,17 @@ namespace {
 constexpr size_t kMostOpenClusters = 1024;
 // So many times place the end of a batch well enough.
 constexpr size_t kMostSamples = 128;
+// With the default limits, a batch in which every event passes takes up to 150 MB.
+constexpr size_t kMemoryForDefaults = size_t{256} << 20;
+
+BatchLimits Divide(BatchLimits limits, size_t parts) {
+    for (size_t* limit :
+         {&limits.usual_events, &limits.most_events, &limits.most_widened_events, &limits.blocks_at_once}) {
+        *limit = DivideUp(*limit, parts);
+    }
+    limits.first_events = std::min(limits.first_events, limits.usual_events);
+    return limits;
+}
 
 // An event is held once for each variable that it passes, so variables that share clusters share the limits.
 BatchLimits ShareLimits(BatchLimits limits, const ClusterSet& clusters) {
@@ -18,14 +29,14 @@ BatchLimits ShareLimits(BatchLimits limits, const ClusterSet& clusters) {
         }
         sharing = std::max(sharing, tests);
     }
-    for (size_t* limit :
-         {&limits.usual_events, &limits.most_events, &limits.most_widened_events, &limits.blocks_at_once}) {
-        *limit = DivideUp(*limit, sharing);
-    }
-    return limits;
+    return Divide(limits, sharing);
 }
 
 }  // namespace
+
+BatchLimits BatchLimits::Within(size_t memory) {
+    return Divide({}, DivideUp(kMemoryForDefaults, std::min(memory, kMemoryForDefaults)));
+}
 
 BatchPlanner::BatchPlanner(ClusterSet& clusters, bool timeless, std::optional<Window> window,
                            BatchLimits limits)
@@ -33,7 +44,7 @@ BatchPlanner::BatchPlanner(ClusterSet& clusters, bool timeless, std::optional<Wi
       timeless_(timeless),
       window_(window),
       limits_(ShareLimits(limits, clusters)),
-      budget_(limits.first_events) {
+      budget_(limits_.first_events) {
     for (uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
         if (clusters[cluster].timeless == timeless) {
             by_start_.push_back(cluster);

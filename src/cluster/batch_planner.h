@@ -17,6 +17,9 @@ struct BatchLimits {
     size_t most_widened_events = size_t{1} << 21;
     // A time with too many events is read so many heap blocks at once.
     size_t blocks_at_once = 1024;
+
+    // The defaults, or less if a batch could then take much over half of `memory`.
+    static BatchLimits Within(size_t memory);
 };
 
 struct Batch {

@@ -116,8 +116,8 @@ ClusterSet::Opened::Opened(const Schema& schema, Sources sources, uint32_t rows)
 
 ClusterReader& ClusterSet::Open(uint32_t cluster) {
     if (!opened_[cluster]) {
-        clusters_[cluster].was_read = true;
         opened_[cluster] = std::make_unique<Opened>(schema_, find_(cluster), clusters_[cluster].rows);
+        clusters_[cluster].was_read = true;
     }
     return opened_[cluster]->reader;
 }

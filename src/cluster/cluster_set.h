@@ -19,7 +19,7 @@ public:
         Interval times;
         uint32_t rows = 0;
         bool timeless = false;
-        bool was_read = false;
+        bool was_read = false;  // set once it has been opened
     };
     struct Sources {
         std::unique_ptr<ByteSource> data;

@@ -226,7 +226,9 @@ void EventStream::Decode(std::span<const Survivor> survivors, std::span<const in
     cells_.Clear();
     Vector<Tid> tids(survivors.size());
     for (uint32_t end = 0; const uint32_t cluster : sources) {
-        const uint32_t start = std::exchange(end, std::exchange(places_[cluster], 0));
+        const uint32_t start = end;
+        end = places_[cluster];
+        places_[cluster] = 0;
         host::PollInterrupts();
         ClusterReader& reader = clusters_.Open(cluster);
         const auto own_rows = std::span(rows).subspan(start, end - start);

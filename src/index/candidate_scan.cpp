@@ -84,6 +84,7 @@ public:
             Start();
             StreamPlan plan;
             plan.wanted = WantedTests();
+            plan.limits = BatchLimits::Within(query_.memory);
             EventStream stream(view_.clusters(), std::move(plan));
             const bool follows = CheckOrder(stream);
             UpdateStatistics();
@@ -250,6 +251,7 @@ private:
         plan.skip_null_times = query_.skip_null_times;
         plan.partition_columns = PartitionColumns();
         plan.columns = rows_->decoded_columns();
+        plan.limits = BatchLimits::Within(query_.memory);
         return plan;
     }
 
@@ -290,7 +292,7 @@ private:
             const EventStream::Counts& counts = stream_->counts(variable);
             statistics_.variables[variable] = {counts.first_phase, counts.second_phase};
         }
-        statistics_.clusters_read = view_.CountClustersRead();
+        statistics_.clusters_read = view_.clusters_read();
         statistics_.clusters_skipped = view_.stored_clusters() - statistics_.clusters_read;
         statistics_.buffered_events = view_.buffered_events();
         statistics_.heap_fetches = rows_->heap_fetches();

@@ -29,7 +29,7 @@ void IndexView::ReadDirectory() {
         stored_clusters_ += static_cast<int64_t>(listed);
         if (clusters_->IsRelevant(segment.synopsis)) {
             segments.push_back(segment.data);
-            most_clusters += std::min(listed, kSegmentEntries);
+            most_clusters += std::min(listed, kSegmentEntries);  // more would be damage
         }
     });
     extents_.clear();
@@ -50,6 +50,7 @@ ClusterSet::Sources IndexView::Find(uint32_t cluster) {
     if (cluster >= extents_.size()) {
         return {std::make_unique<MemorySource>(buffered_clusters_[cluster - extents_.size()]), nullptr};
     }
+    clusters_read_ += (*clusters_)[cluster].was_read ? 0 : 1;
     const auto& [data, dead] = extents_[cluster];
     return {std::make_unique<ExtentSource>(pages_, data),
             dead.exists() ? std::make_unique<ExtentSource>(pages_, dead) : nullptr};
@@ -90,14 +91,6 @@ bool IndexView::TryReadBuffer() {
 bool IndexView::WasVacuumed() {
     vacuumed_ = vacuumed_ || pg::Call([&] { return ReadMeta(index_); }).bulk_deletes != meta_.bulk_deletes;
     return vacuumed_;
-}
-
-int64_t IndexView::CountClustersRead() const {
-    int64_t read = 0;
-    for (uint32_t cluster = 0; cluster < extents_.size(); ++cluster) {
-        read += (*clusters_)[cluster].was_read ? 1 : 0;
-    }
-    return read;
 }
 
 double IndexView::ExpectedBufferedEvents() const {

@@ -27,7 +27,7 @@ public:
     bool WasVacuumed();
 
     int64_t stored_clusters() const { return stored_clusters_; }
-    int64_t CountClustersRead() const;
+    int64_t clusters_read() const { return clusters_read_; }
     int64_t buffered_events() const { return buffered_events_; }
     // Before ReadBuffer(): a guess at their number.
     double ExpectedBufferedEvents() const;
@@ -51,6 +51,7 @@ private:
     Vector<Bytes> buffered_clusters_;  // the rest of them
     std::unique_ptr<ClusterSet> clusters_;
     int64_t stored_clusters_ = 0;
+    int64_t clusters_read_ = 0;  // of the stored ones
     int64_t buffered_events_ = 0;
     bool vacuumed_ = false;
 };

@@ -14,7 +14,7 @@ namespace acer {
 namespace {
 
 size_t TableBytes() {
-    return std::min(get_hash_memory_limit(), static_cast<size_t>(query_settings.max_memory_kb) * 1024 / 8);
+    return std::min(get_hash_memory_limit(), query_settings.memory_limit() / 8);
 }
 
 }  // namespace

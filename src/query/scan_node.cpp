@@ -82,7 +82,7 @@ public:
         if (finished_) {
             return nullptr;
         }
-        const size_t limit = (static_cast<size_t>(work_mem) + query_settings.max_memory_kb) * 1024;
+        const size_t limit = static_cast<size_t>(work_mem) * 1024 + query_settings.memory_limit();
         const pg::MemoryScope scope(run_memory_, limit, PastMaxMemory);
         MemoryContext caller = MemoryContextSwitchTo(run_memory_);
         if (run_ == nullptr) {
