@@ -30,6 +30,11 @@ VACUUM ticks;
 SELECT * FROM try(:'pairs');
 SELECT * FROM try('PARTITION BY sym ' || :'pairs');
 
+-- Rows with nulls, and some wider than a block of the workers' files.
+SELECT * FROM try($$ ORDER BY ts
+    MEASURES nullif(A.id % 3, 0) AS n, repeat(B.sym, CASE WHEN B.id % 99 = 0 THEN 20000 ELSE A.price END) AS wide
+    SKIP TILL ANY MATCH PATTERN (A B) WITHIN 5 DEFINE A AS price < 50, B AS price > A.price + 40 $$);
+
 -- The leader may stand by, unless no worker is free.
 SET parallel_leader_participation = off;
 SELECT * FROM try(:'pairs');

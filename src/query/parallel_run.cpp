@@ -136,22 +136,22 @@ bool UseRoom(Job& job, int slice, int bytes) {
     return fits;
 }
 
+// One wall serves all the rows. The runner has its own, so no longjmp crosses its frames.
 void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& runner) {
-    for (int slice = 0; (slice = pg::Call([&] { return TakeSlice(job); })) < job.slices;) {
-        std::optional<RowWriter> writer;
-        pg::Call([&] {
-            writer.emplace(BufFileCreateFileSet(&job.files.fs, FileName(slice).data()),
-                           runner.first_output());
-        });
-        runner.StartSlice(slices[slice]);
-        while (const TupleTableSlot* row = runner.NextOfSlice()) {
-            const int bytes = pg::Call([&] { return writer->Add(row); });
-            if (bytes > 0 && !pg::Call([&] { return UseRoom(job, slice, bytes); })) {
-                break;
+    pg::Call([&] {
+        for (int slice = 0; (slice = TakeSlice(job)) < job.slices;) {
+            RowWriter writer(BufFileCreateFileSet(&job.files.fs, FileName(slice).data()),
+                             runner.first_output());
+            runner.StartSlice(slices[slice]);
+            while (const TupleTableSlot* row = runner.NextOfSlice()) {
+                const int bytes = writer.Add(row);
+                if (bytes > 0 && !UseRoom(job, slice, bytes)) {
+                    break;
+                }
             }
+            writer.Close();
         }
-        pg::Call([&] { writer->Close(); });
-    }
+    });
 }
 
 void Work(Job& job, PlanState* node, char* bounds) {
@@ -199,19 +199,25 @@ ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slic
 }
 
 bool ParallelRun::Next(TupleTableSlot* row) {
-    return pg::Call([&] {
-        Job& job = JobIn(segment_);
-        while (!reader_ || !reader_->Next(row)) {
-            CloseReader();
-            if (slices_opened_ == slices_done_) {
-                return false;
-            }
-            reader_.emplace(
-                BufFileOpenFileSet(&job.files.fs, FileName(slices_opened_++).data(), O_RDONLY, false),
-                first_output_);
+    while (!reader_ || !reader_->Next(row)) {
+        if (!pg::Call([&] { return ReadBlock(); })) {
+            return false;
         }
-        return true;
-    });
+    }
+    return true;
+}
+
+bool ParallelRun::ReadBlock() {
+    while (!reader_ || !reader_->ReadBlock()) {
+        CloseReader();
+        if (slices_opened_ == slices_done_) {
+            return false;
+        }
+        reader_.emplace(
+            BufFileOpenFileSet(&JobIn(segment_).files.fs, FileName(slices_opened_++).data(), O_RDONLY, false),
+            first_output_);
+    }
+    return true;
 }
 
 void ParallelRun::CloseReader() {

@@ -42,6 +42,8 @@ public:
     void Close();
 
 private:
+    // These may raise a server error.
+    bool ReadBlock();
     void CloseReader();
 
     int first_output_;

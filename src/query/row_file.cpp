@@ -1,6 +1,7 @@
 #include "query/row_file.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 extern "C" {
@@ -17,6 +18,7 @@ constexpr int kBlockRows = 8192;
 
 struct BlockHeader {
     int rows;
+    int values;
     int bytes;
 };
 
@@ -35,6 +37,7 @@ int RowWriter::Add(const TupleTableSlot* row) {
         char* end = block_.data + block_.len;
         datumSerialize(value, row->tts_isnull[i], type->attbyval, type->attlen, &end);
         block_.len += static_cast<int>(size);
+        ++values_;
     }
     if (++rows_ < kBlockRows && block_.len < kBlockBytes) {
         return 0;
@@ -45,7 +48,7 @@ int RowWriter::Add(const TupleTableSlot* row) {
 }
 
 void RowWriter::WriteBlock() {
-    BlockHeader header{std::exchange(rows_, 0), block_.len};
+    BlockHeader header{std::exchange(rows_, 0), std::exchange(values_, 0), block_.len};
     BufFileWrite(file_, &header, sizeof(header));
     BufFileWrite(file_, block_.data, block_.len);
     resetStringInfo(&block_);
@@ -76,23 +79,28 @@ bool RowReader::ReadBlock() {
     BlockHeader header{};
     read(&header, sizeof(header));
     MemoryContextReset(memory_);
-    next_ = static_cast<char*>(MemoryContextAlloc(memory_, header.bytes));
-    read(next_, header.bytes);
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    char* bytes = static_cast<char*>(palloc(header.bytes));
+    read(bytes, header.bytes);
+    next_ = static_cast<NullableDatum*>(palloc(header.values * sizeof(NullableDatum)));
+    for (NullableDatum& value : std::span(next_, header.values)) {
+        value.value = datumRestore(&bytes, &value.isnull);
+    }
+    MemoryContextSwitchTo(caller);
     rows_ = header.rows;
     return rows_ > 0;
 }
 
 bool RowReader::Next(TupleTableSlot* row) {
-    if (rows_ == 0 && !ReadBlock()) {
+    if (rows_ == 0) {
         return false;
     }
     --rows_;
-    MemoryContext caller = MemoryContextSwitchTo(memory_);
     std::fill_n(row->tts_isnull, first_column_, true);
-    for (int i = first_column_; i < row->tts_tupleDescriptor->natts; ++i) {
-        row->tts_values[i] = datumRestore(&next_, &row->tts_isnull[i]);
+    for (int i = first_column_; i < row->tts_tupleDescriptor->natts; ++i, ++next_) {
+        row->tts_values[i] = next_->value;
+        row->tts_isnull[i] = next_->isnull;
     }
-    MemoryContextSwitchTo(caller);
     ExecStoreVirtualTuple(row);
     return true;
 }

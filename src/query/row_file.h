@@ -1,7 +1,7 @@
 // Rows on their way from one process to another, in a temporary file. They go in blocks of serialized
 // values, which cost a fraction of what forming and deforming tuples would.
 //
-// Only the columns from `first_column` on are kept. Every method may raise a server error.
+// Only the columns from `first_column` on are kept. Every method but Next() may raise a server error.
 #pragma once
 
 #include "pg/server.h"
@@ -27,24 +27,25 @@ private:
     BufFile* file_;
     int first_column_;
     int rows_ = 0;  // in the block
+    int values_ = 0;
     StringInfoData block_{};
 };
 
 class RowReader {
 public:
     RowReader(BufFile* file, int first_column);
-    // False at the end. The row is good until the next call.
+    // False at the end of the file. Frees the rows of the block before.
+    bool ReadBlock();
+    // False at the end of the block.
     bool Next(TupleTableSlot* row);
     void Close();
 
 private:
-    bool ReadBlock();
-
     BufFile* file_;
     int first_column_;
     int rows_ = 0;          // left in the block
     MemoryContext memory_;  // of the block and its values
-    char* next_ = nullptr;
+    NullableDatum* next_ = nullptr;
 };
 
 }  // namespace acer

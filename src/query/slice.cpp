@@ -46,7 +46,8 @@ Expr* Slice::KeyOf(const Analysis& analysis) {
 Slice::Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds)
     : order_(layout.order()),
       by_time_(analysis.partition_by.empty()),
-      key_length_(TupleDescAttr(layout.shape(), order_.column(0))->attlen),
+      key_column_(order_.column(0)),
+      key_length_(TupleDescAttr(layout.shape(), key_column_)->attlen),
       span_(by_time_ ? std::max(analysis.windows[0].span().value_or(0), 0.0) : 0),
       bounds_(bounds) {}
 
@@ -89,24 +90,6 @@ std::optional<Intervals> Slice::Times() const {
     times.push_back({bounds_.low ? IntegerKey(DatumGetInt64(*bounds_.low)) : 0,
                      bounds_.high ? IntegerKey(Reach()) : kMaxKey});
     return times;
-}
-
-Datum Slice::ToBound(Datum key) const {
-    if (!by_time_ || key_length_ == sizeof(int64)) {
-        return key;
-    }
-    return Int64GetDatum(key_length_ == sizeof(int32) ? DatumGetInt32(key) : DatumGetInt16(key));
-}
-
-int Slice::Compare(NullableDatum left, Datum right) const {
-    if (!by_time_) {
-        return order_.CompareFirst(left, {right, false});
-    }
-    return DatumGetInt64(left.value) < DatumGetInt64(right) ? -1 : left.value != right ? 1 : 0;
-}
-
-NullableDatum Slice::BoundOf(const TupleTableSlot* row) const {
-    return {ToBound(row->tts_values[order_.column(0)]), row->tts_isnull[order_.column(0)]};
 }
 
 // The latest time in any match of this slice.

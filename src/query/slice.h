@@ -52,15 +52,28 @@ public:
     std::optional<Intervals> Times() const;
     bool by_time() const { return by_time_; }
     // A value of the key as a bound, and the order of two bounds.
-    Datum ToBound(Datum key) const;
-    int Compare(NullableDatum left, Datum right) const;
+    Datum ToBound(Datum key) const {
+        if (!by_time_ || key_length_ == sizeof(int64)) {
+            return key;
+        }
+        return Int64GetDatum(key_length_ == sizeof(int32) ? DatumGetInt32(key) : DatumGetInt16(key));
+    }
+    int Compare(NullableDatum left, Datum right) const {
+        if (!by_time_) {
+            return order_.CompareFirst(left, {right, false});
+        }
+        return DatumGetInt64(left.value) < DatumGetInt64(right) ? -1 : left.value != right ? 1 : 0;
+    }
 
 private:
-    NullableDatum BoundOf(const TupleTableSlot* row) const;
+    NullableDatum BoundOf(const TupleTableSlot* row) const {
+        return {ToBound(row->tts_values[key_column_]), row->tts_isnull[key_column_]};
+    }
     int64_t Reach() const;
 
     const SortOrder& order_;
     const bool by_time_;
+    const int key_column_;
     const int16 key_length_;
     double span_ = 0;
     Bounds bounds_;
