@@ -7,6 +7,7 @@ from measure import NO_ACER_INDEX, Answer, Bench, through_acer, through_postgres
 from questions import SHAPES, make_question
 from results import Row, Table
 
+ROUNDS = 5
 EQUALITIES = """SELECT count(*), sum(t) FROM synthetic MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS t
     SKIP TILL ANY MATCH PATTERN (A B C) WITHIN 200
     DEFINE A AS a1 < 300, B AS a2 < 300 AND B.a1 = A.a1, C AS a1 > 700 AND C.a2 = B.a2)"""
@@ -17,8 +18,15 @@ def run(bench: Bench) -> None:
     rows: dict[str, Row] = {}
 
     def speed_up(name: str, statement: str, expected: Answer, *settings: str) -> float:
-        alone, helped = (bench.time(name, statement, expected, f"max_parallel_workers_per_gather = {workers}",
-                                    *settings) for workers in (0, 1))
+        def run_once(workers: int) -> float:
+            with bench.settings(f"max_parallel_workers_per_gather = {workers}", *settings):
+                bench.check(name, statement, expected)
+                return bench.database.milliseconds
+
+        bench.progress.show(name)
+        # In turns, so that a slow spell of the machine falls on both.
+        pairs = [(run_once(0), run_once(1)) for _ in range(1 if bench.quick else ROUNDS)]
+        alone, helped = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
         rows[name] = {"alone": alone, "with a worker": helped, "speed-up": alone / helped}
         return alone / helped
 
