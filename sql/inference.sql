@@ -125,8 +125,5 @@ SELECT * FROM acer.probability('acer._any(''{123456}'') = 0');
 
 SELECT acer.network('high');
 
--- With its last rule a type becomes an ordinary table.
-SELECT acer.drop_rule('high');
-
 SET client_min_messages = warning;
 DROP SCHEMA inference CASCADE;

@@ -8,39 +8,40 @@ CREATE VIEW public.table_columns AS
     SELECT attrelid::regclass AS relation,
            string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum) AS columns
     FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped GROUP BY 1;
+CREATE VIEW public.labels AS
+    SELECT objoid::regclass, attname, label
+    FROM pg_seclabel LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid ORDER BY objoid, objsubid;
 CREATE DOMAIN chance AS numeric CHECK (VALUE BETWEEN 0 AND 1);
 CREATE TABLE heat (eid int, ts int, site varchar(8) COLLATE "C", v int, note json, probability real, p chance);
 INSERT INTO heat VALUES (1, 1, 'north', 5, NULL, 0.5, 0.25), (2, 2, 'south', 7, NULL, 1, 1);
 
 -- Declaring again replaces, and declaring certain twice is harmless.
 SELECT acer.declare_uncertain('heat', 'p');
-TABLE acer.stored_declarations;
+TABLE public.labels;
 SELECT acer.declare_certain('heat'), acer.declare_certain('heat');
-SELECT count(*) FROM acer.stored_declarations;
+SELECT count(*) FROM public.labels;
 SELECT acer.declare_uncertain('heat', 'p'), acer.declare_uncertain('heat', id_column => 'eid');
-TABLE acer.stored_declarations;
+TABLE public.labels;
 
 -- Every kind of relation that has rows can be declared, and simply dropped.
 CREATE TABLE parted (k int, probability int) PARTITION BY LIST (k);
-CREATE VIEW seen AS TABLE parted;
-CREATE MATERIALIZED VIEW kept AS TABLE parted;
+CREATE TABLE plain (probability numeric);
+CREATE VIEW seen AS TABLE plain;
+CREATE MATERIALIZED VIEW kept AS TABLE plain;
 CREATE FOREIGN DATA WRAPPER nowhere;
 CREATE SERVER nowhere FOREIGN DATA WRAPPER nowhere;
 CREATE FOREIGN TABLE remote (probability float8) SERVER nowhere;
 SELECT count(acer.declare_uncertain(r)) FROM unnest('{parted, seen, kept, remote}'::regclass[]) r;
 SET client_min_messages = warning;
-DROP TABLE parted CASCADE;
+DROP TABLE parted, plain CASCADE;
 DROP FOREIGN DATA WRAPPER nowhere CASCADE;
 RESET client_min_messages;
-SELECT relation FROM acer.stored_declarations;
+SELECT DISTINCT objoid FROM public.labels;
 
 CREATE SEQUENCE counter;
 CREATE TEMP TABLE passing (probability float8);
 SELECT acer.declare_uncertain('counter');
 SELECT acer.declare_uncertain('passing');
-CREATE TABLE keyed (k int PRIMARY KEY, probability float8);
-CREATE MATERIALIZED VIEW grouped AS SELECT * FROM keyed GROUP BY k;
-SELECT acer.declare_uncertain('grouped');
 SELECT acer.declare_uncertain(0);
 SELECT acer.declare_uncertain(NULL);
 SELECT acer.declare_uncertain('heat', 'missing');
@@ -57,8 +58,10 @@ SELECT acer.create_rule('any', 'anything', 'SELECT FROM warm');
 SELECT columns FROM public.table_columns WHERE relation = 'anything'::regclass;
 SELECT name, position, reads, produces, statement FROM acer.rules;
 
--- Dumps hold this view, and later versions must read it.
-SELECT pg_get_viewdef(definition), format FROM acer.stored_rules WHERE name = 'warm';
+-- Dumps hold these labels and this policy, and later versions must read them.
+SELECT * FROM public.labels WHERE objoid = 'warm'::regclass;
+SELECT policyname, permissive, roles, cmd, qual, replace(with_check, 'heat.', '') FROM pg_policies
+WHERE tablename = 'warm';
 
 SELECT acer.create_rule('warm', 'warm', 'SELECT ts, site FROM heat');
 SELECT acer.drop_rule('cold');
@@ -139,7 +142,11 @@ SELECT name, evaluation FROM acer.rules;
 SELECT * FROM acer.infer(NULL::sums);
 SELECT * FROM acer.infer(NULL::anything);
 ALTER TABLE anything DROP extra;
-CREATE OR REPLACE VIEW acer."rule sum" AS SELECT;
+ALTER POLICY "acer rule sum" ON sums
+    WITH CHECK (false AND acer._holds_rule('sum', '', EXISTS (SELECT sums.add), ROW(add, probability)));
+SELECT * FROM acer.infer(NULL::sums);
+DROP POLICY "acer rule sum" ON sums;
+SELECT name, statement, evaluation FROM acer.rules WHERE name = 'sum';
 SELECT * FROM acer.infer(NULL::sums);
 SELECT acer.drop_rule('sum');
 
@@ -147,11 +154,13 @@ SELECT acer.drop_rule('sum');
 BEGIN;
 CREATE TABLE sick (ts int, probability float8);
 CREATE VIEW ill AS SELECT ts, 1 AS sure FROM sick;
+SAVEPOINT undeclared;
+SELECT acer.declare_uncertain('ill', 'sure'), acer.create_rule('a_cough', 'cough', 'SELECT ts FROM ill');
+SELECT reads FROM acer.rules WHERE name = 'a_cough';
+ROLLBACK TO undeclared;
 SELECT acer.create_rule('a_cough', 'cough', 'SELECT ts FROM ill'),
        acer.create_rule('a_relapse', 'sick', 'SELECT ts + 1 AS ts FROM cough'),
        acer.create_rule('z_onset', 'sick', 'SELECT ts FROM warm');
-SELECT position, name, reads FROM acer.rules;
-SELECT acer.declare_uncertain('ill', 'sure');
 SELECT position, name, reads FROM acer.rules;
 ROLLBACK;
 
@@ -160,7 +169,8 @@ BEGIN;
 CREATE SCHEMA "odd.schema";
 SELECT count(acer.create_rule(repeat('é', 40) || tail, '"odd.schema"."T ""x"""', 'SELECT ts AS "select; --" FROM heat'))
 FROM unnest(ARRAY['''; --', '"']) tail;
-SELECT right(name, 6), produces, definition FROM acer.stored_rules WHERE length(name) > 40 ORDER BY name;
+SELECT right(name, 6), produces FROM acer.rules WHERE length(name) > 40 ORDER BY name COLLATE "C";
+SELECT policyname FROM pg_policies WHERE schemaname = 'odd.schema' ORDER BY 1;
 SELECT acer.materialize('"odd.schema"."T ""x"""');
 ROLLBACK;
 
@@ -173,7 +183,7 @@ ALTER TABLE warm RENAME probability_low TO low;
 ALTER TABLE warm DROP probability_high;
 ALTER TABLE warm RENAME TO mild;
 ALTER SCHEMA defined RENAME TO renamed;
-TABLE acer.stored_declarations;
+SELECT * FROM public.labels WHERE label !~ 'rule';
 SELECT * FROM acer.infer(NULL::renamed.mild) ORDER BY ts;
 SET search_path = renamed;
 SELECT acer.create_rule('east', 'mild', $$SELECT 9 AS ts, 'east' AS place, 0.125 AS probability$$);
@@ -198,33 +208,31 @@ SELECT * FROM by_site ORDER BY id;
 ALTER TABLE heat DROP degrees;
 ALTER TABLE heat ALTER degrees TYPE bigint;
 ALTER TABLE by_site DROP probability;
-DROP TABLE anything;
 ALTER TABLE heat DROP belief;
 ALTER TABLE heat ALTER belief TYPE text;
 ALTER TABLE heat ALTER belief TYPE numeric, DROP note;
 ALTER TABLE heat DROP degrees CASCADE;
-DROP TABLE anything CASCADE;
+DROP TABLE anything;
 SELECT name FROM acer.rules;
 
 -- A declared column that goes with its type leaves the events unreadable, not certain.
 SELECT acer.declare_uncertain('heat', 'p');
 DROP DOMAIN chance CASCADE;
-TABLE acer.stored_declarations;
+SELECT * FROM public.labels WHERE objoid = 'heat'::regclass;
 SELECT * FROM acer.infer(NULL::by_site);
 
--- A drop that fires no event trigger leaves no rule behind, and frees its name.
+-- A drop that fires no event trigger leaves the rule lost, and its name free.
 CREATE FUNCTION pg_temp.one() RETURNS int IMMUTABLE RETURN 1;
 SELECT acer.create_rule('brief', 'ones', 'SELECT pg_temp.one()');
 DISCARD TEMP;
-SELECT count(*) FROM acer.rules WHERE name = 'brief';
+SELECT * FROM acer.infer(NULL::ones);
 SELECT acer.create_rule('brief', 'ones', 'SELECT 1 AS one');
 
 SET client_min_messages = warning;
 BEGIN;
 DROP EXTENSION acer CASCADE;
-SELECT count(*) FROM pg_class WHERE relnamespace = 'acer'::regnamespace;
+SELECT (SELECT count(*) FROM public.labels), (SELECT count(*) FROM pg_policy);
 ROLLBACK;
 DROP SCHEMA renamed CASCADE;
-DROP VIEW public.table_columns;
-SELECT (SELECT count(*) FROM acer.stored_declarations), (SELECT count(*) FROM acer.stored_types),
-       (SELECT count(*) FROM acer.stored_rules), (SELECT count(*) FROM pg_class WHERE relname LIKE 'rule %');
+SELECT (SELECT count(*) FROM public.labels), (SELECT count(*) FROM pg_policy);
+DROP VIEW public.table_columns, public.labels;

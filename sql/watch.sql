@@ -64,6 +64,7 @@ SELECT count(*) FROM acer.watch_changes;
 -- What escapes the triggers is found by a full inference.
 ALTER TABLE logins DISABLE TRIGGER ALL;
 INSERT INTO logins VALUES ('di', 1, 'fail'), ('di', 2, 'ok');
+SELECT refresh FROM acer.rules;
 ALTER TABLE logins ENABLE TRIGGER ALL;
 SELECT refresh FROM acer.rules;
 SELECT * FROM step('break_ins');
@@ -186,7 +187,7 @@ SELECT acer.refresh('fires');
 SELECT acer.unwatch('fires');
 SELECT FROM acer.stored_alerts;
 SELECT FROM acer.watch_changes;
-INSERT INTO acer.dumped_alerts SELECT * FROM acer.alerts;
+INSERT INTO acer.dumped_alerts DEFAULT VALUES;
 RESET ROLE;
 ALTER TABLE fires ENABLE ROW LEVEL SECURITY;
 GRANT DELETE ON fires TO regress_acer_clerk;
@@ -218,7 +219,7 @@ DROP OWNED BY regress_acer_clerk CASCADE;
 DROP ROLE regress_acer_clerk;
 DROP TABLE break_ins, fires, smoky CASCADE;
 SELECT count(*) FROM pg_trigger WHERE tgrelid = 'alarms'::regclass;
-SELECT (SELECT count(*) FROM acer.stored_watches), (SELECT count(*) FROM acer.watch_states),
+SELECT (SELECT count(*) FROM acer.watches), (SELECT count(*) FROM acer.watch_states),
        (SELECT count(*) FROM acer.watch_changes), (SELECT count(*) FROM acer.stored_alerts);
 DROP TABLE logins, alarms CASCADE;
 DROP FUNCTION step;

@@ -1,4 +1,5 @@
 // The library's entry point.
+#include "dump/label_provider.h"
 #include "index/access_method.h"
 #include "pg/memory.h"
 #include "query/planner.h"
@@ -23,6 +24,7 @@ void _PG_init(void) {
     acer::DefineInferenceSettings();
     acer::InstallRuleHooks();
     acer::InstallTypeHooks();
+    acer::PrepareLabelProvider();
     acer::RegisterRefreshWorkers();
     MarkGUCPrefixReserved("acer");
 }

@@ -1,19 +1,5 @@
 
--- Watches and their alerts. See src/watch/README.md.
-
--- Dumps hold this table's rows, so a later version may only add columns that have defaults.
-CREATE TABLE stored_watches (
-    event_type regclass PRIMARY KEY,
-    threshold float8 NOT NULL,
-    method text NOT NULL,
-    confidence float8 NOT NULL,
-    width float8 NOT NULL,
-    seed bigint NOT NULL,
-    settings text[] NOT NULL
-) USING heap;
-COMMENT ON TABLE stored_watches IS 'the watched types and their options; see acer.watches';
-SELECT pg_catalog.pg_extension_config_dump('stored_watches',
-    'WHERE event_type IN (SELECT oid FROM pg_catalog.pg_class)');
+-- Watches and their alerts. See src/watch/README.md. A watch's options are kept with its type's table.
 
 -- These two are never dumped. Without them the next refresh infers everything, and so loses nothing.
 CREATE TABLE watch_states (
@@ -23,7 +9,8 @@ CREATE TABLE watch_states (
     last_refresh timestamptz,
     last_duration interval,
     last_recomputed boolean,
-    last_error text
+    last_error text,
+    has_its_alerts boolean NOT NULL
 ) USING heap WITH (fillfactor = 20);
 COMMENT ON TABLE watch_states IS 'what the last refresh of each watch saw; see acer.watches';
 
@@ -67,27 +54,18 @@ CREATE FUNCTION _skip() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_skip' LANGUA
 
 CREATE TRIGGER keep_from_readers BEFORE DELETE ON stored_alerts FOR EACH ROW
     WHEN (NOT pg_catalog.has_table_privilege(OLD.event_type, 'DELETE')) EXECUTE FUNCTION _skip();
+ALTER TABLE stored_alerts ENABLE ALWAYS TRIGGER keep_from_readers;
 
--- pg_dump fails on a table that its user may not read. So alerts leave and return by way of one that anybody
--- may read, and that stays empty.
-CREATE TABLE dumped_alerts (LIKE stored_alerts) USING heap;
-COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
--- The rows of acer.alerts: pg_dump refuses to read a view.
-CREATE FUNCTION _readable_alerts() RETURNS SETOF dumped_alerts
-    AS 'MODULE_PATHNAME', 'acer_readable_alerts' LANGUAGE c STABLE;
-SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', 'UNION ALL SELECT * FROM acer._readable_alerts()');
-
-CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
-REVOKE ALL ON FUNCTION _restore_alert() FROM PUBLIC;
-CREATE TRIGGER restore BEFORE INSERT ON dumped_alerts FOR EACH ROW EXECUTE FUNCTION _restore_alert();
-ALTER TABLE dumped_alerts ENABLE ALWAYS TRIGGER restore;
+CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT method text,
+                              OUT confidence float8, OUT width float8, OUT seed bigint) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_list_watches' LANGUAGE c STABLE ROWS 100;
 
 CREATE VIEW watches AS
     SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
            (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
             WHERE c.event_type = w.event_type) AS backlog,
            CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error
-    FROM stored_watches AS w LEFT JOIN watch_states USING (event_type)
+    FROM _list_watches() AS w LEFT JOIN watch_states USING (event_type)
          JOIN pg_catalog.pg_class ON pg_class.oid = event_type;
 COMMENT ON VIEW watches IS 'each watch, its options, its last refresh, and the changes that wait for the next';
 
@@ -108,5 +86,5 @@ COMMENT ON FUNCTION refresh IS
 COMMENT ON FUNCTION _note(regclass, regclass) IS 'internal to acer';
 COMMENT ON FUNCTION _note(regclass, regclass, "any") IS 'internal to acer';
 COMMENT ON FUNCTION _skip IS 'internal to acer';
-COMMENT ON FUNCTION _restore_alert IS 'internal to acer';
-COMMENT ON FUNCTION _readable_alerts IS 'internal to acer';
+COMMENT ON FUNCTION _list_watches IS 'internal to acer';
+

@@ -16,6 +16,5 @@ BEGIN
 END
 $$;
 
-GRANT SELECT ON stored_declarations, stored_types, stored_rules, rules TO PUBLIC;
-GRANT SELECT ON stored_watches, watches, dumped_alerts, alert_ids TO PUBLIC;
+GRANT SELECT ON rules, watches, dumped_alerts, dumped_labels, alert_ids TO PUBLIC;
 GRANT SELECT, DELETE ON alerts TO PUBLIC;

@@ -14,18 +14,20 @@ extern "C" {
 namespace acer {
 
 struct Declaration {
-    Oid relation;
-    AttrNumber probability;
-    AttrNumber id;  // or InvalidAttrNumber
+    // For an id column that was dropped. No relation has one of this number.
+    static constexpr AttrNumber kLostColumn = MaxAttrNumber;
 
-    bool operator==(const Declaration&) const = default;
+    Oid relation;
+    AttrNumber probability;  // InvalidAttrNumber if it was dropped
+    AttrNumber id;           // InvalidAttrNumber if there is none
 };
 
 struct Rule {
     std::string name;
     Oid produces;
-    Oid view;                // holds its statement
+    uint64 version;          // of its stored statement; 0 if that is lost
     std::vector<Oid> reads;  // relations, seen through every view that is not declared uncertain; sorted
+    std::vector<Declaration> declared_reads = {};
     const Query* statement = nullptr;  // see RuleSet::KeepStatements()
 };
 
@@ -38,13 +40,15 @@ public:
     // From now on StatementOf() only copies those of the rules behind the type, so the caller must hold their
     // locks.
     void KeepStatements(Oid type);
-    // Whether acer's own tables are as they were. The views and relations behind them may still have changed.
-    bool HasStoredRows() const;
 
-    // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so.
+    // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so. Throws
+    // too for a table that holds the probabilities of rules that are gone, which is neither certain nor
+    // declared.
     const Declaration* DeclarationOf(Oid relation) const;
     // Whether some rule produces it. No relation is both that and declared.
     bool IsDerived(Oid relation) const;
+    // The relations that are declared or are types, sorted.
+    const std::vector<Oid>& uncertain() const { return uncertain_; }
     // In triggering order.
     const std::vector<Rule>& rules() const { return rules_; }
     // Those that the types rest on, likewise.
@@ -53,6 +57,7 @@ public:
 private:
     std::vector<Declaration> declarations_;  // by relation
     std::vector<Oid> derived_;               // sorted
+    std::vector<Oid> uncertain_;
     std::vector<Rule> rules_;
     std::shared_ptr<MemoryContextData> statements_;
 };
@@ -75,8 +80,10 @@ struct EventColumns {
 };
 
 // The rule's statement: analysed and locked, not yet rewritten, and read with the current user's rights.
-// It gives the attributes of its type in order, each of its column's type, and then a double precision.
+// It gives the attributes of its type in order, each of its column's type, and then its own chance.
 // Throws a serialization failure if the rule, or what it reads, has changed since it was loaded.
 Query* StatementOf(const Rule& rule);
+// Whether the rule as written passes on the probability of an uncertain row; see own_chance.h.
+bool PassesProbabilityOn(const Rule& rule);
 
 }  // namespace acer

@@ -1,19 +1,20 @@
 // The event triggers that keep the stored rules and declarations true to the users' DDL. They fire for
-// everybody, so they need no privileges, use no search_path, and touch only the rows of relations that the
-// command has locked.
+// everybody, so they need no privileges, use no search_path, and touch only relations that the command has
+// locked.
+#include <span>
+
 #include "pg/arguments.h"
 #include "pg/nodes.h"
 #include "rules/declaration.h"
-#include "rules/relations.h"
+#include "rules/own_table.h"
 #include "rules/store.h"
 #include "rules/type_hooks.h"
 
 extern "C" {
-#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "commands/tablecmds.h"
+#include "catalog/pg_policy.h"
 #include "executor/spi.h"
 }
 
@@ -22,22 +23,34 @@ namespace {
 
 using pg::Each;
 
-void ForgetRelation(Oid relation) {
-    store::RemoveRule(relation);
-    store::RemoveType(relation);
-    store::RemoveDeclaration(relation);
-    type_hooks.dropped(relation);
-}
-
 // A column that goes with its type is let go, since that may be another user's drop. The declaration stays,
 // and fails whoever needs it: to forget it would make the events certain.
-void RefuseDeclaredColumn(Oid relation, AttrNumber column) {
+void RefuseDroppedColumn(Oid relation) {
     const Declaration* declaration = store::FindDeclaration(relation);
-    if (declaration != nullptr && (column == declaration->probability || column == declaration->id)) {
+    if (declaration == nullptr) {
+        return;
+    }
+    const bool has_probability = declaration->probability != InvalidAttrNumber;
+    if (!has_probability || declaration->id == Declaration::kLostColumn) {
         ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
                 errmsg("cannot drop the %s column of uncertain relation \"%s\"",
-                       column == declaration->id ? "id" : "probability", get_rel_name(relation)),
+                       has_probability ? "id" : "probability", get_rel_name(relation)),
                 errhint("First call acer.declare_certain, or acer.declare_uncertain with another column."));
+    }
+}
+
+// CASCADE drops a rule with what it uses. A DROP POLICY may have been meant for row security alone, so
+// after that the rule stays listed, as lost.
+void ForgetCascadedRule(const char* schema, const char* table_name, const char* policy) {
+    const Oid table = get_relname_relid(table_name, get_namespace_oid(schema, true));
+    if (!OidIsValid(table)) {
+        return;
+    }
+    for (const StoredRule* rule : Each<StoredRule>(store::RulesIn(Labels::Of(table), nullptr))) {
+        if (rule->policy == nullptr && strcmp(PolicyNameOf(rule->name), policy) == 0) {
+            store::RemoveRule(*rule);
+            store::ReleaseUnlessProduced(table);
+        }
     }
 }
 
@@ -53,39 +66,31 @@ void CheckRetypedColumn(Oid table, const char* name) {
     }
 }
 
-// The owner of a rule's view can change the rule, which runs as the owner of the table.
-void HandOverRules(Oid table) {
-    for (const StoredRule* rule : Each<StoredRule>(store::RulesProducing(table))) {
-        LockRelationOid(rule->view, AccessExclusiveLock);
-        if (RelationExists(rule->view)) {
-            // As for a table's indexes, "recursing" leaves out the checks of privileges.
-            ATExecChangeOwner(rule->view, OwnerOf(table), true, AccessExclusiveLock);
-            CommandCounterIncrement();
-        }
-    }
-}
-
 }  // namespace
 
 ACER_FUNCTION(acer_after_drop) {
     const bool by_alter_table = IsA(EventTriggerCommand(fcinfo), AlterTableStmt);
+    if (!store::IsUpdated()) {
+        PG_RETURN_VOID();
+    }
     SPI_connect();
     // Not read-only, because DROP INDEX CONCURRENTLY leaves no snapshot to borrow.
-    SPI_execute("SELECT classid, objid, objsubid FROM pg_catalog.pg_event_trigger_dropped_objects()", false,
-                0);
+    SPI_execute(
+        "SELECT classid, objid, objsubid, original, address_names[1], address_names[2], address_names[3] "
+        "FROM pg_catalog.pg_event_trigger_dropped_objects()",
+        false, 0);
     const SPITupleTable* dropped = SPI_tuptable;
-    for (uint64 row = 0; row < dropped->numvals; ++row) {
-        Datum values[3];
-        bool nulls[3];
-        heap_deform_tuple(dropped->vals[row], dropped->tupdesc, values, nulls);
-        if (DatumGetObjectId(values[0]) != RelationRelationId) {
-            continue;
-        }
-        const Oid relation = DatumGetObjectId(values[1]);
-        if (const int32 column = DatumGetInt32(values[2]); column == 0) {
-            ForgetRelation(relation);
-        } else if (by_alter_table) {
-            RefuseDeclaredColumn(relation, column);
+    for (HeapTuple tuple : std::span(dropped->vals, dropped->numvals)) {
+        store::Row row;
+        heap_deform_tuple(tuple, dropped->tupdesc, row.values, row.nulls);
+        const Oid catalog = row.relation(0);
+        const bool is_column = DatumGetInt32(row.values[2]) != 0;
+        if (catalog == PolicyRelationId && !DatumGetBool(row.values[3])) {
+            ForgetCascadedRule(row.string(4), row.string(5), row.string(6));
+        } else if (catalog == RelationRelationId && !is_column) {
+            type_hooks.dropped(row.relation(1));
+        } else if (catalog == RelationRelationId && by_alter_table) {
+            RefuseDroppedColumn(row.relation(1));
         }
     }
     SPI_finish();
@@ -94,18 +99,15 @@ ACER_FUNCTION(acer_after_drop) {
 
 ACER_FUNCTION(acer_after_alter) {
     const auto* command = pg::As<AlterTableStmt>(EventTriggerCommand(fcinfo));
-    if (!IsA(command, AlterTableStmt)) {
+    if (!IsA(command, AlterTableStmt) || !store::IsUpdated()) {
         PG_RETURN_VOID();
     }
     for (const AlterTableCmd* step : Each<AlterTableCmd>(command->cmds)) {
-        if (step->subtype != AT_AlterColumnType && step->subtype != AT_ChangeOwner) {
-            continue;
-        }
-        const Oid table = RangeVarGetRelid(command->relation, NoLock, true);
-        if (OidIsValid(table) && step->subtype == AT_AlterColumnType) {
+        const Oid table = step->subtype == AT_AlterColumnType
+                              ? RangeVarGetRelid(command->relation, NoLock, true)
+                              : InvalidOid;
+        if (OidIsValid(table)) {
             CheckRetypedColumn(table, step->name);
-        } else if (OidIsValid(table)) {
-            HandOverRules(table);
         }
     }
     PG_RETURN_VOID();

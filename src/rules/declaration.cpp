@@ -1,7 +1,7 @@
 #include "rules/declaration.h"
 
 #include "pg/arguments.h"
-#include "rules/reach.h"
+#include "rules/independence.h"
 #include "rules/relations.h"
 #include "rules/store.h"
 
@@ -27,14 +27,6 @@ void CheckDeclarable(Oid relation) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot declare temporary relation \"%s\" uncertain", name),
                 errdetail("Declarations are shared by all sessions."), errhint("Use an unlogged table."));
-    }
-    // pg_dump makes such a view after all data, and so after the row that would name it.
-    if (kind == RELKIND_MATVIEW && NeedsPrimaryKey(relation)) {
-        ereport(
-            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("cannot declare materialized view \"%s\" uncertain", name),
-            errdetail("Its GROUP BY relies on a primary key, so a dump could not restore the declaration."),
-            errhint("Declare an ordinary view of it."));
     }
     if (store::IsProduced(relation)) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
@@ -89,6 +81,7 @@ ACER_FUNCTION(acer_declare_uncertain) {
     }
     CheckDeclaration(declaration);
     store::Put(declaration);
+    pg::Enter([&] { CheckNewlyUncertain(RuleSet::Load(), relation); });
     PG_RETURN_VOID();
 }
 
@@ -102,7 +95,7 @@ ACER_FUNCTION(acer_declare_certain) {
             errmsg("cannot declare table \"%s\" certain, because a rule produces it", get_rel_name(relation)),
             errhint("Drop its rules, which acer.rules lists."));
     }
-    store::RemoveDeclaration(relation);
+    store::MakeCertain(relation);
     PG_RETURN_VOID();
 }
 

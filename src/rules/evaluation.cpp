@@ -6,6 +6,7 @@
 #include "pg/subtransaction.h"
 #include "rules/ground_query.h"
 #include "rules/groundability.h"
+#include "rules/independence.h"
 #include "rules/query_tree.h"
 #include "rules/settings.h"
 #include "rules/worlds.h"
@@ -126,7 +127,9 @@ void Evaluation::Close() {
 }
 
 void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
-    for (const Rule* rule : rules_.RulesBehind(types)) {
+    const std::vector<const Rule*> needed = rules_.RulesBehind(types);
+    CheckNamedApart(needed);
+    for (const Rule* rule : needed) {
         Query* statement = StatementOf(*rule);
         Fire(statement, rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
     }

@@ -16,10 +16,9 @@ namespace {
 
 // A column keeps its part through renames. A part that has no column goes to the one of its name.
 StoredType FindProbabilityColumns(Oid table) {
-    const StoredType* stored = store::FindType(table);
-    StoredType type = stored != nullptr ? *stored : StoredType{table, 0, 0, 0};
+    StoredType type = store::TypeIn(Labels::Of(table));
     auto settle = [&](AttrNumber& part, const char* name) {
-        if (!ColumnExists(table, part)) {
+        if (part == InvalidAttrNumber) {
             const AttrNumber named = get_attnum(table, name);
             const bool taken = named == type.probability || named == type.low || named == type.high;
             part = taken ? InvalidAttrNumber : named;

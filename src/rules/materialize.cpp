@@ -52,10 +52,10 @@ int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& optio
 
 // Sorted, so that two calls take their locks in one order.
 std::set<Oid> EveryType() {
-    const List* rules = pg::Call([] { return store::Rules(nullptr); });
+    const List* tables = pg::Call([] { return store::ProducedTables(Labels::All(nullptr), nullptr); });
     std::set<Oid> types;
-    for (const StoredRule* rule : pg::Each<StoredRule>(rules)) {
-        types.insert(rule->produces);
+    for (int i = 0; i < list_length(tables); ++i) {
+        types.insert(list_nth_oid(tables, i));
     }
     return types;
 }

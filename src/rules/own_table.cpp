@@ -35,11 +35,27 @@ Oid LookUpSchema(bool missing_ok) {
 Oid Schema(bool missing_ok) {
     static Oid member = InvalidOid;
     Oid schema = get_rel_namespace(member);
-    if (!OidIsValid(schema) || get_relname_relid("stored_rules", schema) != member) {
+    if (!OidIsValid(schema) || get_relname_relid("watch_states", schema) != member) {
         schema = LookUpSchema(missing_ok);
-        member = get_relname_relid("stored_rules", schema);
+        member = get_relname_relid("watch_states", schema);
     }
     return schema;
+}
+
+Oid OidOf(const char* name) {
+    return get_relname_relid(name, Schema());
+}
+
+bool IsUpdated() {
+    return OidIsValid(OidOf("dumped_labels"));
+}
+
+void CheckUpdated() {
+    if (!IsUpdated()) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("extension \"acer\" is older than its library"),
+                errhint("Run ALTER EXTENSION acer UPDATE."));
+    }
 }
 
 Row Row::Of(Relation relation, HeapTuple tuple) {
@@ -50,7 +66,7 @@ Row Row::Of(Relation relation, HeapTuple tuple) {
 }
 
 Relation Open(const Table& table, LOCKMODE mode) {
-    const Oid oid = get_relname_relid(table.name, Schema());
+    const Oid oid = OidOf(table.name);
     Relation relation = OidIsValid(oid) ? table_open(oid, mode) : nullptr;
     if (relation == nullptr || RelationGetNumberOfAttributes(relation) != table.columns) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

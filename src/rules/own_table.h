@@ -19,6 +19,14 @@ namespace acer::store {
 // The extension's. Without the extension it is an error, or with `missing_ok` InvalidOid.
 Oid Schema(bool missing_ok = false);
 
+// Of a relation in that schema; InvalidOid if there is none.
+Oid OidOf(const char* name);
+
+// Whether ALTER EXTENSION has brought the schema to this library's version. Until it has, the declarations
+// and rules are not where the library looks for them, so CheckUpdated() raises an error.
+bool IsUpdated();
+void CheckUpdated();
+
 struct Table {
     const char* name;
     int columns;
@@ -34,7 +42,7 @@ struct Path {
 };
 
 struct Row {
-    static constexpr int kMostColumns = 7;
+    static constexpr int kMostColumns = 8;
 
     Datum values[kMostColumns] = {};
     bool nulls[kMostColumns] = {};

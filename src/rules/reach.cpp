@@ -133,15 +133,20 @@ List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapsho
     return reads;
 }
 
-bool NeedsPrimaryKey(Oid materialized_view) {
-    auto expand = [](Oid relation) {
-        return get_rel_relkind(relation) == RELKIND_MATVIEW ? StoredQueryOf(relation, nullptr) : nullptr;
-    };
-    bool needs = false;
-    WalkThroughViews(expand(materialized_view), expand, [&](Node* node) {
-        needs = needs || (IsA(node, Query) && As<Query>(node)->constraintDeps != NIL);
-    });
-    return needs;
+List* RelationsBeneath(Oid view) {
+    List* beneath = NIL;
+    WalkThroughViews(
+        StoredQueryOf(view, nullptr),
+        [&](Oid relation) -> Query* {
+            // Before 16 a view's query has entries for the view itself.
+            if (relation == view) {
+                return nullptr;
+            }
+            beneath = lappend_oid(beneath, relation);
+            return StoredQueryOf(relation, nullptr);
+        },
+        [](Node*) {});
+    return beneath;
 }
 
 void CheckRepeatable(const char* rule, const Query* statement) {

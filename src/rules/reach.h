@@ -18,8 +18,9 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot);
 // list `opaque`. Takes no locks.
 List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot);
 
-// Whether the materialized view, or one that it reads, groups by a primary key and relies on that.
-bool NeedsPrimaryKey(Oid materialized_view);
+// The OIDs of all that a view or a materialized view reads, through any others and with those. Takes no
+// locks.
+List* RelationsBeneath(Oid view);
 
 // The planner fills these in, so they are not in the tree.
 List* DefaultArguments(const FuncExpr* call);

@@ -1,5 +1,7 @@
 #include "rules/relations.h"
 
+#include "index/columns.h"
+#include "inference/circuit.h"
 #include "query/time_units.h"
 
 extern "C" {
@@ -97,6 +99,10 @@ void LockName(Oid schema, const char* name) {
     SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, schema, hash, kKind);
     LockAcquire(&tag, ExclusiveLock, false, false);
     AcceptInvalidationMessages();
+}
+
+uint64_t VersionOfRow(const HeapTupleData* row) {
+    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
 }
 
 bool ColumnExists(Oid relation, AttrNumber column) {

@@ -24,6 +24,9 @@ inline constexpr LOCKMODE kDefinitionLock = ShareUpdateExclusiveLock;
 // Locks a name within a schema until the transaction ends, whether or not anything has that name yet.
 void LockName(Oid schema, const char* name);
 
+// A hash that changes whenever the catalog row does.
+uint64_t VersionOfRow(const HeapTupleData* row);
+
 bool ColumnExists(Oid relation, AttrNumber column);
 // Never a system column.
 AttrNumber ColumnNamed(Oid relation, const char* name);

@@ -1,18 +1,23 @@
-// acer.create_rule and acer.drop_rule. Both lock the rule's name, then the produced table, then the view.
+// acer.create_rule and acer.drop_rule. Both lock the rule's name, and then the produced table.
 #include "pg/arguments.h"
 #include "query/statement.h"
+#include "query/view.h"
+#include "rules/independence.h"
 #include "rules/inference.h"
+#include "rules/own_table.h"
 #include "rules/owner_rights.h"
 #include "rules/produced_table.h"
 #include "rules/reach.h"
 #include "rules/relations.h"
-#include "rules/rule_view.h"
 #include "rules/store.h"
 #include "rules/type_hooks.h"
 
 extern "C" {
+#include "catalog/namespace.h"
 #include "miscadmin.h"
+#include "parser/analyze.h"
 #include "parser/parse_relation.h"
+#include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
 }
 
@@ -35,36 +40,35 @@ private:
     ErrorContextCallback frame_;
 };
 
-// The rule of that name, or null. Nobody else can make one until the transaction ends.
-const StoredRule* LockRuleName(const char* name) {
+// The table that has the rule of that name, or InvalidOid. Nobody else can make one until the transaction
+// ends. A schema that is restored beside its original repeats its rules' names, and the search path decides.
+Oid LockRuleName(const char* name) {
     LockName(store::Schema(), name);
-    return store::FindRule(name);
+    const List* tables = store::TablesWithRule(name);
+    if (list_length(tables) <= 1) {
+        return tables != NIL ? linitial_oid(tables) : InvalidOid;
+    }
+    List* meant = NIL;
+    for (int i = 0; i < list_length(tables); ++i) {
+        const Oid table = list_nth_oid(tables, i);
+        if (RelationIsVisible(table) && has_privs_of_role(GetUserId(), OwnerOf(table))) {
+            meant = lappend_oid(meant, table);
+        }
+    }
+    if (list_length(meant) != 1) {
+        ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+                errmsg("tables %s and %s both have a rule \"%s\"", QualifiedName(linitial_oid(tables)),
+                       QualifiedName(lsecond_oid(tables)), name),
+                errhint("Set search_path to the schema of the one that you mean."));
+    }
+    return linitial_oid(meant);
 }
 
-void Remove(const StoredRule& rule) {
-    LockOwnRelation(rule.produces, kDefinitionLock);
-    LockRelationOid(rule.view, AccessExclusiveLock);
+void Remove(Oid table, const char* name) {
+    LockOwnRelation(table, AccessExclusiveLock);
     // A cascading drop takes no lock on the name, and may have come first.
-    if (RelationExists(rule.view)) {
-        store::RemoveRule(rule.view);
-        DropRuleView(rule.view);
-    }
-}
-
-void ForgetUnlessProduced(Oid table) {
-    if (store::IsProduced(table)) {
-        return;
-    }
-    store::RemoveType(table);
-    const bool is_read = pg::Enter([&] {
-        const RuleSet rules = RuleSet::Load();
-        return std::ranges::any_of(
-            rules.rules(), [&](const Rule& rule) { return std::ranges::count(rule.reads, table) > 0; });
-    });
-    if (is_read) {
-        ereport(WARNING,
-                errmsg("no rule produces \"%s\" any more, but some still read it", get_rel_name(table)),
-                errdetail("They will take the rows that it stores for certain events."));
+    if (const StoredRule* rule = store::FindRule(table, name)) {
+        store::RemoveRule(*rule);
     }
 }
 
@@ -73,16 +77,23 @@ Oid MakeWayFor(const char* name, bool replace) {
     if (*name == '\0') {
         ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("name of a rule must not be empty"));
     }
-    const StoredRule* old = LockRuleName(name);
-    if (old == nullptr) {
+    const Oid table = LockRuleName(name);
+    if (!OidIsValid(table)) {
         return InvalidOid;
     }
-    if (!replace) {
+    const StoredRule* old = store::FindRule(table, name);
+    if (!replace && old != nullptr && old->policy != nullptr) {
         ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT), errmsg("rule \"%s\" already exists", name),
                 errhint("Pass replace => true to replace it."));
     }
-    Remove(*old);
-    return old->produces;
+    Remove(table, name);
+    return table;
+}
+
+// By way of text, as a restore will make it, so that a rule that could not be dumped is never created.
+Query* AsRestored(Query* statement) {
+    const char* text = TextOfQuery(statement);
+    return parse_analyze_fixedparams(linitial_node(RawStmt, pg_parse_query(text)), text, nullptr, 0, nullptr);
 }
 
 void CheckStatement(const char* name, Query* statement) {
@@ -96,10 +107,13 @@ void CheckStatement(const char* name, Query* statement) {
 }
 
 // A table's first rule changes what it means to the rules that already read it.
-void CheckRulesAffected(Oid view, Oid table, bool is_first) {
+void CheckRulesAffected(const char* name, Oid table, bool is_first) {
     const RuleSet rules = RuleSet::Load();
+    if (is_first) {
+        CheckNewlyUncertain(rules, table);
+    }
     for (const Rule& rule : rules.rules()) {
-        if (rule.view == view) {
+        if (rule.produces == table && rule.name == name) {
             CheckRule(rules, rule);
         } else if (is_first && std::ranges::binary_search(rule.reads, table)) {
             const Caller caller = pg::Call([&] { return BecomeOwnerOf(rule.produces); });
@@ -118,17 +132,16 @@ void CreateRule(const char* name, const char* produces, const char* text, bool r
     const Oid table = pg::Call([&] { return OpenProducedTable(name, produces, statement); });
     const bool is_first = table != old_table && !pg::Call([&] { return store::IsProduced(table); });
     const EventColumns columns = EventColumns::Of(table);
-    const Oid view = pg::Call([&] {
-        const Oid made =
-            CreateRuleView(name, {statement, table, MatchColumns(name, statement, table, columns)});
+    pg::Call([&] {
+        List* targets = MatchColumns(name, statement, table, columns);
         store::Put(StoredType{table, columns.probability, columns.low, columns.high});
-        store::Put(StoredRule{name, table, made, kRuleViewFormat, text});
+        store::ListRule(table, name);
+        CreateRulePolicy(table, {name, text, AsRestored(statement), targets});
         if (OidIsValid(old_table)) {
-            ForgetUnlessProduced(old_table);
+            store::ReleaseUnlessProduced(old_table);
         }
-        return made;
     });
-    CheckRulesAffected(view, table, is_first);
+    CheckRulesAffected(name, table, is_first);
     type_hooks.rules_changed(table);
     if (OidIsValid(old_table) && old_table != table) {
         type_hooks.rules_changed(old_table);
@@ -152,10 +165,10 @@ ACER_FUNCTION(acer_drop_rule) {
     PreventCommandIfReadOnly("acer.drop_rule()");
     const char* name = pg::Enter([&] { return TextArgument(fcinfo, 0, "name"); });
     const bool if_exists = DatumGetBool(pg::Enter([&] { return RequiredArgument(fcinfo, 1, "if_exists"); }));
-    if (const StoredRule* rule = LockRuleName(name)) {
-        Remove(*rule);
-        ForgetUnlessProduced(rule->produces);
-        pg::Enter([&] { type_hooks.rules_changed(rule->produces); });
+    if (const Oid table = LockRuleName(name); OidIsValid(table)) {
+        Remove(table, name);
+        store::ReleaseUnlessProduced(table);
+        pg::Enter([&] { type_hooks.rules_changed(table); });
     } else if (if_exists) {
         ereport(NOTICE, errmsg("rule \"%s\" does not exist, skipping", name));
     } else {

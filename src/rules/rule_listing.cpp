@@ -1,7 +1,7 @@
 #include "rules/rule_listing.h"
 
+#include <map>
 #include <string_view>
-#include <unordered_map>
 
 #include "pg/arguments.h"
 #include "pg/memory.h"
@@ -21,7 +21,7 @@ namespace acer {
 namespace {
 
 void ListRule(const ReturnSetInfo* result, const Rule& rule, int position) {
-    const StoredRule* stored = store::FindRule(rule.name.c_str());
+    const StoredRule* stored = store::FindRule(rule.produces, rule.name.c_str());
     if (stored == nullptr) {
         return;
     }
@@ -29,10 +29,11 @@ void ListRule(const ReturnSetInfo* result, const Rule& rule, int position) {
     for (const Oid relation : rule.reads) {
         accumArrayResult(reads, ObjectIdGetDatum(relation), false, REGCLASSOID, CurrentMemoryContext);
     }
+    const char* text = stored->policy != nullptr ? stored->policy->body.text : nullptr;
     Datum values[] = {CStringGetTextDatum(stored->name), Int32GetDatum(position),
                       makeArrayResult(reads, CurrentMemoryContext), ObjectIdGetDatum(rule.produces),
-                      CStringGetTextDatum(stored->statement)};
-    bool nulls[lengthof(values)] = {};
+                      text != nullptr ? CStringGetTextDatum(text) : 0};
+    bool nulls[] = {false, false, false, false, text == nullptr};
     tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
@@ -40,12 +41,12 @@ void ListRule(const ReturnSetInfo* result, const Rule& rule, int position) {
 struct Listing {
     Listing() : rules(RuleSet::Load()) {
         for (const Rule& rule : rules.rules()) {
-            by_name[rule.name] = &rule;
+            by_name[{rule.produces, rule.name}] = &rule;
         }
     }
 
     RuleSet rules;
-    std::unordered_map<std::string_view, const Rule*> by_name;
+    std::map<std::pair<Oid, std::string_view>, const Rule*> by_name;
 };
 
 // As opposed to a cancel, a timeout, or a fault of the server.
@@ -53,6 +54,7 @@ bool IsFaultOfRule(const ErrorData* error) {
     const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
     return category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
            category == ERRCODE_FEATURE_NOT_SUPPORTED || category == ERRCODE_DATA_EXCEPTION ||
+           error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
            error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE;
 }
 
@@ -100,7 +102,7 @@ Datum DescribeRule(FunctionCallInfo fcinfo, RuleDescriber describe) {
             function->fn_extra = pg::NewInContext<Listing>(function->fn_mcxt);
         }
         const auto& listing = *static_cast<const Listing*>(function->fn_extra);
-        const auto found = listing.by_name.find(TextArgument(fcinfo, 0, "name"));
+        const auto found = listing.by_name.find({PG_GETARG_OID(0), TextArgument(fcinfo, 1, "name")});
         if (found == listing.by_name.end()) {
             PG_RETURN_NULL();
         }

@@ -8,7 +8,7 @@
 #include "rules/catalog.h"
 #include "rules/declaration.h"
 #include "rules/reach.h"
-#include "rules/rule_view.h"
+#include "rules/relations.h"
 #include "rules/store.h"
 
 extern "C" {
@@ -20,38 +20,43 @@ extern "C" {
 namespace acer {
 namespace {
 
-// False if the view is gone. A rule whose view is spoilt reads nothing, and fails
-// only those who need it.
-bool FindReads(const StoredRule& rule, const List* declared, Snapshot snapshot, List** reads) {
-    CHECK_FOR_INTERRUPTS();
-    const Query* view = StoredQueryOf(rule.view, snapshot);
-    if (view == nullptr) {
-        return false;
+// A rule that is lost or spoilt reads nothing, and fails only those who need it.
+Rule LoadRule(const StoredRule& stored, const List* declared, Snapshot snapshot) {
+    Rule rule{stored.name, stored.produces, stored.policy != nullptr ? stored.policy->version : 0, {}};
+    const List* reads = pg::Call([&] {
+        CHECK_FOR_INTERRUPTS();
+        const Query* statement = stored.policy != nullptr ? stored.policy->body.statement : nullptr;
+        return statement != nullptr ? RelationsRead(statement, declared, snapshot) : NIL;
+    });
+    for (int i = 0; i < list_length(reads); ++i) {
+        rule.reads.push_back(list_nth_oid(reads, i));
     }
-    const RuleBody body = ReadRuleBody(view);
-    *reads = body.statement != nullptr ? RelationsRead(body.statement, declared, snapshot) : NIL;
-    return true;
+    return rule;
 }
 
-std::vector<Rule> LoadRules(const List* declared, Snapshot snapshot) {
-    const List* stored_rules = pg::Call([&] { return store::Rules(snapshot); });
+std::vector<Rule> LoadRules(const List* tables, const List* declared, Snapshot snapshot) {
     MemoryContext trees = pg::Call(
         [] { return AllocSetContextCreate(CurrentMemoryContext, "acer rule", ALLOCSET_DEFAULT_SIZES); });
     MemoryContext caller = MemoryContextSwitchTo(trees);
     std::vector<Rule> rules;
-    for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
-        List* reads = NIL;
-        if (pg::Call([&] { return FindReads(*stored, declared, snapshot, &reads); })) {
-            Rule& rule = rules.emplace_back(Rule{stored->name, stored->produces, stored->view, {}});
-            for (int i = 0; i < list_length(reads); ++i) {
-                rule.reads.push_back(list_nth_oid(reads, i));
-            }
+    for (int i = 0; i < list_length(tables); ++i) {
+        const List* stored_rules =
+            pg::Call([&] { return store::RulesIn(Labels::Of(list_nth_oid(tables, i), snapshot), snapshot); });
+        for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
+            rules.push_back(LoadRule(*stored, declared, snapshot));
         }
         MemoryContextReset(trees);
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(trees);
     return rules;
+}
+
+[[noreturn]] void RaiseWithoutRules(Oid table) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("table %s holds probabilities, but no rule produces it any more", QualifiedName(table)),
+            errhint("Give it a rule again. Or call acer.declare_uncertain to take its rows for independent "
+                    "events, or acer.declare_certain to take them for certain ones."));
 }
 
 std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
@@ -71,23 +76,37 @@ std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
 }  // namespace
 
 RuleSet RuleSet::Load() {
-    // One snapshot for the rows and the views, or a rule that is being replaced could be missed.
+    // One snapshot for the labels, the policies and the views, or a rule that is being replaced could be
+    // missed.
     Snapshot snapshot = pg::Call(store::TakeSnapshot);
+    const List* all = pg::Call([&] { return Labels::All(snapshot); });
     RuleSet set;
     List* declared = NIL;
-    for (const Declaration* declaration :
-         pg::Each<Declaration>(pg::Call([&] { return store::Declarations(snapshot); }))) {
-        set.declarations_.push_back(*declaration);
-        declared = pg::Call([&] { return lappend_oid(declared, declaration->relation); });
+    for (const Labels* labels : pg::Each<Labels>(all)) {
+        const Declaration* declaration = pg::Call([&] { return store::DeclarationIn(*labels); });
+        if (declaration != nullptr) {
+            set.declarations_.push_back(*declaration);
+            declared = pg::Call([&] { return lappend_oid(declared, labels->relation); });
+        }
+        if (declaration != nullptr || store::IsType(*labels)) {
+            set.uncertain_.push_back(labels->relation);
+        }
     }
-    set.rules_ = InTriggeringOrder(LoadRules(declared, snapshot));
+    const List* produced = pg::Call([&] { return store::ProducedTables(all, snapshot); });
+    set.rules_ = InTriggeringOrder(LoadRules(produced, declared, snapshot));
     pg::Call([&] { UnregisterSnapshot(snapshot); });
 
-    for (const Rule& rule : set.rules_) {
+    std::ranges::sort(set.declarations_, {}, &Declaration::relation);
+    for (Rule& rule : set.rules_) {
         set.derived_.push_back(rule.produces);
+        set.uncertain_.push_back(rule.produces);
+        for (const Oid read : rule.reads) {
+            std::ranges::copy(std::ranges::equal_range(set.declarations_, read, {}, &Declaration::relation),
+                              std::back_inserter(rule.declared_reads));
+        }
     }
     std::ranges::sort(set.derived_);
-    std::ranges::sort(set.declarations_, {}, &Declaration::relation);
+    std::ranges::sort(set.uncertain_);
     return set;
 }
 
@@ -108,24 +127,12 @@ void RuleSet::KeepStatements(Oid type) {
     }
 }
 
-bool RuleSet::HasStoredRows() const {
-    const List* declarations = pg::Call([] { return store::Declarations(nullptr); });
-    const List* stored_rules = pg::Call([] { return store::Rules(nullptr); });
-    bool has = list_length(declarations) == std::ssize(declarations_) &&
-               list_length(stored_rules) == std::ssize(rules_);
-    for (const Declaration* stored : pg::Each<Declaration>(declarations)) {
-        has = has && std::ranges::count(declarations_, *stored) > 0;
-    }
-    for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
-        const auto rule = std::ranges::find(rules_, stored->view, &Rule::view);
-        has = has && rule != rules_.end() && rule->name == stored->name && rule->produces == stored->produces;
-    }
-    return has;
-}
-
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
     const auto found = std::ranges::lower_bound(declarations_, relation, {}, &Declaration::relation);
     if (found == declarations_.end() || found->relation != relation) {
+        if (std::ranges::binary_search(uncertain_, relation) && !IsDerived(relation)) {
+            pg::Call([&] { RaiseWithoutRules(relation); });
+        }
         return nullptr;
     }
     pg::Call([&] { CheckDeclaration(*found); });

@@ -1,14 +1,14 @@
-// Takes a rule's statement out of its view, and fits it to the table that it produces. All is checked each
+// Takes a rule's statement out of its policy, and fits it to the table that it produces. All is checked each
 // time, because functions, views and the table can be altered after the rule is made.
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/result_shape.h"
 #include "rules/catalog.h"
+#include "rules/own_chance.h"
 #include "rules/produced_table.h"
 #include "rules/query_tree.h"
 #include "rules/reach.h"
 #include "rules/relations.h"
-#include "rules/rule_view.h"
 #include "rules/store.h"
 
 extern "C" {
@@ -32,23 +32,40 @@ using pg::As;
             errhint("Try again."));
 }
 
+[[noreturn]] void RaiseIncomplete(const StoredRule& rule) {
+    const char* table = QualifiedName(rule.produces);
+    if (rule.policy == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("rule \"%s\" of table %s has lost its statement", rule.name, table),
+                errdetail("The policy \"%s\" that held it was dropped, or has not been restored.",
+                          PolicyNameOf(rule.name)),
+                errhint("Create the rule again, or call acer.drop_rule."));
+    }
+    if (!rule.is_listed) {
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("rule \"%s\" of table %s was restored without acer's security labels", rule.name, table),
+            errdetail("They say which tables are uncertain, and which are watched."),
+            errhint("Restore them. Or declare those tables again, and create the rule again with "
+                    "replace => true."));
+    }
+    ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+            errmsg("policy \"%s\" does not hold rule \"%s\" in a form that this version of acer reads",
+                   rule.policy->name, rule.name),
+            errhint("Create the rule again, with replace => true."));
+}
+
+// The caller's lock on the produced table keeps the policy as it is.
 RuleBody LockBody(const Rule& rule) {
-    const char* name = rule.name.c_str();
-    LockRelationOid(rule.view, AccessShareLock);
-    const StoredRule* stored = store::FindRule(name);
-    const Query* view = StoredQueryOf(rule.view, nullptr);
-    if (stored == nullptr || view == nullptr) {
-        RaiseChanged(name);
+    const StoredRule* stored = store::FindRule(rule.produces, rule.name.c_str());
+    if (stored == nullptr || (stored->policy != nullptr ? stored->policy->version : 0) != rule.version) {
+        RaiseChanged(rule.name.c_str());
     }
-    const RuleBody body = ReadRuleBody(view);
-    if (stored->format != kRuleViewFormat || body.statement == nullptr || body.produces != rule.produces) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-                errmsg("view %s does not hold rule \"%s\" in a form that this version of acer reads",
-                       QualifiedName(rule.view), name),
-                errhint("Create the rule again, with replace => true."));
+    if (stored->policy == nullptr || !stored->is_listed || stored->policy->body.statement == nullptr) {
+        RaiseIncomplete(*stored);
     }
-    AcquireRewriteLocks(body.statement, true, false);
-    return body;
+    AcquireRewriteLocks(stored->policy->body.statement, true, false);
+    return stored->policy->body;
 }
 
 // The triggering order was made from views that were not yet locked.
@@ -65,9 +82,10 @@ void CheckReadsUnchanged(const Rule& rule, const Query* statement) {
 // SELECT attribute::type, ..., probability::float8 FROM (statement)
 class Projection {
 public:
-    Projection(const char* rule, const RuleBody& body, const EventColumns& columns)
-        : rule_(rule),
-          table_(get_rel_name(body.produces)),
+    Projection(const Rule& rule, const RuleBody& body, const EventColumns& columns)
+        : rule_(rule.name.c_str()),
+          produces_(rule.produces),
+          table_(get_rel_name(rule.produces)),
           body_(body),
           columns_(columns),
           outputs_(ColumnsOf(body.statement)) {}
@@ -120,7 +138,7 @@ private:
                 errmsg("rule \"%s\" gives no value for column \"%s\" of table \"%s\"", rule_, name, table_),
                 errhint("Add the column to the rule's statement, or drop it from the table."));
         }
-        if (get_attgenerated(body_.produces, column->attnum) != '\0') {
+        if (get_attgenerated(produces_, column->attnum) != '\0') {
             ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
                     errmsg("rule \"%s\" cannot produce generated column \"%s\" of table \"%s\"", rule_, name,
                            table_),
@@ -160,6 +178,7 @@ private:
     }
 
     const char* rule_;
+    Oid produces_;
     const char* table_;
     const RuleBody& body_;
     const EventColumns& columns_;
@@ -169,21 +188,32 @@ private:
 };
 static_assert(std::is_trivially_destructible_v<Projection>, "it lives inside pg::Call");
 
+// With the probability that the user wrote.
+Query* WrittenStatementOf(const Rule& rule) {
+    const EventColumns columns = EventColumns::Of(rule.produces);
+    return pg::Call([&] {
+        const RuleBody body = LockBody(rule);
+        Query* statement = Projection(rule, body, columns).Make();
+        CheckRepeatable(rule.name.c_str(), statement);
+        CheckReadsUnchanged(rule, statement);
+        return statement;
+    });
+}
+
 }  // namespace
 
 Query* StatementOf(const Rule& rule) {
     if (rule.statement != nullptr) {
         return pg::Call([&] { return pg::Copy(rule.statement); });
     }
-    // The table before the view, in the order in which a drop locks them.
-    const EventColumns columns = EventColumns::Of(rule.produces);
-    return pg::Call([&] {
-        const RuleBody body = LockBody(rule);
-        Query* statement = Projection(rule.name.c_str(), body, columns).Make();
-        CheckRepeatable(rule.name.c_str(), statement);
-        CheckReadsUnchanged(rule, statement);
-        return statement;
-    });
+    Query* statement = WrittenStatementOf(rule);
+    pg::Call([&] { KeepOwnChance(rule, statement); });
+    return statement;
+}
+
+bool PassesProbabilityOn(const Rule& rule) {
+    Query* statement = WrittenStatementOf(rule);
+    return pg::Call([&] { return KeepOwnChance(rule, statement); });
 }
 
 }  // namespace acer

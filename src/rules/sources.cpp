@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/guard.h"
+#include "rules/independence.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
 
@@ -211,7 +212,9 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
     const Oid relation = view != nullptr                  ? view->relid
                          : entry->rtekind == RTE_RELATION ? entry->relid
                                                           : InvalidOid;
-    CheckNoChild(relation);
+    if (OidIsValid(relation)) {
+        CheckIndependent(rules_, relation, entry->inh);
+    }
     if (const Declaration* declaration = rules_.DeclarationOf(relation)) {
         BindDeclared(entry, *declaration);
     } else if (rules_.IsDerived(relation)) {
@@ -220,20 +223,6 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
         return false;
     }
     return true;
-}
-
-// Its rows would be certain, or other events than they are when read through the parent.
-void Sources::CheckNoChild(Oid relation) const {
-    List* ancestors = OidIsValid(relation) ? AncestorsOf(relation) : NIL;
-    for (int i = 0; i < list_length(ancestors); ++i) {
-        const Oid parent = list_nth_oid(ancestors, i);
-        if (rules_.DeclarationOf(parent) != nullptr || rules_.IsDerived(parent)) {
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot read \"%s\", which holds part of the uncertain events \"%s\"",
-                           get_rel_name(relation), get_rel_name(parent)),
-                    errhint("Read the parent table, with a condition that selects this part."));
-        }
-    }
 }
 
 void Sources::BindDerived(RangeTblEntry* entry) {

@@ -45,7 +45,6 @@ private:
     Declared& DeclaredAs(const Declaration& declaration);
     void BindTree(Query* query);
     bool BindEntry(RangeTblEntry* entry);
-    void CheckNoChild(Oid relation) const;
     void BindDerived(RangeTblEntry* entry);
     void BindDeclared(RangeTblEntry* entry, const Declaration& declaration);
     void BindPlacedView(RangeTblEntry* entry, const Declared& declared);

@@ -1,117 +1,216 @@
 #include "rules/store.h"
 
-#include <initializer_list>
-
-#include "rules/own_table.h"
-#include "rules/regcolumn.h"
+#include "pg/nodes.h"
+#include "rules/relations.h"
 
 extern "C" {
-#include "catalog/pg_extension.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_policy.h"
+#include "executor/tuptable.h"
+#include "miscadmin.h"
 #include "utils/snapmgr.h"
 }
 
 namespace acer::store {
 namespace {
 
-constexpr Table kDeclarations = {"stored_declarations", 3, 1};
-constexpr Table kTypes = {"stored_types", 4, 1};
-constexpr Table kRules = {"stored_rules", 5, 3};
+using pg::Each;
 
-constexpr Path kDeclarationByRelation = {kDeclarations, "stored_declarations_pkey", 1};
-constexpr Path kTypeByRelation = {kTypes, "stored_types_pkey", 1};
-constexpr Path kRuleByName = {kRules, "stored_rules_pkey", 1, F_TEXTEQ};
-constexpr Path kRulesByProduct = {kRules, "stored_rules_produces_idx", 2};
-constexpr Path kRuleByView = {kRules, "stored_rules_definition_key", 3};
+// The items of a relation's label.
+constexpr const char* kUncertain = "uncertain";
+constexpr const char* kHasId = "has_id";
+constexpr const char* kType = "event_type";
+constexpr const char* kRule = "rule";
 
-// A relation, and then some of its columns.
-Row RowOfColumns(Oid relation, std::initializer_list<AttrNumber> columns) {
-    Row row = {{ObjectIdGetDatum(relation)}};
-    int index = 1;
-    for (const AttrNumber column : columns) {
-        row.values[index] = RegcolumnDatum(relation, column);
-        row.nulls[index++] = column == InvalidAttrNumber;
+// The relation's labels, as they would be if it were neither declared nor a type.
+Labels CertainLabels(Oid relation) {
+    Labels labels = Labels::Of(relation);
+    for (const char* item : {kUncertain, kHasId, kType}) {
+        labels.Remove(item);
     }
-    return row;
+    labels.columns = {};
+    return labels;
 }
 
-AttrNumber ColumnAt(const Row& row, int index) {
-    return row.nulls[index] ? InvalidAttrNumber : RegcolumnNumber(row.values[index]);
+bool HasUncertainRow(Oid table, AttrNumber probability) {
+    Relation relation = table_open(table, NoLock);
+    TupleTableSlot* row = table_slot_create(relation, nullptr);
+    Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+    TableScanDesc scan = table_beginscan(relation, snapshot, 0, nullptr);
+    bool found = false;
+    while (!found && table_scan_getnextslot(scan, ForwardScanDirection, row)) {
+        CHECK_FOR_INTERRUPTS();
+        bool is_null = false;
+        const Datum value = slot_getattr(row, probability, &is_null);
+        found = !is_null && DatumGetFloat8(value) != 1;
+    }
+    table_endscan(scan);
+    UnregisterSnapshot(snapshot);
+    ExecDropSingleTupleTableSlot(row);
+    table_close(relation, NoLock);
+    return found;
 }
 
-Declaration ToDeclaration(const Row& row) {
-    return {row.relation(0), ColumnAt(row, 1), ColumnAt(row, 2)};
-}
-
-StoredType ToType(const Row& row) {
-    return {row.relation(0), ColumnAt(row, 1), ColumnAt(row, 2), ColumnAt(row, 3)};
-}
-
-StoredRule ToRule(const Row& row) {
-    return {row.string(0), row.relation(1), row.relation(2), DatumGetInt16(row.values[3]), row.string(4)};
+// If it cannot tell, it says that they may be uncertain.
+bool MayHoldUncertainRows(const StoredType& type) {
+    if (type.probability == InvalidAttrNumber) {
+        return false;
+    }
+    bool may = get_atttype(type.relation, type.probability) != FLOAT8OID;
+    const List* tables = find_all_inheritors(type.relation, AccessShareLock, nullptr);
+    for (int i = 0; i < list_length(tables) && !may; ++i) {
+        const Oid table = list_nth_oid(tables, i);
+        const char kind = get_rel_relkind(table);
+        if (kind == RELKIND_RELATION && get_rel_persistence(table) != RELPERSISTENCE_TEMP) {
+            may = HasUncertainRow(table, ColumnInChild(type.relation, type.probability, table));
+        } else {
+            may = kind != RELKIND_PARTITIONED_TABLE;
+        }
+    }
+    return may;
 }
 
 }  // namespace
 
 Snapshot TakeSnapshot() {
     InvalidateCatalogSnapshot();
-    return RegisterSnapshot(GetCatalogSnapshot(ExtensionRelationId));
+    return RegisterSnapshot(GetCatalogSnapshot(PolicyRelationId));
 }
 
-List* Declarations(Snapshot snapshot) {
-    return Select({kDeclarations}, 0, snapshot, ToDeclaration);
+const Declaration* DeclarationIn(const Labels& labels) {
+    if (!labels.Has(kUncertain)) {
+        return nullptr;
+    }
+    AttrNumber id = labels.column(ColumnRole::kId);
+    if (id == InvalidAttrNumber && labels.Has(kHasId)) {
+        id = Declaration::kLostColumn;
+    }
+    return pg::New(Declaration{labels.relation, labels.column(ColumnRole::kProbability), id});
 }
 
-List* Rules(Snapshot snapshot) {
-    return Select({kRules}, 0, snapshot, ToRule);
+bool IsType(const Labels& labels) {
+    return labels.Has(kType);
 }
 
-List* RulesProducing(Oid relation) {
-    return Select(kRulesByProduct, ObjectIdGetDatum(relation), nullptr, ToRule);
+bool ListsRules(const Labels& labels) {
+    return labels.Has(kRule);
+}
+
+StoredType TypeIn(const Labels& labels) {
+    if (!IsType(labels)) {
+        return {labels.relation, InvalidAttrNumber, InvalidAttrNumber, InvalidAttrNumber};
+    }
+    return {labels.relation, labels.column(ColumnRole::kProbability), labels.column(ColumnRole::kLow),
+            labels.column(ColumnRole::kHigh)};
+}
+
+List* RulesIn(const Labels& labels, Snapshot snapshot) {
+    List* policies = RulePoliciesOn(labels.relation, snapshot);
+    List* rules = NIL;
+    for (const char* name : Each<char>(labels.Values(kRule))) {
+        StoredRule rule = {name, labels.relation, nullptr, true};
+        for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
+            // A spoilt one is known only by its own name.
+            const bool holds = policy->body.name != nullptr ? strcmp(policy->body.name, name) == 0
+                                                            : strcmp(policy->name, PolicyNameOf(name)) == 0;
+            rule.policy = holds ? policy : rule.policy;
+        }
+        policies = list_delete_ptr(policies, pg::As(rule.policy));
+        rules = lappend(rules, pg::New(rule));
+    }
+    for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
+        if (policy->body.name != nullptr) {
+            rules = lappend(rules, pg::New(StoredRule{policy->body.name, labels.relation, policy, false}));
+        }
+    }
+    return rules;
+}
+
+List* ProducedTables(const List* all, Snapshot snapshot) {
+    List* tables = TablesWithRulePolicies(snapshot);
+    for (const Labels* labels : Each<Labels>(all)) {
+        tables = ListsRules(*labels) ? lappend_oid(tables, labels->relation) : tables;
+    }
+    list_sort(tables, list_oid_cmp);
+    list_deduplicate_oid(tables);
+    return tables;
 }
 
 const Declaration* FindDeclaration(Oid relation) {
-    return Find(kDeclarationByRelation, ObjectIdGetDatum(relation), ToDeclaration);
+    return DeclarationIn(Labels::Of(relation));
 }
 
-const StoredType* FindType(Oid relation) {
-    return Find(kTypeByRelation, ObjectIdGetDatum(relation), ToType);
+const StoredRule* FindRule(Oid produces, const char* name) {
+    for (const StoredRule* rule : Each<StoredRule>(RulesIn(Labels::Of(produces), nullptr))) {
+        if (strcmp(rule->name, name) == 0) {
+            return rule;
+        }
+    }
+    return nullptr;
 }
 
-const StoredRule* FindRule(const char* name) {
-    return Find(kRuleByName, CStringGetTextDatum(name), ToRule);
+List* TablesWithRule(const char* name) {
+    List* tables = TablesWithRulePolicies(nullptr, PolicyNameOf(name));
+    for (const Labels* labels : Each<Labels>(Labels::All(nullptr))) {
+        for (const char* listed : Each<char>(labels->Values(kRule))) {
+            tables = strcmp(listed, name) == 0 ? list_append_unique_oid(tables, labels->relation) : tables;
+        }
+    }
+    return tables;
 }
 
 bool IsProduced(Oid relation) {
-    return Find(kRulesByProduct, ObjectIdGetDatum(relation), ToRule) != nullptr;
+    return RulesIn(Labels::Of(relation), nullptr) != NIL;
 }
 
 void Put(const Declaration& declaration) {
-    RemoveDeclaration(declaration.relation);
-    Insert(kDeclarations, RowOfColumns(declaration.relation, {declaration.probability, declaration.id}));
+    Labels labels = CertainLabels(declaration.relation);
+    labels.Add(kUncertain);
+    labels.column(ColumnRole::kProbability) = declaration.probability;
+    if (declaration.id != InvalidAttrNumber) {
+        labels.Add(kHasId);
+    }
+    if (declaration.id != Declaration::kLostColumn) {
+        labels.column(ColumnRole::kId) = declaration.id;
+    }
+    labels.Write();
 }
 
 void Put(const StoredType& type) {
-    RemoveType(type.relation);
-    Insert(kTypes, RowOfColumns(type.relation, {type.probability, type.low, type.high}));
+    Labels labels = CertainLabels(type.relation);
+    labels.items = lcons(makeDefElem(pstrdup(kType), nullptr, -1), labels.items);
+    labels.column(ColumnRole::kProbability) = type.probability;
+    labels.column(ColumnRole::kLow) = type.low;
+    labels.column(ColumnRole::kHigh) = type.high;
+    labels.Write();
 }
 
-void Put(const StoredRule& rule) {
-    const Datum name = CStringGetTextDatum(rule.name);
-    Delete(kRuleByName, name);
-    Insert(kRules, {{name, ObjectIdGetDatum(rule.produces), ObjectIdGetDatum(rule.view),
-                     Int16GetDatum(rule.format), CStringGetTextDatum(rule.statement)}});
+void MakeCertain(Oid relation) {
+    CertainLabels(relation).Write();
 }
 
-void RemoveDeclaration(Oid relation) {
-    Delete(kDeclarationByRelation, ObjectIdGetDatum(relation));
+void ListRule(Oid produces, const char* name) {
+    Labels labels = Labels::Of(produces);
+    labels.Add(kRule, name);
+    labels.Write();
 }
 
-void RemoveType(Oid relation) {
-    Delete(kTypeByRelation, ObjectIdGetDatum(relation));
+void RemoveRule(const StoredRule& rule) {
+    if (rule.policy != nullptr) {
+        DropRulePolicy(rule.policy->oid);
+    }
+    Labels labels = Labels::Of(rule.produces);
+    labels.Remove(kRule, rule.name);
+    labels.Write();
 }
 
-void RemoveRule(Oid view) {
-    Delete(kRuleByView, ObjectIdGetDatum(view));
+void ReleaseUnlessProduced(Oid table) {
+    const Labels labels = Labels::Of(table);
+    if (IsType(labels) && !IsProduced(table) && !MayHoldUncertainRows(TypeIn(labels))) {
+        MakeCertain(table);
+    }
 }
 
 }  // namespace acer::store

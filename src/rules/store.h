@@ -1,26 +1,20 @@
-// The rows of acer's configuration tables; see sql/install/40_rules.sql.
+// Declarations and rules, as they are kept with their relations: see labels.h and rule_policy.h.
 //
-// They are treated as the server treats its catalogs: read as of now whatever the isolation level, and
-// written without regard to privileges, by a caller who has checked ownership and holds a lock that keeps
-// other writers from the row. For a declaration or a type that is kDefinitionLock on its relation, and for
-// a rule an exclusive lock on its view.
+// A produced table's label lists its rules, and a policy holds each. A restore makes the label with the
+// table and the policies last, and may fail to make one. So a rule that is listed without its policy is
+// lost, and one that is not listed came without the labels. Either fails whoever needs it.
 //
-// A row outlives its relation if that is dropped with no event trigger firing, as when it depends on a
-// temporary function. Such rows are never dumped, nor returned except under a snapshot of the caller's.
-//
-// Everything here may raise a server error.
+// They are read as of now, whatever the isolation level. A writer has checked that the current user owns the
+// relation, and holds kDefinitionLock on it. Everything here may raise a server error.
 #pragma once
 
 #include "rules/catalog.h"
-#include "rules/own_table.h"
-
-extern "C" {
-#include "utils/snapshot.h"
-}
+#include "rules/labels.h"
+#include "rules/rule_policy.h"
 
 namespace acer {
 
-// Which of a produced table's columns are not attributes. Any may have been dropped since.
+// Which of a produced table's columns are not attributes; InvalidAttrNumber where it has none.
 struct StoredType {
     Oid relation;
     AttrNumber probability;
@@ -31,36 +25,44 @@ struct StoredType {
 struct StoredRule {
     const char* name;
     Oid produces;
-    Oid view;
-    int16 format;           // of the view
-    const char* statement;  // as the user wrote it
+    const RulePolicy* policy;  // null if the rule is lost
+    bool is_listed;
 };
 
 namespace store {
 
-// A registered snapshot of this moment, under which the tables agree with the server's catalogs.
+// A registered snapshot of this moment, under which the labels agree with the policies and the views.
 Snapshot TakeSnapshot();
 
-// These return lists of the structs. A null snapshot means now.
-List* Declarations(Snapshot snapshot);
-List* Rules(Snapshot snapshot);
-List* RulesProducing(Oid relation);
+// Null if the relation is not declared.
+const Declaration* DeclarationIn(const Labels& labels);
+// Whether rules produce it, or did and left probabilities in it.
+bool IsType(const Labels& labels);
+bool ListsRules(const Labels& labels);
+StoredType TypeIn(const Labels& labels);
+// A list of StoredRules. A null snapshot means now.
+List* RulesIn(const Labels& labels, Snapshot snapshot);
+// The OIDs of the tables that rules produce, in order. `all` is Labels::All() under the same snapshot.
+List* ProducedTables(const List* all, Snapshot snapshot);
 
 // Null if there is none.
 const Declaration* FindDeclaration(Oid relation);
-const StoredType* FindType(Oid relation);
-const StoredRule* FindRule(const char* name);
+const StoredRule* FindRule(Oid produces, const char* name);
+// The tables that have a rule of that name. Only a restore can make them several.
+List* TablesWithRule(const char* name);
 bool IsProduced(Oid relation);
 
-// Each takes the place of a row with the same key.
+// A relation is declared or is a type, so each of these undoes the other.
 void Put(const Declaration& declaration);
 void Put(const StoredType& type);
-void Put(const StoredRule& rule);
+// Leaves an ordinary relation. It must have no rules.
+void MakeCertain(Oid relation);
 
-// These do nothing if there is no such row.
-void RemoveDeclaration(Oid relation);
-void RemoveType(Oid relation);
-void RemoveRule(Oid view);
+// The rule is lost until CreateRulePolicy() is called too.
+void ListRule(Oid produces, const char* name);
+void RemoveRule(const StoredRule& rule);
+// For after a rule was removed. A table with none left becomes an ordinary one if all its rows are certain.
+void ReleaseUnlessProduced(Oid table);
 
 }  // namespace store
 }  // namespace acer

@@ -7,7 +7,6 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "commands/sequence.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -67,7 +66,7 @@ int64 Alerts::Store() {
     const int64 count = tuplestore_tuple_count(rows_);
     if (count > 0) {
         // So ids rise in the order of commits, and a consumer that has read one will never find a lesser.
-        const Oid ids = get_relname_relid("alert_ids", store::Schema());
+        const Oid ids = store::OidOf("alert_ids");
         LockName(ids, "commit order");
         Relation table = store::Open(kAlerts, RowExclusiveLock);
         CatalogIndexState indexes = CatalogOpenIndexes(table);
@@ -112,19 +111,16 @@ ACER_FUNCTION(acer_readable_alerts) {
     return 0;
 }
 
-// The trigger on acer.dumped_alerts.
-ACER_FUNCTION(acer_restore_alert) {
-    if (!CALLED_AS_TRIGGER(fcinfo)) {
-        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("function must be called as a trigger"));
-    }
-    const auto* trigger = As<TriggerData>(fcinfo->context);
-    const store::Row row = store::Row::Of(trigger->tg_relation, trigger->tg_trigtuple);
-    if (std::ranges::count(row.nulls, true) > 0) {
-        ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION), errmsg("an alert cannot have a null column"));
-    }
+void RestoreAlert(const store::Row& row) {
     store::Insert(kAlerts, row);
-    return PointerGetDatum(nullptr);
+}
+
+void WarnOfMissingAlerts(Oid type) {
+    ereport(
+        WARNING, errmsg("the watch on %s was restored without its alerts", QualifiedName(type)),
+        errdetail("acer.alerts lacks those that it gave before the dump, and new ones may have lower ids."),
+        errhint("To bring them, dump the whole database, or add --schema=acer. Otherwise have each "
+                "consumer read on from this database's ids."));
 }
 
 }  // namespace acer

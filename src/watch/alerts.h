@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rules/catalog.h"
+#include "rules/own_table.h"
 
 extern "C" {
 #include "nodes/execnodes.h"
@@ -30,5 +31,10 @@ private:
 };
 
 void ForgetAlerts(Oid type);
+
+// The row has the columns of acer.alerts.
+void RestoreAlert(const store::Row& row);
+// For a watch that came in a dump which did not have acer's own rows.
+void WarnOfMissingAlerts(Oid type);
 
 }  // namespace acer

@@ -41,7 +41,8 @@ void WritePending() {
     const bool has_extension = OidIsValid(pg::Call([] { return store::Schema(true); }));
     for (Pending& changes : pending) {
         if (!has_extension || changes.consumed_in != InvalidSubTransactionId ||
-            pg::Call([&] { return store::FindWatch(changes.type); }) == nullptr) {
+            // Until the extension is updated, its watches cannot be told from calls that name no watch.
+            pg::Call([&] { return store::IsUpdated() && !store::IsWatched(changes.type); })) {
             continue;
         }
         std::string bytes;

@@ -37,7 +37,7 @@ bool IsOutdated(const Kept& kept) {
 // Takes the locks that reading it anew would, in the same order.
 bool LockIfCurrent(const Kept& kept) {
     const Definition& definition = *kept.definition;
-    if (IsOutdated(kept) || !definition.rules.HasStoredRows()) {
+    if (IsOutdated(kept)) {
         return false;
     }
     for (const Oid relation : definition.locality.locked) {

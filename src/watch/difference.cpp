@@ -8,6 +8,7 @@
 #include "rules/type_table.h"
 #include "watch/alerts.h"
 #include "watch/change_log.h"
+#include "watch/upgrade_allowance.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -64,7 +65,12 @@ public:
         NextEvent();
     }
 
-    void AddStored(TupleTableSlot* row) { tuplesort_puttupleslot(stored_, row); }
+    void AddStored(TupleTableSlot* row) {
+        if (thresholds_.allowance != nullptr && IsSampled(row)) {
+            thresholds_.allowance->NoteSampledRow();
+        }
+        tuplesort_puttupleslot(stored_, row);
+    }
 
     int64 Finish() {
         MeetAllStored();
@@ -106,24 +112,43 @@ private:
             FinishEvent();
         }
         const bool is_event = !TupIsNull(event_) && order == 0;
-        const bool was_raised = ProbabilityOf(stored) >= thresholds_.before.value_or(0);
         if (is_event && !std::exchange(is_met_, true)) {
-            was_raised_ = was_raised;
+            stored_probability_ = ProbabilityOf(stored);
             is_stored_ = IsUnchanged(stored);
             if (is_stored_) {
                 return;
             }
-        } else if (!is_event && was_raised && thresholds_.before) {
-            alerts_.Add(stored, false, 0);
+        } else if (!is_event) {
+            AlertIfCrossed(stored, ProbabilityOf(stored), 0);
         }
         const int place = columns_.shape->natts;
         tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + place,
                              stored->tts_isnull + place);
     }
 
-    double ProbabilityOf(const TupleTableSlot* row) const {
-        const int column = columns_.probability - 1;
-        return row->tts_isnull[column] ? 0 : DatumGetFloat8(row->tts_values[column]);
+    void AlertIfCrossed(TupleTableSlot* event, double before, double now) {
+        if (!thresholds_.before) {
+            return;
+        }
+        const bool is_covered =
+            thresholds_.allowance != nullptr && thresholds_.allowance->Covers(event, before, now);
+        const bool was_raised = (is_covered ? now : before) >= *thresholds_.before;
+        if (const bool is_raised = now >= thresholds_.now; is_raised != was_raised) {
+            alerts_.Add(event, is_raised, now);
+        }
+    }
+
+    // 0 for a null, or a column that the table lacks.
+    static double NumberIn(const TupleTableSlot* row, AttrNumber column) {
+        return column == InvalidAttrNumber || row->tts_isnull[column - 1]
+                   ? 0
+                   : DatumGetFloat8(row->tts_values[column - 1]);
+    }
+
+    double ProbabilityOf(const TupleTableSlot* row) const { return NumberIn(row, columns_.probability); }
+
+    bool IsSampled(const TupleTableSlot* row) const {
+        return NumberIn(row, columns_.high) > ProbabilityOf(row);
     }
 
     bool IsUnchanged(const TupleTableSlot* stored) const {
@@ -139,15 +164,13 @@ private:
         if (tuplestore_gettupleslot(events_, true, false, event_)) {
             slot_getallattrs(event_);
         }
-        is_met_ = is_stored_ = was_raised_ = false;
+        is_met_ = is_stored_ = false;
+        stored_probability_ = 0;
     }
 
     void FinishEvent() {
         CHECK_FOR_INTERRUPTS();
-        const bool is_raised = ProbabilityOf(event_) >= thresholds_.now;
-        if (is_raised != was_raised_ && thresholds_.before) {
-            alerts_.Add(event_, is_raised, ProbabilityOf(event_));
-        }
+        AlertIfCrossed(event_, stored_probability_, ProbabilityOf(event_));
         if (!is_stored_) {
             tuplestore_puttupleslot(to_insert_, event_);
         }
@@ -164,7 +187,7 @@ private:
     TupleTableSlot* event_;  // the next; these three are about it
     bool is_met_ = false;
     bool is_stored_ = false;
-    bool was_raised_ = false;
+    double stored_probability_ = 0;
     Tuplestorestate* to_insert_;
     StoredRows to_delete_;
     Alerts alerts_;

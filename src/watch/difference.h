@@ -8,9 +8,12 @@
 
 namespace acer {
 
+class UpgradeAllowance;
+
 struct Thresholds {
     std::optional<double> before;  // none if there are to be no alerts
     double now;
+    UpgradeAllowance* allowance = nullptr;  // the moves that it covers are no crossings
 };
 
 // `events` are rows of the table, in order of their attributes. They replace those that meet `condition`,

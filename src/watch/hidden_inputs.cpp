@@ -1,11 +1,10 @@
 #include "watch/hidden_inputs.h"
 
-#include "index/columns.h"
-#include "inference/circuit.h"
 #include "pg/compat.h"
 #include "query/markers.h"
 #include "rules/query_tree.h"
 #include "rules/reach.h"
+#include "rules/relations.h"
 #include "watch/axis.h"
 
 extern "C" {
@@ -74,6 +73,17 @@ void NoteCast(const CoerceViaIO* cast, HiddenInputs& inputs) {
     }
 }
 
+uint64_t VersionOfView(Oid view) {
+    HeapTuple rewrite =
+        SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
+    if (rewrite == nullptr) {
+        elog(ERROR, "cache lookup failed for the query of view %u", view);
+    }
+    const uint64_t version = VersionOfRow(rewrite);
+    ReleaseSysCache(rewrite);
+    return version;
+}
+
 void Search(const void* tree, HiddenInputs& inputs) {
     WalkDeep(tree, [&](Node* node, int) {
         const auto* entry = As<RangeTblEntry>(node);
@@ -96,21 +106,6 @@ void Search(const void* tree, HiddenInputs& inputs) {
 }
 
 }  // namespace
-
-uint64_t VersionOfRow(const HeapTupleData* row) {
-    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
-}
-
-uint64_t VersionOfView(Oid view) {
-    HeapTuple rewrite =
-        SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
-    if (rewrite == nullptr) {
-        elog(ERROR, "cache lookup failed for the query of view %u", view);
-    }
-    const uint64_t version = VersionOfRow(rewrite);
-    ReleaseSysCache(rewrite);
-    return version;
-}
 
 HiddenInputs FindHiddenInputs(const Query* query) {
     HiddenInputs inputs;

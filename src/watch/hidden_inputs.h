@@ -4,7 +4,6 @@
 #include "pg/server.h"
 
 extern "C" {
-#include "access/htup.h"
 #include "nodes/parsenodes.h"
 }
 
@@ -16,11 +15,6 @@ struct HiddenInputs {
     // A hash of the versions of the users' views, functions and enum labels that it uses.
     uint64_t versions = 0;
 };
-
-// A hash that changes whenever the catalog row does.
-uint64_t VersionOfRow(const HeapTupleData* row);
-// Likewise for a view's query. May raise a server error.
-uint64_t VersionOfView(Oid view);
 
 // The query has been rewritten. Settings that a watch keeps, such as TimeZone, do not count. May raise a
 // server error.

@@ -6,7 +6,6 @@
 #include "pg/nodes.h"
 #include "rules/relations.h"
 #include "rules/row_image.h"
-#include "watch/hidden_inputs.h"
 #include "watch/triggers.h"
 
 extern "C" {

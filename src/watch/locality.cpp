@@ -86,7 +86,7 @@ void NoteSources(const RuleSet& rules, const void* tree, std::set<Oid>& sources)
 
 // May raise a server error.
 void NoteLocks(const Statement& statement, std::vector<Oid>& locked) {
-    locked.insert(locked.end(), {statement.rule->produces, statement.rule->view});
+    locked.push_back(statement.rule->produces);
     WalkDeep(statement.query, [&](Node* node, int) {
         if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
             locked.push_back(As<RangeTblEntry>(node)->relid);
@@ -107,7 +107,7 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
         }
         mix(hidden.versions);
         mix(KeyOfBytes(statement.rule->name));
-        mix(VersionOfView(statement.rule->view));
+        mix(statement.rule->version);
         // It holds the casts to the columns of the rule's type.
         mix(KeyOfBytes(nodeToString(statement.query->targetList)));
     });

@@ -5,10 +5,12 @@
 #include "pg/subtransaction.h"
 #include "rules/owner_rights.h"
 #include "rules/type_table.h"
+#include "watch/alerts.h"
 #include "watch/change_log.h"
 #include "watch/definition.h"
 #include "watch/difference.h"
 #include "watch/triggers.h"
+#include "watch/upgrade_allowance.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -120,6 +122,9 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
                     errmsg("the watch on \"%s\" is still being restored", get_rel_name(watch.type)),
                     errhint("If the restore is over, call acer.watch again."));
         }
+        if (!state.has_its_alerts && request.old_threshold) {
+            WarnOfMissingAlerts(watch.type);
+        }
     });
     const std::shared_ptr<const Definition> definition = Definition::Of(watch);
     const RuleSet& rules = definition->rules;
@@ -127,9 +132,16 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     pg::Call([&] { BeginReading(state); });
 
     Region region(definition->locality, state.sampling);
-    inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
     const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
-    ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
+    std::optional<UpgradeAllowance> allowance;
+    if (watch.is_upgraded) {
+        ConsumeChanges(watch.type, add);
+        allowance.emplace(rules, watch, state.sampling != Sampling::kNone, region);
+        region.AddEverything();
+    } else {
+        inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
+        ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
+    }
 
     RefreshResult result;
     state.last_recomputed = false;
@@ -141,8 +153,9 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
             state.last_recomputed = true;
         }
         result.events = tuplestore_tuple_count(inferred.events);
-        result.alerts = StoreDifference(rules, watch.type, inferred.condition, inferred.events,
-                                        {request.old_threshold, watch.threshold});
+        result.alerts =
+            StoreDifference(rules, watch.type, inferred.condition, inferred.events,
+                            {request.old_threshold, watch.threshold, allowance ? &*allowance : nullptr});
         pg::Call([&] { tuplestore_end(inferred.events); });
     }
 
@@ -152,7 +165,10 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
                              VARSIZE(saved) == VARSIZE(state.inputs);
         if (!is_idle || !request.is_routine) {
             store::Put(WatchState{watch.type, saved, state.sampling, start, GetCurrentTimestamp() - start,
-                                  state.last_recomputed});
+                                  state.last_recomputed, nullptr, true});
+        }
+        if (watch.is_upgraded) {
+            store::FinishUpgrade(watch.type);
         }
         PopActiveSnapshot();
     });
@@ -182,23 +198,12 @@ RefreshResult Refresh(const RefreshRequest& request) {
 
 bool RecordFailure(Oid type, const char* message) {
     WatchState state = store::StateOf(type);
-    if (store::FindWatch(type) == nullptr ||
-        (state.last_error != nullptr && strcmp(state.last_error, message) == 0)) {
+    if (!store::IsWatched(type) || (state.last_error != nullptr && strcmp(state.last_error, message) == 0)) {
         return false;
     }
     state.last_error = message;
     store::Put(state);
     return true;
-}
-
-// Events that were inferred under different ones would not fit together.
-ArrayType* CurrentSettings() {
-    ArrayType* settings = nullptr;
-    for (const char* name :
-         {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits", "bytea_output"}) {
-        settings = GUCArrayAdd(settings, name, GetConfigOption(name, false, false));
-    }
-    return settings;
 }
 
 }  // namespace acer

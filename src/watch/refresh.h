@@ -29,7 +29,4 @@ RefreshResult Refresh(const RefreshRequest& request);
 // server error.
 bool RecordFailure(Oid type, const char* message);
 
-// The settings that a new watch keeps. May raise a server error.
-ArrayType* CurrentSettings();
-
 }  // namespace acer

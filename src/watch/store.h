@@ -1,8 +1,9 @@
-// The rows of the tables in sql/install/60_watches.sql that describe watches. Whoever writes one holds
-// LockWatch(). Everything here may raise a server error.
+// A watch's options, which are items of its table's label (see rules/labels.h), and its row in
+// acer.watch_states. Whoever writes either holds LockWatch(). Everything here may raise a server error.
 #pragma once
 
 #include "rules/inference.h"
+#include "rules/labels.h"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -15,7 +16,8 @@ struct Watch {
     Oid type;
     double threshold;
     InferenceOptions options;
-    ArrayType* settings;  // name=value
+    ArrayType* settings;       // name=value
+    bool is_upgraded = false;  // release 0.1.0 inferred the rows that its table holds
 };
 
 struct WatchState {
@@ -26,24 +28,36 @@ struct WatchState {
     int64 last_microseconds = 0;
     bool last_recomputed = false;
     const char* last_error = nullptr;
+    bool has_its_alerts = false;  // false for a watch that came in a dump without acer's own rows
     TransactionId writer = InvalidTransactionId;
 };
 
 // Keeps out other refreshes of the type, and acer.materialize, but not its readers nor VACUUM.
 void LockWatch(Oid type);
 
+// The settings that a new watch keeps.
+ArrayType* CurrentSettings();
+
 namespace store {
 
+// Null if the labels have none. Options that are not valid are an error.
+const Watch* WatchIn(const Labels& labels);
 // Watches, in order of their types.
 List* Watches();
 // Null if there is none.
 const Watch* FindWatch(Oid type);
+bool IsWatched(Oid type);
 WatchState StateOf(Oid type);
 
+// These three also take kDefinitionLock.
 void Put(const Watch& watch);
-void Put(const WatchState& state);
-// With its state.
+void FinishUpgrade(Oid type);
 void RemoveWatch(Oid type);
+
+void Put(const WatchState& state);
+void RemoveState(Oid type);
+// For a restore that brings acer.alerts along.
+void NoteAlertsRestored(Oid type);
 
 }  // namespace store
 }  // namespace acer

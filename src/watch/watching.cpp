@@ -15,6 +15,7 @@
 #include "watch/triggers.h"
 
 extern "C" {
+#include "funcapi.h"
 #include "miscadmin.h"
 }
 
@@ -26,6 +27,12 @@ using pg::Each;
 // Apart from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
 void LockTriggers(Oid type) {
     pg::Call([&] { LockName(type, "triggers"); });
+}
+
+// In the order in which acer.create_rule takes the two.
+void LockDefinition(Oid type) {
+    pg::Call([&] { LockRelationOid(type, kDefinitionLock); });
+    LockTriggers(type);
 }
 
 // Fits the triggers and the index to the rules as they now are.
@@ -60,7 +67,7 @@ void FollowRules(Oid table) {
         }
         LockTriggers(type);
         const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
-            if (pg::Call([&] { return store::FindWatch(type); }) != nullptr) {
+            if (pg::Call([&] { return store::IsWatched(type); })) {
                 Prepare(rules, type);
             }
         });
@@ -76,8 +83,8 @@ void FollowRules(Oid table) {
     }
 }
 
-void ForgetWatch(Oid type) {
-    store::RemoveWatch(type);
+void ForgetRefreshes(Oid type) {
+    store::RemoveState(type);
     ForgetChanges(type);
 }
 
@@ -155,11 +162,12 @@ void StartWatching(FunctionCallInfo fcinfo) {
     RefreshRequest request{
         {type, threshold, InferenceOptions::Read(fcinfo, 2), pg::Call(CurrentSettings)}, std::nullopt, true};
     pg::Call([&] { LockWatch(type); });
-    LockTriggers(type);
+    LockDefinition(type);
     const RuleSet rules = RuleSet::Load();
     CheckEventType(rules, type);
     if (const Watch* old = pg::Call([&] { return store::FindWatch(type); })) {
         request.old_threshold = old->threshold;
+        request.watch.is_upgraded = old->is_upgraded;
         request.watch.options.seed = PG_ARGISNULL(5) ? old->options.seed : request.watch.options.seed;
     }
     pg::Call([&] { store::Put(request.watch); });
@@ -169,7 +177,7 @@ void StartWatching(FunctionCallInfo fcinfo) {
 
 std::string HowRefreshed(const RuleSet& rules, const Rule& rule) {
     const Locality locality = Locality::Of(rules, rule.produces);
-    if (pg::Call([&] { return store::FindWatch(rule.produces); }) == nullptr) {
+    if (!pg::Call([&] { return store::IsWatched(rule.produces); })) {
         return locality.Describe(locality.obstacle, Sampling::kNone);
     }
     return locality.Describe(Inputs(locality).obstacle(),
@@ -182,7 +190,7 @@ void InstallTypeHooks() {
     type_hooks = {.rules_changed = FollowRules,
                   .dropped =
                       [](Oid relation) {
-                          ForgetWatch(relation);
+                          ForgetRefreshes(relation);
                           ForgetAlerts(relation);
                       },
                   .materialize = MaterializeWatched};
@@ -198,11 +206,14 @@ ACER_FUNCTION(acer_unwatch) {
     PreventCommandIfReadOnly("acer.unwatch()");
     pg::Enter([&] {
         const Oid type = LockExistingWatch(DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"))).type;
-        LockTriggers(type);
+        LockDefinition(type);
         // This waits for the writers, so none logs a change afterwards.
         DropTriggers(type);
         DropTypeIndex(type);
-        pg::Call([&] { ForgetWatch(type); });
+        pg::Call([&] {
+            store::RemoveWatch(type);
+            ForgetRefreshes(type);
+        });
     });
     PG_RETURN_VOID();
 }
@@ -213,6 +224,23 @@ ACER_FUNCTION(acer_refresh) {
         return PG_ARGISNULL(0) ? RefreshOwnWatches()
                                : Refresh(RefreshRequest::Of(LockExistingWatch(PG_GETARG_OID(0)))).alerts;
     }));
+}
+
+ACER_FUNCTION(acer_list_watches) {
+    InitMaterializedSRF(fcinfo, 0);
+    const auto* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo);
+    for (const Watch* watch : Each<Watch>(store::Watches())) {
+        const InferenceOptions& options = watch->options;
+        Datum values[] = {ObjectIdGetDatum(watch->type),
+                          Float8GetDatum(watch->threshold),
+                          CStringGetTextDatum(kMethodNames.begin()[static_cast<int>(options.method)]),
+                          Float8GetDatum(options.confidence),
+                          Float8GetDatum(options.width),
+                          UInt64GetDatum(options.seed)};
+        bool nulls[lengthof(values)] = {};
+        tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+    }
+    return 0;
 }
 
 ACER_FUNCTION(acer_how_refreshed) {

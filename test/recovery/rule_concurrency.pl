@@ -70,10 +70,11 @@ is(rules(), 'a>warm b>cold c>hot', 'the later replacement stands');
 like(race(q{SELECT acer.drop_rule('b')}, q{SELECT acer.drop_rule('b')}), qr/42704$/, 'a rule is dropped once');
 like(race(q{SELECT acer.declare_uncertain('cold')}, create_rule('b', 'cold')),
 	qr/42809$/, 'a table is not both declared and produced');
-is(race('DROP VIEW acer."rule c"', q{SELECT acer.drop_rule('c')}), '', 'a rule may vanish while it is dropped');
+is(race('ALTER TABLE hot DROP ts CASCADE', q{SELECT acer.drop_rule('c')}), '', 'a rule may vanish while it is dropped');
 is(rules(), 'a>warm', 'one rule is left');
 
-like(race(create_rule('a', 'warm', 'true'), 'SELECT count(*) FROM acer.infer(NULL::warm)'),
+$node->safe_psql('postgres', q{SELECT acer.create_rule('later', 'later', 'SELECT ts FROM warm')});
+like(race(create_rule('a', 'warm', 'true'), 'SELECT count(*) FROM acer.infer(NULL::later)'),
 	qr/40001$/, 'inference does not go on without a rule that is replaced under it');
 
 my $materialize = q{SELECT acer.materialize('warm')};

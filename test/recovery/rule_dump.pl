@@ -24,16 +24,15 @@ $node->safe_psql(
 	SELECT acer.create_rule('rise', 'rise', $$
 		SELECT ended, 0.5 AS probability
 		FROM warm MATCH_RECOGNIZE (ORDER BY ts MEASURES B.ts AS ended PATTERN (A B) DEFINE B AS B.ts > A.ts)$$);
-	-- This needs the primary key, so pg_dump gives the view its query only after the data.
 	SELECT acer.create_rule('trusted', 'trusted', 'SELECT id, trust AS probability FROM sensors GROUP BY id');
 
 	CREATE DOMAIN chance AS real;
 	CREATE TABLE spoilt (probability chance);
 	SELECT acer.declare_uncertain('spoilt');
 	DROP DOMAIN chance CASCADE;
-	CREATE FUNCTION pg_temp.one() RETURNS int IMMUTABLE RETURN 1;
-	SELECT acer.create_rule('brief', 'ones', 'SELECT pg_temp.one()');
-	DISCARD TEMP;
+	-- pg_dump makes this only after the data, since it needs the primary key.
+	CREATE MATERIALIZED VIEW grouped AS SELECT id, trust FROM sensors GROUP BY id;
+	SELECT acer.declare_uncertain('grouped', 'trust');
 
 	ALTER TABLE heat DROP gone;
 	ALTER TABLE heat RENAME probability TO "how.likely";
@@ -46,6 +45,7 @@ $node->safe_psql(
 
 my $path = 'SET search_path = "the site";';
 my $listing = "$path SELECT name, position, reads, produces, statement FROM acer.rules";
+my $labels = "$path SELECT objtype, objname, label FROM pg_seclabels ORDER BY 1, 2";
 
 for my $user ($node->safe_psql('postgres', 'SELECT current_user'), 'author')
 {
@@ -59,18 +59,17 @@ for my $user ($node->safe_psql('postgres', 'SELECT current_user'), 'author')
 		"$database: the restore succeeds");
 
 	is($query->($listing), $node->safe_psql('postgres', $listing), "$database: the rules are the same");
-	is($query->('SELECT count(*) FROM acer.stored_rules'), 3, "$database: a rule that is gone is left out");
-	is( $query->('TABLE acer.stored_declarations ORDER BY relation::text'),
-		qq{heat|"the site".heat."how.likely"|"the site".heat."Event"\nspoilt|-|},
-		"$database: the declarations name their columns");
+	is($query->($labels), $node->safe_psql('postgres', $labels), "$database: the labels are the same");
+	is($query->(q{SELECT probability FROM acer.probability('EXISTS (SELECT FROM grouped WHERE id = 2)')}),
+		0.5, "$database: a materialized view is uncertain");
 	is($query->('SELECT acer.materialize()'), 5, "$database: the owner can materialize");
 	is( $query->('TABLE "mild weather" ORDER BY at; TABLE rise; SELECT id, probability FROM trusted ORDER BY id'),
 		"1|0.75|0.75\n2|0.5|0.5\n2|0.1875|0.1875|0.1875\n1|1\n2|0.5",
 		"$database: the probabilities are right");
 
 	my (undef, undef, $error) = $node->psql($database, "$path ALTER TABLE heat DROP v");
-	like($error, qr/view acer."rule it's warm" depends on column v/, "$database: what a rule reads is guarded");
-	is($query->('DROP TABLE heat CASCADE; SELECT name FROM acer.stored_rules ORDER BY name'),
+	like($error, qr/rule it's warm on table "mild weather" depends on column v/, "$database: what a rule reads is guarded");
+	is($query->('DROP TABLE heat CASCADE; SELECT name FROM acer.rules ORDER BY name'),
 		"rise\ntrusted", "$database: a cascade removes the rule");
 }
 

@@ -1,0 +1,248 @@
+\echo Use "ALTER EXTENSION acer UPDATE" to load this file. \quit
+
+-- Release 0.1.0 could be installed in a schema that another role had made.
+SET LOCAL search_path = pg_catalog, pg_temp;
+DO $$
+DECLARE
+    stranger text;
+BEGIN
+    IF EXISTS (SELECT FROM pg_namespace JOIN pg_roles AS r ON r.oid = nspowner
+               WHERE nspname = 'acer' AND NOT rolsuper) THEN
+        ALTER SCHEMA acer OWNER TO CURRENT_USER;
+    END IF;
+    SELECT pg_describe_object(classid, objid, 0) INTO stranger
+    FROM (SELECT tableoid, oid, pronamespace, proowner FROM pg_proc
+          UNION ALL SELECT tableoid, oid, oprnamespace, oprowner FROM pg_operator) AS o (classid, objid, home, owner)
+         JOIN pg_roles AS r ON r.oid = owner
+    WHERE home = 'acer'::regnamespace AND NOT rolsuper;
+    IF FOUND THEN
+        RAISE '% belongs to a role that is not a superuser', stranger
+            USING ERRCODE = 'object_not_in_prerequisite_state',
+                  HINT = 'Move it out of schema "acer", and try again.';
+    END IF;
+    FOR stranger IN
+        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_namespace, aclexplode(nspacl)
+        WHERE nspname = 'acer' AND privilege_type = 'CREATE' AND grantee <> nspowner
+    LOOP
+        EXECUTE format('REVOKE CREATE ON SCHEMA acer FROM %s CASCADE', stranger);
+    END LOOP;
+END
+$$;
+SET LOCAL search_path = acer, pg_temp;
+
+-- Declarations, rules and watches leave the extension's tables for the users' own. Their rows are set aside as a
+-- dump would have them, and go in again at the end by the way that a restore takes.
+LOCK stored_declarations, stored_types, stored_rules, stored_watches, watch_states;
+
+CREATE VIEW old_names AS
+    SELECT c.oid, pg_catalog.format('%I.%I', nspname, relname) AS name
+    FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace;
+CREATE TABLE old_declarations AS
+    SELECT name, probability::text, id::text FROM stored_declarations JOIN old_names ON oid = relation;
+CREATE TABLE old_types AS
+    SELECT name, probability::text, probability_low::text, probability_high::text
+    FROM stored_types JOIN old_names ON oid = relation;
+CREATE TABLE old_rules AS
+    SELECT r.name, p.name AS produces, d.name AS definition, format, statement
+    FROM stored_rules AS r JOIN old_names AS p ON p.oid = produces JOIN old_names AS d ON d.oid = definition;
+CREATE TABLE old_watches AS
+    SELECT name, threshold, method, confidence, width, seed, settings
+    FROM stored_watches JOIN old_names ON oid = event_type;
+
+-- A restore with --disable-triggers left alerts here.
+INSERT INTO stored_alerts TABLE dumped_alerts ON CONFLICT DO NOTHING;
+DELETE FROM watch_states WHERE event_type NOT IN (SELECT oid FROM old_names);
+DELETE FROM watch_changes WHERE event_type NOT IN (SELECT oid FROM old_names);
+ALTER TABLE watch_states ADD has_its_alerts boolean NOT NULL DEFAULT true;
+ALTER TABLE watch_states ALTER has_its_alerts DROP DEFAULT;
+ALTER TABLE stored_alerts ENABLE ALWAYS TRIGGER keep_from_readers;
+
+CREATE FUNCTION _holds_rule(name text, statement text, query boolean, columns record) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL SAFE;
+CREATE FUNCTION _evaluation(produces regclass, name text) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_evaluation' LANGUAGE c STABLE STRICT COST 10000;
+CREATE FUNCTION _how_refreshed(produces regclass, name text) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_how_refreshed' LANGUAGE c STABLE STRICT COST 10000;
+CREATE OR REPLACE VIEW rules AS
+    SELECT name, "position", reads, produces, statement, _evaluation(produces, name) AS evaluation,
+           _how_refreshed(produces, name) AS refresh
+    FROM _list_rules();
+DROP FUNCTION _evaluation(text), _how_refreshed(text);
+
+CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT method text,
+                              OUT confidence float8, OUT width float8, OUT seed bigint) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_list_watches' LANGUAGE c STABLE ROWS 100;
+CREATE OR REPLACE VIEW watches AS
+    SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
+           (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
+            WHERE c.event_type = w.event_type) AS backlog,
+           CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error
+    FROM _list_watches() AS w LEFT JOIN watch_states USING (event_type)
+         JOIN pg_catalog.pg_class ON pg_class.oid = event_type;
+
+COMMENT ON FUNCTION _holds_rule(text, text, boolean, record) IS 'internal to acer';
+COMMENT ON FUNCTION _evaluation IS 'internal to acer';
+COMMENT ON FUNCTION _how_refreshed IS 'internal to acer';
+COMMENT ON FUNCTION _list_watches IS 'internal to acer';
+COMMENT ON EVENT TRIGGER acer_after_drop IS 'forgets the rules and alerts of what is dropped';
+COMMENT ON EVENT TRIGGER acer_after_alter IS 'guards the types of declared columns';
+
+-- Only this takes a table off the list of those whose rows are dumped.
+ALTER EXTENSION acer DROP TABLE stored_declarations;
+ALTER EXTENSION acer DROP TABLE stored_types;
+ALTER EXTENSION acer DROP TABLE stored_rules;
+ALTER EXTENSION acer DROP TABLE stored_watches;
+ALTER EXTENSION acer DROP TABLE dumped_alerts;
+DROP FUNCTION _readable_alerts();
+DROP TABLE stored_declarations, stored_types, stored_rules, stored_watches, dumped_alerts;
+DROP FUNCTION _restore_alert();
+DROP TYPE regcolumn CASCADE;
+
+-- How acer's data goes through a dump and a restore. See src/dump/.
+
+CREATE FUNCTION _before_command() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_command' LANGUAGE c;
+CREATE EVENT TRIGGER acer_before_command ON ddl_command_start
+    WHEN TAG IN ('SECURITY LABEL', 'CREATE EXTENSION', 'CREATE SCHEMA', 'DROP EXTENSION', 'DROP SCHEMA')
+    EXECUTE FUNCTION _before_command();
+ALTER EVENT TRIGGER acer_before_command ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_before_command IS
+    'lets a restore set acer''s security labels, and removes them with the extension';
+
+CREATE FUNCTION _keep_triggers() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_keep_triggers' LANGUAGE c;
+CREATE EVENT TRIGGER acer_keep_triggers ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION _keep_triggers();
+ALTER EVENT TRIGGER acer_keep_triggers ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_keep_triggers IS 'keeps acer''s triggers firing through a restore that disables all';
+
+-- pg_dump fails on a table that its user may not read. So alerts leave and return by way of one that anybody
+-- may read, and that stays empty. Dumps hold the rows of all these tables, so a later version may only add
+-- columns that have defaults.
+CREATE TABLE dumped_alerts (id bigint, at timestamptz, event_type text, change text, event jsonb, probability float8)
+    USING heap;
+COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
+-- The rows of acer.alerts: pg_dump refuses to read a view.
+CREATE FUNCTION _readable_alerts() RETURNS SETOF stored_alerts
+    AS 'MODULE_PATHNAME', 'acer_readable_alerts' LANGUAGE c STABLE;
+SELECT pg_catalog.pg_extension_config_dump('dumped_alerts',
+    'UNION ALL SELECT id, at, event_type::text, change, event, probability FROM acer._readable_alerts()');
+
+CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
+                            probability_high text, id text) USING heap;
+COMMENT ON TABLE dumped_labels IS
+    'always empty: a copy of acer''s security labels passes through it, for dumps that leave those out';
+SELECT pg_catalog.pg_extension_config_dump('dumped_labels', $$
+    UNION ALL
+    SELECT objoid::regclass::text, min(label) FILTER (WHERE objsubid = 0),
+           min(attname::text) FILTER (WHERE label = 'probability'),
+           min(attname::text) FILTER (WHERE label = 'probability_low'),
+           min(attname::text) FILTER (WHERE label = 'probability_high'),
+           min(attname::text) FILTER (WHERE label = 'id')
+    FROM pg_seclabel LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
+    WHERE provider = 'acer' GROUP BY objoid HAVING bool_or(objsubid = 0) $$);
+
+-- The dumps of release 0.1.0 have rows for these four. Each has one column more than it had then, so that
+-- a session which still has that release's library fails, instead of finding no declarations.
+CREATE TABLE stored_declarations (relation text, probability text, id text, release text DEFAULT '0.1.0')
+    USING heap;
+CREATE TABLE stored_types (relation text, probability text, probability_low text, probability_high text,
+                           release text DEFAULT '0.1.0') USING heap;
+CREATE TABLE stored_rules (name text, produces text, definition text, format smallint, statement text,
+                           release text DEFAULT '0.1.0') USING heap;
+CREATE TABLE stored_watches (event_type text, threshold float8, method text, confidence float8, width float8,
+                             seed bigint, settings text[], release text DEFAULT '0.1.0') USING heap;
+COMMENT ON TABLE stored_declarations IS 'takes in the declarations of a dump by acer 0.1.0';
+COMMENT ON TABLE stored_types IS 'takes in the event types of a dump by acer 0.1.0';
+COMMENT ON TABLE stored_rules IS 'takes in the rules of a dump by acer 0.1.0';
+COMMENT ON TABLE stored_watches IS 'takes in the watches of a dump by acer 0.1.0';
+
+CREATE FUNCTION _finish_rules() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_finish_rules_0_1' LANGUAGE c;
+CREATE EVENT TRIGGER acer_finish_rules ON ddl_command_end WHEN TAG IN ('CREATE VIEW')
+    EXECUTE FUNCTION _finish_rules();
+ALTER EVENT TRIGGER acer_finish_rules ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_finish_rules IS 'takes in the rules that a dump by acer 0.1.0 completes after its data';
+
+CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
+CREATE FUNCTION _restore_labels() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_labels' LANGUAGE c;
+CREATE FUNCTION _restore_declaration() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'acer_restore_declaration_0_1' LANGUAGE c;
+CREATE FUNCTION _restore_type() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_type_0_1' LANGUAGE c;
+CREATE FUNCTION _restore_rule() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_rule_0_1' LANGUAGE c;
+CREATE FUNCTION _restore_watch() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_watch_0_1' LANGUAGE c;
+CREATE FUNCTION _refuse_write() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_refuse_write' LANGUAGE c;
+
+DO $$
+DECLARE
+    relation text;
+    restorer text;
+    writes text;
+BEGIN
+    FOR relation, restorer, writes IN
+        VALUES ('dumped_alerts', '_restore_alert', NULL), ('dumped_labels', '_restore_labels', NULL),
+               ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
+               ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
+               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL),
+               ('stored_alerts', NULL, 'INSERT OR UPDATE')
+    LOOP
+        EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
+                                  coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);
+        EXECUTE pg_catalog.format('ALTER TABLE %I ENABLE ALWAYS TRIGGER guard', relation);
+        IF restorer IS NULL THEN
+            -- pg_read_all_data would see here what row security hides from it in the users' tables.
+            EXECUTE pg_catalog.format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', relation);
+        ELSE
+            EXECUTE pg_catalog.format('CREATE TRIGGER restore BEFORE INSERT ON %I FOR EACH ROW EXECUTE FUNCTION %I()',
+                                      relation, restorer);
+            EXECUTE pg_catalog.format('ALTER TABLE %I ENABLE ALWAYS TRIGGER restore', relation);
+            EXECUTE pg_catalog.format('COMMENT ON FUNCTION %I IS %L', restorer, 'internal to acer');
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION _note_installation() RETURNS void AS 'MODULE_PATHNAME', 'acer_note_installation' LANGUAGE c;
+
+COMMENT ON FUNCTION _before_command IS 'internal to acer';
+COMMENT ON FUNCTION _keep_triggers IS 'internal to acer';
+COMMENT ON FUNCTION _readable_alerts IS 'internal to acer';
+COMMENT ON FUNCTION _finish_rules IS 'internal to acer';
+COMMENT ON FUNCTION _note_installation IS 'internal to acer';
+COMMENT ON FUNCTION _refuse_write IS 'internal to acer';
+
+INSERT INTO stored_declarations TABLE old_declarations;
+INSERT INTO stored_types TABLE old_types;
+INSERT INTO stored_rules TABLE old_rules;
+INSERT INTO stored_watches TABLE old_watches;
+
+DO $$
+DECLARE
+    rule_view text;
+BEGIN
+    FOR rule_view IN SELECT definition FROM old_rules EXCEPT SELECT definition FROM stored_rules LOOP
+        EXECUTE pg_catalog.format('DROP VIEW %s', rule_view);
+    END LOOP;
+END
+$$;
+DROP TABLE old_declarations, old_types, old_rules, old_watches;
+DROP VIEW old_names;
+
+
+-- Whatever the default privileges say, users have only these. Their own pg_dump needs to read what is dumped.
+DO $$
+DECLARE
+    relation regclass;
+    grantee text;
+BEGIN
+    FOR relation, grantee IN
+        SELECT DISTINCT c.oid, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+        FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a, pg_catalog.pg_depend d, pg_catalog.pg_extension e
+        WHERE a.grantee <> c.relowner AND d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e'
+          AND d.refobjid = e.oid AND e.extname = 'acer'
+    LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
+    END LOOP;
+END
+$$;
+
+GRANT SELECT ON rules, watches, dumped_alerts, dumped_labels, alert_ids TO PUBLIC;
+GRANT SELECT, DELETE ON alerts TO PUBLIC;

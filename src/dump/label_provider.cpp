@@ -1,0 +1,125 @@
+// The provider is registered only in a session that names it: while there are two, another provider's users
+// would have to name theirs.
+#include "dump/label_provider.h"
+
+#include "pg/arguments.h"
+#include "rules/own_table.h"
+#include "rules/store.h"
+#include "watch/alerts.h"
+#include "watch/store.h"
+
+extern "C" {
+#include "commands/seclabel.h"
+#include "miscadmin.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// Whether this session has made the extension or its schema, or has tried to. The restore of a dump that has
+// acer's own rows begins so, and brings them after the labels.
+bool restores_own_rows = false;
+
+void CheckNewLabel(const ObjectAddress* object, const char* label) {
+    // pg_upgrade copies what was checked before, at a time when the extension is not yet whole.
+    if (label == nullptr || IsBinaryUpgrade) {
+        return;
+    }
+    if (object->classId != RelationRelationId) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("acer's security labels are only for relations and their columns"));
+    }
+    if (object->objectSubId != 0) {
+        if (std::ranges::count(kColumnLabels, std::string_view(label)) == 0) {
+            ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+                    errmsg("\"%s\" is not a label that acer gives to a column", label));
+        }
+        return;
+    }
+    Labels labels{object->objectId};
+    labels.Parse(label);
+    CheckLabel(labels);
+    if (!restores_own_rows && store::WatchIn(labels) != nullptr && !store::IsWatched(labels.relation)) {
+        WarnOfMissingAlerts(labels.relation);
+    }
+}
+
+void RegisterProvider() {
+    static bool is_registered = false;
+    if (!is_registered) {
+        register_label_provider(kLabelProvider, CheckNewLabel);
+        is_registered = true;
+    }
+}
+
+bool IsAcer(const char* name) {
+    return name != nullptr && strcmp(name, "acer") == 0;
+}
+
+bool DropsExtension(const DropStmt* command) {
+    bool drops = false;
+    for (const String* name : Each<String>(command->objects)) {
+        drops = drops || IsAcer(name->sval);
+    }
+    return drops && (command->removeType == OBJECT_EXTENSION || command->behavior == DROP_CASCADE);
+}
+
+// A label depends on nothing, and one that stayed could not be restored. If the drop fails, this is undone.
+void RemoveAllLabels() {
+    if (!store::IsUpdated() || !has_privs_of_role(GetUserId(), OwnerOf(store::OidOf("dumped_labels")))) {
+        return;
+    }
+    for (const Labels* labels : Each<Labels>(Labels::All(nullptr))) {
+        LockRelationOid(labels->relation, kDefinitionLock);
+        Labels{labels->relation}.Write();
+    }
+}
+
+}  // namespace
+
+void PrepareLabelProvider() {
+    // pg_upgrade makes the event triggers last. It has loaded the library by then, to make its functions.
+    if (IsBinaryUpgrade) {
+        RegisterProvider();
+    }
+}
+
+void CheckLabel(const Labels& labels) {
+    const char kind = get_rel_relkind(labels.relation);
+    const bool is_table = kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
+    const bool is_declared = store::DeclarationIn(labels) != nullptr;
+    const bool has_rules = store::IsType(labels) || store::ListsRules(labels);
+    const bool is_watched = store::WatchIn(labels) != nullptr;
+    if (get_rel_persistence(labels.relation) == RELPERSISTENCE_TEMP || (is_declared && has_rules) ||
+        (!is_table && (has_rules || is_watched)) || !(is_declared || has_rules || is_watched)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+                errmsg("that is not a label that acer gives to \"%s\"", get_rel_name(labels.relation)),
+                errhint("Use acer.declare_uncertain, acer.create_rule or acer.watch."));
+    }
+}
+
+// The event trigger that fires before the commands named here.
+ACER_FUNCTION(acer_before_command) {
+    const Node* command = EventTriggerCommand(fcinfo);
+    if (IsA(command, SecLabelStmt) && IsAcer(As<SecLabelStmt>(command)->provider)) {
+        RegisterProvider();
+    } else if (IsA(command, CreateExtensionStmt)) {
+        restores_own_rows |= IsAcer(As<CreateExtensionStmt>(command)->extname);
+    } else if (IsA(command, CreateSchemaStmt)) {
+        restores_own_rows |= IsAcer(As<CreateSchemaStmt>(command)->schemaname);
+    } else if (IsA(command, DropStmt) && DropsExtension(As<DropStmt>(command))) {
+        RemoveAllLabels();
+    }
+    PG_RETURN_VOID();
+}
+
+// For the installation script, which starts before there is an event trigger.
+ACER_FUNCTION(acer_note_installation) {
+    restores_own_rows = true;
+    PG_RETURN_VOID();
+}
+
+}  // namespace acer

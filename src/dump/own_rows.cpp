@@ -1,0 +1,112 @@
+// Takes in the rows that a dump of the whole database has for acer's own tables, and keeps everybody but
+// their owner from writing those tables.
+#include "dump/inlet.h"
+#include "dump/label_provider.h"
+#include "pg/arguments.h"
+#include "query/view.h"
+#include "rules/own_table.h"
+#include "watch/alerts.h"
+#include "watch/store.h"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "catalog/pg_trigger.h"
+#include "miscadmin.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// The names of acer's triggers on the table that do not fire always.
+List* WeakenedTriggers(Oid table) {
+    Relation relation = table_open(table, NoLock);
+    const TriggerDesc* triggers = relation->trigdesc;
+    List* names = NIL;
+    for (int i = 0; triggers != nullptr && i < triggers->numtriggers; ++i) {
+        const Trigger& trigger = triggers->triggers[i];
+        if (trigger.tgenabled != TRIGGER_FIRES_ALWAYS &&
+            get_func_namespace(trigger.tgfoid) == store::Schema()) {
+            names = lappend(names, pstrdup(trigger.tgname));
+        }
+    }
+    table_close(relation, NoLock);
+    return names;
+}
+
+}  // namespace
+
+ACER_FUNCTION(acer_restore_alert) {
+    const InletRow row(fcinfo);
+    if (const Oid type = row.RelationIn("event_type"); OidIsValid(type)) {
+        RestoreAlert({{row.Value("id"), row.Value("at"), ObjectIdGetDatum(type), row.Value("change"),
+                       row.Value("event"), row.Value("probability")}});
+    }
+    return PointerGetDatum(nullptr);
+}
+
+// The labels have usually come with their relation already. They have not under --no-security-labels or
+// --data-only.
+ACER_FUNCTION(acer_restore_labels) {
+    const InletRow row(fcinfo);
+    const Oid relation = row.LockRelationIn("relation");
+    if (!OidIsValid(relation)) {
+        return PointerGetDatum(nullptr);
+    }
+    if (Labels::Of(relation).items == NIL) {
+        Labels labels{relation};
+        labels.Parse(row.Text("label"));
+        for (size_t role = 0; role < kColumnLabels.size(); ++role) {
+            const char* column = row.OptionalText(kColumnLabels[role]);
+            labels.columns[role] = column != nullptr ? ColumnNamed(relation, column) : InvalidAttrNumber;
+        }
+        CheckLabel(labels);
+        labels.Write();
+    }
+    if (store::IsWatched(relation)) {
+        store::NoteAlertsRestored(relation);
+    }
+    return PointerGetDatum(nullptr);
+}
+
+// Privileges would not do: pg_write_all_data has them all. acer's own writes fire no triggers.
+ACER_FUNCTION(acer_refuse_write) {
+    if (!CALLED_AS_TRIGGER(fcinfo)) {
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function must be called as a trigger"));
+    }
+    const Relation table = As<TriggerData>(fcinfo->context)->tg_relation;
+    if (!has_privs_of_role(GetUserId(), table->rd_rel->relowner)) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for table %s", RelationGetRelationName(table)),
+                errdetail("Only the owner of extension \"acer\" may write to it."));
+    }
+    return PointerGetDatum(nullptr);
+}
+
+// The event trigger that undoes what a restore with --disable-triggers does to acer's triggers. An inlet
+// would keep its rows, where anybody can read them. And ENABLE TRIGGER ALL leaves a watch's triggers blind to
+// replicated changes.
+ACER_FUNCTION(acer_keep_triggers) {
+    const auto* command = As<AlterTableStmt>(EventTriggerCommand(fcinfo));
+    bool enables = false;
+    bool disables = false;
+    for (const AlterTableCmd* step :
+         Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? command->cmds : NIL)) {
+        enables |= step->subtype == AT_EnableTrigAll || step->subtype == AT_EnableTrigUser;
+        disables |= step->subtype == AT_DisableTrigAll || step->subtype == AT_DisableTrigUser;
+    }
+    const Oid table = enables || disables ? RangeVarGetRelid(command->relation, NoLock, true) : InvalidOid;
+    if (OidIsValid(table) && (!disables || get_rel_namespace(table) == store::Schema())) {
+        for (const char* trigger : Each<char>(WeakenedTriggers(table))) {
+            RunUtility(psprintf("ALTER TABLE %s%s ENABLE ALWAYS TRIGGER %s",
+                                command->relation->inh ? "" : "ONLY ", QualifiedName(table),
+                                quote_identifier(trigger)));
+        }
+    }
+    PG_RETURN_VOID();
+}
+
+}  // namespace acer
