@@ -94,7 +94,7 @@ RuleBody ReadCheck(const Node* check) {
 
 // Calls `visit` with the catalog and each such policy of the table, or with InvalidOid of every table.
 template <typename Visit>
-void ScanRulePolicies(Oid table, Snapshot snapshot, Visit visit) {
+void ScanRulePolicies(Oid table, Snapshot snapshot, const char* name, Visit visit) {
     Relation catalog = table_open(PolicyRelationId, AccessShareLock);
     ScanKeyData key;
     ScanKeyInit(&key, Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
@@ -102,7 +102,8 @@ void ScanRulePolicies(Oid table, Snapshot snapshot, Visit visit) {
                                           OidIsValid(table) ? 1 : 0, &key);
     while (HeapTuple tuple = systable_getnext(scan)) {
         const auto& policy = *reinterpret_cast<Form_pg_policy>(GETSTRUCT(tuple));
-        if (std::string_view(NameStr(policy.polname)).starts_with(kPrefix)) {
+        const std::string_view found = NameStr(policy.polname);
+        if (name != nullptr ? found == name : found.starts_with(kPrefix)) {
             visit(catalog, tuple, policy);
         }
     }
@@ -124,26 +125,24 @@ const char* PolicyNameOf(const char* rule) {
     return psprintf("%s%.*s%s", kPrefix.data(), kept, rule, suffix);
 }
 
-List* RulePoliciesOn(Oid table, Snapshot snapshot) {
+List* RulePoliciesOn(Oid table, Snapshot snapshot, const char* name) {
     List* policies = NIL;
-    ScanRulePolicies(table, snapshot, [&](Relation catalog, HeapTuple tuple, const FormData_pg_policy& form) {
-        bool is_null = false;
-        const Datum check =
-            heap_getattr(tuple, Anum_pg_policy_polwithcheck, RelationGetDescr(catalog), &is_null);
-        const RuleBody body = ReadCheck(is_null ? nullptr : pg::ReadStoredTree(tuple, check));
-        policies =
-            lappend(policies,
-                    pg::New(RulePolicy{form.oid, pstrdup(NameStr(form.polname)), VersionOfRow(tuple), body}));
-    });
+    ScanRulePolicies(
+        table, snapshot, name, [&](Relation catalog, HeapTuple tuple, const FormData_pg_policy& form) {
+            bool is_null = false;
+            const Datum check =
+                heap_getattr(tuple, Anum_pg_policy_polwithcheck, RelationGetDescr(catalog), &is_null);
+            const RuleBody body = ReadCheck(is_null ? nullptr : pg::ReadStoredTree(tuple, check));
+            policies = lappend(policies, pg::New(RulePolicy{form.oid, pstrdup(NameStr(form.polname)),
+                                                            VersionOfRow(tuple), body}));
+        });
     return policies;
 }
 
 List* TablesWithRulePolicies(Snapshot snapshot, const char* name) {
     List* tables = NIL;
-    ScanRulePolicies(InvalidOid, snapshot, [&](Relation, HeapTuple, const FormData_pg_policy& form) {
-        if (name == nullptr || strcmp(NameStr(form.polname), name) == 0) {
-            tables = lappend_oid(tables, form.polrelid);
-        }
+    ScanRulePolicies(InvalidOid, snapshot, name, [&](Relation, HeapTuple, const FormData_pg_policy& form) {
+        tables = lappend_oid(tables, form.polrelid);
     });
     return tables;
 }

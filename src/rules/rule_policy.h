@@ -38,9 +38,11 @@ struct RulePolicy {
 
 const char* PolicyNameOf(const char* rule);
 
-// A list of the table's policies that are named as rules' are. A null snapshot means now. Takes no lock.
-List* RulePoliciesOn(Oid table, Snapshot snapshot);
-// The OIDs of the tables that have any, or that have the one of this name.
+// These two look at the policies that are named as rules' are, or only at those of one name. A null snapshot
+// means now. They take no lock.
+// A list of RulePolicies.
+List* RulePoliciesOn(Oid table, Snapshot snapshot, const char* name = nullptr);
+// A list of OIDs.
 List* TablesWithRulePolicies(Snapshot snapshot, const char* name = nullptr);
 
 // The caller holds kDefinitionLock on the table. Nothing is analysed, so no code of the rule's author runs.

@@ -34,6 +34,37 @@ Labels CertainLabels(Oid relation) {
     return labels;
 }
 
+// Pairs the names that the label lists with the policies.
+List* RulesOf(const Labels& labels, List* policies) {
+    List* rules = NIL;
+    for (const char* name : Each<char>(labels.Values(kRule))) {
+        StoredRule rule = {name, labels.relation, nullptr, true};
+        for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
+            // A spoilt one is known only by its own name.
+            const bool holds = policy->body.name != nullptr ? strcmp(policy->body.name, name) == 0
+                                                            : strcmp(policy->name, PolicyNameOf(name)) == 0;
+            rule.policy = holds ? policy : rule.policy;
+        }
+        policies = list_delete_ptr(policies, pg::As(rule.policy));
+        rules = lappend(rules, pg::New(rule));
+    }
+    for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
+        if (policy->body.name != nullptr) {
+            rules = lappend(rules, pg::New(StoredRule{policy->body.name, labels.relation, policy, false}));
+        }
+    }
+    return rules;
+}
+
+const StoredRule* RuleNamed(const List* rules, const char* name) {
+    for (const StoredRule* rule : Each<StoredRule>(rules)) {
+        if (strcmp(rule->name, name) == 0) {
+            return rule;
+        }
+    }
+    return nullptr;
+}
+
 bool HasUncertainRow(Oid table, AttrNumber probability) {
     Relation relation = table_open(table, NoLock);
     TupleTableSlot* row = table_slot_create(relation, nullptr);
@@ -107,25 +138,7 @@ StoredType TypeIn(const Labels& labels) {
 }
 
 List* RulesIn(const Labels& labels, Snapshot snapshot) {
-    List* policies = RulePoliciesOn(labels.relation, snapshot);
-    List* rules = NIL;
-    for (const char* name : Each<char>(labels.Values(kRule))) {
-        StoredRule rule = {name, labels.relation, nullptr, true};
-        for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
-            // A spoilt one is known only by its own name.
-            const bool holds = policy->body.name != nullptr ? strcmp(policy->body.name, name) == 0
-                                                            : strcmp(policy->name, PolicyNameOf(name)) == 0;
-            rule.policy = holds ? policy : rule.policy;
-        }
-        policies = list_delete_ptr(policies, pg::As(rule.policy));
-        rules = lappend(rules, pg::New(rule));
-    }
-    for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
-        if (policy->body.name != nullptr) {
-            rules = lappend(rules, pg::New(StoredRule{policy->body.name, labels.relation, policy, false}));
-        }
-    }
-    return rules;
+    return RulesOf(labels, RulePoliciesOn(labels.relation, snapshot));
 }
 
 List* ProducedTables(const List* all, Snapshot snapshot) {
@@ -143,12 +156,11 @@ const Declaration* FindDeclaration(Oid relation) {
 }
 
 const StoredRule* FindRule(Oid produces, const char* name) {
-    for (const StoredRule* rule : Each<StoredRule>(RulesIn(Labels::Of(produces), nullptr))) {
-        if (strcmp(rule->name, name) == 0) {
-            return rule;
-        }
-    }
-    return nullptr;
+    const Labels labels = Labels::Of(produces);
+    const StoredRule* rule =
+        RuleNamed(RulesOf(labels, RulePoliciesOn(produces, nullptr, PolicyNameOf(name))), name);
+    // A long name is cut and hashed otherwise once a restore has changed its encoding.
+    return rule != nullptr && rule->policy != nullptr ? rule : RuleNamed(RulesIn(labels, nullptr), name);
 }
 
 List* TablesWithRule(const char* name) {
