@@ -179,7 +179,8 @@ class StatementMaker:
             return f"CASE WHEN {self.subquery_test(scope)} THEN {rng.choice([0, 0.3, 1])} ELSE 0.8 END"
         stated = [row["probability"] for row in scope.rows if "probability" in row]
         if stated and self.chance(0.15):
-            return f"coalesce({rng.choice(stated)}, 0.5)"
+            # A rule may select by the column, and may not compute its chance from it.
+            return f"CASE WHEN EXISTS (SELECT WHERE {rng.choice(stated)} > 0.4) THEN 0.9 ELSE 0.5 END"
         # The last is no probability for some values, which is an error only if a world has them.
         form = rng.choice(["0.5", "0.9", "0.35", "coalesce({}::int % 4, 1) / 3.0",
                            "1.0 / (1 + coalesce({}, 2))", "{} / 3.0"])
