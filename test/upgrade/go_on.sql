@@ -6,7 +6,7 @@ BEGIN
     COMMIT;
     INSERT INTO events VALUES ('k2', 30002, 'new', 0, 1);
     ASSERT acer.refresh() = 1, 'a new change is noted';
-    ASSERT NOT bool_or(last_recomputed) FROM acer.watches;
+    ASSERT NOT bool_or(last_recomputed) FROM acer.watches WHERE event_type IN ('paired'::regclass, 'busy');
     ASSERT array_agg(change ORDER BY id) = '{retracted, raised}' FROM acer.alerts WHERE id > last_id;
     ASSERT count(*) = 1 FROM pairs WHERE who = 'new';
     PERFORM acer.check('events_acer');

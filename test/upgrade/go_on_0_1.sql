@@ -1,0 +1,31 @@
+SET ROLE author;
+SET search_path = "the site";
+CREATE FUNCTION pg_temp.error_of(statement text) RETURNS text LANGUAGE plpgsql AS $$ BEGIN
+    EXECUTE statement;
+    RETURN 'no error';
+EXCEPTION WHEN OTHERS THEN RETURN SQLERRM;
+END $$;
+
+DO $$
+DECLARE
+    last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
+BEGIN
+    ASSERT count(*) > 0 FROM big WHERE card > 0 AND probability >= 0.0005;
+    ASSERT acer.refresh() = 2, 'only the change that was waiting gives alerts';
+    ASSERT bool_and(change = 'raised' AND event ->> 'id' = '500') FROM acer.alerts WHERE id > last_id;
+    ASSERT count(*) = 200 FROM copied WHERE probability = 0.5;
+    ASSERT count(*) = 200 FROM big WHERE card > 0 AND abs(probability - 0.0001) < 1e-12;
+    COMMIT;
+    UPDATE readings SET "how.likely" = 0.39 WHERE id = 1;
+    ASSERT acer.refresh('copied') = 1, 'from then on every crossing is an alert';
+    PERFORM acer.refresh();
+
+    ASSERT p = 0.25 FROM acer.infer(NULL::trusted);
+    ASSERT "→" = 3 FROM wordy;
+    ASSERT pg_temp.error_of('SELECT acer.infer(NULL::scaled)') LIKE 'rule "scaled" computes its probability %';
+    ASSERT pg_temp.error_of($q$SELECT acer.probability('EXISTS (TABLE recent)')$q$) LIKE 'view "recent" cannot be %';
+    ASSERT pg_temp.error_of($q$SELECT acer.probability('EXISTS (TABLE spoilt)')$q$) LIKE '% has lost its id column';
+    PERFORM acer.drop_rule('scaled'), acer.declare_certain('recent');
+    ASSERT probability = 0.5 FROM acer.probability('EXISTS (SELECT FROM recent WHERE id = 2)');
+    DROP TABLE sensors, trusted;
+END $$;

@@ -1,0 +1,52 @@
+-- What release 0.1.0 stored, and later ones keep elsewhere, infer otherwise or refuse.
+SET client_min_messages = warning;
+CREATE ROLE author;
+ALTER DEFAULT PRIVILEGES FOR ROLE author GRANT SELECT ON TABLES TO PUBLIC;
+CREATE SCHEMA "the site" AUTHORIZATION author;
+SET ROLE author;
+SET search_path = "the site";
+
+-- Its draws depended on the OIDs of enum labels. All these events lie at the threshold.
+CREATE TYPE detail AS ENUM ('low', 'high');
+CREATE TABLE readings (gone int, id int, detail detail, probability float8);
+INSERT INTO readings SELECT 0, id, 'high', 0.5 FROM generate_series(1, 200) AS id;
+SELECT acer.declare_uncertain('readings');
+SELECT acer.create_rule('it''s seen', 'seen', 'SELECT id, detail FROM readings');
+SELECT acer.watch('seen', method => 'sample', seed => -1);
+
+-- It counted these twice, as 0.25.
+SELECT acer.create_rule('copied', 'copied', 'SELECT id, probability FROM readings');
+SELECT acer.watch('copied', threshold => 0.4);
+
+-- It sampled all of these because of one, and so put some past the threshold.
+CREATE TABLE tx (card int, amount numeric, probability float8);
+INSERT INTO tx SELECT c, 300, 0.01 FROM generate_series(1, 200) c, generate_series(1, 2);
+INSERT INTO tx SELECT 0, abs(hashint4(i)) % 30000 / 100.0, 0.02 FROM generate_series(1, 200) i;
+SELECT acer.declare_uncertain('tx');
+SELECT acer.create_rule('big', 'big', 'SELECT card FROM tx GROUP BY card HAVING sum(amount) > 500');
+SELECT acer.watch('big', threshold => 0.0005, seed => 1);
+
+-- It accepted these.
+SELECT acer.create_rule('scaled', 'scaled', 'SELECT id, probability * 0.9 AS probability FROM readings');
+CREATE VIEW recent AS SELECT id, probability FROM readings;
+SELECT acer.declare_uncertain('recent');
+SELECT acer.create_view('wordy', $$
+    SELECT * FROM (VALUES (1), (2), (3)) AS v (n) MATCH_RECOGNIZE (ORDER BY n MEASURES B.n AS "→" PATTERN (A THEN B)) $$);
+
+-- A dump gives this rule its statement only after the data.
+CREATE TABLE sensors (id int PRIMARY KEY, trust float8);
+INSERT INTO sensors VALUES (1, 0.25);
+SELECT acer.create_rule('trusted', 'trusted', 'SELECT id, trust AS probability FROM sensors GROUP BY id');
+
+CREATE DOMAIN tag AS int;
+CREATE TABLE spoilt (probability real, tag tag);
+SELECT acer.declare_uncertain('spoilt', id_column => 'tag');
+DROP DOMAIN tag CASCADE;
+
+ALTER TABLE readings DROP gone;
+ALTER TABLE readings RENAME probability TO "how.likely";
+ALTER TABLE trusted RENAME probability TO p;
+SELECT acer.refresh('seen'), acer.refresh('copied');
+
+-- This waits for a refresh, and gives an alert for each of the two watches.
+INSERT INTO readings VALUES (500, 'low', 0.9);
