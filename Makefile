@@ -12,7 +12,7 @@ REGRESS_OPTS = --load-extension=acer --encoding=UTF8 --no-locale
 
 PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility=hidden -Wextra -Wno-unused-parameter -Wno-register
-SHLIB_LINK += -lroaring -lstdc++ -lm
+SHLIB_LINK += -lroaring -licuuc -lstdc++ -lm
 
 # PGXS's bitcode rule ignores PG_CXXFLAGS, and fails on C++20.
 override with_llvm = no
@@ -50,6 +50,8 @@ else ifeq ($(call compiles,-std=c++20 -include numbers),)
 $(error $(CXX) is missing or lacks C++20: install g++ 12 or later, or name it with CC=gcc CXX=g++)
 else ifeq ($(call compiles,-std=c++20 -include roaring/roaring.h),)
 $(error CRoaring's header roaring/roaring.h is missing: install libroaring-dev)
+else ifeq ($(call compiles,-std=c++20 -include unicode/uchar.h),)
+$(error ICU's header unicode/uchar.h is missing: install libicu-dev)
 endif
 endif
 

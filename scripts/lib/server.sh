@@ -10,7 +10,7 @@
 source scripts/lib/packages.sh
 
 # shellcheck disable=SC2034  # for the scripts that source this file
-readonly server_packages=(g++ make libroaring-dev "postgresql-$postgres_version"
+readonly server_packages=(g++ make libicu-dev libroaring-dev "postgresql-$postgres_version"
     "postgresql-server-dev-$postgres_version")
 
 # The user's own connection settings must not lead psql to another server.

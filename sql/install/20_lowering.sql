@@ -30,6 +30,8 @@ CREATE FUNCTION _classifier() RETURNS text
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _match_number() RETURNS bigint
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE FUNCTION _row_number() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 
 CREATE FUNCTION _pick_step(anyelement, anyelement, text, text, bigint, bigint) RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;

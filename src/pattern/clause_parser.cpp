@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "pattern/shape.h"
+#include "pattern/typed_text.h"
 
 namespace acer {
 namespace {
@@ -21,12 +22,16 @@ enum Section : uint8_t {
     kRowsPerMatch,
     kAfterMatch,
     kSkipTill,
+    kPreferLongest,
     kPattern,
     kWithin,
     kSubset,
     kDefine,
+    kOptions,
     kNoSection,
 };
+
+constexpr std::string_view kLongestMatchOption = "use_longest_match";
 
 constexpr const char* kSectionsHint =
     "The clause has PARTITION BY, ORDER BY, MEASURES, ONE ROW or ALL ROWS PER MATCH, AFTER MATCH SKIP, "
@@ -39,7 +44,23 @@ public:
         locations_.fill(-1);
     }
 
-    Clause Parse(bool windowed_elsewhere) {
+    Clause ParseTyped() {
+        ParseSections();
+        for (const Token& mention : mentions_) {
+            if (std::ranges::count(clause_.definitions, mention.Name(), &Clause::Named::name) == 0) {
+                CheckWildcard(tokens_, mention);
+            }
+        }
+        return Finish(Has(kWithin));
+    }
+
+    Pattern ParseStored(bool windowed) {
+        ParseSections();
+        return Finish(windowed).pattern;
+    }
+
+private:
+    void ParseSections() {
         while (at_ < end_) {
             const Section section = SectionAt(at_);
             if (section == kNoSection || Has(section)) {
@@ -48,6 +69,9 @@ public:
             locations_[section] = Peek().location;
             ParseSection(section);
         }
+    }
+
+    Clause Finish(bool windowed) {
         if (!Has(kPattern)) {
             throw Error(sqlstate::kSyntaxError, "MATCH_RECOGNIZE requires a PATTERN")
                 .At(Peek().location)
@@ -63,11 +87,10 @@ public:
         }
         ResolveNames();
         CheckOperators(pattern().root, 0);
-        CheckNegations(Has(kWithin) || windowed_elsewhere);
+        CheckNegations(windowed);
         return std::move(clause_);
     }
 
-private:
     Pattern& pattern() { return clause_.pattern; }
     const Token& Peek(int ahead = 0) const { return tokens_[at_ + ahead]; }
     bool Has(Section section) const { return locations_[section] >= 0; }
@@ -91,6 +114,7 @@ private:
         if (at_ >= end_ || !Peek().IsName()) {
             ThrowSyntaxError(Peek(), hint);
         }
+        CheckNewName(tokens_, Peek());
         return tokens_[at_++];
     }
 
@@ -121,8 +145,15 @@ private:
         if (word.Is("skip") && next.Is("till")) {
             return kSkipTill;
         }
+        if (word.Is("prefer") && next.Is("longest")) {
+            return kPreferLongest;
+        }
         if (word.Is("pattern") && next.Is('(')) {
             return kPattern;
+        }
+        if (word.Is("options") && next.Is('(') && tokens_[index + 2].IsName() && Has(kPattern) &&
+            (tokens_[index + 2].Is(kLongestMatchOption) || tokens_[index + 3].Is('='))) {
+            return kOptions;
         }
         if (word.IsAny({"subset", "define"}) && next.IsName() && (assigns || Has(kPattern))) {
             return word.Is("subset") ? kSubset : kDefine;
@@ -139,7 +170,8 @@ private:
             const Section section = SectionAt(at_);
             // These could be a column or a function; the other openings are never part of an expression.
             const bool operand = section == kMeasures || section == kWithin || section == kSubset ||
-                                 section == kDefine || (section == kPattern && Has(kPattern));
+                                 section == kDefine || section == kOptions || section == kPreferLongest ||
+                                 (section == kPattern && Has(kPattern));
             if (section != kNoSection && !(operand && (at_ == begin || ExpectsOperand(Peek(-1))))) {
                 break;
             }
@@ -167,8 +199,14 @@ private:
             Expect({Peek().Is("any") ? "any" : "next", "match"},
                    "Write SKIP TILL NEXT MATCH or SKIP TILL ANY MATCH.");
         } else if (section == kPattern) {
-            ParsePattern(tokens_, {at_ + 1, Peek().partner}, parameter_, pattern());
+            const TokenRange inside{at_ + 1, Peek().partner};
+            CheckPatternNames(tokens_, inside);
+            mentions_ = ParsePattern(tokens_, inside, parameter_, pattern());
             at_ = tokens_.After(at_);
+        } else if (section == kPreferLongest) {
+            ThrowLongestMatch("PREFER LONGEST", Peek(-1));
+        } else if (section == kOptions) {
+            ParseOptions();
         } else if (section == kWithin) {
             clause_.within = ParseExpression();
         } else {
@@ -180,7 +218,7 @@ private:
 
     void ParseListItem(Section section) {
         if (section == kPartitionBy) {
-            clause_.partition_by.push_back(ParseExpression());
+            ParsePartitionKey();
         } else if (section == kOrderBy) {
             ParseOrderKey();
         } else if (section == kMeasures) {
@@ -193,6 +231,36 @@ private:
             Expect({"as"}, hint);
             clause_.definitions.push_back({defined_.back()->Name(), ParseExpression()});
         }
+    }
+
+    void ParseOptions() {
+        const char* hint = "The only option is use_longest_match, as in OPTIONS (use_longest_match = FALSE).";
+        ++at_;
+        Expect({kLongestMatchOption}, hint);
+        if (Peek().Is('=') && Peek(1).Is("true")) {
+            ThrowLongestMatch("use_longest_match = TRUE", Peek(-1));
+        }
+        if (!Accept('=') || !Accept("false") || !Accept(')')) {
+            ThrowSyntaxError(Peek(), hint);
+        }
+    }
+
+    [[noreturn]] static void ThrowLongestMatch(const std::string& spelling, const Token& token) {
+        throw Error(sqlstate::kFeatureNotSupported, spelling + " is not supported")
+            .At(token.location)
+            .Hint("The leftmost alternative that matches is preferred, so write the longest first.");
+    }
+
+    void ParsePartitionKey() {
+        Clause::Named key{"", ParseExpression()};
+        const int as = key.expression.end - 2;
+        const Token& name = tokens_[as + 1];
+        if (as > key.expression.begin && tokens_[as].Is("as") && !tokens_[as - 1].Is('.') && name.IsName() &&
+            !name.Name().empty()) {
+            CheckNewName(tokens_, name);
+            key = {name.Name(), {key.expression.begin, as}};
+        }
+        clause_.partition_by.push_back(std::move(key));
     }
 
     void ParseOrderKey() {
@@ -225,6 +293,7 @@ private:
                 .At(tokens_[range.begin].location)
                 .Hint("Write each measure as an expression and a name, such as A.price AS start_price.");
         }
+        CheckNewName(tokens_, name);
         clause_.measures.push_back({name.Name(), range});
     }
 
@@ -379,6 +448,7 @@ private:
     const BoundParameter& parameter_;
     Clause clause_;
     std::array<int, kNoSection> locations_{};
+    std::vector<Token> mentions_;  // of variables, in the pattern
     std::vector<const Token*> defined_;
     std::vector<std::vector<const Token*>> subsets_;  // each a name, then its members
     const Token* resume_target_ = nullptr;
@@ -387,13 +457,13 @@ private:
 }  // namespace
 
 Clause ParseClause(const Tokens& tokens, TokenRange range, const BoundParameter& parameter) {
-    return ClauseParser(tokens, range, parameter).Parse(false);
+    return ClauseParser(tokens, range, parameter).ParseTyped();
 }
 
 Pattern ParsePatternOnly(std::string_view text, bool windowed) {
-    const Tokens tokens(text, {.utf8 = false});
+    const Tokens tokens(text, {.decode = nullptr, .is_clause = true});
     const BoundParameter no_parameters = [](const Token&) { return -1; };
-    return ClauseParser(tokens, {0, tokens.size()}, no_parameters).Parse(windowed).pattern;
+    return ClauseParser(tokens, {0, tokens.size()}, no_parameters).ParseStored(windowed);
 }
 
 bool ExpectsOperand(const Token& token) {

@@ -3,6 +3,8 @@
 #include <array>
 #include <span>
 
+#include "pattern/special_calls.h"
+
 namespace acer {
 namespace {
 
@@ -95,19 +97,18 @@ bool HasPatternInWindow(const Tokens& tokens) {
 
 }  // namespace
 
-const char* DialectHint(const Tokens& tokens, int location) {
+const char* DialectHint(const Tokens& tokens, int location, bool no_such_function) {
     if (HasPatternInWindow(tokens)) {
         return kWindowForm;
     }
-    int index = 0;
-    while (index < tokens.size() && tokens[index].location < location) {
-        ++index;
-    }
-    if (tokens[index].Is('`') || tokens[index - 1].Is('`')) {
-        return "Quote a name with double quotes, not backticks.";
-    }
+    const int index = tokens.IndexAt(location);
     if (tokens[index].Is("count") && tokens[index + 1].Is('(') && tokens[index + 2].Is(')')) {
         return "Write count(*).";
+    }
+    const int function = tokens[index + 1].Is('.') ? index + 2 : index;
+    if (no_such_function && SpecialFunctionNamed(tokens[function]) && tokens[function + 1].Is('(')) {
+        return "The functions of MATCH_RECOGNIZE take no schema, and stand only in MEASURES and DEFINE, "
+               "outside subqueries.";
     }
     // Anywhere but in a cast, these words are likelier to be columns.
     const bool in_cast = tokens[index - 1].Is("as") || tokens[index - 1].text.ends_with(':');

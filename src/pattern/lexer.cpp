@@ -20,16 +20,57 @@ bool IsLetter(char c) {
     return (ToLower(c) >= 'a' && ToLower(c) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
 }
 
+// Follows the brackets, to tell the scanner when it is inside a pattern. As to the clause's parser, that is
+// the first PATTERN ( ... ) which stands directly in a clause.
+class PatternTracker {
+public:
+    explicit PatternTracker(bool is_clause)
+        : places_{is_clause ? Place::kBeforePattern : Place::kElsewhere} {}
+
+    bool in_pattern() const { return places_.back() == Place::kPattern; }
+
+    void Pass(const Token& token) {
+        if (token.Is('(')) {
+            places_.push_back(Enter());
+        } else if (token.Is(')') && places_.size() > 1) {
+            places_.pop_back();
+        }
+        after_dot_ = previous_.Is('.');
+        previous_ = token;
+    }
+
+private:
+    enum class Place : uint8_t { kElsewhere, kBeforePattern, kPattern };
+
+    Place Enter() {
+        if (places_.back() == Place::kBeforePattern && previous_.Is("pattern")) {
+            places_.back() = Place::kElsewhere;
+            return Place::kPattern;
+        }
+        if (in_pattern() || previous_.kind == Token::Kind::kEnd) {
+            return places_.back();
+        }
+        return previous_.Is("match_recognize") && !after_dot_ ? Place::kBeforePattern : Place::kElsewhere;
+    }
+
+    std::vector<Place> places_;
+    Token previous_;
+    bool after_dot_ = false;  // previous_ is
+};
+
 class Scanner {
 public:
-    Scanner(std::string_view text, LexerOptions options) : text_(text), options_(options) {}
+    Scanner(std::string_view text, const LexerOptions& options)
+        : text_(text), options_(options), tracker_(options.is_clause) {}
 
     Token Next() {
         SkipSpace();
         start_ = at_;
         const Token::Kind kind = Scan();
-        return {
+        const Token token{
             .kind = kind, .text = text_.substr(start_, at_ - start_), .location = static_cast<int>(start_)};
+        tracker_.Pass(token);
+        return token;
     }
 
 private:
@@ -42,25 +83,32 @@ private:
             .Hint("Close it with " + std::string(closer) + ".");
     }
 
-    // Word processors and web pages put these where a space was meant.
-    size_t WideSpaceLength() const {
-        if (options_.utf8 && static_cast<unsigned char>(Peek()) >= 0x80) {
-            for (const std::string_view space :
-                 {"\xC2\xA0", "\xE2\x80\x8B", "\xE2\x80\xAF", "\xEF\xBB\xBF"}) {
-                if (Sees(space)) {
-                    return space.size();
-                }
-            }
+    struct Glyph {
+        Character::Kind kind;
+        size_t bytes;
+    };
+
+    // Whatever in ASCII cannot go on a word is a symbol here.
+    Glyph GlyphAt(size_t ahead) const {
+        const char c = Peek(ahead);
+        if (static_cast<unsigned char>(c) < 0x80 || !options_.decode) {
+            return {IsLetter(c) || IsDigit(c) ? Character::Kind::kLetter : Character::Kind::kSymbol, 1};
         }
-        return 0;
+        host::PollInterrupts();
+        const Character character = options_.decode(text_.substr(at_ + ahead));
+        return {character.kind(), character.bytes};
+    }
+
+    static bool ShowsNothing(Glyph glyph) {
+        return glyph.kind == Character::Kind::kBlank || glyph.kind == Character::Kind::kJoiner;
     }
 
     void SkipSpace() {
         while (at_ < text_.size()) {
             if (Peek() == ' ' || (Peek() >= '\t' && Peek() <= '\r')) {
                 ++at_;
-            } else if (const size_t length = WideSpaceLength()) {
-                at_ += length;
+            } else if (const Glyph glyph = GlyphAt(0); ShowsNothing(glyph)) {
+                at_ += glyph.bytes;
             } else if (Sees("--")) {
                 at_ = std::min(text_.size(), text_.find_first_of("\r\n", at_));
             } else if (Sees("/*")) {
@@ -108,9 +156,30 @@ private:
         }
     }
 
+    // A symbol outside ASCII stays in the word, since a column's name may have one.
     void SkipWord() {
-        while ((IsLetter(Peek()) || IsDigit(Peek()) || Peek() == '$') && WideSpaceLength() == 0) {
-            ++at_;
+        for (bool after_letter = false; IsLetter(Peek()) || IsDigit(Peek()) || Peek() == '$';) {
+            const Glyph glyph = GlyphAt(0);
+            const bool joins = glyph.kind == Character::Kind::kJoiner && after_letter &&
+                               IsLetter(Peek(glyph.bytes)) &&
+                               GlyphAt(glyph.bytes).kind == Character::Kind::kLetter;
+            if (ShowsNothing(glyph) && !joins) {
+                return;
+            }
+            after_letter = glyph.kind == Character::Kind::kLetter && !IsDigit(Peek());
+            at_ += glyph.bytes;
+        }
+    }
+
+    // Refuses `characters` here, before a quote in the comment or the name that they open can mislead us.
+    void RefuseForeign(const char* characters, bool& is_operator, const char* message,
+                       const char* hint) const {
+        if (is_operator || !Sees(characters) || Sees("//*")) {
+            return;
+        }
+        is_operator = options_.some_operator_has && options_.some_operator_has(characters);
+        if (!is_operator) {
+            throw Error(sqlstate::kSyntaxError, message).At(static_cast<int>(at_)).Hint(hint);
         }
     }
 
@@ -124,7 +193,7 @@ private:
         while (IsLetter(Peek(length)) || IsDigit(Peek(length))) {
             ++length;
         }
-        if (Peek(length) != '$') {
+        if (Peek(length) != '$' || tracker_.in_pattern()) {
             return Token::Kind::kSymbol;
         }
         const std::string_view tag = text_.substr(start_, length + 2);
@@ -170,16 +239,23 @@ private:
         if (IsDigit(c)) {
             return ScanNumber();
         }
-        ++at_;
-        if (!IsLetter(c)) {
-            return Token::Kind::kSymbol;
+        if (IsLetter(c)) {
+            SkipWord();
+            return Token::Kind::kWord;
         }
-        SkipWord();
-        return Token::Kind::kWord;
+        RefuseForeign("//", slashes_are_operator_, "// does not begin a comment in SQL",
+                      "Begin a comment with --, or put it between /* and */.");
+        RefuseForeign("`", backtick_is_operator_, "backticks do not quote a name in PostgreSQL",
+                      "Quote a name with double quotes. If the backticks fence the whole text, remove them.");
+        ++at_;
+        return Token::Kind::kSymbol;
     }
 
     std::string_view text_;
-    LexerOptions options_;
+    const LexerOptions& options_;
+    PatternTracker tracker_;
+    bool slashes_are_operator_ = false;
+    bool backtick_is_operator_ = false;
     size_t start_ = 0;
     size_t at_ = 0;
 };
@@ -206,13 +282,18 @@ std::string Token::Name() const {
     return name;
 }
 
-Tokens::Tokens(std::string_view text, LexerOptions options) : text_(text) {
+Tokens::Tokens(std::string_view text, const LexerOptions& options) : text_(text), decode_(options.decode) {
     Scanner scanner(text, options);
     for (end_ = scanner.Next(); end_.kind != Token::Kind::kEnd; end_ = scanner.Next()) {
         host::PollInterrupts();
         tokens_.push_back(end_);
     }
     PairBrackets();
+}
+
+int Tokens::IndexAt(int location) const {
+    return static_cast<int>(std::ranges::lower_bound(tokens_, location, {}, &Token::location) -
+                            tokens_.begin());
 }
 
 void Tokens::PairBrackets() {

@@ -1,12 +1,16 @@
 // Splits a statement into tokens. It knows PostgreSQL's strings, quoted names and comments, but reads
 // every operator character alone, because a pattern's `+?` and `*)` are two tokens each.
+// Inside PATTERN ( ... ), `$` is an anchor and opens no string.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "pattern/characters.h"
 
 namespace acer {
 
@@ -29,19 +33,26 @@ struct Token {
 };
 
 struct LexerOptions {
-    bool utf8 = true;                // then a byte order mark and no-break spaces are white space
+    // Without one, every byte outside ASCII is part of a word, as it is to PostgreSQL.
+    Decoder decode = DecodeUtf8;
+    // Other dialects' // and ` are refused, unless this says that the name of some operator has them.
+    std::function<bool(const char*)> some_operator_has = nullptr;
     bool backslash_escapes = false;  // standard_conforming_strings is off
+    bool is_clause = false;          // the text is the inside of MATCH_RECOGNIZE ( ... ), and no statement
 };
 
 class Tokens {
 public:
     // `text` must outlive the tokens. Throws on an unclosed quote, comment or bracket.
-    explicit Tokens(std::string_view text, LexerOptions options = {});
+    explicit Tokens(std::string_view text, const LexerOptions& options = {});
 
     // Any index outside the text gives the end token.
     const Token& operator[](int index) const { return index >= 0 && index < size() ? tokens_[index] : end_; }
     int size() const { return static_cast<int>(tokens_.size()); }
     std::string_view text() const { return text_; }
+    const Decoder& decoder() const { return decode_; }
+    // The first token that begins at this byte offset or after it.
+    int IndexAt(int location) const;
     // The next token at the same depth.
     int After(int index) const { return ((*this)[index].Opens() ? tokens_[index].partner : index) + 1; }
 
@@ -49,6 +60,7 @@ private:
     void PairBrackets();
 
     std::string_view text_;
+    Decoder decode_;
     std::vector<Token> tokens_;
     Token end_;
 };

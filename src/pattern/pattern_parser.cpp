@@ -41,7 +41,7 @@ public:
     PatternParser(const Tokens& tokens, TokenRange range, const BoundParameter& parameter, Pattern& pattern)
         : tokens_(tokens), at_(range.begin), end_(range.end), parameter_(parameter), pattern_(pattern) {}
 
-    void Parse() {
+    std::vector<Token> Parse() && {
         PatternNode root = ParseAlternation(0);
         if (at_ != end_) {
             ThrowUnexpected();
@@ -51,6 +51,7 @@ public:
         } else {
             pattern_.root.children.push_back(std::move(root));
         }
+        return std::move(mentions_);
     }
 
 private:
@@ -94,7 +95,11 @@ private:
         }
         PatternNode node{.kind = Kind::kAlternation, .location = Peek().location};
         do {
-            node.children.push_back(ParseSequence(depth));
+            if (Peek(-1).Is('|') && Peek().Is('|') && Peek(-1).location + 1 == Peek().location) {
+                ThrowSyntaxError(Peek(), "For either of two variables, write A | B, with one bar.");
+            }
+            const bool empty = !AtPrimary() && (Peek().Is('|') || !node.children.empty());
+            node.children.push_back(empty ? PatternNode{.location = Peek().location} : ParseSequence(depth));
         } while (Accept('|'));
         return Simplified(std::move(node));
     }
@@ -225,6 +230,7 @@ private:
     }
 
     VariableId Declare(const Token& token, bool negated) {
+        mentions_.push_back(token);
         const std::string name = token.Name();
         if (const auto known = pattern_.FindVariable(name, negated)) {
             return *known;
@@ -251,14 +257,15 @@ private:
     int end_;
     const BoundParameter& parameter_;
     Pattern& pattern_;
+    std::vector<Token> mentions_;
 };
 
 }  // namespace
 
-void ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter, Pattern& pattern) {
-    if (range.begin != range.end) {
-        PatternParser(tokens, range, parameter, pattern).Parse();
-    }
+std::vector<Token> ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter,
+                                Pattern& pattern) {
+    return range.begin == range.end ? std::vector<Token>()
+                                    : PatternParser(tokens, range, parameter, pattern).Parse();
 }
 
 }  // namespace acer

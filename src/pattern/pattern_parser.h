@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "pattern/lexer.h"
 #include "pattern/syntax.h"
@@ -12,7 +13,8 @@ namespace acer {
 // The value of a $n token that stands as a quantifier's bound.
 using BoundParameter = std::function<int64_t(const Token&)>;
 
-// Fills in the pattern's root and variables.
-void ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter, Pattern& pattern);
+// Fills in the pattern's root and variables. Returns each mention of a variable.
+std::vector<Token> ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter,
+                                Pattern& pattern);
 
 }  // namespace acer

@@ -7,18 +7,11 @@
 #include "base/host.h"
 #include "pattern/from_item.h"
 #include "pattern/program.h"
+#include "pattern/special_calls.h"
+#include "pattern/typed_text.h"
 
 namespace acer {
 namespace {
-
-// The standard's name for a navigation function, given that or another engine's.
-const char* NavigationName(const Token& token) {
-    return token.IsAny({"prev", "lag"})            ? "prev"
-           : token.IsAny({"next", "lead"})         ? "next"
-           : token.IsAny({"first", "first_value"}) ? "first"
-           : token.IsAny({"last", "last_value"})   ? "last"
-                                                   : nullptr;
-}
 
 class Rewriter {
 public:
@@ -106,7 +99,7 @@ private:
             WriteSpaceBefore(index);
             std::optional<int> next = RewriteSource(index, range.end, depth);
             if (!next && clause != nullptr) {
-                next = RewriteExpression(index, *clause, depth);
+                next = RewriteExpression({index, range.end}, *clause, depth);
             }
             if (!next) {
                 next = RewriteInterval(index);
@@ -147,6 +140,11 @@ private:
 
         const int close = tokens_[keyword + 1].partner;
         const TokenRange source{index, keyword};
+        const Token& before_last = tokens_[keyword - 2];
+        if (keyword - index > 1 && !before_last.Is('.') && !before_last.Is("only")) {
+            CheckNewName(tokens_, tokens_[keyword - 1]);
+        }
+        CheckNewName(tokens_, tokens_[tokens_[close + 1].Is("as") ? close + 2 : close + 1]);
         auto write_source = [&] { WriteSource(source, depth + 1); };
         WriteSubquery({keyword + 2, close}, write_source, depth);
         if (close + 1 >= end || EndsFromItem(tokens_[close + 1])) {
@@ -175,8 +173,8 @@ private:
             Copy(expression, scope, depth + 1);
             last = &tokens_[expression.end];
         };
-        for (const TokenRange key : clause.partition_by) {
-            write(key, nullptr);
+        for (const Clause::Named& key : clause.partition_by) {
+            write(key.expression, nullptr);
         }
         for (const Clause::OrderKey& key : clause.order_by) {
             write(key.expression, nullptr);
@@ -193,7 +191,8 @@ private:
         Insert(") OFFSET 0)", last != nullptr ? *last : tokens_[range.end]);
     }
 
-    std::optional<int> RewriteExpression(int index, const Clause& clause, int depth) {
+    std::optional<int> RewriteExpression(TokenRange rest, const Clause& clause, int depth) {
+        const int index = rest.begin;
         const Token& token = tokens_[index];
         const Token& next = tokens_[index + 1];
         if (OpensSubquery(tokens_, index)) {
@@ -212,7 +211,7 @@ private:
             WriteSpaceBefore(index + 1);
             result_.calls[Here()].scope =
                 token.Is("final") ? CallNote::Scope::kFinal : CallNote::Scope::kRunning;
-            if (const auto after = RewriteCall(index + 1, clause, depth)) {
+            if (const auto after = RewriteCall({index + 1, rest.end}, clause, depth)) {
                 return after;
             }
             Insert(next.text, next);
@@ -222,7 +221,7 @@ private:
             ThrowSyntaxError(
                 token, "RUNNING and FINAL stand before FIRST, LAST or an aggregate, as in FINAL LAST(A.x).");
         }
-        return RewriteCall(index, clause, depth);
+        return RewriteCall(rest, clause, depth);
     }
 
     bool StartsCall(int index) const {
@@ -231,67 +230,95 @@ private:
                tokens_[index + (qualified ? 3 : 1)].Is('(');
     }
 
-    std::optional<int> RewriteCall(int index, const Clause& clause, int depth) {
-        const Token& name = tokens_[index];
-        const int open = index + 1;
-        const int close = tokens_[open].partner;
-        if (!tokens_[open].Is('(') || tokens_[close + 1].Is("over")) {
+    std::optional<int> RewriteCall(TokenRange rest, const Clause& clause, int depth) {
+        const Token& name = tokens_[rest.begin];
+        const int open = rest.begin + 1;
+        const Token& before = tokens_[rest.begin - 1];
+        const bool names_type = (before.Is(':') && tokens_[rest.begin - 2].Is(':')) ||
+                                (before.Is("as") && IsInsideCast(rest.begin));
+        if (!tokens_[open].Is('(') || names_type) {
             return std::nullopt;
         }
-        if (const char* navigation = NavigationName(name)) {
-            CheckNavigationArguments(name, open);
-            Insert(std::string("acer._navigate('") + navigation + "',", name);
-            return open + 1;
+        const std::optional<SpecialFunction> function = SpecialFunctionNamed(name);
+        if (!function) {
+            return name.Is("count") ? RewriteCount(open, clause) : std::nullopt;
         }
-        const Token& argument = tokens_[open + 1];
-        if (name.Is("count") && argument.IsName() && tokens_[open + 2].Is('.') && tokens_[open + 3].Is('*') &&
-            close == open + 4) {
-            NoteVariable(argument, clause.pattern);
-            Insert("pg_catalog.count(*)", name);
-        } else if (name.Is("classifier")) {
-            if (close > open + 1) {
-                if (close > open + 2 || !argument.IsName()) {
-                    ThrowSyntaxError(argument,
-                                     "CLASSIFIER takes nothing, or the name of a variable or subset.");
+        CheckSpecialCall(tokens_, rest.begin, rest.end, *function);
+        result_.calls[Here()].special = true;
+        const TokenRange arguments{open + 1, tokens_[open].partner};
+        auto navigate = [&](const std::string& kind) {
+            Insert("acer._navigate('" + kind + "',", name);
+            return arguments.begin;
+        };
+        switch (*function) {
+            case SpecialFunction::kPrev:
+                return navigate("prev");
+            case SpecialFunction::kNext:
+                return navigate("next");
+            case SpecialFunction::kFirst:
+                return navigate("first");
+            case SpecialFunction::kLast:
+                return navigate("last");
+            case SpecialFunction::kClassifier:
+                if (arguments.begin != arguments.end) {
+                    NoteVariable(tokens_[arguments.begin], clause.pattern);
                 }
-                NoteVariable(argument, clause.pattern);
-            }
-            Insert("acer._classifier()", name);
-        } else if (name.IsAny({"match_number", "match_sequence_number", "match_row_number"}) &&
-                   close == open + 1) {
-            Insert(name.Is("match_number") ? "acer._match_number()" : "pg_catalog.count(*)", name);
-        } else if (name.Is("match_rowtime")) {
-            if (clause.order_by.empty()) {
-                throw Error(sqlstate::kSyntaxError, "MATCH_ROWTIME() requires ORDER BY")
-                    .At(name.location)
-                    .Hint("It gives the first ORDER BY key of the match's last row.");
-            }
-            Insert("acer._navigate('end',", name);
-            Copy(clause.order_by[0].expression, nullptr, depth + 1);
-            Insert(")", name);
-        } else {
+                Insert("acer._classifier()", name);
+                break;
+            case SpecialFunction::kMatchNumber:
+                Insert("acer._match_number()", name);
+                break;
+            case SpecialFunction::kRowNumber:
+                Insert("acer._row_number()", name);
+                break;
+            case SpecialFunction::kRowTime:
+                CheckRowTime(name, arguments, clause);
+                navigate("end");
+                Copy(clause.order_by[0].expression, nullptr, depth + 1);
+                Insert(")", name);
+                break;
+        }
+        return arguments.end + 1;
+    }
+
+    // Whether the name with its parentheses is all that is left of a CAST (... AS name (...)).
+    bool IsInsideCast(int name) const {
+        const Token& close = tokens_[tokens_.After(name + 1)];
+        return close.Is(')') && tokens_[close.partner - 1].Is("cast");
+    }
+
+    // count() and count(A.*)
+    std::optional<int> RewriteCount(int open, const Clause& clause) {
+        const int close = tokens_[open].partner;
+        if (close == open + 4 && tokens_[open + 1].IsName() && tokens_[open + 2].Is('.') &&
+            tokens_[open + 3].Is('*')) {
+            NoteVariable(tokens_[open + 1], clause.pattern);
+        } else if (close != open + 1) {
             return std::nullopt;
         }
+        if (tokens_[close + 1].Is("within") && tokens_[close + 2].Is("group")) {
+            ThrowSyntaxError(tokens_[close + 1],
+                             "WITHIN GROUP belongs to aggregates such as percentile_cont.");
+        }
+        Insert("pg_catalog.count(*)", tokens_[open - 1]);
         return close + 1;
     }
 
-    void CheckNavigationArguments(const Token& name, int open) const {
-        const int close = tokens_[open].partner;
-        int arguments = close > open + 1 ? 1 : 0;
-        for (int index = open + 1; index < close + 2;
-             index = index < close ? tokens_.After(index) : index + 1) {
-            arguments += index < close && tokens_[index].Is(',') ? 1 : 0;
-            if (tokens_[index].IsAny({"ignore", "respect"}) && tokens_[index + 1].Is("nulls")) {
-                ThrowSyntaxError(tokens_[index],
-                                 "Navigation counts every row. To pass over nulls, use an aggregate "
-                                 "with FILTER, such as (array_agg(x) FILTER (WHERE x IS NOT NULL))[1].");
-            }
-        }
-        if (arguments == 0 || arguments > 2) {
-            throw Error(sqlstate::kSyntaxError,
-                        std::string(name.text) + " takes an expression and an optional offset")
+    // Flink lets it name the time column.
+    void CheckRowTime(const Token& name, TokenRange arguments, const Clause& clause) const {
+        const char* hint = "It gives the first ORDER BY key of the match's last row.";
+        if (clause.order_by.empty()) {
+            throw Error(sqlstate::kSyntaxError, "MATCH_ROWTIME() requires ORDER BY")
                 .At(name.location)
-                .Hint("For a default value, write coalesce(" + std::string(name.text) + "(x, 1), default).");
+                .Hint(hint);
+        }
+        const TokenRange key = clause.order_by[0].expression;
+        const bool names_key = arguments.end == arguments.begin + 1 && key.end == key.begin + 1 &&
+                               tokens_[arguments.begin].Name() == tokens_[key.begin].Name();
+        if (arguments.begin != arguments.end && !names_key) {
+            throw Error(sqlstate::kSyntaxError, "MATCH_ROWTIME takes no argument but the ORDER BY column")
+                .At(tokens_[arguments.begin].location)
+                .Hint(hint);
         }
     }
 
@@ -311,9 +338,10 @@ private:
             return std::nullopt;
         }
         // After '5 minutes' the word is a name after all.
-        if (amount.text.find_first_not_of("'+-.0123456789 ") != std::string_view::npos ||
-            !unit.IsAny({"years", "months", "weeks", "days", "hours", "minutes", "seconds", "milliseconds",
-                         "microseconds", "week", "millisecond", "microsecond"})) {
+        const bool has_unit = amount.text.find_first_not_of("'+-.0123456789 ") != std::string_view::npos &&
+                              FirstOddBlank(amount.text, tokens_.decoder()).empty();
+        if (has_unit || !unit.IsAny({"years", "months", "weeks", "days", "hours", "minutes", "seconds",
+                                     "milliseconds", "microseconds", "week", "millisecond", "microsecond"})) {
             return std::nullopt;
         }
         const std::string_view number = amount.text.substr(0, amount.text.size() - 1);

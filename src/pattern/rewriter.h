@@ -26,6 +26,7 @@ struct CallNote {
 
     Scope scope = Scope::kUnstated;
     std::string variable;  // of COUNT(A.*) or CLASSIFIER(A)
+    bool special = false;  // it is one of special_calls.h
 };
 
 // Locations in the maps are byte offsets into `text`.

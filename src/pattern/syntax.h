@@ -111,7 +111,7 @@ struct Clause {
         TokenRange expression;
     };
 
-    std::vector<TokenRange> partition_by;
+    std::vector<Named> partition_by;  // with an empty name unless AS gives one
     std::vector<OrderKey> order_by;
     std::vector<Named> measures;
     Pattern pattern;

@@ -7,9 +7,11 @@
 #include "query/time_units.h"
 
 extern "C" {
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
 }
 
 namespace acer {
@@ -50,9 +52,27 @@ int64_t ReadDistance(Node* written) {
     return std::min(DatumGetInt64(constant->constvalue), kMaxPickDistance);
 }
 
+// The current row's place in the match is the count of the rows so far.
+Aggref* MakeCountStar(int location) {
+    Aggref* call = makeNode(Aggref);
+    call->aggfnoid = F_COUNT_;
+    call->aggtype = INT8OID;
+    call->aggstar = true;
+    call->aggkind = AGGKIND_NORMAL;
+    call->aggsplit = AGGSPLIT_SIMPLE;
+    call->aggno = call->aggtransno = -1;
+    call->location = location;
+    return call;
+}
+
 }  // namespace
 
-void Binder::CheckAllowed(Node* node, const char* place) {
+void Binder::CheckAllowed(Node* node, const char* place) const {
+    // One that the user wrote could have any arguments.
+    if (MarkerOf(node) != Marker::kNone &&
+        (IsA(node, Aggref) || !IsSpecialAt(As<FuncExpr>(node)->location))) {
+        RaiseMalformed();
+    }
     if (IsA(node, WindowFunc) || IsA(node, GroupingFunc)) {
         throw Error(sqlstate::kWindowingError, std::string(IsA(node, WindowFunc) ? "window" : "grouping") +
                                                    " functions are not allowed in " + place)
@@ -109,19 +129,11 @@ Expr* Binder::BindNode(Node* node) {
         return nullptr;
     }
     const int location = As<FuncExpr>(node)->location;
-    // A cast of a call's result can have the call's location.
-    if (As<FuncExpr>(node)->funcformat == COERCE_EXPLICIT_CALL &&
-        ScopeAt(location) != CallNote::Scope::kUnstated) {
-        throw Error(sqlstate::kSyntaxError, "RUNNING and FINAL apply only to FIRST, LAST and aggregates")
-            .At(location)
-            .Hint("Move the word inward, as in round(FINAL avg(price)).");
+    if (MarkerOf(node) == Marker::kRowNumber) {
+        return MakeOver({MakeCountStar(location), "", IsFinal(location)});
     }
-    if (MarkerOf(node) == Marker::kMatchNumber && defining_ != nullptr &&
-        pattern_.strategy != Strategy::kContiguous) {
-        throw Error(sqlstate::kFeatureNotSupported, "MATCH_NUMBER() cannot be used in DEFINE with SKIP TILL")
-            .At(location)
-            .Hint("Make it a measure, and filter on that in the outer query.");
-    }
+    CheckUnscoped(As<FuncExpr>(node));
+    CheckMatchNumber(As<FuncExpr>(node));
     return MarkerOf(node) == Marker::kClassifier
                ? MakePick({As<Expr>(node), QualifierOf(node), Pick::Anchor::kLast})
                : nullptr;
@@ -140,11 +152,21 @@ Pick Binder::BindNavigation(FuncExpr* call) {
             .Hint("Move the word inward, as in PREV(FINAL LAST(price)).");
     }
 
+    if (kind == "end") {
+        CheckUnscoped(call);
+    }
+
     Pick pick;
     if (physical && IsNavigation(value) && (KindOf(value) == "first" || KindOf(value) == "last")) {
         pick = BindNavigation(As<FuncExpr>(value));
     } else {
         pick = {value, SoleVariable(value, nullptr, false, "navigation"), Pick::Anchor::kLast};
+    }
+    if (pick.variable == nullptr) {
+        pg::Walk(value, [&](Node* node) {
+            pick.variable = MarkerOf(node) == Marker::kRowNumber ? "" : pick.variable;
+            return true;
+        });
     }
     if (pick.variable == nullptr) {
         throw Error(sqlstate::kSyntaxError, "navigation needs a column of the source")
@@ -198,13 +220,18 @@ const char* Binder::SoleVariable(const void* tree, const char* known, bool ignor
     pg::Walk(tree, [&](Node* node) {
         CheckAllowed(node, place());
         if (IsNavigation(node) || IsA(node, Aggref)) {
-            throw Error(sqlstate::kSyntaxError,
-                        std::string(IsA(node, Aggref) ? "an aggregate" : "navigation") +
-                            " cannot stand inside " + inside)
+            throw Error(sqlstate::kSyntaxError, std::string(IsA(node, Aggref)       ? "an aggregate"
+                                                            : KindOf(node) == "end" ? "MATCH_ROWTIME()"
+                                                                                    : "navigation") +
+                                                    " cannot stand inside " + inside)
                 .At(exprLocation(node))
                 .Hint(
                     "Only FIRST or LAST may be nested, and only directly in PREV or NEXT. Compute the "
                     "inner value in the source instead, with a window function.");
+        }
+        if (IsA(node, FuncExpr)) {
+            CheckUnscoped(As<FuncExpr>(node));
+            CheckMatchNumber(As<FuncExpr>(node));
         }
         if (!IsSourceColumn(node) && MarkerOf(node) != Marker::kClassifier) {
             return true;
@@ -222,6 +249,29 @@ const char* Binder::SoleVariable(const void* tree, const char* known, bool ignor
         return false;
     });
     return known;
+}
+
+void Binder::CheckUnscoped(const FuncExpr* call) const {
+    // A cast of a call's result can have the call's location.
+    if (call->funcformat == COERCE_EXPLICIT_CALL && ScopeAt(call->location) != CallNote::Scope::kUnstated) {
+        throw Error(sqlstate::kSyntaxError, "RUNNING and FINAL apply only to FIRST, LAST and aggregates")
+            .At(call->location)
+            .Hint("Move the word inward, as in round(FINAL avg(price)).");
+    }
+}
+
+void Binder::CheckMatchNumber(const FuncExpr* call) const {
+    if (MarkerOf(call) == Marker::kMatchNumber && defining_ != nullptr &&
+        pattern_.strategy != Strategy::kContiguous) {
+        throw Error(sqlstate::kFeatureNotSupported, "MATCH_NUMBER() cannot be used in DEFINE with SKIP TILL")
+            .At(call->location)
+            .Hint("Make it a measure, and filter on that in the outer query.");
+    }
+}
+
+bool Binder::IsSpecialAt(int location) const {
+    const auto note = statement_.calls.find(location);
+    return note != statement_.calls.end() && note->second.special;
 }
 
 CallNote::Scope Binder::ScopeAt(int location) const {

@@ -22,7 +22,7 @@ public:
     Expr* BindTerm(const char* variable, Node* term);
 
     // Throws on what no part of the clause may hold. `place` is the part, such as "DEFINE".
-    static void CheckAllowed(Node* node, const char* place);
+    void CheckAllowed(Node* node, const char* place) const;
 
 private:
     const char* place() const { return defining_ != nullptr ? "DEFINE" : "MEASURES"; }
@@ -33,6 +33,9 @@ private:
     Expr* BindAggregate(Aggref* aggregate);
     const char* QualifierOf(Node* node) const;
     const char* SoleVariable(const void* tree, const char* known, bool ignore_bare, const char* inside) const;
+    void CheckUnscoped(const FuncExpr* call) const;
+    void CheckMatchNumber(const FuncExpr* call) const;
+    bool IsSpecialAt(int location) const;
     bool IsFinal(int location) const;
     CallNote::Scope ScopeAt(int location) const;
 

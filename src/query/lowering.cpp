@@ -16,6 +16,7 @@
 
 extern "C" {
 #include "catalog/pg_type.h"
+#include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -28,6 +29,7 @@ extern "C" {
 #include "parser/parse_target.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 }
 
@@ -114,8 +116,12 @@ public:
     Node* Run() {
         lowering_.scope = &scope_;
         const bool all_rows = clause_.pattern.output != Output::kOneRow;
-        for (size_t i = 0; i < clause_.partition_by.size(); ++i) {
-            AddPart(Marker::kPartitionBy, list_make1(MakePick({AnalyseKey("PARTITION BY", true)})));
+        for (const Clause::Named& key : clause_.partition_by) {
+            Expr* value = AnalyseKey("PARTITION BY", key.name.empty());
+            if (!key.name.empty()) {
+                AddOutput(pstrdup(key.name.c_str()), MakePick({pg::Copy(value)}), As(value));
+            }
+            AddPart(Marker::kPartitionBy, list_make1(MakePick({value})));
         }
         Expr* time = nullptr;
         for (const Clause::OrderKey& key : clause_.order_by) {
@@ -163,7 +169,7 @@ private:
         }
         Node* key = ResolveUnknown(parser_, Analyse(written));
         pg::Walk(key, [&](Node* node) {
-            Binder::CheckAllowed(node, place);
+            binder_.CheckAllowed(node, place);
             if (IsA(node, Aggref)) {
                 throw Error(sqlstate::kGroupingError,
                             std::string("aggregate functions are not allowed in ") + place)
@@ -393,6 +399,21 @@ void MoveOutputs(Query* query) {
     }
 }
 
+// The server leaves constants out of a query's id, and the markers hold the pattern and its variables in
+// them.
+void MixIntoQueryId(Query* query, const Node* call) {
+    const bool picks = IsA(call, Aggref);
+    for (Node* argument : Each(picks ? As<Aggref>(call)->args : As<FuncExpr>(call)->args)) {
+        const auto* constant = picks ? As<Const>(As<TargetEntry>(argument)->expr) : As<Const>(argument);
+        // The user's own constants have a location.
+        if (IsA(constant, Const) && constant->location < 0 && !constant->constisnull) {
+            query->queryId = hash_combine64(
+                query->queryId,
+                datum_image_hash(constant->constvalue, constant->constbyval, constant->constlen));
+        }
+    }
+}
+
 [[noreturn]] void ThrowNotOneSelect(int location) {
     throw Error(sqlstate::kFeatureNotSupported, "statement must be a single SELECT")
         .At(location)
@@ -419,9 +440,11 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
         if (query->commandType != CMD_SELECT || query->hasModifyingCTE) {
             ThrowNotOneSelect(0);
         }
-        WalkDeep(query, [](Node* node, int) {
+        WalkDeep(query, [&](Node* node, int) {
             if (IsA(node, Query)) {
                 MoveOutputs(As<Query>(node));
+            } else if (query->queryId != 0 && MarkerOf(node) != Marker::kNone) {
+                MixIntoQueryId(query, node);
             }
             return true;
         });

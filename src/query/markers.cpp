@@ -42,6 +42,7 @@ constexpr std::array<Signature, kMarkers> kSignatures = {{
     {"_over", 3},
     {"_classifier", 0},
     {"_match_number", 0},
+    {"_row_number", 0},
     {"_pick", 5},
     {"_navigate", 2},
     {"_navigate", 3},

@@ -46,6 +46,7 @@ enum class Marker : uint8_t {
     kOver,
     kClassifier,
     kMatchNumber,
+    kRowNumber,  // inside _pick or _over: the place of that row in the match
     kPick,
     kNavigate,
     kNavigateBy,

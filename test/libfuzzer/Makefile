@@ -5,7 +5,8 @@ BUILD = $(ROOT)/build/libfuzzer
 CXX = clang++
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-PARSERS = clause_parser dialects from_item lexer pattern_parser program rewriter shape syntax
+PARSERS = characters clause_parser dialects from_item lexer pattern_parser program rewriter shape special_calls \
+	syntax typed_text
 DECODERS = $(basename $(notdir $(wildcard $(ROOT)/src/cluster/*.cpp)))
 
 override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
@@ -18,7 +19,7 @@ $(BUILD)/statement: $(PARSERS:%=$(BUILD)/src/pattern/%.o)
 $(BUILD)/cluster: $(DECODERS:%=$(BUILD)/src/cluster/%.o)
 
 $(BUILD)/statement $(BUILD)/cluster: $(BUILD)/%: $(BUILD)/test/libfuzzer/%.o $(BUILD)/test/unit/host.o
-	$(CXX) $(SANITIZE) -fsanitize=fuzzer $^ -lroaring -o $@
+	$(CXX) $(SANITIZE) -fsanitize=fuzzer $^ -lroaring -licuuc -o $@
 
 $(BUILD)/%.o: $(ROOT)/%.cpp Makefile
 	@mkdir -p $(@D)

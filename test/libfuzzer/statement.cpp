@@ -6,6 +6,7 @@
 #include "pattern/dialects.h"
 #include "pattern/program.h"
 #include "pattern/rewriter.h"
+#include "pattern/typed_text.h"
 
 namespace acer {
 namespace {
@@ -30,13 +31,14 @@ void CheckPattern(const Clause& clause) {
     Compile(clause.pattern);
 }
 
-void Try(std::string_view text, bool as_clause, LexerOptions options) {
+void Try(std::string_view text, const LexerOptions& options) {
     const BoundParameter bound = [](const Token& token) { return std::ssize(token.text); };
     try {
         const Tokens tokens(text, options);
         DialectHint(tokens, static_cast<int>(text.size() / 2));
+        FindSlip(tokens, static_cast<int>(text.size() / 2));
         const RewrittenStatement rewritten =
-            as_clause ? RewriteClause("t", tokens, bound) : RewriteStatement(tokens, bound);
+            options.is_clause ? RewriteClause("t", tokens, bound) : RewriteStatement(tokens, bound);
         for (const auto& [location, clause] : rewritten.clauses) {
             Insist(rewritten.OriginalLocation(location) <= std::ssize(text));
             CheckPattern(clause);
@@ -54,7 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     // The server's text has no zero byte.
     if (text.find('\0') == std::string_view::npos) {
         for (const bool as_clause : {false, true}) {
-            acer::Try(text, as_clause, {.utf8 = size % 4 != 0, .backslash_escapes = size % 3 == 0});
+            acer::Try(text, {.backslash_escapes = size % 3 == 0, .is_clause = as_clause});
         }
     }
     return 0;

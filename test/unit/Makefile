@@ -12,7 +12,7 @@ OBJECTS = $(SOURCES:$(ROOT)/%.cpp=$(BUILD)/%.o)
 
 override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
 override CXXFLAGS += -std=c++20 -O1 -g1 -Wall -Wextra -Wno-unused-parameter $(SANITIZE)
-override LDLIBS += -lroaring -lgtest_main -lgtest -pthread
+override LDLIBS += -lroaring -licuuc -lgtest_main -lgtest -pthread
 
 ifdef ROARING
 override CPPFLAGS += -isystem $(ROARING)/include

@@ -37,8 +37,9 @@ TEST(Dialects, AFunctionIsFoundFromItsFirstArgument) {
     EXPECT_TRUE(HintAt("DATEDIFF(@minute, A.ts, B.ts)").starts_with("Subtract the times"));
 }
 
-TEST(Dialects, BackticksMayFollowAVariable) {
-    EXPECT_TRUE(HintAt("A.@`value`").starts_with("Quote a name"));
+TEST(Dialects, ASpecialFunctionIsUnknownOutsideItsPlace) {
+    EXPECT_NE(DialectHint(Tokens("acer.prev(x)"), 0, true), nullptr);
+    EXPECT_EQ(DialectHint(Tokens("prev(x)"), 0, false), nullptr);
 }
 
 }  // namespace

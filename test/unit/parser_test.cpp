@@ -65,6 +65,28 @@ TEST(Lexer, EndsANumberAtAnOperatorOrASpace) {
     EXPECT_EQ(Tokens("1_000\u00A0x").size(), 2);
 }
 
+TEST(Lexer, KeepsAJoinerOnlyBetweenLetters) {
+    EXPECT_EQ(Tokens("\u0915\u094D\u200D\u0937").size(), 1);
+    EXPECT_EQ(Tokens("a\u200C1").size(), 2);
+    EXPECT_EQ(Tokens("\u200Ca\u200C\u200C")[0].text, "a");
+}
+
+TEST(Lexer, OpensNoStringInAPattern) {
+    EXPECT_EQ(Tokens("PATTERN (($$) $a$)", {.is_clause = true}).size(), 9);
+    EXPECT_EQ(Tokens("(PATTERN ($$))", {.is_clause = true}).size(), 7);
+    EXPECT_EQ(Tokens("MATCH_RECOGNIZE (PATTERN ($$) pattern($$a$$))").size(), 12);
+    EXPECT_EQ(Tokens("SELECT pattern($$a$$)").size(), 5);
+}
+
+TEST(PatternParser, TakesAnEmptyBranchForTheEmptyPattern) {
+    EXPECT_EQ(Printed("(a|) (|b) {-c|-}"), "((A | ()) (() | B) {- (C | ()) -})");
+    EXPECT_THROW(Printed("PERMUTE(a, b,)"), Error);
+}
+
+TEST(ClauseParser, TakesAStoredNameAsItStands) {
+    EXPECT_EQ(ParsePatternOnly("PATTERN (A THEN \u2192 \u3000 B\u00A0C)", false).variable_count(), 5);
+}
+
 TEST(PatternParser, ReadsBoundsInEveryBase) {
     EXPECT_EQ(Printed("a{1_000} b{0o17,0x1F} c{0B_101,} d{010}"), "(A{1000} B{15,31} C{5,} D{10})");
 }
@@ -145,7 +167,7 @@ TEST(FromItem, BeginsAfterTheKeywordThatIntroducesIt) {
 
 TEST(Rewriter, PointsAtTheMistake) {
     const std::string head = "SELECT * FROM t MATCH_RECOGNIZE (";
-    EXPECT_EQ(Refused(head + "PATTERN (a | | b))"), "| b))");
+    EXPECT_EQ(Refused(head + "PATTERN (a || b))"), "| b))");
     EXPECT_EQ(Refused(head + "PATTERN (a) PATTERN (b))"), "PATTERN (b))");
     EXPECT_EQ(Refused(head + "PATTERN (a) DEFINE a AS x +, b AS y)"), ", b AS y)");
     EXPECT_EQ(Refused(head + "SKIP TILL ANY MATCH PATTERN (b? NOT n a))"), "NOT n a))");

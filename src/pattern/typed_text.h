@@ -1,0 +1,32 @@
+// Catches the slips of text that was typed or pasted. A variable with no DEFINE takes any row, so a stray
+// word or symbol that became one would change the answer with no error.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "pattern/lexer.h"
+
+namespace acer {
+
+// Throws if a name that the clause introduces is unquoted and holds a symbol.
+void CheckNewName(const Tokens& tokens, const Token& name);
+
+// The same for each name in PATTERN ( ... ).
+void CheckPatternNames(const Tokens& tokens, TokenRange pattern);
+
+// Throws if the variable that this token names, which has no DEFINE, was probably not meant as one.
+void CheckWildcard(const Tokens& tokens, const Token& name);
+
+// The slip behind a syntax error at this byte offset, if there is one.
+std::optional<Error> FindSlip(const Tokens& tokens, int location);
+
+// The same for an unknown column, which a string in curly quotes is to PostgreSQL.
+std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location);
+
+// The name of the text's first blank outside ASCII, or nothing.
+std::string FirstOddBlank(std::string_view text, const Decoder& decode);
+
+}  // namespace acer
