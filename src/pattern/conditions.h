@@ -23,6 +23,8 @@ struct Check {
     std::vector<SetId> awaits = {};
     // Where the term equates a function of the row with one of the history, so that a hash finds its rows.
     std::vector<EqualityId> equalities = {};
+    // It can raise an error, and applies before a term that is written ahead of it and may be its guard.
+    bool tentative = false;
 };
 
 // A term between variables that applies at the end, if its own variable is bound and another is not.
@@ -74,6 +76,9 @@ public:
     // `row` is the one on trial. If the term is on history and its variable is not negated, it is also
     // the last row of the match.
     virtual bool Test(TermId term, Row row) = 0;
+    // For a tentative check: none instead of an error. The row is then in doubt. The search goes on both with
+    // it and without it, and the evaluator raises the error if a match is found with it.
+    virtual std::optional<bool> Attempt(TermId term, Row row) { return Test(term, row); }
     // The hash of one side of an equality, or none for null, which equals nothing.
     virtual std::optional<uint32_t> HashRow(EqualityId equality, Row row) = 0;
     virtual std::optional<uint32_t> HashHistory(EqualityId equality) = 0;

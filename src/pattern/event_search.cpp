@@ -55,7 +55,7 @@ NodeId EventSearch::Extend(const Branch& branch) {
 }
 
 void EventSearch::Advance(Branch& branch) {
-    if (any_match_) {
+    if (any_match_ || branch.cursor.in_doubt) {
         Seek(branch, branch.row);
     } else {
         branch.row = kNoRow;

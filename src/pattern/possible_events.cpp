@@ -39,7 +39,7 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
             continue;
         }
         const Literal taken = circuit_.And(branch.waiting, present);
-        if (pattern.strategy == Strategy::kNextMatch) {
+        if (pattern.strategy == Strategy::kNextMatch && !branch.cursor.in_doubt) {
             branch.waiting = grounding_.Sift(circuit_.And(branch.waiting, Not(present)));
         }
         Arrive(partials_.Add(branch.node, row, branch.cursor.variable, branch.target), taken, outcomes);

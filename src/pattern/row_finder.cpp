@@ -65,13 +65,11 @@ RowFinder::RowFinder(const MatchContext& context, PartialMatches& partials)
     : context_(context), partials_(partials), rejected_(context.plan.pattern.variables.size()) {}
 
 RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
-    Cursor cursor{nullptr,
-                  variable,
-                  0,
-                  false,
-                  context_.partition.Seek(variable, from),
-                  INT64_MAX,
-                  EqualityIndex::kNone};
+    Cursor cursor{};
+    cursor.variable = variable;
+    cursor.next = context_.partition.Seek(variable, from);
+    cursor.until = INT64_MAX;
+    cursor.previous = EqualityIndex::kNone;
     applying_.clear();
     for (const Check& check : context_.plan.conditions.checks[variable]) {
         if (!check.equalities.empty() && !optimistic) {
@@ -86,16 +84,29 @@ RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
         const auto known = std::ranges::find(indexes_, applying_, &EqualityIndex::equalities);
         cursor.index =
             known != indexes_.end() ? &*known : &indexes_.emplace_back(context_, applying_, variable);
-        const std::optional<uint32_t> hash = cursor.index->HashHistory();
-        cursor.hash = hash.value_or(0);
-        cursor.hopeless = !hash;
     }
     return cursor;
 }
 
+// Says whether the cursor may give a row. The history's side of an equality waits for a first candidate,
+// because the terms that select the candidates may be its guard.
+bool RowFinder::HashHistory(NodeId node, Cursor& cursor, Row end) {
+    if (cursor.index != nullptr && !cursor.hashed) {
+        if (context_.partition.Candidate(cursor.variable, cursor.next, end) == kNoRow) {
+            return false;
+        }
+        partials_.Show(node);
+        const std::optional<uint32_t> hash = cursor.index->HashHistory();
+        cursor.hash = hash.value_or(0);
+        cursor.hashed = true;
+        cursor.hopeless = !hash;
+    }
+    return !cursor.hopeless;
+}
+
 Row RowFinder::Next(NodeId node, Cursor& cursor, Row end) {
     Rejected& rejected = rejected_[cursor.variable];
-    while (!cursor.hopeless) {
+    while (HashHistory(node, cursor, end)) {
         context_.budget.Spend();
         if (cursor.next >= rejected.begin && cursor.next < rejected.end) {
             cursor.next = rejected.end;
@@ -113,7 +124,8 @@ Row RowFinder::Next(NodeId node, Cursor& cursor, Row end) {
         }
         cursor.previous = cursor.next++;
         const Verdict verdict = Try(node, cursor.variable, row);
-        if (verdict == Verdict::kYes) {
+        cursor.in_doubt = verdict == Verdict::kInDoubt;
+        if (verdict <= Verdict::kInDoubt) {
             return row;
         }
         if (verdict == Verdict::kNotThisRow) {
@@ -128,7 +140,7 @@ Row RowFinder::Previous(NodeId node, Cursor& cursor, Row end) {
     partition.Has(end - 1);
     cursor.until = std::min(cursor.until, partition.Seek(cursor.variable, std::min(end, partition.loaded())));
     Rejected& rejected = rejected_[cursor.variable];
-    while (!cursor.hopeless) {
+    while (HashHistory(node, cursor, end)) {
         context_.budget.Spend();
         if (cursor.until > rejected.begin && cursor.until <= rejected.end) {
             cursor.until = rejected.begin;
@@ -142,7 +154,7 @@ Row RowFinder::Previous(NodeId node, Cursor& cursor, Row end) {
         cursor.until = cursor.previous = index;
         const Row row = partition.Candidate(cursor.variable, index, kNoRow);
         const Verdict verdict = Try(node, cursor.variable, row);
-        if (verdict == Verdict::kYes) {
+        if (verdict <= Verdict::kInDoubt) {
             return row;
         }
         if (verdict == Verdict::kNotThisRow) {
@@ -164,6 +176,7 @@ bool RowFinder::AcceptsAtEnd(NodeId node) {
 
 RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {
     bool shown = false;
+    Verdict verdict = Verdict::kYes;
     for (const Check& check : context_.plan.conditions.checks[variable]) {
         if (check.on_history && optimistic) {
             break;
@@ -176,11 +189,19 @@ RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {
                 context_.match.Append(row, variable);
             }
         }
-        if (Applies(check) && !context_.evaluator.Test(check.term, row)) {
+        if (!Applies(check)) {
+            continue;
+        }
+        Evaluator& evaluator = context_.evaluator;
+        const std::optional<bool> holds =
+            check.tentative ? evaluator.Attempt(check.term, row) : evaluator.Test(check.term, row);
+        if (!holds) {
+            verdict = Verdict::kInDoubt;
+        } else if (!*holds) {
             return check.on_history ? Verdict::kNotThisHistory : Verdict::kNotThisRow;
         }
     }
-    return Verdict::kYes;
+    return verdict;
 }
 
 bool RowFinder::Applies(const Check& check) const {

@@ -52,8 +52,10 @@ public:
         EqualityIndex* index;  // if equalities apply
         VariableId variable;
         uint32_t hash;
+        bool hashed;
         bool hopeless;
-        int64_t next;  // the candidates in [next, until) are yet to be tried
+        bool in_doubt;  // the last row that it gave is: see Evaluator::Attempt()
+        int64_t next;   // the candidates in [next, until) are yet to be tried
         int64_t until;
         int64_t previous;  // the last that the equality gave
     };
@@ -66,7 +68,7 @@ public:
     // The same from the other end: each call gives an earlier row.
     Row Previous(NodeId node, Cursor& cursor, Row end);
     bool Accepts(NodeId node, VariableId variable, Row row) {
-        return Try(node, variable, row) == Verdict::kYes;
+        return Try(node, variable, row) <= Verdict::kInDoubt;
     }
     // Whether a complete match meets the terms that were left to its end.
     bool AcceptsAtEnd(NodeId node);
@@ -77,12 +79,13 @@ public:
     bool optimistic = false;
 
 private:
-    enum class Verdict : uint8_t { kYes, kNotThisRow, kNotThisHistory };
+    enum class Verdict : uint8_t { kYes, kInDoubt, kNotThisRow, kNotThisHistory };
     struct Rejected {  // candidates that fail whatever the history
         int64_t begin = 0;
         int64_t end = 0;
     };
 
+    bool HashHistory(NodeId node, Cursor& cursor, Row end);
     Verdict Try(NodeId node, VariableId variable, Row row);
     bool Applies(const Check& check) const;
 

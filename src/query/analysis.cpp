@@ -8,6 +8,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/time_bounds.h"
+#include "query/time_units.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -39,10 +40,24 @@ bool Observes(const References& references, const VariableSet& gaps, const Patte
         const bool edge_of_match = row.skip == 0 && row.variables == pattern.Resolve("");
         return row.anchor != Locator::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
     };
-    return std::ranges::any_of(references.rows, sees) ||
+    return references.row_number || std::ranges::any_of(references.rows, sees) ||
            std::ranges::any_of(references.labels, [](const Locator& row) { return row.shift != 0; }) ||
            std::ranges::any_of(references.aggregates,
                                [&](const VariableSet& set) { return (set & gaps).any(); });
+}
+
+// One of PostgreSQL's own casts to a wider number or to text. From numeric to a float can overflow.
+bool IsWideningCast(const Node* node) {
+    const auto* call = As<FuncExpr>(node);
+    return IsA(node, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST &&
+           call->funcid < FirstGenbkiObjectId &&
+           (call->funcresulttype == TEXTOID ||
+            (IsNumber(call->funcresulttype) && pg::TypeOf(linitial(call->args)) != NUMERICOID));
+}
+
+// The variables that all have their rows when the term is checked.
+VariableSet BoundAtCheck(const Term& term) {
+    return term.viewpoint.deferred ? term.awaited : VariableSet().set(term.viewpoint.variable);
 }
 
 }  // namespace
@@ -60,8 +75,7 @@ bool CannotFail(Expr* term) {
                                : IsA(node, ScalarArrayOpExpr) ? As<ScalarArrayOpExpr>(node)->opno
                                                               : InvalidOid;
         return safe &= IsA(node, BoolExpr) || IsA(node, RelabelType) || IsA(node, NullTest) ||
-                       IsA(node, BooleanTest) ||
-                       (IsA(node, FuncExpr) && As<FuncExpr>(node)->funcformat == COERCE_IMPLICIT_CAST) ||
+                       IsA(node, BooleanTest) || IsWideningCast(node) ||
                        (OidIsValid(comparison) && pg::OrderingRolesOf(comparison) != NIL);
     });
     return safe;
@@ -93,6 +107,8 @@ Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.reco
         std::erase_if(terms, [&](const Term& term) { return gaps[term.viewpoint.variable]; });
     }
     ChooseMaskedTerms(plan.skips_rows());
+    FindFollowers();
+    FindTentativeTerms();
     if (plan.skips_rows() && !reads_neighbours && pattern().variable_count() <= kMaskBits) {
         sufficient = ~(VariableSet().set() << pattern().variable_count()) & ~gaps;
     }
@@ -272,6 +288,35 @@ void Analysis::ChooseMaskedTerms(bool tests_any_row) {
         } else {
             guarded.set(variable);
         }
+    }
+}
+
+void Analysis::FindFollowers() {
+    followers.resize(pattern().variables.size());
+    const Program& program = plan.program;
+    for (size_t pc = 0; pc < program.code.size(); ++pc) {
+        if (program.code[pc].op == Instruction::Op::kRows) {
+            followers[program.code[pc].variable] |= program.may_take[pc];
+        }
+    }
+}
+
+// A term between variables is checked at the row of the last of them, so the terms of one definition need not
+// come in the order written. To hold one back would change which row is next, and so the matches.
+void Analysis::FindTentativeTerms() {
+    // By variable: those that its terms so far wait for.
+    std::vector<VariableSet> guards_await(pattern().variables.size());
+    for (Term& term : terms) {
+        const VariableSet bound = BoundAtCheck(term);
+        VariableSet may_be_later = plan.shape.all & ~bound;
+        for (const VariableId variable : Members(bound)) {
+            may_be_later &= followers[variable] | ~plan.shape.required;
+        }
+        VariableSet& awaited = guards_await[term.viewpoint.variable];
+        term.tentative =
+            (awaited & may_be_later).any() && !pg::Call([&] { return CannotFail(term.expression); });
+        term.needs_guard |= term.tentative;
+        awaited |= bound;
     }
 }
 

@@ -2,6 +2,7 @@
 // matcher need not see. It is the same whether an index or a scan then supplies the rows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -27,6 +28,7 @@ struct Term {
     VariableSet awaited = {};  // if deferred: it is checked once all of these are bound
     bool masked = false;       // it is tested as each row is read, and never again
     bool needs_guard = false;  // it might raise an error if it were tried before the terms written before it
+    bool tentative = false;    // and one of those may indeed be checked later: see Check::tentative
 };
 
 // Whether it only compares columns, and so raises no error on any row. May raise a server error itself.
@@ -39,6 +41,8 @@ public:
     Analysis& operator=(const Analysis&) = delete;
 
     const Pattern& pattern() const { return plan.pattern; }
+    // Trying one takes a subtransaction, which a parallel run cannot have.
+    bool HasTentativeTerms() const { return std::ranges::any_of(terms, &Term::tentative); }
     // The masked terms of one variable, over the source's columns. May raise a server error.
     List* MaskedTerms(VariableId variable) const;
 
@@ -49,6 +53,7 @@ public:
     Expr* ctid = nullptr;
     Expr* lineage = nullptr;  // if the rows are uncertain
     std::vector<Term> terms;
+    std::vector<VariableSet> followers;  // by variable: those that can come after it
 
     // With ORDER BY, at most one, on its first key. Without, one for each column that DEFINE bounds, which
     // holds only where that column never decreases.
@@ -71,6 +76,8 @@ private:
     VariableSet InvisibleGaps(const std::vector<References>& outputs) const;
     bool IsImpliedByWindow(const Term& gap_term) const;
     void ChooseMaskedTerms(bool tests_any_row);
+    void FindFollowers();
+    void FindTentativeTerms();
 };
 
 }  // namespace acer

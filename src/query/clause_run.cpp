@@ -1,6 +1,7 @@
 #include "query/clause_run.h"
 
 #include "pg/guard.h"
+#include "pg/subtransaction.h"
 #include "query/aggregate.h"
 #include "query/lineage.h"
 #include "query/settings.h"
@@ -15,6 +16,21 @@ namespace {
 
 size_t TableBytes() {
     return std::min(get_hash_memory_limit(), query_settings.memory_limit() / 8);
+}
+
+// Whether the error can come of the values that a term was given, and not of the server's state.
+bool BlamesValues(const ErrorData* error) {
+    switch (ERRCODE_TO_CATEGORY(error->sqlerrcode)) {
+        case ERRCODE_TRANSACTION_ROLLBACK:
+        case ERRCODE_INSUFFICIENT_RESOURCES:
+        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+        case ERRCODE_OPERATOR_INTERVENTION:
+        case ERRCODE_SYSTEM_ERROR:
+        case ERRCODE_INTERNAL_ERROR:
+            return false;
+        default:
+            return true;
+    }
 }
 
 }  // namespace
@@ -92,6 +108,9 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             return false;
         }
         const bool matched = found == Matcher::Found::kMatch;
+        if (matched && any_doubt_) {
+            SettleDoubts();
+        }
         statistics_.matches += matched ? 1 : 0;
         if (output_ != Output::kOneRow && match_.size() > 0) {
             rows_to_put_out_ = match_.size();
@@ -121,8 +140,10 @@ void ClauseRun::PutOut(Row row, int64_t running, bool matched, Datum* values, bo
 }
 
 bool ClauseRun::Test(TermId term, Row row) {
-    const Expression& condition = *clause_.terms[term];
-    const Position position = At(row, match_.size());
+    return Holds(*clause_.terms[term], At(row, match_.size()));
+}
+
+inline bool ClauseRun::Holds(const Expression& condition, const Position& position) {
     if (const std::optional<bool> truth = condition.TestNatively(position)) {
         return *truth;
     }
@@ -131,6 +152,61 @@ bool ClauseRun::Test(TermId term, Row row) {
         const NullableDatum truth = condition.Evaluate(position, context_);
         return !truth.isnull && DatumGetBool(truth.value);
     });
+}
+
+std::optional<bool> ClauseRun::Attempt(TermId term, Row row) {
+    const Position position = At(row, match_.size());
+    if (const std::optional<bool> truth = clause_.terms[term]->TestNatively(position)) {
+        return truth;
+    }
+    const Expression* operands =
+        std::ranges::find(clause_.tentative_terms, term, &CompiledClause::Tentative::term)->operands;
+    const Expression& condition = operands != nullptr ? *operands : *clause_.terms[term];
+    pg::Call([&] {
+        ResetExprContext(context_);
+        condition.Prepare(position, context_);
+    });
+    NullableDatum truth{};
+    // The copy of an error goes with the next row.
+    MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+    const std::exception_ptr failure = pg::TryInSubtransaction(
+        pg::OnSuccess::kCommit, [&] { truth = pg::Call([&] { return condition.Compute(context_); }); });
+    MemoryContextSwitchTo(caller);
+    if (failure == nullptr) {
+        return operands != nullptr ? Test(term, row) : !truth.isnull && DatumGetBool(truth.value);
+    }
+    try {
+        std::rethrow_exception(failure);
+    } catch (const pg::ServerError& error) {
+        if (!BlamesValues(error.data())) {
+            throw;
+        }
+    }
+    any_doubt_ = true;
+    return std::nullopt;
+}
+
+// Every guard holds in a match. So each tentative term is now tried as it was when the match was being made,
+// and this time its error is raised.
+void ClauseRun::SettleDoubts() {
+    for (const CompiledClause::Tentative& tentative : clause_.tentative_terms) {
+        VariableSet missing = tentative.awaited;
+        for (int64_t index = 0; index < match_.size(); ++index) {
+            budget_.Spend();
+            const Match::Entry entry = match_[index];
+            const bool due = tentative.awaited.none()
+                                 ? entry.variable == tentative.owner
+                                 : missing[entry.variable] && missing.reset(entry.variable).none();
+            if (due && tentative.operands != nullptr) {
+                Holds(*tentative.operands, At(entry.row, index + 1));
+            }
+            if (due && !Holds(*clause_.terms[tentative.term], At(entry.row, index + 1))) {
+                throw Error(sqlstate::kDataException,
+                            "condition raised an error on some tries but not on others")
+                    .Hint("Avoid volatile functions in DEFINE.");
+            }
+        }
+    }
 }
 
 std::optional<uint32_t> ClauseRun::HashRow(EqualityId equality, Row row) {

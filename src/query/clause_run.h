@@ -38,6 +38,7 @@ public:
 
 private:
     bool Test(TermId term, Row row) override;
+    std::optional<bool> Attempt(TermId term, Row row) override;
     std::optional<uint32_t> HashRow(EqualityId equality, Row row) override;
     std::optional<uint32_t> HashHistory(EqualityId equality) override;
     bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) override;
@@ -47,6 +48,8 @@ private:
     }
     std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
                                  const Position& position);
+    bool Holds(const Expression& condition, const Position& position);
+    void SettleDoubts();
     void PutOut(Row row, int64_t running, bool matched, Datum* values, bool* nulls);
 
     const CompiledClause& clause_;
@@ -63,6 +66,7 @@ private:
     std::unique_ptr<Matcher> matcher_;
     const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
     const Neighbours* neighbours_ = nullptr;
+    bool any_doubt_ = false;  // Attempt() has held back an error
     bool in_partition_ = false;
     int64_t rows_to_put_out_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH
 };

@@ -49,7 +49,23 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
                        : !involved;
     };
     return references.labels.empty() && references.aggregates.empty() && !references.is_volatile &&
-           !references.match_number && !references.rows.empty() && std::ranges::all_of(references.rows, fits);
+           !references.match_number && !references.row_number && !references.rows.empty() &&
+           std::ranges::all_of(references.rows, fits);
+}
+
+// Of [NOT] x IN (subquery) and the like: the comparison that it makes for each row, on a row of nulls. It
+// computes x and runs no plan, whose scans would belong to the subtransaction that started them. A subquery
+// elsewhere in a term leaves nothing that is sure to be computed.
+Expr* ComparisonWithNulls(const Expr* term) {
+    const auto* subquery = As<SubPlan>(is_notclause(term) ? get_notclausearg(term) : term);
+    bool usable = IsA(subquery, SubPlan) && subquery->testexpr != nullptr;
+    auto* comparison = pg::Rebuild(usable ? subquery->testexpr : nullptr, [&](Node* node) -> Const* {
+        usable &= !IsA(node, SubPlan);
+        const bool of_row = IsA(node, Param) && As<Param>(node)->paramkind == PARAM_EXEC &&
+                            list_member_int(subquery->paramIds, As<Param>(node)->paramid);
+        return of_row ? makeNullConst(exprType(node), exprTypmod(node), exprCollation(node)) : nullptr;
+    });
+    return As<Expr>(usable ? comparison : makeBoolConst(true, false));
 }
 
 }  // namespace
@@ -57,13 +73,7 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
 CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent)
     : compiler(parent, analysis.pattern(), analysis.plan.conditions),
       plan_(analysis.plan),
-      followers_(analysis.pattern().variables.size()) {
-    const Program& program = plan_.program;
-    for (size_t pc = 0; pc < program.code.size(); ++pc) {
-        if (program.code[pc].op == Instruction::Op::kRows) {
-            followers_[program.code[pc].variable] |= program.may_take[pc];
-        }
-    }
+      followers_(analysis.followers) {
     for (const Term& term : analysis.terms) {
         if (!term.masked) {
             AddTerm(term);
@@ -118,9 +128,18 @@ void CompiledClause::AddTerm(const Term& term) {
     const auto id = static_cast<TermId>(terms.size());
     const size_t first_aggregate = compiler.aggregates().size();
     terms.push_back(&compiler.Compile(term.expression, term.viewpoint));
+    if (term.tentative) {
+        const Expression* operands = nullptr;
+        if (term.references.has_subplan) {
+            const Expr* comparison = pg::Call([&] { return ComparisonWithNulls(term.expression); });
+            operands = &compiler.Compile(comparison, term.viewpoint);
+        }
+        tentative_terms.push_back(
+            {id, operands, owner, term.viewpoint.deferred ? term.awaited : VariableSet()});
+    }
     if (!term.viewpoint.deferred) {
         conditions.checks[owner].push_back(
-            {id, !term.references.IgnoreHistory(), {}, AddEqualities(term, owner)});
+            {id, !term.references.IgnoreHistory(), {}, AddEqualities(term, owner), term.tentative});
         AddReads(term, VariableSet().set(owner), plan_.pattern.variables[owner].negated, first_aggregate);
         return;
     }
@@ -132,7 +151,7 @@ void CompiledClause::AddTerm(const Term& term) {
     FinalCheck at_end{id, sets[owner], {}};
     VariableSet readers;
     for (const VariableId variable : Members(term.awaited)) {
-        Check check{id, true};
+        Check check{.term = id, .on_history = true, .tentative = term.tentative};
         bool can_be_last = true;
         for (const VariableId other : Members(VariableSet(term.awaited).reset(variable))) {
             check.awaits.push_back(sets[other]);
@@ -191,7 +210,7 @@ void CompiledClause::AddReads(const Term& term, const VariableSet& readers, bool
     if (term.references.match_number) {
         add(Kind::kMatchNumber);
     }
-    if (term.references.is_volatile) {
+    if (term.references.is_volatile || term.references.row_number) {
         add(Kind::kEverything);
     }
 }

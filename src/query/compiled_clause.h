@@ -26,12 +26,22 @@ public:
         Oid collation;
     };
 
+    // A term that is tried with Evaluator::Attempt().
+    struct Tentative {
+        TermId term;
+        // What is tried in a subtransaction, if not the term: for x IN (subquery), all but the subquery.
+        const Expression* operands;
+        VariableId owner;
+        VariableSet awaited;  // none if it is checked at each row of its owner
+    };
+
     // Fills in the analysis's conditions.
     CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent);
 
     ExpressionCompiler compiler;
     std::vector<const Expression*> terms;  // by TermId
     std::vector<Equality> equalities;      // by EqualityId
+    std::vector<Tentative> tentative_terms;
     std::vector<Output> outputs;
     std::vector<int> time_columns;  // by window, in the row store
     int lineage_column = -1;
@@ -46,7 +56,7 @@ private:
                                           VariableId variable);
 
     MatchPlan& plan_;
-    std::vector<VariableSet> followers_;  // by variable: those that can come after it
+    const std::vector<VariableSet>& followers_;
 };
 
 }  // namespace acer

@@ -7,6 +7,7 @@
 extern "C" {
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "executor/nodeSubplan.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 }
@@ -59,6 +60,11 @@ void Expression::FetchInputs(const Position& position) const {
                 value = {index < 0 ? 0 : labels_[match[index].variable], index < 0};
                 break;
             }
+            case Input::Kind::kRowNumber: {
+                const int64_t index = match.Find(found_[input.row]);
+                value = {Int64GetDatum(index + 1), index < 0};
+                break;
+            }
             case Input::Kind::kAggregate:
                 value = input.aggregate->Value(position, input.final ? match.size() : position.running);
                 break;
@@ -83,6 +89,19 @@ std::optional<bool> Expression::TestNatively(const Position& position) const {
 NullableDatum Expression::Evaluate(const Position& position, ExprContext* context) const {
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     FetchInputs(position);
+    MemoryContextSwitchTo(caller);
+    return Compute(context);
+}
+
+void Expression::Prepare(const Position& position, ExprContext* context) const {
+    ExecSetParamPlanMulti(subquery_results_, context);
+    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+    FetchInputs(position);
+    MemoryContextSwitchTo(caller);
+}
+
+NullableDatum Expression::Compute(ExprContext* context) const {
+    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     NullableDatum result{};
     if (state_ == nullptr) {
         result = values_[0];
@@ -128,9 +147,14 @@ public:
                 return AddInput(
                     {.kind = Kind::kColumn, .row = row, .column = compiler_.Store(As<Expr>(node))}, node);
             }
-            return MarkerOf(node) == Marker::kClassifier
-                       ? AddInput({.kind = Kind::kClassifier, .row = row}, node)
-                       : OnAnyRow(node);
+            switch (MarkerOf(node)) {
+                case Marker::kClassifier:
+                    return AddInput({.kind = Kind::kClassifier, .row = row}, node);
+                case Marker::kRowNumber:
+                    return AddInput({.kind = Kind::kRowNumber, .row = row}, node);
+                default:
+                    return OnAnyRow(node);
+            }
         });
         if (!may_be_missing || IsA(pg::WithoutRelabel(value), Var) || (current && locator.shift == 0)) {
             return value;
@@ -173,6 +197,9 @@ private:
     Expr* OnAnyRow(Node* node) {
         if (MarkerOf(node) == Marker::kMatchNumber) {
             return AddInput({.kind = Kind::kMatchNumber}, node);
+        }
+        if (const auto* parameter = As<Param>(node); IsA(node, Param) && parameter->paramkind == PARAM_EXEC) {
+            expression_.subquery_results_ = bms_add_member(expression_.subquery_results_, parameter->paramid);
         }
         if (IsA(node, Var) || IsA(node, Aggref) || IsA(node, GroupingFunc)) {
             RaiseMalformed();

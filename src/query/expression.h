@@ -37,6 +37,10 @@ struct Position {
 class Expression {
 public:
     NullableDatum Evaluate(const Position& position, ExprContext* context) const;
+    // Evaluate() in two steps. The first does all that can read a file or start a plan, so that the second
+    // can run in a subtransaction, unless the expression has a subplan.
+    void Prepare(const Position& position, ExprContext* context) const;
+    NullableDatum Compute(ExprContext* context) const;
     // The truth of a condition, where that can be had without a call to the server.
     std::optional<bool> TestNatively(const Position& position) const;
 
@@ -52,7 +56,7 @@ private:
         bool operator==(const RowAddress&) const = default;
     };
     struct Input {
-        enum class Kind : uint8_t { kColumn, kExists, kClassifier, kAggregate, kMatchNumber };
+        enum class Kind : uint8_t { kColumn, kExists, kClassifier, kRowNumber, kAggregate, kMatchNumber };
         Kind kind = Kind::kColumn;
         int row = 0;  // by addresses_
         int column = 0;
@@ -70,7 +74,8 @@ private:
     mutable std::vector<NullableDatum> values_;
     const Datum* labels_ = nullptr;
     TupleTableSlot* slot_ = nullptr;
-    ExprState* state_ = nullptr;  // null if the expression is its first input
+    ExprState* state_ = nullptr;             // null if the expression is its first input
+    Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
     NativeTest native_;
 };
 

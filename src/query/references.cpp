@@ -49,6 +49,7 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
         pg::Walk(expression, [&](Node* node) {
             const Marker marker = MarkerOf(node);
             references.match_number |= marker == Marker::kMatchNumber;
+            references.row_number |= marker == Marker::kRowNumber;
             references.has_subplan |=
                 IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, SubLink);
             if (marker == Marker::kPick) {
@@ -68,7 +69,7 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
 }
 
 bool References::IgnoreHistory() const {
-    return labels.empty() && aggregates.empty() && !match_number && !is_volatile &&
+    return labels.empty() && aggregates.empty() && !match_number && !row_number && !is_volatile &&
            std::ranges::all_of(rows,
                                [](const Locator& row) { return row.anchor == Locator::Anchor::kCurrent; });
 }

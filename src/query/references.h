@@ -46,6 +46,7 @@ struct References {
     std::vector<Locator> labels;  // those of `rows` whose CLASSIFIER() is read
     std::vector<VariableSet> aggregates;
     bool match_number = false;
+    bool row_number = false;
     bool is_volatile = false;
     bool has_subplan = false;
 };

@@ -43,7 +43,8 @@ public:
             // EXPLAIN shows what is listed here, so a plan that will not run is left out.
             node->custom_ps =
                 layout_.index().chosen() ? list_copy_tail(plans, 1) : list_make1(linitial(plans));
-            split_column_ = planned_.workers > 0 ? FindSplitColumn() : nullptr;
+            split_column_ =
+                planned_.workers > 0 && !analysis_.HasTentativeTerms() ? FindSplitColumn() : nullptr;
         });
     }
 
