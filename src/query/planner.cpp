@@ -204,6 +204,10 @@ List* ColumnsOf(const void* tree) {
 }
 
 List* OutputCalls(const PlannerInfo* root) {
+    // The server would take the outputs apart, to compute these in a later node.
+    if (root->parse->hasTargetSRFs || root->parse->hasWindowFuncs) {
+        RaiseMalformed();
+    }
     List* calls = NIL;
     pg::Walk(root->processed_tlist, [&](Node* node) {
         if (MarkerOf(node) == Marker::kOutput) {
