@@ -55,6 +55,9 @@ CREATE OPERATOR // (FUNCTION = int4div, LEFTARG = int, RIGHTARG = int);
 SELECT spans('A B+ C', 'AND id // 2 = 2');
 DROP OPERATOR // (int, int);
 
+-- A colour code.
+SELECT spans(E'A \x1B[1m B C');
+
 -- Trailing commas.
 SELECT split_part(outcome(clause), E'\n', 1) FROM (VALUES
     ('PARTITION BY k, ORDER BY id PATTERN (A)'), ('ORDER BY id, MEASURES id AS n PATTERN (A)'),

@@ -243,6 +243,11 @@ private:
             SkipWord();
             return Token::Kind::kWord;
         }
+        if (c < ' ' || c == '\x7F') {
+            throw Error(sqlstate::kSyntaxError, "text has the control character " + Character{c}.Name())
+                .At(static_cast<int>(at_))
+                .Hint("Remove it. A terminal's colour codes begin with one.");
+        }
         RefuseForeign("//", slashes_are_operator_, "// does not begin a comment in SQL",
                       "Begin a comment with --, or put it between /* and */.");
         RefuseForeign("`", backtick_is_operator_, "backticks do not quote a name in PostgreSQL",

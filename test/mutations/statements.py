@@ -3,8 +3,10 @@ import re
 
 SETUP = [
     "CREATE TYPE pair AS (n int, s text)",
-    "CREATE TABLE t (id int, k text, ts timestamp, x int, f float8, d numeric, tags text[], doc jsonb, p pair)",
-    """INSERT INTO t SELECT i, (ARRAY['a', 'b', 'c', NULL])[1 + i % 4], '2025-01-01'::timestamp + i * interval '1 min',
+    """CREATE TABLE t (id int, k text, ts timestamp, x int, f float8, d numeric, tags text[], doc jsonb,
+                       p pair)""",
+    """INSERT INTO t
+       SELECT i, (ARRAY['a', 'b', 'c', NULL])[1 + i % 4], '2025-01-01'::timestamp + i * interval '1 min',
            nullif(i % 5, 4), i / 3.0, i % 3, ARRAY['x' || i], jsonb_build_object('i', i), (i, 's')::pair
        FROM generate_series(1, 9) AS i""",
     "CREATE TABLE indexed AS TABLE t",
@@ -30,30 +32,34 @@ CLAUSES = [
        AFTER MATCH SKIP TO LAST B PATTERN (A Z*? B)
        DEFINE A AS x IN (SELECT x FROM t), B AS B.ts - A.ts < INTERVAL '4 min' AND B.d = A.d""",
     """ORDER BY ts MEASURES A.x AS a, B.x AS b PATTERN (A Z* B)
-       DEFINE A AS k = 'a' AND f < (SELECT max(f) FROM t), B AS k = 'b' AND B.ts <= A.ts + INTERVAL '3 min'""",
+       DEFINE A AS k = 'a' AND f < (SELECT max(f) FROM t),
+              B AS k = 'b' AND B.ts <= A.ts + INTERVAL '3 min'""",
 ]
 
 STATEMENTS = [
     "SELECT * FROM t MATCH_RECOGNIZE ({})",
     "SELECT * FROM indexed MATCH_RECOGNIZE ({}) AS m LIMIT 20",
-    "WITH w AS (SELECT * FROM indexed WHERE x <> 3) SELECT m.* FROM w s MATCH_RECOGNIZE ({}) m JOIN t ON true",
+    """WITH w AS (SELECT * FROM indexed WHERE x <> 3)
+       SELECT m.* FROM w s MATCH_RECOGNIZE ({}) m JOIN t ON true""",
     "SELECT (SELECT count(*) FROM (SELECT * FROM t WHERE id > o.id) MATCH_RECOGNIZE ({})) FROM t AS o",
 ]
 
 SPECIAL = """PREV NEXT FIRST LAST LAG LEAD FIRST_VALUE LAST_VALUE CLASSIFIER MATCH_NUMBER MATCH_ROW_NUMBER
              MATCH_SEQUENCE_NUMBER MATCH_ROWTIME count sum""".split()
-INTERNAL = """acer._pick acer._over acer._output acer._navigate acer._classifier acer._match_number acer._row_number
-              acer._define acer._within acer._order_by acer._partition_by acer._position acer._lineage
-              acer._time_zone acer._recognize""".split()
-OPERANDS = ["x", "A.x", "B.k", "A.*", "t.*", "t", "ctid", "tableoid", "o.x", "NULL", "'a'", "''", "0", "2", "-1", "1.5",
-            "9223372036854775807", "$1", "true", "ROW()", "ROW(x, k)", "ARRAY[x]", "(SELECT 1)", "random()", "p", "doc",
-            "count(*)", "generate_series(1, 2)", "GROUPING(x)", "k COLLATE \"C\"", "NULL::void", "'prev'", "'first'",
-            "'{A}'", "ARRAY[true]", "CASE x WHEN 1 THEN f END", "x::text::int"]
-WORDS = ["RUNNING", "FINAL", "NOT", "AND", "OR", "THEN", "AS", "DISTINCT", "OVER", "GROUP", "WHERE", "UNION", "LATERAL",
-         "PATTERN", "DEFINE", "MEASURES", "WITHIN", "PREFER LONGEST", "MATCH_RECOGNIZE", "FOR UPDATE", "$", "$$", "|",
-         ",", ";", "*", "+", "?", "{2}", "()", ".", "::int", "'", '"', "`", "//", "--", "/*", "\u00a0", "\u3000",
-         "\u200d", "\u2192", "\u201c", "\uff0b", "\u00e9"]
-PARAMETERS = "value distance kind variable anchor skip shift result final key term named parts pattern rows".split()
+INTERNAL = """acer._pick acer._over acer._output acer._navigate acer._classifier acer._match_number
+              acer._row_number acer._define acer._within acer._order_by acer._partition_by acer._position
+              acer._lineage acer._time_zone acer._recognize""".split()
+OPERANDS = ["x", "A.x", "B.k", "A.*", "t.*", "t", "ctid", "tableoid", "o.x", "NULL", "'a'", "''", "0", "2",
+            "-1", "1.5", "9223372036854775807", "$1", "true", "ROW()", "ROW(x, k)", "ARRAY[x]", "(SELECT 1)",
+            "random()", "p", "doc", "count(*)", "generate_series(1, 2)", "GROUPING(x)", 'k COLLATE "C"',
+            "NULL::void", "'prev'", "'first'", "'{A}'", "ARRAY[true]", "CASE x WHEN 1 THEN f END",
+            "x::text::int"]
+WORDS = ["RUNNING", "FINAL", "NOT", "AND", "OR", "THEN", "AS", "DISTINCT", "OVER", "GROUP", "WHERE", "UNION",
+         "LATERAL", "PATTERN", "DEFINE", "MEASURES", "WITHIN", "PREFER LONGEST", "MATCH_RECOGNIZE",
+         "FOR UPDATE", "$", "$$", "|", ",", ";", "*", "+", "?", "{2}", "()", ".", "::int", "'", '"', "`",
+         "//", "--", "/*", "\u00a0", "\u3000", "\u200d", "\u2192", "\u201c", "\uff0b", "\u00e9"]
+PARAMETERS = """value distance kind variable anchor skip shift result final key term named parts pattern
+                rows""".split()
 TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[\w$]+(?:\.[\w$*]+)*|::|[<>=]+|->>|\S""")
 
 
@@ -80,8 +86,9 @@ class Mutator:
     def mutate(self, text):
         tokens = tokens_of(text)
         for _ in range(self.rng.choice([1, 1, 1, 2, 3])):
-            self.rng.choice([self.decorate, self.decorate, self.rename, self.replace_operand, self.replace_operand,
-                             self.replace_call, self.wrap, self.insert, self.delete, self.move])(tokens)
+            change = self.rng.choice([self.decorate, self.replace_operand] * 2 + [
+                self.rename, self.replace_call, self.wrap, self.insert, self.delete, self.move])
+            change(tokens)
         return " ".join(tokens)
 
     def expression(self, depth=2):
@@ -103,14 +110,16 @@ class Mutator:
 
     def decorate(self, tokens):
         name, close = self.some_call(tokens)
-        argument = self.rng.choice([name + 2] + [place + 1 for place in range(name, close) if tokens[place] == ","])
+        starts = [name + 2] + [place + 1 for place in range(name, close) if tokens[place] == ","]
+        argument = self.rng.choice(starts)
         operand, parameter = self.expression(1), self.rng.choice(PARAMETERS)
         place, text = self.rng.choice([
-            (argument, f"{parameter} =>"), (argument, f"{parameter} :="), (close, f", {parameter} => {operand}"),
-            (argument, "VARIADIC"), (close, f", VARIADIC ARRAY[{operand}]"), (name + 2, "DISTINCT"), (name + 2, "ALL"),
-            (name + 2, "*"), (close, f"ORDER BY {operand}"), (close, "IGNORE NULLS"), (close, f", {operand}"),
-            (close + 1, f"FILTER (WHERE {operand} IS NULL)"), (close + 1, f"WITHIN GROUP (ORDER BY {operand})"),
-            (close + 1, "OVER ()"), (close + 1, f"OVER (ORDER BY {operand})"), (close + 1, "OVER w"),
+            (argument, f"{parameter} =>"), (argument, f"{parameter} :="), (argument, "VARIADIC"),
+            (name + 2, "DISTINCT"), (name + 2, "ALL"), (name + 2, "*"),
+            (close, f", {parameter} => {operand}"), (close, f", VARIADIC ARRAY[{operand}]"),
+            (close, f"ORDER BY {operand}"), (close, "IGNORE NULLS"), (close, f", {operand}"),
+            (close + 1, f"FILTER (WHERE {operand} IS NULL)"), (close + 1, "OVER ()"), (close + 1, "OVER w"),
+            (close + 1, f"WITHIN GROUP (ORDER BY {operand})"), (close + 1, f"OVER (ORDER BY {operand})"),
             (name, "acer ."), (name, "pg_catalog ."), (name, "FINAL"), (name, "RUNNING")])
         tokens[place:place] = [text]
 
