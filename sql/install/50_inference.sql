@@ -18,14 +18,15 @@ CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot') RETURNS 
 COMMENT ON FUNCTION network(regclass, text) IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
 
 -- What a rule's query calls while it runs; see src/rules/ground_query.h. Nothing stores these calls.
--- Their cost puts them after a scan's own conditions.
+-- Their cost puts them after a scan's own conditions. Those that trust their arguments begin with a handle, which
+-- SQL cannot forge; see src/rules/runner.h.
 
-CREATE FUNCTION _event(events internal, child oid, place tid) RETURNS integer
+CREATE FUNCTION _event(events integer, child oid, place tid) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_event' LANGUAGE c STABLE STRICT COST 10;
-CREATE FUNCTION _view_event(events internal, child oid, place tid, event record) RETURNS integer
+CREATE FUNCTION _view_event(events integer, child oid, place tid, event record) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_view_event' LANGUAGE c STABLE STRICT COST 10;
-CREATE FUNCTION _present(world internal, turn boolean, lineage integer) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE STRICT COST 100;
+CREATE FUNCTION _present(world integer, turn boolean, VARIADIC lineage_and_key "any") RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE COST 100;
 CREATE FUNCTION _all(lineages integer[]) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_all' LANGUAGE c STABLE STRICT COST 10;
 CREATE FUNCTION _any(lineages integer[]) RETURNS integer
@@ -33,15 +34,21 @@ CREATE FUNCTION _any(lineages integer[]) RETURNS integer
 CREATE FUNCTION _truths(if_decided boolean, decided integer, unknown integer)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_truths' LANGUAGE c STABLE STRICT ROWS 2;
-CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[])
+CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[],
+                          part record)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_compared' LANGUAGE c STABLE ROWS 2;
 CREATE FUNCTION _collect_step(internal, anynonarray) RETURNS internal
     AS 'MODULE_PATHNAME', 'acer_collect_step' LANGUAGE c STABLE;
 CREATE AGGREGATE _collect(anynonarray) (
     SFUNC = _collect_step, STYPE = internal, SSPACE = 8192, FINALFUNC = pg_catalog.array_agg_finalfn, FINALFUNC_EXTRA);
-CREATE FUNCTION _outcomes(aggregates internal, inputs "any") RETURNS SETOF record
+CREATE FUNCTION _outcomes(aggregates integer, inputs "any", part record) RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'acer_outcomes' LANGUAGE c STABLE ROWS 5;
+CREATE FUNCTION _alike_step(spelling bigint, key "any") RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_alike_step' LANGUAGE c STABLE STRICT;
+CREATE AGGREGATE _alike("any") (SFUNC = _alike_step, STYPE = bigint, INITCOND = '0');
+CREATE FUNCTION _spellings(handle integer, inputs "any") RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_spellings' LANGUAGE c STABLE ROWS 1;
 
 COMMENT ON FUNCTION _event IS 'internal to acer';
 COMMENT ON FUNCTION _view_event IS 'internal to acer';
@@ -53,3 +60,6 @@ COMMENT ON FUNCTION _compared IS 'internal to acer';
 COMMENT ON FUNCTION _collect_step IS 'internal to acer';
 COMMENT ON AGGREGATE _collect(anynonarray) IS 'internal to acer';
 COMMENT ON FUNCTION _outcomes IS 'internal to acer';
+COMMENT ON FUNCTION _alike_step IS 'internal to acer';
+COMMENT ON AGGREGATE _alike("any") IS 'internal to acer';
+COMMENT ON FUNCTION _spellings IS 'internal to acer';

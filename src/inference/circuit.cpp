@@ -96,7 +96,7 @@ Literal Circuit::AddAlternative(ChoiceId choice, double probability, uint64_t ke
     if (probability <= 0 || probability >= 1) {
         return probability <= 0 ? kNever : kAlways;
     }
-    key = UnusedKey(MixKey(MixKey(event.key, key), std::bit_cast<uint64_t>(probability)));
+    key = UnusedKey(MixKey(key, std::bit_cast<uint64_t>(probability)));
     const Literal literal = Add(Node{key, probability, choice, event.last, Kind::kAlternative}, {});
     event.last = NodeOf(literal);
     ++event.nodes;
@@ -121,6 +121,15 @@ Literal Circuit::Rekey(Literal literal, uint64_t key) {
         return kind(node) == Kind::kAnd && std::ranges::equal(operands(node), std::span(&literal, 1));
     });
     return known != 0 ? 2 * known : Add(Node{key, 0, 0, 0, Kind::kAnd}, {&literal, 1});
+}
+
+// The last first, so that no node is left beyond a free slot.
+void Circuit::DiscardGatesFrom(uint32_t first) {
+    for (; size() > first; nodes_.pop_back()) {
+        host::PollInterrupts();
+        Probe(nodes_.back().key, [&](uint32_t node) { return node == size() - 1; }) = 0;
+        operands_.resize(nodes_.back().first);
+    }
 }
 
 Literal Circuit::If(Literal condition, Literal then, Literal otherwise) {

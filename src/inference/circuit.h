@@ -1,7 +1,7 @@
 // Grounded rules: for each possible event, the condition on independent draws under which it occurs.
 // Read as a Bayesian network, the draws are its roots and the gates its deterministic nodes.
 //
-// Nodes are only ever added, each after its operands. Their numbers follow the order in which a plan
+// Each node is added after its operands. Their numbers follow the order in which a plan
 // happened to meet them; their keys depend on the data alone.
 #pragma once
 
@@ -67,12 +67,16 @@ public:
 
     // Holds with `probability` in the worlds where `condition` does. Equal calls give independent draws.
     Literal AddChance(Literal condition, double probability, uint64_t key);
+    // The key orders choices among each other. Draws go by the keys of the alternatives alone.
     ChoiceId AddChoice(uint64_t key, double rounding);
     Literal AddAlternative(ChoiceId choice, double probability, uint64_t key);
     // Bit w of `worlds` says whether it holds in world w. It holds in no later one.
     Literal AddRecorded(std::span<const uint64_t> worlds, uint64_t key);
     // The same condition under another key, for one whose gates depend on the plan.
     Literal Rekey(Literal literal, uint64_t key);
+
+    // Removes the nodes from this number on, which must all be gates, and which nobody may still refer to.
+    void DiscardGatesFrom(uint32_t first);
 
     Literal And(std::span<const Literal> operands) { return Gate(operands, 0); }
     Literal Or(std::span<const Literal> operands) { return Not(Gate(operands, 1)); }

@@ -1,10 +1,11 @@
-// Exact inference on a circuit that has no recorded node. The work passes through these files:
+// Exact inference on events that rest on no recorded node. The work passes through these files:
 //
 //   component   the events' ancestors, in independent pieces
 //   variables   their draws and choices as binary variables
 //   orders      ways to line the variables up; layout: what follows from one
 //   compiler    tries them, each on a leash; builder: one try, gate by gate, in a diagram
 //   formula     the numeric pass over what was built
+//   solver      all of that for one component; cheap_events: for those of its events that allow it
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,16 @@ struct TooDense {
 // The probability of each event: exactly 0 only if it is impossible, or too small for a double.
 std::variant<Vector<double>, TooDense> InferExactly(const Circuit& circuit, std::span<const Literal> events,
                                                     const ExactBudget& budget);
+
+inline constexpr double kUnsolved = -1;
+
+// Sets the probability of each event whose own ancestors are within the budget, whatever the other events
+// are, and leaves the rest kUnsolved. It tries none that rests on a recorded node or on one of `dense`.
+void InferWhereCheap(const Circuit& circuit, std::span<const Literal> events, std::span<const uint32_t> dense,
+                     const ExactBudget& budget, std::span<double> probabilities);
+
+// Whether one of the nodes is among the events' ancestors.
+bool RestsOnAny(const Circuit& circuit, std::span<const Literal> events, std::span<const uint32_t> nodes);
 
 struct ImpossibleEvidence {};
 

@@ -107,7 +107,8 @@ Literal ByAdder(Circuit& circuit, std::span<const Term> terms, Weight total, Wei
 }
 
 // Of terms whose weights are positive.
-Literal Reaches(Grounding& grounding, Vector<Term>& terms, Weight bound) {
+Literal Reaches(GroundingPart& part, Vector<Term>& terms, Weight bound) {
+    Grounding& grounding = part.grounding();
     Circuit& circuit = grounding.circuit;
     Weight total = 0;
     int64_t bits = 0;
@@ -128,16 +129,19 @@ Literal Reaches(Grounding& grounding, Vector<Term>& terms, Weight bound) {
             return std::pair(grounding.PlaceInChain(term.literal), term.weight);
         });
         const int64_t free = kSumsPerBit * bits;
-        if (const auto sums = SumsToReach(terms, total, bound, free + grounding.StepsForExactness())) {
+        if (const auto sums = SumsToReach(terms, total, bound, free + part.StepsForExactness())) {
             int64_t steps = 0;
             for (const Vector<Amount>& some : *sums) {
                 steps += std::ssize(some);
             }
-            grounding.Spend(std::max<int64_t>(0, steps - free - 1));
+            part.Spend(std::max<int64_t>(0, steps - free - 1));
             enough_alone.push_back(ByChain(circuit, terms, *sums));
         } else {
-            grounding.suits_only_sampling = true;
+            const uint32_t first_new = circuit.size();
             enough_alone.push_back(ByAdder(circuit, terms, total, bound));
+            if (NodeOf(enough_alone.back()) >= first_new) {
+                grounding.dense.push_back(NodeOf(enough_alone.back()));
+            }
         }
     }
     return circuit.Or(enough_alone);
@@ -145,13 +149,14 @@ Literal Reaches(Grounding& grounding, Vector<Term>& terms, Weight bound) {
 
 }  // namespace
 
-Literal AtLeast(Grounding& grounding, std::span<const Weighted> terms, Weight bound) {
+Literal AtLeast(GroundingPart& part, std::span<const Weighted> terms, Weight bound) {
+    Circuit& circuit = part.grounding().circuit;
     uint64_t key = KeyOf(0, bound);
     Vector<Term> positive;
     for (const Weighted& term : terms) {
         Literal literal = term.literal;
         Weight weight = term.weight;
-        key += KeyOf(grounding.circuit.KeyOf(literal), weight);
+        key += KeyOf(circuit.KeyOf(literal), weight);
         // To lose a weight where it holds is to lose it always, and gain it where it does not.
         if (weight < 0) {
             literal = Not(literal);
@@ -163,10 +168,10 @@ Literal AtLeast(Grounding& grounding, std::span<const Weighted> terms, Weight bo
             positive.push_back({literal, {weight}});
         }
     }
-    if (bound <= 0 || !grounding.Spend(0)) {
+    if (bound <= 0 || !part.Spend(0)) {
         return bound <= 0 ? kAlways : kNever;
     }
-    return grounding.circuit.Rekey(Reaches(grounding, positive, bound), key);
+    return circuit.Rekey(Reaches(part, positive, bound), key);
 }
 
 }  // namespace acer

@@ -17,8 +17,8 @@ struct [[gnu::packed]] Weighted {
     Weight weight;
 };
 
-// A chain of partial sums, which suits exact inference, where the grounding can afford that; else a binary
+// A chain of partial sums, which suits exact inference, where the part can afford that; else a binary
 // adder, which is small whatever the weights. The result has the same key either way.
-Literal AtLeast(Grounding& grounding, std::span<const Weighted> terms, Weight bound);
+Literal AtLeast(GroundingPart& part, std::span<const Weighted> terms, Weight bound);
 
 }  // namespace acer

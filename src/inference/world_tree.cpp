@@ -38,8 +38,8 @@ int DrawsBehind(const Circuit& circuit, std::span<const Literal> literals) {
 
 bool WorldTree::Holds(Literal literal) {
     const uint32_t node = NodeOf(literal);
-    values_.resize(std::max<size_t>(values_.size(), node + 1), Value::kOpen);
-    if (values_[node] == Value::kOpen) {
+    const auto [value, is_open] = values_.try_emplace(node);
+    if (is_open) {
         const Literal affirmed = 2 * node;
         const bool tangled = !circuit_.operands(node).empty() || (!path_.empty() && path_.back().tangled);
         const bool can_hold = !overflowed() && IsPossible(affirmed, tangled);
@@ -47,9 +47,9 @@ bool WorldTree::Holds(Literal literal) {
         worlds_left_ -= branches ? 1 : 0;
         path_.push_back(
             {can_hold ? affirmed : Not(affirmed), branches ? Stage::kFirst : Stage::kForced, tangled, {}});
-        Set(path_.back().holds);
+        value->second = can_hold;
     }
-    return (values_[node] == Value::kTrue) != IsNegated(literal);
+    return value->second != IsNegated(literal);
 }
 
 // A run in a world that cannot be might raise an error that no real one does.
@@ -68,10 +68,6 @@ bool WorldTree::IsPossible(Literal literal, bool tangled) {
     return all != kNever && (!tangled || MayHold(circuit_, all));
 }
 
-void WorldTree::Set(Literal holds) {
-    values_[NodeOf(holds)] = IsNegated(holds) ? Value::kFalse : Value::kTrue;
-}
-
 bool WorldTree::Record(std::span<const size_t> given) {
     if (overflowed()) {
         return false;
@@ -84,13 +80,13 @@ bool WorldTree::Record(std::span<const size_t> given) {
         Decision& decision = path_.back();
         if (decision.stage == Stage::kFirst) {
             decision = {Not(decision.holds), Stage::kSecond, decision.tangled, std::move(results_)};
-            Set(decision.holds);
+            values_[NodeOf(decision.holds)] = !IsNegated(decision.holds);
             return true;
         }
         if (decision.stage == Stage::kSecond) {
             results_ = Join(decision.holds, results_, decision.first);
         }
-        values_[NodeOf(decision.holds)] = Value::kOpen;
+        values_.erase(NodeOf(decision.holds));
     }
     return false;
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <unordered_map>
 #include <utility>
 
 #include "inference/circuit.h"
@@ -29,7 +30,6 @@ public:
     const Results& results() const { return results_; }
 
 private:
-    enum class Value : uint8_t { kOpen, kFalse, kTrue };
     enum class Stage : uint8_t { kForced, kFirst, kSecond };
     struct Decision {
         Literal holds;
@@ -39,12 +39,14 @@ private:
     };
 
     bool IsPossible(Literal literal, bool tangled);
-    void Set(Literal holds);
     Results Join(Literal condition, const Results& then, const Results& otherwise);
 
     Circuit& circuit_;
     int64_t worlds_left_;
-    Vector<Value> values_;  // by node
+    // Of the nodes on the path. A rule has a tree for each of its keys, so none may grow with the circuit.
+    std::unordered_map<uint32_t, bool, std::hash<uint32_t>, std::equal_to<>,
+                       HostAllocator<std::pair<const uint32_t, bool>>>
+        values_;
     Vector<Decision> path_;
     Results results_;
 };

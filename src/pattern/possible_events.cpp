@@ -26,7 +26,7 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
                    outcomes);
         }
     }
-    while (!branches_.empty() && grounding_.Spend()) {
+    while (!branches_.empty() && part_.Spend()) {
         Branch& branch = branches_.back();
         const Row row =
             branch.waiting == kNever ? kNoRow : finder_.Next(branch.node, branch.cursor, window_end_);
@@ -44,7 +44,7 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
         }
         Arrive(partials_.Add(branch.node, row, branch.cursor.variable, branch.target), taken, outcomes);
     }
-    if (pattern.resume != Resume::kEveryMatch && grounding_.Spend()) {
+    if (pattern.resume != Resume::kEveryMatch && part_.Spend()) {
         KeepWinners(outcomes);
     }
 }
@@ -88,7 +88,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
     for (int64_t index = 0; index <= match.size(); ++index) {
         for (const int pc : negations_) {
             std::optional<Literal> clear;
-            for (size_t i = readings.size(); i-- > 0 && grounding_.Spend();) {
+            for (size_t i = readings.size(); i-- > 0 && part_.Spend();) {
                 const auto [state, condition] = readings[i];
                 const StateId passed = negating_.PassNot(state, pc);
                 if (passed == state || !PassingMatters(negating_, negations_, state, match, index)) {
@@ -120,7 +120,7 @@ Literal PossibleEvents::GapIsClear(NodeId node, VariableId variable, int64_t ind
     Vector<Literal> forbidden;
     if (from < end) {
         RowFinder::Cursor cursor = finder_.Open(node, variable, from);
-        for (Row row = finder_.Next(node, cursor, end); row != kNoRow && grounding_.Spend();
+        for (Row row = finder_.Next(node, cursor, end); row != kNoRow && part_.Spend();
              row = finder_.Next(node, cursor, end)) {
             forbidden.push_back(condition_of_(row));
         }

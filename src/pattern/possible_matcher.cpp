@@ -33,16 +33,18 @@ PossibleMatcher::PossibleMatcher(const MatchContext& context, Grounding& groundi
       circuit_(grounding.circuit),
       condition_of_(std::move(condition_of)),
       partials_(context),
-      grounding_(grounding) {}
+      grounding_(grounding),
+      part_(grounding) {}
 
 void PossibleMatcher::StartPartition() {
     Matcher::StartPartition();
     jumps_.clear();
+    part_.Restart();
 }
 
 bool PossibleMatcher::FindAt(Row start) {
-    grounding_.AddRows();
-    if (!grounding_.Spend(std::ssize(jumps_))) {
+    part_.AddRows();
+    if (!part_.Spend(std::ssize(jumps_))) {
         return false;
     }
     outcomes_.clear();
@@ -74,7 +76,7 @@ Literal PossibleMatcher::SearchReaches(Row start) {
 }
 
 bool PossibleMatcher::FindAnother() {
-    while (next_outcome_ < outcomes_.size() && grounding_.Spend()) {
+    while (next_outcome_ < outcomes_.size() && part_.Spend()) {
         const Outcome& outcome = outcomes_[next_outcome_++];
         condition_ = circuit_.And(reached_, outcome.condition);
         if (condition_ == kNever) {

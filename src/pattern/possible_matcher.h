@@ -23,6 +23,8 @@ public:
     void StartPartition() override;
     // Of the match that was found last.
     Literal condition() const { return condition_; }
+    // Whether this partition had too many matches, of which the rest are missing.
+    bool gave_up() const { return part_.given_up(); }
 
 protected:
     struct Outcome {
@@ -43,6 +45,7 @@ protected:
     RowCondition condition_of_;
     PartialMatches partials_;
     Grounding& grounding_;
+    GroundingPart part_;
 
 private:
     // Under this condition AFTER MATCH SKIP jumps over the rows before `resume`.

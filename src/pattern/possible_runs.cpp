@@ -65,7 +65,7 @@ PossibleRuns::PossibleRuns(const MatchContext& context, Grounding& grounding,
     : PossibleMatcher(context, grounding, condition_of),
       program_(Compile(context.plan.pattern)),
       ahead_(Has(program_, Op::kAtEnd) ? 1 : 0),
-      rows_(grounding, RowsReadBeforeMatch(context.plan, program_)) {
+      rows_(part_, RowsReadBeforeMatch(context.plan, program_)) {
     for (const NeighbourRead& read : context.plan.neighbour_reads) {
         behind_ = std::max(behind_, -read.shift);
         ahead_ = std::max(ahead_, read.shift);
@@ -85,10 +85,10 @@ void PossibleRuns::Search(Row start, Vector<Outcome>& outcomes) {
     const Row end = ahead_ > 0 ? rows_.end() : std::min(rows_.end(), window_end_);
     Vector<Scenario> earlier;
     for (Row row = start + 1; row < end && !scenarios_.empty(); ++row) {
-        grounding_.NoteWidth(scenarios_.size());
+        part_.NoteWidth(scenarios_.size());
         earlier.clear();
         std::swap(earlier, scenarios_);
-        for (size_t i = 0; i < earlier.size() && grounding_.Spend(); ++i) {
+        for (size_t i = 0; i < earlier.size() && part_.Spend(); ++i) {
             Split(std::move(earlier[i]), row);
         }
     }
@@ -109,7 +109,7 @@ void PossibleRuns::Begin(Row start) {
     finished_.clear();
     futures_.Clear();
     for (const PresentRows::Tail& tail : rows_.TailsBefore(start)) {
-        if (rows_.Excludes(tail.rows, start) || !grounding_.Spend()) {
+        if (rows_.Excludes(tail.rows, start) || !part_.Spend()) {
             continue;
         }
         Scenario scenario{.rows = tail.rows};
@@ -196,7 +196,7 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
         bool waits = false;
     };
     Vector<Path> paths = {{.pc = pc, .taken = taken}};  // the most preferred is last
-    while (!paths.empty() && grounding_.Spend()) {
+    while (!paths.empty() && part_.Spend()) {
         const Path path = paths.back();
         paths.pop_back();
         const Instruction& instruction = program_.code[path.pc];

@@ -36,7 +36,7 @@ void PresentRows::Start(Partition& partition, const std::function<Literal(Row)>&
 }
 
 std::span<const PresentRows::Tail> PresentRows::TailsBefore(Row row) {
-    while (tail_length_ > 0 && tails_before_ < row && grounding_.Spend(std::ssize(tails_))) {
+    while (tail_length_ > 0 && tails_before_ < row && part_.Spend(std::ssize(tails_))) {
         ExtendTails(tails_before_++);
     }
     links_.resize(tail_links_);
@@ -49,7 +49,7 @@ void PresentRows::ExtendTails(Row row) {
     Vector<Vector<Literal>> ways;
     Vector<uint64_t> words;
     auto add = [&](List list, Literal way) {
-        if (grounding_.Sift(way) != kNever) {
+        if (part_.grounding().Sift(way) != kNever) {
             words.clear();
             Describe(list, tail_length_, words);
             const size_t number = lists.Intern(words);

@@ -28,8 +28,8 @@ public:
         Literal condition;
     };
 
-    PresentRows(Grounding& grounding, int64_t tail_length)
-        : grounding_(grounding), circuit_(grounding.circuit), tail_length_(tail_length) {}
+    PresentRows(GroundingPart& part, int64_t tail_length)
+        : part_(part), circuit_(part.grounding().circuit), tail_length_(tail_length) {}
 
     // Loads the whole partition.
     void Start(Partition& partition, const std::function<Literal(Row)>& condition_of);
@@ -57,7 +57,7 @@ private:
 
     void ExtendTails(Row row);
 
-    Grounding& grounding_;
+    GroundingPart& part_;
     Circuit& circuit_;
     int64_t tail_length_;
     Row begin_ = 0;

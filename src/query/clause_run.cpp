@@ -80,6 +80,9 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
         }
         const Matcher::Found found = in_partition_ ? matcher_->Next() : Matcher::Found::kNothing;
         if (found == Matcher::Found::kNothing) {
+            if (in_partition_ && possible_ != nullptr && possible_->gave_up()) {
+                ReportGivenUp(clause_.site, pg::Call([&] { return partition_.Keys(); }));
+            }
             in_partition_ = partition_.Advance();
             if (!in_partition_) {
                 return false;

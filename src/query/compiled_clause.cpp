@@ -85,6 +85,8 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
 void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     const Marker marker = pg::Call([&] { return MarkerOf(output); });
     if (uncertain && marker == Marker::kLineage) {
+        const auto* number = pg::As<Const>(linitial(pg::As<FuncExpr>(output)->args));
+        site = IsA(number, Const) ? DatumGetInt32(number->constvalue) : -1;
         outputs.push_back({nullptr, true});
         return;
     }

@@ -35,6 +35,7 @@ public:
     std::vector<Output> outputs;
     std::vector<int> time_columns;  // by window, in the row store
     int lineage_column = -1;
+    int site = -1;  // the clause's number in the rule that is being grounded
 
 private:
     void AddOutput(Expr* output, bool uncertain);

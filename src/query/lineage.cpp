@@ -7,15 +7,19 @@
 #include "query/markers.h"
 
 extern "C" {
+#include "executor/executor.h"
 #include "funcapi.h"
+#include "nodes/makefuncs.h"
+#include "utils/typcache.h"
 }
 
 namespace acer {
 namespace {
-Grounding* active = nullptr;
+GroundingScope* active = nullptr;
 }
 
-GroundingScope::GroundingScope(Grounding& grounding) : outer_(std::exchange(active, &grounding)) {}
+GroundingScope::GroundingScope(Grounding& grounding, Listener listener)
+    : grounding_(grounding), listener_(std::move(listener)), outer_(std::exchange(active, this)) {}
 
 GroundingScope::~GroundingScope() {
     active = outer_;
@@ -25,7 +29,40 @@ Grounding& ActiveGrounding() {
     if (active == nullptr) {
         pg::Call(RaiseMalformed);
     }
-    return *active;
+    return active->grounding_;
+}
+
+void ReportGivenUp(int site, List* keys) {
+    if (!ActiveGrounding().abandoned()) {
+        active->listener_(site, keys);
+    }
+}
+
+void ReportGivenUp(NullableDatum part) {
+    List* keys = NIL;
+    const int site = pg::Call([&] {
+        if (part.isnull) {
+            RaiseMalformed();
+        }
+        HeapTupleHeader header = DatumGetHeapTupleHeader(part.value);
+        const TupleDesc shape =
+            lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(header), HeapTupleHeaderGetTypMod(header));
+        if (shape->natts == 0 || TupleDescAttr(shape, 0)->atttypid != INT4OID) {
+            RaiseMalformed();
+        }
+        bool is_null = false;
+        for (AttrNumber column = 2; column <= shape->natts; ++column) {
+            const Datum value = GetAttributeByNum(header, column, &is_null);
+            keys = lappend(keys, ConstantOf(*TupleDescAttr(shape, column - 1), {value, is_null}));
+        }
+        return DatumGetInt32(GetAttributeByNum(header, 1, &is_null));
+    });
+    ReportGivenUp(site, keys);
+}
+
+Const* ConstantOf(const FormData_pg_attribute& column, NullableDatum value) {
+    return makeConst(column.atttypid, -1, column.attcollation, column.attlen, value.value, value.isnull,
+                     column.attbyval);
 }
 
 Literal ReadLineage(NullableDatum value) {

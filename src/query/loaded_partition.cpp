@@ -1,6 +1,7 @@
 #include "query/loaded_partition.h"
 
 #include "pg/guard.h"
+#include "query/lineage.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -49,6 +50,16 @@ bool LoadedPartition::Advance() {
         }
     }
     return Has(begin());
+}
+
+List* LoadedPartition::Keys() const {
+    List* keys = NIL;
+    for (int key = 0; key < std::ssize(analysis_.partition_by); ++key) {
+        const int column = layout_.order().column(key);
+        keys = lappend(keys, ConstantOf(*TupleDescAttr(layout_.shape(), column),
+                                        {first_row_->tts_values[column], first_row_->tts_isnull[column]}));
+    }
+    return keys;
 }
 
 bool LoadedPartition::LoadMore() {

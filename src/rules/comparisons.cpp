@@ -152,10 +152,9 @@ bool Align(Vector<Decimal>& numbers) {
 }
 
 // The lineages of "the comparison is true" and "it is null".
-std::array<Literal, 2> Compare(Total total, int orders, Datum bound, std::span<const Literal> rows,
-                               const Datum* weights, const bool* nulls) {
-    Grounding& grounding = ActiveGrounding();
-    Circuit& circuit = grounding.circuit;
+std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Datum bound,
+                               std::span<const Literal> rows, const Datum* weights, const bool* nulls) {
+    Circuit& circuit = part.grounding().circuit;
     Vector<Literal> counted;
     Vector<Decimal> numbers;
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -166,7 +165,7 @@ std::array<Literal, 2> Compare(Total total, int orders, Datum bound, std::span<c
     }
     numbers.push_back(Decimal::Of(bound));
     if (!Align(numbers)) {
-        grounding.Abandon();
+        part.GiveUp();
         return {kNever, kNever};
     }
     // An average passes its bound if the differences from that add up to more than 0.
@@ -176,9 +175,9 @@ std::array<Literal, 2> Compare(Total total, int orders, Datum bound, std::span<c
     for (size_t i = 0; i < counted.size(); ++i) {
         terms.push_back({counted[i], numbers[i].digits - each});
     }
-    grounding.AddRows(std::ssize(terms));
+    part.AddRows(std::ssize(terms));
     auto step = [&](int from, int to, Weight at) {
-        return ((orders & from) != 0) != ((orders & to) != 0) ? AtLeast(grounding, terms, at) : kNever;
+        return ((orders & from) != 0) != ((orders & to) != 0) ? AtLeast(part, terms, at) : kNever;
     };
     // The truth changes at up to two places.
     const Literal from_equal = step(pg::kLess, pg::kEqual, all);
@@ -211,10 +210,11 @@ std::optional<AggregateComparison> AggregateComparison::Of(const Node* expressio
     return found;
 }
 
-Expr* AggregateComparison::Call(Expr* lineages, Expr* weights) const {
-    return CallInternal(
-        "_compared", RECORDOID,
-        list_make5(pg::MakeInteger(TotalOf(aggregate)), pg::MakeInteger(orders), bound, lineages, weights));
+Expr* AggregateComparison::Call(Expr* lineages, Expr* weights, Expr* part) const {
+    return CallInternal("_compared", RECORDOID,
+                        lappend(list_make5(pg::MakeInteger(TotalOf(aggregate)), pg::MakeInteger(orders),
+                                           bound, lineages, weights),
+                                part));
 }
 
 // The arrays are null for a group of no rows.
@@ -232,9 +232,16 @@ ACER_FUNCTION(acer_compared) {
         if (std::ssize(rows) != count || PG_ARGISNULL(0) || PG_ARGISNULL(1)) {
             pg::Call(RaiseMalformed);
         }
-        return PG_ARGISNULL(2) ? std::array{kNever, kAlways}
-                               : Compare(static_cast<Total>(PG_GETARG_INT32(0)), PG_GETARG_INT32(1),
-                                         PG_GETARG_DATUM(2), rows, weights, nulls);
+        if (PG_ARGISNULL(2)) {
+            return std::array{kNever, kAlways};
+        }
+        GroundingPart part(ActiveGrounding());
+        const auto truths = Compare(part, static_cast<Total>(PG_GETARG_INT32(0)), PG_GETARG_INT32(1),
+                                    PG_GETARG_DATUM(2), rows, weights, nulls);
+        if (part.given_up()) {
+            ReportGivenUp(fcinfo->args[5]);
+        }
+        return truths;
     });
     ReturnTruths(fcinfo, true, is_true, is_null);
     return 0;

@@ -18,8 +18,8 @@ struct AggregateComparison {
     // None if the expression is not of that kind.
     static std::optional<AggregateComparison> Of(const Node* expression);
 
-    // The call that gives its truth values and their lineages, from a group's two arrays.
-    Expr* Call(Expr* lineages, Expr* weights) const;
+    // The call that gives its truth values and their lineages, from a group's two arrays and its mark.
+    Expr* Call(Expr* lineages, Expr* weights, Expr* part) const;
 
     Aggref* aggregate;
     Expr* weight;  // of a row, as a numeric; null if the aggregate leaves the row out

@@ -9,6 +9,7 @@
 extern "C" {
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 }
@@ -61,7 +62,16 @@ DerivedEvents::DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names
         first_equal_ = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
         events_ = {MakeShape(columns_, kFiring), tuplestore_begin_heap(false, false, work_mem), type};
         event_ = MakeSingleTupleTableSlot(events_.shape, &TTSOpsMinimalTuple);
+        key_order_ = RestoredOrder(shape, attribute_count(), type);
     });
+    coverage_ = {{events_.shape, attribute_count()}};
+    for (int i = 0; i < attribute_count(); ++i) {
+        const Form_pg_attribute column = TupleDescAttr(events_.shape, i);
+        if (pg::Call(
+                [&] { return HasSpellings(column->atttypid, column->atttypmod, column->attcollation); })) {
+            spelled_.push_back(i);
+        }
+    }
 }
 
 void DerivedEvents::Close() {
@@ -74,7 +84,7 @@ void DerivedEvents::Close() {
 }
 
 void DerivedEvents::BeginFiring(const char* rule, const char* subject) {
-    firings_.push_back({rule, subject, KeyOfBytes(rule)});
+    firings_.push_back({rule, subject, KeyOfBytes(rule), coverage_.gaps.None()});
 }
 
 void DerivedEvents::Add(const TupleTableSlot* row, Literal lineage) {
@@ -113,7 +123,7 @@ void DerivedEvents::Put(const TupleTableSlot* attributes, double probability, Li
 }
 
 const StoredRows& DerivedEvents::Events(NodeName::Role role) {
-    if (sort_ != nullptr || (names_ != nullptr && role == NodeName::Role::kAsked)) {
+    if (sort_ != nullptr || ((names_ != nullptr || is_split_) && role == NodeName::Role::kAsked)) {
         ForEach([&](const TupleTableSlot* event, Literal literal) { Put(event, 1, literal, kEarlierEvent); });
     }
     if (sort_ != nullptr) {
@@ -156,7 +166,11 @@ void DerivedEvents::Merge(NodeName::Role role) {
             }
         });
         if (!same && !ways.empty()) {
-            Store(first_equal_, circuit_.Or(ways), needs_name ? &role : nullptr);
+            if (variants_.empty()) {
+                Store(first_equal_, circuit_.Or(ways), needs_name ? &role : nullptr);
+            } else {
+                StoreSpellings(ways, role, needs_name);
+            }
             ways.clear();
             needs_name = false;
         }
@@ -167,12 +181,66 @@ void DerivedEvents::Merge(NodeName::Role role) {
         if (ways.empty()) {
             pg::Call([&] { slot_getallattrs(ExecCopySlot(first_equal_, sorted_)); });
         }
-        ways.push_back(way);
+        if (ways.empty() || LooksLikeFirst(sorted_)) {
+            ways.push_back(way);
+        } else {
+            variants_.emplace_back(pg::Call([&] { return ExecCopySlotMinimalTuple(sorted_); }), way);
+        }
         needs_name |= role == NodeName::Role::kAsked ||
                       DatumGetInt32(sorted_->tts_values[attribute_count() + kFiring]) != kEarlierEvent;
     }
     pg::Call([&] { tuplesort_end(std::exchange(sort_, nullptr)); });
     MemoryContextSwitchTo(caller);
+}
+
+bool DerivedEvents::LooksLikeFirst(const TupleTableSlot* row) const {
+    return std::ranges::all_of(spelled_, [&](int i) {
+        const Form_pg_attribute column = TupleDescAttr(events_.shape, i);
+        return row->tts_isnull[i] || pg::Call([&] {
+                   return datum_image_eq(row->tts_values[i], first_equal_->tts_values[i], column->attbyval,
+                                         column->attlen);
+               });
+    });
+}
+
+// `ways` are those of the first of the equal rows, and of all that look like it.
+void DerivedEvents::StoreSpellings(const Vector<Literal>& ways, NodeName::Role role, bool needs_name) {
+    for (const Literal way : ways) {
+        variants_.emplace_back(pg::Call([&] { return ExecCopySlotMinimalTuple(first_equal_); }), way);
+    }
+    auto load = [&](size_t number) {
+        slot_getallattrs(ExecStoreMinimalTuple(variants_[number].first, first_equal_, false));
+    };
+    Vector<SpelledRow> rows;
+    Vector<Literal> all;
+    for (size_t number = 0; number < variants_.size(); ++number) {
+        all.push_back(variants_[number].second);
+        rows.push_back({{}, all.back(), number});
+        pg::Call([&] {
+            load(number);
+            MemoryContextReset(row_memory_);
+            MemoryContext caller = MemoryContextSwitchTo(row_memory_);
+            for (const int i : spelled_) {
+                rows.back().spelling.Add({first_equal_->tts_values[i], first_equal_->tts_isnull[i]},
+                                         TupleDescAttr(events_.shape, i)->atttypid);
+            }
+            MemoryContextSwitchTo(caller);
+        });
+    }
+    ChooseSpellings(circuit_, rows);
+    if (role == NodeName::Role::kAsked) {
+        rows.resize(1);
+        rows[0].lineage = circuit_.Or(all);
+    }
+    is_split_ |= rows.size() > 1;
+    for (const SpelledRow& row : rows) {
+        pg::Call([&] { load(row.number); });
+        Store(first_equal_, row.lineage, needs_name ? &role : nullptr);
+    }
+    pg::Call([&] { ExecClearTuple(first_equal_); });
+    for (const auto& [tuple, way] : std::exchange(variants_, {})) {
+        pfree(tuple);
+    }
 }
 
 // The condition under which a sorted row occurs.
@@ -181,7 +249,7 @@ Literal DerivedEvents::Fire(const TupleTableSlot* row) {
     const Literal lineage = DatumGetUInt32(extras[kLineage]);
     const double probability = DatumGetFloat8(extras[kProbability]);
     const int number = DatumGetInt32(extras[kFiring]);
-    if (number != kEarlierEvent && firings_[number].cancelled) {
+    if (number != kEarlierEvent && firings_[number].cancelled.Contains(row)) {
         return kNever;
     }
     if (probability == 1) {
@@ -190,7 +258,7 @@ Literal DerivedEvents::Fire(const TupleTableSlot* row) {
     const uint64_t key = pg::Call([&] {
         MemoryContextReset(row_memory_);
         MemoryContext caller = MemoryContextSwitchTo(row_memory_);
-        const uint64_t of_row = ImageOf(row, attribute_count()).Key();
+        const uint64_t of_row = ImageOf(row, attribute_count()).Key(key_order_);
         MemoryContextSwitchTo(caller);
         return of_row;
     });

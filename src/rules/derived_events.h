@@ -2,11 +2,14 @@
 // gives each its chance, and makes one event of those that are equal. Everything throws server errors.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "inference/network.h"
 #include "query/sort_order.h"
+#include "rules/coverage.h"
 #include "rules/runner.h"
+#include "rules/spellings.h"
 
 extern "C" {
 #include "utils/resowner.h"
@@ -23,15 +26,19 @@ public:
 
     const EventColumns& columns() const { return columns_; }
     int attribute_count() const { return static_cast<int>(columns_.attributes.size()); }
+    Coverage& coverage() { return coverage_; }
 
     // The rows that follow are this rule's.
     void BeginFiring(const char* rule, const char* subject);
-    // Forgets them.
-    void CancelFiring() { firings_.back().cancelled = true; }
+    // Forgets them, or those that are among some events.
+    void CancelFiring() { firings_.back().cancelled.AddEverything(); }
+    void CancelFiring(const KeySet& among) { firings_.back().cancelled.AddAll(among); }
     // The row begins with the attributes and the probability.
     void Add(const TupleTableSlot* row, Literal lineage);
 
     // The events so far, in order of their attributes. They last until one more is added and read.
+    // For rules to read, an event has a row for each of its spellings; one that is asked for has only the
+    // least.
     const StoredRows& Events(NodeName::Role role = NodeName::Role::kDerived);
     // Gives each event's attributes and literal, outside pg::Call().
     void ForEach(const std::function<void(const TupleTableSlot*, Literal)>& visit);
@@ -41,11 +48,13 @@ private:
         const char* rule;
         const char* subject;
         uint64_t key;
-        bool cancelled = false;
+        KeySet cancelled;
     };
 
     void Put(const TupleTableSlot* attributes, double probability, Literal lineage, int firing);
     void Merge(NodeName::Role role);
+    bool LooksLikeFirst(const TupleTableSlot* row) const;
+    void StoreSpellings(const Vector<Literal>& ways, NodeName::Role role, bool needs_name);
     Literal Fire(const TupleTableSlot* row);
     void Store(const TupleTableSlot* attributes, Literal literal, const NodeName::Role* role);
     std::string_view NameOf(const TupleTableSlot* attributes) const;
@@ -59,6 +68,9 @@ private:
     EventColumns columns_;
     const char* name_ = "";
     std::vector<Firing> firings_;
+    Coverage coverage_{{nullptr, 0}};
+    const List* key_order_ = NIL;
+    ColumnSet spelled_;  // the attributes that have spellings
 
     // A row to be sorted has the attributes, its probability, its lineage and its firing. An event has the
     // attributes, a null in place of the probability, and its literal.
@@ -69,6 +81,8 @@ private:
     TupleTableSlot* first_equal_ = nullptr;
     TupleTableSlot* event_ = nullptr;
     StoredRows events_;
+    Vector<std::pair<MinimalTuple, Literal>> variants_;  // rows that equal the first, but look different
+    bool is_split_ = false;                              // some event has several rows
 };
 
 }  // namespace acer

@@ -1,5 +1,6 @@
 #include "rules/evaluation.h"
 
+#include <array>
 #include <cmath>
 
 #include "pg/nodes.h"
@@ -20,11 +21,17 @@ extern "C" {
 namespace acer {
 namespace {
 
-// What a rule's aggregates and patterns may cost before it is abandoned: little, where sampling can take
+// What a rule's aggregates and patterns may cost before they are given up: little, where sampling can take
 // over.
 constexpr int kExactStepsPerGroundingStep = 25;
 constexpr int64_t kStepsBeforeSampling = 1'000'000;
 constexpr int64_t kStepsPerRowBeforeSampling = 50;
+// Each group or partition has so many steps to itself, by thrift; and all of them one for so many bytes of
+// memory.
+constexpr std::array<int64_t, 3> kStepsPerPart = {kStepsBeforeSampling, Grounding::kNegligibleSteps, 400};
+constexpr size_t kBytesPerStep = 400;
+// A chain with more states than its steps allow for this many rows is given up at once.
+constexpr int64_t kFewestRows = 100;
 // About what it costs to read a row in each sampled world.
 constexpr int64_t kStepsPerRow = 300;
 // Vectors double as they grow, so a circuit may take a third of the memory; and after that each rule a
@@ -35,6 +42,8 @@ constexpr size_t kLastRulesShare = 32;
 constexpr int64_t kWorldsThatAreCheap = 4096;
 // Rows that exclude each other make fewer worlds than the estimate says.
 constexpr int kDrawsOverestimated = 4;
+
+constexpr const char* kTooManyOutcomes = "the number of outcomes of an aggregate or a pattern";
 
 // Grounding evaluates expressions on rows that never meet, and subqueries that a CASE would have skipped.
 // So a division by zero, say, need not be one that any world has.
@@ -51,6 +60,20 @@ bool MayBeOfNoWorld(const std::exception_ptr& failure) {
 bool HasPattern(const Query* query) {
     return ContainsDeep(
         query, [](Node* node, int) { return IsA(node, Query) && PatternOf(pg::As<Query>(node)) != nullptr; });
+}
+
+// The events of both sets, or somewhat more.
+KeySet Overlap(const KeySet& some, const KeySet& others) {
+    if (!std::ranges::includes(some.FixedColumns(), others.FixedColumns())) {
+        return others;
+    }
+    KeySet both = some.None();
+    for (const List* key : pg::Each<List>(some.keys())) {
+        if (others.Contains(key)) {
+            both.Add(key);
+        }
+    }
+    return both;
 }
 
 MemoryContext MakeContext() {
@@ -96,21 +119,18 @@ void Evaluation::Restriction::Lift() const {
     SetUserIdAndSecContext(user_, security_);
 }
 
-Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose)
+Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
+                       int thrift)
     : rules_(rules),
       options_(options),
       worlds_(worlds),
       purpose_(purpose),
+      thrift_(thrift),
       restriction_(std::in_place),
-      grounding_scope_(grounding_),
+      grounding_scope_(grounding_, [this](int site, const List* keys) { NoteGivenUp(site, keys); }),
       runner_(std::in_place, rules, options.conditions),
       sources_(rules, *runner_, grounding_.circuit, purpose == Purpose::kNetwork ? &names_ : nullptr,
                purpose != Purpose::kPlanning) {}
-
-bool Evaluation::MayBeExact() const {
-    return options_.method == Method::kExact ||
-           (options_.method == Method::kAuto && !sampled_ && !grounding_.suits_only_sampling);
-}
 
 void Evaluation::Finish() {
     if (restriction_) {
@@ -135,68 +155,122 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
     }
 }
 
-Literal Evaluation::Condition(Query* analysed, const char* subject) {
+Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
     DerivedEvents truth(InvalidOid, grounding_.circuit, nullptr);
     Fire(analysed, subject, subject, truth);
     truth.Events();
     Literal holds = kNever;
     truth.ForEach([&](const TupleTableSlot*, Literal literal) { holds = literal; });
     truth.Close();
-    return holds;
+    return {holds, !truth.coverage().gaps.empty()};
 }
 
+// Each way of running the rule is for the events that those before it could not afford.
 void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced) {
+    if (overspent_) {
+        return;
+    }
     Query* bound = sources_.Bind(analysed);
+    const KeySet none = produced.coverage().gaps.None();
+    const auto coverage_of = [&](Oid type) -> const Coverage& { return sources_.Derived(type).coverage(); };
+    Firing firing{bound, rule, subject, produced, InheritedCoverage(bound, none, coverage_of), none};
+    firing.wanted.AddEverything();
+
     const char* reason = inference_settings.enable_grounding ? pg::Call([&] { return WhyNotGrounded(bound); })
                                                              : "the setting acer.enable_grounding";
-    auto ground = [&](WorldSieve* sieve) {
-        produced.BeginFiring(rule, subject);
-        grounding_.BeginRule(TermsFor(sieve));
-        std::optional<Obstacle> found = FireGrounded(bound, subject, produced);
-        if (found) {
-            produced.CancelFiring();
-        }
-        return found;
-    };
-    std::optional<Obstacle> obstacle = reason != nullptr ? Obstacle{reason} : ground(nullptr);
-    depends_on_size_ |= obstacle && (reason == nullptr || options_.method != Method::kSample);
+    std::optional<Obstacle> obstacle = reason != nullptr ? Obstacle{reason} : GroundWhereCheap(firing);
+    if (overspent_) {
+        return;
+    }
     // Most of a pattern's matches are too improbable to be in any sampled world.
-    if (obstacle && reason == nullptr && grounding_.abandoned() && options_.method != Method::kExact &&
+    if (obstacle && reason == nullptr && obstacle->error == nullptr && options_.method != Method::kExact &&
         pg::Call([&] { return HasPattern(bound); })) {
         CheckSampleSize(worlds_);
         sources_.CompleteEvents(true);
         WorldSieve sieve(grounding_.circuit, options_.seed, worlds_);
-        obstacle = ground(&sieve);
-        sampled_ |= !obstacle;
+        obstacle = Ground(firing, &sieve);
+        if (obstacle) {
+            firing.coverage.NoteChoice({});
+        } else {
+            firing.coverage.gaps.AddAll(firing.wanted);
+        }
     }
     if (obstacle) {
-        produced.BeginFiring(rule, subject);
-        FireWorldByWorld(bound, subject, *obstacle, produced);
+        FireWorldByWorld(firing, *obstacle);
+    }
+    produced.coverage().Add(firing.coverage);
+}
+
+// If it returns an obstacle, that is to the events that are still wanted.
+std::optional<Evaluation::Obstacle> Evaluation::GroundWhereCheap(Firing& firing) {
+    std::optional<Obstacle> obstacle = Ground(firing, nullptr);
+    if (!obstacle && sites_->any_given_up() &&
+        pg::Call([&] { return PartitionBySharedKeys(firing.bound); })) {
+        firing.produced.CancelFiring();
+        obstacle = Ground(firing, nullptr);
+    }
+    overspent_ =
+        grounding_.failure() == Grounding::Failure::kSteps && thrift_ + 1 < std::ssize(kStepsPerPart);
+    if (obstacle || thrift_ > 0) {
+        firing.coverage.NoteChoice({});
+    }
+    if (obstacle) {
+        return obstacle;
+    }
+    firing.wanted = firing.wanted.None();
+    sites_->AddAffected(firing.wanted);
+    if (firing.wanted.empty()) {
+        return std::nullopt;
+    }
+    firing.produced.CancelFiring(firing.wanted);
+    firing.coverage.NoteChoice(firing.wanted.FixedColumns());
+    return Obstacle{kTooManyOutcomes};
+}
+
+std::optional<Evaluation::Obstacle> Evaluation::Ground(Firing& firing, WorldSieve* sieve) {
+    for (;; firing.by_spelling = true) {
+        firing.produced.BeginFiring(firing.rule, firing.subject);
+        grounding_.BeginRule(TermsFor(sieve));
+        std::optional<Obstacle> obstacle = RunGrounded(firing);
+        if (obstacle) {
+            firing.produced.CancelFiring();
+        }
+        if (grounding_.failure() != Grounding::Failure::kSpellings || firing.by_spelling) {
+            return obstacle;
+        }
     }
 }
 
 Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
     const size_t limit = inference_settings.memory_limit();
     const bool exact = options_.method == Method::kExact;
+    const bool has_parts = !exact && sieve == nullptr;
+    const int64_t steps =
+        exact ? inference_settings.max_exact_steps / kExactStepsPerGroundingStep : kStepsBeforeSampling;
     return {
-        .steps =
-            exact ? inference_settings.max_exact_steps / kExactStepsPerGroundingStep : kStepsBeforeSampling,
-        .steps_per_row = exact || sieve != nullptr ? kStepsPerRow : kStepsPerRowBeforeSampling,
+        .steps = has_parts ? static_cast<int64_t>(limit / kBytesPerStep) : steps,
+        .steps_per_part = has_parts ? kStepsPerPart.at(thrift_) : Grounding::kUnlimited,
+        .steps_per_row = has_parts ? kStepsPerRowBeforeSampling : kStepsPerRow,
+        .most_states = static_cast<size_t>(steps / kFewestRows),
         .most_bytes = std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare),
-        .may_be_exact = options_.method != Method::kSample && !sampled_ && sieve == nullptr,
+        .may_be_exact = options_.method != Method::kSample && sieve == nullptr,
         .sieve = sieve};
 }
 
-std::optional<Evaluation::Obstacle> Evaluation::FireGrounded(const Query* bound, const char* subject,
-                                                             DerivedEvents& produced) {
-    Query* grounded = pg::Call([&] { return Grounder(sources_, *runner_).Ground(pg::Copy(bound)); });
+std::optional<Evaluation::Obstacle> Evaluation::RunGrounded(Firing& firing) {
+    Query* grounded = pg::Call([&] {
+        Query* copy = pg::Copy(firing.bound);
+        sites_ = pg::New(Sites(firing.bound, copy));
+        return Grounder(sources_, *runner_, firing.by_spelling).Ground(copy);
+    });
     bool adding = false;
     const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
-        runner_->Run(runner_->Plan(grounded, subject), subject, [&](const TupleTableSlot* row) {
+        runner_->Run(runner_->Plan(grounded, firing.subject), firing.subject, [&](const TupleTableSlot* row) {
             const int last = row->tts_tupleDescriptor->natts - 1;
-            adding = true;
-            if (!grounding_.abandoned()) {
-                produced.Add(row, ReadLineage({row->tts_values[last], row->tts_isnull[last]}));
+            // Where some rows are missing, others may seem possible that are not.
+            adding = !sites_->any_given_up();
+            if (!grounding_.abandoned() && firing.wanted.Contains(row)) {
+                firing.produced.Add(row, ReadLineage({row->tts_values[last], row->tts_isnull[last]}));
             }
             adding = false;
         });
@@ -210,49 +284,63 @@ std::optional<Evaluation::Obstacle> Evaluation::FireGrounded(const Query* bound,
     if (!grounding_.abandoned()) {
         return std::nullopt;
     }
-    return Obstacle{grounding_.out_of_memory()
+    return Obstacle{grounding_.failure() == Grounding::Failure::kMemory
                         ? "the memory that grounding it needs, which acer.max_inference_memory limits"
-                        : "the number of outcomes of an aggregate or a pattern"};
+                        : kTooManyOutcomes};
 }
 
-void Evaluation::FireWorldByWorld(Query* bound, const char* subject, const Obstacle& obstacle,
-                                  DerivedEvents& produced) {
-    sources_.CompleteEvents(true);
-    WorldByWorld worlds(bound, subject, sources_, *runner_, grounding_.circuit);
-    const WorldByWorld::Sink sink = [&](const TupleTableSlot* row, Literal lineage) {
-        produced.Add(row, lineage);
-    };
+void Evaluation::NoteGivenUp(int site, const List* keys) {
+    if (sites_ == nullptr || !pg::Call([&] { return sites_->NoteGivenUp(site, keys); })) {
+        grounding_.Abandon(Grounding::Failure::kOutcomes);
+    }
+}
 
+void Evaluation::FireWorldByWorld(Firing& firing, const Obstacle& obstacle) {
     // Listing all worlds serves sampling too, if they are fewer than those to be sampled. But it draws
     // differently, and an event's sample should not move with the number of other events.
     const bool may_list = options_.method != Method::kSample || purpose_ != Purpose::kEvents;
-    const int64_t worth_listing = options_.method == Method::kExact  ? INT64_MAX
+    const bool exact = options_.method == Method::kExact;
+    const RuleKey key = may_list ? RuleKey::Of(firing.bound, firing.wanted.None()) : RuleKey();
+    if (key.entries != NIL) {
+        firing.coverage.NoteChoice(key.attributes);
+    }
+    sources_.CompleteEvents(true);
+    firing.produced.BeginFiring(firing.rule, firing.subject);
+    WorldByWorld worlds(firing.bound, key, firing.wanted, firing.subject, sources_, *runner_,
+                        grounding_.circuit);
+    const WorldByWorld::Sink sink = [&](const TupleTableSlot* row, Literal lineage) {
+        firing.produced.Add(row, lineage);
+    };
+
+    const int64_t worth_listing = exact                              ? INT64_MAX
                                   : options_.method == Method::kAuto ? std::max(worlds_, kWorldsThatAreCheap)
                                                                      : worlds_;
     const int64_t most = std::min<int64_t>(worth_listing, inference_settings.max_worlds);
-    const int draws = sampled_ || !may_list ? INT_MAX : worlds.EstimateDraws();
-    const int doubt = options_.method == Method::kExact ? kDrawsOverestimated : 0;
-    if (draws <= std::log2(most) + doubt && worlds.Enumerate(most, sink)) {
-        worlds.Close();
-        return;
+    const WorldByWorld::Limits limits{most, std::log2(most) + (exact ? kDrawsOverestimated : 0), exact};
+    const KeySet left = may_list ? worlds.Enumerate(limits, firing.coverage.gaps, sink) : firing.wanted;
+    if (!left.empty() && exact) {
+        RefuseWorlds(firing, obstacle, most, worlds.most_draws());
     }
-    if (options_.method == Method::kExact) {
-        if (obstacle.error != nullptr) {
-            std::rethrow_exception(obstacle.error);
-        }
-        const std::string count = draws > std::log2(most) ? "about 2^" + std::to_string(draws) : "more";
-        throw Error(sqlstate::kProgramLimitExceeded,
-                    std::string(subject) + " has too many possible worlds for exact inference")
-            .Detail(std::string("It runs world by world because of ") + obstacle.reason + ". The limit is " +
-                    std::to_string(most) + " worlds, and it has " + count + ".")
-            .Hint(purpose_ == Purpose::kNetwork
-                      ? "Rewrite it so that it can be grounded, or raise acer.max_worlds."
-                      : "Sample it with method => 'sample', or raise acer.max_worlds.");
+    if (!left.empty()) {
+        CheckSampleSize(worlds_);
+        worlds.Sample(options_.seed, worlds_, sink);
+        firing.coverage.gaps.AddAll(Overlap(firing.wanted, left));
     }
-    CheckSampleSize(worlds_);
-    sampled_ = true;
-    worlds.Sample(options_.seed, worlds_, sink);
     worlds.Close();
+}
+
+void Evaluation::RefuseWorlds(const Firing& firing, const Obstacle& obstacle, int64_t most, int draws) const {
+    if (obstacle.error != nullptr) {
+        std::rethrow_exception(obstacle.error);
+    }
+    const std::string count = draws > std::log2(most) ? "about 2^" + std::to_string(draws) : "more";
+    throw Error(sqlstate::kProgramLimitExceeded,
+                std::string(firing.subject) + " has too many possible worlds for exact inference")
+        .Detail(std::string("It runs world by world because of ") + obstacle.reason + ". The limit is " +
+                std::to_string(most) + " worlds, and it has " + count + ".")
+        .Hint(purpose_ == Purpose::kNetwork
+                  ? "Rewrite it so that it can be grounded, or raise acer.max_worlds."
+                  : "Sample it with method => 'sample', or raise acer.max_worlds.");
 }
 
 }  // namespace acer

@@ -9,6 +9,7 @@
 #include "pg/memory.h"
 #include "query/lineage.h"
 #include "rules/inference.h"
+#include "rules/sites.h"
 #include "rules/sources.h"
 
 extern "C" {
@@ -37,28 +38,31 @@ class Evaluation {
 public:
     enum class Purpose : uint8_t { kEvents, kCondition, kNetwork, kPlanning };
 
-    // A rule that has to be sampled is run in `worlds` worlds.
-    Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose);
+    struct Truth {
+        Literal holds;
+        bool is_sampled;  // and so right only in the sampled worlds
+    };
+
+    // What has to be sampled is run in `worlds` worlds. The greater `thrift` is, the less a part may cost.
+    Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
+               int thrift = 0);
     // Not needed after an error.
     void Close();
 
     // Fires the rules that the types rest on.
     void FireRulesFor(const std::vector<Oid>& types);
     // When a statement that gives only a probability of 1 has a row, after those rules have fired.
-    Literal Condition(Query* analysed, const char* subject);
+    Truth Condition(Query* analysed, const char* subject);
     // Ends the firing. Until then nothing may be written, and functions run restricted.
     void Finish();
+    // If so, the parts cost too much between them, and the results are void. Start again with more thrift.
+    bool overspent() const { return overspent_; }
 
     Sources& sources() { return sources_; }
     RuleRunner& runner() { return *runner_; }
     const Circuit& circuit() const { return grounding_.circuit; }
     const Vector<NodeName>& names() const { return names_; }
-    // Whether some rule is known only in the sampled worlds.
-    bool sampled() const { return sampled_; }
-    // Whether some rule would have run in another way on less data, and so have drawn differently.
-    bool depends_on_size() const { return depends_on_size_; }
-    // Whether exact inference is wanted, and worth trying.
-    bool MayBeExact() const;
+    const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
 
 private:
     // Rules run the code of whoever wrote them.
@@ -84,16 +88,32 @@ private:
         std::exception_ptr error = nullptr;  // to be raised after all, if the worlds are too many to tell
     };
 
+    // One rule, while it is being fired.
+    struct Firing {
+        Query* bound;
+        const char* rule;
+        const char* subject;
+        DerivedEvents& produced;
+        Coverage coverage;
+        KeySet wanted;  // the events that are still to be found
+        bool by_spelling = false;
+    };
+
     void Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced);
+    std::optional<Obstacle> GroundWhereCheap(Firing& firing);
+    std::optional<Obstacle> Ground(Firing& firing, WorldSieve* sieve);
     Grounding::Terms TermsFor(WorldSieve* sieve) const;
-    std::optional<Obstacle> FireGrounded(const Query* bound, const char* subject, DerivedEvents& produced);
-    void FireWorldByWorld(Query* bound, const char* subject, const Obstacle& obstacle,
-                          DerivedEvents& produced);
+    std::optional<Obstacle> RunGrounded(Firing& firing);
+    void NoteGivenUp(int site, const List* keys);
+    void FireWorldByWorld(Firing& firing, const Obstacle& obstacle);
+    [[noreturn]] void RefuseWorlds(const Firing& firing, const Obstacle& obstacle, int64_t most,
+                                   int draws) const;
 
     const RuleSet& rules_;
     InferenceOptions options_;
     int64_t worlds_;
     Purpose purpose_;
+    int thrift_;
     InferenceMemory memory_;
     std::optional<Restriction> restriction_;
     Grounding grounding_;
@@ -101,8 +121,8 @@ private:
     Vector<NodeName> names_;
     std::optional<RuleRunner> runner_;
     Sources sources_;
-    bool sampled_ = false;
-    bool depends_on_size_ = false;
+    Sites* sites_ = nullptr;  // of the rule that was grounded last
+    bool overspent_ = false;
 };
 
 // For errors, as in: rule "flu". It is in CurrentMemoryContext.

@@ -110,12 +110,14 @@ void ExplicitEvents::OpenTable(Oid table) {
         MemoryContext caller = MemoryContextSwitchTo(memory_);
         table_ = table_open(table, NoLock);
         slot_ = table_slot_create(table_, nullptr);
+        const TupleDesc shape = RelationGetDescr(table_);
+        const List* order = RestoredOrder(shape, shape->natts, table);
         MemoryContextSwitchTo(caller);
         auto find = [&](AttrNumber declared) {
             return declared == InvalidAttrNumber ? -1
                                                  : ColumnInChild(declaration_.relation, declared, table) - 1;
         };
-        table_columns_ = {find(declaration_.probability), find(declaration_.id)};
+        table_columns_ = {find(declaration_.probability), find(declaration_.id), order};
     });
 }
 
@@ -160,13 +162,18 @@ Literal ExplicitEvents::Add(const RowImage& row, Columns columns) {
     MemoryContextReset(row_memory_);
     MemoryContext caller = MemoryContextSwitchTo(row_memory_);
     const double probability = ProbabilityOf(row, columns);
-    const uint64_t key = MixKey(key_, pg::Call([&] { return row.Key(); }));
+    const uint64_t key = MixKey(key_, pg::Call([&] { return row.Key(columns.order); }));
     Literal literal = kNever;
     if (columns.id < 0 || row.nulls[columns.id]) {
         literal = circuit_.AddChance(kAlways, probability, key);
     } else {
-        const ChoiceId choice = ChoiceOf(row, columns.id);
-        literal = circuit_.AddAlternative(choice, probability, key);
+        // As this row spells the id, since it is up to the plan which row is met first.
+        const uint64_t id_key = MixKey(key_, pg::Call([&] {
+                                           return KeyOfValue(row.values[columns.id],
+                                                             TupleDescAttr(row.shape, columns.id)->atttypid);
+                                       }));
+        const ChoiceId choice = ChoiceOf(row, columns.id, id_key);
+        literal = circuit_.AddAlternative(choice, probability, MixKey(id_key, key));
         if (const double total = circuit_.choice(choice).total; total > 1 + kExcessByRounding) {
             throw Error(sqlstate::kDataException, std::string("alternatives of an event in \"") + name_ +
                                                       "\" have probabilities that sum to more than 1")
@@ -198,14 +205,13 @@ double ExplicitEvents::ProbabilityOf(const RowImage& row, Columns columns) const
     return probability;
 }
 
-ChoiceId ExplicitEvents::ChoiceOf(const RowImage& row, int id_column) {
+ChoiceId ExplicitEvents::ChoiceOf(const RowImage& row, int id_column, uint64_t key) {
     const Datum id = row.values[id_column];
     const auto next = choices_.lower_bound(id);
     if (next != choices_.end() && !choices_.key_comp()(id, next->first)) {
         return next->second;
     }
     const Form_pg_attribute column = TupleDescAttr(row.shape, id_column);
-    const uint64_t key = pg::Call([&] { return KeyOfBytes(BytesOf(id, *column)); });
     new_ids_.push_back(pg::Call([&] {
         MemoryContext caller = MemoryContextSwitchTo(memory_);
         const Datum copy = column->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(id))
@@ -213,8 +219,7 @@ ChoiceId ExplicitEvents::ChoiceOf(const RowImage& row, int id_column) {
         MemoryContextSwitchTo(caller);
         return copy;
     }));
-    return choices_.emplace_hint(next, new_ids_.back(), circuit_.AddChoice(MixKey(key_, key), rounding_))
-        ->second;
+    return choices_.emplace_hint(next, new_ids_.back(), circuit_.AddChoice(key, rounding_))->second;
 }
 
 std::string ExplicitEvents::RowDetail(const RowImage& row) const {

@@ -46,6 +46,7 @@ private:
     struct Columns {
         int probability;
         int id;
+        const List* order = NIL;  // see RestoredOrder()
     };
     struct IdOrder {
         SortSupport comparator;
@@ -57,7 +58,7 @@ private:
     void OpenTable(Oid table);
     Literal Add(const RowImage& row, Columns columns);
     double ProbabilityOf(const RowImage& row, Columns columns) const;
-    ChoiceId ChoiceOf(const RowImage& row, int id_column);
+    ChoiceId ChoiceOf(const RowImage& row, int id_column, uint64_t key);
     std::string RowDetail(const RowImage& row) const;
 
     Declaration declaration_;

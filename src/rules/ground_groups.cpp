@@ -3,6 +3,7 @@
 #include "rules/ground_query.h"
 #include "rules/outcomes.h"
 #include "rules/query_tree.h"
+#include "rules/sites.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -40,8 +41,8 @@ List* OperandColumns(const SetOperationStmt* operation, int lineages) {
 }
 
 // Turns the expressions above a grouping into ones over items of FROM: the groups, the truth of each
-// comparison of an aggregate, and the outcomes of the other aggregates. A group's columns are those of any
-// one of its rows, as they are in PostgreSQL's own plans.
+// comparison of an aggregate, and the outcomes of the other aggregates. A group's columns are those of
+// one of its rows, as they are in PostgreSQL's own plans; see ground_spellings.cpp for which.
 class AboveGroups {
 public:
     static constexpr int kGroups = 1;
@@ -144,13 +145,15 @@ Query* Grounder::GroundDistinct(Query* query) {
     MoveOrder(written, outer, columns);
     outer->groupClause = written->distinctClause;
     outer->hasAggs = true;
-    LastOutput(outer)->expr = AnyInGroup(LastOutput(outer)->expr);
-    return outer;
+    const Expr* lineage = LastOutput(outer)->expr;
+    LastOutput(outer)->expr = AnyInGroup(lineage);
+    return MergeEqualRows(outer, lineage);
 }
 
 // SELECT ... FROM (SELECT keys, arrays of the rows ... GROUP BY keys), _outcomes(...), _compared(...), ...
 // WHERE having
 Query* Grounder::GroundGroups(Query* query) {
+    Expr* part = query->hasAggs ? Sites::TakeMark(query) : nullptr;
     Query* groups = MakeSelect();
     groups->cteList = pg::Copy(query->cteList);
     groups->rtable = std::exchange(query->rtable, NIL);
@@ -166,6 +169,7 @@ Query* Grounder::GroundGroups(Query* query) {
     AboveGroups above(groups, list_make2(query->targetList, query->havingQual));
     query->targetList = above.Convert(query->targetList);
     query->jointree->quals = above.Convert(std::exchange(query->havingQual, nullptr));
+    part = above.Convert(part);
 
     const int first_weights = OutputCount(groups) + 1;
     for (const auto* comparison : Each<AggregateComparison>(above.comparisons())) {
@@ -179,6 +183,8 @@ Query* Grounder::GroundGroups(Query* query) {
     rows->expr = ArrayAggregate(MakeRecord(lcons(lineage, As<RowExpr>(rows->expr)->args)));
     const TargetEntry* lineages = AddOutput(groups, ArrayAggregate(pg::Copy(lineage)));
     const TargetEntry* exists = AddOutput(groups, AnyInGroup(pg::Copy(lineage)));
+    const bool has_keys = groups->groupClause != NIL;
+    groups = SplitOnSpellings(groups, first_weights - 1, lineage);
     IncrementVarSublevelsUp(As(groups), 1, 1);
 
     // The planner drops those of these columns that are not used.
@@ -191,16 +197,19 @@ Query* Grounder::GroundGroups(Query* query) {
             LastColumnOf(query, AddToFrom(query, LateralFunctionEntry(call, lappend(values, lineage)))));
     };
     if (above.calls() != NIL) {
-        GroupAggregates* aggregates = pg::New(GroupAggregates{above.calls(), groups->groupClause != NIL});
+        GroupAggregates* aggregates = pg::New(GroupAggregates{above.calls(), has_keys});
         join(CallInternal("_outcomes", RECORDOID,
-                          list_make2(runner_.Parameter(aggregates), column(rows->resno))),
+                          list_make3(runner_.HandleOf(aggregates), column(rows->resno), pg::Copy(part))),
              list_copy(above.calls()));
-    } else if (groups->groupClause != NIL) {
+    } else if (has_keys) {
         terms = list_make1(column(exists->resno));
+    }
+    if (OutputCount(groups) > exists->resno) {
+        terms = lappend(terms, column(OutputCount(groups)));
     }
     int weights = first_weights;
     for (const auto* comparison : Each<AggregateComparison>(above.comparisons())) {
-        join(comparison->Call(column(lineages->resno), column(weights++)),
+        join(comparison->Call(column(lineages->resno), column(weights++), pg::Copy(part)),
              list_make1(makeBoolConst(true, false)));
     }
     AddOutput(query, GroundRows(query, terms));
@@ -228,12 +237,14 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
     const auto* operation = As<SetOperationStmt>(operand);
     Query* rows = nullptr;
     Expr* lineage = nullptr;
+    const Expr* of_row = nullptr;  // that can stand for its group
     if (operation->op == SETOP_UNION) {
         rows = UnionAll(GroundUnionOperands(query, operation), OperandColumns(operation, 1));
         if (operation->all) {
             return rows;
         }
-        lineage = AnyInGroup(LastOutput(rows)->expr);
+        of_row = LastOutput(rows)->expr;
+        lineage = AnyInGroup(of_row);
     } else {
         // Each side has a column for its lineage.
         Query* left = Wrap(GroundOperand(query, operation->larg));
@@ -243,8 +254,9 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
         rows = UnionAll(list_make2(left, right), OperandColumns(operation, 2));
         Expr* in_right = AnyInGroup(LastOutput(rows)->expr);
         rows->targetList = list_delete_last(rows->targetList);
-        lineage = AllOf(list_make2(AnyInGroup(LastOutput(rows)->expr),
-                                   operation->op == SETOP_EXCEPT ? Negation(in_right) : in_right));
+        of_row = LastOutput(rows)->expr;
+        lineage = AllOf(
+            list_make2(AnyInGroup(of_row), operation->op == SETOP_EXCEPT ? Negation(in_right) : in_right));
         rows->havingQual = As(IsPossible(lineage));
     }
     LastOutput(rows)->expr = lineage;
@@ -255,7 +267,7 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
         ++column;
         clause->tleSortGroupRef = OutputAt(rows, static_cast<int>(column))->ressortgroupref = column;
     }
-    return rows;
+    return MergeEqualRows(rows, of_row);
 }
 
 // A chain of UNION ALL stays flat.

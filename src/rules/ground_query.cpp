@@ -5,6 +5,7 @@
 #include "query/markers.h"
 #include "rules/groundability.h"
 #include "rules/query_tree.h"
+#include "rules/sites.h"
 
 extern "C" {
 #include "catalog/pg_operator.h"
@@ -22,17 +23,6 @@ namespace {
 
 using pg::As;
 using pg::Each;
-
-// The terms of the condition, however its ANDs are nested.
-List* TermsOf(Node* condition) {
-    List* terms = NIL;
-    pg::Walk(condition, [&](Node* node) {
-        const bool enter = is_andclause(node) || IsA(node, List);
-        terms = enter ? terms : lappend(terms, node);
-        return enter;
-    });
-    return terms;
-}
 
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {
@@ -195,10 +185,11 @@ void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
 
 Query* Grounder::GroundPattern(Query* query) {
     FuncExpr* recognize = PatternOf(query);
+    Expr* site = Sites::TakeMark(query);
     Expr* of_row = MakePick({GroundRows(query, NIL)});
     List* parts = lappend(ReadParts(recognize), MakeMarker(Marker::kLineage, INT4OID, list_make1(of_row)));
     lsecond(recognize->args) = MakeParts(parts);
-    FuncExpr* of_match = MakeMarker(Marker::kLineage, INT4OID, list_make1(LineageConstant(kAlways)));
+    FuncExpr* of_match = MakeMarker(Marker::kLineage, INT4OID, list_make1(site));
     AddOutput(query, MakeMarker(Marker::kOutput, INT4OID, list_make1(of_match)));
     return query;
 }

@@ -20,9 +20,13 @@ Expr* IsPossible(Expr* lineage);
 
 class Grounder {
 public:
-    Grounder(Sources& sources, RuleRunner& runner) : sources_(sources), runner_(runner) {}
+    // Without `by_spelling` the query is cheaper, but abandons the rule if a group's keys have several
+    // spellings.
+    Grounder(Sources& sources, RuleRunner& runner, bool by_spelling)
+        : sources_(sources), runner_(runner), by_spelling_(by_spelling) {}
 
-    // Uses up a bound query in which WhyNotGrounded() finds nothing. The result stands at the same level.
+    // Uses up a bound query in which WhyNotGrounded() finds nothing, and whose Sites are marked. The result
+    // stands at the same level.
     Query* Ground(Query* query);
 
 private:
@@ -45,8 +49,13 @@ private:
     Query* GroundOperand(const Query* query, Node* operand);
     List* GroundUnionOperands(const Query* query, const SetOperationStmt* operation);
 
+    // ground_spellings.cpp
+    Query* SplitOnSpellings(Query* groups, int columns, const Expr* row_lineage);
+    Query* MergeEqualRows(Query* groups, const Expr* row_lineage);
+
     Sources& sources_;
     RuleRunner& runner_;
+    bool by_spelling_;
 };
 
 }  // namespace acer

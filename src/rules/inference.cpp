@@ -1,5 +1,6 @@
 #include "rules/inference.h"
 
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -23,6 +24,7 @@ namespace acer {
 namespace {
 
 constexpr int kExactStepsPerCheapStep = 10;
+constexpr size_t kReservedShare = 8;
 // Running a rule in one world costs at least as much as drawing this many.
 constexpr int64_t kSamplesPerRun = 100;
 
@@ -38,7 +40,9 @@ int64_t WorldsFor(const InferenceOptions& options) {
 }
 
 ExactBudget BudgetFor(Method method, const Circuit& circuit) {
-    const size_t held = std::min(inference_settings.memory_limit(), 3 * circuit.bytes());
+    // What hard events have left in the circuit must not keep the easy ones from being tried.
+    const size_t reserved = method == Method::kAuto ? inference_settings.memory_limit() / kReservedShare : 0;
+    const size_t held = std::min(inference_settings.memory_limit() - reserved, 3 * circuit.bytes());
     return {inference_settings.max_exact_steps / (method == Method::kExact ? 1 : kExactStepsPerCheapStep),
             (inference_settings.memory_limit() - held) / 2};
 }
@@ -79,32 +83,123 @@ Estimate Certainly(double probability) {
     return {probability, probability, probability};
 }
 
-Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>& events,
-                             const InferenceOptions& options, int64_t worlds, bool& sampled) {
+// The probabilities that the method gets exactly, and kUnsolved for the others. Sets `ran_out` if memory did.
+Vector<double> SolveExactly(const Evaluation& evaluation, const Vector<Literal>& events,
+                            const Vector<bool>& in_gap, Method method, bool& ran_out) {
     const Circuit& circuit = evaluation.circuit();
-    Vector<Estimate> estimates;
-    if (evaluation.MayBeExact()) {
-        const auto exact = WithinMemory(
-            circuit, [&] { return InferExactly(circuit, events, BudgetFor(options.method, circuit)); });
-        if (const auto* probabilities = std::get_if<Vector<double>>(&exact)) {
-            std::ranges::transform(*probabilities, std::back_inserter(estimates), Certainly);
-            return estimates;
+    if (method == Method::kExact) {
+        auto exact =
+            WithinMemory(circuit, [&] { return InferExactly(circuit, events, BudgetFor(method, circuit)); });
+        if (const auto* size = std::get_if<TooDense>(&exact)) {
+            RefuseIfExact(method, *size);
         }
-        RefuseIfExact(options.method, std::get<TooDense>(exact));
+        return std::get<Vector<double>>(std::move(exact));
     }
-    CheckSampleSize(worlds);
-    sampled = true;
-    const Vector<int64_t> counts = CountWorldsInParallel(circuit, events, options.seed, worlds);
+    Vector<double> probabilities(events.size());
+    Vector<Literal> known(events.size());
+    for (size_t i = 0; i < events.size(); ++i) {
+        known[i] = in_gap[i] ? kNever : events[i];
+        probabilities[i] = known[i] == kAlways ? 1 : kUnsolved;
+    }
+    ran_out = method == Method::kAuto && WithinMemory(circuit, [&]() -> std::optional<TooDense> {
+                  InferWhereCheap(circuit, known, evaluation.dense_nodes(), BudgetFor(method, circuit),
+                                  probabilities);
+                  return std::nullopt;
+              });
+    for (size_t i = 0; i < events.size(); ++i) {
+        probabilities[i] = in_gap[i] ? kUnsolved : probabilities[i];
+    }
+    return probabilities;
+}
+
+// An event that is not to be listed gets an interval that ends at 0.
+Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>& events,
+                             const Vector<bool>& in_gap, const InferenceOptions& options, int64_t worlds,
+                             InferenceSummary& summary) {
+    const Circuit& circuit = evaluation.circuit();
+    bool ran_out = false;
+    const Vector<double> exact = SolveExactly(evaluation, events, in_gap, options.method, ran_out);
+    if (ran_out) {
+        summary.chosen_by.emplace();
+    }
+    Vector<Literal> unsolved;
+    for (size_t i = 0; i < events.size(); ++i) {
+        if (exact[i] == kUnsolved) {
+            unsolved.push_back(events[i]);
+        }
+    }
+    Vector<int64_t> counts;
+    if (!unsolved.empty() || options.method == Method::kSample) {
+        CheckSampleSize(worlds);
+        summary.sampled = true;
+        counts = CountWorldsInParallel(circuit, unsolved, options.seed, worlds);
+    }
+    Vector<Estimate> estimates;
     std::map<int64_t, Estimate, std::less<>, HostAllocator<std::pair<const int64_t, Estimate>>> by_count;
+    auto next_count = counts.begin();
     for (size_t i = 0; i < events.size(); ++i) {
         host::PollInterrupts();
-        const auto [known, is_new] = by_count.try_emplace(counts[i]);
-        if (is_new) {
-            known->second = EstimateFrom(counts[i], worlds, options.confidence);
+        if (exact[i] != kUnsolved) {
+            estimates.push_back(Certainly(exact[i]));
+            continue;
         }
-        estimates.push_back(events[i] == kAlways ? Certainly(1) : known->second);
+        const int64_t count = *next_count++;
+        const auto [known, is_new] = by_count.try_emplace(count);
+        if (is_new) {
+            known->second = EstimateFrom(count, worlds, options.confidence);
+        }
+        // Whoever has not asked for a sample does not expect a rare event to vanish in one.
+        const bool is_listed =
+            count > 0 || (options.method == Method::kAuto && !in_gap[i] && MayHold(circuit, events[i]));
+        estimates.push_back(is_listed ? known->second : Certainly(0));
     }
     return estimates;
+}
+
+InferenceSummary ListEvents(Evaluation& evaluation, Oid type, const InferenceOptions& options, int64_t worlds,
+                            const std::function<void(TupleTableSlot*)>& emit) {
+    DerivedEvents& derived = evaluation.sources().Derived(type);
+    const EventColumns& columns = derived.columns();
+    const Coverage& coverage = derived.coverage();
+    derived.Events(NodeName::Role::kAsked);
+    Vector<Literal> events;
+    Vector<bool> in_gap;
+    derived.ForEach([&](const TupleTableSlot* event, Literal literal) {
+        events.push_back(literal);
+        in_gap.push_back(coverage.gaps.Contains(event));
+    });
+    evaluation.Finish();
+
+    InferenceSummary summary{!coverage.gaps.empty(), {}};
+    if (coverage.chosen_by && options.method != Method::kExact) {
+        std::ranges::transform(*coverage.chosen_by, std::back_inserter(summary.chosen_by.emplace()),
+                               [&](int attribute) { return columns.attributes[attribute]; });
+    }
+    const Vector<Estimate> estimates = EstimateAll(evaluation, events, in_gap, options, worlds, summary);
+
+    TupleTableSlot* row = pg::Call([&] { return MakeSingleTupleTableSlot(columns.shape, &TTSOpsVirtual); });
+    auto put = [&](AttrNumber column, Datum value, bool is_null = false) {
+        if (column != InvalidAttrNumber) {
+            row->tts_values[column - 1] = value;
+            row->tts_isnull[column - 1] = is_null;
+        }
+    };
+    auto next = estimates.begin();
+    derived.ForEach([&](const TupleTableSlot* event, Literal) {
+        const Estimate estimate = *next++;
+        if (estimate.high == 0) {
+            return;
+        }
+        pg::Call([&] { ExecStoreAllNullTuple(row); });
+        for (int i = 0; i < derived.attribute_count(); ++i) {
+            put(columns.attributes[i], event->tts_values[i], event->tts_isnull[i]);
+        }
+        put(columns.probability, Float8GetDatum(estimate.probability));
+        put(columns.low, Float8GetDatum(estimate.low));
+        put(columns.high, Float8GetDatum(estimate.high));
+        emit(row);
+    });
+    return summary;
 }
 
 [[noreturn]] void ThrowImpossibleEvidence() {
@@ -121,10 +216,16 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
 }
 
 // None if a rule was sampled in too few worlds; `worlds` is then raised.
-std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Literal event, Literal evidence,
-                                               const InferenceOptions& options, int64_t& worlds) {
+std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Evaluation::Truth condition,
+                                               Evaluation::Truth given, const InferenceOptions& options,
+                                               int64_t& worlds) {
     const Circuit& circuit = evaluation.circuit();
-    if (evaluation.MayBeExact()) {
+    const Literal event = condition.holds;
+    const Literal evidence = given.holds;
+    const bool is_sampled = condition.is_sampled || given.is_sampled;
+    if (options.method == Method::kExact ||
+        (options.method == Method::kAuto && !is_sampled &&
+         !RestsOnAny(circuit, std::array{event, evidence}, evaluation.dense_nodes()))) {
         const auto exact = WithinMemory(circuit, [&] {
             return InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
         });
@@ -136,12 +237,12 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Lit
         }
         RefuseIfExact(options.method, std::get<TooDense>(exact));
     }
-    if (!evaluation.sampled() && !MayHold(circuit, evidence)) {
+    if (!given.is_sampled && !MayHold(circuit, evidence)) {
         ThrowImpossibleEvidence();
     }
     const int64_t wanted = WorldsFor(options);
     CheckSampleSize(wanted);
-    const int64_t most = evaluation.sampled() ? worlds : inference_settings.max_samples;
+    const int64_t most = is_sampled ? worlds : inference_settings.max_samples;
     const EvidenceCount count = CountGiven(circuit, event, evidence, options.seed, wanted, most);
     if (count.accepted == wanted) {
         return ConditionEstimate{EstimateFrom(count.hits, wanted, options.confidence), wanted};
@@ -149,7 +250,7 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Lit
     const int64_t most_runs = inference_settings.max_samples / kSamplesPerRun;
     const double likely = static_cast<double>(wanted) * static_cast<double>(count.drawn) /
                           static_cast<double>(count.accepted + 1);
-    if (!evaluation.sampled() || worlds >= most_runs || likely > static_cast<double>(most_runs)) {
+    if (!is_sampled || worlds >= most_runs || likely > static_cast<double>(most_runs)) {
         ThrowRareEvidence(count, wanted);
     }
     worlds = std::min(most_runs, std::max(2 * worlds, static_cast<int64_t>(1.25 * likely)));
@@ -175,45 +276,22 @@ void CheckEventType(const RuleSet& rules, Oid type) {
     });
 }
 
-Sampling InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
-                   const std::function<void(TupleTableSlot*)>& emit) {
+InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+                           const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
     const int64_t worlds = WorldsFor(options);
-    Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents);
-    evaluation.FireRulesFor({type});
-    DerivedEvents& derived = evaluation.sources().Derived(type);
-    derived.Events();
-    Vector<Literal> events;
-    derived.ForEach([&](const TupleTableSlot*, Literal literal) { events.push_back(literal); });
-    evaluation.Finish();
-    bool sampled = false;
-    const Vector<Estimate> estimates = EstimateAll(evaluation, events, options, worlds, sampled);
-
-    const EventColumns& columns = derived.columns();
-    TupleTableSlot* row = pg::Call([&] { return MakeSingleTupleTableSlot(columns.shape, &TTSOpsVirtual); });
-    auto put = [&](AttrNumber column, Datum value, bool is_null = false) {
-        if (column != InvalidAttrNumber) {
-            row->tts_values[column - 1] = value;
-            row->tts_isnull[column - 1] = is_null;
+    for (int thrift = 0;; ++thrift) {
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents, thrift);
+        evaluation.FireRulesFor({type});
+        std::optional<InferenceSummary> summary;
+        if (!evaluation.overspent()) {
+            summary = ListEvents(evaluation, type, options, worlds, emit);
         }
-    };
-    auto next = estimates.begin();
-    derived.ForEach([&](const TupleTableSlot* event, Literal) {
-        const Estimate estimate = *next++;
-        if (estimate.probability == 0) {
-            return;
+        evaluation.Close();
+        if (summary) {
+            return *summary;
         }
-        pg::Call([&] { ExecStoreAllNullTuple(row); });
-        for (int i = 0; i < derived.attribute_count(); ++i) {
-            put(columns.attributes[i], event->tts_values[i], event->tts_isnull[i]);
-        }
-        put(columns.probability, Float8GetDatum(estimate.probability));
-        put(columns.low, Float8GetDatum(estimate.low));
-        put(columns.high, Float8GetDatum(estimate.high));
-        emit(row);
-    });
-    evaluation.Close();
-    return !sampled ? Sampling::kNone : evaluation.depends_on_size() ? Sampling::kGlobal : Sampling::kLocal;
+    }
 }
 
 ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
@@ -226,19 +304,22 @@ ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, c
             read.push_back(list_nth_oid(relations, i));
         }
     }
+    int thrift = 0;
     for (int64_t worlds = WorldsFor(options);;) {
-        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition);
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition, thrift);
         evaluation.FireRulesFor(read);
         auto fire = [&](const Query* query, const char* subject) {
             return query == nullptr
-                       ? kAlways
+                       ? Evaluation::Truth{kAlways, false}
                        : evaluation.Condition(pg::Call([&] { return pg::Copy(query); }), subject);
         };
-        const Literal event = fire(condition, "the condition");
-        const Literal evidence = fire(given, "the evidence");
+        const Evaluation::Truth event = fire(condition, "the condition");
+        const Evaluation::Truth evidence = fire(given, "the evidence");
         evaluation.Finish();
+        thrift += evaluation.overspent() ? 1 : 0;
         const std::optional<ConditionEstimate> estimate =
-            EstimateGiven(evaluation, event, evidence, options, worlds);
+            evaluation.overspent() ? std::nullopt
+                                   : EstimateGiven(evaluation, event, evidence, options, worlds);
         evaluation.Close();
         if (estimate) {
             return *estimate;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <vector>
 
 #include "inference/interval.h"
 #include "inference/network.h"
@@ -29,11 +31,11 @@ struct InferenceOptions {
     const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
 };
 
-// These numbers are stored.
-enum class Sampling : uint8_t {
-    kNone,
-    kLocal,   // an event's sample depends only on the seed and on the events behind it
-    kGlobal,  // it also depends on how much data some rule had, which decided how that rule ran
+struct InferenceSummary {
+    bool sampled = false;  // some event was, or may have been missed in sampling
+    // If the amount of data decided how some rule ran: the attributes for each value of which it did so
+    // apart. Otherwise an event's answer depends only on the options and on the events behind it.
+    std::optional<std::vector<AttrNumber>> chosen_by;
 };
 
 // Throws unless rules produce the relation, and the current user may read it.
@@ -41,8 +43,8 @@ void CheckEventType(const RuleSet& rules, Oid type);
 
 // Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table, in order
 // of their attributes.
-Sampling InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
-                   const std::function<void(TupleTableSlot*)>& emit);
+InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+                           const std::function<void(TupleTableSlot*)>& emit);
 
 struct ConditionEstimate {
     Estimate estimate;

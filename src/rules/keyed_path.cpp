@@ -7,6 +7,7 @@
 #include "pg/nodes.h"
 #include "query/planner.h"
 #include "rules/keyed_scan.h"
+#include "rules/runner.h"
 
 extern "C" {
 #include "access/nbtree.h"
@@ -43,14 +44,23 @@ struct Bound {
     }
 };
 
-// The calls that compute lineage have external parameters. A correlation is an internal one.
-bool HasParameter(const void* expression, std::optional<ParamKind> kind = std::nullopt) {
+template <typename Test>
+bool Contains(const void* expression, Test test) {
     bool found = false;
-    pg::Walk(expression, [&](Node* node) {
-        found |= IsA(node, Param) && (!kind || As<Param>(node)->paramkind == *kind);
-        return !found;
-    });
+    pg::Walk(expression, [&](Node* node) { return !(found = found || test(node)); });
     return found;
+}
+
+bool ComputesLineage(const void* expression) {
+    return Contains(expression, RuleRunner::IsHandle);
+}
+
+bool IsCorrelated(const void* expression) {
+    return Contains(expression, [](const Node* node) { return IsA(node, Param); });
+}
+
+bool MayVary(const void* expression) {
+    return ComputesLineage(expression) || IsCorrelated(expression);
 }
 
 std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const RestrictInfo* clause) {
@@ -62,7 +72,7 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
     for (const int side : {0, 1}) {
         auto* key = As<Expr>(list_nth(call->args, side));
         auto* value = As<Expr>(list_nth(call->args, 1 - side));
-        if (!bms_equal(pull_varnos(root, As(key)), rel->relids) || HasParameter(key) ||
+        if (!bms_equal(pull_varnos(root, As(key)), rel->relids) || MayVary(key) ||
             bms_overlap(pull_varnos(root, As(value)), rel->relids)) {
             continue;
         }
@@ -98,7 +108,7 @@ int CountAcerIndexes(const RelOptInfo* rel) {
 bool MayUseIndex(const RelOptInfo* rel, List* clauses) {
     Bitmapset* tested = nullptr;
     for (const RestrictInfo* clause : Each<RestrictInfo>(clauses)) {
-        if (!HasParameter(clause->clause, PARAM_EXTERN)) {
+        if (!ComputesLineage(clause->clause)) {
             pull_varattnos(As(clause->clause), rel->relid, &tested);
         }
     }
@@ -211,7 +221,7 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source)
     bool bounded = false;
     for (RestrictInfo* clause : Each<RestrictInfo>(rel->baserestrictinfo)) {
         // Beneath a one-time filter the planner would give the scan its table's columns, not ours.
-        if (clause->pseudoconstant || HasParameter(clause->clause)) {
+        if (clause->pseudoconstant || MayVary(clause->clause)) {
             varying = lappend(varying, clause);
             bounded |= BoundOf(root, rel, clause).has_value();
         }
@@ -226,7 +236,7 @@ bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source)
         source->pathtype == T_SeqScan && (list_length(rel->pathlist) == 1 || only_acer);
     // With no bound, all that is saved is the selection.
     const bool selects = list_length(rel->baserestrictinfo) > list_length(varying) &&
-                         HasParameter(extract_actual_clauses(varying, false), PARAM_EXEC);
+                         IsCorrelated(extract_actual_clauses(varying, false));
     const bool worthwhile = only_sequential ? bounded || selects : bounded && !MayUseIndex(rel, varying);
     Path* path = worthwhile ? MakePath(root, rel, source, varying, nullptr) : nullptr;
     if (path == nullptr) {

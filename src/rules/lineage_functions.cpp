@@ -16,22 +16,22 @@ namespace acer {
 using pg::As;
 
 ACER_FUNCTION(acer_event) {
-    return UInt32GetDatum(pg::Enter([&] {
-        return As<ExplicitEvents>(PG_GETARG_POINTER(0))
-            ->OfTableRow(PG_GETARG_OID(1), As<ItemPointerData>(PG_GETARG_POINTER(2)));
-    }));
+    auto* events = As<ExplicitEvents>(RuleRunner::ObjectOf(fcinfo));
+    return UInt32GetDatum(pg::Enter(
+        [&] { return events->OfTableRow(PG_GETARG_OID(1), As<ItemPointerData>(PG_GETARG_POINTER(2))); }));
 }
 
 ACER_FUNCTION(acer_view_event) {
+    auto* events = As<ExplicitEvents>(RuleRunner::ObjectOf(fcinfo));
     return UInt32GetDatum(pg::Enter([&] {
-        return As<ExplicitEvents>(PG_GETARG_POINTER(0))
-            ->OfViewRow(PG_GETARG_OID(1), As<ItemPointerData>(PG_GETARG_POINTER(2)), PG_GETARG_DATUM(3));
+        return events->OfViewRow(PG_GETARG_OID(1), As<ItemPointerData>(PG_GETARG_POINTER(2)),
+                                 PG_GETARG_DATUM(3));
     }));
 }
 
 ACER_FUNCTION(acer_present) {
-    return BoolGetDatum(
-        pg::Enter([&] { return As<WorldByWorld>(PG_GETARG_POINTER(0))->Holds(PG_GETARG_UINT32(2)); }));
+    auto* worlds = As<WorldByWorld>(RuleRunner::ObjectOf(fcinfo));
+    return BoolGetDatum(pg::Enter([&] { return worlds->Holds(PG_GETARG_UINT32(2), fcinfo->args + 3); }));
 }
 
 // Once a rule is abandoned its rows are wrong, so none is let through.

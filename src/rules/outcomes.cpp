@@ -1,7 +1,6 @@
 #include "rules/outcomes.h"
 
 #include <array>
-#include <numeric>
 #include <span>
 
 #include "base/word_table.h"
@@ -9,19 +8,18 @@
 #include "pg/nodes.h"
 #include "query/aggregate_function.h"
 #include "query/lineage.h"
-#include "query/markers.h"
+#include "rules/row_image.h"
+#include "rules/runner.h"
+#include "rules/spellings.h"
 
 extern "C" {
-#include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "parser/parse_agg.h"
-#include "utils/array.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
-#include "utils/typcache.h"
 }
 
 namespace acer {
@@ -31,11 +29,33 @@ using pg::As;
 using Saved = AggregateFunction::Saved;
 using InputRow = NullableDatum*;
 
+// An argument of aggregates that compare its values, and keep one of those that are equal.
+struct ComparedInput {
+    int field;  // of an input row
+    Oid type;
+    bool has_spellings;
+    SortSupportData order;
+
+    int Compare(InputRow a, InputRow b) {
+        return pg::Call([&] {
+            CHECK_FOR_INTERRUPTS();
+            return ApplySortComparator(a[field].value, a[field].isnull, b[field].value, b[field].isnull,
+                                       &order);
+        });
+    }
+    void Spell(InputRow row, Spelling& spelling) const {
+        if (has_spellings) {
+            pg::Call([&] { spelling.Add(row[field], type); });
+        }
+    }
+};
+
 // What lasts from one group to the next.
 struct Functions {
     AggregateFunction* functions;
     ExprContext* row_context;
-    SortSupport distinct;  // orders their one argument, if they are all DISTINCT
+    ComparedInput* distinct;  // their one argument, if they are all DISTINCT
+    List* extremes;           // the ComparedInputs of min and max that have spellings
 };
 
 // The planner, which never sees these calls, would fill it in.
@@ -47,87 +67,88 @@ Oid StateTypeOf(Aggref* call) {
     return resolve_aggregate_transtype(call->aggfnoid, declared, types.data(), arguments);
 }
 
+ComparedInput* MakeComparedInput(const Aggref* call, int field, Oid ordering) {
+    const Node* argument = As(linitial_node(TargetEntry, call->args)->expr);
+    ComparedInput* input = pg::New(ComparedInput{field, exprType(argument), HasSpellings(argument), {}});
+    input->order.ssup_cxt = CurrentMemoryContext;
+    input->order.ssup_collation = exprCollation(argument);
+    PrepareSortSupportFromOrderingOp(ordering, &input->order);
+    return input;
+}
+
 Functions* Prepare(const GroupAggregates& aggregates, EState* estate) {
     MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
     Functions* prepared = palloc0_object(Functions);
     prepared->row_context = CreateExprContext(estate);
     prepared->functions = palloc_array(AggregateFunction, list_length(aggregates.calls));
     AggregateFunction* function = prepared->functions;
+    int filter = 1;
     for (Aggref* call : pg::Each<Aggref>(aggregates.calls)) {
         call->aggtranstype = StateTypeOf(call);
         new (function) AggregateFunction();
         (function++)->Initialize(call, estate, prepared->row_context);
         if (call->aggdistinct != NIL && prepared->distinct == nullptr) {
-            prepared->distinct = palloc0_object(SortSupportData);
-            prepared->distinct->ssup_cxt = CurrentMemoryContext;
-            prepared->distinct->ssup_collation =
-                exprCollation(As(linitial_node(TargetEntry, call->args)->expr));
-            PrepareSortSupportFromOrderingOp(linitial_node(SortGroupClause, call->aggdistinct)->sortop,
-                                             prepared->distinct);
+            prepared->distinct = MakeComparedInput(call, filter + 1,
+                                                   linitial_node(SortGroupClause, call->aggdistinct)->sortop);
         }
+        const Oid ordering =
+            GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(call->aggfnoid));
+        if (OidIsValid(ordering) && HasSpellings(linitial_node(TargetEntry, call->args)->expr)) {
+            prepared->extremes = lappend(prepared->extremes, MakeComparedInput(call, filter + 1, ordering));
+        }
+        filter += 1 + list_length(call->args);
     }
     MemoryContextSwitchTo(caller);
     return prepared;
 }
 
-std::span<InputRow> ReadRows(NullableDatum array) {
-    if (array.isnull) {
-        return {};
-    }
-    Datum* records = nullptr;
-    int count = 0;
-    ArrayType* rows = DatumGetArrayTypeP(array.value);
-    deconstruct_array(rows, ARR_ELEMTYPE(rows), -1, false, TYPALIGN_DOUBLE, &records, nullptr, &count);
-    HeapTupleHeader first = DatumGetHeapTupleHeader(records[0]);
-    TupleDesc shape =
-        lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(first), HeapTupleHeaderGetTypMod(first));
-    Datum* values = palloc_array(Datum, shape->natts);
-    bool* nulls = palloc_array(bool, shape->natts);
-    InputRow* result = palloc_array(InputRow, count);
-    for (int i = 0; i < count; ++i) {
-        HeapTupleHeader header = DatumGetHeapTupleHeader(records[i]);
-        HeapTupleData tuple{HeapTupleHeaderGetDatumLength(header), {}, InvalidOid, header};
-        heap_deform_tuple(&tuple, shape, values, nulls);
-        NullableDatum* row = palloc_array(NullableDatum, shape->natts);
-        for (int column = 0; column < shape->natts; ++column) {
-            row[column] = {values[column], nulls[column]};
-        }
-        result[i] = row;
-    }
-    return {result, static_cast<size_t>(count)};
-}
-
-// Makes one row of those with equal arguments, which is there if any of them is.
-std::span<InputRow> MergeEqualRows(std::span<InputRow> rows, SortSupport order) {
-    enum Column : uint8_t { kLineage, kFilter, kArgument };
+// Makes one row of those with equal arguments, which is there if any of them is; or one for each spelling.
+std::span<InputRow> MergeEqualRows(std::span<InputRow> rows, ComparedInput& argument) {
+    enum Column : uint8_t { kLineage, kFilter };
     auto less = [&](InputRow a, InputRow b) {
         auto passes = [](InputRow row) { return !row[kFilter].isnull && DatumGetBool(row[kFilter].value); };
-        return passes(a) != passes(b) ? passes(b) : pg::Call([&] {
-            CHECK_FOR_INTERRUPTS();
-            return ApplySortComparator(a[kArgument].value, a[kArgument].isnull, b[kArgument].value,
-                                       b[kArgument].isnull, order) < 0;
-        });
+        return passes(a) != passes(b) ? passes(b) : argument.Compare(a, b) < 0;
     };
     std::ranges::sort(rows, less);
-    size_t kept = 0;
-    Vector<Literal> lineages;
+    Vector<InputRow> kept;
+    Vector<SpelledRow> equal;
     for (size_t i = 0; i < rows.size(); ++i) {
-        lineages.push_back(ReadLineage(rows[i][kLineage]));
+        equal.push_back({{}, ReadLineage(rows[i][kLineage]), i});
+        argument.Spell(rows[i], equal.back().spelling);
         if (i + 1 == rows.size() || less(rows[i], rows[i + 1])) {
-            rows[i][kLineage].value = UInt32GetDatum(ActiveGrounding().circuit.Or(lineages));
-            rows[kept++] = rows[i];
-            lineages.clear();
+            ChooseSpellings(ActiveGrounding().circuit, equal);
+            for (const SpelledRow& row : equal) {
+                rows[row.number][kLineage].value = UInt32GetDatum(row.lineage);
+                kept.push_back(rows[row.number]);
+            }
+            equal.clear();
         }
     }
-    return rows.first(kept);
+    std::ranges::copy(kept, rows.begin());
+    return rows.first(kept.size());
+}
+
+// Whether two of the rows spell one value differently, so that it matters which comes first.
+bool HaveRivalSpellings(std::span<const InputRow> rows, ComparedInput& argument) {
+    Vector<InputRow> sorted(rows.begin(), rows.end());
+    std::ranges::sort(sorted, [&](InputRow a, InputRow b) { return argument.Compare(a, b) < 0; });
+    return std::ranges::adjacent_find(sorted, [&](InputRow a, InputRow b) {
+               std::array<Spelling, 2> spellings;
+               if (argument.Compare(a, b) == 0) {
+                   argument.Spell(a, spellings[0]);
+                   argument.Spell(b, spellings[1]);
+               }
+               return spellings[0] != spellings[1];
+           }) != sorted.end();
 }
 
 class StateChain {
 public:
     StateChain(const GroupAggregates& aggregates, const Functions& prepared, std::span<InputRow> rows);
 
-    void Run();
-    // Adds a row to the result for each state that is left.
+    // False if the outcomes are too many.
+    bool Run();
+    // Adds a row to the result for each outcome.
     void PutOut(ReturnSetInfo* result);
     void FreeStates();
 
@@ -144,6 +165,7 @@ private:
     int ArgumentCount(size_t aggregate) const {
         return list_length(list_nth_node(Aggref, aggregates_.calls, static_cast<int>(aggregate))->args);
     }
+    void SortBySpelling();
     void Step(std::span<InputRow> alternatives);
     size_t Advance(size_t state, std::span<InputRow> rows);
     size_t Intern(bool has_rows);
@@ -151,9 +173,10 @@ private:
     const GroupAggregates& aggregates_;
     std::span<AggregateFunction> functions_;
     ExprContext* row_context_;
+    const List* extremes_;
     std::span<InputRow> rows_;
     Circuit& circuit_;
-    Grounding& grounding_;
+    GroundingPart part_;
 
     WordTable states_;
     Vector<Saved> saved_;  // by state, then by aggregate
@@ -166,11 +189,24 @@ StateChain::StateChain(const GroupAggregates& aggregates, const Functions& prepa
     : aggregates_(aggregates),
       functions_(prepared.functions, list_length(aggregates.calls)),
       row_context_(prepared.row_context),
-      rows_(prepared.distinct != nullptr ? MergeEqualRows(rows, prepared.distinct) : rows),
+      extremes_(prepared.extremes),
+      rows_(prepared.distinct != nullptr ? MergeEqualRows(rows, *prepared.distinct) : rows),
       circuit_(ActiveGrounding().circuit),
-      grounding_(ActiveGrounding()) {}
+      part_(ActiveGrounding()) {}
 
-void StateChain::Run() {
+void StateChain::SortBySpelling() {
+    Vector<std::pair<Spelling, InputRow>> spelled;
+    for (const InputRow row : rows_) {
+        spelled.emplace_back(Spelling(), row);
+        for (const ComparedInput* argument : pg::Each<ComparedInput>(extremes_)) {
+            argument->Spell(row, spelled.back().first);
+        }
+    }
+    std::ranges::sort(spelled);
+    std::ranges::transform(spelled, rows_.begin(), [](const auto& entry) { return entry.second; });
+}
+
+bool StateChain::Run() {
     pg::Call([&] {
         for (AggregateFunction& function : functions_) {
             function.Restore(function.initial());
@@ -178,17 +214,32 @@ void StateChain::Run() {
     });
     reached_.push_back({Intern(false), kAlways});
 
-    std::ranges::stable_sort(rows_, {},
-                             [&](InputRow row) { return grounding_.PlaceInChain(LineageOf(row)); });
-    auto event_of = [&](InputRow row) { return grounding_.PlaceInChain(LineageOf(row)).first; };
-    for (auto first = rows_.begin(); first != rows_.end() && grounding_.Spend();) {
+    // Where the order of the rows decides a spelling, it must not be up to the plan.
+    bool order_shows = false;
+    for (ComparedInput* argument : pg::Each<ComparedInput>(extremes_)) {
+        order_shows |= HaveRivalSpellings(rows_, *argument);
+    }
+    if (order_shows) {
+        SortBySpelling();
+    }
+    auto place_of = [&](InputRow row) {
+        const Grounding& grounding = part_.grounding();
+        return order_shows ? grounding.PlaceByKey(LineageOf(row)) : grounding.PlaceInChain(LineageOf(row));
+    };
+    std::ranges::stable_sort(rows_, {}, place_of);
+    auto event_of = [&](InputRow row) { return place_of(row).first; };
+    for (auto first = rows_.begin(); first != rows_.end() && part_.Spend();) {
         const auto past =
             std::find_if(first, rows_.end(), [&](InputRow row) { return event_of(row) != event_of(*first); });
-        grounding_.AddRows();
+        part_.AddRows();
         Step({first, past});
-        grounding_.NoteWidth(reached_.size());
+        part_.NoteWidth(reached_.size());
         first = past;
     }
+    if (!part_.Spend(std::ssize(reached_)) && part_.given_up()) {
+        part_.DiscardGates();
+    }
+    return !part_.given_up();
 }
 
 // Of these rows, those with one lineage occur together, and exclude the others.
@@ -201,12 +252,12 @@ void StateChain::Step(std::span<InputRow> alternatives) {
                                        [&](InputRow row) { return LineageOf(row) != LineageOf(*first); });
         lineages.push_back(LineageOf(*first));
         for (const Reached& from : reached_) {
-            targets.push_back(grounding_.Spend() ? Advance(from.state, {first, past}) : from.state);
+            targets.push_back(part_.Spend() ? Advance(from.state, {first, past}) : from.state);
         }
         first = past;
     }
     const Literal none = Not(circuit_.Or(lineages));
-    for (size_t i = 0; i < reached_.size() && grounding_.Spend(0); ++i) {
+    for (size_t i = 0; i < reached_.size() && part_.Spend(0); ++i) {
         const Reached from = reached_[i];
         bool stays = true;
         for (size_t target = i; target < targets.size(); target += reached_.size()) {
@@ -258,7 +309,7 @@ size_t StateChain::Intern(bool has_rows) {
     words_.assign({has_rows && aggregates_.grouped ? 1U : 0U});
     for (AggregateFunction& function : functions_) {
         if (!pg::Call([&] { return function.Describe(words_); })) {
-            grounding_.Abandon();
+            part_.GiveUp();
             return 0;
         }
     }
@@ -276,25 +327,46 @@ void StateChain::PutOut(ReturnSetInfo* result) {
     for (const InputRow row : rows_) {
         group_key += MixKey(0, circuit_.KeyOf(LineageOf(row)));
     }
+    struct Outcome {
+        uint64_t key;
+        Literal condition;
+        Datum* values;
+        bool* nulls;
+    };
     const size_t columns = functions_.size();
-    Datum* values = pg::Call([&] { return palloc_array(Datum, columns + 1); });
-    bool* nulls = pg::Call([&] { return palloc0_array(bool, columns + 1); });
-    for (const Reached& outcome : reached_) {
-        const WordTable::Words state = states_[outcome.state];
-        if (!grounding_.Spend() || (aggregates_.grouped && state[0] == 0)) {
+    Vector<Outcome> outcomes;
+    for (const Reached& reached : reached_) {
+        if (part_.grounding().abandoned() || (aggregates_.grouped && states_[reached.state][0] == 0)) {
             continue;
         }
-        const uint64_t key = std::accumulate(state.begin(), state.end(), group_key, MixKey);
-        values[columns] = UInt32GetDatum(circuit_.Rekey(outcome.condition, key));
-        pg::Call([&] {
+        outcomes.push_back(pg::Call([&] {
+            CHECK_FOR_INTERRUPTS();
+            Outcome outcome{0, reached.condition, palloc_array(Datum, columns + 1),
+                            palloc0_array(bool, columns + 1)};
             for (size_t i = 0; i < columns; ++i) {
-                functions_[i].Restore(State(outcome.state)[i]);
+                functions_[i].Restore(State(reached.state)[i]);
                 const NullableDatum value = functions_[i].Finish(nullptr);
-                values[i] = value.value;
-                nulls[i] = value.isnull;
+                outcome.values[i] = value.value;
+                outcome.nulls[i] = value.isnull;
             }
-            tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-        });
+            outcome.key = MixKey(group_key, KeyOfRow(result->setDesc, outcome.values, outcome.nulls,
+                                                     static_cast<int>(columns), NIL));
+            return outcome;
+        }));
+    }
+    // A state may hold OIDs, so the key comes of the values; and states with the same values are one outcome.
+    std::ranges::sort(outcomes, {}, &Outcome::key);
+    Vector<Literal> ways;
+    for (size_t i = 0; i < outcomes.size(); ++i) {
+        const Outcome& outcome = outcomes[i];
+        ways.push_back(outcome.condition);
+        if (i + 1 == outcomes.size() || outcomes[i + 1].key != outcome.key) {
+            outcome.values[columns] = UInt32GetDatum(circuit_.Rekey(circuit_.Or(ways), outcome.key));
+            pg::Call([&] {
+                tuplestore_putvalues(result->setResult, result->setDesc, outcome.values, outcome.nulls);
+            });
+            ways.clear();
+        }
     }
 }
 
@@ -307,20 +379,21 @@ void StateChain::FreeStates() {
 }  // namespace
 
 ACER_FUNCTION(acer_outcomes) {
-    if (PG_ARGISNULL(0)) {
-        RaiseMalformed();
-    }
-    const auto& aggregates = *As<GroupAggregates>(PG_GETARG_POINTER(0));
+    const auto& aggregates = *As<GroupAggregates>(RuleRunner::ObjectOf(fcinfo));
     auto* result = As<ReturnSetInfo>(fcinfo->resultinfo);
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
     if (fcinfo->flinfo->fn_extra == nullptr) {
         fcinfo->flinfo->fn_extra = Prepare(aggregates, result->econtext->ecxt_estate);
     }
-    const std::span<InputRow> rows = ReadRows(fcinfo->args[1]);
+    TupleDesc shape = nullptr;
+    const std::span<InputRow> rows = ReadRecords(fcinfo->args[1], &shape);
     pg::Enter([&] {
         StateChain chain(aggregates, *As<Functions>(fcinfo->flinfo->fn_extra), rows);
-        chain.Run();
-        chain.PutOut(result);
+        if (chain.Run()) {
+            chain.PutOut(result);
+        } else {
+            ReportGivenUp(fcinfo->args[2]);
+        }
         chain.FreeStates();
     });
     return 0;

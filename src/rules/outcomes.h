@@ -12,8 +12,9 @@ extern "C" {
 
 namespace acer {
 
-// What _outcomes() is told of one query's aggregates. Its other argument is an array of records: a row's
-// lineage, and then for each aggregate its FILTER and its arguments.
+// What _outcomes() is told of one query's aggregates. Its second argument is an array of records: a row's
+// lineage, and then for each aggregate its FILTER and its arguments. The third is the group's mark; see
+// Sites.
 struct GroupAggregates {
     List* calls;   // Aggrefs
     bool grouped;  // so that there is no outcome if there is no row

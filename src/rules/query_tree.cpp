@@ -233,21 +233,35 @@ void AddCondition(Query* query, const void* condition) {
     query->hasSubLinks |= checkExprHasSubLink(As(condition));
 }
 
+List* TermsOf(const Node* condition) {
+    List* terms = NIL;
+    pg::Walk(condition, [&](Node* node) {
+        const bool enter = is_andclause(node) || IsA(node, List);
+        terms = enter ? terms : lappend(terms, node);
+        return enter;
+    });
+    return terms;
+}
+
 Expr* CallInternal(const char* name, Oid result_type, List* arguments) {
     return As<Expr>(makeFuncExpr(InternalFunction(name), result_type, arguments, InvalidOid, InvalidOid,
                                  COERCE_EXPLICIT_CALL));
 }
 
-Expr* ArrayAggregate(const void* value) {
+Expr* InternalAggregate(const char* name, Oid result_type, const void* value) {
     Aggref* call = makeNode(Aggref);
-    call->aggfnoid = InternalFunction("_collect");
-    call->aggtype = get_array_type(pg::TypeOf(value));
+    call->aggfnoid = InternalFunction(name);
+    call->aggtype = result_type;
     call->aggargtypes = list_make1_oid(pg::TypeOf(value));
     call->args = list_make1(makeTargetEntry(As<Expr>(value), 1, nullptr, false));
     call->aggkind = AGGKIND_NORMAL;
     call->aggsplit = AGGSPLIT_SIMPLE;
     call->aggno = call->aggtransno = call->location = -1;
     return As<Expr>(call);
+}
+
+Expr* ArrayAggregate(const void* value) {
+    return InternalAggregate("_collect", get_array_type(pg::TypeOf(value)), value);
 }
 
 Expr* IsNull(const void* value) {

@@ -42,9 +42,12 @@ Query* Wrap(Query* query);
 // Wrap() of the UNION ALL of the queries, with columns of the types of `models`.
 Query* UnionAll(List* queries, List* models);
 void AddCondition(Query* query, const void* condition);
+// The terms of the condition, however its ANDs are nested.
+List* TermsOf(const Node* condition);
 
 // One of the functions of sql/install/50_inference.sql.
 Expr* CallInternal(const char* name, Oid result_type, List* arguments);
+Expr* InternalAggregate(const char* name, Oid result_type, const void* value);
 Expr* ArrayAggregate(const void* value);
 // Of the value itself, even if it is a row.
 Expr* IsNull(const void* value);

@@ -1,50 +1,43 @@
 #include "rules/row_image.h"
 
-#include <bit>
-
-#include "inference/circuit.h"
 #include "pg/guard.h"
 
 extern "C" {
-#include "common/hashfn.h"
+#include "access/htup_details.h"
 #include "lib/stringinfo.h"
-#include "utils/datum.h"
+#include "utils/array.h"
 #include "utils/float.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 }
 
 namespace acer {
 
-std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column) {
-    if (column.attbyval) {
-        // What lies above a narrow value in its Datum depends on where it came from.
-        const char* bytes = reinterpret_cast<const char*>(&value);
-        const int unused = std::endian::native == std::endian::big ? SIZEOF_DATUM - column.attlen : 0;
-        return {bytes + unused, static_cast<size_t>(column.attlen)};
+std::span<NullableDatum*> ReadRecords(NullableDatum array, TupleDesc* shape) {
+    if (array.isnull) {
+        return {};
     }
-    if (column.attlen != -1) {
-        return {DatumGetPointer(value), datumGetSize(value, false, column.attlen)};
-    }
-    const varlena* plain = PG_DETOAST_DATUM_PACKED(value);
-    return {VARDATA_ANY(plain), VARSIZE_ANY_EXHDR(plain)};
-}
-
-uint64_t KeyOfBytes(std::string_view bytes) {
-    return hash_bytes_extended(reinterpret_cast<const unsigned char*>(bytes.data()),
-                               static_cast<int>(bytes.size()), 0);
-}
-
-uint64_t RowImage::Key() const {
-    uint64_t key = 0;
-    uint64_t place = 0;
-    for (int i = 0; i < columns; ++i) {
-        const Form_pg_attribute column = TupleDescAttr(shape, i);
-        place += column->attisdropped ? 0 : 1;
-        if (!column->attisdropped && !nulls[i]) {
-            key = MixKey(key, place + KeyOfBytes(BytesOf(values[i], *column)));
+    Datum* records = nullptr;
+    int count = 0;
+    ArrayType* rows = DatumGetArrayTypeP(array.value);
+    deconstruct_array(rows, ARR_ELEMTYPE(rows), -1, false, TYPALIGN_DOUBLE, &records, nullptr, &count);
+    HeapTupleHeader first = DatumGetHeapTupleHeader(records[0]);
+    *shape = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(first), HeapTupleHeaderGetTypMod(first));
+    const int fields = (*shape)->natts;
+    Datum* values = palloc_array(Datum, fields);
+    bool* nulls = palloc_array(bool, fields);
+    NullableDatum** result = palloc_array(NullableDatum*, count);
+    for (int i = 0; i < count; ++i) {
+        HeapTupleHeader header = DatumGetHeapTupleHeader(records[i]);
+        HeapTupleData tuple{HeapTupleHeaderGetDatumLength(header), {}, InvalidOid, header};
+        heap_deform_tuple(&tuple, *shape, values, nulls);
+        NullableDatum* row = palloc_array(NullableDatum, fields);
+        for (int column = 0; column < fields; ++column) {
+            row[column] = {values[column], nulls[column]};
         }
+        result[i] = row;
     }
-    return key;
+    return {result, static_cast<size_t>(count)};
 }
 
 char* RowImage::Text(int skipped) const {

@@ -3,14 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "base/error.h"
-#include "pg/server.h"
-
-extern "C" {
-#include "access/tupdesc.h"
-}
+#include "rules/value_key.h"
 
 namespace acer {
 
@@ -20,15 +17,14 @@ struct RowImage {
     const bool* nulls;
     int columns;  // the first so many of the shape's
 
-    // A dump and restore does not change it, nor does adding a null column.
-    uint64_t Key() const;
+    // `order` is a RestoredOrder().
+    uint64_t Key(const List* order = NIL) const { return KeyOfRow(shape, values, nulls, columns, order); }
     // As in (1999-12-04,120), without the column `skipped`, counted from 0.
     char* Text(int skipped = -1) const;
 };
 
-// The bytes that a value is made of, however it is stored. They may lie in `value`.
-std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column);
-uint64_t KeyOfBytes(std::string_view bytes);
+// The fields of each record in an array, which is null if there are none. Else `shape` is set to theirs.
+std::span<NullableDatum*> ReadRecords(NullableDatum array, TupleDesc* shape);
 
 // False for NaN.
 inline bool IsProbability(double number) {

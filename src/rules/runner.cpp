@@ -5,8 +5,10 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "query/markers.h"
 #include "rules/keyed_path.h"
 #include "rules/query_tree.h"
+#include "rules/relations.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -28,6 +30,9 @@ namespace acer {
 namespace {
 
 using pg::As;
+
+// The type integer takes no modifier, so the parser never gives a constant of it one.
+constexpr int32 kHandleTypmod = 0;
 
 RuleRunner* latest = nullptr;
 set_rel_pathlist_hook_type previous_paths_hook = nullptr;
@@ -60,17 +65,19 @@ auto CallFor(const char* subject, Body body) {
 
 // Only the planner knows which columns are really read: EXISTS (SELECT * ...) reads none.
 void CheckProbabilityUnread(const RelOptInfo* rel, const RangeTblEntry* entry, const char* subject) {
-    if (entry->rtekind != RTE_NAMEDTUPLESTORE || entry->alias == nullptr) {
+    if (entry->rtekind != RTE_NAMEDTUPLESTORE || StandingOf(entry) == Standing::kUnmarked ||
+        !OidIsValid(entry->relid)) {
         return;
     }
     Bitmapset* read = nullptr;
     pull_varattnos(As(rel->reltarget->exprs), rel->relid, &read);
     pull_varattnos(As(extract_actual_clauses(rel->baserestrictinfo, false)), rel->relid, &read);
     if (bms_is_member(list_length(entry->coltypes) - 1 - FirstLowInvalidHeapAttributeNumber, read)) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
-                errmsg("%s cannot read the probability columns of \"%s\"", subject, entry->alias->aliasname),
-                errdetail("In each possible world an event has simply occurred, or not."),
-                errhint("Name the attributes that are needed, instead of * or the whole row."));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+            errmsg("%s cannot read the probability columns of \"%s\"", subject, get_rel_name(entry->relid)),
+            errdetail("In each possible world an event has simply occurred, or not."),
+            errhint("Name the attributes that are needed, instead of * or the whole row."));
     }
 }
 
@@ -100,22 +107,34 @@ void InstallRuleHooks() {
         while (top->parent_root != nullptr) {
             top = top->parent_root;
         }
-        if (latest != nullptr && latest->planning_ == top->parse) {
+        // Another extension may be planning a copy of the query, or of a part of it.
+        if (latest != nullptr) {
             CheckProbabilityUnread(rel, entry, latest->subject_);
+        }
+        if (latest != nullptr && latest->planning_ == top->parse) {
             OfferKeyedPaths(root, rel, entry);
         }
     };
     previous_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = [](QueryDesc* query, int flags) {
         if (latest != nullptr) {
-            latest->CheckReads(query->plannedstmt->rtable);
+            pg::Enter([&] { latest->CheckReads(query->plannedstmt->rtable); });
+            // A parallel worker would know of no runner, and let its functions read anything.
+            if (query->plannedstmt->parallelModeNeeded) {
+                query->plannedstmt = pg::New(*query->plannedstmt);
+                query->plannedstmt->parallelModeNeeded = false;
+            }
         }
         (previous_start_hook != nullptr ? previous_start_hook : standard_ExecutorStart)(query, flags);
     };
 }
 
 RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
-    : rules_(rules), conditions_(conditions), outer_(latest), environment_(pg::Call(create_queryEnv)) {
+    : rules_(rules),
+      conditions_(conditions),
+      outer_(latest),
+      memory_(CurrentMemoryContext),
+      environment_(pg::Call(create_queryEnv)) {
     latest = this;
 }
 
@@ -123,27 +142,77 @@ RuleRunner::~RuleRunner() {
     latest = outer_;
 }
 
-void RuleRunner::CheckReads(List* range_table) const {
+void RuleRunner::CheckReads(List* range_table) {
+    // The error has to outlast whatever catches it.
+    RuleRunner* outermost = this;
+    while (outermost->outer_ != nullptr) {
+        outermost = outermost->outer_;
+    }
     for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(range_table)) {
-        if (entry->rtekind == RTE_RELATION && StandingOf(entry) == Standing::kUnmarked &&
-            (rules_.DeclarationOf(entry->relid) != nullptr || rules_.IsDerived(entry->relid))) {
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("%s cannot read \"%s\" through a function or a parent table", subject_,
-                           get_rel_name(entry->relid)),
-                    errdetail("It would see the stored rows, not those of a possible world."),
-                    errhint("Name it in the statement, or in a view."));
+        // From PostgreSQL 16 on, a view is a subquery with a relid.
+        const bool is_relation =
+            (entry->rtekind == RTE_RELATION || entry->rtekind == RTE_SUBQUERY) && OidIsValid(entry->relid);
+        if (!is_relation || StandingOf(entry) != Standing::kUnmarked || certain_.contains(entry->relid)) {
+            continue;
         }
+        MemoryContext caller = MemoryContextSwitchTo(outermost->memory_);
+        try {
+            CheckRead(entry->relid);
+        } catch (...) {
+            for (RuleRunner* runner = this; runner != nullptr; runner = runner->outer_) {
+                runner->refusal_ = std::current_exception();
+            }
+            MemoryContextSwitchTo(caller);
+            throw;
+        }
+        MemoryContextSwitchTo(caller);
+        certain_.insert(entry->relid);
     }
 }
 
-Expr* RuleRunner::Parameter(void* object) {
+void RuleRunner::CheckRead(Oid relation) {
+    const List* tables = pg::Call([&] { return lcons_oid(relation, AncestorsOf(relation)); });
+    for (int i = 0; i < list_length(tables); ++i) {
+        const Oid table = list_nth_oid(tables, i);
+        if (rules_.DeclarationOf(table) == nullptr && !rules_.IsDerived(table)) {
+            continue;
+        }
+        pg::Call([&] {
+            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("%s cannot read \"%s\" through a function or a parent table", subject_,
+                           get_rel_name(table)),
+                    errdetail("It would see the stored rows, not those of a possible world."),
+                    errhint("Name it in the statement, or in a view."));
+        });
+    }
+}
+
+void RuleRunner::RaiseRefusal() const {
+    if (refusal_ != nullptr) {
+        std::rethrow_exception(refusal_);
+    }
+}
+
+Expr* RuleRunner::HandleOf(void* object) {
+    Const* handle = pg::MakeInteger(list_length(objects_));
+    handle->consttypmod = kHandleTypmod;
     objects_ = lappend(objects_, object);
-    Param* parameter = makeNode(Param);
-    parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid = list_length(objects_);
-    parameter->paramtype = INTERNALOID;
-    parameter->paramtypmod = parameter->location = -1;
-    return As<Expr>(parameter);
+    return As<Expr>(handle);
+}
+
+bool RuleRunner::IsHandle(const void* node) {
+    return IsA(node, Const) && As<Const>(node)->consttype == INT4OID &&
+           As<Const>(node)->consttypmod == kHandleTypmod;
+}
+
+void* RuleRunner::ObjectOf(FunctionCallInfo fcinfo) {
+    const auto* call = As<FuncExpr>(fcinfo->flinfo->fn_expr);
+    if (latest == nullptr || call == nullptr || !IsA(call, FuncExpr) ||
+        call->funcid != fcinfo->flinfo->fn_oid || !IsHandle(linitial(call->args)) ||
+        PG_GETARG_UINT32(0) >= static_cast<uint32>(list_length(latest->objects_))) {
+        RaiseMalformed();
+    }
+    return list_nth(latest->objects_, PG_GETARG_INT32(0));
 }
 
 RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
@@ -159,8 +228,7 @@ RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
     entry->enrname = relation->md.name;
     entry->enrtuples = static_cast<double>(tuplestore_tuple_count(stored.rows));
     entry->eref = makeAlias(entry->enrname, NIL);
-    entry->alias =
-        OidIsValid(stored.derived_type) ? makeAlias(get_rel_name(stored.derived_type), NIL) : nullptr;
+    entry->relid = stored.derived_type;
     for (int i = 0; i < stored.shape->natts; ++i) {
         const Form_pg_attribute column = TupleDescAttr(stored.shape, i);
         entry->eref->colnames = lappend(entry->eref->colnames, makeString(psprintf("f%d", i + 1)));
@@ -184,11 +252,15 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     planning_ = query;
     PlannedStmt* plan = CallFor(subject, [&] {
         pg::FinishEditing(query);
+        // These describe the text that it was parsed from, which is not the text that it runs under.
+        query->queryId = 0;
+        query->stmt_location = query->stmt_len = 0;
         PlannedStmt* planned = pg_plan_query(query, subject, 0, nullptr);
         CheckReads(planned->rtable);
         return planned;
     });
     planning_ = nullptr;
+    RaiseRefusal();
     // The cost of a lookup for each row is much overestimated.
     plan->jitFlags = PGJIT_NONE;
     return plan;
@@ -203,12 +275,8 @@ void RuleRunner::Run(PlannedStmt* plan, const char* subject, const Consumer& con
 QueryDesc* RuleRunner::Start(PlannedStmt* plan, const char* subject) {
     subject_ = subject;
     return CallFor(subject, [&] {
-        ParamListInfo parameters = makeParamList(list_length(objects_));
-        for (int i = 0; i < list_length(objects_); ++i) {
-            parameters->params[i] = {PointerGetDatum(list_nth(objects_, i)), false, 0, INTERNALOID};
-        }
         QueryDesc* query = CreateQueryDesc(plan, subject, GetActiveSnapshot(), InvalidSnapshot, None_Receiver,
-                                           parameters, environment_, 0);
+                                           nullptr, environment_, 0);
         ExecutorStart(query, 0);
         return query;
     });
@@ -226,6 +294,7 @@ void RuleRunner::RunAgain(QueryDesc* query, const Consumer& consume) {
         pg::RunForward(query, 0);
         return query->dest = None_Receiver;
     });
+    RaiseRefusal();
 }
 
 void RuleRunner::End(QueryDesc* query) {

@@ -1,8 +1,10 @@
 // Plans and runs the queries of one inference. Everything here throws server errors.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "rules/catalog.h"
 #include "rules/standing.h"
@@ -28,7 +30,7 @@ struct StoredRows {
 using TableConditions = std::map<Oid, Expr*>;
 
 // It allocates in CurrentMemoryContext. While it is the latest, no query may read uncertain events
-// as if they were certain.
+// as if they were certain. One that tries fails the runner's own query, even if a function catches the error.
 class RuleRunner {
 public:
     using Consumer = std::function<void(TupleTableSlot*)>;
@@ -39,9 +41,14 @@ public:
     ~RuleRunner();
 
     // These two are for use inside pg::Call().
-    // A parameter of type internal: no SQL can forge one, and EXPLAIN can still show it.
-    Expr* Parameter(void* object);
+    // To other extensions a handle is a plain integer constant, but it has a mark that no SQL can give one.
+    Expr* HandleOf(void* object);
+    // A derived type's entry has that as its relid.
     RangeTblEntry* EntryFor(const StoredRows& stored);
+
+    static bool IsHandle(const void* node);
+    // What a call's first argument is the handle of. Raises a server error if it is none.
+    static void* ObjectOf(FunctionCallInfo fcinfo);
 
     // Uses up the query, which has been rewritten. `subject` is for errors, as in: rule "flu".
     PlannedStmt* Plan(Query* query, const char* subject);
@@ -58,15 +65,20 @@ public:
 private:
     friend void InstallRuleHooks();
 
-    void CheckReads(List* range_table) const;
+    void CheckReads(List* range_table);
+    void CheckRead(Oid relation);
+    void RaiseRefusal() const;
 
     const RuleSet& rules_;
     const TableConditions* conditions_;
     RuleRunner* outer_;
+    MemoryContext memory_;
     QueryEnvironment* environment_;
     List* objects_ = NIL;
     int stored_ = 0;
     const Query* planning_ = nullptr;
+    std::set<Oid> certain_;  // relations that CheckRead() has passed
+    std::exception_ptr refusal_;
     const char* subject_ = "";
 };
 

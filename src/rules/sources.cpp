@@ -239,8 +239,8 @@ void Sources::BindDerived(RangeTblEntry* entry) {
 
 void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration) {
     Declared& declared = DeclaredAs(declaration);
-    if (declared.parameter == nullptr) {
-        declared.parameter = runner_.Parameter(&declared.events);
+    if (declared.handle == nullptr) {
+        declared.handle = runner_.HandleOf(&declared.events);
     }
     RangeTblEntry* checked = entry->rtekind == RTE_RELATION ? entry : pg::ExpandedView(entry);
     for (const AttrNumber column : {declaration.probability, declaration.id}) {
@@ -277,7 +277,7 @@ void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
     for (int column = 1; column <= OutputCount(view); ++column) {
         values = lappend(values, pg::Copy(OutputAt(view, column)->expr));
     }
-    List* arguments = lappend(lcons(declared.parameter, PlaceOf(SoleTableOf(view))), MakeRecord(values));
+    List* arguments = lappend(lcons(declared.handle, PlaceOf(SoleTableOf(view))), MakeRecord(values));
     Query* subquery = Wrap(view);
     AddOutput(view, CallInternal("_view_event", INT4OID, arguments));
     RangeTblEntry* inner = SubqueryEntry(view);
@@ -332,7 +332,7 @@ Expr* Sources::TakeLineage(Query* query, int entry) {
         return As<Expr>(LastColumnOf(query, entry));
     }
     return CallInternal("_event", INT4OID,
-                        lcons(pg::Copy(declared_.at(source->relid).parameter), PlaceOf(entry)));
+                        lcons(pg::Copy(declared_.at(source->relid).handle), PlaceOf(entry)));
 }
 
 // SELECT lineage FROM relation [WHERE id = ANY (ids)]

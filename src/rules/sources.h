@@ -36,7 +36,7 @@ private:
             : events(declaration, circuit, names) {}
 
         ExplicitEvents events;
-        Expr* parameter = nullptr;
+        Expr* handle = nullptr;
         RangeTblEntry* entry = nullptr;  // bound; null once all of its rows are known
         bool bound = false;
         StoredRows stored;  // if its rows have no places

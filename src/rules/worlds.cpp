@@ -1,11 +1,10 @@
 #include "rules/worlds.h"
 
 #include <array>
-#include <numeric>
 
 #include "inference/sampling.h"
-#include "inference/world_tree.h"
 #include "pg/guard.h"
+#include "query/lineage.h"
 #include "rules/query_tree.h"
 
 extern "C" {
@@ -30,11 +29,12 @@ Query* Fenced(Query* query) {
     return query;
 }
 
-// SELECT rule.* FROM (SELECT true) AS turn, LATERAL (the rule, filtered by _present(world, turn, lineage))
+// SELECT rule.* FROM (SELECT true) AS turn, LATERAL (the rule, filtered by _present(world, turn, lineage,
+// key))
 //
 // Each run changes `turn`, as far as the executor knows. So it does again all that depends on the world,
 // and keeps the sorts, hash tables and selected rows that do not.
-Query* InOneWorld(Query* bound, Sources& sources, Expr* world) {
+Query* InOneWorld(Query* bound, const RuleKey& key, Sources& sources, Expr* world) {
     Query* turn = Fenced(MakeSelect());
     AddOutput(turn, makeBoolConst(true, false));
     Query* query = Wrap(Fenced(Wrap(bound)));
@@ -44,24 +44,29 @@ Query* InOneWorld(Query* bound, Sources& sources, Expr* world) {
         if (StandingOf(rt_fetch(entry, inner->rtable)) != Standing::kUncertain) {
             return nullptr;
         }
-        return CallInternal(
-            "_present", BOOLOID,
-            list_make3(pg::Copy(world), makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level),
-                       sources.TakeLineage(inner, entry)));
+        List* arguments = list_make3(pg::Copy(world), makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level),
+                                     sources.TakeLineage(inner, entry));
+        const List* columns = key.ColumnsOf(rt_fetch(entry, inner->rtable));
+        for (int i = 0; i < list_length(columns); ++i) {
+            arguments = lappend(arguments, ColumnOf(inner, entry, list_nth_int(columns, i)));
+        }
+        return CallInternal("_present", BOOLOID, arguments);
     });
     return query;
 }
 
 }  // namespace
 
-WorldByWorld::WorldByWorld(Query* bound, const char* subject, Sources& sources, RuleRunner& runner,
-                           Circuit& circuit)
-    : subject_(subject),
+WorldByWorld::WorldByWorld(Query* bound, RuleKey key, const KeySet& wanted, const char* subject,
+                           Sources& sources, RuleRunner& runner, Circuit& circuit)
+    : key_(std::move(key)),
+      wanted_(wanted),
+      subject_(subject),
       runner_(runner),
       circuit_(circuit),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext) {
-    Query* query = pg::Call([&] { return InOneWorld(bound, sources, runner.Parameter(this)); });
+    Query* query = pg::Call([&] { return InOneWorld(bound, key_, sources, runner.HandleOf(this)); });
     query_ = runner.Start(runner.Plan(query, subject), subject);
     pg::Call([&] {
         slot_ = MakeSingleTupleTableSlot(query_->tupDesc, &TTSOpsMinimalTuple);
@@ -69,9 +74,49 @@ WorldByWorld::WorldByWorld(Query* bound, const char* subject, Sources& sources, 
     });
 }
 
-bool WorldByWorld::Holds(Literal lineage) {
+template <typename ValueOf>
+WorldByWorld::Part* WorldByWorld::PartOf(ValueOf value_of) {
+    if (key_.attributes.empty() && !parts_.empty()) {
+        return &parts_.front();
+    }
+    const std::array hash = {wanted_.Hash(key_.attributes, value_of)};
+    const size_t number = part_hashes_.Intern(hash);
+    if (number == parts_.size() && stage_ == Stage::kProbing) {
+        parts_.push_back({pg::Call([&] {
+            MemoryContext caller = MemoryContextSwitchTo(memory_);
+            List* key = NIL;
+            for (size_t i = 0; i < key_.attributes.size(); ++i) {
+                while (list_length(key) < key_.attributes[i]) {
+                    key = lappend(key, nullptr);
+                }
+                key = lappend(key, pg::Copy(ConstantOf(wanted_.attribute(key_.attributes[i]), value_of(i))));
+            }
+            MemoryContextSwitchTo(caller);
+            return key;
+        })});
+    }
+    return number < parts_.size() ? &parts_[number] : nullptr;
+}
+
+bool WorldByWorld::Holds(Literal lineage, const NullableDatum* key) {
+    if (NodeOf(lineage) == 0) {
+        return lineage == kAlways;
+    }
     const host::HeapScope scope(heap_);
-    return NodeOf(lineage) == 0 ? lineage == kAlways : world_(lineage);
+    Part* part = stage_ != Stage::kSampling ? PartOf([&](size_t i) { return key[i]; }) : nullptr;
+    if (part != nullptr && part->tree) {
+        return part->tree->Holds(lineage);
+    }
+    if (part != nullptr && stage_ == Stage::kProbing) {
+        Vector<Literal>& asked = part->asked;
+        asked.push_back(lineage);
+        if (asked.size() == asked.capacity()) {
+            std::ranges::sort(asked);
+            asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
+            asked.reserve(2 * asked.size());
+        }
+    }
+    return sampled_->Holds(lineage);
 }
 
 Vector<size_t> WorldByWorld::RunOnce() {
@@ -79,7 +124,7 @@ Vector<size_t> WorldByWorld::RunOnce() {
     runner_.RunAgain(query_, [&](const TupleTableSlot* row) {
         const host::HeapScope scope(heap_);
         MemoryContext caller = MemoryContextSwitchTo(row_memory_);
-        found.push_back(NumberOf(row));
+        NoteRow(row, found);
         MemoryContextSwitchTo(caller);
         MemoryContextReset(row_memory_);
     });
@@ -95,20 +140,24 @@ Vector<size_t> WorldByWorld::RunOnce() {
     return numbers;
 }
 
-// The number of the row's image.
-size_t WorldByWorld::NumberOf(const TupleTableSlot* row) {
-    words_.clear();
-    for (int i = 0; i < row->tts_tupleDescriptor->natts; ++i) {
-        const std::string_view bytes = row->tts_isnull[i] ? "" : pg::Call([&] {
-            return BytesOf(row->tts_values[i], *TupleDescAttr(row->tts_tupleDescriptor, i));
-        });
-        words_.push_back(row->tts_isnull[i] ? UINT64_MAX : bytes.size());
-        const size_t first = words_.size();
-        words_.resize(first + (bytes.size() + sizeof(uint64_t) - 1) / sizeof(uint64_t));
-        bytes.copy(reinterpret_cast<char*>(words_.data() + first), bytes.size());
+// Adds the number of the row's image, if this run is for its part.
+void WorldByWorld::NoteRow(const TupleTableSlot* row, Vector<size_t>& found) {
+    const bool has_parts = stage_ != Stage::kSampling || !parts_.empty();
+    Part* part = !has_parts ? nullptr : PartOf([&](size_t i) {
+        return NullableDatum{row->tts_values[key_.attributes[i]], row->tts_isnull[key_.attributes[i]]};
+    });
+    const bool counts = !has_parts || (part != nullptr &&
+                                       (stage_ == Stage::kSampling ? part->is_left : part->tree.has_value()));
+    if (!counts || !wanted_.Contains(row)) {
+        return;
     }
-    const size_t image = images_.Intern(words_);
-    if (image == rows_.size()) {
+    const TupleDesc shape = row->tts_tupleDescriptor;
+    const uint64_t key = pg::Call([&] {
+        return RowImage{shape, row->tts_values, row->tts_isnull, shape->natts}.Key();
+    });
+    found.push_back(images_.Intern(std::array{key}));
+    if (found.back() == rows_.size()) {
+        owners_.push_back(part);
         rows_.push_back(pg::Call([&] {
             MemoryContext caller = MemoryContextSwitchTo(memory_);
             MinimalTuple copy = ExecCopySlotMinimalTuple(const_cast<TupleTableSlot*>(row));
@@ -116,13 +165,10 @@ size_t WorldByWorld::NumberOf(const TupleTableSlot* row) {
             return copy;
         }));
     }
-    return image;
 }
 
 uint64_t WorldByWorld::KeyOf(size_t number) const {
-    const WordTable::Words image = images_[numbers_[number][0]];
-    return std::accumulate(image.begin(), image.end(), MixKey(KeyOfBytes(subject_), numbers_[number][1]),
-                           MixKey);
+    return MixKey(MixKey(KeyOfBytes(subject_), numbers_[number][1]), images_[numbers_[number][0]][0]);
 }
 
 void WorldByWorld::Emit(size_t number, Literal lineage, const Sink& sink) {
@@ -131,48 +177,82 @@ void WorldByWorld::Emit(size_t number, Literal lineage, const Sink& sink) {
     sink(slot_, lineage);
 }
 
-int WorldByWorld::EstimateDraws() {
-    SampledWorld sampled(circuit_, 0);
-    Vector<Literal> asked;
-    world_ = [&](Literal lineage) {
-        asked.push_back(lineage);
-        if (asked.size() == asked.capacity()) {
-            std::ranges::sort(asked);
-            asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
-            asked.reserve(2 * asked.size());
-        }
-        return sampled.Holds(lineage);
-    };
-    int fewest = INT_MAX;
+// Finds the parts, and estimates their draws.
+void WorldByWorld::Probe() {
+    stage_ = Stage::kProbing;
+    sampled_.emplace(circuit_, 0);
     for (int world = 0; world < kProbedWorlds; ++world) {
-        sampled.Select(world);
-        asked.clear();
+        sampled_->Select(world);
         RunOnce();
-        fewest = std::min(fewest, DrawsBehind(circuit_, asked));
+        for (Part& part : parts_) {
+            part.draws = std::min(part.draws, DrawsBehind(circuit_, std::exchange(part.asked, {})));
+        }
     }
-    return fewest;
 }
 
-bool WorldByWorld::Enumerate(int64_t most, const Sink& sink) {
-    WorldTree tree(circuit_, most);
-    world_ = [&](Literal lineage) { return tree.Holds(lineage); };
-    while (tree.Record(RunOnce())) {
+KeySet WorldByWorld::Enumerate(const Limits& limits, const KeySet& gaps, const Sink& sink) {
+    Probe();
+    const KeySet wanted = wanted_.Widened(key_.attributes);
+    const KeySet unknown = gaps.Widened(key_.attributes);
+    Vector<Part*> open;
+    bool all = true;
+    for (Part& part : parts_) {
+        if (!wanted.Contains(part.key)) {
+            continue;
+        }
+        most_draws_ = std::max(most_draws_, part.draws);
+        part.is_left = true;
+        if (part.draws <= limits.draws && !unknown.Contains(part.key)) {
+            open.push_back(&part);
+        } else {
+            all = false;
+        }
     }
-    if (tree.overflowed()) {
-        return false;
+    if (all || !limits.all_or_none) {
+        for (Part* part : open) {
+            part->tree.emplace(circuit_, limits.worlds);
+        }
+        ListWorlds(std::move(open), limits.all_or_none, sink);
     }
-    for (const auto& [number, lineage] : tree.results()) {
-        Emit(number, circuit_.Rekey(lineage, MixKey(KeyOf(number), 0)), sink);
+    KeySet left = wanted_.None();
+    for (const Part& part : parts_) {
+        if (part.is_left) {
+            left.Add(part.key);
+        }
     }
-    return true;
+    return left;
+}
+
+void WorldByWorld::ListWorlds(Vector<Part*> open, bool all_or_none, const Sink& sink) {
+    stage_ = Stage::kListing;
+    while (!open.empty()) {
+        for (const size_t number : RunOnce()) {
+            owners_[numbers_[number][0]]->given.push_back(number);
+        }
+        for (Part* part : open) {
+            if (part->tree->Record(std::exchange(part->given, {}))) {
+                continue;
+            }
+            part->is_left = part->tree->overflowed();
+            if (part->is_left && all_or_none) {
+                return;
+            }
+            for (size_t i = 0; !part->is_left && i < part->tree->results().size(); ++i) {
+                const auto [number, lineage] = part->tree->results()[i];
+                Emit(number, circuit_.Rekey(lineage, MixKey(KeyOf(number), 0)), sink);
+            }
+            part->tree.reset();
+        }
+        std::erase_if(open, [](const Part* part) { return !part->tree; });
+    }
 }
 
 void WorldByWorld::Sample(uint64_t seed, int64_t worlds, const Sink& sink) {
-    SampledWorld sampled(circuit_, seed);
-    world_ = [&](Literal lineage) { return sampled.Holds(lineage); };
+    stage_ = Stage::kSampling;
+    sampled_.emplace(circuit_, seed);
     Vector<Vector<uint64_t>> seen_in;  // by number, a bit for each world
     for (int64_t world = 0; world < worlds; ++world) {
-        sampled.Select(world);
+        sampled_->Select(world);
         for (const size_t number : RunOnce()) {
             seen_in.resize(numbers_.size());
             seen_in[number].resize((worlds + 63) / 64);

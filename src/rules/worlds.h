@@ -1,11 +1,18 @@
 // Runs a rule as it stands in one world after another. That is the definition of a rule, and serves where
 // it cannot be grounded. What comes of it is again a lineage for each row, so later rules can be grounded.
+//
+// If the rule has a key, each value of that is a part with worlds of its own. One run serves a world of each.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <optional>
 
 #include "base/word_table.h"
+#include "inference/sampling.h"
+#include "inference/world_tree.h"
+#include "rules/coverage.h"
 #include "rules/sources.h"
 
 namespace acer {
@@ -15,28 +22,54 @@ class WorldByWorld {
 public:
     using Sink = std::function<void(const TupleTableSlot* row, Literal lineage)>;
 
-    // Uses up the bound query. Every event that it can meet must have all of its alternatives.
-    WorldByWorld(Query* bound, const char* subject, Sources& sources, RuleRunner& runner, Circuit& circuit);
+    // Uses up the bound query, and gives those of its rows that are `wanted`. Every event that it can meet
+    // must have all of its alternatives.
+    WorldByWorld(Query* bound, RuleKey key, const KeySet& wanted, const char* subject, Sources& sources,
+                 RuleRunner& runner, Circuit& circuit);
 
-    // The base-2 logarithm of about how many worlds the rule can tell apart.
-    int EstimateDraws();
-    // Runs it in each of those. False, with no call of `sink`, if there are more than `most`.
-    bool Enumerate(int64_t most, const Sink& sink);
+    struct Limits {
+        int64_t worlds;
+        double draws;  // a part that seems to rest on more is not tried
+        bool all_or_none;
+    };
+    // Runs each part in all the worlds that it can tell apart, unless those are too many, or it has one of
+    // the `gaps`. Returns the keys of the parts that are left.
+    KeySet Enumerate(const Limits& limits, const KeySet& gaps, const Sink& sink);
+    // After that, the base-2 logarithm of about how many worlds the largest part has.
+    int most_draws() const { return most_draws_; }
+    // Runs the parts that are left; without Enumerate(), all.
     void Sample(uint64_t seed, int64_t worlds, const Sink& sink);
 
     // Not needed after an error.
     void Close() { RuleRunner::End(query_); }
 
-    // For the running query: whether a row with this lineage is in the world.
-    bool Holds(Literal lineage);
+    // For the running query: whether a row with this lineage, and these values of the key, is in the world.
+    bool Holds(Literal lineage, const NullableDatum* key);
 
 private:
+    enum class Stage : uint8_t { kProbing, kListing, kSampling };
+    struct Part {
+        List* key;
+        bool is_left = false;
+        Vector<Literal> asked = {};  // in this probe
+        int draws = INT_MAX;
+        std::optional<WorldTree> tree = {};  // while it is being listed
+        Vector<size_t> given = {};           // in this run
+    };
+
+    // Null for one that the probes did not meet, which has no rows in any world.
+    template <typename ValueOf>
+    Part* PartOf(ValueOf value_of);
+    void Probe();
+    void ListWorlds(Vector<Part*> open, bool all_or_none, const Sink& sink);
     // Runs the query, and gives the numbers of its rows in ascending order. Equal rows have one each.
     Vector<size_t> RunOnce();
-    size_t NumberOf(const TupleTableSlot* row);
-    uint64_t KeyOf(size_t number) const;
+    void NoteRow(const TupleTableSlot* row, Vector<size_t>& found);
     void Emit(size_t number, Literal lineage, const Sink& sink);
+    uint64_t KeyOf(size_t number) const;
 
+    RuleKey key_;
+    const KeySet& wanted_;
     const char* subject_;
     RuleRunner& runner_;
     Circuit& circuit_;
@@ -45,12 +78,17 @@ private:
     MemoryContext row_memory_ = nullptr;
     QueryDesc* query_ = nullptr;
     TupleTableSlot* slot_ = nullptr;
-    std::function<bool(Literal)> world_;
 
-    WordTable images_;
+    Stage stage_ = Stage::kSampling;
+    std::optional<SampledWorld> sampled_;  // the world of the parts that are not being listed
+    WordTable part_hashes_;
+    std::deque<Part, HostAllocator<Part>> parts_;
+    int most_draws_ = 0;
+
+    WordTable images_;           // of a row's key
     Vector<MinimalTuple> rows_;  // by image
+    Vector<Part*> owners_;       // by image
     WordTable numbers_;          // of (image, how many equal rows came before it)
-    Vector<uint64_t> words_;
 };
 
 }  // namespace acer

@@ -271,16 +271,30 @@ std::vector<AttrNumber> Locality::ColumnsOf(Oid source) const {
     return {columns.begin(), columns.end()};
 }
 
+Sampling Locality::SamplingOf(const InferenceSummary& inference) const {
+    Sampling sampling = inference.sampled ? Sampling::kSome : Sampling::kNone;
+    for (size_t i = 0; inference.chosen_by && i < dimensions.size(); ++i) {
+        if (std::ranges::count(*inference.chosen_by, dimensions[i].attribute) == 0) {
+            sampling = sampling | Across(i);
+        }
+    }
+    return sampling;
+}
+
 const char* Locality::WhyRecompute(Oid source, Sampling sampling) const {
     if (ColumnsOf(source).empty()) {
         const auto known = why_untied.find(source);
         return known != why_untied.end() ? known->second.c_str() : "no window or key ties it to an attribute";
     }
-    if (sampling == Sampling::kGlobal) {
+    bool is_bounded = false;
+    for (size_t i = 0; i < dimensions.size(); ++i) {
+        is_bounded |= MayBound(sampling, i) && dimensions[i].ties.contains(source);
+    }
+    if (!is_bounded) {
         return "how a rule is sampled depends on the amount of data";
     }
     // A change to one alternative moves the draws of the others, wherever they lie.
-    return sampling == Sampling::kLocal && with_alternatives.contains(source)
+    return Has(sampling, Sampling::kSome) && with_alternatives.contains(source)
                ? "the alternatives of an event are sampled together"
                : nullptr;
 }
@@ -290,9 +304,12 @@ std::string Locality::Describe(const std::string& found_obstacle, Sampling sampl
         return "recomputes: " + found_obstacle;
     }
     std::string text;
-    for (const Dimension& dimension : dimensions) {
-        text += text.empty() ? "incremental by " : ", ";
-        text += pg::Call([&] { return quote_identifier(get_attname(type, dimension.attribute, false)); });
+    for (size_t i = 0; i < dimensions.size(); ++i) {
+        if (MayBound(sampling, i)) {
+            text += text.empty() ? "incremental by " : ", ";
+            text +=
+                pg::Call([&] { return quote_identifier(get_attname(type, dimensions[i].attribute, false)); });
+        }
     }
     for (const Oid source : sources) {
         if (const char* why = WhyRecompute(source, sampling)) {

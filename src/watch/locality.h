@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rules/inference.h"
+#include "watch/sampling.h"
 #include "watch/ties.h"
 
 namespace acer {
@@ -25,6 +26,7 @@ struct Locality {
 
     // The columns of a source that some dimension is tied to, in order.
     std::vector<AttrNumber> ColumnsOf(Oid source) const;
+    Sampling SamplingOf(const InferenceSummary& inference) const;
     // Null if a change to the source reaches only so far.
     const char* WhyRecompute(Oid source, Sampling sampling) const;
     // For acer.rules. The obstacle may be another than its own.

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "watch/pattern_extent.h"
+#include "rules/pattern_extent.h"
 
 extern "C" {
 #include "nodes/parsenodes.h"

@@ -30,14 +30,14 @@ namespace {
 struct Inferred {
     Tuplestorestate* events;
     Expr* condition = nullptr;  // that they meet; null if they are all
-    Sampling sampling = Sampling::kNone;
+    InferenceSummary summary = {};
 };
 
 void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Inferred& inferred) {
     EState* estate = pg::Call(CreateExecutorState);
     ExprState* test =
         pg::Call([&] { return ExecPrepareQual(make_ands_implicit(inferred.condition), estate); });
-    inferred.sampling = InferType(rules, type, options, [&](TupleTableSlot* event) {
+    inferred.summary = InferType(rules, type, options, [&](TupleTableSlot* event) {
         pg::Call([&] {
             GetPerTupleExprContext(estate)->ecxt_scantuple = event;
             if (ExecQualAndReset(test, GetPerTupleExprContext(estate))) {
@@ -49,22 +49,20 @@ void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Infe
 }
 
 // Infers as if the sources had only the rows that the region needs. Events near its edge then come out wrong,
-// but lie outside it. If they make a rule fail, or need sampling where the whole did not, this gives up.
-bool InferRegion(const RuleSet& rules, const Watch& watch, Sampling sampling, Region& region,
-                 Inferred& inferred) {
+// but lie outside it. If they make a rule fail, or the sampling asks for more of the data, this gives up.
+bool InferRegion(const RuleSet& rules, const Watch& watch, Region& region, Inferred& inferred) {
     const Region::Conditions conditions = region.MakeConditions(rules);
     if (conditions.on_events == nullptr) {
         return false;
     }
     InferenceOptions options = watch.options;
-    options.method = sampling != Sampling::kNone ? Method::kSample : options.method;
     options.conditions = &conditions.on_sources;
     inferred.condition = conditions.on_events;
     const std::exception_ptr failure =
         pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { Infer(rules, watch.type, options, inferred); });
     if (failure != nullptr) {
         pg::MessageOf(failure);
-    } else if (inferred.sampling == sampling) {
+    } else if (region.Suffices(inferred.summary)) {
         return true;
     }
     pg::Call([&] { tuplestore_clear(inferred.events); });
@@ -147,11 +145,12 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     state.last_recomputed = false;
     if (!region.is_empty()) {
         Inferred inferred{pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })};
-        if (region.is_everything() || !InferRegion(rules, watch, state.sampling, region, inferred)) {
+        if (region.is_everything() || !InferRegion(rules, watch, region, inferred)) {
             Infer(rules, watch.type, watch.options, inferred);
-            state.sampling = inferred.sampling;
+            state.sampling = Sampling::kNone;
             state.last_recomputed = true;
         }
+        state.sampling = state.sampling | definition->locality.SamplingOf(inferred.summary);
         result.events = tuplestore_tuple_count(inferred.events);
         result.alerts =
             StoreDifference(rules, watch.type, inferred.condition, inferred.events,

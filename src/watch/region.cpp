@@ -109,7 +109,8 @@ void Region::Add(Oid source, std::span<ValueSet> columns) {
     }
     for (size_t i = 0; i < values_.size(); ++i) {
         const Dimension& dimension = locality_.dimensions[i];
-        if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
+        if (const auto tie = dimension.ties.find(source);
+            tie != dimension.ties.end() && MayBound(sampling_, i)) {
             AddChanged(values_[i], tie->second, columns);
         } else {
             values_[i].AddEverything();
@@ -132,6 +133,10 @@ void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> co
 
 bool Region::is_everything() const {
     return is_everything_ || (!is_empty_ && std::ranges::all_of(values_, &ValueSet::is_everything));
+}
+
+bool Region::Suffices(const InferenceSummary& inference) const {
+    return Has(sampling_ | Sampling::kSome, locality_.SamplingOf(inference));
 }
 
 Region::Conditions Region::MakeConditions(const RuleSet& rules) {

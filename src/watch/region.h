@@ -33,6 +33,8 @@ public:
         TableConditions on_sources;
     };
     Conditions MakeConditions(const RuleSet& rules);
+    // Whether an inference under those conditions ran the rules as one of the whole would.
+    bool Suffices(const InferenceSummary& inference) const;
 
 private:
     void AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns);

@@ -4,6 +4,7 @@
 
 #include "rules/inference.h"
 #include "rules/labels.h"
+#include "watch/sampling.h"
 
 extern "C" {
 #include "datatype/timestamp.h"

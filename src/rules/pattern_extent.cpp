@@ -1,4 +1,4 @@
-#include "watch/pattern_extent.h"
+#include "rules/pattern_extent.h"
 
 #include "pg/memory.h"
 #include "pg/nodes.h"

@@ -1,0 +1,116 @@
+#include "rules/key_set.h"
+
+#include <array>
+
+#include "inference/circuit.h"
+#include "pg/guard.h"
+#include "pg/nodes.h"
+
+extern "C" {
+#include "utils/typcache.h"
+}
+
+namespace acer {
+namespace {
+
+const Const* ValueIn(const List* key, int column) {
+    return column < list_length(key) ? pg::As<Const>(list_nth(key, column)) : nullptr;
+}
+
+FmgrInfo* HashFunctionOf(const FormData_pg_attribute& column) {
+    return &lookup_type_cache(column.atttypid, TYPECACHE_HASH_EXTENDED_PROC_FINFO)->hash_extended_proc_finfo;
+}
+
+}  // namespace
+
+bool KeySet::CanHash(int column) const {
+    return pg::Call([&] { return OidIsValid(HashFunctionOf(*TupleDescAttr(shape_, column))->fn_oid); });
+}
+
+uint64_t KeySet::Mix(uint64_t hash, int column, NullableDatum value) const {
+    const Form_pg_attribute attribute = TupleDescAttr(shape_, column);
+    const uint64_t own = value.isnull ? 0 : pg::Call([&] {
+        return DatumGetUInt64(FunctionCall2Coll(HashFunctionOf(*attribute), attribute->attcollation,
+                                                value.value, Int64GetDatum(1)));
+    });
+    return MixKey(MixKey(hash, 2 * column + (value.isnull ? 1 : 0)), own);
+}
+
+uint64_t KeySet::HashOf(const List* key, const ColumnSet& columns) const {
+    return Hash(columns, [&](size_t i) {
+        const Const* value = ValueIn(key, columns[i]);
+        return NullableDatum{value->constvalue, value->constisnull};
+    });
+}
+
+void KeySet::Add(const List* key) {
+    host::PollInterrupts();
+    ColumnSet form;
+    for (int column = 0; column < attributes_; ++column) {
+        if (ValueIn(key, column) != nullptr && CanHash(column)) {
+            form.push_back(column);
+        }
+    }
+    const size_t known = hashes_.size();
+    if (hashes_.Intern(std::array{HashOf(key, form)}) != known) {
+        return;
+    }
+    pg::Call([&] {
+        List* copy = NIL;
+        for (int column = 0; column < attributes_; ++column) {
+            copy = lappend(
+                copy, std::ranges::binary_search(form, column) ? pg::Copy(ValueIn(key, column)) : nullptr);
+        }
+        keys_ = lappend(keys_, copy);
+    });
+    forms_.insert(std::move(form));
+}
+
+void KeySet::AddAll(const KeySet& other) {
+    for (const List* key : pg::Each<List>(other.keys_)) {
+        Add(key);
+    }
+}
+
+ColumnSet KeySet::FixedColumns() const {
+    ColumnSet fixed;
+    for (int column = 0; column < attributes_; ++column) {
+        if (std::ranges::all_of(
+                forms_, [&](const ColumnSet& form) { return std::ranges::binary_search(form, column); })) {
+            fixed.push_back(column);
+        }
+    }
+    return fixed;
+}
+
+KeySet KeySet::Widened(const ColumnSet& columns) const {
+    KeySet widened = None();
+    for (const List* key : pg::Each<List>(keys_)) {
+        widened.Add(pg::Call([&] {
+            List* wider = NIL;
+            for (int column = 0; column < attributes_; ++column) {
+                wider = lappend(
+                    wider, std::ranges::binary_search(columns, column) ? list_nth(key, column) : nullptr);
+            }
+            return wider;
+        }));
+    }
+    return widened;
+}
+
+bool KeySet::Contains(const TupleTableSlot* event) const {
+    return std::ranges::any_of(forms_, [&](const ColumnSet& form) {
+        return hashes_.Contains(std::array{Hash(form, [&](size_t i) {
+            return NullableDatum{event->tts_values[form[i]], event->tts_isnull[form[i]]};
+        })});
+    });
+}
+
+bool KeySet::Contains(const List* key) const {
+    return std::ranges::any_of(forms_, [&](const ColumnSet& form) {
+        return std::ranges::all_of(form, [&](int column) { return ValueIn(key, column) != nullptr; }) &&
+               hashes_.Contains(std::array{HashOf(key, form)});
+    });
+}
+
+}  // namespace acer

@@ -1,0 +1,34 @@
+// What a watch must know of how its stored events were inferred, to infer a region as the whole would be.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace acer {
+
+// A set of flags. These numbers are stored.
+enum class Sampling : uint8_t {
+    kNone = 0,
+    kSome = 1,         // some events are sampled
+    kByWhole = 2,      // how a rule runs depends on all of the data, so no region will do
+    kAcrossFirst = 4,  // likewise on all the values of the first dimension; and so on, for each
+};
+
+inline Sampling operator|(Sampling a, Sampling b) {
+    return static_cast<Sampling>(static_cast<uint8_t>(a) | static_cast<uint8_t>(b));
+}
+
+inline bool Has(Sampling flags, Sampling wanted) {
+    return (flags | wanted) == flags;
+}
+
+inline Sampling Across(size_t dimension) {
+    return static_cast<Sampling>(static_cast<uint8_t>(Sampling::kAcrossFirst) << dimension);
+}
+
+// Whether a region may be bounded in this dimension.
+inline bool MayBound(Sampling flags, size_t dimension) {
+    return !Has(flags, Sampling::kByWhole) && !Has(flags, Across(dimension));
+}
+
+}  // namespace acer
