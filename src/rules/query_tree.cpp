@@ -159,7 +159,8 @@ TargetEntry* LastOutput(const Query* query) {
 }
 
 TargetEntry* AddOutput(Query* query, const void* expression) {
-    TargetEntry* added = makeTargetEntry(As<Expr>(expression), 0, pstrdup("grounded"), false);
+    TargetEntry* added =
+        makeTargetEntry(As<Expr>(expression), 0, psprintf("f%d", OutputCount(query) + 1), false);
     query->targetList = list_insert_nth(query->targetList, OutputCount(query), added);
     AttrNumber number = 0;
     for (TargetEntry* target : pg::Each<TargetEntry>(query->targetList)) {

@@ -5,6 +5,7 @@
 #include "rules/independence.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
+#include "rules/remote_table.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -28,7 +29,7 @@ using pg::Each;
 
 // Whether (tableoid, ctid) tells its rows apart.
 bool HasPlaces(const RangeTblEntry* entry) {
-    if (entry->rtekind != RTE_RELATION) {
+    if (entry->rtekind != RTE_RELATION || IsRemoteTable(entry)) {
         return false;
     }
     List* tables = entry->inh ? find_all_inheritors(entry->relid, AccessShareLock, nullptr)
@@ -144,6 +145,7 @@ void Sources::Close() {
     for (auto& [type, events] : derived_) {
         events.Close();
     }
+    pg::Call([&] { std::ranges::for_each(remote_rows_, tuplestore_end); });
 }
 
 DerivedEvents& Sources::Derived(Oid type) {
@@ -184,7 +186,7 @@ void Sources::BindTree(Query* query) {
             ++number;
             const bool is_relation = entry->rtekind == RTE_RELATION;
             if (is_relation && StandingOf(entry) == Standing::kUnmarked &&
-                (rules_.IsDerived(entry->relid) ||
+                (rules_.IsDerived(entry->relid) || IsRemoteTable(entry) ||
                  (rules_.DeclarationOf(entry->relid) != nullptr && entry->relkind != RELKIND_VIEW &&
                   !CanFetchAgain(entry)))) {
                 CheckNoSystemColumns(As<Query>(node), number);
@@ -219,6 +221,8 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
         BindDeclared(entry, *declaration);
     } else if (rules_.IsDerived(relation)) {
         BindDerived(entry);
+    } else if (IsRemoteTable(entry)) {
+        BindRemote(entry);
     } else {
         return false;
     }
@@ -302,7 +306,32 @@ void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
     Query* subquery = MakeSelect();
     AddToFrom(subquery, runner_.EntryFor(declared.stored));
     AddRelationColumns(subquery, relation, [&](int column) { return ColumnOf(subquery, 1, column); });
-    BecomeSubquery(entry, subquery, entry->rtekind == RTE_RELATION ? entry : pg::ExpandedView(entry));
+    // A mere mention of a remote table would have the whole query taken over.
+    BecomeSubquery(entry, subquery,
+                   IsRemoteTable(entry)             ? nullptr
+                   : entry->rtekind == RTE_RELATION ? entry
+                                                    : pg::ExpandedView(entry));
+}
+
+void Sources::BindRemote(RangeTblEntry* entry) {
+    Query* all_rows = SelectFromCopy(entry, 0);
+    pg::RequireColumn(rt_fetch(1, all_rows->rtable), InvalidAttrNumber);
+    AddRelationColumns(all_rows, entry->relid, [&](int column) { return ColumnOf(all_rows, 1, column); });
+    const StoredRows stored{ExecTypeFromTL(all_rows->targetList),
+                            tuplestore_begin_heap(false, false, work_mem)};
+    remote_rows_.push_back(stored.rows);
+    if (reading_) {
+        const char* subject = psprintf("table \"%s\"", get_rel_name(entry->relid));
+        runner_.Run(runner_.Plan(all_rows, subject), subject, [&](TupleTableSlot* row) {
+            pg::Call([&] { tuplestore_puttupleslot(stored.rows, row); });
+        });
+    }
+    RangeTblEntry* rows = runner_.EntryFor(stored);
+    SetStanding(rows, Standing::kSettled);
+    Query* subquery = MakeSelect();
+    AddToFrom(subquery, rows);
+    AddRelationColumns(subquery, entry->relid, [&](int column) { return ColumnOf(subquery, 1, column); });
+    BecomeSubquery(entry, subquery, nullptr);
 }
 
 void Sources::Store(Query* all_rows, Declared& declared) {

@@ -49,6 +49,7 @@ private:
     void BindDeclared(RangeTblEntry* entry, const Declaration& declaration);
     void BindPlacedView(RangeTblEntry* entry, const Declared& declared);
     void BindStored(RangeTblEntry* entry, Declared& declared);
+    void BindRemote(RangeTblEntry* entry);
     void Store(Query* all_rows, Declared& declared);
     Query* AlternativesQuery(const Declared& declared, const Vector<Datum>* ids);
 
@@ -59,6 +60,7 @@ private:
     bool reading_;
     std::map<Oid, Declared> declared_;
     std::map<Oid, DerivedEvents> derived_;
+    std::vector<Tuplestorestate*> remote_rows_;
 };
 
 }  // namespace acer
