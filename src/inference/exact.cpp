@@ -9,6 +9,9 @@
 namespace acer {
 namespace {
 
+// With more, it is not settled whether a literal can hold.
+constexpr size_t kMostAncestors = 4096;
+
 // Events that are each simple may still want orders that conflict. Those that the common order did not
 // reach are then taken one by one, on one more budget between them.
 std::optional<TooDense> SolveAll(const Circuit& circuit, Solver& solver, const Component& component,
@@ -106,8 +109,16 @@ bool RestsOnAny(const Circuit& circuit, std::span<const Literal> events, std::sp
     });
 }
 
+bool SeemsPossible(const Circuit& circuit, Literal literal) {
+    if (!HasFewAncestors(circuit, literal, kMostAncestors)) {
+        return true;
+    }
+    const Component component = Ancestry(circuit, {&literal, 1}).Whole();
+    return std::ranges::count(component.nodes, Circuit::Kind::kRecorded, &Component::Node::kind) == 0 &&
+           MayHold(circuit, literal);
+}
+
 bool MayHold(const Circuit& circuit, Literal literal) {
-    constexpr size_t kMostAncestors = 4096;
     constexpr size_t kMostNodes = 1 << 16;
     constexpr int64_t kMostSteps = 20'000;
     if (NodeOf(literal) == 0 || !HasFewAncestors(circuit, literal, kMostAncestors)) {

@@ -52,5 +52,7 @@ std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& cir
 // False only if no world holds the literal; true where that would take long to settle. It costs by the
 // literal's ancestors, not by the circuit. A recorded node is taken to be possible either way.
 bool MayHold(const Circuit& circuit, Literal literal);
+// The same, but false for what it finds to rest on a recorded node, of which it cannot tell.
+bool SeemsPossible(const Circuit& circuit, Literal literal);
 
 }  // namespace acer

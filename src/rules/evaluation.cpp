@@ -24,6 +24,7 @@ namespace {
 // What a rule's aggregates and patterns may cost before they are given up: little, where sampling can take
 // over.
 constexpr int kExactStepsPerGroundingStep = 25;
+constexpr int kExactStepsPerCheapGroundingStep = 50;
 constexpr int64_t kStepsBeforeSampling = 1'000'000;
 constexpr int64_t kStepsPerRowBeforeSampling = 50;
 // Each group or partition has so many steps to itself, by thrift; and all of them one for so many bytes of
@@ -245,11 +246,16 @@ Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
     const size_t limit = inference_settings.memory_limit();
     const bool exact = options_.method == Method::kExact;
     const bool has_parts = !exact && sieve == nullptr;
-    const int64_t steps =
-        exact ? inference_settings.max_exact_steps / kExactStepsPerGroundingStep : kStepsBeforeSampling;
+    int64_t steps = kStepsBeforeSampling;
+    if (exact) {
+        steps = inference_settings.max_exact_steps / kExactStepsPerGroundingStep;
+    } else if (has_parts && options_.method == Method::kAuto) {
+        steps =
+            std::min<int64_t>(steps, inference_settings.max_exact_steps / kExactStepsPerCheapGroundingStep);
+    }
     return {
         .steps = has_parts ? static_cast<int64_t>(limit / kBytesPerStep) : steps,
-        .steps_per_part = has_parts ? kStepsPerPart.at(thrift_) : Grounding::kUnlimited,
+        .steps_per_part = has_parts ? std::min(steps, kStepsPerPart.at(thrift_)) : Grounding::kUnlimited,
         .steps_per_row = has_parts ? kStepsPerRowBeforeSampling : kStepsPerRow,
         .most_states = static_cast<size_t>(steps / kFewestRows),
         .most_bytes = std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare),

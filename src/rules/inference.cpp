@@ -150,7 +150,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
         }
         // Whoever has not asked for a sample does not expect a rare event to vanish in one.
         const bool is_listed =
-            count > 0 || (options.method == Method::kAuto && !in_gap[i] && MayHold(circuit, events[i]));
+            count > 0 || (options.method == Method::kAuto && SeemsPossible(circuit, events[i]));
         estimates.push_back(is_listed ? known->second : Certainly(0));
     }
     return estimates;

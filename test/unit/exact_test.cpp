@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
 
 #include "circuits.h"
@@ -268,6 +269,23 @@ TEST_P(ExactShape, ALargeDenseJoinIsRefusedWithItsSize) {
     const TooDense refusal = std::get<TooDense>(InferExactly(circuit_, {&any, 1}, kBudget));
     EXPECT_EQ(refusal.nodes, 60 + 2 * 900 + 1);
     EXPECT_GE(refusal.width, 30);
+}
+
+// The easy events are pairs of the same sources that the dense one joins.
+TEST(Exact, EasyEventsAreSolvedBesideADenseOneThatSharesTheirSources) {
+    TestCircuit circuit;
+    const Literals x = circuit.Events(60, 0.3);
+    const Literal dense = AnyEdge(circuit, x, CompleteBipartite(30), 0.1);
+    const Literal marked = circuit.Or(x[0], x[2]);
+    Literals events = circuit.Each(59, [&](size_t i) { return circuit.And(x[i], x[i + 1]); });
+    events.insert(events.end(),
+                  {circuit.And(dense, x[0]), circuit.And(dense, x[1]), circuit.And(marked, x[9]),
+                   circuit.And(circuit.AddRecorded(std::array<uint64_t, 1>{1}, 0), x[0])});
+    std::vector<double> found(events.size());
+    InferWhereCheap(circuit, events, std::array{NodeOf(marked)}, kBudget, found);
+    for (size_t i = 0; i < events.size(); ++i) {
+        EXPECT_NEAR(found[i], i < 59 ? 0.09 : kUnsolved, 1e-12) << "event " << i;
+    }
 }
 
 // Each event pairs the same 80 sources off in another way, so no one order suits them all.

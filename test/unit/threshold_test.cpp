@@ -24,8 +24,9 @@ TEST(Threshold, AgreesWithTheSumInEachWorld) {
             terms.push_back({literal, static_cast<int64_t>(random() % (2 * range)) - range});
         }
         const Weight bound = static_cast<int64_t>(random() % (2 * range)) - range;
-        const Literal enough = AtLeast(grounding, terms, bound);
-        adders += grounding.suits_only_sampling ? 1 : 0;
+        GroundingPart part(grounding);
+        const Literal enough = AtLeast(part, terms, bound);
+        adders += grounding.dense.empty() ? 0 : 1;
 
         SampledWorld world(grounding.circuit, round);
         for (int number = 0; number < 64; ++number) {
@@ -38,6 +39,27 @@ TEST(Threshold, AgreesWithTheSumInEachWorld) {
         }
     }
     EXPECT_GT(adders, 30);
+}
+
+TEST(GroundingPart, OneThatIsGivenUpLeavesTheOthersTheirAllowance) {
+    Grounding grounding;
+    grounding.BeginRule({.steps = 150, .steps_per_part = 100, .most_bytes = SIZE_MAX});
+    Circuit& circuit = grounding.circuit;
+    const Literal a = circuit.AddChance(kAlways, 0.5, 1);
+    const Literal b = circuit.AddChance(kAlways, 0.5, 2);
+    const Literal kept = circuit.And(a, b);
+    const uint32_t size = circuit.size();
+
+    GroundingPart hard(grounding);
+    circuit.Or(a, b);
+    EXPECT_FALSE(hard.Spend(101));
+    hard.DiscardGates();
+    EXPECT_EQ(circuit.size(), size);
+    EXPECT_EQ(circuit.And(a, b), kept);
+
+    EXPECT_TRUE(GroundingPart(grounding).Spend(100));
+    EXPECT_FALSE(GroundingPart(grounding).Spend(100));
+    EXPECT_EQ(grounding.failure(), Grounding::Failure::kSteps);
 }
 
 TEST(WorldSieve, KeepsExactlyWhatSomeSampledWorldHolds) {

@@ -21,8 +21,12 @@ class Watch:
     seed: int
     stored: dict = field(default_factory=dict)  # the table, when it was last checked
 
-    def options(self, method=None):
-        return f"method => '{method or self.method}', width => 0.35, seed => {self.seed}"
+    def options(self):
+        return f"method => '{self.method}', width => 0.35, seed => {self.seed}"
+
+    def is_mixed(self):
+        """Whether 'auto' has sampled some of its events, and not others."""
+        return self.method == "auto" and len({low == high for _, low, high in self.stored.values()}) == 2
 
     def raised(self):
         return {event for event, (probability, *_) in self.stored.items() if probability >= self.threshold}
@@ -52,11 +56,11 @@ def read_events(session, source):
     return events
 
 
-def infer(session, watch, method=None):
+def infer(session, watch):
     """None if the rules fail on the data as it is: a time may overflow, or a network be too dense."""
     session.run("SAVEPOINT inference", is_change=False)
     try:
-        return read_events(session, f"acer.infer(NULL::{watch.type}, {watch.options(method)})")
+        return read_events(session, f"acer.infer(NULL::{watch.type}, {watch.options()})")
     except SqlError as error:
         if not error.sqlstate.startswith(("22", "53", "54")):
             raise
@@ -70,29 +74,16 @@ def agree(one, other):
     return all(abs(a - b) <= TOLERANCE for a, b in zip(one, other)) if one and other else one == other
 
 
-def is_exact(chances):
-    return chances is not None and chances[1] == chances[2]
-
-
-def compare(what, actual, expected, is_excused=lambda event: False):
+def compare(what, actual, expected):
     if wrong := [event for event in sorted(actual.keys() | expected.keys(), key=str)
-                 if not agree(actual.get(event), expected.get(event)) and not is_excused(event)]:
+                 if not agree(actual.get(event), expected.get(event))]:
         raise Disagreement("\n".join([f"{what}: {len(wrong)} of {len(expected)} differ", *(
             f"{event}: {actual.get(event)}, not {expected.get(event)}" for event in wrong[:6])]))
 
 
 def check_table(session, watch, inferred):
-    watch.stored = stored = read_events(session, watch.type)
-    sampled = None
-    if watch.method == "auto" and not all(map(is_exact, [*stored.values(), *inferred.values()])):
-        sampled = infer(session, watch, "sample")
-
-    def took_other_method(event):
-        """Under 'auto' a slice may be exact where the whole is sampled, and a type may stay sampled."""
-        return sampled is not None and (agree(stored.get(event), sampled.get(event))
-                                        or is_exact(stored.get(event)) and not is_exact(inferred.get(event)))
-
-    compare(f"the table {watch.type}", stored, inferred, took_other_method)
+    watch.stored = read_events(session, watch.type)
+    compare(f"the table {watch.type}", watch.stored, inferred)
 
 
 def check_alerts(session, watch, raised_before, last_id):

@@ -20,16 +20,18 @@ ROUNDS = 14
 # What a writer notes must not depend on how its session prints values.
 SETTINGS = [[f"timezone = '{ZONE}'"], ["timezone = 'Asia/Kolkata'", "datestyle = 'SQL, DMY'"],
             ["extra_float_digits = -3", "datestyle = 'German'"], []]
+# Under the second, a key of a few rows is too hard to be exact.
+BUDGETS = [["acer.max_worlds = 128", "acer.max_exact_steps = 500000"],
+           ["acer.max_worlds = 8", "acer.max_exact_steps = 15000"]]
 
 
 class Session:
-    def __init__(self, number, connection, script):
+    def __init__(self, number, connection, script, budget):
         self.number, self._connection, self._script = number, connection, script
         self.in_transaction = False
         self.has_savepoint = False
         for setting in [f"search_path = {SCHEMA}", "lock_timeout = '5s'", "statement_timeout = '60s'",
-                        "jit = off", "acer.max_worlds = 128", "acer.max_exact_steps = 500000",
-                        *SETTINGS[number]]:
+                        "jit = off", *budget, *SETTINGS[number]]:
             connection.run(f"SET {setting}")
 
     def run(self, statement, is_change=True):
@@ -56,14 +58,15 @@ class History:
         self.random = random = Random(seed)
         self.counts = counts
         self.script = []
-        self.sessions = [Session(n, connections[n], self.script) for n in range(SESSIONS)]
+        self.is_starved = seed % 3 == 0
+        self.sessions = [Session(n, connections[n], self.script, BUDGETS[self.is_starved]) for n in range(SESSIONS)]
         self.refresher, *self.writers = self.sessions
         self.key, self.clock = random.choice(KEYS), random.choice(CLOCKS)
         # Draws go by a row's bytes, and which synonym stands for a group is up to the plan.
         self.may_sample = not self.key.synonyms or random.random() < 0.3
         if not self.may_sample:
             self.key = Key(self.key.type, self.key.values + self.key.synonyms)
-        uncertain, extremes = random.random() < 0.5, random.random() < 0.3
+        uncertain, extremes = random.random() < 0.5 or self.is_starved, random.random() < 0.3
         self.tables = [Table(random, self.key, self.clock, f"events_{n}", uncertain and n != 1, extremes)
                        for n in range(random.randint(1, 3))]
         self.types = []
@@ -107,7 +110,7 @@ class History:
     def define_rule(self, name, number):
         maker = RuleMaker(self.random, self.key, self.clock, self.tables, self.types[:number],
                           f"s{next(self._statement_numbers)}")
-        sql = maker.rule()
+        sql = maker.keyed_rule() if self.is_starved and self.random.random() < 0.5 else maker.rule()
         for view in maker.views:
             self.refresher.run(view)
         self.refresher.run(f"SELECT acer.create_rule('{name}', 'type_{number}', $${sql}$$, replace => true)")
@@ -117,7 +120,7 @@ class History:
         """Starts a watch, which gives no alerts, or changes its options, which may."""
         grounded = self.refresher.value("SELECT every(evaluation = 'grounded') FROM acer.rules "
                                         f"WHERE name LIKE '{SCHEMA}%' AND produces::text <= '{name}'")
-        methods = ["auto", "sample"] if self.may_sample else []
+        methods = ["auto", "auto" if self.is_starved else "sample"] if self.may_sample else []
         method = self.random.choice(methods + ["exact"] * (grounded == "t" or not methods))
         watch = Watch(name, self.random.choice([0.5, 0.5, 0.2, 0.75, 1]), method, self.random.randrange(1000))
         self.refresher.begin()
@@ -212,6 +215,7 @@ class History:
             alerts += checks.check_alerts(session, watch, raised, last_id)
             if watch.type in behind:
                 self.counts["full" if recomputed == "t" else "incremental"] += 1
+                self.counts["mixed"] += recomputed == "f" and watch.is_mixed()
         if int(returned) != alerts:
             raise Disagreement(f"refresh returned {returned} for {alerts} alerts")
         self.counts["alerts"] += alerts

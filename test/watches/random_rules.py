@@ -74,6 +74,15 @@ LOCAL = [
      f"<unmatched> AFTER MATCH SKIP TO NEXT ROW PATTERN (<run>) WITHIN <width> {DEFINE_AB})"),
 ]
 
+# What these cost grows with a key's rows, so that 'auto' samples some keys and not others.
+KEYED = [
+    "SELECT k, <no_time> AS ts, sum(x)::int AS x FROM <source> a GROUP BY k",
+    "SELECT k, <bucket> AS ts, sum(x)::int AS x FROM <source> a GROUP BY k, 2",
+    "SELECT k, ts, (SELECT sum(b.x)::int FROM <table> b WHERE b.k = a.k) AS x FROM <table> a",
+    "SELECT k, ts, (count(*) OVER (PARTITION BY k ORDER BY ts RANGE <frame>))::int AS x FROM <source> a",
+    "SELECT DISTINCT ON (k) k, ts, x FROM <source> a ORDER BY k, ts <direction>, x",
+]
+
 # These put out neither the time nor the key that bounds them, but an id, which need not be unique.
 NO_PLACE = "<no_key> AS k, <no_time> AS ts"
 BY_ID = [
@@ -202,6 +211,10 @@ class RuleMaker:
         if chance := self.random.choice([None] * 4 + ["0.75", "0.35 + 0.2 * coalesce(abs(x) % 4, 1)"]):
             columns += f", {chance} AS probability"
         return sql if columns == "k, ts, x" else f"SELECT {self.fill(columns)} FROM ({sql}) a"
+
+    def keyed_rule(self):
+        chance = self.random.choice(["", ", 0.75 AS probability"])
+        return f"SELECT k, ts, x{chance} FROM ({self.fill(self.random.choice(KEYED))}) a"
 
     def query(self):
         self._depth += 1

@@ -18,6 +18,10 @@ CONFIDENCE = 1 - 1e-9
 GROUNDED_WIDTH, OTHER_WIDTH = 0.04, 0.3
 RAREST_SAMPLED_EVIDENCE = 0.1
 NO_GROUNDING = ["acer.enable_grounding = off"]
+# These make a key of a few rows too hard, so that 'auto' samples some events and not others.
+STARVED = [["acer.max_exact_steps = 5000", "acer.max_worlds = 2"],
+           ["acer.max_exact_steps = 10000", "acer.max_worlds = 4"],
+           ["acer.max_worlds = 2", *NO_GROUNDING], ["acer.max_worlds = 8", *NO_GROUNDING]]
 PLANNER_SETTINGS = ["enable_hashjoin = off", "enable_seqscan = off", "enable_hashagg = off",
                     "enable_sort = off", "enable_nestloop = off", "enable_indexscan = off",
                     "acer.enable_index = off", "acer.enable_avx2 = off", "join_collapse_limit = 1",
@@ -54,6 +58,7 @@ class Checker:
         self.rng = Random(seed)
         self.script: list[str] = []  # reproduces the latest answer
         self.grounded: dict[str, bool] = {}
+        self.mixed = 0  # answers that were exact for some events and sampled for others
 
     def run(self, statement: str) -> list[str]:
         self.script.append(statement)
@@ -153,6 +158,19 @@ class Checker:
         settings, method = self.rng.choice([(NO_GROUNDING, "sample"), (NO_GROUNDING, "auto"), ([], "auto")])
         with self.trial(settings):
             self.check_sampled(name, truth, OTHER_WIDTH, method)
+        for settings in STARVED:
+            with self.trial(settings):
+                self.check_starved(name, truth)
+
+    def check_starved(self, name: str, truth: dict[Row, float]) -> None:
+        """A single sampled world lacks most of a hard key's rows. No event that could need them is exact."""
+        rows = self.rows(f"acer.infer(NULL::{name}, {self.sampling(1, 'auto')})")
+        kinds = set()
+        for row in rows:
+            event = tuple(row[column] for column in COLUMNS)
+            expect_near(event, row, truth.get(event, 0), 1)
+            kinds.add(row["probability_low"] == row["probability_high"])
+        self.mixed += len(kinds) == 2
 
     def check_question(self, question: Question) -> None:
         def call(options: str) -> str:
@@ -166,6 +184,10 @@ class Checker:
                 else:
                     [answer] = self.rows(call("method => 'exact'"))
                     expect_exact("the condition", answer, question.probability)
+        for settings in STARVED if question.given is None else []:
+            with self.trial(settings):
+                [answer] = self.rows(call(self.sampling(1, "auto")))
+                expect_near("the condition", answer, question.probability or 0, 1)
         if question.probability is None or question.evidence < RAREST_SAMPLED_EVIDENCE:
             return
 

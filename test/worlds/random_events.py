@@ -14,8 +14,9 @@ def constant(value: int | float | str | None) -> str:
 
 
 class EventMaker:
-    def __init__(self, rng: Random) -> None:
+    def __init__(self, rng: Random, is_keyed: bool) -> None:
         self.rng = rng
+        self.parts = [3] if is_keyed else [1, 2]
         self.x_type = rng.choice(["integer", "integer", "bigint", "numeric", "float8"])
         self.null_share = rng.choice([0, 0, 0.08, 0.2])
 
@@ -27,7 +28,7 @@ class EventMaker:
 
     def values(self, size: int) -> list[Row]:
         rng = self.rng
-        rows_a_tick, parts = rng.choice([0.5, 1, 1, 2]), rng.choice([1, 2])
+        rows_a_tick, parts = rng.choice([0.5, 1, 1, 2]), rng.choice(self.parts)
         rows: list[Row] = []
         for i in range(size):
             row = (rng.randrange(parts), rng.choice("aaabbbc"), int(i / rows_a_tick), rng.randrange(5),

@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from enumeration import BadProbability, Enumeration, TooManyWorlds, World, triggering_order
+from keyed_statements import KeyedMaker
 from model import COLUMNS, Rule, Statement, column_list
 from psql import Psql, SqlError
 from random_events import EventMaker
@@ -18,6 +19,7 @@ ATTEMPTS = 40
 # Run world by world, a statement takes time that is exponential in the uncertain rows that it reads.
 MOST_ROWS_READ = 11
 MOST_EVENTS = 24
+KEYED_EVERY = 3
 
 
 class Question(NamedTuple):
@@ -31,7 +33,8 @@ class RuleSet:
     def __init__(self, seed: int, database: Psql) -> None:
         self.rng = rng = Random(seed)
         self.serials = count(1)
-        maker = EventMaker(rng)
+        self.is_keyed = seed % KEYED_EVERY == 0
+        maker = EventMaker(rng, self.is_keyed)
         self.x_type, self.tables = maker.x_type, maker.tables()
         self.rules = triggering_order(self.outline())
         self.types = sorted({rule.produces for rule in self.rules})
@@ -59,8 +62,10 @@ class RuleSet:
             rules.append(Rule(name, produces, reads))
         return rules
 
-    def maker(self, names: set[str]) -> StatementMaker:
+    def maker(self, names: set[str]) -> StatementMaker | KeyedMaker:
         shuffled = self.rng.sample(sorted(names), len(names))
+        if self.is_keyed:
+            return KeyedMaker(self.rng, shuffled, self.x_type)
         return StatementMaker(self.rng, shuffled, self.tables, self.x_type, self.serials)
 
     def rows_in(self, names: set[str], worlds: dict[World, float] | None = None) -> int:

@@ -1,0 +1,72 @@
+"""Random statements that mostly keep the values of the column `part` apart, so that one of those can be hard
+while another is easy. Some only look as if they did."""
+from random import Random
+
+from model import Statement
+
+# Each gives (part, y), from {a} alone.
+UNARY = [
+    "SELECT part, sum(y) FROM {a} a GROUP BY part",
+    "SELECT part, sum(y * y + 1) % 4 FROM {a} a GROUP BY part HAVING count(*) < 4",
+    "SELECT part + 1, count(*) FROM {a} a GROUP BY part",
+    "SELECT part, sum(y) FROM {a} a GROUP BY ROLLUP (part)",
+    "SELECT y, sum(part) FROM {a} a GROUP BY y",
+    "SELECT max(part), sum(y) FROM {a} a",
+    "SELECT part, rank() OVER (PARTITION BY part ORDER BY y) FROM {a} a",
+    "SELECT part, rank() OVER (ORDER BY y) FROM {a} a",
+    "SELECT DISTINCT ON (part) part, y FROM {a} a ORDER BY part, y",
+    "SELECT part, y FROM {a} a ORDER BY y, part LIMIT 2",
+    "SELECT part, y FROM {a} a WHERE part <> 0 OR y > 1",
+    "SELECT y, part FROM {a} a WHERE part = 1",
+    "SELECT part, n FROM {a} a MATCH_RECOGNIZE (PARTITION BY part ORDER BY y MEASURES count(*) AS n "
+    "PATTERN (A B+) DEFINE B AS true)",
+    "SELECT part, n FROM {a} a MATCH_RECOGNIZE (ORDER BY y, part MEASURES A.part AS part, count(*) AS n "
+    "SKIP TILL ANY MATCH PATTERN (A B+) DEFINE B AS B.part = A.part)",
+]
+# The same from {a} and {b}.
+BINARY = [
+    "SELECT a.part, b.y FROM {a} a {join} {b} b ON {tie}",
+    "SELECT b.part, a.y FROM {a} a {join} {b} b ON {tie} AND b.y = {n}",
+    "SELECT a.part, 0 FROM {a} a LEFT JOIN {b} b ON {tie} AND b.y = {n} WHERE b.y IS NULL",
+    "SELECT a.part, b.y FROM {a} a FULL JOIN {b} b ON a.part = b.part",
+    "SELECT part, y FROM {a} a WHERE {negation} EXISTS (SELECT FROM {b} b WHERE {tie} AND b.y = {n})",
+    "SELECT part, y FROM {a} a WHERE part {negation} IN (SELECT part FROM {b} b WHERE y = {n})",
+    "SELECT part, (SELECT sum(b.y) FROM {b} b WHERE {tie}) FROM {a} a",
+    "SELECT part, y FROM {a} a {operation} SELECT part, y FROM {b} b",
+    "SELECT part, 0 FROM {a} a {operation} SELECT part, 0 FROM {b} b WHERE y = {n}",
+]
+CONDITIONS = ["{negation} EXISTS (SELECT FROM {a} a WHERE part = {part} AND y = {n})",
+              "(SELECT sum(y) FROM {a} a WHERE part <> {part}) % 3 = 1",
+              "{part} {negation} IN (SELECT part FROM {a} a WHERE y > {n})"]
+TIES = ["b.part = a.part"] * 3 + ["b.part IS NOT DISTINCT FROM a.part", "b.part = a.part - 1", "b.part <> a.part",
+                                  "b.y = a.part"]
+
+
+class KeyedMaker:
+    def __init__(self, rng: Random, names: list[str], x_type: str) -> None:
+        self.rng, self.names, self.x_type = rng, names, x_type
+
+    def fill(self, templates: list[str], a: str, b: str = "") -> str:
+        choice = self.rng.choice
+        return choice(templates).format(
+            a=a, b=b, tie=choice(TIES), join=choice(["JOIN", "LEFT JOIN", "RIGHT JOIN"]), n=choice(range(4)),
+            part=choice(range(2)), negation=choice(["", "NOT"]), operation=choice(["UNION", "EXCEPT", "INTERSECT"]))
+
+    def rows(self, templates: list[str], a: str, b: str = "") -> str:
+        return f"(SELECT part::int, y::int FROM ({self.fill(templates, a, b)}) AS s (part, y))"
+
+    def source(self) -> str:
+        sources = [self.rows(UNARY, name) if self.rng.random() < 0.6 else name for name in self.names]
+        if len(sources) == 1 and self.rng.random() < 0.3:
+            sources.insert(0, self.names[0])
+        while len(sources) > 1:
+            sources.append(self.rows(BINARY, sources.pop(0), sources.pop(0)))
+        return sources[0]
+
+    def rule(self, kept: list[str], is_pattern: bool) -> Statement:
+        chance = self.rng.choice(["", "", ", 0.5 AS probability"])
+        return Statement(f"SELECT 1 AS id, part, 'a'::text AS kind, 1 AS ts, 1::{self.x_type} AS x, y{chance} "
+                         f"FROM {self.source()} AS s", set(self.names), [], False)
+
+    def condition(self) -> Statement:
+        return Statement(self.fill(CONDITIONS, self.source()), set(self.names), [], False)
