@@ -111,7 +111,9 @@ void ExplicitEvents::OpenTable(Oid table) {
         table_ = table_open(table, NoLock);
         slot_ = table_slot_create(table_, nullptr);
         const TupleDesc shape = RelationGetDescr(table_);
-        const List* order = RestoredOrder(shape, shape->natts, table);
+        const List* order =
+            orders_.contains(table) ? orders_[table] : RestoredOrder(shape, shape->natts, table);
+        orders_[table] = order;
         MemoryContextSwitchTo(caller);
         auto find = [&](AttrNumber declared) {
             return declared == InvalidAttrNumber ? -1

@@ -80,7 +80,8 @@ private:
     std::map<Datum, ChoiceId, IdOrder, HostAllocator<std::pair<const Datum, ChoiceId>>> choices_;
     Vector<Datum> new_ids_;
 
-    Relation table_ = nullptr;  // the one that was read last
+    std::map<Oid, const List*> orders_;  // by table, since a join may go back and forth among partitions
+    Relation table_ = nullptr;           // the one that was read last
     TupleTableSlot* slot_ = nullptr;
     Columns table_columns_{};
 };

@@ -112,8 +112,10 @@ uint64_t KeyOfRecord(Datum value) {
     Datum* values = palloc_array(Datum, shape->natts);
     bool* nulls = palloc_array(bool, shape->natts);
     heap_deform_tuple(&tuple, shape, values, nulls);
+    const Oid relation = get_typ_typrelid(type);
+    const bool is_table = OidIsValid(relation) && get_rel_relkind(relation) != RELKIND_COMPOSITE_TYPE;
     return KeyOfRow(shape, values, nulls, shape->natts,
-                    RestoredOrder(shape, shape->natts, get_typ_typrelid(type)));
+                    is_table ? RestoredOrder(shape, shape->natts, relation) : NIL);
 }
 
 uint64_t KeyOfRange(const RangeType* range) {

@@ -10,8 +10,8 @@ namespace acer {
 enum class Sampling : uint8_t {
     kNone = 0,
     kSome = 1,         // some events are sampled
-    kByWhole = 2,      // how a rule runs depends on all of the data, so no region will do
-    kAcrossFirst = 4,  // likewise on all the values of the first dimension; and so on, for each
+    kByWhole = 2,      // no region will do; only release 0.1.0 sets it
+    kAcrossFirst = 4,  // how a rule runs depends on all values of the first dimension; and so on
 };
 
 inline Sampling operator|(Sampling a, Sampling b) {
