@@ -42,6 +42,15 @@ SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (PARTITION BY card 
 SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (ORDER BY ts, card MEASURES A.card AS card
     SKIP TILL ANY MATCH PATTERN (A B{1,5}) DEFINE B AS B.card = A.card) $$);
 
+-- Many cards that are each affordable, but not all together.
+BEGIN;
+SET LOCAL acer.max_inference_memory = '8MB';
+RESET acer.max_exact_steps;
+INSERT INTO tx SELECT card, ts, 2 ^ ts, 0.5 FROM generate_series(10, 16) AS card, generate_series(1, 13) AS ts;
+SELECT * FROM answers('SELECT card, sum(amount::float8) AS total FROM tx WHERE card > 0 GROUP BY card')
+WHERE card IN (1, 10);
+ROLLBACK;
+
 -- A rule that runs world by world lists the worlds of each card apart.
 SELECT * FROM answers('SELECT card, rank() OVER (PARTITION BY card ORDER BY ts) FROM tx');
 SELECT * FROM answers('SELECT DISTINCT ON (card) card, ts FROM tx ORDER BY card, ts');

@@ -124,18 +124,16 @@ bool CheapEvents::DropDense(const Component& component, const Batch& batch) {
 // oldest get their turn first, since one that fails spares the trial of all that rest on it.
 void CheapEvents::Divide(Batch unsolved) {
     std::ranges::sort(unsolved, std::greater(), [&](uint32_t place) { return events_[place]; });
-    const auto small = std::ranges::stable_partition(
-        unsolved, [&](uint32_t place) { return !HasFewAncestors(circuit_, events_[place], kFewAncestors); });
-    const auto middle = unsolved.begin() + (small.begin() - unsolved.begin()) / 2;
-    for (const auto& [first, past] :
-         {std::pair(unsolved.begin(), middle), std::pair(middle, small.begin())}) {
+    const auto small = std::stable_partition(unsolved.begin(), unsolved.end(), [&](uint32_t place) {
+        return !HasFewAncestors(circuit_, events_[place], kFewAncestors);
+    });
+    const auto middle = unsolved.begin() + (small - unsolved.begin()) / 2;
+    for (const auto& [first, past] : {std::pair(unsolved.begin(), middle), std::pair(middle, small)}) {
         if (first != past) {
             waiting_.emplace_back(first, past);
         }
     }
-    for (const uint32_t place : small) {
-        waiting_.push_back({place});
-    }
+    std::for_each(small, unsolved.end(), [&](uint32_t place) { waiting_.push_back({place}); });
 }
 
 // Marks the one event of a component as dense. The cause may be an ancestor that many others have too, so

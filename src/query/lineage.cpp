@@ -51,8 +51,8 @@ void ReportGivenUp(NullableDatum part) {
             RaiseMalformed();
         }
         bool is_null = false;
-        for (AttrNumber column = 2; column <= shape->natts; ++column) {
-            const Datum value = GetAttributeByNum(header, column, &is_null);
+        for (int column = 2; column <= shape->natts; ++column) {
+            const Datum value = GetAttributeByNum(header, static_cast<AttrNumber>(column), &is_null);
             keys = lappend(keys, ConstantOf(*TupleDescAttr(shape, column - 1), {value, is_null}));
         }
         return DatumGetInt32(GetAttributeByNum(header, 1, &is_null));

@@ -59,7 +59,8 @@ class History:
         self.counts = counts
         self.script = []
         self.is_starved = seed % 3 == 0
-        self.sessions = [Session(n, connections[n], self.script, BUDGETS[self.is_starved]) for n in range(SESSIONS)]
+        budget = BUDGETS[self.is_starved]
+        self.sessions = [Session(n, connections[n], self.script, budget) for n in range(SESSIONS)]
         self.refresher, *self.writers = self.sessions
         self.key, self.clock = random.choice(KEYS), random.choice(CLOCKS)
         # Draws go by a row's bytes, and which synonym stands for a group is up to the plan.

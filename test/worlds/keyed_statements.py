@@ -38,8 +38,8 @@ BINARY = [
 CONDITIONS = ["{negation} EXISTS (SELECT FROM {a} a WHERE part = {part} AND y = {n})",
               "(SELECT sum(y) FROM {a} a WHERE part <> {part}) % 3 = 1",
               "{part} {negation} IN (SELECT part FROM {a} a WHERE y > {n})"]
-TIES = ["b.part = a.part"] * 3 + ["b.part IS NOT DISTINCT FROM a.part", "b.part = a.part - 1", "b.part <> a.part",
-                                  "b.y = a.part"]
+TIES = ["b.part = a.part"] * 3 + ["b.part IS NOT DISTINCT FROM a.part", "b.part = a.part - 1",
+                                  "b.part <> a.part", "b.y = a.part"]
 
 
 class KeyedMaker:
@@ -50,7 +50,8 @@ class KeyedMaker:
         choice = self.rng.choice
         return choice(templates).format(
             a=a, b=b, tie=choice(TIES), join=choice(["JOIN", "LEFT JOIN", "RIGHT JOIN"]), n=choice(range(4)),
-            part=choice(range(2)), negation=choice(["", "NOT"]), operation=choice(["UNION", "EXCEPT", "INTERSECT"]))
+            part=choice(range(2)), negation=choice(["", "NOT"]),
+            operation=choice(["UNION", "EXCEPT", "INTERSECT"]))
 
     def rows(self, templates: list[str], a: str, b: str = "") -> str:
         return f"(SELECT part::int, y::int FROM ({self.fill(templates, a, b)}) AS s (part, y))"
@@ -65,8 +66,8 @@ class KeyedMaker:
 
     def rule(self, kept: list[str], is_pattern: bool) -> Statement:
         chance = self.rng.choice(["", "", ", 0.5 AS probability"])
-        return Statement(f"SELECT 1 AS id, part, 'a'::text AS kind, 1 AS ts, 1::{self.x_type} AS x, y{chance} "
-                         f"FROM {self.source()} AS s", set(self.names), [], False)
+        return Statement(f"SELECT 1 AS id, part, 'a'::text AS kind, 1 AS ts, 1::{self.x_type} AS x, "
+                         f"y{chance} FROM {self.source()} AS s", set(self.names), [], False)
 
     def condition(self) -> Statement:
         return Statement(self.fill(CONDITIONS, self.source()), set(self.names), [], False)
