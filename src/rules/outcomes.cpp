@@ -202,7 +202,7 @@ void StateChain::SortBySpelling() {
             argument->Spell(row, spelled.back().first);
         }
     }
-    std::ranges::sort(spelled);
+    std::ranges::sort(spelled, [](const auto& a, const auto& b) { return a.first < b.first; });
     std::ranges::transform(spelled, rows_.begin(), [](const auto& entry) { return entry.second; });
 }
 

@@ -53,7 +53,7 @@ void Spelling::Add(NullableDatum value, Oid type) {
 }
 
 void ChooseSpellings(Circuit& circuit, Vector<SpelledRow>& rows) {
-    std::ranges::sort(rows, {}, &SpelledRow::spelling);
+    std::ranges::sort(rows, std::less(), &SpelledRow::spelling);
     Vector<Literal> ways;
     Literal earlier = kNever;
     size_t kept = 0;

@@ -3,8 +3,8 @@
 // world.
 #pragma once
 
-#include <compare>
 #include <cstdint>
+#include <utility>
 
 #include "inference/circuit.h"
 #include "pg/server.h"
@@ -19,7 +19,10 @@ bool HasSpellings(const void* expression);
 struct Spelling {
     // May raise a server error, and allocates in CurrentMemoryContext.
     void Add(NullableDatum value, Oid type);
-    auto operator<=>(const Spelling&) const = default;
+    bool operator==(const Spelling&) const = default;
+    bool operator<(const Spelling& other) const {
+        return std::pair(places, key) < std::pair(other.places, other.key);
+    }
 
     int64_t places = 0;
     uint64_t key = 0;
