@@ -46,6 +46,7 @@ private:
     struct Columns {
         int probability;
         int id;
+        const List* order = NIL;  // see RestoredOrder()
     };
     struct IdOrder {
         SortSupport comparator;
@@ -57,7 +58,7 @@ private:
     void OpenTable(Oid table);
     Literal Add(const RowImage& row, Columns columns);
     double ProbabilityOf(const RowImage& row, Columns columns) const;
-    ChoiceId ChoiceOf(const RowImage& row, int id_column);
+    ChoiceId ChoiceOf(const RowImage& row, int id_column, uint64_t key);
     std::string RowDetail(const RowImage& row) const;
 
     Declaration declaration_;
@@ -79,7 +80,8 @@ private:
     std::map<Datum, ChoiceId, IdOrder, HostAllocator<std::pair<const Datum, ChoiceId>>> choices_;
     Vector<Datum> new_ids_;
 
-    Relation table_ = nullptr;  // the one that was read last
+    std::map<Oid, const List*> orders_;  // by table, since a join may go back and forth among partitions
+    Relation table_ = nullptr;           // the one that was read last
     TupleTableSlot* slot_ = nullptr;
     Columns table_columns_{};
 };
