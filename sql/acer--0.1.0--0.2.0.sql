@@ -226,6 +226,38 @@ $$;
 DROP TABLE old_declarations, old_types, old_rules, old_watches;
 DROP VIEW old_names;
 
+-- What rules' queries call. Nothing stores these calls.
+DROP FUNCTION _event, _view_event, _present, _compared, _outcomes;
+CREATE FUNCTION _event(events integer, child oid, place tid) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_event' LANGUAGE c STABLE STRICT COST 10;
+CREATE FUNCTION _view_event(events integer, child oid, place tid, event record) RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_view_event' LANGUAGE c STABLE STRICT COST 10;
+CREATE FUNCTION _present(world integer, turn boolean, VARIADIC lineage_and_key "any") RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE COST 100;
+CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[],
+                          part record)
+    RETURNS TABLE (truth boolean, lineage integer)
+    AS 'MODULE_PATHNAME', 'acer_compared' LANGUAGE c STABLE ROWS 2;
+CREATE FUNCTION _outcomes(aggregates integer, inputs "any", part record) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_outcomes' LANGUAGE c STABLE ROWS 5;
+CREATE FUNCTION _alike_step(spelling bigint, key "any") RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_alike_step' LANGUAGE c STABLE STRICT;
+CREATE FUNCTION _spellings(handle integer, inputs "any") RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_spellings' LANGUAGE c STABLE ROWS 1;
+CREATE AGGREGATE _alike("any") (SFUNC = _alike_step, STYPE = bigint, INITCOND = '0');
+COMMENT ON FUNCTION _event IS 'internal to acer';
+COMMENT ON FUNCTION _view_event IS 'internal to acer';
+COMMENT ON FUNCTION _present IS 'internal to acer';
+COMMENT ON FUNCTION _compared IS 'internal to acer';
+COMMENT ON FUNCTION _outcomes IS 'internal to acer';
+COMMENT ON FUNCTION _alike_step IS 'internal to acer';
+COMMENT ON FUNCTION _spellings IS 'internal to acer';
+COMMENT ON AGGREGATE _alike("any") IS 'internal to acer';
+
+CREATE FUNCTION _row_number() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION _row_number() IS 'internal to acer';
+
 
 -- Whatever the default privileges say, users have only these. Their own pg_dump needs to read what is dumped.
 DO $$

@@ -63,7 +63,8 @@ public:
     }
 
     Circuit circuit;
-    Vector<uint32_t> dense;  // gates that are right, but that exact inference need not try
+    Vector<uint32_t> dense;      // gates that are right, but that exact inference need not try
+    bool has_spellings = false;  // equal values that look different were told apart by world
 
 private:
     friend class GroundingPart;

@@ -1,4 +1,5 @@
 #include "rules/derived_events.h"
+#include "query/lineage.h"
 
 #include <utility>
 
@@ -233,6 +234,7 @@ void DerivedEvents::StoreSpellings(const Vector<Literal>& ways, NodeName::Role r
         rows[0].lineage = circuit_.Or(all);
     }
     is_split_ |= rows.size() > 1;
+    ActiveGrounding().has_spellings |= is_split_;
     for (const SpelledRow& row : rows) {
         pg::Call([&] { load(row.number); });
         Store(first_equal_, row.lineage, needs_name ? &role : nullptr);

@@ -62,6 +62,7 @@ public:
     RuleRunner& runner() { return *runner_; }
     const Circuit& circuit() const { return grounding_.circuit; }
     const Vector<NodeName>& names() const { return names_; }
+    bool has_spellings() const { return grounding_.has_spellings; }
     const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
 
 private:

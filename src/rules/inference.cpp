@@ -170,7 +170,7 @@ InferenceSummary ListEvents(Evaluation& evaluation, Oid type, const InferenceOpt
     });
     evaluation.Finish();
 
-    InferenceSummary summary{!coverage.gaps.empty(), {}};
+    InferenceSummary summary{!coverage.gaps.empty(), {}, evaluation.has_spellings()};
     if (coverage.chosen_by && options.method != Method::kExact) {
         std::ranges::transform(*coverage.chosen_by, std::back_inserter(summary.chosen_by.emplace()),
                                [&](int attribute) { return columns.attributes[attribute]; });

@@ -36,6 +36,7 @@ struct InferenceSummary {
     // If the amount of data decided how some rule ran: the attributes for each value of which it did so
     // apart. Otherwise an event's answer depends only on the options and on the events behind it.
     std::optional<std::vector<AttrNumber>> chosen_by;
+    bool has_spellings = false;  // see spellings.h
 };
 
 // Throws unless rules produce the relation, and the current user may read it.

@@ -117,6 +117,7 @@ std::span<InputRow> MergeEqualRows(std::span<InputRow> rows, ComparedInput& argu
         argument.Spell(rows[i], equal.back().spelling);
         if (i + 1 == rows.size() || less(rows[i], rows[i + 1])) {
             ChooseSpellings(ActiveGrounding().circuit, equal);
+            ActiveGrounding().has_spellings |= equal.size() > 1;
             for (const SpelledRow& row : equal) {
                 rows[row.number][kLineage].value = UInt32GetDatum(row.lineage);
                 kept.push_back(rows[row.number]);

@@ -106,6 +106,7 @@ ACER_FUNCTION(acer_spellings) {
             });
         }
         ChooseSpellings(ActiveGrounding().circuit, spelled);
+        ActiveGrounding().has_spellings |= spelled.size() > 1;
         pg::Call([&] {
             Datum* values = palloc_array(Datum, lineage + 1);
             bool* nulls = palloc0_array(bool, lineage + 1);

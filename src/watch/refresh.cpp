@@ -110,6 +110,10 @@ bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
                 MyDatabaseId)) > 0);
 }
 
+ChangeVisitor AddingTo(Region& region) {
+    return [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
+}
+
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const Watch& watch = request.watch;
     const TimestampTz start = GetCurrentTimestamp();
@@ -130,15 +134,15 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     pg::Call([&] { BeginReading(state); });
 
     Region region(definition->locality, state.sampling);
-    const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
     std::optional<UpgradeAllowance> allowance;
     if (watch.is_upgraded) {
-        ConsumeChanges(watch.type, add);
-        allowance.emplace(rules, watch, state.sampling != Sampling::kNone, region);
+        Region noted(definition->locality, Sampling::kNone);
+        ConsumeChanges(watch.type, AddingTo(noted));
+        allowance.emplace(rules, watch, state.sampling != Sampling::kNone, noted);
         region.AddEverything();
     } else {
         inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
-        ConsumeChanges(watch.type, region.is_everything() ? nullptr : add);
+        ConsumeChanges(watch.type, region.is_everything() ? nullptr : AddingTo(region));
     }
 
     RefreshResult result;
@@ -151,6 +155,9 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
             state.last_recomputed = true;
         }
         state.sampling = state.sampling | definition->locality.SamplingOf(inferred.summary);
+        if (allowance) {
+            allowance->NoteInference(inferred.summary);
+        }
         result.events = tuplestore_tuple_count(inferred.events);
         result.alerts =
             StoreDifference(rules, watch.type, inferred.condition, inferred.events,

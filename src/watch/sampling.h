@@ -6,11 +6,10 @@
 
 namespace acer {
 
-// A set of flags. These numbers are stored.
+// A set of flags. These numbers are stored, and release 0.1.0 had another use for 2.
 enum class Sampling : uint8_t {
     kNone = 0,
     kSome = 1,         // some events are sampled
-    kByWhole = 2,      // no region will do; only release 0.1.0 sets it
     kAcrossFirst = 4,  // how a rule runs depends on all values of the first dimension; and so on
 };
 
@@ -28,7 +27,7 @@ inline Sampling Across(size_t dimension) {
 
 // Whether a region may be bounded in this dimension.
 inline bool MayBound(Sampling flags, size_t dimension) {
-    return !Has(flags, Sampling::kByWhole) && !Has(flags, Across(dimension));
+    return !Has(flags, Across(dimension));
 }
 
 }  // namespace acer

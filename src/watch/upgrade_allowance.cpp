@@ -26,7 +26,7 @@ bool MayBeSamplesOfOne(double first, double second, int64 worlds) {
 }  // namespace
 
 UpgradeAllowance::UpgradeAllowance(const RuleSet& rules, const Watch& watch, bool was_sampled, Region& noted)
-    : was_sampled_(was_sampled || watch.options.method == Method::kSample),
+    : is_sampled_(was_sampled || watch.options.method == Method::kSample),
       worlds_(WorldsNeeded(watch.options.confidence, watch.options.width)),
       context_(pg::Call(CreateStandaloneExprContext)) {
     for (const Rule* rule : rules.RulesBehind({watch.type})) {
@@ -46,8 +46,8 @@ bool UpgradeAllowance::Covers(TupleTableSlot* event, double before, double now) 
     if (was_changed_ != nullptr && ExecQualAndReset(was_changed_, context_)) {
         return false;
     }
-    return (counted_twice_ && before > 0 && now > 0) ||
-           (was_sampled_ && MayBeSamplesOfOne(before, now, worlds_));
+    return has_spellings_ || (counted_twice_ && before > 0 && now > 0) ||
+           (is_sampled_ && MayBeSamplesOfOne(before, now, worlds_));
 }
 
 }  // namespace acer

@@ -26,6 +26,12 @@ SELECT acer.declare_uncertain('tx');
 SELECT acer.create_rule('big', 'big', 'SELECT card FROM tx GROUP BY card HAVING sum(amount) > 500');
 SELECT acer.watch('big', threshold => 0.0005, seed => 1);
 
+-- It gave one of these spellings the probability of both.
+CREATE TABLE numbers AS SELECT 1 AS id, key, 0.5 AS probability FROM unnest('{1.0, 1.00}'::numeric[]) AS key;
+SELECT acer.declare_uncertain('numbers', id_column => 'id');
+SELECT acer.create_rule('shown', 'shown', 'SELECT key::text, count(*) FROM numbers GROUP BY key');
+SELECT acer.watch('shown');
+
 -- It accepted these.
 SELECT acer.create_rule('scaled', 'scaled', 'SELECT id, probability * 0.9 AS probability FROM readings');
 CREATE VIEW recent AS SELECT id, probability FROM readings;
