@@ -3,6 +3,7 @@
 #include <array>
 
 #include "pg/guard.h"
+#include "pg/hashing.h"
 #include "pg/nodes.h"
 #include "query/aggregate.h"
 
@@ -243,6 +244,8 @@ std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition, con
     std::array<Oid, 2> hashes = {InvalidOid, InvalidOid};
     const bool hashable = pg::Call([&] {
         return op_hashjoinable(call->opno, pg::TypeOf(sides[0])) && op_strict(call->opno) &&
+               !pg::HashIgnoresCollation(pg::TypeOf(sides[0]), call->inputcollid) &&
+               !pg::HashIgnoresCollation(pg::TypeOf(sides[1]), call->inputcollid) &&
                get_op_hash_functions(call->opno, hashes.data(), &hashes[1]);
     });
     for (int row = 0; hashable && row < 2; ++row) {
