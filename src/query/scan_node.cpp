@@ -3,6 +3,7 @@
 #include "pg/guard.h"
 #include "pg/memory.h"
 #include "pg/nodes.h"
+#include "pg/recheck.h"
 #include "query/clause_run.h"
 #include "query/explain.h"
 #include "query/parallel_run.h"
@@ -43,15 +44,15 @@ public:
             // EXPLAIN shows what is listed here, so a plan that will not run is left out.
             node->custom_ps =
                 layout_.index().chosen() ? list_copy_tail(plans, 1) : list_make1(linitial(plans));
-            split_column_ =
-                planned_.workers > 0 && !analysis_.HasTentativeTerms() ? FindSplitColumn() : nullptr;
+            const bool is_recheck = node->ss.ps.state->es_epq_active != nullptr;
+            const bool may_split = planned_.workers > 0 && !is_recheck && !analysis_.HasTentativeTerms();
+            split_column_ = may_split ? FindSplitColumn() : nullptr;
         });
     }
 
     TupleTableSlot* Next() {
         TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
-        if (!std::exchange(started_, true) && split_column_ != nullptr && pg::MayStartWorkers() &&
-            node_->ss.ps.state->es_epq_active == nullptr) {
+        if (!std::exchange(started_, true) && split_column_ != nullptr && pg::MayStartWorkers()) {
             pg::Call([&] { slice_.emplace(analysis_, layout_, Slice::Bounds{}).EndWhenLong(); });
         }
         while (parallel_ != nullptr ? !NextOfWorkers(slot) : NextOfSlice() == nullptr) {
@@ -286,9 +287,8 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
 
 TupleTableSlot* Execute(CustomScanState* node) {
     const int level = EnterTimeZone(node);
-    TupleTableSlot* row = ExecScan(
-        &node->ss, [](ScanState* state) { return pg::Enter([&] { return ScanOf(state).Next(); }); },
-        [](ScanState*, TupleTableSlot*) { return true; });
+    TupleTableSlot* row = pg::ScanComputedRows(
+        &node->ss, [](ScanState* state) { return pg::Enter([&] { return ScanOf(state).Next(); }); });
     LeaveTimeZone(level);
     return row;
 }

@@ -6,6 +6,7 @@
 #include "pg/compat.h"
 #include "pg/foreign.h"
 #include "pg/nodes.h"
+#include "pg/recheck.h"
 #include "query/explain.h"
 #include "query/sort_order.h"
 
@@ -180,9 +181,7 @@ const CustomExecMethods kExecMethods = [] {
     CustomExecMethods methods{};
     methods.CustomName = "GatherMatches";
     methods.BeginCustomScan = Begin;
-    methods.ExecCustomScan = [](CustomScanState* node) {
-        return ExecScan(&node->ss, Next, [](ScanState*, TupleTableSlot*) { return true; });
-    };
+    methods.ExecCustomScan = [](CustomScanState* node) { return pg::ScanComputedRows(&node->ss, Next); };
     methods.EndCustomScan = End;
     methods.ReScanCustomScan = Rescan;
     methods.ExplainCustomScan = [](CustomScanState* node, List* ancestors, ExplainState* explain) {
