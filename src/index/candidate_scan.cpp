@@ -9,6 +9,7 @@
 #include "index/routines.h"
 #include "index/terms.h"
 #include "pg/nodes.h"
+#include "pg/old_snapshot.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -117,6 +118,7 @@ public:
         for (;;) {
             host::PollInterrupts();
             if (events_.empty() && !ReportingDamage(index_, [&] { return ReadEvents(); })) {
+                pg::CheckSnapshotAge(snapshot_, table_);
                 return false;
             }
             const Event& event = events_.front();
@@ -128,6 +130,7 @@ public:
             const bool found = rows_->Read(event, candidate);
             statistics_.heap_fetches = rows_->heap_fetches();
             if (found) {
+                pg::CheckSnapshotAge(snapshot_, table_);
                 return true;
             }
         }

@@ -6,6 +6,7 @@
 #include "index/event_buffer.h"
 #include "index/inspection.h"
 #include "pg/become_owner.h"
+#include "pg/old_snapshot.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -77,12 +78,6 @@ private:
     TupleTableSlot* slot_ = nullptr;
 };
 
-// `problem` ends a sentence.
-[[noreturn]] void ThrowMismatch(Tid tid, const char* problem) {
-    throw Damage("Row (" + std::to_string(BlockOf(tid)) + "," + std::to_string(OffsetOf(tid)) + ") " +
-                 problem);
-}
-
 // Whether an index may point there: at a row that starts a HOT chain, or at what pruning left of one.
 bool IsChainRoot(Relation table, ItemPointerData tid) {
     const Buffer buffer = ReadBuffer(table, ItemPointerGetBlockNumber(&tid));
@@ -113,11 +108,19 @@ public:
         });
         MoveToBlock(InvalidBlockNumber);
         pg::Call([&] { events_.End(); });
+        pg::CheckSnapshotAge(snapshot_, table_);
         return rows_;
     }
 
 private:
     const Schema& schema() const { return maker_.columns().schema; }
+
+    // `problem` ends a sentence.
+    [[noreturn]] void ThrowMismatch(Tid tid, const char* problem) const {
+        pg::CheckSnapshotAge(snapshot_, table_);
+        throw Damage("Row (" + std::to_string(BlockOf(tid)) + "," + std::to_string(OffsetOf(tid)) + ") " +
+                     problem);
+    }
 
     void ReadIndex() {
         const auto put = [&](Tid tid, const Cells& cells) {

@@ -3,10 +3,13 @@
 #include <utility>
 
 #include "pg/deep_walk.h"
+#include "pg/guard.h"
+#include "pg/old_snapshot.h"
 
 extern "C" {
 #include "access/genam.h"
 #include "access/sysattr.h"
+#include "catalog/catalog.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "commands/vacuum.h"
@@ -21,6 +24,7 @@ extern "C" {
 #include "postmaster/autovacuum.h"
 #include "tcop/tcopprot.h"
 #include "utils/regproc.h"
+#include "utils/snapmgr.h"
 }
 
 namespace acer::pg {
@@ -269,6 +273,12 @@ bool InAutovacuumWorker() {
     return AmAutoVacuumWorkerProcess();
 }
 
+bool SnapshotIsTooOld(Snapshot snapshot, Relation table) {
+    return false;
+}
+
+void CheckSnapshotAge(Snapshot snapshot, Relation table) {}
+
 #else
 
 void ExplainPlan(PlannedStmt* plan, ExplainState* explain, const char* text, const instr_time* planning) {
@@ -277,6 +287,19 @@ void ExplainPlan(PlannedStmt* plan, ExplainState* explain, const char* text, con
 
 bool InAutovacuumWorker() {
     return IsAutoVacuumWorkerProcess();
+}
+
+bool SnapshotIsTooOld(Snapshot snapshot, Relation table) {
+    return EarlyPruningEnabled(table) && snapshot->snapshot_type == SNAPSHOT_MVCC &&
+           !XLogRecPtrIsInvalid(snapshot->lsn) && snapshot->whenTaken < GetOldSnapshotThresholdTimestamp();
+}
+
+// The server's own test asks only about a page that has changed. That would miss a row that was pruned from a
+// page which is then not visited, and the server's fetches by TID do not make it.
+void CheckSnapshotAge(Snapshot snapshot, Relation table) {
+    if (SnapshotIsTooOld(snapshot, table)) {
+        Call([&] { TestForOldSnapshot_impl(snapshot, table); });
+    }
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "pg/old_snapshot.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -45,6 +46,12 @@ TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, Ca
     });
     for (AttrNumber& column : query_.columns) {
         column = AttributeOf(column);
+    }
+    // A scan can still answer, if the table has not changed since.
+    const Snapshot snapshot = parent->state->es_snapshot;
+    if (snapshot != nullptr && pg::SnapshotIsTooOld(snapshot, table_)) {
+        why_not_ = "the snapshot is older than old_snapshot_threshold";
+        return;
     }
     ChooseAmong(planned.indexes);
 }
