@@ -6,10 +6,12 @@
 #include "index/index_view.h"
 #include "index/routines.h"
 #include "pg/compat.h"
+#include "pg/old_snapshot.h"
 
 extern "C" {
 #include "access/genam.h"
 #include "access/relscan.h"
+#include "access/table.h"
 #include "nodes/tidbitmap.h"
 #include "utils/lsyscache.h"
 }
@@ -78,7 +80,11 @@ int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
             [&] { tbm_add_tuples(bitmap, pointers.data(), static_cast<int>(tids.size()), !keys.exact); });
         count += std::ssize(tids);
     }
-    view.ReleasePage();
+    view.Close();
+    // A bitmap scan is not told its table, which the query has locked.
+    Relation table = pg::Call([&] { return table_open(index->rd_index->indrelid, NoLock); });
+    pg::CheckSnapshotAge(scan->xs_snapshot, table);
+    table_close(table, NoLock);
     return count;
 }
 

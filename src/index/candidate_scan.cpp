@@ -45,7 +45,8 @@ public:
           query_(std::move(query)),
           columns_(ReadColumns(index)),
           context_(query_.explain_only ? nullptr : Begin()),
-          view_(index, columns_.schema, MakeTests(), snapshot != nullptr && snapshot->takenDuringRecovery) {
+          view_(index, columns_.schema, MakeTests(), snapshot != nullptr && snapshot->takenDuringRecovery,
+                query_.memory / query_.open_scans) {
         statistics_.variables.resize(query_.variables.size());
     }
 
@@ -139,7 +140,7 @@ public:
     const CandidateStatistics& statistics() const override { return statistics_; }
 
     void Close() override {
-        view_.ReleasePage();
+        view_.Close();
         if (rows_) {
             std::exchange(rows_, nullptr)->Close();
         }

@@ -45,6 +45,7 @@ struct CandidateQuery {
     bool exact_positions = false;     // `position` must order any two rows, not only those that tie
     bool sorts_ties = false;   // the caller orders rows that tie by `position`, so they may come in any order
     size_t memory = SIZE_MAX;  // the caller's limit, in bytes, of which the scan may take about half
+    size_t open_scans = 1;     // that may hold their buffers' events at once, within that limit
     bool explain_only = false;  // no row will be read, and Params cannot be evaluated
 };
 

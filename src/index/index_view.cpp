@@ -7,14 +7,28 @@
 namespace acer {
 namespace {
 
-constexpr size_t kBufferMemory = size_t{8} << 20;
+// Of the memory, making clusters of the buffer takes a part, and keeping them another.
+constexpr size_t kMemoryParts = 8;
+// Clusters that are made with less are too small to be worth their tables, and more gains nothing.
+constexpr size_t kLeastBuilderMemory = size_t{1} << 20;
+constexpr size_t kMostBuilderMemory = size_t{8} << 20;
 
 }  // namespace
 
 IndexView::IndexView(Relation index, const Schema& schema, std::span<const KeyPredicate> tests,
-                     bool in_recovery)
-    : index_(index), schema_(schema), tests_(tests), pages_(index, in_recovery) {
+                     bool in_recovery, size_t memory)
+    : index_(index),
+      schema_(schema),
+      tests_(tests),
+      pages_(index, in_recovery),
+      buffered_clusters_(memory / kMemoryParts),
+      builder_memory_(std::clamp(memory / kMemoryParts, kLeastBuilderMemory, kMostBuilderMemory)) {
     ReadDirectory();
+}
+
+void IndexView::Close() {
+    pages_.Release();
+    buffered_clusters_.Clear();
 }
 
 void IndexView::ReadDirectory() {
@@ -48,7 +62,7 @@ void IndexView::ReadDirectory() {
 
 ClusterSet::Sources IndexView::Find(uint32_t cluster) {
     if (cluster >= extents_.size()) {
-        return {std::make_unique<MemorySource>(buffered_clusters_[cluster - extents_.size()]), nullptr};
+        return {buffered_clusters_.Open(cluster - extents_.size()), nullptr};
     }
     clusters_read_ += (*clusters_)[cluster].was_read ? 0 : 1;
     const auto& [data, dead] = extents_[cluster];
@@ -65,11 +79,11 @@ void IndexView::ReadBuffer() {
 }
 
 bool IndexView::TryReadBuffer() {
-    buffered_clusters_.clear();
+    buffered_clusters_.Clear();
     buffered_events_ = 0;
-    ClusterBuilder builder(schema_, kBufferMemory,
+    ClusterBuilder builder(schema_, builder_memory_,
                            [&](std::span<const uint8_t> cluster, const Synopsis& synopsis) {
-                               buffered_clusters_.emplace_back(cluster.begin(), cluster.end());
+                               buffered_clusters_.Add(cluster);
                                clusters_->Add(synopsis);
                            });
     BufferCursor cursor(index_, schema_, meta_.head);

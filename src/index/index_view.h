@@ -1,16 +1,19 @@
 // The index as it stood at one moment, as far as some tests need it: the clusters that their synopses do
-// not rule out, and the buffer's events that pass, made into clusters in memory.
+// not rule out, and the buffer's events that pass, made into clusters.
 #pragma once
 
 #include "cluster/cluster_set.h"
+#include "index/buffered_clusters.h"
 #include "index/directory.h"
 
 namespace acer {
 
 class IndexView {
 public:
-    // Reads the metapage and the directory. The schema and the tests must outlive the view.
-    IndexView(Relation index, const Schema& schema, std::span<const KeyPredicate> tests, bool in_recovery);
+    // Reads the metapage and the directory. The schema and the tests must outlive the view. However large the
+    // buffer is, its events take about a quarter of `memory` at most.
+    IndexView(Relation index, const Schema& schema, std::span<const KeyPredicate> tests, bool in_recovery,
+              size_t memory = SIZE_MAX);
     IndexView(const IndexView&) = delete;
     IndexView& operator=(const IndexView&) = delete;
 
@@ -21,6 +24,8 @@ public:
     const ClusterSet& clusters() const { return *clusters_; }
     // Call it before control leaves the scan.
     void ReleasePage() { pages_.Release(); }
+    // Not needed after an error.
+    void Close();
 
     // Whether VACUUM may have removed events that the view still has. If not, their TIDs have not been
     // reused, and whatever the visibility map said of them before this call is true.
@@ -47,8 +52,9 @@ private:
     std::span<const KeyPredicate> tests_;
     Meta meta_;
     PageReader pages_;
-    Vector<Extents> extents_;          // of the first of clusters_
-    Vector<Bytes> buffered_clusters_;  // the rest of them
+    Vector<Extents> extents_;             // of the first of clusters_
+    BufferedClusters buffered_clusters_;  // the rest of them
+    size_t builder_memory_;
     std::unique_ptr<ClusterSet> clusters_;
     int64_t stored_clusters_ = 0;
     int64_t clusters_read_ = 0;  // of the stored ones

@@ -44,6 +44,7 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
     query_.sorts_ties = analysis.order_by.size() > 1;
     query_.filter = planned.filter;
     query_.memory = query_settings.memory_limit();
+    query_.open_scans = list_length(planned.indexed_tables);
     query_.every_row = !analysis.sufficient;
     query_.wanted = analysis.sufficient ? analysis.sufficient->to_ullong() : analysis.masked;
     query_.look_earlier = descending ? analysis.looks_after_match : analysis.looks_before_match;
