@@ -68,7 +68,7 @@ const char* RemoteTableName(Oid table) {
 
 const char* RemoteColumnName(Oid table, const char* column) {
     const char* name = OptionOf(GetForeignColumnOptions(table, get_attnum(table, column)), "column_name");
-    return quote_identifier(name != nullptr ? name : column);
+    return name != nullptr ? name : column;
 }
 
 ForeignScan* MakeRemoteScan(const PlannerInfo* root, List* tables, const char* sql, List* columns,

@@ -16,8 +16,9 @@ namespace acer::pg {
 bool IsPostgresFdw(Oid server);
 // Null if it is not set.
 const char* OptionOf(const List* options, const char* name);
-// Both are quoted.
+// Quoted, and with its schema.
 const char* RemoteTableName(Oid table);
+// Not quoted.
 const char* RemoteColumnName(Oid table, const char* column);
 
 // A scan of what `sql` gives on the server of `tables`, which are RelOptInfos. `columns` stand for its

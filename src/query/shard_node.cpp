@@ -123,6 +123,19 @@ void Receive(GatherState& state) {
     }
 }
 
+// The planner has found each group on one shard, by the bounds of the partitions.
+bool Precedes(const GatherState& state, const Queue& left, const Queue& right) {
+    const int order = state.order.Compare(left.head(), right.head(), state.order.size());
+    if (order == 0) {
+        ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+                errmsg("rows of one PARTITION BY group lie on two shards"),
+                errdetail("A shard holds rows that are outside the bounds of its partition."),
+                errhint("Move them by inserting them through the partitioned table, or turn off "
+                        "acer.enable_pushdown."));
+    }
+    return order < 0;
+}
+
 TupleTableSlot* Next(ScanState* node) {
     auto& state = *As<GatherState>(node);
     TupleTableSlot* slot = ExecClearTuple(node->ss_ScanTupleSlot);
@@ -133,9 +146,7 @@ TupleTableSlot* Next(ScanState* node) {
         while (queue.is_awaited()) {
             Receive(state);
         }
-        if (queue.head() != nullptr &&
-            (state.current == nullptr ||
-             state.order.Compare(queue.head(), state.current->head(), state.order.size()) < 0)) {
+        if (queue.head() != nullptr && (state.current == nullptr || Precedes(state, queue, *state.current))) {
             state.current = &queue;
         }
     }

@@ -7,6 +7,7 @@
 #include "query/settings.h"
 #include "query/shard_layout.h"
 #include "query/shard_node.h"
+#include "query/shard_readiness.h"
 #include "query/shard_sql.h"
 #include "query/source_filter.h"
 
@@ -153,7 +154,7 @@ private:
         }
         remote_ = {OidOf(source_), shipment_.Add(columns_), shipment_.Add(Filter()), nullptr};
         parts = shipment_.Add(parts);
-        if (shipment_.needs_time_zone) {
+        if (shipment_.needs_time_zone()) {
             auto* zone = makeFuncExpr(F_CURRENT_SETTING_TEXT, TEXTOID, list_make1(MakeText("TimeZone")),
                                       InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
             parts = lappend(parts, MakeMarker(Marker::kTimeZone, BOOLOID,
@@ -180,12 +181,31 @@ private:
                                     server->servername, get_extension_name(extension));
                 }
             }
-            if (!pg::RemoteQueryHasRow(root_, table, ReadinessQuery(shipment_))) {
-                return psprintf("server \"%s\" lacks acer%s", server->servername,
-                                shipment_.enums != NIL ? ", or the same enum types" : "");
+            if (const char* failure = AskServerOf(table)) {
+                return psprintf("server \"%s\" %s", server->servername, failure);
             }
         }
         return nullptr;
+    }
+
+    // Null if it is ready, which takes one question. If it is not, more find the reason.
+    const char* AskServerOf(RelOptInfo* table) const {
+        List* oids = NIL;
+        for (const RelOptInfo* other : Each<RelOptInfo>(LiveTables(root_, source_))) {
+            oids = other->serverid == table->serverid ? lappend_oid(oids, OidOf(other)) : oids;
+        }
+        List* suspects = PrerequisitesOf(shipment_, OidOf(source_), oids);
+        if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(suspects))) {
+            return nullptr;
+        }
+        while (list_length(suspects) > 1) {
+            const int half = list_length(suspects) / 2;
+            List* first = list_truncate(list_copy(suspects), half);
+            suspects = pg::RemoteQueryHasRow(root_, table, ReadinessQuery(first))
+                           ? list_copy_tail(suspects, half)
+                           : first;
+        }
+        return As<Prerequisite>(linitial(suspects))->failure;
     }
 
     PlannerInfo* root_;

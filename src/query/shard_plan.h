@@ -17,7 +17,7 @@ struct ShardChoice {
 };
 
 // The source is one table, with or without children. `outputs` are the calls of _output. This asks each
-// shard whether it has acer, so one that is down is an error.
+// shard whether it is ready, so one that is down is an error.
 ShardChoice PlanOnShards(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs);
 
 }  // namespace acer

@@ -14,8 +14,9 @@ struct RemotePattern {
     Expr* recognize;
 };
 
-// Gives a row if the server can run what needs this shipment.
-const char* ReadinessQuery(const Shipment& shipment);
+// Names and constants must read back the same under the settings that postgres_fdw gives its connections.
+// This makes those settings, and returns the level for AtEOXact_GUC() to undo.
+int BeginWritingForShards();
 
 // For each list of the OIDs of foreign tables, a String that runs the pattern over them. The rows of the
 // n-th start with n, and are followed by one that has -n and nulls.

@@ -14,6 +14,7 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -102,6 +103,43 @@ bool CollationFollows(const Node* node) {
     return follows(exprInputCollation(node)) && follows(exprCollation(node));
 }
 
+bool IsEquality(const Node* node) {
+    const Oid id = IsA(node, ScalarArrayOpExpr) ? As<ScalarArrayOpExpr>(node)->opno
+                   : IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr)
+                       ? As<OpExpr>(node)->opno
+                       : InvalidOid;
+    const std::string_view name = OidIsValid(id) && IsBuiltIn(id) ? get_opname(id) : "";
+    return name == "=" || name == "<>";
+}
+
+// Whether the node's own work may depend on which collation is the database's default.
+bool UsesDefaultCollation(const Node* node) {
+    const Marker marker = MarkerOf(node);
+    if (marker == Marker::kPartitionBy || marker == Marker::kOrderBy) {
+        return CollationOf(linitial(As<FuncExpr>(node)->args)) == DEFAULT_COLLATION_OID;
+    }
+    if (marker != Marker::kNone || IsEquality(node)) {
+        return false;
+    }
+    bool uses = exprInputCollation(node) == DEFAULT_COLLATION_OID;
+    // An aggregate's sort keys have no say in its collation.
+    for (const TargetEntry* argument : Each<TargetEntry>(IsA(node, Aggref) ? As<Aggref>(node)->args : NIL)) {
+        uses |= argument->ressortgroupref != 0 && CollationOf(argument->expr) == DEFAULT_COLLATION_OID;
+    }
+    return uses;
+}
+
+// The length of a day or a month depends on the time zone.
+bool MayCountDays(const Node* width) {
+    if (pg::TypeOf(width) != INTERVALOID) {
+        return false;
+    }
+    const auto* constant = As<Const>(width);
+    const ::Interval* span =
+        IsA(width, Const) && !constant->constisnull ? DatumGetIntervalP(constant->constvalue) : nullptr;
+    return span == nullptr || span->day != 0 || span->month != 0;
+}
+
 class Inspector {
 public:
     explicit Inspector(Shipment& shipment) : shipment_(shipment) {}
@@ -117,6 +155,7 @@ public:
         InspectKind(node);
         if (shipment_.obstacle == nullptr) {
             InspectType(exprType(node));
+            shipment_.needs_default_collation |= UsesDefaultCollation(node);
             if (!IsBuiltIn(exprCollation(node))) {
                 Refuse(psprintf("it uses collation \"%s\"", get_collation_name(exprCollation(node))));
             } else if (!CollationFollows(node)) {
@@ -145,7 +184,7 @@ private:
     void InspectType(Oid type) {
         const Oid element = ElementOrSelf(type);
         const std::string_view name = format_type_be(element);
-        shipment_.needs_time_zone |= HasZone(element);
+        shipment_.has_zoned_values |= HasZone(element);
         if (type_is_enum(element)) {
             shipment_.enums = list_append_unique_oid(shipment_.enums, element);
         } else if ((get_typtype(element) == TYPTYPE_PSEUDO && element != UNKNOWNOID) ||
@@ -169,6 +208,7 @@ private:
                                            !IsPolymorphic(function) && !name.starts_with("to_") &&
                                            !name.starts_with("pg_");
         const char volatility = func_volatile(function);
+        shipment_.may_read_zone |= has_zone && (volatility != PROVOLATILE_IMMUTABLE || !IsBuiltIn(function));
         const bool is_repeatable =
             is_writer && IsBuiltIn(function)
                 ? are_plain
@@ -224,6 +264,8 @@ private:
         if (MarkerOf(node) != Marker::kNone) {
             if (MarkerOf(node) == Marker::kLineage) {
                 Refuse("its rows are uncertain");
+            } else if (MarkerOf(node) == Marker::kWithin) {
+                shipment_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
             }
             return;
         }

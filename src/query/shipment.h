@@ -18,12 +18,16 @@ struct Shipment {
     // Returns what stands for it.
     Expr* AddParameter(Expr* value);
 
+    bool needs_time_zone() const { return has_zoned_values && may_read_zone; }
+
     const char* obstacle = nullptr;  // as in "it calls random()"
     Bitmapset* columns = nullptr;
     List* parameters = NIL;
     List* extensions = NIL;  // OIDs, as are the next
     List* enums = NIL;
-    bool needs_time_zone = false;
+    bool has_zoned_values = false;
+    bool may_read_zone = false;            // given such values
+    bool needs_default_collation = false;  // for more than equality, which is the same under all
 };
 
 // Whether postgres_fdw is likely to send the condition of its own accord.

@@ -2,7 +2,7 @@
 import re
 
 from cluster import BY_HASH, BY_TIME, COLUMNS, PAIRS, PUSHED, ROWS, SCHEMA
-from psql import SqlError, literal
+from psql import Psql, SqlError, literal
 
 
 def with_term(term):
@@ -178,6 +178,90 @@ def test_the_time_zone_goes_along(cluster):
         assert answer == cluster.here.value("SELECT sum(m - date '2026-01-01'), count(*) FROM days")
         answers.add(answer)
     assert len(answers) == 3
+
+
+def test_a_shard_computes_its_rows_in_utc(cluster):
+    """As it does for postgres_fdw, whatever the session's zone."""
+    columns = COLUMNS + ", day date"
+    cluster.load(columns=columns, rows=f"SELECT *, NULL::date FROM ({ROWS}) AS made")
+    cluster.run("SET timezone = 'Asia/Tokyo'")
+    by_hours = with_measure("A.day").replace("'1 day'", "'24 hours'")
+
+    def check(where_with_zone):
+        cluster.run("TRUNCATE whole; INSERT INTO whole TABLE events")
+        cluster.check(by_hours, PUSHED)
+        cluster.check(with_measure("A.day"), where_with_zone)
+        cluster.check(by_hours.replace("A.day", "A.day - A.ts::date"), where_with_zone)
+
+    check(PUSHED)
+    cluster.there[1].run("ALTER TABLE events_1 RENAME TO stored")
+    cluster.there[1].run("CREATE VIEW events_1 AS "
+                         "SELECT id, card, kind, ts, amount, ts::date AS day FROM stored")
+    check('computes the rows of "events_1" in UTC')
+    cluster.there[0].run("ALTER TABLE events_0 ENABLE ROW LEVEL SECURITY")
+    check('computes the rows of "events_0" in UTC')
+
+
+def test_columns_must_be_as_declared(cluster):
+    """A shard's cast is not always what postgres_fdw makes of the value's text."""
+    cluster.load()
+    ordered = with_term("upper(kind) < 'B'")
+    for change, where in [("kind TYPE varchar(9)", PUSHED),
+                          ('kind TYPE text COLLATE "C"', "other types or collations"),
+                          ("kind TYPE char(2)", "other types or collations"),
+                          ("amount TYPE numeric(9, 3) USING amount + 0.004", "other types or collations")]:
+        cluster.there[1].run("DROP INDEX IF EXISTS events_1_kind_ts_idx")
+        cluster.there[1].run("ALTER TABLE events_1 ALTER kind TYPE text")
+        cluster.there[1].run(f"ALTER TABLE events_1 ALTER {change}")
+        cluster.run("TRUNCATE whole; INSERT INTO whole TABLE events")
+        cluster.check(ordered.replace("kind = 'a' AND", "").replace("kind = 'b' AND", ""), where)
+
+
+def test_the_default_collation_must_agree_where_it_matters(cluster):
+    usual = cluster.there[0]
+    usual.run("CREATE DATABASE ascii_only TEMPLATE template0 LOCALE 'C'")
+    cluster.run("ALTER SERVER shard0 OPTIONS (SET dbname 'ascii_only')")
+    try:
+        with Psql(PGPORT=str(cluster.shards[0].port), PGDATABASE="ascii_only") as cluster.there[0]:
+            cluster.there[0].run(f"CREATE EXTENSION acer; CREATE SCHEMA {SCHEMA}; SET search_path = {SCHEMA}")
+            # There, é has no upper case.
+            cluster.load(rows=ROWS.replace("'c'", "'é'"))
+            cluster.check(PAIRS, PUSHED)
+            cluster.check(with_term("kind IN ('a', 'b') AND kind <> 'x'"), PUSHED)
+            for statement in [with_measure("upper(B.kind)").replace("kind = 'b'", "kind = 'é'"),
+                              PAIRS.replace("kind = 'b'", "kind > A.kind"),
+                              PAIRS.replace("BY ts, id", "BY ts, kind, id"),
+                              PAIRS.replace("BY card", "BY card, left(kind, 0)"),
+                              with_measure("array_agg(id ORDER BY kind)"), with_measure("max(kind)")]:
+                cluster.check(statement, "another default collation")
+    finally:
+        cluster.there[0] = usual
+        cluster.run("ALTER SERVER shard0 OPTIONS (SET dbname 'postgres')")
+        usual.run("DROP DATABASE ascii_only WITH (FORCE)")
+
+
+def test_a_group_on_two_shards_is_refused(cluster):
+    cluster.load()
+    cluster.run("INSERT INTO events_1 SELECT * FROM events_0 WHERE id < 500")
+    try:
+        cluster.call("query_json", PAIRS)
+        raise AssertionError("the group was matched in two parts")
+    except SqlError as error:
+        assert error.sqlstate == "23514", error
+
+
+def test_a_last_key_costs_no_index_and_no_window(cluster):
+    cluster.load()
+    for number, shard in enumerate(cluster.there):
+        shard.run(f"CREATE INDEX with_id ON events_{number} USING acer (kind, ts, id)")
+    inferred = PAIRS.replace("WITHIN '1 day'", "").replace("amount > A.amount", "ts - A.ts <= '24 hours'")
+    for index in "with_id", "events_0_kind_ts_idx":
+        for statement in PAIRS.replace("1 day", "24 hours"), inferred:
+            cluster.check(statement, PUSHED)
+            [sent] = cluster.shown("Sent to shard0", statement)
+            plan = "\n".join(cluster.there[0].run(f"EXPLAIN {sent}"))
+            assert re.search(r"Window: .* on ts.*\n *Index: \w+\n *Filtering: two phases", plan), plan
+        cluster.there[0].run(f"DROP INDEX {index}")
 
 
 def test_values_of_this_server_go_along(cluster):

@@ -6,6 +6,8 @@ from cluster import BY_TIME, PAIRS, PUSHED
 from psql import Psql, SqlError, literal
 
 PATIENCE = 60
+# It needs no time zone, so it is sent whole to a view too.
+HOURLY_PAIRS = PAIRS.replace("1 day", "24 hours")
 EXPONENTIAL = """SELECT * FROM events MATCH_RECOGNIZE (
     PARTITION BY card ORDER BY ts, id MEASURES count(*) AS n
     SKIP TILL ANY MATCH PATTERN (A+) DEFINE A AS id > 0)"""
@@ -40,7 +42,7 @@ def error_of(run):
 def check_cancel(cluster, sleeping):
     backend = cluster.here.value("SELECT pg_backend_pid()")
     with ThreadPoolExecutor() as threads, Psql() as other:
-        running = threads.submit(cluster.call, "query_json", PAIRS)
+        running = threads.submit(cluster.call, "query_json", HOURLY_PAIRS)
         for number in sleeping:
             await_sleepers(cluster.there[number], 1)
         other.run(f"SELECT pg_cancel_backend({backend})")
@@ -93,7 +95,7 @@ def test_a_shard_that_dies_midway_is_an_error(cluster):
     cluster.load()
     stall(cluster, 1)
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(cluster.call, "query_json", PAIRS)
+        running = threads.submit(cluster.call, "query_json", HOURLY_PAIRS)
         await_sleepers(cluster.there[1], 1)
         cluster.shards[1].crash()
         cluster.shards[1].start()

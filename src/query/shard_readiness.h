@@ -1,0 +1,20 @@
+// The questions that a shard is asked before it is sent a pattern. Where the answer is no, the pattern would
+// fail there, or see other rows than postgres_fdw fetches. Everything here may raise a server error.
+#pragma once
+
+#include "query/shipment.h"
+
+namespace acer {
+
+struct Prerequisite {
+    const char* condition;  // SQL, for the shard
+    const char* failure;    // goes on from the server's name, as in "lacks acer"
+};
+
+// The Prerequisites of one server. `tables` are the OIDs of its foreign tables among those of `source`.
+List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables);
+
+// Gives a row if all of them hold.
+const char* ReadinessQuery(const List* prerequisites);
+
+}  // namespace acer
