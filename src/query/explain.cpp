@@ -8,6 +8,7 @@
 #include "pg/foreign.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "pg/rights.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -20,6 +21,8 @@ extern "C" {
 
 namespace acer {
 namespace {
+
+constexpr const char* kHidden = "hidden, because the user may not read the whole table";
 
 const char* ToText(Oid type, Datum value) {
     Oid function = InvalidOid;
@@ -42,12 +45,17 @@ const char* DescribeSpan(Oid type, double span) {
 
 class ClauseExplainer {
 public:
-    ClauseExplainer(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index)
+    ClauseExplainer(const ExplainTarget& target, Oid table, const Analysis& analysis,
+                    const IndexChoice& index)
         : target_(target),
           analysis_(analysis),
           pattern_(analysis.pattern()),
           index_(index),
-          shows_counts_(!index.chosen() || pg::Call([&] { return index.UserMayReadAllRows(); })) {}
+          sees_all_rows_(!OidIsValid(table) || pg::Call([&] { return pg::MayReadAllRows(table); })),
+          shows_choice_(sees_all_rows_ || !index.rests_on_rows()),
+          shows_counts_(sees_all_rows_ || (shows_choice_ && !index.chosen())) {}
+
+    bool shows_choice() const { return shows_choice_; }
 
     void ShowPlan() const {
         Show("Pattern", PrintPattern(pattern_));
@@ -58,14 +66,14 @@ public:
         std::string windows;
         for (const MatchWindow& window : analysis_.windows) {
             // Of several that might hold, the one that the index can use is the one that counts.
-            if (index_.window() == nullptr || index_.window() == &window) {
+            if (!shows_choice_ || index_.window() == nullptr || index_.window() == &window) {
                 const char* description = pg::Call([&] { return Describe(window); });
                 windows += (windows.empty() ? "" : "; ") + std::string(description);
             }
         }
         Show("Window", windows.empty() ? "none" : windows);
-        if (!index_.chosen()) {
-            Show("Index", "none, because " + index_.why_not());
+        if (!shows_choice_ || !index_.chosen()) {
+            Show("Index", shows_choice_ ? "none, because " + index_.why_not() : kHidden);
             return;
         }
         std::string names;
@@ -96,7 +104,8 @@ public:
     void ShowWorkers(int planned, const RunStatistics& statistics) const {
         Show("Split", analysis_.partition_by.empty() ? "by time, if long" : "by partition, if long");
         Show("Workers Planned", planned);
-        if (target_.state->analyze) {
+        // Whether a run is split depends on a sample of the whole table.
+        if (target_.state->analyze && sees_all_rows_) {
             Show("Workers Launched", statistics.workers_launched);
         }
     }
@@ -104,7 +113,7 @@ public:
     void ShowRun(const RunStatistics& statistics) const {
         const CandidateStatistics& index = statistics.index;
         if (!shows_counts_) {
-            Show("Counts", "hidden, because the user may not read the whole table");
+            Show("Counts", kHidden);
             return;
         }
         if (statistics.mixed_sources && index_.window() != nullptr) {
@@ -184,15 +193,20 @@ private:
     const Analysis& analysis_;
     const Pattern& pattern_;
     const IndexChoice& index_;
+    const bool sees_all_rows_;
+    const bool shows_choice_;
     const bool shows_counts_;
 };
 
 }  // namespace
 
-void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index,
+void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
                    const RunStatistics& statistics, int workers) {
-    const ClauseExplainer explainer(target, analysis, index);
+    const ClauseExplainer explainer(target, table, analysis, index);
     explainer.ShowPlan();
+    if (!explainer.shows_choice()) {
+        pg::As<CustomScanState>(target.node)->custom_ps = NIL;
+    }
     if (workers > 0) {
         explainer.ShowWorkers(workers, statistics);
     }

@@ -15,7 +15,9 @@ struct ExplainTarget {
     ExplainState* state;
 };
 
-void ExplainClause(const ExplainTarget& target, const Analysis& analysis, const IndexChoice& index,
+// `table` is the source, if that is one table. Unless the user may read all of it, whatever depends on the
+// rows that a view or a policy hides is left out. That can include the node's plans, which it then forgets.
+void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
                    const RunStatistics& statistics, int workers);
 
 // Says where a pattern over foreign tables is matched, and what each server is sent. May raise a server

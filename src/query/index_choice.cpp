@@ -3,7 +3,6 @@
 #include "index/access_method.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
-#include "pg/rights.h"
 #include "query/overlap.h"
 #include "query/settings.h"
 #include "query/shared_keys.h"
@@ -113,6 +112,9 @@ void IndexChoice::ChooseIndexes(PlanState* parent) {
             return;
         }
     }
+    const bool needs_second_phase = query_.every_row && tables_.size() > 1;
+    // LosesToScan() weighs only a source without conditions, which hides no row.
+    rests_on_rows_ = needs_second_phase || std::ranges::any_of(tables_, &TableIndex::had_rivals);
     if (!spans_tables() && tables_[0].LosesToScan()) {
         why_not_ = "a scan costs less: a variable can take any row, and no required one is rare";
         Close();
@@ -124,15 +126,11 @@ void IndexChoice::ChooseIndexes(PlanState* parent) {
         order_ = IndexOrder::kByTime;
     }
     // Without the second phase this would fetch every row, which a scan does better.
-    if (query_.every_row && tables_.size() > 1 && MostlyOverlap(tables_)) {
+    if (needs_second_phase && MostlyOverlap(tables_)) {
         why_not_ = "the pattern needs adjacent rows, and the partitions overlap in time";
         order_ = IndexOrder::kOther;
         Close();
     }
-}
-
-bool IndexChoice::UserMayReadAllRows() const {
-    return pg::MayReadAllRows(planned_.table);
 }
 
 }  // namespace acer

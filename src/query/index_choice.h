@@ -23,9 +23,8 @@ public:
     IndexOrder order() const { return order_; }
     const MatchWindow* window() const { return order_ != IndexOrder::kOther ? tables_[0].window() : nullptr; }
 
-    // An index's counts take in rows that the source's conditions hide. This says whether the current user
-    // could read those anyway. May raise a server error.
-    bool UserMayReadAllRows() const;
+    // Whether the choice rests on the tables' rows, those that the source's conditions hide included.
+    bool rests_on_rows() const { return rests_on_rows_; }
 
 private:
     const char* WhyRowsAreNeeded() const;
@@ -39,6 +38,7 @@ private:
     std::vector<TableIndex> tables_;
     IndexOrder order_ = IndexOrder::kOther;
     std::string why_not_;
+    bool rests_on_rows_ = false;
 };
 
 }  // namespace acer

@@ -269,12 +269,12 @@ CustomPath* MakeLocalPath(PlannerInfo* root, RelOptInfo* source, FuncExpr* recog
             cost += table->cheapest_total_path->total_cost;
         }
     }
+    const bool is_table = IsSoleTable(root, source);
     List* plan_private =
         list_make5(makeInteger(list_length(outputs)), ChildTables(root),
-                   indexed ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
+                   is_table ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
                    indexed_tables, indexed ? nullptr : makeString(pstrdup(no_index)));
-    const int workers =
-        IsSoleTable(root, source) ? PlanWorkers(root, source, list_make2(recognize, outputs)) : 0;
+    const int workers = is_table ? PlanWorkers(root, source, list_make2(recognize, outputs)) : 0;
     plan_private = list_concat(
         plan_private,
         list_make2(makeInteger(workers), no_shards != nullptr ? makeString(pstrdup(no_shards)) : nullptr));

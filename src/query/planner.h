@@ -30,7 +30,7 @@ struct PlannedTable {
 };
 
 // What the planner leaves in the CustomScan. Its Vars are numbered by `columns`. Its first plan reads the
-// whole source, and each other plan a child that has no acer index.
+// whole source, and each other plan a child that no acer index can serve.
 struct PlannedClause {
     static PlannedClause Read(const CustomScan* plan);
     PlannedTable Table(int number) const;
@@ -40,8 +40,8 @@ struct PlannedClause {
     List* columns;  // TargetEntries; the child plan gives those that are not only the filter's
     int column_count;
     List* children;        // the OIDs of the source's tables, in physical order, if it has several
-    Oid table;             // with the next three, valid if `no_index` is null
-    List* indexed_tables;  // for Table()
+    Oid table;             // if the source is one, with or without children
+    List* indexed_tables;  // for Table(); with the next two, valid if `no_index` is null
     int unindexed_tables;
     List* filter;           // the source's own conditions
     const char* no_index;   // why no index can serve the source

@@ -128,8 +128,8 @@ public:
     void Explain(List* ancestors, ExplainState* explain) {
         CloseRun();
         const pg::MemoryScope scope(CurrentMemoryContext);
-        ExplainClause({&node_->ss.ps, ancestors, explain}, analysis_, layout_.index(), statistics_,
-                      split_column_ != nullptr ? planned_.workers : 0);
+        ExplainClause({&node_->ss.ps, ancestors, explain}, planned_.table, analysis_, layout_.index(),
+                      statistics_, split_column_ != nullptr ? planned_.workers : 0);
         if (planned_.no_shards != nullptr) {
             pg::Call([&] {
                 ExplainShards(&node_->ss.ps, psprintf("here, because %s", planned_.no_shards), explain);

@@ -116,6 +116,7 @@ void TableIndex::ChooseAmong(List* indexes) {
         if (const char* obstacle = pg::Call([&] { return Consider(index_, &fit_); })) {
             why_not_ += (why_not_.empty() ? "" : "; ") + QuoteName(name()) + " " + obstacle;
         } else {
+            ++fitting_indexes_;
             std::pair rank(order() == IndexOrder::kOther, 0.0);
             if (list_length(indexes) > 1) {
                 const std::unique_ptr<CandidateScan> scan = Open(order() != IndexOrder::kOther, true);

@@ -33,6 +33,8 @@ public:
     // The analysis's window on the index's time, if there is one.
     const MatchWindow* window() const { return fit_.window; }
 
+    // Whether more than one index could serve, so that their events decided.
+    bool had_rivals() const { return fitting_indexes_ > 1; }
     // Whether a scan of the table is expected to cost less.
     bool LosesToScan() const;
 
@@ -68,6 +70,7 @@ private:
     Relation table_ = nullptr;
     Relation index_ = nullptr;
     Fit fit_;
+    int fitting_indexes_ = 0;
     std::string why_not_;
 };
 
