@@ -2,6 +2,7 @@
 
 #include "pg/nodes.h"
 #include "query/markers.h"
+#include "query/replaced_paths.h"
 
 extern "C" {
 #include "catalog/pg_proc.h"
@@ -53,7 +54,8 @@ bool MayStopEarly(const PlannerInfo* root) {
 
 int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions) {
     const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
-    if (MayStopEarly(root) || entry->inh || entry->tablesample != nullptr) {
+    // Each worker runs the source's plan, which another extension's scan may not allow.
+    if (MayStopEarly(root) || entry->inh || entry->tablesample != nullptr || ScanIsReplaced(source)) {
         return 0;
     }
     const int workers = compute_parallel_worker(source, source->pages, -1, max_parallel_workers_per_gather);

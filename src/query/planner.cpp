@@ -5,6 +5,7 @@
 #include "pg/nodes.h"
 #include "query/markers.h"
 #include "query/parallel_plan.h"
+#include "query/replaced_paths.h"
 #include "query/scan_node.h"
 #include "query/settings.h"
 #include "query/shard_layout.h"
@@ -134,7 +135,7 @@ List* AcerIndexes(const RelOptInfo* source) {
 }
 
 bool IsIndexedHeap(const PlannerInfo* root, const RelOptInfo* rel) {
-    if (AcerIndexes(rel) == NIL) {
+    if (AcerIndexes(rel) == NIL || ScanIsReplaced(rel)) {
         return false;
     }
     Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
@@ -182,9 +183,11 @@ const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter
     }
     bool has_index = false;
     bool has_indexed_heap = false;
+    bool is_replaced = false;
     for (const RelOptInfo* table : Each<RelOptInfo>(LiveTables(root, source))) {
         has_index |= AcerIndexes(table) != NIL;
         has_indexed_heap |= IsIndexedHeap(root, table);
+        is_replaced |= ScanIsReplaced(table);
     }
     if (!has_index) {
         return "the table has no valid acer index";
@@ -195,6 +198,9 @@ const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter
     if (entry->tablesample != nullptr || contain_volatile_functions(As(filter)) ||
         contain_subplans(As(filter))) {
         return "the source has a sample, a subquery or a volatile condition";
+    }
+    if ((is_replaced && !has_indexed_heap) || AppendIsReplaced(root, source)) {
+        return "another extension scans the table";
     }
     return has_indexed_heap ? nullptr : "the table is not a heap";
 }

@@ -137,10 +137,10 @@ bool RowLayout::FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot*
         child = place != child_places_.end() ? place->second : 0;
     }
     const NullableDatum ctid = ctid_ ? Evaluate(*ctid_) : NullableDatum{0, true};
+    const auto* place = ctid.isnull ? nullptr : As<ItemPointerData>(DatumGetPointer(ctid.value));
+    // Another extension's scan can give rows that have no place in the heap. They come first, as they arrive.
     Fill(plan_fields_, mask, child,
-         ctid.isnull ? arrival
-                     : static_cast<int64_t>(ToTid(*As<ItemPointerData>(DatumGetPointer(ctid.value)))),
-         row);
+         ItemPointerIsValid(place) ? static_cast<int64_t>(ToTid(*place)) : INT64_MIN + arrival, row);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/markers.h"
+#include "query/replaced_paths.h"
 #include "query/settings.h"
 #include "query/shard_layout.h"
 #include "query/shard_node.h"
@@ -80,6 +81,12 @@ public:
             if (!OidIsValid(table->serverid) || !pg::IsPostgresFdw(table->serverid)) {
                 return psprintf("\"%s\" is not a postgres_fdw table", get_rel_name(OidOf(table)));
             }
+            if (ScanIsReplaced(table)) {
+                return psprintf("another extension scans \"%s\"", get_rel_name(OidOf(table)));
+            }
+        }
+        if (AppendIsReplaced(root_, source_)) {
+            return psprintf("another extension scans \"%s\"", get_rel_name(OidOf(source_)));
         }
         if (planner_rt_fetch(source_->relid, root_)->securityQuals != NIL) {
             return "the table has row security";

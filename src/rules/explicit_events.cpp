@@ -93,6 +93,12 @@ void ExplicitEvents::Close() {
 
 template <typename Make>
 Literal ExplicitEvents::Remember(Oid table, ItemPointer place, Make make) {
+    if (!ItemPointerIsValid(place)) {
+        throw Error(sqlstate::kFeatureNotSupported,
+                    std::string("cannot tell the events of \"") + name_ + "\" apart")
+            .Detail("Another extension scans the table for this rule, and gives rows that have no ctid.")
+            .Hint("Declare a materialized view of the table uncertain, and read that.");
+    }
     const host::HeapScope scope(heap_);
     const std::array<uint64_t, 2> words = {ToTid(*place), table};
     const size_t number = places_.Intern(std::span(words).first(table == declaration_.relation ? 1 : 2));

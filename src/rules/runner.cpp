@@ -96,25 +96,32 @@ void ApplyConditions(Query* tree, const TableConditions& conditions) {
 
 }  // namespace
 
-void InstallRuleHooks() {
-    RegisterKeyedScan();
-    previous_paths_hook = set_rel_pathlist_hook;
-    set_rel_pathlist_hook = [](PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* entry) {
-        if (previous_paths_hook != nullptr) {
-            previous_paths_hook(root, rel, index, entry);
-        }
-        const PlannerInfo* top = root;
-        while (top->parent_root != nullptr) {
-            top = top->parent_root;
-        }
-        // Another extension may be planning a copy of the query, or of a part of it.
-        if (latest != nullptr) {
-            CheckProbabilityUnread(rel, entry, latest->subject_);
-        }
-        if (latest != nullptr && latest->planning_ == top->parse) {
+// A keyed scan takes conditions away from its table, so no other extension may make paths for that
+// afterwards. Hence this hook is installed with the first rule, and not with the library.
+void RuleRunner::AddPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* entry) {
+    if (previous_paths_hook != nullptr) {
+        previous_paths_hook(root, rel, index, entry);
+    }
+    const PlannerInfo* top = root;
+    while (top->parent_root != nullptr) {
+        top = top->parent_root;
+    }
+    // Another extension may be planning a copy of the query, or of a part of it.
+    if (latest != nullptr) {
+        CheckProbabilityUnread(rel, entry, latest->subject_);
+        if (latest->planning_ == top->parse && set_rel_pathlist_hook == AddPaths) {
             OfferKeyedPaths(root, rel, entry);
         }
-    };
+    }
+}
+
+bool RuleRunner::OthersMakePaths() {
+    return previous_paths_hook != nullptr ||
+           (set_rel_pathlist_hook != nullptr && set_rel_pathlist_hook != AddPaths);
+}
+
+void InstallRuleHooks() {
+    RegisterKeyedScan();
     previous_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = [](QueryDesc* query, int flags) {
         if (latest != nullptr) {
@@ -136,6 +143,10 @@ RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
       memory_(CurrentMemoryContext),
       environment_(pg::Call(create_queryEnv)) {
     latest = this;
+    static bool has_paths_hook = false;
+    if (!std::exchange(has_paths_hook, true)) {
+        previous_paths_hook = std::exchange(set_rel_pathlist_hook, AddPaths);
+    }
 }
 
 RuleRunner::~RuleRunner() {

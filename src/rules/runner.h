@@ -11,6 +11,7 @@
 
 extern "C" {
 #include "executor/execdesc.h"
+#include "nodes/pathnodes.h"
 #include "utils/queryenvironment.h"
 #include "utils/tuplestore.h"
 }
@@ -40,6 +41,9 @@ public:
     RuleRunner& operator=(const RuleRunner&) = delete;
     ~RuleRunner();
 
+    // Whether another extension has a say in how tables are scanned.
+    static bool OthersMakePaths();
+
     // These two are for use inside pg::Call().
     // To other extensions a handle is a plain integer constant, but it has a mark that no SQL can give one.
     Expr* HandleOf(void* object);
@@ -65,6 +69,7 @@ public:
 private:
     friend void InstallRuleHooks();
 
+    static void AddPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* entry);
     void CheckReads(List* range_table);
     void CheckRead(Oid relation);
     void RaiseRefusal() const;

@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/guard.h"
+#include "query/replaced_paths.h"
 #include "rules/independence.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
@@ -39,7 +40,7 @@ bool HasPlaces(const RangeTblEntry* entry) {
             return false;
         }
     }
-    return true;
+    return !RuleRunner::OthersMakePaths() || !ScanWouldBeReplaced(entry->relid, entry->inh);
 }
 
 // Whether a table's row can be fetched again by its place, with all its values.

@@ -4,6 +4,7 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "query/replaced_paths.h"
 #include "rules/relations.h"
 #include "rules/row_image.h"
 #include "watch/triggers.h"
@@ -126,6 +127,10 @@ void Inputs::AddChangesSince(const bytea* saved, Region& region) const {
 
 // A new partition may have been attached with rows in it.
 void Inputs::AddRowsOf(const Part& part, Region& region) const {
+    if (pg::Call([&] { return ScanWouldBeReplaced(part.table, false); })) {
+        region.AddEverything();
+        return;
+    }
     std::vector<AttrNumber> columns = locality_.ColumnsOf(part.source);
     std::vector<ValueSet> values;
     for (AttrNumber& column : columns) {

@@ -2,4 +2,4 @@
 // away.
 #pragma once
 
-#include <clocale>
+#include <locale.h>
