@@ -258,6 +258,13 @@ CREATE FUNCTION _row_number() RETURNS bigint
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 COMMENT ON FUNCTION _row_number() IS 'internal to acer';
 
+CREATE FUNCTION _before_view() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_view' LANGUAGE c;
+COMMENT ON FUNCTION _before_view() IS 'internal to acer';
+CREATE EVENT TRIGGER acer_before_view ON ddl_command_start WHEN TAG IN ('CREATE MATERIALIZED VIEW', 'CREATE VIEW')
+    EXECUTE FUNCTION _before_view();
+ALTER EVENT TRIGGER acer_before_view ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_before_view IS 'refuses a materialized view that a restore could not fill';
+
 
 -- Whatever the default privileges say, users have only these. Their own pg_dump needs to read what is dumped.
 DO $$

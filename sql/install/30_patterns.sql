@@ -61,6 +61,7 @@ CREATE FUNCTION create_view(name text, statement text, replace boolean DEFAULT f
     AS 'MODULE_PATHNAME', 'acer_create_view' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION create_view(text, text, boolean) IS
     'makes an ordinary view of a statement that may use MATCH_RECOGNIZE';
+
 CREATE FUNCTION _before_view() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_view' LANGUAGE c;
 COMMENT ON FUNCTION _before_view() IS 'internal to acer';
 CREATE EVENT TRIGGER acer_before_view ON ddl_command_start WHEN TAG IN ('CREATE MATERIALIZED VIEW', 'CREATE VIEW')
