@@ -265,8 +265,7 @@ CREATE EVENT TRIGGER acer_before_view ON ddl_command_start WHEN TAG IN ('CREATE 
 ALTER EVENT TRIGGER acer_before_view ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_before_view IS 'refuses a materialized view that a restore could not fill';
 
-
--- Whatever the default privileges say, users have only these. Their own pg_dump needs to read what is dumped.
+-- Whatever the default privileges say, users have only these on the new tables. The others keep what they have.
 DO $$
 DECLARE
     relation regclass;
@@ -274,14 +273,12 @@ DECLARE
 BEGIN
     FOR relation, grantee IN
         SELECT DISTINCT c.oid, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
-        FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a, pg_catalog.pg_depend d, pg_catalog.pg_extension e
-        WHERE a.grantee <> c.relowner AND d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e'
-          AND d.refobjid = e.oid AND e.extname = 'acer'
+        FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
+        WHERE a.grantee <> c.relowner AND c.oid = ANY ('{dumped_alerts, dumped_labels, stored_declarations,
+                                                         stored_types, stored_rules, stored_watches}'::regclass[])
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
     END LOOP;
 END
 $$;
-
-GRANT SELECT ON rules, watches, dumped_alerts, dumped_labels, alert_ids TO PUBLIC;
-GRANT SELECT, DELETE ON alerts TO PUBLIC;
+GRANT SELECT ON dumped_alerts, dumped_labels TO PUBLIC;

@@ -66,6 +66,17 @@ SELECT events(statement), count(*) FROM (VALUES
     AS v (statement) GROUP BY 1;
 SELECT acer.create_rule('scaled', 'scaled', 'SELECT id, probability * 0.9 AS probability FROM readings');
 
+-- So it is under another name.
+CREATE TABLE copies (id int, probability float8, copy real GENERATED ALWAYS AS (probability) STORED,
+                     half real GENERATED ALWAYS AS (probability / 2) STORED);
+INSERT INTO copies VALUES (1, 0.5);
+CREATE VIEW twice AS SELECT id, probability AS belief, probability FROM manual;
+SELECT acer.declare_uncertain('copies'), acer.declare_uncertain('twice');
+SELECT events('SELECT id, copy AS probability FROM copies');
+SELECT events('SELECT id, half AS probability FROM copies');
+SELECT events('SELECT id, belief AS probability FROM twice');
+DROP VIEW twice;
+
 -- It may select rows, or become an attribute; and other columns are free to use.
 SELECT events('SELECT id, 0.5 AS probability FROM readings WHERE probability > 0.6');
 SELECT events('SELECT id, probability AS stated FROM readings');
@@ -106,6 +117,13 @@ SELECT probability FROM acer.probability('EXISTS (TABLE of_part)');
 CREATE MATERIALIZED VIEW frozen AS TABLE renamed;
 SELECT acer.declare_uncertain('frozen', 'belief');
 SELECT probability FROM acer.probability('EXISTS (TABLE frozen)');
+CREATE FUNCTION all_readings() RETURNS SETOF readings STABLE BEGIN ATOMIC TABLE readings; END;
+CREATE MATERIALIZED VIEW by_function AS SELECT * FROM all_readings();
+SELECT probability FROM acer.probability('EXISTS (TABLE by_function)');
+-- So would acer.infer, which lists every possible event.
+CREATE VIEW inferred AS SELECT * FROM acer.infer(NULL::copied);
+SELECT probability FROM acer.probability('EXISTS (TABLE inferred)');
+SELECT acer.declare_uncertain('inferred');
 SELECT acer.declare_uncertain('raw_1');
 SELECT probability FROM acer.probability('EXISTS (TABLE raw)');
 CREATE TABLE left_parent (probability float8);

@@ -127,7 +127,8 @@ DROP TRIGGER meddle ON warm;
 -- Rows that row security hid from the owner could not be replaced.
 ALTER TABLE warm ENABLE ROW LEVEL SECURITY;
 SELECT acer.materialize('warm');
--- The policy that holds the rule admits no row, and keeps out none that another admits.
+-- The policy that holds a rule admits no row, and keeps out none that another admits, even if it reads its own table.
+SELECT acer.create_rule('again', 'warm', 'SELECT ts, reader FROM warm');
 SET ROLE regress_other;
 INSERT INTO warm VALUES (7, 'me');
 RESET ROLE;
@@ -137,6 +138,7 @@ SET ROLE regress_other;
 INSERT INTO warm VALUES (7, 'me') RETURNING ts;
 RESET ROLE;
 GRANT SELECT ON heat TO regress_other;
+SELECT acer.drop_rule('again');
 ALTER TABLE warm FORCE ROW LEVEL SECURITY;
 SELECT acer.materialize('warm');
 ALTER TABLE warm DISABLE ROW LEVEL SECURITY;

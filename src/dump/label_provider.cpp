@@ -5,6 +5,7 @@
 #include "pg/arguments.h"
 #include "rules/own_table.h"
 #include "rules/store.h"
+#include "rules/witness.h"
 #include "watch/alerts.h"
 #include "watch/store.h"
 
@@ -75,6 +76,7 @@ void RemoveAllLabels() {
     for (const Labels* labels : Each<Labels>(Labels::All(nullptr))) {
         LockRelationOid(labels->relation, kDefinitionLock);
         Labels{labels->relation}.Write();
+        RemoveWitness(labels->relation);
     }
 }
 

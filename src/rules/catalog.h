@@ -41,9 +41,12 @@ public:
     // locks.
     void KeepStatements(Oid type);
 
+    // A copy whose rules count twice a probability that they pass on, as release 0.1.0 did; see own_chance.h.
+    RuleSet WithChancesAsWritten() const;
+
     // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so. Throws
-    // too for a table that holds the probabilities of rules that are gone, which is neither certain nor
-    // declared.
+    // too for a relation that is neither certain nor declared: one that holds the probabilities of rules that
+    // are gone, or was restored without its declaration.
     const Declaration* DeclarationOf(Oid relation) const;
     // Whether some rule produces it. No relation is both that and declared.
     bool IsDerived(Oid relation) const;
@@ -83,7 +86,5 @@ struct EventColumns {
 // It gives the attributes of its type in order, each of its column's type, and then its own chance.
 // Throws a serialization failure if the rule, or what it reads, has changed since it was loaded.
 Query* StatementOf(const Rule& rule);
-// Whether the rule as written passes on the probability of an uncertain row; see own_chance.h.
-bool PassesProbabilityOn(const Rule& rule);
 
 }  // namespace acer

@@ -97,6 +97,7 @@ ACER_FUNCTION(acer_infer) {
     InitMaterializedSRF(fcinfo, 0);
     Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
     pg::Enter([&] {
+        RuleRunner::CheckInferable(type);
         InferType(RuleSet::Load(), type, InferenceOptions::Read(fcinfo, 1),
                   [&](TupleTableSlot* row) { pg::Call([&] { tuplestore_puttupleslot(result, row); }); });
     });

@@ -7,9 +7,11 @@
 #include "rules/relations.h"
 
 extern "C" {
+#include "access/table.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
 }
 
 // The functions of this namespace may raise a server error.
@@ -203,11 +205,33 @@ private:
             return entry->relkind == RELKIND_VIEW ? OfOutput(QueryOfView(entry->relid), column, nullptr)
                                                   : kOwn;
         }
-        if (column != 0 && column != declared->probability) {
+        const Origins origins = column == 0 ? kComputed : OfDeclaredColumn(entry, *declared, column);
+        source_ = FormulaOf(origins) != kOwn ? entry->relid : source_;
+        return origins;
+    }
+
+    // A generated column may be made of the probability, and a view may give it twice.
+    Origins OfDeclaredColumn(const RangeTblEntry* entry, const Declaration& declaration, int column) {
+        if (column == declaration.probability) {
+            return kPassed;
+        }
+        if (entry->relkind == RELKIND_VIEW && declaration.probability != InvalidAttrNumber) {
+            const Query* view = QueryOfView(entry->relid);
+            const Node* value = As(OutputAt(view, column)->expr);
+            return contain_var_clause(As(value)) &&
+                           equal(value, OutputAt(view, declaration.probability)->expr)
+                       ? kPassed
+                       : kOwn;
+        }
+        if (get_attgenerated(entry->relid, static_cast<AttrNumber>(column)) == '\0') {
             return kOwn;
         }
-        source_ = entry->relid;
-        return column == 0 ? kComputed : kPassed;
+        Relation table = table_open(entry->relid, AccessShareLock);
+        Node* generated = build_column_default(table, column);
+        table_close(table, NoLock);
+        Query* row = MakeSelect();
+        row->rtable = list_make1(As(entry));
+        return OfExpression(generated, {row, nullptr});
     }
 
     Query* QueryOfView(Oid relation) {
@@ -262,18 +286,18 @@ bool MakeOneInBranches(Tracer& tracer, Query* statement, int column) {
 
 }  // namespace
 
-bool KeepOwnChance(const Rule& rule, Query* statement) {
+void KeepOwnChance(const Rule& rule, Query* statement) {
     if (rule.declared_reads.empty()) {
-        return false;
+        return;
     }
     Tracer tracer(rule);
     const Origins origins = tracer.OfOutput(statement, OutputCount(statement), nullptr);
     if (FormulaOf(origins) == kOwn) {
-        return false;
+        return;
     }
     if (origins == kPassed) {
         MakeOne(LastOutput(statement));
-        return true;
+        return;
     }
     const char* source = get_rel_name(tracer.source());
     if ((origins & kComputed) != 0) {
@@ -295,7 +319,6 @@ bool KeepOwnChance(const Rule& rule, Query* statement) {
             errhint("Give 1 as the probability where \"%s\" is read, or write a rule for each case.",
                     source));
     }
-    return true;
 }
 
 }  // namespace acer

@@ -7,8 +7,8 @@
 namespace acer {
 
 // The statement's last column is the rule's probability. Where that is the probability column of a declared
-// relation, passed on through aliases, measures and casts, this makes it 1 and returns true. It raises a
+// relation, passed on through aliases, measures and casts, this makes it 1. It raises a
 // server error for any other formula of such a column. The caller has locked the statement's views.
-bool KeepOwnChance(const Rule& rule, Query* statement);
+void KeepOwnChance(const Rule& rule, Query* statement);
 
 }  // namespace acer

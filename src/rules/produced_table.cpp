@@ -6,6 +6,7 @@
 #include "query/view.h"
 #include "rules/relations.h"
 #include "rules/store.h"
+#include "rules/witness.h"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -80,7 +81,7 @@ void CheckProducible(const char* rule, Oid table) {
                 errmsg("rule \"%s\" cannot produce temporary table \"%s\"", rule, name),
                 errdetail("Rules are shared by all sessions."), errhint("Use an unlogged table."));
     }
-    if (store::FindDeclaration(table) != nullptr) {
+    if (store::FindDeclaration(table) != nullptr || HasWitness(table)) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("rule \"%s\" cannot produce table \"%s\", which is declared uncertain", rule, name),
                 errhint("Produce another table, and add a rule that selects this one's events."));

@@ -3,6 +3,7 @@
 #include "pg/compat.h"
 #include "pg/deep_walk.h"
 #include "pg/stored_tree.h"
+#include "rules/own_table.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -51,6 +52,28 @@ void WalkThroughViews(const Query* statement, Expand expand, Visit visit) {
 
 bool IsView(Oid relation) {
     return get_rel_relkind(relation) == RELKIND_VIEW;
+}
+
+// The relation whose rows a call of acer.infer or acer.match reads; InvalidOid for any other call.
+Oid RelationGivenTo(const FuncExpr* call) {
+    if (get_func_namespace(call->funcid) != store::Schema()) {
+        return InvalidOid;
+    }
+    const std::string_view name = get_func_name(call->funcid);
+    if (name == "infer") {
+        return get_typ_typrelid(call->funcresulttype);
+    }
+    const auto* source = name == "match" ? As<Const>(linitial(call->args)) : nullptr;
+    return source != nullptr && IsA(source, Const) ? DatumGetObjectId(source->constvalue) : InvalidOid;
+}
+
+// Of a function that is written with BEGIN ATOMIC or RETURN; null for any other.
+Node* ParsedBodyOf(Oid function) {
+    HeapTuple tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
+    bool is_null = true;
+    const Datum body =
+        tuple != nullptr ? SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &is_null) : 0;
+    return is_null ? nullptr : pg::ReadStoredTree(tuple, body);
 }
 
 // For check_functions_in_node(), with the rule's name.
@@ -134,18 +157,31 @@ List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapsho
 }
 
 List* RelationsBeneath(Oid view) {
+    List* trees = list_make1(StoredQueryOf(view, nullptr));
     List* beneath = NIL;
-    WalkThroughViews(
-        StoredQueryOf(view, nullptr),
-        [&](Oid relation) -> Query* {
-            // Before 16 a view's query has entries for the view itself.
-            if (relation == view) {
-                return nullptr;
-            }
+    List* functions = NIL;
+    const auto add_relation = [&](Oid relation) {
+        // Before 16 a view's query has entries for the view itself.
+        if (OidIsValid(relation) && relation != view && !list_member_oid(beneath, relation)) {
             beneath = lappend_oid(beneath, relation);
-            return StoredQueryOf(relation, nullptr);
-        },
-        [](Node*) {});
+            trees = lappend(trees, StoredQueryOf(relation, nullptr));
+        }
+    };
+    for (int i = 0; i < list_length(trees); ++i) {
+        WalkDeep(list_nth(trees, i), [&](Node* node, int) {
+            const auto* call = As<FuncExpr>(node);
+            if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
+                add_relation(As<RangeTblEntry>(node)->relid);
+            } else if (IsA(node, FuncExpr) && call->funcid >= FirstNormalObjectId) {
+                add_relation(RelationGivenTo(call));
+                if (!list_member_oid(functions, call->funcid)) {
+                    functions = lappend_oid(functions, call->funcid);
+                    trees = lappend(trees, ParsedBodyOf(call->funcid));
+                }
+            }
+            return true;
+        });
+    }
     return beneath;
 }
 

@@ -18,8 +18,8 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot);
 // list `opaque`. Takes no locks.
 List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot);
 
-// The OIDs of all that a view or a materialized view reads, through any others and with those. Takes no
-// locks.
+// The OIDs of all that a view or a materialized view reads, through any others and with those, and through
+// functions as far as the catalogs show. Takes no locks.
 List* RelationsBeneath(Oid view);
 
 // The planner fills these in, so they are not in the tree.

@@ -2,23 +2,16 @@
 
 #include "pg/stored_tree.h"
 #include "query/result_shape.h"
+#include "rules/inert_policy.h"
 #include "rules/own_table.h"
 #include "rules/query_tree.h"
 
 extern "C" {
-#include "access/xact.h"
-#include "catalog/catalog.h"
-#include "catalog/dependency.h"
-#include "catalog/indexing.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
-#include "commands/policy.h"
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
-#include "utils/array.h"
-#include "utils/inval.h"
 #include "utils/syscache.h"
 }
 
@@ -147,48 +140,10 @@ List* TablesWithRulePolicies(Snapshot snapshot, const char* name) {
     return tables;
 }
 
-// Not by CreatePolicy(), which takes only text and locks out the table's readers.
 void CreateRulePolicy(Oid table, const RuleBody& body) {
-    NameData name;
-    namestrcpy(&name, PolicyNameOf(body.name));
-    if (OidIsValid(get_relation_policy_oid(table, NameStr(name), true))) {
-        ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-                errmsg("policy \"%s\" for table \"%s\" already exists", NameStr(name), get_rel_name(table)));
-    }
     Query* entry = MakeSelect();
     AddToFrom(entry, TableEntry(table));
-    Node* check = MakeCheck(entry, body);
-
-    Relation catalog = table_open(PolicyRelationId, RowExclusiveLock);
-    const ObjectAddress policy = {PolicyRelationId,
-                                  GetNewOidWithIndex(catalog, PolicyOidIndexId, Anum_pg_policy_oid), 0};
-    Datum everybody = ObjectIdGetDatum(ACL_ID_PUBLIC);
-    std::array<Datum, Natts_pg_policy> values = {};
-    std::array<bool, Natts_pg_policy> nulls = {};
-    values[Anum_pg_policy_oid - 1] = ObjectIdGetDatum(policy.objectId);
-    values[Anum_pg_policy_polname - 1] = NameGetDatum(&name);
-    values[Anum_pg_policy_polrelid - 1] = ObjectIdGetDatum(table);
-    values[Anum_pg_policy_polcmd - 1] = CharGetDatum(ACL_INSERT_CHR);
-    values[Anum_pg_policy_polpermissive - 1] = BoolGetDatum(true);
-    values[Anum_pg_policy_polroles - 1] =
-        PointerGetDatum(construct_array(&everybody, 1, OIDOID, sizeof(Oid), true, TYPALIGN_INT));
-    nulls[Anum_pg_policy_polqual - 1] = true;
-    values[Anum_pg_policy_polwithcheck - 1] = CStringGetTextDatum(nodeToString(check));
-    CatalogTupleInsert(catalog, heap_form_tuple(RelationGetDescr(catalog), values.data(), nulls.data()));
-    table_close(catalog, RowExclusiveLock);
-
-    const ObjectAddress owner = {RelationRelationId, table, 0};
-    recordDependencyOn(&policy, &owner, DEPENDENCY_AUTO);
-    recordDependencyOnExpr(&policy, check, entry->rtable, DEPENDENCY_NORMAL);
-    InvokeObjectPostCreateHook(PolicyRelationId, policy.objectId, 0);
-    CacheInvalidateRelcacheByRelid(table);
-    CommandCounterIncrement();
-}
-
-void DropRulePolicy(Oid policy) {
-    const ObjectAddress address = {PolicyRelationId, policy, 0};
-    performDeletion(&address, DROP_RESTRICT, 0);
-    CommandCounterIncrement();
+    CreateInertPolicy(table, PolicyNameOf(body.name), MakeCheck(entry, body));
 }
 
 }  // namespace acer

@@ -1,12 +1,12 @@
 // A rule is kept as a policy on the table that it produces:
 //
-//     CREATE POLICY "acer rule NAME" ON the produced table FOR INSERT
+//     CREATE POLICY "acer rule NAME" ON the produced table FOR INSERT TO pg_checkpoint
 //     WITH CHECK (false AND acer._holds_rule('NAME', 'the statement as written',
 //                                            EXISTS (the statement), ROW(column, ...)))
 //
 // A policy is the one object that holds a whole query, goes into every dump of its table, can be made by the
-// owner alone, and has no effect on the table's use: this one is permissive and admits no row, with or
-// without row security. The server binds its names and guards what it uses, as for a view.
+// owner alone, and need have no effect on the table's use: see inert_policy.h. The server binds its names and
+// guards what it uses, as for a view.
 //
 // The row names the column that each of the statement's goes to, and ends with the table's probability if
 // the statement gives none. The owner can alter the policy, so its shape is checked whenever it is read.
@@ -45,9 +45,7 @@ List* RulePoliciesOn(Oid table, Snapshot snapshot, const char* name = nullptr);
 // A list of OIDs.
 List* TablesWithRulePolicies(Snapshot snapshot, const char* name = nullptr);
 
-// The caller holds kDefinitionLock on the table. Nothing is analysed, so no code of the rule's author runs.
+// The caller holds kDefinitionLock on the table.
 void CreateRulePolicy(Oid table, const RuleBody& body);
-// Waits for the table's readers.
-void DropRulePolicy(Oid policy);
 
 }  // namespace acer

@@ -10,6 +10,7 @@
 #include "rules/reach.h"
 #include "rules/relations.h"
 #include "rules/store.h"
+#include "rules/witness.h"
 
 extern "C" {
 #include "miscadmin.h"
@@ -57,6 +58,16 @@ std::vector<Rule> LoadRules(const List* tables, const List* declared, Snapshot s
             errmsg("table %s holds probabilities, but no rule produces it any more", QualifiedName(table)),
             errhint("Give it a rule again. Or call acer.declare_uncertain to take its rows for independent "
                     "events, or acer.declare_certain to take them for certain ones."));
+}
+
+void CheckNoWitness(Oid relation) {
+    // A declaration that is newer than the rule set has both.
+    if (HasWitness(relation) && store::FindDeclaration(relation) == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("uncertain relation %s was restored without its declaration", QualifiedName(relation)),
+                errdetail("That is a security label, which the restore left out or could not set."),
+                errhint("Call acer.declare_uncertain again, or acer.declare_certain."));
+    }
 }
 
 std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
@@ -127,12 +138,22 @@ void RuleSet::KeepStatements(Oid type) {
     }
 }
 
+RuleSet RuleSet::WithChancesAsWritten() const {
+    RuleSet copy = *this;
+    for (Rule& rule : copy.rules_) {
+        rule.declared_reads.clear();
+        rule.statement = nullptr;
+    }
+    return copy;
+}
+
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
     const auto found = std::ranges::lower_bound(declarations_, relation, {}, &Declaration::relation);
     if (found == declarations_.end() || found->relation != relation) {
         if (std::ranges::binary_search(uncertain_, relation) && !IsDerived(relation)) {
             pg::Call([&] { RaiseWithoutRules(relation); });
         }
+        pg::Call([&] { CheckNoWitness(relation); });
         return nullptr;
     }
     pg::Call([&] { CheckDeclaration(*found); });

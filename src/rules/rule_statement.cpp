@@ -188,32 +188,21 @@ private:
 };
 static_assert(std::is_trivially_destructible_v<Projection>, "it lives inside pg::Call");
 
-// With the probability that the user wrote.
-Query* WrittenStatementOf(const Rule& rule) {
-    const EventColumns columns = EventColumns::Of(rule.produces);
-    return pg::Call([&] {
-        const RuleBody body = LockBody(rule);
-        Query* statement = Projection(rule, body, columns).Make();
-        CheckRepeatable(rule.name.c_str(), statement);
-        CheckReadsUnchanged(rule, statement);
-        return statement;
-    });
-}
-
 }  // namespace
 
 Query* StatementOf(const Rule& rule) {
     if (rule.statement != nullptr) {
         return pg::Call([&] { return pg::Copy(rule.statement); });
     }
-    Query* statement = WrittenStatementOf(rule);
-    pg::Call([&] { KeepOwnChance(rule, statement); });
-    return statement;
-}
-
-bool PassesProbabilityOn(const Rule& rule) {
-    Query* statement = WrittenStatementOf(rule);
-    return pg::Call([&] { return KeepOwnChance(rule, statement); });
+    const EventColumns columns = EventColumns::Of(rule.produces);
+    return pg::Call([&] {
+        const RuleBody body = LockBody(rule);
+        Query* statement = Projection(rule, body, columns).Make();
+        CheckRepeatable(rule.name.c_str(), statement);
+        CheckReadsUnchanged(rule, statement);
+        KeepOwnChance(rule, statement);
+        return statement;
+    });
 }
 
 }  // namespace acer

@@ -181,6 +181,12 @@ void RuleRunner::CheckReads(List* range_table) {
     }
 }
 
+void RuleRunner::CheckInferable(Oid type) {
+    if (latest != nullptr) {
+        latest->CheckReads(pg::Call([&] { return list_make1(TableEntry(type)); }));
+    }
+}
+
 void RuleRunner::CheckRead(Oid relation) {
     const List* tables = pg::Call([&] { return lcons_oid(relation, AncestorsOf(relation)); });
     for (int i = 0; i < list_length(tables); ++i) {

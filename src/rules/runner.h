@@ -44,6 +44,10 @@ public:
     // Whether another extension has a say in how tables are scanned.
     static bool OthersMakePaths();
 
+    // Refuses acer.infer within a rule or a condition, which would take every possible event to have
+    // occurred.
+    static void CheckInferable(Oid type);
+
     // These two are for use inside pg::Call().
     // To other extensions a handle is a plain integer constant, but it has a mark that no SQL can give one.
     Expr* HandleOf(void* object);

@@ -1,7 +1,9 @@
 #include "rules/store.h"
 
 #include "pg/nodes.h"
+#include "rules/inert_policy.h"
 #include "rules/relations.h"
+#include "rules/witness.h"
 
 extern "C" {
 #include "access/table.h"
@@ -188,6 +190,7 @@ void Put(const Declaration& declaration) {
         labels.column(ColumnRole::kId) = declaration.id;
     }
     labels.Write();
+    AddWitness(declaration.relation);
 }
 
 void Put(const StoredType& type) {
@@ -201,6 +204,7 @@ void Put(const StoredType& type) {
 
 void MakeCertain(Oid relation) {
     CertainLabels(relation).Write();
+    RemoveWitness(relation);
 }
 
 void ListRule(Oid produces, const char* name) {
@@ -211,7 +215,7 @@ void ListRule(Oid produces, const char* name) {
 
 void RemoveRule(const StoredRule& rule) {
     if (rule.policy != nullptr) {
-        DropRulePolicy(rule.policy->oid);
+        DropPolicy(rule.policy->oid);
     }
     Labels labels = Labels::Of(rule.produces);
     labels.Remove(kRule, rule.name);

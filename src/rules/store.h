@@ -52,7 +52,7 @@ const StoredRule* FindRule(Oid produces, const char* name);
 List* TablesWithRule(const char* name);
 bool IsProduced(Oid relation);
 
-// A relation is declared or is a type, so each of these undoes the other.
+// A relation is declared or is a type: a declaration takes the place of a type that has no rules.
 void Put(const Declaration& declaration);
 void Put(const StoredType& type);
 // Leaves an ordinary relation. It must have no rules.

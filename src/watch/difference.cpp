@@ -131,7 +131,7 @@ private:
             return;
         }
         const bool is_covered =
-            thresholds_.allowance != nullptr && thresholds_.allowance->Covers(event, before, now);
+            thresholds_.allowance != nullptr && thresholds_.allowance->Covers(event, before);
         const bool was_raised = (is_covered ? now : before) >= *thresholds_.before;
         if (const bool is_raised = now >= thresholds_.now; is_raised != was_raised) {
             alerts_.Add(event, is_raised, now);

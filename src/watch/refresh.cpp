@@ -155,9 +155,6 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
             state.last_recomputed = true;
         }
         state.sampling = state.sampling | definition->locality.SamplingOf(inferred.summary);
-        if (allowance) {
-            allowance->NoteInference(inferred.summary);
-        }
         result.events = tuplestore_tuple_count(inferred.events);
         result.alerts =
             StoreDifference(rules, watch.type, inferred.condition, inferred.events,
@@ -173,7 +170,8 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
             store::Put(WatchState{watch.type, saved, state.sampling, start, GetCurrentTimestamp() - start,
                                   state.last_recomputed, nullptr, true});
         }
-        if (watch.is_upgraded) {
+        if (allowance) {
+            allowance->Close();
             store::FinishUpgrade(watch.type);
         }
         PopActiveSnapshot();

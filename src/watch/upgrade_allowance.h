@@ -1,9 +1,10 @@
-// Release 0.1.0 drew other samples, chose otherwise which events to sample, counted twice a probability that
-// a rule passed on, and gave equal values one spelling in all worlds. So the first refresh of a watch that it
+// Release 0.1.0 counted twice a probability that a rule passed on, drew other samples, chose otherwise which
+// events to sample, and gave equal values one spelling in all worlds. So the first refresh of a watch that it
 // stored can move events with no change behind them. This tells those moves, which give no alerts, from the
-// others.
+// others. It infers the type as that release counted, and compares that with what is stored.
 #pragma once
 
+#include "query/sort_order.h"
 #include "watch/region.h"
 #include "watch/store.h"
 
@@ -19,25 +20,30 @@ public:
     // `noted` has the changes that were waiting, and no others. Throws server errors.
     UpgradeAllowance(const RuleSet& rules, const Watch& watch, bool was_sampled, Region& noted);
 
-    // For the refresh's own.
-    void NoteInference(const InferenceSummary& summary) {
-        is_sampled_ |= summary.sampled;
-        has_spellings_ = summary.has_spellings;
-    }
     // For a stored row whose interval is wider than a point.
     void NoteSampledRow() { is_sampled_ = true; }
 
-    // Whether the upgrade alone may have moved the event so. An event that is not listed has 0. May raise a
-    // server error.
-    bool Covers(TupleTableSlot* event, double before, double now) const;
+    // These two may raise a server error.
+    // Whether only the upgrade can have moved the event from its stored probability, which is 0 if it has no
+    // row. Events must be asked about in the order of their attributes.
+    bool Covers(TupleTableSlot* event, double stored);
+    void Close();
 
 private:
+    void InferAsReleased(const RuleSet& rules, const Watch& watch);
+    void NextReleased();
+    double ProbabilityAsReleased(const TupleTableSlot* event);
+
     bool is_sampled_;  // before or now
     int64 worlds_;
-    bool counted_twice_ = false;
     bool has_spellings_ = false;
-    ExprState* was_changed_ = nullptr;  // null if no change is known to lie anywhere in particular
+    bool has_changes_anywhere_;         // some were noted that can reach any event
+    ExprState* was_changed_ = nullptr;  // for the others; null if there are none
     ExprContext* context_;
+    Tuplestorestate* released_;
+    TupleTableSlot* next_released_ = nullptr;
+    AttrNumber probability_ = InvalidAttrNumber;
+    SortOrder order_;
 };
 
 }  // namespace acer

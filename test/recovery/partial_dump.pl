@@ -22,7 +22,8 @@ for my $schema ('app', 'other')
 		INSERT INTO $schema.readings VALUES (2, 0.3);});
 }
 $node->safe_psql('postgres',
-	q{SET ROLE author; SELECT acer.create_rule('both', 'app.both', 'SELECT id FROM other.readings')});
+	q{SET ROLE author; SELECT acer.create_rule('both', 'app.both', 'SELECT id FROM other.readings');
+	CREATE VIEW app.guesses AS SELECT 0.5 AS probability; SELECT acer.declare_uncertain('app.guesses')});
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $databases = 0;
@@ -59,6 +60,7 @@ my $state = qq{
 	SELECT ($declared), (SELECT sum(probability) FROM acer.infer(NULL::app.seen)),
 		(SELECT threshold FROM acer.watches WHERE event_type = 'app.seen'::regclass),
 		(SELECT count(*) FROM acer.alerts)};
+my $undeclared = qr/was restored without its declaration/;
 my $without_alerts = qr/watch on app.seen was restored without its alerts/;
 
 my $database = database('CREATE EXTENSION acer; CREATE SCHEMA app AUTHORIZATION author');
@@ -110,6 +112,15 @@ $database = database('CREATE EXTENSION acer');
 copy_to($database, 'author', '--no-security-labels', '--schema=app');
 like(messages_of($database, 'SELECT acer.infer(NULL::app.seen)'), qr/restored without acer's security labels/,
 	'one schema without labels: its rules refuse to run');
+like(messages_of($database, $declared), $undeclared, 'one schema without labels: its table is not taken for certain');
+like(messages_of($database, q{SELECT acer.probability('EXISTS (TABLE app.guesses)')}),
+	$undeclared, 'one schema without labels: nor is its view');
+
+$database = database();
+copy_to($database, 'author', '--schema=app');
+like(messages_of($database, "CREATE EXTENSION acer; $declared"), $undeclared, 'before acer: nothing is taken for certain');
+is($node->safe_psql($database, "SELECT acer.declare_uncertain('app.readings'); $declared"),
+	"\n0.5", 'before acer: it can be declared again');
 
 $database = database();
 is(copy_to($database, $superuser, '--schema-only') . copy_to($database, $superuser, '--data-only', '--disable-triggers'),

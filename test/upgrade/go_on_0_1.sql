@@ -11,8 +11,11 @@ DECLARE
     last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
 BEGIN
     ASSERT count(*) > 0 FROM big WHERE card > 0 AND probability >= 0.0005;
-    ASSERT acer.refresh() = 2, 'only the change that was waiting gives alerts';
-    ASSERT bool_and(change = 'raised' AND event ->> 'id' = '500') FROM acer.alerts WHERE id > last_id;
+    ASSERT acer.refresh() = 3, 'only the changes that were waiting give alerts';
+    ASSERT array_agg(change || ' ' || (event ->> 'id') ORDER BY change) = '{raised 500, raised 500, retracted 3}'
+        FROM acer.alerts WHERE id > last_id;
+    ASSERT count(*) = 0 FROM neither;
+    ASSERT has_table_privilege('acer.rules', 'SELECT') AND NOT has_table_privilege('public', 'acer.rules', 'SELECT');
     ASSERT count(*) = 200 FROM copied WHERE probability = 0.5;
     ASSERT count(*) = 200 FROM big WHERE card > 0 AND abs(probability - 0.0001) < 1e-12;
     ASSERT count(*) = 2 FROM shown;
@@ -30,3 +33,8 @@ BEGIN
     ASSERT probability = 0.5 FROM acer.probability('EXISTS (SELECT FROM recent WHERE id = 2)');
     DROP TABLE sensors, trusted;
 END $$;
+
+-- As in a new installation, with which it is compared.
+RESET ROLE;
+REVOKE SELECT ON acer.rules FROM author;
+GRANT SELECT ON acer.rules TO PUBLIC;

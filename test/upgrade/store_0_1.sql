@@ -18,6 +18,16 @@ SELECT acer.watch('seen', method => 'sample', seed => -1);
 SELECT acer.create_rule('copied', 'copied', 'SELECT id, probability FROM readings');
 SELECT acer.watch('copied', threshold => 0.4);
 
+CREATE TABLE pair AS SELECT 1 AS id, value, 0.5 AS probability FROM generate_series(1, 2) AS value;
+SELECT acer.declare_uncertain('pair', id_column => 'id');
+SELECT acer.create_rule('either', 'either', 'TABLE pair');
+SELECT acer.create_rule('neither', 'neither', 'SELECT WHERE NOT EXISTS (SELECT FROM either)');
+SELECT acer.watch('neither', threshold => 0.4);
+CREATE TABLE doubts AS SELECT id, id / 4.0 AS probability FROM generate_series(1, 3) AS id;
+SELECT acer.declare_uncertain('doubts');
+SELECT acer.create_rule('untied', 'untied', 'SELECT * FROM doubts ORDER BY id LIMIT 5');
+SELECT acer.watch('untied');
+
 -- It sampled all of these because of one, and so put some past the threshold.
 CREATE TABLE tx (card int, amount numeric, probability float8);
 INSERT INTO tx SELECT c, 300, 0.01 FROM generate_series(1, 200) c, generate_series(1, 2);
@@ -54,5 +64,10 @@ ALTER TABLE readings RENAME probability TO "how.likely";
 ALTER TABLE trusted RENAME probability TO p;
 SELECT acer.refresh('seen'), acer.refresh('copied');
 
--- This waits for a refresh, and gives an alert for each of the two watches.
+-- These wait for a refresh. The first gives an alert for each of two watches, and the second for one.
 INSERT INTO readings VALUES (500, 'low', 0.9);
+UPDATE doubts SET probability = 0.4 WHERE id = 3;
+
+RESET ROLE;
+REVOKE SELECT ON acer.rules FROM PUBLIC;
+GRANT SELECT ON acer.rules TO author;

@@ -1,0 +1,75 @@
+#include "rules/witness.h"
+
+#include "pg/nodes.h"
+#include "query/view.h"
+#include "rules/inert_policy.h"
+#include "rules/relations.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_trigger.h"
+#include "commands/policy.h"
+#include "commands/trigger.h"
+#include "utils/builtins.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr const char* kName = "acer uncertain";
+
+// The catalog that holds the relation's witness. A materialized view can have none.
+Oid CatalogFor(Oid relation) {
+    switch (get_rel_relkind(relation)) {
+        case RELKIND_RELATION:
+        case RELKIND_PARTITIONED_TABLE:
+            return PolicyRelationId;
+        case RELKIND_VIEW:
+        case RELKIND_FOREIGN_TABLE:
+            return TriggerRelationId;
+        default:
+            return InvalidOid;
+    }
+}
+
+ObjectAddress WitnessOf(Oid relation) {
+    ObjectAddress witness = {CatalogFor(relation), InvalidOid, 0};
+    if (witness.classId == PolicyRelationId) {
+        witness.objectId = get_relation_policy_oid(relation, kName, true);
+    } else if (witness.classId == TriggerRelationId) {
+        witness.objectId = get_trigger_oid(relation, kName, true);
+    }
+    return witness;
+}
+
+}  // namespace
+
+bool HasWitness(Oid relation) {
+    return OidIsValid(WitnessOf(relation).objectId);
+}
+
+void AddWitness(Oid relation) {
+    const ObjectAddress witness = WitnessOf(relation);
+    if (OidIsValid(witness.objectId)) {
+        return;
+    }
+    if (witness.classId == PolicyRelationId) {
+        CreateInertPolicy(relation, kName, makeBoolConst(false, false));
+    } else if (witness.classId == TriggerRelationId) {
+        RunUtility(
+            psprintf("CREATE TRIGGER %s BEFORE UPDATE ON %s WHEN (false) "
+                     "EXECUTE FUNCTION pg_catalog.suppress_redundant_updates_trigger()",
+                     quote_identifier(kName), QualifiedName(relation)));
+    }
+}
+
+void RemoveWitness(Oid relation) {
+    if (const ObjectAddress witness = WitnessOf(relation); OidIsValid(witness.objectId)) {
+        performDeletion(&witness, DROP_RESTRICT, 0);
+        CommandCounterIncrement();
+    }
+}
+
+}  // namespace acer
