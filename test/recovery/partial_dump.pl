@@ -23,7 +23,8 @@ for my $schema ('app', 'other')
 }
 $node->safe_psql('postgres',
 	q{SET ROLE author; SELECT acer.create_rule('both', 'app.both', 'SELECT id FROM other.readings');
-	CREATE VIEW app.guesses AS SELECT 0.5 AS probability; SELECT acer.declare_uncertain('app.guesses')});
+	CREATE VIEW app.guesses AS SELECT 0.5 AS probability; SELECT acer.declare_uncertain('app.guesses');
+	CREATE MATERIALIZED VIEW app.kept AS SELECT 0.5 AS probability; SELECT acer.declare_uncertain('app.kept')});
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $databases = 0;
@@ -115,6 +116,8 @@ like(messages_of($database, 'SELECT acer.infer(NULL::app.seen)'), qr/restored wi
 like(messages_of($database, $declared), $undeclared, 'one schema without labels: its table is not taken for certain');
 like(messages_of($database, q{SELECT acer.probability('EXISTS (TABLE app.guesses)')}),
 	$undeclared, 'one schema without labels: nor is its view');
+like(messages_of($database, q{SELECT acer.probability('EXISTS (TABLE app.kept)')}),
+	$undeclared, 'one schema without labels: nor is its materialized view');
 
 $database = database();
 copy_to($database, 'author', '--schema=app');

@@ -25,6 +25,7 @@ BEGIN
     PERFORM acer.refresh();
 
     ASSERT p = 0.25 FROM acer.infer(NULL::trusted);
+    ASSERT probability = 0.5 FROM acer.probability('EXISTS (TABLE kept)');
     ASSERT "→" = 3 FROM wordy;
     ASSERT pg_temp.error_of('SELECT acer.infer(NULL::scaled)') LIKE 'rule "scaled" computes its probability %';
     ASSERT pg_temp.error_of($q$SELECT acer.probability('EXISTS (TABLE recent)')$q$) LIKE 'view "recent" cannot be %';

@@ -49,6 +49,9 @@ SELECT acer.declare_uncertain('recent');
 SELECT acer.create_view('wordy', $$
     SELECT * FROM (VALUES (1), (2), (3)) AS v (n) MATCH_RECOGNIZE (ORDER BY n MEASURES B.n AS "→" PATTERN (A THEN B)) $$);
 
+CREATE MATERIALIZED VIEW kept AS SELECT 0.5 AS probability;
+SELECT acer.declare_uncertain('kept');
+
 -- A dump gives this rule its statement only after the data.
 CREATE TABLE sensors (id int PRIMARY KEY, trust float8);
 INSERT INTO sensors VALUES (1, 0.25);
