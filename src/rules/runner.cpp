@@ -124,7 +124,7 @@ void InstallRuleHooks() {
     RegisterKeyedScan();
     previous_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = [](QueryDesc* query, int flags) {
-        if (latest != nullptr) {
+        if (latest != nullptr && !latest->runs_remote_) {
             pg::Enter([&] { latest->CheckReads(query->plannedstmt->rtable); });
             // A parallel worker would know of no runner, and let its functions read anything.
             if (query->plannedstmt->parallelModeNeeded) {
@@ -287,6 +287,17 @@ void RuleRunner::Run(PlannedStmt* plan, const char* subject, const Consumer& con
     QueryDesc* query = Start(plan, subject);
     RunAgain(query, consume);
     End(query);
+}
+
+void RuleRunner::RunRemote(PlannedStmt* plan, const char* subject, const Consumer& consume) {
+    runs_remote_ = true;
+    try {
+        Run(plan, subject, consume);
+    } catch (...) {
+        runs_remote_ = false;
+        throw;
+    }
+    runs_remote_ = false;
 }
 
 QueryDesc* RuleRunner::Start(PlannedStmt* plan, const char* subject) {

@@ -65,6 +65,9 @@ public:
     bool has_conditions() const { return conditions_ != nullptr; }
     // `consume` gets each row, deformed, outside pg::Call().
     void Run(PlannedStmt* plan, const char* subject, const Consumer& consume);
+    // The same for a plain query over a remote table. Its shards may be tables of this server, with copies of
+    // its labels, so what its plan goes on to read is not checked.
+    void RunRemote(PlannedStmt* plan, const char* subject, const Consumer& consume);
     // The same in steps, for a plan that is run many times.
     QueryDesc* Start(PlannedStmt* plan, const char* subject);
     void RunAgain(QueryDesc* query, const Consumer& consume);
@@ -87,6 +90,7 @@ private:
     int stored_ = 0;
     const Query* planning_ = nullptr;
     std::set<Oid> certain_;  // relations that CheckRead() has passed
+    bool runs_remote_ = false;
     std::exception_ptr refusal_;
     const char* subject_ = "";
 };

@@ -295,6 +295,7 @@ void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
 // Rows without places are read once, so that every scan of them sees the same events.
 void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
     const Oid relation = declared.events.declaration().relation;
+    const bool is_remote = IsRemoteTable(entry);
     if (declared.stored.rows == nullptr) {
         Query* all_rows = SelectFromCopy(entry, 0);
         if (entry->rtekind == RTE_RELATION) {
@@ -302,14 +303,14 @@ void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
         }
         AddRelationColumns(all_rows, relation, [&](int column) { return ColumnOf(all_rows, 1, column); });
         SettleAll(all_rows);
-        Store(all_rows, declared);
+        Store(all_rows, declared, is_remote);
     }
     Query* subquery = MakeSelect();
     AddToFrom(subquery, runner_.EntryFor(declared.stored));
     AddRelationColumns(subquery, relation, [&](int column) { return ColumnOf(subquery, 1, column); });
     // A mere mention of a remote table would have the whole query taken over.
     BecomeSubquery(entry, subquery,
-                   IsRemoteTable(entry)             ? nullptr
+                   is_remote                        ? nullptr
                    : entry->rtekind == RTE_RELATION ? entry
                                                     : pg::ExpandedView(entry));
 }
@@ -323,7 +324,7 @@ void Sources::BindRemote(RangeTblEntry* entry) {
     remote_rows_.push_back(stored.rows);
     if (reading_) {
         const char* subject = psprintf("table \"%s\"", get_rel_name(entry->relid));
-        runner_.Run(runner_.Plan(all_rows, subject), subject, [&](TupleTableSlot* row) {
+        runner_.RunRemote(runner_.Plan(all_rows, subject), subject, [&](TupleTableSlot* row) {
             pg::Call([&] { tuplestore_puttupleslot(stored.rows, row); });
         });
     }
@@ -335,7 +336,7 @@ void Sources::BindRemote(RangeTblEntry* entry) {
     BecomeSubquery(entry, subquery, nullptr);
 }
 
-void Sources::Store(Query* all_rows, Declared& declared) {
+void Sources::Store(Query* all_rows, Declared& declared, bool is_remote) {
     const int columns = OutputCount(all_rows);
     AddOutput(all_rows, makeNullConst(INT4OID, -1, InvalidOid));
     declared.stored = {ExecTypeFromTL(all_rows->targetList), tuplestore_begin_heap(false, false, work_mem)};
@@ -346,7 +347,8 @@ void Sources::Store(Query* all_rows, Declared& declared) {
     bool* nulls = palloc0_array(bool, columns + 1);
     const char* subject =
         psprintf("uncertain events \"%s\"", get_rel_name(declared.events.declaration().relation));
-    runner_.Run(runner_.Plan(all_rows, subject), subject, [&](const TupleTableSlot* row) {
+    const auto run = is_remote ? &RuleRunner::RunRemote : &RuleRunner::Run;
+    (runner_.*run)(runner_.Plan(all_rows, subject), subject, [&](const TupleTableSlot* row) {
         std::copy_n(row->tts_values, columns, values);
         std::copy_n(row->tts_isnull, columns, nulls);
         values[columns] =

@@ -50,7 +50,7 @@ private:
     void BindPlacedView(RangeTblEntry* entry, const Declared& declared);
     void BindStored(RangeTblEntry* entry, Declared& declared);
     void BindRemote(RangeTblEntry* entry);
-    void Store(Query* all_rows, Declared& declared);
+    void Store(Query* all_rows, Declared& declared, bool is_remote);
     Query* AlternativesQuery(const Declared& declared, const Vector<Datum>* ids);
 
     const RuleSet& rules_;

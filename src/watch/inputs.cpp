@@ -5,7 +5,9 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/replaced_paths.h"
+#include "rules/query_tree.h"
 #include "rules/relations.h"
+#include "rules/remote_table.h"
 #include "rules/row_image.h"
 #include "watch/triggers.h"
 
@@ -64,6 +66,10 @@ Inputs::Inputs(const Locality& locality)
         const std::vector<AttrNumber> columns = locality.ColumnsOf(source);
         pg::Call([&] {
             const List* tables = TablesWithRows(source);
+            if (obstacle_.empty() && IsRemoteTable(TableEntry(source))) {
+                obstacle_ = psprintf("the rows of \"%s\" lie in shards, whose changes cannot be noted",
+                                     get_rel_name(source));
+            }
             for (int i = 0; i < list_length(tables); ++i) {
                 AddPart(source, columns, list_nth_oid(tables, i));
             }
