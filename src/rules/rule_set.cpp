@@ -70,6 +70,11 @@ void CheckNoWitness(Oid relation) {
     }
 }
 
+const Declaration* FindIn(const std::vector<Declaration>& sorted, Oid relation) {
+    const auto found = std::ranges::lower_bound(sorted, relation, {}, &Declaration::relation);
+    return found != sorted.end() && found->relation == relation ? &*found : nullptr;
+}
+
 std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
     std::vector<RuleSignature> signatures;
     signatures.reserve(rules.size());
@@ -112,8 +117,9 @@ RuleSet RuleSet::Load() {
         set.derived_.push_back(rule.produces);
         set.uncertain_.push_back(rule.produces);
         for (const Oid read : rule.reads) {
-            std::ranges::copy(std::ranges::equal_range(set.declarations_, read, {}, &Declaration::relation),
-                              std::back_inserter(rule.declared_reads));
+            if (const Declaration* declaration = FindIn(set.declarations_, read)) {
+                rule.declared_reads.push_back(*declaration);
+            }
         }
     }
     std::ranges::sort(set.derived_);
@@ -148,8 +154,8 @@ RuleSet RuleSet::WithChancesAsWritten() const {
 }
 
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
-    const auto found = std::ranges::lower_bound(declarations_, relation, {}, &Declaration::relation);
-    if (found == declarations_.end() || found->relation != relation) {
+    const Declaration* found = FindIn(declarations_, relation);
+    if (found == nullptr) {
         if (std::ranges::binary_search(uncertain_, relation) && !IsDerived(relation)) {
             pg::Call([&] { RaiseWithoutRules(relation); });
         }
@@ -157,7 +163,7 @@ const Declaration* RuleSet::DeclarationOf(Oid relation) const {
         return nullptr;
     }
     pg::Call([&] { CheckDeclaration(*found); });
-    return &*found;
+    return found;
 }
 
 std::vector<const Rule*> RuleSet::RulesBehind(const std::vector<Oid>& types) const {
