@@ -2,11 +2,14 @@
 
 #include "pg/guard.h"
 #include "pg/nodes.h"
-#include "query/sort_order.h"
+#include "query/analysis.h"
+#include "query/contained_error.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 }
@@ -21,11 +24,13 @@ constexpr int64_t kRowsBetweenCopies = 8;  // where saving the state is more tha
 
 }  // namespace
 
-Aggregate::Aggregate(Aggref* call, SetId set, ExpressionCompiler& compiler, EState* estate)
+Aggregate::Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompiler& compiler, EState* estate)
     : call_(call),
       set_(set),
+      owner_(owner),
       counts_rows_(call->aggfnoid == F_COUNT_ && call->aggfilter == nullptr),
       sorts_(call->aggkind == AGGKIND_NORMAL && (call->aggorder != NIL || call->aggdistinct != NIL)),
+      tentative_(compiler.tentative()),
       values_(list_length(call->args) + list_length(call->aggdirectargs)),
       row_context_(pg::Call([&] { return CreateExprContext(estate); })) {
     for (const TargetEntry* argument : Each<TargetEntry>(call->args)) {
@@ -35,7 +40,12 @@ Aggregate::Aggregate(Aggref* call, SetId set, ExpressionCompiler& compiler, ESta
         direct_arguments_.push_back(&compiler.CompileForRow(argument));
     }
     filter_ = call->aggfilter != nullptr ? &compiler.CompileForRow(call->aggfilter) : nullptr;
-    pg::Call([&] { function_.Initialize(call, estate, row_context_); });
+    pg::Call([&] {
+        function_.Initialize(call, estate, row_context_);
+        List* computed = lappend(list_copy(call->args), call->aggfilter);
+        may_fail_ = call->aggfnoid >= FirstGenbkiObjectId || !CannotFail(pg::As<Expr>(computed));
+        runs_plan_ = contain_subplans(pg::As(computed));
+    });
 }
 
 void Aggregate::Attach(Match& match) {
@@ -47,21 +57,62 @@ NullableDatum Aggregate::Value(const Position& position, int64_t prefix) {
     if (counts_rows_) {
         return {Int64GetDatum(position.match.Count(set_, prefix)), false};
     }
+    try {
+        return Finish(position, prefix);
+    } catch (const ContainedError&) {
+        rows_ = INT64_MAX;
+        throw;
+    }
+}
+
+// An ordered-set aggregate only sorts its rows, perhaps in a file, which would end with a subtransaction.
+template <typename Body>
+void Aggregate::RunFunction(const Position& position, Body body) {
+    if (position.contain_errors && call_->aggkind == AGGKIND_NORMAL) {
+        MemoryContext caller = CurrentMemoryContext;
+        Contain(row_context_->ecxt_per_tuple_memory, [&] {
+            MemoryContextSwitchTo(caller);
+            body();
+        });
+    } else {
+        body();
+    }
+}
+
+NullableDatum Aggregate::Finish(const Position& position, int64_t prefix) {
     CatchUp(position, prefix);
     ResetExprContext(row_context_);
     for (size_t i = 0; i < direct_arguments_.size(); ++i) {
         values_[i] = direct_arguments_[i]->Evaluate(position, row_context_);
     }
-    const NullableDatum result = function_.Finish(values_.data());
+    NullableDatum result{};
+    RunFunction(position, [&] { result = function_.Finish(values_.data()); });
     rows_ = function_.finishing_spoils() ? INT64_MAX : rows_;
     return result;
 }
 
+// Whether its term has held over the rows that the set now has.
+bool Aggregate::HasSeenAllRows(const Match& match) const {
+    const int64_t rows = match.Count(set_);
+    return rows == 0 || match[match.IndexOf(set_, rows - 1)].variable == owner_;
+}
+
+// This runs ahead of the aggregate's term, and so of that term's guards: it must not raise their errors.
 bool Aggregate::Describe(const Position& position, Vector<uint64_t>& words) {
-    if (sorts_ || !function_.can_save()) {
+    Position ahead = position;
+    ahead.contain_errors = tentative_ || (may_fail_ && !runs_plan_ && !IsInParallelMode());
+    const bool safe = !may_fail_ || ahead.contain_errors || HasSeenAllRows(position.match);
+    if (sorts_ || !function_.can_save() || !safe) {
         return false;
     }
-    CatchUp(position, position.match.size());
+    MemoryContext caller = CurrentMemoryContext;
+    try {
+        CatchUp(ahead, position.match.size());
+    } catch (const ContainedError&) {
+        MemoryContextSwitchTo(caller);
+        rows_ = INT64_MAX;
+        return false;
+    }
     return function_.Describe(words);
 }
 
@@ -78,7 +129,7 @@ void Aggregate::CatchUp(const Position& position, int64_t prefix) {
     }
     while (rows_ < wanted) {
         if (EvaluateRow(position, rows_)) {
-            function_.Advance(values_.data());
+            RunFunction(position, [&] { function_.Advance(values_.data()); });
         }
         if (++rows_ % kRowsBetweenCopies == 0 || function_.is_word()) {
             SaveCheckpoint();
@@ -141,6 +192,19 @@ void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {
     }
     TupleDesc shape = ExecTypeFromTL(call_->args);
     Tuplesortstate* sort = order.BeginSort(shape);
+    try {
+        SortAndAdvance(position, rows, order, shape, sort);
+    } catch (const ContainedError&) {
+        tuplesort_end(sort);
+        throw;
+    }
+    tuplesort_end(sort);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+void Aggregate::SortAndAdvance(const Position& position, int64_t rows, const SortOrder& order,
+                               TupleDesc shape, Tuplesortstate* sort) {
     TupleTableSlot* slot = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
     for (int64_t nth = 0; nth < rows; ++nth) {
         if (EvaluateRow(position, nth)) {
@@ -165,12 +229,9 @@ void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {
                 values_[i] = {slot->tts_values[i], slot->tts_isnull[i]};
             }
             ResetExprContext(row_context_);
-            function_.Advance(values_.data());
+            RunFunction(position, [&] { function_.Advance(values_.data()); });
         }
     }
-    tuplesort_end(sort);
-    MemoryContextSwitchTo(caller);
-    MemoryContextDelete(scratch);
 }
 
 }  // namespace acer

@@ -11,13 +11,14 @@
 #include "base/vector.h"
 #include "query/aggregate_function.h"
 #include "query/expression.h"
+#include "query/sort_order.h"
 
 namespace acer {
 
 class Aggregate {
 public:
-    // Throws server errors.
-    Aggregate(Aggref* call, SetId set, ExpressionCompiler& compiler, EState* estate);
+    // `owner` is the variable at each of whose rows it is computed, or -1. Throws server errors.
+    Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompiler& compiler, EState* estate);
 
     const Aggref* call() const { return call_; }
     SetId set() const { return set_; }
@@ -35,16 +36,26 @@ private:
         AggregateFunction::Saved state;
     };
 
+    bool HasSeenAllRows(const Match& match) const;
+    NullableDatum Finish(const Position& position, int64_t prefix);
+    template <typename Body>
+    void RunFunction(const Position& position, Body body);
     void CatchUp(const Position& position, int64_t prefix);
     void GoBackTo(int64_t rows);
     void SaveCheckpoint();
     bool EvaluateRow(const Position& position, int64_t nth);
     void AccumulateSorted(const Position& position, int64_t rows);
+    void SortAndAdvance(const Position& position, int64_t rows, const SortOrder& order, TupleDesc shape,
+                        Tuplesortstate* sort);
 
     Aggref* call_;
     SetId set_;
+    VariableId owner_;
     bool counts_rows_;  // count(*), which the match itself knows
     bool sorts_;
+    bool tentative_;          // its term is
+    bool may_fail_ = false;   // taking in a row can raise an error
+    bool runs_plan_ = false;  // or run a subquery, which only a tentative term keeps out of a subtransaction
     std::vector<const Expression*> arguments_;  // with the sort keys that are no argument
     std::vector<const Expression*> direct_arguments_;
     const Expression* filter_ = nullptr;

@@ -302,7 +302,8 @@ void Analysis::FindFollowers() {
 }
 
 // A term between variables is checked at the row of the last of them, so the terms of one definition need not
-// come in the order written. To hold one back would change which row is next, and so the matches.
+// come in the order written, and one that does not read its own variable's row can come before the terms of
+// other variables too. To hold one back would change which row is next, and so the matches.
 void Analysis::FindTentativeTerms() {
     // By variable: those that its terms so far wait for.
     std::vector<VariableSet> guards_await(pattern().variables.size());
@@ -313,8 +314,8 @@ void Analysis::FindTentativeTerms() {
             may_be_later &= followers[variable] | ~plan.shape.required;
         }
         VariableSet& awaited = guards_await[term.viewpoint.variable];
-        term.tentative =
-            (awaited & may_be_later).any() && !pg::Call([&] { return CannotFail(term.expression); });
+        const bool early = !bound[term.viewpoint.variable] || (awaited & may_be_later).any();
+        term.tentative = early && !pg::Call([&] { return CannotFail(term.expression); });
         term.needs_guard |= term.tentative;
         awaited |= bound;
     }

@@ -1,8 +1,8 @@
 #include "query/clause_run.h"
 
 #include "pg/guard.h"
-#include "pg/subtransaction.h"
 #include "query/aggregate.h"
+#include "query/contained_error.h"
 #include "query/lineage.h"
 #include "query/settings.h"
 
@@ -16,21 +16,6 @@ namespace {
 
 size_t TableBytes() {
     return std::min(get_hash_memory_limit(), query_settings.memory_limit() / 8);
-}
-
-// Whether the error can come of the values that a term was given, and not of the server's state.
-bool BlamesValues(const ErrorData* error) {
-    switch (ERRCODE_TO_CATEGORY(error->sqlerrcode)) {
-        case ERRCODE_TRANSACTION_ROLLBACK:
-        case ERRCODE_INSUFFICIENT_RESOURCES:
-        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-        case ERRCODE_OPERATOR_INTERVENTION:
-        case ERRCODE_SYSTEM_ERROR:
-        case ERRCODE_INTERNAL_ERROR:
-            return false;
-        default:
-            return true;
-    }
 }
 
 }  // namespace
@@ -158,32 +143,11 @@ inline bool ClauseRun::Holds(const Expression& condition, const Position& positi
 }
 
 std::optional<bool> ClauseRun::Attempt(TermId term, Row row) {
-    const Position position = At(row, match_.size());
-    if (const std::optional<bool> truth = clause_.terms[term]->TestNatively(position)) {
-        return truth;
-    }
-    const Expression* operands =
-        std::ranges::find(clause_.tentative_terms, term, &CompiledClause::Tentative::term)->operands;
-    const Expression& condition = operands != nullptr ? *operands : *clause_.terms[term];
-    pg::Call([&] {
-        ResetExprContext(context_);
-        condition.Prepare(position, context_);
-    });
-    NullableDatum truth{};
-    // The copy of an error goes with the next row.
-    MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
-    const std::exception_ptr failure = pg::TryInSubtransaction(
-        pg::OnSuccess::kCommit, [&] { truth = pg::Call([&] { return condition.Compute(context_); }); });
-    MemoryContextSwitchTo(caller);
-    if (failure == nullptr) {
-        return operands != nullptr ? Test(term, row) : !truth.isnull && DatumGetBool(truth.value);
-    }
+    MemoryContext caller = CurrentMemoryContext;
     try {
-        std::rethrow_exception(failure);
-    } catch (const pg::ServerError& error) {
-        if (!BlamesValues(error.data())) {
-            throw;
-        }
+        return Test(term, row);
+    } catch (const ContainedError&) {
+        MemoryContextSwitchTo(caller);
     }
     any_doubt_ = true;
     return std::nullopt;
@@ -200,9 +164,6 @@ void ClauseRun::SettleDoubts() {
             const bool due = tentative.awaited.none()
                                  ? entry.variable == tentative.owner
                                  : missing[entry.variable] && missing.reset(entry.variable).none();
-            if (due && tentative.operands != nullptr) {
-                Holds(*tentative.operands, At(entry.row, index + 1));
-            }
             if (due && !Holds(*clause_.terms[tentative.term], At(entry.row, index + 1))) {
                 throw Error(sqlstate::kDataException,
                             "condition raised an error on some tries but not on others")

@@ -54,21 +54,6 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
            std::ranges::all_of(references.rows, fits);
 }
 
-// Of [NOT] x IN (subquery) and the like: the comparison that it makes for each row, on a row of nulls. It
-// computes x and runs no plan, whose scans would belong to the subtransaction that started them. A subquery
-// elsewhere in a term leaves nothing that is sure to be computed.
-Expr* ComparisonWithNulls(const Expr* term) {
-    const auto* subquery = As<SubPlan>(is_notclause(term) ? get_notclausearg(term) : term);
-    bool usable = IsA(subquery, SubPlan) && subquery->testexpr != nullptr;
-    auto* comparison = pg::Rebuild(usable ? subquery->testexpr : nullptr, [&](Node* node) -> Const* {
-        usable &= !IsA(node, SubPlan);
-        const bool of_row = IsA(node, Param) && As<Param>(node)->paramkind == PARAM_EXEC &&
-                            list_member_int(subquery->paramIds, As<Param>(node)->paramid);
-        return of_row ? makeNullConst(exprType(node), exprTypmod(node), exprCollation(node)) : nullptr;
-    });
-    return As<Expr>(usable ? comparison : makeBoolConst(true, false));
-}
-
 }  // namespace
 
 CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent)
@@ -130,15 +115,10 @@ void CompiledClause::AddTerm(const Term& term) {
     const VariableId owner = term.viewpoint.variable;
     const auto id = static_cast<TermId>(terms.size());
     const size_t first_aggregate = compiler.aggregates().size();
-    terms.push_back(&compiler.Compile(term.expression, term.viewpoint));
+    terms.push_back(term.tentative ? &compiler.CompileTentative(term.expression, term.viewpoint)
+                                   : &compiler.Compile(term.expression, term.viewpoint));
     if (term.tentative) {
-        const Expression* operands = nullptr;
-        if (term.references.has_subplan) {
-            const Expr* comparison = pg::Call([&] { return ComparisonWithNulls(term.expression); });
-            operands = &compiler.Compile(comparison, term.viewpoint);
-        }
-        tentative_terms.push_back(
-            {id, operands, owner, term.viewpoint.deferred ? term.awaited : VariableSet()});
+        tentative_terms.push_back({id, owner, term.viewpoint.deferred ? term.awaited : VariableSet()});
     }
     if (!term.viewpoint.deferred) {
         conditions.checks[owner].push_back(

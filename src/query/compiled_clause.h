@@ -29,8 +29,6 @@ public:
     // A term that is tried with Evaluator::Attempt().
     struct Tentative {
         TermId term;
-        // What is tried in a subtransaction, if not the term: for x IN (subquery), all but the subquery.
-        const Expression* operands;
         VariableId owner;
         VariableSet awaited;  // none if it is checked at each row of its owner
     };

@@ -3,6 +3,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/aggregate.h"
+#include "query/contained_error.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -86,35 +87,64 @@ std::optional<bool> Expression::TestNatively(const Position& position) const {
     return native_.Run(values_.data());
 }
 
+inline void Expression::FillSlot(ExprContext* context) const {
+    for (size_t i = 0; i < values_.size(); ++i) {
+        slot_->tts_values[i] = values_[i].value;
+        slot_->tts_isnull[i] = values_[i].isnull;
+    }
+    context->ecxt_outertuple = slot_;
+}
+
 NullableDatum Expression::Evaluate(const Position& position, ExprContext* context) const {
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-    FetchInputs(position);
-    MemoryContextSwitchTo(caller);
-    return Compute(context);
-}
-
-void Expression::Prepare(const Position& position, ExprContext* context) const {
-    ExecSetParamPlanMulti(subquery_results_, context);
-    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-    FetchInputs(position);
-    MemoryContextSwitchTo(caller);
-}
-
-NullableDatum Expression::Compute(ExprContext* context) const {
-    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     NullableDatum result{};
-    if (state_ == nullptr) {
+    if (tentative_ || position.contain_errors) {
+        result = EvaluateContained(position, context);
+    } else if (state_ == nullptr) {
+        FetchInputs(position);
         result = values_[0];
     } else {
-        for (size_t i = 0; i < values_.size(); ++i) {
-            slot_->tts_values[i] = values_[i].value;
-            slot_->tts_isnull[i] = values_[i].isnull;
-        }
-        context->ecxt_outertuple = slot_;
+        FetchInputs(position);
+        FillSlot(context);
         result.value = ExecEvalExpr(state_, context, &result.isnull);
     }
     MemoryContextSwitchTo(caller);
     return result;
+}
+
+// All that can read a file or run a plan comes first, outside the subtransaction.
+NullableDatum Expression::EvaluateContained(Position position, ExprContext* context) const {
+    position.contain_errors = true;
+    ExecSetParamPlanMulti(subquery_results_, context);
+    FetchInputs(position);
+    if (state_ == nullptr) {
+        return values_[0];
+    }
+    FillSlot(context);
+    for (const Subquery& subquery : subqueries_) {
+        RunSubquery(subquery, context);
+    }
+    NullableDatum result{};
+    Contain(context->ecxt_per_tuple_memory,
+            [&] { result.value = ExecEvalExpr(state_, context, &result.isnull); });
+    return result;
+}
+
+void Expression::RunSubquery(const Subquery& subquery, ExprContext* context) const {
+    bool& isnull = slot_->tts_isnull[subquery.column];
+    bool computed = true;
+    try {
+        if (subquery.operands != nullptr) {
+            Contain(context->ecxt_per_tuple_memory,
+                    [&] { ExecEvalExpr(subquery.operands, context, &isnull); });
+        }
+    } catch (const ContainedError&) {
+        // It comes again if the expression reaches the subquery.
+        computed = false;
+    }
+    slot_->tts_values[subquery.column] = computed ? ExecEvalExpr(subquery.result, context, &isnull) : 0;
+    slot_->tts_values[subquery.column + 1] = BoolGetDatum(computed);
+    slot_->tts_isnull[subquery.column + 1] = false;
 }
 
 // Lives inside pg::Call().
@@ -129,7 +159,7 @@ public:
                 case Marker::kPick:
                     return OnRow(ReadPick(node).value, Locate(ReadPick(node), viewpoint), true);
                 case Marker::kOver:
-                    return AddAggregate(ReadOver(node), node);
+                    return AddAggregate(ReadOver(node), node, viewpoint.deferred ? -1 : viewpoint.variable);
                 default:
                     return OnAnyRow(node);
             }
@@ -168,16 +198,18 @@ public:
         expression_.labels_ = compiler_.labels_.data();
         expression_.found_.resize(expression_.addresses_.size());
         expression_.values_.resize(expression_.inputs_.size());
+        expression_.tentative_ = compiler_.tentative_;
         if (IsA(tree, Var)) {
             return;
         }
+        tree = expression_.tentative_ ? WithoutSubqueries(tree) : tree;
         PlanState* parent = compiler_.parent_;
         expression_.slot_ =
             ExecInitExtraTupleSlot(parent->state, ExecTypeFromExprList(variables_), &TTSOpsVirtual);
         ExecStoreAllNullTuple(expression_.slot_);
         expression_.state_ = ExecInitExpr(tree, parent);
         auto fetched_natively = [](const Expression::Input& input) { return input.kind == Kind::kColumn; };
-        if (std::ranges::all_of(expression_.inputs_, fetched_natively)) {
+        if (expression_.subqueries_.empty() && std::ranges::all_of(expression_.inputs_, fetched_natively)) {
             expression_.native_.Compile(tree);
         }
     }
@@ -192,6 +224,41 @@ private:
             items.push_back(item);
         }
         return static_cast<int>(index);
+    }
+
+    template <typename T>
+    T* WithoutSubqueries(const T* tree) {
+        return pg::Rebuild(tree, [&](Node* node) {
+            return IsA(node, SubPlan) ? AddSubquery(pg::Copy(As<SubPlan>(node))) : nullptr;
+        });
+    }
+
+    // Gives what stands for it: its result, or else the comparison that could not be computed.
+    Expr* AddSubquery(SubPlan* subquery) {
+        subquery->testexpr = WithoutSubqueries(subquery->testexpr);
+        subquery->args = WithoutSubqueries(subquery->args);
+        Expr* comparison = ComparisonWithNulls(subquery);
+        ExprState* operands = ExecInitExpr(comparison, compiler_.parent_);
+        ExprState* plan = ExecInitExpr(As<Expr>(subquery), compiler_.parent_);
+        expression_.subqueries_.push_back({operands, plan, list_length(variables_)});
+        Expr* result = AddColumn(As(subquery));
+        Expr* computed = AddColumn(makeBoolConst(true, false));
+        if (comparison == nullptr) {
+            return result;
+        }
+        Expr* choice = pg::NullUnless(computed, result);
+        As<CaseExpr>(choice)->defresult = comparison;
+        return choice;
+    }
+
+    // Of x IN (subquery) and the like: the comparison that it makes for each row, on a row of nulls. It
+    // computes x and runs no plan.
+    static Expr* ComparisonWithNulls(const SubPlan* subquery) {
+        return pg::Rebuild(As<Expr>(subquery->testexpr), [&](Node* node) -> Const* {
+            const bool of_row = IsA(node, Param) && As<Param>(node)->paramkind == PARAM_EXEC &&
+                                list_member_int(subquery->paramIds, As<Param>(node)->paramid);
+            return of_row ? makeNullConst(exprType(node), exprTypmod(node), exprCollation(node)) : nullptr;
+        });
     }
 
     Expr* OnAnyRow(Node* node) {
@@ -210,19 +277,24 @@ private:
     // The Var that stands for an input whose type is that of `model`.
     Expr* AddInput(const Expression::Input& input, const Node* model) {
         const int index = Intern(expression_.inputs_, input);
-        Var* variable = makeVar(OUTER_VAR, static_cast<AttrNumber>(index + 1), exprType(model),
-                                exprTypmod(model), exprCollation(model), 0);
-        if (index == list_length(variables_)) {
-            variables_ = lappend(variables_, variable);
-        }
-        return As<Expr>(variable);
+        return index == list_length(variables_) ? AddColumn(model) : VarOf(index, model);
     }
 
-    Expr* AddAggregate(const Over& over, const Node* call) {
+    Expr* AddColumn(const Node* model) {
+        variables_ = lappend(variables_, VarOf(list_length(variables_), model));
+        return As<Expr>(llast(variables_));
+    }
+
+    static Expr* VarOf(int column, const Node* model) {
+        return As<Expr>(makeVar(OUTER_VAR, static_cast<AttrNumber>(column + 1), exprType(model),
+                                exprTypmod(model), exprCollation(model), 0));
+    }
+
+    Expr* AddAggregate(const Over& over, const Node* call, VariableId owner) {
         const SetId set = compiler_.SetOf(ResolveVariables(over.variable, compiler_.pattern_));
         // The constructor guards its own calls to the server.
         compiler_.aggregates_.push_back(
-            std::make_unique<Aggregate>(over.aggregate, set, compiler_, compiler_.parent_->state));
+            std::make_unique<Aggregate>(over.aggregate, set, owner, compiler_, compiler_.parent_->state));
         return AddInput(
             {.kind = Kind::kAggregate, .aggregate = compiler_.aggregates_.back().get(), .final = over.final},
             call);
@@ -246,6 +318,13 @@ const Expression& ExpressionCompiler::Compile(const Expr* expression, const View
     Expression& compiled = expressions_.emplace_back();
     Builder builder(*this, compiled);
     pg::Call([&] { builder.Finish(builder.OverMatch(expression, viewpoint)); });
+    return compiled;
+}
+
+const Expression& ExpressionCompiler::CompileTentative(const Expr* term, const Viewpoint& viewpoint) {
+    tentative_ = true;
+    const Expression& compiled = Compile(term, viewpoint);
+    tentative_ = false;
     return compiled;
 }
 

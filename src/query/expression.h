@@ -31,16 +31,13 @@ struct Position {
     int64_t running;               // how much of the match RUNNING sees
     const Neighbours* neighbours;  // or null
     bool only_current = false;     // every locator starts from the current row, whatever it says
+    bool contain_errors = false;   // an error that comes of the values is thrown as a ContainedError
 };
 
 // Evaluate() may raise a server error. It allocates in the context's per-tuple memory, and resets nothing.
 class Expression {
 public:
     NullableDatum Evaluate(const Position& position, ExprContext* context) const;
-    // Evaluate() in two steps. The first does all that can read a file or start a plan, so that the second
-    // can run in a subtransaction, unless the expression has a subplan.
-    void Prepare(const Position& position, ExprContext* context) const;
-    NullableDatum Compute(ExprContext* context) const;
     // The truth of a condition, where that can be had without a call to the server.
     std::optional<bool> TestNatively(const Position& position) const;
 
@@ -65,8 +62,18 @@ private:
         bool operator==(const Input&) const = default;
     };
 
+    // A subquery of a tentative term. A plan cannot run in a subtransaction, so it runs before the rest.
+    struct Subquery {
+        ExprState* operands;  // null if it compares nothing
+        ExprState* result;
+        int column;  // of the slot, for the result. The next says whether the operands could be computed
+    };
+
     static Row Find(const RowAddress& address, const Position& position);
     void FetchInputs(const Position& position) const;
+    void FillSlot(ExprContext* context) const;
+    NullableDatum EvaluateContained(Position position, ExprContext* context) const;
+    void RunSubquery(const Subquery& subquery, ExprContext* context) const;
 
     std::vector<RowAddress> addresses_;
     std::vector<Input> inputs_;
@@ -77,6 +84,8 @@ private:
     ExprState* state_ = nullptr;             // null if the expression is its first input
     Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
     NativeTest native_;
+    bool tentative_ = false;  // it always contains its errors
+    std::vector<Subquery> subqueries_;
 };
 
 // Compiles the expressions of one clause, and gathers what they need. Its methods throw server errors.
@@ -86,6 +95,10 @@ public:
     ~ExpressionCompiler();
 
     const Expression& Compile(const Expr* expression, const Viewpoint& viewpoint);
+    // For a term whose errors are to be ContainedErrors, those of its aggregates too.
+    const Expression& CompileTentative(const Expr* term, const Viewpoint& viewpoint);
+    // Whether that is under way.
+    bool tentative() const { return tentative_; }
     // For an aggregate's arguments, which name the source's columns directly.
     const Expression& CompileForRow(const Expr* expression);
 
@@ -103,6 +116,7 @@ private:
     Conditions& conditions_;
     std::vector<Datum> labels_;
     List* stored_ = NIL;
+    bool tentative_ = false;
     std::deque<Expression> expressions_;
     std::vector<std::unique_ptr<Aggregate>> aggregates_;
 };
