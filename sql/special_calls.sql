@@ -15,7 +15,7 @@ FROM unnest('{PREV, NEXT, FIRST, LAST, LAG, LEAD, FIRST_VALUE, LAST_VALUE, CLASS
               MATCH_SEQUENCE_NUMBER, MATCH_ROWTIME}'::text[]) AS name,
      unnest(ARRAY['%s(value => x)', '%s(x, distance := 2)', '%s(VARIADIC ARRAY[x])', '%s(DISTINCT x)', '%s(ALL x)', '%s(*)',
                   '%s(x ORDER BY id)', '%s(x) FILTER (WHERE true)', '%s() WITHIN GROUP (ORDER BY x)', '%s(x) OVER ()',
-                  '%s() OVER w']) AS form
+                  '%s() OVER w', '%s(U&"value" => x)', '%s(x, u&"distance" := 1)', '%s(x, U&"!006E" UESCAPE ''!'' => 2)']) AS form
 GROUP BY form, answer ORDER BY form;
 SELECT call, measure(call) FROM unnest(ARRAY[
     'acer.PREV(x)', 'pg_catalog.lag(x)', 'MATCH_NUMBER(x)', 'MATCH_ROWTIME(x)', 'MATCH_ROWTIME(id)', 'RUNNING MATCH_ROWTIME()',
@@ -23,10 +23,32 @@ SELECT call, measure(call) FROM unnest(ARRAY[
     'count() WITHIN GROUP (ORDER BY x)', 'x PREV(x)', 'PREV(x) ''a''', 'x::last(1)', 'CAST(x AS last(1))',
     'PREV(power(x, 2) * make_interval(secs => x))']) AS call;
 
+-- MATCH_ROWTIME may name the first ORDER BY key in any way, and always reads the match's last row.
+SELECT call, measure(call, 'ALL ROWS PER MATCH PATTERN (A B+)') FROM unnest(ARRAY[
+    'MATCH_ROWTIME(A.id)', 'MATCH_ROWTIME(t.id)', 'MATCH_ROWTIME((id))', 'MATCH_ROWTIME((A."id"))', 'FINAL MATCH_ROWTIME()',
+    'RUNNING MATCH_ROWTIME()', 'MATCH_ROWTIME(A.x)', 'MATCH_ROWTIME(id, x)']) AS call;
+
+-- Constants and offsets.
+SELECT call, measure(call) FROM unnest(ARRAY[
+    'PREV(null)', 'PREV(''a'')', 'LAST(''a'' COLLATE "C", 1)', 'PREV(x, generate_series(1, 2))', 'PREV(x, 1 + generate_series(1, 2))',
+    'PREV(x, length(lower(''A'')))', 'PREV(x, (''a'' < ''b'')::int)', 'PREV(x) U&''a''']) AS call;
+
+-- They stand only in MEASURES and DEFINE. Elsewhere a function of the user's may have the name.
+\set VERBOSITY terse
+SELECT acer.match('t', 'PARTITION BY PREV(x) PATTERN (A)');
+SELECT acer.match('t', 'ORDER BY 1 + MATCH_NUMBER() PATTERN (A)');
+SELECT acer.match('t', 'ORDER BY LAG(x) PATTERN (A)');
+SELECT acer.match('t', 'ORDER BY id PATTERN (A) WITHIN FIRST(2)');
+\set VERBOSITY default
+CREATE FUNCTION prev(int) RETURNS int RETURN $1 / 10;
+SELECT acer.match('t', 'PARTITION BY prev(x) MEASURES count(*) AS n PATTERN (A+)');
+DROP FUNCTION prev;
+
 -- The calls that these become cannot be written by hand.
 SELECT DISTINCT measure(call) FROM unnest(ARRAY[
     'acer._navigate(''prev'', x, distance => 2)', 'acer._navigate(value => x, kind => ''prev'')', 'acer._classifier()',
-    'PREV(acer._navigate(''first'', x))', 'acer._pick(x, ''A'' ORDER BY id)', 'sum(acer._row_number())']) AS call;
+    'PREV(acer._navigate(''first'', x))', 'acer._pick(x, ''A'' ORDER BY id)', 'sum(acer._row_number())',
+    'U&"acer".U&"_navigate"(''prev'', x, U&"distance" => 2)']) AS call;
 
 -- MATCH_ROW_NUMBER() is the place of whichever row is being read, and null outside the match.
 SELECT call, measure(call) FROM unnest(ARRAY[

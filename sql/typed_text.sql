@@ -32,6 +32,12 @@ SELECT outcome('PARTITION BY k AS k… PATTERN (A)');
 \set VERBOSITY terse
 SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE (PATTERN (A)) AS “m”');
 SELECT acer.query_json('SELECT * FROM t “s” MATCH_RECOGNIZE (PATTERN (A))');
+SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE (MEASURES id AS n PATTERN (A)) AS m(“a”)');
+SELECT acer.query_json('SELECT * FROM t s(id, “k”) MATCH_RECOGNIZE (PATTERN (A))');
+-- A full-width bracket, whatever closes it.
+SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE （ORDER BY id PATTERN (A))');
+SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE（ ORDER BY id PATTERN (A) ）');
+SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE (ORDER BY id PATTERN (A)）');
 \set VERBOSITY default
 -- Quotes allow one, and a column may have one.
 SELECT spans('A "→" B C', 'AND C.°c > 0');
@@ -46,6 +52,26 @@ SELECT spans('A ' || word || ' B C') FROM unnest('{or, AND, Then, FOLLOWED BY, B
 SELECT spans('A B C THEN$');
 SELECT outcome('SKIP TILL ANY MATCH PATTERN (A NOT NOT B C)');
 SELECT spans('A "THEN" B C'), spans('A THEN B C', ', then AS true');
+
+-- So are those words in other forms of the same letters, and words that begin with no letter.
+SELECT translate(spans('A ' || word || ' B C'), U&'\200C\0301\20E3', '~~~')
+FROM unnest(ARRAY['ＴＨＥＮ', 'ｏｒ', 'ＮＯＴ', U&'TH\200CEN', U&'\0301', U&'\20E3', '２']) AS word;
+SELECT spans('A _ B C'), spans('A Z２ B C'), spans('A ２ B C', ', ２ AS true');
+
+-- An invisible mark inside a word is a blank only where it makes no wildcard.
+SELECT spans('A ' || word || ' C') FROM unnest(ARRAY[U&'葛\+0E0100城', U&'Z\00ADZ', U&'Z\180EB', U&'B\200BZ', U&'B\200BB']) AS word;
+SELECT split_part(outcome(clause), E'\n', 1) FROM unnest(ARRAY[
+    U&'PATTERN (A) DEFINE A AS i\00ADd > 1', U&'PATTERN (A) DEFINE A AS A.i\00ADd > 1', U&'ORDER BY i\00ADd PATTERN (A)',
+    U&'MEASURES i\00ADd PATTERN (A)', U&'MEASURES id AS lo\00ADw PATTERN (A)', U&'PATTERN (AB) DEFINE A\00ADB AS true']) AS clause;
+
+-- A line break that does not end a comment is an error if it hides anything.
+SELECT spans('A -- c' || chr(c) || E' B+\n C') FROM unnest('{11, 133, 8232, 8233}'::int[]) AS c;
+SELECT spans(U&'A -- c\2028 \000A B+ C');
+
+-- A name with Unicode escapes is the name that it spells.
+SELECT spans('A U&"\0062"+ C'), spans('A U&"!0062" UESCAPE ''!''+ C'), spans('A B+ C', 'AND count(U&"\0062".*) = 2');
+SELECT acer.query_json('SELECT * FROM t MATCH_RECOGNIZE (MEASURES CLASSIFIER(U&"\00E9") U&"\006E" PATTERN (^ "é")) U&"m"');
+SELECT spans('A U&"\62" C');
 
 -- Other dialects' comments and quotes, unless an operator has that name.
 SELECT spans(E'A // don''t stop\n B C');
@@ -64,11 +90,19 @@ SELECT split_part(outcome(clause), E'\n', 1) FROM (VALUES
     ('ORDER BY id, MEASURES FIRST(id) AS n PATTERN (A)'), ('MEASURES id AS n, PATTERN (A)'),
     ('MEASURES id AS n, ONE ROW PER MATCH PATTERN (A)'), ('PATTERN (A), DEFINE A AS true'), ('PATTERN (PERMUTE(A, B,))'),
     ('PATTERN (A B) SUBSET U = (A, B), DEFINE A AS true'), ('PATTERN (A) DEFINE A AS true,'),
-    ('PATTERN (A) DEFINE A AS id IN (1, 2,)'), ('MEASURES PREV(id,) AS n PATTERN (A)')) AS clauses (clause);
+    ('PATTERN (A) DEFINE A AS id IN (1, 2,)'), ('MEASURES PREV(id,) AS n PATTERN (A)'),
+    ('PATTERN (A) DEFINE A AS true, OPTIONS (use_longest_match = FALSE)'), ('DEFINE A AS true, PATTERN (A)')) AS clauses (clause);
 
 -- A blank between quotes stays, so an error about the value names it.
 SELECT replace(outcome(U&'ORDER BY ts PATTERN (A) WITHIN ' || width), U&'\00A0', '~')
 FROM unnest(ARRAY[U&'INTERVAL ''5\00A0minutes''', U&'INTERVAL ''5\00A0'' MINUTES']) AS width;
+
+-- So does one about a character that looks like one of ASCII.
+SELECT outcome('ORDER BY ts PATTERN (A) WITHIN ' || width)
+FROM unnest(ARRAY['INTERVAL ''−5 minutes''', 'INTERVAL ''５ minutes''', 'INTERVAL ''５'' MINUTES', 'INTERVAL ''5 minutés''']) AS width;
+-- A unit after any kind of string is a unit, and no column's name.
+SELECT DISTINCT acer.query_json('SELECT (INTERVAL ' || amount || ' MINUTES)::text AS width')
+FROM unnest(ARRAY['''5''', 'E''5''', '$a$5$a$', 'U&''\0035''', 'U&''!0035'' UESCAPE ''!''']) AS amount;
 
 -- An error in a function's body points into the pattern's text, and has its hint.
 DO $$ BEGIN PERFORM acer.match('t', 'MEASURES nvl(id, 0) AS n PATTERN (A)'); END $$;

@@ -61,6 +61,9 @@ std::string Character::Advice() const {
     if (const std::string ascii = AsciiForm(code_point); !ascii.empty()) {
         return "Write " + ascii + " instead.";
     }
+    if (const int32_t digit = u_charDigitValue(code_point); digit >= 0) {
+        return "Write " + std::to_string(digit) + " instead.";
+    }
     if (u_hasBinaryProperty(code_point, UCHAR_QUOTATION_MARK) != 0) {
         return "Write straight quotes: \" around a name, and ' around a string.";
     }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/host.h"
+#include "pattern/unicode_escapes.h"
+#include "pattern/unicode_text.h"
 
 namespace acer {
 namespace {
@@ -110,13 +112,32 @@ private:
             } else if (const Glyph glyph = GlyphAt(0); ShowsNothing(glyph)) {
                 at_ += glyph.bytes;
             } else if (Sees("--")) {
-                at_ = std::min(text_.size(), text_.find_first_of("\r\n", at_));
+                SkipLineComment();
             } else if (Sees("/*")) {
                 SkipComment();
             } else {
                 break;
             }
         }
+    }
+
+    // What follows an odd line break looks like the next line, but to SQL it is still the comment.
+    void SkipLineComment() {
+        const std::string_view comment = text_.substr(at_, text_.find_first_of("\r\n", at_) - at_);
+        std::optional<PlacedCharacter> line_break;
+        const auto is_swallowed = [&](const PlacedCharacter& placed) {
+            if (!line_break && IsOddLineBreak(placed.character)) {
+                line_break = placed;
+            }
+            return line_break && placed.character.kind() != Character::Kind::kBlank;
+        };
+        if (FindCharacter(comment, options_.decode, is_swallowed) && line_break) {
+            throw Error(sqlstate::kSyntaxError,
+                        "line break " + line_break->character.Name() + " does not end a -- comment")
+                .At(static_cast<int>(at_ + line_break->offset))
+                .Hint("Type an ordinary line break in its place, or remove it.");
+        }
+        at_ += comment.size();
     }
 
     void SkipComment() {
@@ -205,6 +226,37 @@ private:
         return Token::Kind::kString;
     }
 
+    // U&"...", with its UESCAPE '!' if it has one.
+    Token::Kind ScanEscapedName() {
+        const size_t start = start_;
+        at_ += 2;
+        SkipQuoted('"', false);
+        const size_t end = at_;
+        SkipSpace();
+        const size_t word = at_;
+        SkipWord();
+        if (Token{Token::Kind::kWord, text_.substr(word, at_ - word)}.Is("uescape")) {
+            SkipSpace();
+            const char escape = Peek(1);
+            if (Peek() != '\'' || Peek(2) != '\'' || Peek(3) == '\'' || escape <= ' ' || escape > '~' ||
+                std::string_view("0123456789abcdef+'\"").find(ToLower(escape)) != std::string_view::npos) {
+                throw Error(sqlstate::kSyntaxError, "invalid Unicode escape character")
+                    .At(static_cast<int>(at_))
+                    .Hint("Write one character in plain quotes, as in UESCAPE '!'.");
+            }
+            at_ += 3;
+        } else {
+            at_ = end;
+        }
+        start_ = start;
+        if (!UnescapeName(text_.substr(start_, at_ - start_))) {
+            throw Error(sqlstate::kSyntaxError, "invalid Unicode escape")
+                .At(static_cast<int>(start_))
+                .Hint("Write a character's number as \\XXXX or \\+XXXXXX.");
+        }
+        return Token::Kind::kQuotedName;
+    }
+
     Token::Kind ScanNumber() {
         SkipGroupedDigits();
         if (Peek() == '.') {
@@ -228,6 +280,14 @@ private:
             at_ += c == '\'' ? 0 : 1;
             SkipQuoted('\'', c != '\'' || options_.backslash_escapes);
             return Token::Kind::kString;
+        }
+        if (HasUnicodePrefix(text_.substr(at_), '\'')) {
+            at_ += 2;
+            SkipQuoted('\'', false);
+            return Token::Kind::kString;
+        }
+        if (HasUnicodePrefix(text_.substr(at_), '"')) {
+            return ScanEscapedName();
         }
         if (c == '"') {
             SkipQuoted('"', false);
@@ -265,6 +325,25 @@ private:
     size_t at_ = 0;
 };
 
+// A bracket outside ASCII is part of a word, and so the error that it causes can be far from it.
+void RefuseLoneBracket(const Token& word, const Decoder& decode) {
+    const bool unquoted = word.kind == Token::Kind::kWord || word.kind == Token::Kind::kNumber;
+    if (const auto bracket = unquoted ? FindLoneBracket(word.text, decode) : std::nullopt) {
+        const std::string advice = bracket->character.Advice();
+        throw Error(sqlstate::kSyntaxError,
+                    "character " + std::string(word.text.substr(bracket->offset, bracket->character.bytes)) +
+                        " (" + bracket->character.Name() + ") is not a bracket in SQL")
+            .At(word.location + static_cast<int>(bracket->offset))
+            .Hint(advice.empty() ? "Write ( and ) instead." : advice);
+    }
+}
+
+bool BeginsWithMatchRecognize(Token word) {
+    constexpr std::string_view kKeyword = "match_recognize";
+    word.text = word.text.substr(0, kKeyword.size());
+    return word.Is(kKeyword);
+}
+
 }  // namespace
 
 bool Token::Is(std::string_view word) const {
@@ -276,6 +355,9 @@ bool Token::IsAny(std::initializer_list<std::string_view> words) const {
 }
 
 std::string Token::Name() const {
+    if (kind == Kind::kQuotedName && HasUnicodePrefix(text, '"')) {
+        return UnescapeName(text).value_or("");
+    }
     std::string name;
     if (kind != Kind::kQuotedName) {
         std::ranges::transform(text, std::back_inserter(name), ToLower);
@@ -291,6 +373,9 @@ Tokens::Tokens(std::string_view text, const LexerOptions& options) : text_(text)
     Scanner scanner(text, options);
     for (end_ = scanner.Next(); end_.kind != Token::Kind::kEnd; end_ = scanner.Next()) {
         host::PollInterrupts();
+        if (BeginsWithMatchRecognize(end_) || (!tokens_.empty() && tokens_.back().Is("match_recognize"))) {
+            RefuseLoneBracket(end_, decode_);
+        }
         tokens_.push_back(end_);
     }
     PairBrackets();
@@ -302,6 +387,11 @@ int Tokens::IndexAt(int location) const {
 }
 
 void Tokens::PairBrackets() {
+    const auto blame_lone_bracket = [&] {
+        for (const Token& token : tokens_) {
+            RefuseLoneBracket(token, decode_);
+        }
+    };
     std::vector<int> open;
     for (int index = 0; index < size(); ++index) {
         Token& token = tokens_[index];
@@ -309,6 +399,7 @@ void Tokens::PairBrackets() {
             open.push_back(index);
         } else if (token.Is(')') || token.Is(']')) {
             if (open.empty() || tokens_[open.back()].Is('(') != token.Is(')')) {
+                blame_lone_bracket();
                 ThrowSyntaxError(token, "It closes nothing that is open here.");
             }
             token.partner = open.back();
@@ -317,6 +408,7 @@ void Tokens::PairBrackets() {
         }
     }
     if (!open.empty()) {
+        blame_lone_bracket();
         const Token& token = tokens_[open.back()];
         throw Error(sqlstate::kSyntaxError, "\"" + std::string(token.text) + "\" is never closed")
             .At(token.location)

@@ -140,11 +140,10 @@ private:
 
         const int close = tokens_[keyword + 1].partner;
         const TokenRange source{index, keyword};
-        const Token& before_last = tokens_[keyword - 2];
-        if (keyword - index > 1 && !before_last.Is('.') && !before_last.Is("only")) {
-            CheckNewName(tokens_, tokens_[keyword - 1]);
+        CheckSourceAlias(source);
+        if (!EndsFromItem(tokens_[close + 1]) && !tokens_[close + 1].Is("match_recognize")) {
+            CheckAlias(tokens_, tokens_[close + 1].Is("as") ? close + 2 : close + 1);
         }
-        CheckNewName(tokens_, tokens_[tokens_[close + 1].Is("as") ? close + 2 : close + 1]);
         auto write_source = [&] { WriteSource(source, depth + 1); };
         WriteSubquery({keyword + 2, close}, write_source, depth);
         if (close + 1 >= end || EndsFromItem(tokens_[close + 1])) {
@@ -152,6 +151,16 @@ private:
         }
         result_.text += ' ';
         return close + 1;
+    }
+
+    void CheckSourceAlias(TokenRange source) const {
+        const Token& last = tokens_[source.end - 1];
+        const int alias = last.Is(')') ? last.partner - 1 : source.end - 1;
+        const Token& before = tokens_[alias - 1];
+        if (alias > source.begin && !before.Is('.') && !before.IsAny({"only", "lateral", "rows"}) &&
+            !tokens_[alias].Is("match_recognize")) {
+            CheckAlias(tokens_, alias);
+        }
     }
 
     template <typename Source>
@@ -312,14 +321,31 @@ private:
                 .At(name.location)
                 .Hint(hint);
         }
-        const TokenRange key = clause.order_by[0].expression;
-        const bool names_key = arguments.end == arguments.begin + 1 && key.end == key.begin + 1 &&
-                               tokens_[arguments.begin].Name() == tokens_[key.begin].Name();
-        if (arguments.begin != arguments.end && !names_key) {
+        if (arguments.begin != arguments.end && !ReadAlike(arguments, clause.order_by[0].expression)) {
             throw Error(sqlstate::kSyntaxError, "MATCH_ROWTIME takes no argument but the ORDER BY column")
                 .At(tokens_[arguments.begin].location)
                 .Hint(hint);
         }
+    }
+
+    // Whether two expressions have the same tokens, but for outer parentheses and the qualifiers of names.
+    bool ReadAlike(TokenRange left, TokenRange right) const {
+        const auto essentials = [&](TokenRange range) {
+            while (tokens_[range.begin].Is('(') && tokens_[range.begin].partner == range.end - 1) {
+                range = {range.begin + 1, range.end - 1};
+            }
+            std::vector<std::string> words;
+            for (int index = range.begin; index < range.end; ++index) {
+                const Token& token = tokens_[index];
+                if (token.IsName() && tokens_[index + 1].Is('.')) {
+                    ++index;
+                } else {
+                    words.push_back(token.IsName() ? token.Name() : std::string(token.text));
+                }
+            }
+            return words;
+        };
+        return essentials(left) == essentials(right);
     }
 
     void NoteVariable(const Token& token, const Pattern& pattern) {
@@ -333,20 +359,34 @@ private:
     // INTERVAL '5' MINUTES. PostgreSQL would take the plural for a column's name, and mean five seconds.
     std::optional<int> RewriteInterval(int index) {
         const Token& amount = tokens_[index + 1];
-        const Token& unit = tokens_[index + 2];
-        if (!tokens_[index].Is("interval") || !amount.text.starts_with('\'')) {
+        if (!tokens_[index].Is("interval") || amount.kind != Token::Kind::kString) {
             return std::nullopt;
         }
-        // After '5 minutes' the word is a name after all.
-        const bool has_unit = amount.text.find_first_not_of("'+-.0123456789 ") != std::string_view::npos &&
-                              FirstOddBlank(amount.text, tokens_.decoder()).empty();
+        const bool has_uescape = tokens_[index + 2].Is("uescape");
+        const int unit_index = index + (has_uescape ? 4 : 2);
+        const Token& unit = tokens_[unit_index];
+        const bool dollars = amount.text.starts_with('$');
+        const size_t begin = amount.text.find(dollars ? '$' : '\'', dollars ? 1 : 0) + 1;
+        const size_t end = amount.text.size() - (dollars ? begin : 1);
+        // After '5 minutes' the word is a name after all. No unit is outside ASCII.
+        const std::string numeric =
+            "+-.0123456789 \\" + std::string(has_uescape ? tokens_[index + 3].text : "");
+        const bool has_unit = std::ranges::any_of(amount.text.substr(begin, end - begin), [&](char c) {
+            return static_cast<unsigned char>(c) < 0x80 && numeric.find(c) == std::string::npos;
+        });
         if (has_unit || !unit.IsAny({"years", "months", "weeks", "days", "hours", "minutes", "seconds",
                                      "milliseconds", "microseconds", "week", "millisecond", "microsecond"})) {
             return std::nullopt;
         }
-        const std::string_view number = amount.text.substr(0, amount.text.size() - 1);
-        Insert("INTERVAL " + std::string(number) + ' ' + std::string(unit.text) + '\'', tokens_[index]);
-        return index + 3;
+        Insert("INTERVAL ", tokens_[index]);
+        result_.text.append(amount.text.substr(0, end))
+            .append(" ")
+            .append(unit.text)
+            .append(amount.text.substr(end));
+        if (has_uescape) {
+            result_.text.append(" UESCAPE ").append(tokens_[index + 3].text);
+        }
+        return unit_index + 1;
     }
 
     const Tokens& tokens_;

@@ -11,11 +11,15 @@
 
 namespace acer {
 
-// Throws if a name that the clause introduces is unquoted and holds a symbol.
+// Throws if a name that the clause introduces is unquoted and holds a symbol, or has escapes that it cannot
+// read.
 void CheckNewName(const Tokens& tokens, const Token& name);
 
 // The same for each name in PATTERN ( ... ).
 void CheckPatternNames(const Tokens& tokens, TokenRange pattern);
+
+// Throws if the alias at this token, or a column that it lists, is unquoted and holds a symbol.
+void CheckAlias(const Tokens& tokens, int alias);
 
 // Throws if the variable that this token names, which has no DEFINE, was probably not meant as one.
 void CheckWildcard(const Tokens& tokens, const Token& name);
@@ -26,7 +30,8 @@ std::optional<Error> FindSlip(const Tokens& tokens, int location);
 // The same for an unknown column, which a string in curly quotes is to PostgreSQL.
 std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location);
 
-// The name of the text's first blank outside ASCII, or nothing.
-std::string FirstOddBlank(std::string_view text, const Decoder& decode);
+// The character that probably made a value unreadable, given the server's message that quotes the value: a
+// blank outside ASCII, or a variant of an ASCII character that the statement has too.
+std::optional<Character> FindSlipInValue(const Tokens& tokens, std::string_view message);
 
 }  // namespace acer

@@ -11,6 +11,7 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
 #include "utils/fmgroids.h"
 }
 
@@ -66,6 +67,12 @@ Aggref* MakeCountStar(int location) {
 }
 
 }  // namespace
+
+void ThrowNavigationWithoutColumn(int location) {
+    throw Error(sqlstate::kSyntaxError, "navigation needs a column of the source")
+        .At(location)
+        .Hint("Name a column or CLASSIFIER() inside it, as in PREV(price).");
+}
 
 void Binder::CheckAllowed(Node* node, const char* place) const {
     // One that the user wrote could have any arguments.
@@ -142,7 +149,7 @@ Expr* Binder::BindNode(Node* node) {
 Pick Binder::BindNavigation(FuncExpr* call) {
     const std::string_view kind = KindOf(call);
     const bool physical = kind == "prev" || kind == "next";
-    const int64_t distance = list_length(call->args) == 3 ? ReadDistance(As(lthird(call->args)))
+    const int64_t distance = list_length(call->args) == 3 ? BindDistance(As(lthird(call->args)))
                              : physical                   ? 1
                                                           : 0;
     auto* value = As<Expr>(lsecond(call->args));
@@ -150,10 +157,6 @@ Pick Binder::BindNavigation(FuncExpr* call) {
         throw Error(sqlstate::kSyntaxError, "RUNNING and FINAL do not apply to PREV and NEXT")
             .At(call->location)
             .Hint("Move the word inward, as in PREV(FINAL LAST(price)).");
-    }
-
-    if (kind == "end") {
-        CheckUnscoped(call);
     }
 
     Pick pick;
@@ -169,9 +172,7 @@ Pick Binder::BindNavigation(FuncExpr* call) {
         });
     }
     if (pick.variable == nullptr) {
-        throw Error(sqlstate::kSyntaxError, "navigation needs a column of the source")
-            .At(call->location)
-            .Hint("Name a column or CLASSIFIER() inside it, as in PREV(price).");
+        ThrowNavigationWithoutColumn(call->location);
     }
     if (physical) {
         pick.shift = kind == "prev" ? -distance : distance;
@@ -185,6 +186,16 @@ Pick Binder::BindNavigation(FuncExpr* call) {
     }
     pick.skip = distance;
     return pick;
+}
+
+int64_t Binder::BindDistance(Node* written) const {
+    pg::Walk(written, [&](Node* node) {
+        CheckAllowed(node, place());
+        return true;
+    });
+    // It is computed now, before the rest of the expression is given its collations.
+    assign_expr_collations(nullptr, written);
+    return ReadDistance(written);
 }
 
 Expr* Binder::BindAggregate(Aggref* aggregate) {

@@ -30,6 +30,7 @@ private:
     Expr* Bind(Node* expression);
     Expr* BindNode(Node* node);
     Pick BindNavigation(FuncExpr* call);
+    int64_t BindDistance(Node* written) const;
     Expr* BindAggregate(Aggref* aggregate);
     const char* QualifierOf(Node* node) const;
     const char* SoleVariable(const void* tree, const char* known, bool ignore_bare, const char* inside) const;
@@ -45,5 +46,7 @@ private:
     const char* defining_ = nullptr;
     List* named_ = NIL;
 };
+
+[[noreturn]] void ThrowNavigationWithoutColumn(int location);
 
 }  // namespace acer

@@ -12,6 +12,7 @@
 #include "pg/nodes.h"
 #include "query/binding.h"
 #include "query/markers.h"
+#include "query/raw_calls.h"
 #include "query/window.h"
 
 extern "C" {
@@ -435,6 +436,11 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
             ThrowNotOneSelect(second == 0 ? 0 : second + static_cast<int>(strspn(text + second, " \t\r\n")));
         }
         RawStmt* raw = linitial_node(RawStmt, statements);
+        pg::WalkRaw(raw->stmt, [&](Node* node) {
+            if (IsA(node, FuncCall)) {
+                CheckRawCall(statement, As<FuncCall>(node));
+            }
+        });
         DetachExpressions(lowering, raw->stmt);
         Query* query = parse_analyze_withcb(raw, text, InstallHooks, &lowering, nullptr);
         if (query->commandType != CMD_SELECT || query->hasModifyingCTE) {

@@ -92,6 +92,16 @@ Datum ReadConstant(const void* node, Oid type) {
     return constant->constvalue;
 }
 
+// The readers of a marker take its arguments by their places.
+bool HasPlainArguments(const FuncExpr* call) {
+    for (const Node* argument : pg::Each(call->args)) {
+        if (IsA(argument, NamedArgExpr)) {
+            return false;
+        }
+    }
+    return !call->funcvariadic;
+}
+
 Expr* MakeInteger(int64_t value) {
     return As<Expr>(
         makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false, FLOAT8PASSBYVAL));
@@ -106,6 +116,9 @@ Marker MarkerOf(const void* node) {
     const Oid function = IsA(node, Aggref) ? As<Aggref>(node)->aggfnoid : As<FuncExpr>(node)->funcid;
     const auto& oids = MarkerOids();
     const auto marker = static_cast<Marker>(std::ranges::find(oids, function) - oids.begin());
+    if (marker != Marker::kNone && IsA(node, FuncExpr) && !HasPlainArguments(As<FuncExpr>(node))) {
+        RaiseMalformed();
+    }
     return marker == Marker::kShortPick ? Marker::kPick : marker;
 }
 

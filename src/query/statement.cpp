@@ -4,6 +4,7 @@
 
 #include "pattern/dialects.h"
 #include "pattern/rewriter.h"
+#include "pattern/special_calls.h"
 #include "pattern/typed_text.h"
 #include "pg/guard.h"
 #include "query/lexer_options.h"
@@ -55,15 +56,46 @@ void ThrowIfFound(std::optional<Error> slip) {
     }
 }
 
-// The server quotes the value that it cannot read, in which such a blank looks like a space or like nothing.
-void NameOddBlank(ErrorData* error, const Tokens& tokens) {
-    const std::string blank = FirstOddBlank(error->message, tokens.decoder());
-    if (!blank.empty()) {
-        pg::Call([&] {
-            error->message = psprintf("%s, which has the character %s", error->message, blank.c_str());
-            error->hint =
-                pstrdup("Between quotes every character counts. Type an ordinary space in its place.");
-        });
+// The server quotes the value that it cannot read, in which such a character looks like another or like
+// nothing.
+void NameOddCharacter(ErrorData* error, const Tokens& tokens) {
+    const std::optional<Character> character = FindSlipInValue(tokens, error->message);
+    if (!character) {
+        return;
+    }
+    const std::string name = character->Name();
+    const std::string advice = character->Advice();
+    pg::Call([&] {
+        error->message = psprintf("%s, which has the character %s", error->message, name.c_str());
+        error->hint = psprintf("Between quotes every character counts. %s",
+                               advice.empty() ? "Type an ordinary space in its place." : advice.c_str());
+    });
+}
+
+// The part of a clause that holds this token, if it is one that is evaluated before rows are matched.
+const char* PartBeforeMatching(const Clause& clause, int index) {
+    const auto holds = [&](TokenRange range) { return range.begin <= index && index < range.end; };
+    return std::ranges::any_of(clause.partition_by, holds, &Clause::Named::expression)  ? "PARTITION BY"
+           : std::ranges::any_of(clause.order_by, holds, &Clause::OrderKey::expression) ? "ORDER BY"
+           : clause.within && holds(*clause.within)                                     ? "WITHIN"
+                                                                                        : nullptr;
+}
+
+// In those parts PREV and the like are ordinary names, which a user's function may have. Here none has.
+void RefuseMisplacedCall(const RewrittenStatement& rewritten, const Tokens& tokens, int index) {
+    if (!SpecialFunctionNamed(tokens[index]) || !tokens[index + 1].Is('(')) {
+        return;
+    }
+    for (const auto& [location, clause] : rewritten.clauses) {
+        if (const char* part = PartBeforeMatching(clause, index)) {
+            throw Error(sqlstate::kSyntaxError,
+                        std::string(tokens[index].text) + " cannot be used in " + part)
+                .At(tokens[index].location)
+                .Hint(
+                    "It reads a match, and so stands only in MEASURES and DEFINE. For a neighbouring row, "
+                    "use a "
+                    "window function in a subquery, as the source.");
+        }
     }
 }
 
@@ -92,7 +124,10 @@ void Translate(ErrorData* error, const RewrittenStatement& rewritten, const Toke
     } else if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN) {
         ThrowIfFound(FindSlipInColumn(tokens, location));
     } else if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION) {
-        NameOddBlank(error, tokens);
+        NameOddCharacter(error, tokens);
+    } else if (error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
+               error->sqlerrcode == ERRCODE_WRONG_OBJECT_TYPE) {
+        RefuseMisplacedCall(rewritten, tokens, tokens.IndexAt(location));
     }
 
     const char* hint = nullptr;

@@ -53,14 +53,16 @@ OPERANDS = ["x", "A.x", "B.k", "A.*", "t.*", "t", "ctid", "tableoid", "o.x", "NU
             "-1", "1.5", "9223372036854775807", "$1", "true", "ROW()", "ROW(x, k)", "ARRAY[x]", "(SELECT 1)",
             "random()", "p", "doc", "count(*)", "generate_series(1, 2)", "GROUPING(x)", 'k COLLATE "C"',
             "NULL::void", "'prev'", "'first'", "'{A}'", "ARRAY[true]", "CASE x WHEN 1 THEN f END",
-            "x::text::int"]
+            "x::text::int", 'U&"\\0078"', 'U&"a".x', "U&'\\0061'", "U&'!0061' UESCAPE '!'",
+            "length(lower('A'))"]
 WORDS = ["RUNNING", "FINAL", "NOT", "AND", "OR", "THEN", "AS", "DISTINCT", "OVER", "GROUP", "WHERE", "UNION",
          "LATERAL", "PATTERN", "DEFINE", "MEASURES", "WITHIN", "PREFER LONGEST", "MATCH_RECOGNIZE",
          "FOR UPDATE", "$", "$$", "|", ",", ";", "*", "+", "?", "{2}", "()", ".", "::int", "'", '"', "`",
-         "//", "--", "/*", "\u00a0", "\u3000", "\u200d", "\u2192", "\u201c", "\uff0b", "\u00e9"]
+         "//", "--", "/*", "\u00a0", "\u3000", "\u200d", "\u2192", "\u201c", "\uff0b", "\u00e9",
+         "\u00ad", "\u0301", "\u2028", "\uff08", "U&", "UESCAPE", "UESCAPE '!'"]
 PARAMETERS = """value distance kind variable anchor skip shift result final key term named parts pattern
                 rows""".split()
-TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[\w$]+(?:\.[\w$*]+)*|::|[<>=]+|->>|\S""")
+TOKEN = re.compile(r"""(?:U&)?(?:'[^']*'|"[^"]*")|[\w$]+(?:\.[\w$*]+)*|::|[<>=]+|->>|\S""")
 
 
 def tokens_of(text):
@@ -87,7 +89,8 @@ class Mutator:
         tokens = tokens_of(text)
         for _ in range(self.rng.choice([1, 1, 1, 2, 3])):
             change = self.rng.choice([self.decorate, self.replace_operand] * 2 + [
-                self.rename, self.replace_call, self.wrap, self.insert, self.delete, self.move])
+                self.rename, self.replace_call, self.wrap, self.insert, self.delete, self.move,
+                self.respell])
             change(tokens)
         return " ".join(tokens)
 
@@ -97,6 +100,12 @@ class Mutator:
         arguments = [self.expression(depth - 1) for _ in range(self.rng.choice([0, 1, 1, 1, 2, 2, 3]))]
         scope = self.rng.choice(["", "", "", "", "RUNNING", "FINAL"])
         return f"{scope} {self.rng.choice(self.functions)} ( {' , '.join(arguments)} )"
+
+    def spelling(self, name):
+        """One of the ways to write the name."""
+        escaped = f"{ord(name.lower()[0]):04X}{name.lower()[1:]}"
+        return self.rng.choice([name, name, f'"{name.lower()}"', f'U&"{name.lower()}"', f'u&"\\{escaped}"',
+                                f"U&\"!{escaped}\" UESCAPE '!'"])
 
     def some_call(self, tokens):
         calls = calls_in(tokens)
@@ -112,7 +121,7 @@ class Mutator:
         name, close = self.some_call(tokens)
         starts = [name + 2] + [place + 1 for place in range(name, close) if tokens[place] == ","]
         argument = self.rng.choice(starts)
-        operand, parameter = self.expression(1), self.rng.choice(PARAMETERS)
+        operand, parameter = self.expression(1), self.spelling(self.rng.choice(PARAMETERS))
         place, text = self.rng.choice([
             (argument, f"{parameter} =>"), (argument, f"{parameter} :="), (argument, "VARIADIC"),
             (name + 2, "DISTINCT"), (name + 2, "ALL"), (name + 2, "*"),
@@ -125,6 +134,14 @@ class Mutator:
 
     def rename(self, tokens):
         tokens[self.some_call(tokens)[0]] = self.rng.choice(self.functions)
+
+    def respell(self, tokens):
+        places = [place for place, token in enumerate(tokens) if re.fullmatch(r"\w+(\.\w+)?|'.*'", token)]
+        place = self.rng.choice(places or [0])
+        if tokens[place].startswith("'"):
+            tokens[place] = f"U&{tokens[place]}" + self.rng.choice(["", " UESCAPE '!'"])
+        else:
+            tokens[place] = ".".join(self.spelling(name) for name in tokens[place].split(".") if name)
 
     def replace_operand(self, tokens):
         place = self.some_operand(tokens)

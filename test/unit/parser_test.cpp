@@ -71,6 +71,23 @@ TEST(Lexer, KeepsAJoinerOnlyBetweenLetters) {
     EXPECT_EQ(Tokens("\u200Ca\u200C\u200C")[0].text, "a");
 }
 
+TEST(Lexer, ReadsANameWithUnicodeEscapes) {
+    for (const char* text : {R"(U&"a\0062""\\\+01F600")", R"(u&"ab""\005C\D83D\DE00")",
+                             R"(U&"a!0062""\!+01F600" /* ' */ uescape '!')"}) {
+        const Tokens tokens(text);
+        ASSERT_EQ(tokens.size(), 1) << text;
+        EXPECT_EQ(tokens[0].Name(), "ab\"\\\U0001F600") << text;
+    }
+    EXPECT_EQ(Tokens(R"(U&"a" b U &"c" U&'d')").size(), 6);
+}
+
+TEST(Lexer, RefusesABadUnicodeEscape) {
+    for (const char* text : {R"(U&"\")", R"(U&"\12")", R"(U&"\0000")", R"(U&"\D83D")", R"(U&"\DE00\DE00")",
+                             R"(U&"\+110000")", R"(U&"a" UESCAPE)", R"(U&"a" UESCAPE '"')"}) {
+        EXPECT_THROW(Tokens{text}, Error) << text;
+    }
+}
+
 TEST(Lexer, OpensNoStringInAPattern) {
     EXPECT_EQ(Tokens("PATTERN (($$) $a$)", {.is_clause = true}).size(), 9);
     EXPECT_EQ(Tokens("(PATTERN ($$))", {.is_clause = true}).size(), 7);
