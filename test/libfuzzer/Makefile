@@ -6,7 +6,7 @@ CXX = clang++
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 PARSERS = characters clause_parser dialects from_item lexer pattern_parser program rewriter shape special_calls \
-	syntax typed_text
+	syntax typed_text unicode_escapes unicode_text
 DECODERS = $(basename $(notdir $(wildcard $(ROOT)/src/cluster/*.cpp)))
 
 override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
