@@ -13,8 +13,8 @@ CREATE FUNCTION try(query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     detail text;
 BEGIN
-    EXECUTE 'CREATE MATERIALIZED VIEW tried AS ' || query;
-    DROP MATERIALIZED VIEW tried;
+    EXECUTE 'CREATE MATERIALIZED VIEW public.tried AS ' || query;
+    DROP MATERIALIZED VIEW public.tried;
     RETURN 'accepted';
 EXCEPTION WHEN invalid_object_definition THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
@@ -44,6 +44,48 @@ SELECT try($$SELECT acer.query_json('SELECT ' || day) FROM prices$$);
 CREATE MATERIALIZED VIEW kept AS TABLE prices;
 SELECT try($$SELECT acer.query_json('TABLE public.kept')$$);
 
+-- A parameter that is known only when the query runs hides no name.
+CREATE TABLE limits AS SELECT interval '2 days' AS span;
+SELECT try(format($$SELECT acer.query_json('SELECT * FROM %s MATCH_RECOGNIZE (ORDER BY %s MEASURES count(*) AS n %s)', %s)
+                    FROM limits$$, source, key, pattern, value))
+FROM (VALUES ('make_date(2025, 1, day)::timestamp', 'PATTERN (S U) WITHIN $1', 'span'),
+             ('day', 'PATTERN (S U) WITHIN $1', '(SELECT 1.5)'),
+             ('day', 'PATTERN (U{2,$1})', '(SELECT 3)')) AS v(key, pattern, value),
+     unnest(ARRAY['prices', 'public.prices']) AS source
+ORDER BY source, value;
+SELECT try($q$SELECT acer.query_json($$SELECT acer.query_json(coalesce($1, 'SELECT 1'))$$, (SELECT 'TABLE prices'))$q$);
+
+-- A text that has an error now might have none when the view is filled.
+SELECT try($$SELECT acer.query_json('TABLE later') WITH NO DATA$$);
+SELECT try($$SELECT acer.query_json('SELECT $2 FROM prices', VARIADIC ARRAY[day, price]) FROM prices$$);
+
+-- The condition of acer.probability is such a text, and so is what it is given.
+SELECT try($$SELECT * FROM acer.probability('EXISTS (TABLE prices)')$$);
+SELECT try($$SELECT * FROM acer.probability(given => 'EXISTS (TABLE prices)', condition => 'true')$$);
+SELECT try($$SELECT * FROM acer.probability('EXISTS (TABLE public.prices)')$$);
+
+-- A call in a function's body counts, under the function's own search_path if it has one.
+CREATE FUNCTION inner_call(int, int) RETURNS bigint BEGIN ATOMIC SELECT count(*) FROM acer.query_json('TABLE prices'); END;
+CREATE OPERATOR ### (FUNCTION = inner_call, LEFTARG = int, RIGHTARG = int);
+CREATE FUNCTION outer_call() RETURNS bigint RETURN 1 ### 2;
+SELECT try('SELECT outer_call()');
+ALTER FUNCTION outer_call SET search_path = public;
+SELECT try('SELECT outer_call()');
+SELECT try('SELECT outer_call(), inner_call(1, 2)');
+CREATE FUNCTION of_kept() RETURNS bigint RETURN (SELECT count(*) FROM acer.match('kept', :'clause') AS m(day int));
+SELECT try('SELECT of_kept()');
+DROP FUNCTION outer_call, of_kept;
+DROP OPERATOR ### (int, int);
+DROP FUNCTION inner_call;
+
+-- A dump has nothing temporary.
+CREATE TEMPORARY TABLE passing AS TABLE prices;
+CREATE FUNCTION pg_temp.one() RETURNS int RETURN 1;
+SELECT try($$SELECT acer.query_json('TABLE passing')$$);
+SELECT try(format('SELECT * FROM acer.match(''passing'', %L) AS m(day int)', :'clause'));
+SELECT try($$SELECT acer.query_json('SELECT pg_temp.one()')$$);
+SELECT try($$SELECT acer.query_json('SELECT NULL::passing')$$);
+
 -- These come back filled.
 SELECT try(format('SELECT acer.query_json(%L)', :'qualified'));
 SELECT try(format('SELECT * FROM acer.match(''kept'', %L) AS m(day int)', :'clause'));
@@ -58,13 +100,16 @@ CREATE OR REPLACE VIEW lowered AS TABLE by_text;
 CREATE OR REPLACE VIEW lowered AS SELECT * FROM acer.query(:'qualified') AS m(day int);
 CREATE OR REPLACE VIEW by_text AS SELECT * FROM acer.query(:'unqualified') AS m(day int);
 
--- A restore of an older dump is let through.
+-- A restore of an older dump is let through. An empty search_path alone does not make one.
 SET search_path = '';
+SELECT public.try($$SELECT acer.query_json('TABLE prices') WITH NO DATA$$);
+SET check_function_bodies = off;
 CREATE MATERIALIZED VIEW public.restored AS SELECT acer.query_json('SELECT ' || day) FROM public.prices WITH NO DATA;
 RESET search_path;
+RESET check_function_bodies;
 CREATE MATERIALIZED VIEW IF NOT EXISTS restored AS SELECT acer.query_json('SELECT ' || day) FROM prices;
 
 SET client_min_messages = warning;
 DROP VIEW by_text, lowered CASCADE;
-DROP TABLE prices CASCADE;
+DROP TABLE prices, limits CASCADE;
 DROP FUNCTION try, rises, public.sqrt(int);

@@ -3,12 +3,10 @@
 // A restore refreshes it with an empty search_path, and only knows of the dependencies that the catalogs
 // record. The text that is given to acer.query and its like is analysed anew then, and has none.
 #include <array>
-#include <string_view>
 
 #include "pg/arguments.h"
 #include "pg/deep_walk.h"
-#include "pg/subtransaction.h"
-#include "query/statement.h"
+#include "query/text_calls.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -16,119 +14,62 @@ extern "C" {
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
+#include "catalog/pg_type.h"
 #include "parser/analyze.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteSupport.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
+#include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
 
 using pg::As;
-using pg::Each;
 
-struct TextFunction {
-    std::string_view name;
-    int text_argument;  // the values of the parameters follow it
-    bool takes_clause;  // and a source before it
-};
-
-constexpr std::array<TextFunction, 7> kTextFunctions = {{{"query", 0, false},
-                                                         {"query_json", 0, false},
-                                                         {"query_as", 1, false},
-                                                         {"match", 1, true},
-                                                         {"columns", 0, false},
-                                                         {"explain", 0, false},
-                                                         {"explain_analyze", 0, false}}};
-
-const TextFunction* TextFunctionOf(const Node* node) {
-    const Oid function = IsA(node, FuncExpr) ? As<FuncExpr>(node)->funcid : InvalidOid;
-    if (function < FirstNormalObjectId || get_func_namespace(function) != get_namespace_oid("acer", true)) {
-        return nullptr;
+// Whether the node names a function or a type that goes with the session.
+bool UsesTemporaryObject(Node* node) {
+    const auto is_temporary = [](Oid function, void*) {
+        return isAnyTempNamespace(get_func_namespace(function));
+    };
+    if (check_functions_in_node(node, is_temporary, nullptr)) {
+        return true;
     }
-    const auto* found = std::ranges::find(kTextFunctions, get_func_name(function), &TextFunction::name);
-    return found != kTextFunctions.end() ? found : nullptr;
-}
-
-// Null if its value is not known before the query runs.
-const Const* ValueOf(Expr* argument) {
-    const bool varies = ContainsDeep(argument, [](const Node* node, int) {
-        return IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
-               IsA(node, WindowFunc) || IsA(node, GroupingFunc);
-    });
-    if (varies || expression_returns_set(As(argument)) || contain_volatile_functions(As(argument))) {
-        return nullptr;
+    if (!IsA(node, Const) && !IsA(node, RowExpr) && !IsA(node, ArrayExpr) && !IsA(node, CoerceToDomain) &&
+        !IsA(node, CoerceViaIO)) {
+        return false;
     }
-    return IsA(argument, Const)
-               ? As<Const>(argument)
-               : As<Const>(evaluate_expr(argument, pg::TypeOf(argument), -1, exprCollation(As(argument))));
+    const auto* constant = As<Const>(node);
+    if (IsA(node, Const) && constant->consttype == REGCLASSOID && !constant->constisnull) {
+        return isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(constant->constvalue)));
+    }
+    HeapTuple type = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(exprType(node)));
+    return isAnyTempNamespace(As<FormData_pg_type>(GETSTRUCT(type))->typnamespace);
 }
 
-// What a call means under one search_path.
-struct Meaning {
-    bool is_constant = true;
-    Query* query = nullptr;  // null if it has an error
-    Oid source = InvalidOid;
-};
-
-// Only the type of a parameter bears on names. A number may be a quantifier's bound, which cannot be null.
-NullableDatum StandInFor(Oid type) {
-    return {1, type != INT2OID && type != INT4OID && type != INT8OID};
-}
-
-Meaning Analyse(const FuncExpr* written, const TextFunction& function) {
-    FmgrInfo info{};
-    FunctionCallInfo fcinfo = nullptr;
-    Meaning meaning;
-    pg::Call([&] {
-        // This also puts named arguments in order.
-        const auto* call = As<FuncExpr>(eval_const_expressions(nullptr, As(pg::Copy(written))));
-        info.fn_expr = As(call);
-        fcinfo = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(list_length(call->args))));
-        fcinfo->flinfo = &info;
-        for (Expr* argument : Each<Expr>(call->args)) {
-            const int number = fcinfo->nargs++;
-            const Const* value = ValueOf(argument);
-            const bool is_needed = number == function.text_argument || (function.takes_clause && number == 0);
-            meaning.is_constant &= value != nullptr || !is_needed;
-            fcinfo->args[number] = value != nullptr ? NullableDatum{value->constvalue, value->constisnull}
-                                                    : StandInFor(pg::TypeOf(argument));
+// That of the function's SET clause, or null.
+const char* OwnSearchPath(HeapTuple function) {
+    constexpr std::string_view kPrefix = "search_path=";
+    bool is_null = false;
+    const Datum array = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proconfig, &is_null);
+    Datum* settings = nullptr;
+    int count = 0;
+    if (!is_null) {
+        deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &settings, nullptr,
+                          &count);
+    }
+    for (int i = 0; i < count; ++i) {
+        const char* setting = TextDatumGetCString(settings[i]);
+        if (std::string_view(setting).starts_with(kPrefix)) {
+            return setting + kPrefix.size();
         }
-    });
-    if (!meaning.is_constant) {
-        return meaning;
     }
-    const char* text = TextArgument(fcinfo, function.text_argument, "statement");
-    const Parameters parameters = pg::Call([&] { return Parameters(fcinfo, function.text_argument + 1); });
-    if (function.takes_clause) {
-        meaning.source = DatumGetObjectId(RequiredArgument(fcinfo, 0, "source"));
-        meaning.query = AnalyseClause(meaning.source, text, parameters).query;
-    } else {
-        meaning.query = AnalyseStatement(text, parameters).query;
-    }
-    return meaning;
-}
-
-Meaning MeaningOf(const FuncExpr* call, const TextFunction& function, bool in_restore) {
-    Meaning meaning;
-    const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
-        if (in_restore) {
-            pg::Call([] {
-                set_config_option("search_path", "", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0,
-                                  false);
-            });
-        }
-        meaning = Analyse(call, function);
-    });
-    if (failure != nullptr) {
-        pg::MessageOf(failure);  // a cancel is thrown again
-    }
-    return meaning;
+    return nullptr;
 }
 
 // Its methods may raise a server error.
@@ -137,76 +78,132 @@ public:
     explicit RestoreCheck(const char* name) : name_(name) {}
 
     void Run(const Query* query) {
-        Look(query, nullptr);
+        Look({.tree = query});
         for (int i = 0; i < list_length(pending_); ++i) {
-            const Part& part = *As<Part>(list_nth(pending_, i));
-            Look(part.query, part.named_by, part.source);
+            Look(*As<Part>(list_nth(pending_, i)));
         }
     }
 
 private:
+    // The materialized view's query, or something that it runs: a view, a function's body or a text.
     struct Part {
-        const Query* query;
-        const TextFunction* named_by;  // if the catalogs do not lead to it
-        Oid source;                    // of acer.match, which they do lead to
+        const void* tree = nullptr;
+        const TextFunction* named_by = nullptr;  // if a text leads to it
+        const char* search_path = nullptr;       // if a function on the way sets it
+        bool is_ordered = true;                  // a restore first fills what it reads: only views lead to it
+        bool has_stand_ins = false;
+        Oid source = InvalidOid;  // of acer.match, if a restore fills that first
     };
 
-    void Look(const Query* query, const TextFunction* named_by, Oid source = InvalidOid) {
-        WalkDeep(query, [&](Node* node, int) {
+    void Look(const Part& part) {
+        WalkDeep(part.tree, [&](Node* node, int) {
             const auto* entry = As<RangeTblEntry>(node);
             if (IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION) {
-                LookAtRelation(entry->relid, entry->relid != source ? named_by : nullptr);
-            } else if (const TextFunction* function = TextFunctionOf(node)) {
-                LookAtCall(As<FuncExpr>(node), *function, named_by == nullptr);
+                LookAtRelation(entry->relid,
+                               entry->relid != part.source ? part : Part{.search_path = part.search_path});
+            }
+            if (part.named_by != nullptr && UsesTemporaryObject(node)) {
+                Refuse(*part.named_by, "The text uses a temporary object, which no dump has.");
+            }
+            for (const TextFunction& function : TextFunctionsOf(node)) {
+                LookAtCall(As<FuncExpr>(node), function, part);
+            }
+            List* called = NIL;
+            check_functions_in_node(node, AddFunction, &called);
+            for (int i = 0; i < list_length(called); ++i) {
+                LookAtFunction(list_nth_oid(called, i), part);
             }
             return true;
         });
     }
 
-    void LookAtRelation(Oid relation, const TextFunction* named_by) {
-        List*& seen = named_by != nullptr ? named_views_ : recorded_views_;
+    static bool AddFunction(Oid function, void* list) {
+        *static_cast<List**>(list) = lappend_oid(*static_cast<List**>(list), function);
+        return false;
+    }
+
+    // Also notes it. One that is reached in another way may be judged otherwise.
+    bool IsNew(Oid catalog, Oid object, const Part& from) {
+        const int count = list_length(seen_);
+        seen_ = list_append_unique(
+            seen_, list_make3(list_make2_oid(catalog, object),
+                              list_make2_int(from.named_by != nullptr, from.is_ordered),
+                              from.search_path != nullptr ? makeString(pstrdup(from.search_path)) : nullptr));
+        return list_length(seen_) > count;
+    }
+
+    void Add(const Part& part) { pending_ = lappend(pending_, pg::New(part)); }
+
+    void LookAtRelation(Oid relation, const Part& from) {
         const char kind = get_rel_relkind(relation);
-        if (kind == RELKIND_MATVIEW && named_by != nullptr) {
-            Refuse(*named_by, psprintf("The text reads materialized view \"%s\", which a restore might fill "
-                                       "only afterwards.",
-                                       get_rel_name(relation)));
+        if (kind == RELKIND_MATVIEW && from.named_by != nullptr) {
+            Refuse(*from.named_by, psprintf("The text reads materialized view \"%s\", which a restore might "
+                                            "fill only afterwards.",
+                                            get_rel_name(relation)));
         }
-        if (kind == RELKIND_VIEW && !list_member_oid(seen, relation)) {
-            seen = lappend_oid(seen, relation);
+        if (from.named_by != nullptr && get_rel_persistence(relation) == RELPERSISTENCE_TEMP) {
+            Refuse(*from.named_by, psprintf("The text reads temporary relation \"%s\", which no dump has.",
+                                            get_rel_name(relation)));
+        }
+        if (kind == RELKIND_VIEW && IsNew(RelationRelationId, relation, from)) {
             Relation view = table_open(relation, AccessShareLock);
-            pending_ = lappend(pending_, pg::New(Part{pg::Copy(get_view_query(view)), named_by, InvalidOid}));
+            Add({pg::Copy(get_view_query(view)), from.named_by, from.search_path, from.is_ordered});
             table_close(view, NoLock);
         }
     }
 
-    void LookAtCall(const FuncExpr* call, const TextFunction& function, bool is_recorded) {
-        const Meaning now = pg::Enter([&] { return MeaningOf(call, function, false); });
+    // Only a body in standard SQL is stored as a tree. Any other is a string, of which a dump knows nothing.
+    void LookAtFunction(Oid function, const Part& from) {
+        if (function < FirstNormalObjectId || !IsNew(ProcedureRelationId, function, from)) {
+            return;
+        }
+        HeapTuple row = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
+        bool is_null = row == nullptr;
+        const Datum body = is_null ? 0 : SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosqlbody, &is_null);
+        if (!is_null) {
+            const char* own_path = OwnSearchPath(row);
+            Add({stringToNode(TextDatumGetCString(body)), from.named_by,
+                 own_path != nullptr ? own_path : from.search_path, false});
+        }
+    }
+
+    void LookAtCall(const FuncExpr* call, const TextFunction& function, const Part& from) {
+        const auto meaning_under = [&](const char* search_path) {
+            return pg::Enter([&] { return MeaningOf({call, function, from.has_stand_ins}, search_path); });
+        };
+        const Meaning now = meaning_under(from.search_path);
         if (!now.is_constant) {
             Refuse(function, "The text is not a constant, so its names cannot be checked.");
         }
-        // Such a text fails as soon as the view is filled, with an error of its own.
-        if (now.query == nullptr) {
-            return;
+        if (now.failure != nullptr) {
+            Refuse(function,
+                   psprintf("The text cannot be checked%s: %s.",
+                            now.has_stand_ins ? " without its parameters' values" : "", now.failure));
         }
-        if (!equal(now.query, pg::Enter([&] { return MeaningOf(call, function, true); }).query)) {
+        if (from.search_path == nullptr && !equal(now.query, meaning_under("").query)) {
             Refuse(function, "A name in the text needs the search_path, which is empty during a restore.");
         }
-        pending_ =
-            lappend(pending_, pg::New(Part{now.query, &function, is_recorded ? now.source : InvalidOid}));
+        const bool is_ordered = from.is_ordered && OidIsValid(now.source) &&
+                                get_rel_persistence(now.source) != RELPERSISTENCE_TEMP;
+        Add({now.query, &function, from.search_path, false, now.has_stand_ins,
+             is_ordered ? now.source : InvalidOid});
     }
 
     [[noreturn]] void Refuse(const TextFunction& function, const char* why) const {
-        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-                errmsg("materialized view \"%s\" could not be restored with this call of acer.%s", name_,
-                       function.name.data()),
-                errdetail_internal("%s", why),
-                errhint("Make a view of the statement with acer.create_view, and select from that."));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+            errmsg("materialized view \"%s\" could not be restored with this call of acer.%s", name_,
+                   function.name.data()),
+            errdetail_internal("%s", why),
+            function.form == TextForm::kCondition
+                ? errhint("Use a constant text that names each table with its schema, or store the result "
+                          "in a table.")
+                : errhint("Make a view of the statement with acer.create_view, and select from that."));
     }
 
     const char* name_;
     List* pending_ = NIL;
-    List* recorded_views_ = NIL;  // OIDs, as are the next
-    List* named_views_ = NIL;
+    List* seen_ = NIL;
 };
 
 // Calls visit(row) for each row of a catalog that one or two leading columns of an index find.
@@ -280,8 +277,9 @@ void CheckReplacedView(const ViewStmt* command) {
 // without a word of the cause.
 ACER_FUNCTION(acer_before_view) {
     const Node* command = EventTriggerCommand(fcinfo);
-    // A restore must go through, and has yet to make some of what the texts name.
-    if (fetch_search_path(false) == NIL) {
+    // A restore must go through, and has yet to make some of what the texts name. Every dump opens
+    // with these two settings.
+    if (fetch_search_path(false) == NIL && !check_function_bodies) {
         PG_RETURN_VOID();
     }
     if (IsA(command, CreateTableAsStmt)) {
