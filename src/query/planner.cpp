@@ -7,11 +7,9 @@
 #include "query/parallel_plan.h"
 #include "query/replaced_paths.h"
 #include "query/scan_node.h"
-#include "query/settings.h"
 #include "query/shard_layout.h"
 #include "query/shard_node.h"
 #include "query/shard_plan.h"
-#include "query/source_filter.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -99,20 +97,6 @@ Node* AddPosition(const PlannerInfo* root, const FuncExpr* recognize) {
     parts = lappend(list_copy(parts), MakeMarker(Marker::kPosition, BOOLOID, position));
     return As(MakeMarker(Marker::kRecognize, BOOLOID,
                          list_make3(linitial(recognize->args), MakeParts(parts), lthird(recognize->args))));
-}
-
-// The server simplifies HAVING after WHERE, which by then is a list, and only afterwards plans the source.
-void FilterForeignSource(const PlannerInfo* root, FuncExpr* recognize) {
-    Query* query = root->parse;
-    const int index = MarkerOf(query->havingQual) == Marker::kRecognize ? SoleTable(query, true) : 0;
-    if (index == 0 || !query_settings.enable_pushdown ||
-        !HasForeignChild(rt_fetch(index, query->rtable)->relid)) {
-        return;
-    }
-    List* outputs = pg::WithGroupedExpressions(query, get_tlist_exprs(query->targetList, true));
-    recognize = linitial_node(FuncExpr, pg::WithGroupedExpressions(query, list_make1(recognize)));
-    List* filter = pg::Enter([&] { return SourceFilterOf(query, recognize, outputs); });
-    query->jointree->quals = As(list_concat_unique(As<List>(query->jointree->quals), filter));
 }
 
 // Partitions enter the range table in the order of their bounds.
@@ -380,6 +364,5 @@ ACER_FUNCTION(acer_recognize_support) {
     if (!planning) {
         PG_RETURN_POINTER(nullptr);
     }
-    acer::FilterForeignSource(request->root, request->fcall);
     PG_RETURN_POINTER(acer::AddPosition(request->root, request->fcall));
 }

@@ -1,5 +1,6 @@
 #include "query/shard_plan.h"
 
+#include "pg/compat.h"
 #include "pg/foreign.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
@@ -124,6 +125,35 @@ public:
         return path;
     }
 
+    // For a pattern that is matched here. Only postgres_fdw's servers can be asked whether they would judge a
+    // condition as this one does; the rest send every row.
+    void FetchOnlyCandidates(const List* tables) const {
+        List* filter = query_settings.enable_pushdown ? CandidateFilter() : NIL;
+        if (filter == NIL) {
+            return;
+        }
+        Shipment conditions;
+        conditions.Add(filter);
+        List* asked = NIL;
+        List* agreeing = NIL;
+        for (RelOptInfo* table : Each<RelOptInfo>(tables)) {
+            const Oid server = table->serverid;
+            if (!OidIsValid(server) || !pg::IsPostgresFdw(server) || ScanIsReplaced(table)) {
+                continue;
+            }
+            if (!list_member_oid(asked, server)) {
+                asked = lappend_oid(asked, server);
+                const List* needs = PrerequisitesOfConditions(conditions, OidOf(source_), OidsOn(server));
+                if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(needs))) {
+                    agreeing = lappend_oid(agreeing, server);
+                }
+            }
+            if (list_member_oid(agreeing, server)) {
+                Restrict(table, filter);
+            }
+        }
+    }
+
 private:
     Oid OidOf(const RelOptInfo* table) const { return planner_rt_fetch(table->relid, root_)->relid; }
 
@@ -147,10 +177,31 @@ private:
                                    extract_actual_clauses(source_->baserestrictinfo, false));
         for (const List* tables : Each<List>(shards_)) {
             if (list_length(tables) > 1) {
-                return filter;
+                return list_concat_unique(filter, CandidateFilter());
             }
         }
-        return pg::Enter([&] { return WithoutSourceFilter(filter, recognize_, outputs_); });
+        return filter;
+    }
+
+    List* CandidateFilter() const {
+        return pg::Enter([&] { return SourceFilterOf(root_->parse, recognize_, outputs_); });
+    }
+
+    List* OidsOn(Oid server) const {
+        List* oids = NIL;
+        for (const RelOptInfo* table : Each<RelOptInfo>(LiveTables(root_, source_))) {
+            oids = table->serverid == server ? lappend_oid(oids, OidOf(table)) : oids;
+        }
+        return oids;
+    }
+
+    // postgres_fdw sorts a scan's conditions into remote and local ones again when it makes the plan.
+    void Restrict(RelOptInfo* table, List* filter) const {
+        for (Expr* condition : Each<Expr>(IS_OTHER_REL(table) ? pg::OnChild(root_, table, filter) : filter)) {
+            RestrictInfo* restriction = make_simple_restrictinfo(root_, condition);
+            restriction->security_level = root_->qual_security_level;
+            table->baserestrictinfo = lappend(table->baserestrictinfo, restriction);
+        }
     }
 
     void Pack() {
@@ -197,11 +248,7 @@ private:
 
     // Null if it is ready, which takes one question. If it is not, more find the reason.
     const char* AskServerOf(RelOptInfo* table) const {
-        List* oids = NIL;
-        for (const RelOptInfo* other : Each<RelOptInfo>(LiveTables(root_, source_))) {
-            oids = other->serverid == table->serverid ? lappend_oid(oids, OidOf(other)) : oids;
-        }
-        List* suspects = PrerequisitesOf(shipment_, OidOf(source_), oids);
+        List* suspects = PrerequisitesOf(shipment_, OidOf(source_), OidsOn(table->serverid));
         if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(suspects))) {
             return nullptr;
         }
@@ -238,8 +285,11 @@ ShardChoice PlanOnShards(PlannerInfo* root, RelOptInfo* source, FuncExpr* recogn
         return {};
     }
     ShardPlanner planner(root, source, recognize, outputs);
-    const char* obstacle = planner.FindObstacle(tables);
-    return {obstacle == nullptr ? planner.MakePath() : nullptr, obstacle};
+    if (const char* obstacle = planner.FindObstacle(tables)) {
+        planner.FetchOnlyCandidates(tables);
+        return {nullptr, obstacle};
+    }
+    return {planner.MakePath(), nullptr};
 }
 
 }  // namespace acer

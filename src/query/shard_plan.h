@@ -17,7 +17,8 @@ struct ShardChoice {
 };
 
 // The source is one table, with or without children. `outputs` are the calls of _output. This asks each
-// shard whether it is ready, so one that is down is an error.
+// shard whether it is ready, so one that is down is an error. Where it gives no path, it adds to the
+// foreign tables' scans the conditions that spare them rows which no variable can take.
 ShardChoice PlanOnShards(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs);
 
 }  // namespace acer

@@ -22,6 +22,9 @@ constexpr const char* kHasAcer =
     "AND has_schema_privilege(pronamespace, 'USAGE') AND has_function_privilege(oid, 'EXECUTE')) "
     "AND current_setting('standard_conforming_strings') = 'on'";
 
+// Otherwise a null in an array's literal is read as a word.
+constexpr const char* kReadsArraysAlike = "current_setting('array_nulls') = 'on'";
+
 // By way of JSON, since the catalog's columns differ between versions. UTF-8 may also be spelled utf8.
 constexpr const char* kDefaultCollation =
     "SELECT replace(concat_ws('/', encoding, datcollate, datctype, j->>'datlocprovider', j->>'daticulocale', "
@@ -63,12 +66,15 @@ const char* HasOurDefaultCollation() {
 }
 
 // The names of the types whose values compare as this one's do, and keep their text when they are cast to it.
-List* TypesLike(Oid type) {
+// Without the cast, an integer of another width would overflow and shift otherwise.
+List* TypesLike(Oid type, bool is_cast) {
     switch (type) {
         case INT2OID:
         case INT4OID:
         case INT8OID:
-            return list_make3(format_type_be(INT2OID), format_type_be(INT4OID), format_type_be(INT8OID));
+            return is_cast
+                       ? list_make3(format_type_be(INT2OID), format_type_be(INT4OID), format_type_be(INT8OID))
+                       : list_make1(format_type_be(type));
         case TEXTOID:
         case VARCHAROID:
             return list_make2(format_type_be(TEXTOID), format_type_be(VARCHAROID));
@@ -79,7 +85,7 @@ List* TypesLike(Oid type) {
 
 // Each remote column has two descriptions, with its type's modifier and without, of which one must be wanted.
 // Only built-in collations are sent, and those have the same OID on every server.
-const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table) {
+const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table, bool are_cast) {
     StringInfo wanted = makeStringInfo();
     for (int column = -1; (column = bms_next_member(columns, column)) >= 0;) {
         const auto number = static_cast<AttrNumber>(column);
@@ -88,7 +94,7 @@ const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table) {
         Oid collation = InvalidOid;
         get_atttypetypmodcoll(source, number, &type, &typmod, &collation);
         const char* name = pg::RemoteColumnName(table, get_attname(source, number, false));
-        for (const char* like : pg::Each<char>(TypesLike(type))) {
+        for (const char* like : pg::Each<char>(TypesLike(type, are_cast))) {
             appendStringInfo(wanted, "%s%s", wanted->len > 0 ? ", " : "",
                              quote_literal_cstr(psprintf("%s/%d/%u/%s", like, typmod, collation, name)));
         }
@@ -111,15 +117,16 @@ const char* HasOnlyStoredRows(Oid table) {
         quote_literal_cstr(pg::RemoteTableName(table)));
 }
 
-}  // namespace
-
-List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables) {
+List* Prerequisites(const Shipment& shipment, Oid source, const List* tables, bool is_pattern) {
     List* all = NIL;
     const auto add = [&](const char* condition, const char* failure) {
         all = lappend(all, pg::New(Prerequisite{condition, failure}));
     };
     const int level = BeginWritingForShards();
-    add(kHasAcer, "lacks acer");
+    if (is_pattern) {
+        add(kHasAcer, "lacks acer");
+    }
+    add(kReadsArraysAlike, "has array_nulls off");
     for (int i = 0; i < list_length(shipment.enums); ++i) {
         add(HasEnum(list_nth_oid(shipment.enums, i)), "lacks the same enum types");
     }
@@ -129,10 +136,10 @@ List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables) 
     for (int i = 0; i < list_length(tables); ++i) {
         const Oid table = list_nth_oid(tables, i);
         if (!bms_is_empty(shipment.columns)) {
-            add(HasOurColumns(source, shipment.columns, table),
+            add(HasOurColumns(source, shipment.columns, table, is_pattern),
                 psprintf("has other types or collations than \"%s\" declares", get_rel_name(table)));
         }
-        if (shipment.needs_time_zone()) {
+        if (is_pattern && shipment.needs_time_zone()) {
             add(HasOnlyStoredRows(table),
                 psprintf("computes the rows of \"%s\" in UTC, and the pattern needs the time zone",
                          get_rel_name(table)));
@@ -140,6 +147,16 @@ List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables) 
     }
     AtEOXact_GUC(true, level);
     return all;
+}
+
+}  // namespace
+
+List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables) {
+    return Prerequisites(shipment, source, tables, true);
+}
+
+List* PrerequisitesOfConditions(const Shipment& conditions, Oid source, const List* tables) {
+    return Prerequisites(conditions, source, tables, false);
 }
 
 const char* ReadinessQuery(const List* prerequisites) {

@@ -13,6 +13,7 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 }
@@ -140,6 +141,36 @@ bool MayCountDays(const Node* width) {
     return span == nullptr || span->day != 0 || span->month != 0;
 }
 
+// Null unless it is a constant.
+const char* TextOf(const void* argument) {
+    const auto* constant = As<Const>(argument);
+    return IsA(constant, Const) && !constant->constisnull ? TextDatumGetCString(constant->constvalue)
+                                                          : nullptr;
+}
+
+// The argument of a built-in function that names a time zone, or null.
+const Node* ZoneArgument(std::string_view function, const List* arguments) {
+    const bool is_last = function == "make_timestamptz" || function == "date_trunc" ||
+                         function == "date_add" || function == "date_subtract";
+    const Node* argument = function == "timezone" ? As(linitial(arguments))
+                           : is_last              ? As(llast(arguments))
+                                                  : nullptr;
+    return argument != nullptr && pg::TypeOf(argument) == TEXTOID ? argument : nullptr;
+}
+
+// The setting, other than the time zone, that a built-in call may read though its volatility does not say so.
+const char* HiddenSettingOf(std::string_view function, const List* arguments) {
+    if (const Node* argument = ZoneArgument(function, arguments)) {
+        const char* zone = TextOf(argument);
+        const bool is_full_name =
+            zone != nullptr && (strchr(zone, '/') != nullptr || pg_strcasecmp(zone, "UTC") == 0);
+        return is_full_name ? nullptr : "timezone_abbreviations";
+    }
+    const char* layout = function == "format" ? TextOf(linitial(arguments)) : "";
+    const bool may_quote = function == "quote_ident" || layout == nullptr || strchr(layout, 'I') != nullptr;
+    return may_quote ? "quote_all_identifiers" : nullptr;
+}
+
 class Inspector {
 public:
     explicit Inspector(Shipment& shipment) : shipment_(shipment) {}
@@ -185,7 +216,13 @@ private:
         const Oid element = ElementOrSelf(type);
         const std::string_view name = format_type_be(element);
         shipment_.has_zoned_values |= HasZone(element);
-        if (type_is_enum(element)) {
+        // Values travel as text, which these settings would read otherwise on one side.
+        if (element == MONEYOID || element == XMLOID) {
+            Refuse(psprintf("type %s depends on %s", name.data(),
+                            element == MONEYOID ? "lc_monetary" : "xmloption"));
+        } else if (element != type && !Array_nulls) {
+            Refuse("it has an array, and array_nulls is off");
+        } else if (type_is_enum(element)) {
             shipment_.enums = list_append_unique_oid(shipment_.enums, element);
         } else if ((get_typtype(element) == TYPTYPE_PSEUDO && element != UNKNOWNOID) ||
                    (IsBuiltIn(element) && name.starts_with("reg")) ||
@@ -216,6 +253,8 @@ private:
                       (volatility == PROVOLATILE_STABLE && IsBuiltIn(function) && depends_on_zone_alone);
         if (!is_repeatable || !MayBeOnShard(ProcedureRelationId, function)) {
             Refuse(psprintf("it calls %s()", name.data()));
+        } else if (const char* setting = IsBuiltIn(function) ? HiddenSettingOf(name, arguments) : nullptr) {
+            Refuse(psprintf("its call of %s() may depend on %s", name.data(), setting));
         }
     }
 

@@ -13,19 +13,20 @@ extern "C" {
 namespace acer {
 namespace {
 
-// The planner has yet to see these, and is already done with the source's conditions.
-bool NeedsPlanning(const Expr* term) {
+// A scan would compute it before its first row, though a guard might have kept the pattern from ever doing
+// so.
+bool NeedsOtherPlan(const Expr* term) {
     bool needs = false;
     pg::Walk(term, [&](Node* node) {
-        needs |= IsA(node, SubLink) || IsA(node, PlaceHolderVar) ||
-                 (IsA(node, Var) && pg::As<Var>(node)->varlevelsup > 0);
+        needs |= IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, PlaceHolderVar) ||
+                 (IsA(node, Param) && pg::As<Param>(node)->paramkind != PARAM_EXTERN);
         return !needs;
     });
     return needs;
 }
 
 bool CanBeSent(Expr* condition) {
-    return !NeedsPlanning(condition) && IsRemoteCondition(condition);
+    return !NeedsOtherPlan(condition) && IsRemoteCondition(condition);
 }
 
 // What keeps rows from the pattern, and so may keep its terms from raising errors.
@@ -73,7 +74,7 @@ List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) 
         if (!term.masked || term.viewpoint.variable != variable) {
             continue;
         }
-        Expr* condition = NeedsPlanning(term.expression) ? nullptr : WithoutPicks(term.expression);
+        Expr* condition = NeedsOtherPlan(term.expression) ? nullptr : WithoutPicks(term.expression);
         const bool may_fail = !CannotFail(term.expression);
         if (condition == nullptr || !IsRemoteCondition(condition) || (may_fail && !guards.are_complete)) {
             guards.are_complete = false;
@@ -114,15 +115,6 @@ bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
     return varies && conditions > std::ssize(analysis.terms);
 }
 
-// Whether what is evaluated for every row of the source can raise no error.
-bool NeedsNoGuard(const Analysis& analysis) {
-    const auto is_safe = [](const SortKey& key) { return CannotFail(key.value); };
-    return std::ranges::all_of(analysis.partition_by, is_safe) &&
-           std::ranges::all_of(analysis.order_by, is_safe) &&
-           std::ranges::all_of(analysis.terms,
-                               [](const Term& term) { return !term.masked || CannotFail(term.expression); });
-}
-
 Analysis Analyse(FuncExpr* recognize, List* outputs) {
     PlannedClause clause{};
     clause.recognize = recognize;
@@ -154,18 +146,6 @@ List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis = Analyse(recognize, outputs);
     return pg::Call([&] { return CandidateConditions(analysis, recognize, GuardsOf(query)); });
-}
-
-List* WithoutSourceFilter(List* conditions, FuncExpr* recognize, List* outputs) {
-    const pg::MemoryScope scope(CurrentMemoryContext);
-    const Analysis analysis = Analyse(recognize, outputs);
-    return pg::Call([&] {
-        if (!NeedsNoGuard(analysis)) {
-            return conditions;
-        }
-        List* rest = list_difference(conditions, CandidateConditions(analysis, recognize, {}));
-        return CannotFail(make_ands_explicit(rest)) ? rest : conditions;
-    });
 }
 
 }  // namespace acer
