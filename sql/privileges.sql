@@ -42,6 +42,23 @@ SELECT replace(line, '.00 loops', ' loops') FROM pg_temp.explained() AS line;
 DROP FUNCTION pg_temp.explained;
 RESET ROLE;
 
+-- More hidden rows change none of acer's lines, only PostgreSQL's own count for the scan.
+CREATE TEMPORARY TABLE plans (run text, line text);
+GRANT ALL ON plans TO regress_acer_guest;
+\set statement 'SELECT * FROM barred' :clause ')'
+\set untimed 'regexp_replace(trim(line), \'time=[0-9.]+|[0-9.]+ ms\', \'\')'
+SET ROLE regress_acer_guest;
+INSERT INTO plans SELECT 'before', :untimed FROM acer.explain_analyze(:'statement') AS line;
+RESET ROLE;
+BEGIN;
+INSERT INTO t VALUES ('a', 21, 'boss', 0), ('b', 22, 'boss', 0), ('c', 23, 'boss', 0);
+SET LOCAL ROLE regress_acer_guest;
+INSERT INTO plans SELECT 'after', :untimed FROM acer.explain_analyze(:'statement') AS line;
+SELECT min(run), line FROM plans GROUP BY line HAVING count(DISTINCT run) = 1 ORDER BY line;
+SELECT trim(line) FROM acer.explain_analyze('TABLE barred') AS line WHERE line ~ 'Removed';
+ROLLBACK;
+DROP TABLE plans;
+
 -- Row security is left to a scan. A view's owner may be exempt from it, but its reader is not.
 GRANT SELECT ON t TO regress_acer_guest;
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
