@@ -260,10 +260,18 @@ COMMENT ON FUNCTION _row_number() IS 'internal to acer';
 
 CREATE FUNCTION _before_view() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_view' LANGUAGE c;
 COMMENT ON FUNCTION _before_view() IS 'internal to acer';
-CREATE EVENT TRIGGER acer_before_view ON ddl_command_start WHEN TAG IN ('CREATE MATERIALIZED VIEW', 'CREATE VIEW')
+CREATE EVENT TRIGGER acer_before_view ON ddl_command_start WHEN TAG IN ('CREATE MATERIALIZED VIEW')
     EXECUTE FUNCTION _before_view();
 ALTER EVENT TRIGGER acer_before_view ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_before_view IS 'refuses a materialized view that a restore could not fill';
+
+CREATE FUNCTION _after_replace() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_after_replace' LANGUAGE c;
+COMMENT ON FUNCTION _after_replace() IS 'internal to acer';
+CREATE EVENT TRIGGER acer_after_replace ON ddl_command_end
+    WHEN TAG IN ('CREATE VIEW', 'CREATE RULE', 'CREATE FUNCTION', 'ALTER FUNCTION', 'ALTER ROUTINE')
+    EXECUTE FUNCTION _after_replace();
+ALTER EVENT TRIGGER acer_after_replace ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_after_replace IS 'refuses a change after which a restore could not fill a materialized view';
 
 
 -- Whatever the default privileges say, users have only these. Their own pg_dump needs to read what is dumped.

@@ -99,15 +99,30 @@ CREATE MATERIALIZED VIEW top AS TABLE middle;
 CREATE OR REPLACE VIEW lowered AS TABLE by_text;
 CREATE OR REPLACE VIEW lowered AS SELECT * FROM acer.query(:'qualified') AS m(day int);
 CREATE OR REPLACE VIEW by_text AS SELECT * FROM acer.query(:'unqualified') AS m(day int);
+CREATE OR REPLACE RULE "_RETURN" AS ON SELECT TO middle DO INSTEAD TABLE by_text;
+
+-- Nor a function, or a view that one reads.
+CREATE VIEW read_by_function AS SELECT 1 AS day;
+CREATE FUNCTION counted() RETURNS bigint RETURN (SELECT count(*) FROM read_by_function);
+CREATE MATERIALIZED VIEW over_function AS SELECT counted();
+\set VERBOSITY terse
+CREATE OR REPLACE VIEW read_by_function AS TABLE by_text;
+CREATE OR REPLACE FUNCTION counted() RETURNS bigint RETURN (SELECT count(*) FROM by_text);
+CREATE OR REPLACE FUNCTION counted() RETURNS bigint SET search_path = public RETURN (SELECT count(*) FROM by_text);
+ALTER FUNCTION counted RESET search_path;
+\set VERBOSITY default
+DROP VIEW read_by_function;
 
 -- A restore of an older dump is let through. An empty search_path alone does not make one.
 SET search_path = '';
 SELECT public.try($$SELECT acer.query_json('TABLE prices') WITH NO DATA$$);
 SET check_function_bodies = off;
-CREATE MATERIALIZED VIEW public.restored AS SELECT acer.query_json('SELECT ' || day) FROM public.prices WITH NO DATA;
+CREATE MATERIALIZED VIEW public.restored AS SELECT acer.query_json('SELECT ' || day) FROM public.middle WITH NO DATA;
 RESET search_path;
 RESET check_function_bodies;
 CREATE MATERIALIZED VIEW IF NOT EXISTS restored AS SELECT acer.query_json('SELECT ' || day) FROM prices;
+-- Its fault is in nobody's way.
+CREATE OR REPLACE VIEW middle AS TABLE lowered;
 
 SET client_min_messages = warning;
 DROP VIEW by_text, lowered CASCADE;

@@ -1,4 +1,5 @@
-// The event trigger that refuses a materialized view which a restore could not fill.
+// The event triggers that refuse a materialized view which a restore could not fill, and a change beneath one
+// that would make it so.
 //
 // A restore refreshes it with an empty search_path, and only knows of the dependencies that the catalogs
 // record. The text that is given to acer.query and its like is analysed anew then, and has none.
@@ -14,14 +15,15 @@ extern "C" {
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_type.h"
-#include "parser/analyze.h"
-#include "rewrite/rewriteHandler.h"
+#include "parser/parse_func.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/syscache.h"
@@ -31,6 +33,11 @@ namespace acer {
 namespace {
 
 using pg::As;
+
+// In a form that lists can compare.
+List* ObjectOf(Oid catalog, Oid object) {
+    return list_make2_oid(catalog, object);
+}
 
 // Whether the node names a function or a type that goes with the session.
 bool UsesTemporaryObject(Node* node) {
@@ -72,13 +79,24 @@ const char* OwnSearchPath(HeapTuple function) {
     return nullptr;
 }
 
+// That of a view or a materialized view. It takes no lock, and so waits for no refresh.
+Node* StoredQueryOf(Oid view) {
+    HeapTuple rule =
+        SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
+    bool is_null = rule == nullptr;
+    const Datum tree = is_null ? 0 : SysCacheGetAttr(RULERELNAME, rule, Anum_pg_rewrite_ev_action, &is_null);
+    return is_null ? nullptr : As(stringToNode(TextDatumGetCString(tree)));
+}
+
 // Its methods may raise a server error.
 class RestoreCheck {
 public:
-    explicit RestoreCheck(const char* name) : name_(name) {}
+    // If something has `changed`, only the calls in and beneath it are checked, so that an older fault
+    // elsewhere is in nobody's way.
+    explicit RestoreCheck(const char* name, const List* changed = NIL) : name_(name), changed_(changed) {}
 
-    void Run(const Query* query) {
-        Look({.tree = query});
+    void Run(const Node* query) {
+        Look({.tree = query, .is_checked = changed_ == NIL});
         for (int i = 0; i < list_length(pending_); ++i) {
             Look(*As<Part>(list_nth(pending_, i)));
         }
@@ -91,6 +109,7 @@ private:
         const TextFunction* named_by = nullptr;  // if a text leads to it
         const char* search_path = nullptr;       // if a function on the way sets it
         bool is_ordered = true;                  // a restore first fills what it reads: only views lead to it
+        bool is_checked = true;
         bool has_stand_ins = false;
         Oid source = InvalidOid;  // of acer.match, if a restore fills that first
     };
@@ -106,7 +125,9 @@ private:
                 Refuse(*part.named_by, "The text uses a temporary object, which no dump has.");
             }
             for (const TextFunction& function : TextFunctionsOf(node)) {
-                LookAtCall(As<FuncExpr>(node), function, part);
+                if (part.is_checked) {
+                    LookAtCall(As<FuncExpr>(node), function, part);
+                }
             }
             List* called = NIL;
             check_functions_in_node(node, AddFunction, &called);
@@ -126,8 +147,8 @@ private:
     bool IsNew(Oid catalog, Oid object, const Part& from) {
         const int count = list_length(seen_);
         seen_ = list_append_unique(
-            seen_, list_make3(list_make2_oid(catalog, object),
-                              list_make2_int(from.named_by != nullptr, from.is_ordered),
+            seen_, list_make3(ObjectOf(catalog, object),
+                              list_make3_int(from.named_by != nullptr, from.is_ordered, from.is_checked),
                               from.search_path != nullptr ? makeString(pstrdup(from.search_path)) : nullptr));
         return list_length(seen_) > count;
     }
@@ -146,9 +167,8 @@ private:
                                             get_rel_name(relation)));
         }
         if (kind == RELKIND_VIEW && IsNew(RelationRelationId, relation, from)) {
-            Relation view = table_open(relation, AccessShareLock);
-            Add({pg::Copy(get_view_query(view)), from.named_by, from.search_path, from.is_ordered});
-            table_close(view, NoLock);
+            Add({StoredQueryOf(relation), from.named_by, from.search_path, from.is_ordered,
+                 from.is_checked || list_member(changed_, ObjectOf(RelationRelationId, relation))});
         }
     }
 
@@ -163,7 +183,8 @@ private:
         if (!is_null) {
             const char* own_path = OwnSearchPath(row);
             Add({stringToNode(TextDatumGetCString(body)), from.named_by,
-                 own_path != nullptr ? own_path : from.search_path, false});
+                 own_path != nullptr ? own_path : from.search_path, false,
+                 from.is_checked || list_member(changed_, ObjectOf(ProcedureRelationId, function))});
         }
     }
 
@@ -185,7 +206,7 @@ private:
         }
         const bool is_ordered = from.is_ordered && OidIsValid(now.source) &&
                                 get_rel_persistence(now.source) != RELPERSISTENCE_TEMP;
-        Add({now.query, &function, from.search_path, false, now.has_stand_ins,
+        Add({now.query, &function, from.search_path, false, true, now.has_stand_ins,
              is_ordered ? now.source : InvalidOid});
     }
 
@@ -202,6 +223,7 @@ private:
     }
 
     const char* name_;
+    const List* changed_;
     List* pending_ = NIL;
     List* seen_ = NIL;
 };
@@ -224,31 +246,36 @@ void ForEachRow(Oid catalog, Oid index, std::initializer_list<std::pair<AttrNumb
     table_close(rows, AccessShareLock);
 }
 
-// One that reads the view, directly or through others. InvalidOid if there is none.
-Oid MaterializedViewOver(Oid view) {
-    List* readers = list_make1_oid(view);
-    const auto add_reader = [&](const void* dependency) {
-        const auto* depend = As<FormData_pg_depend>(dependency);
-        if (depend->classid == RewriteRelationId) {
-            ForEachRow(RewriteRelationId, RewriteOidIndexId, {{Anum_pg_rewrite_oid, depend->objid}},
-                       [&](const void* row) {
-                           const auto* rule = As<FormData_pg_rewrite>(row);
-                           if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0) {
-                               readers = list_append_unique_oid(readers, rule->ev_class);
-                           }
-                       });
+// The OIDs of those that use one of the objects, directly or through views, functions and operators.
+List* MaterializedViewsOver(const List* objects) {
+    List* users = list_copy(objects);
+    const auto add_view = [&](const void* row) {
+        const auto* rule = As<FormData_pg_rewrite>(row);
+        if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0) {
+            users = list_append_unique(users, ObjectOf(RelationRelationId, rule->ev_class));
         }
     };
-    for (int i = 0; i < list_length(readers); ++i) {
-        const Oid relation = list_nth_oid(readers, i);
-        if (get_rel_relkind(relation) == RELKIND_MATVIEW) {
-            return relation;
+    const auto add_user = [&](const void* row) {
+        const auto* depend = As<FormData_pg_depend>(row);
+        if (depend->classid == RewriteRelationId) {
+            ForEachRow(RewriteRelationId, RewriteOidIndexId, {{Anum_pg_rewrite_oid, depend->objid}},
+                       add_view);
+        } else if (depend->classid == ProcedureRelationId || depend->classid == OperatorRelationId) {
+            users = list_append_unique(users, ObjectOf(depend->classid, depend->objid));
         }
-        ForEachRow(DependRelationId, DependReferenceIndexId,
-                   {{Anum_pg_depend_refclassid, RelationRelationId}, {Anum_pg_depend_refobjid, relation}},
-                   add_reader);
+    };
+    List* views = NIL;
+    for (int i = 0; i < list_length(users); ++i) {
+        const Oid catalog = linitial_oid(As<List>(list_nth(users, i)));
+        const Oid object = lsecond_oid(As<List>(list_nth(users, i)));
+        if (catalog == RelationRelationId && get_rel_relkind(object) == RELKIND_MATVIEW) {
+            views = lappend_oid(views, object);
+        } else {
+            ForEachRow(DependRelationId, DependReferenceIndexId,
+                       {{Anum_pg_depend_refclassid, catalog}, {Anum_pg_depend_refobjid, object}}, add_user);
+        }
     }
-    return InvalidOid;
+    return views;
 }
 
 Oid ExistingRelation(const RangeVar* name) {
@@ -257,18 +284,49 @@ Oid ExistingRelation(const RangeVar* name) {
 
 void CheckNewView(const CreateTableAsStmt* command) {
     if (!command->if_not_exists || !OidIsValid(ExistingRelation(command->into->rel))) {
-        RestoreCheck(command->into->rel->relname).Run(As<Query>(command->query));
+        RestoreCheck(command->into->rel->relname).Run(command->query);
     }
 }
 
-void CheckReplacedView(const ViewStmt* command) {
-    const Oid view = command->replace ? ExistingRelation(command->view) : InvalidOid;
-    const Oid reader = get_rel_relkind(view) == RELKIND_VIEW ? MaterializedViewOver(view) : InvalidOid;
-    if (OidIsValid(reader)) {
-        RawStmt* statement = makeNode(RawStmt);
-        statement->stmt = pg::Copy(command->query);
-        RestoreCheck(get_rel_name(reader)).Run(parse_analyze_fixedparams(statement, "", nullptr, 0, nullptr));
+// All of that name, since only the server's own code can tell which of them a CREATE FUNCTION meant.
+List* FunctionsNamed(List* qualified_name) {
+    char* name = nullptr;
+    const Oid schema = QualifiedNameGetCreationNamespace(qualified_name, &name);
+    CatCList* rows = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+    List* functions = NIL;
+    for (int i = 0; i < rows->n_members; ++i) {
+        const auto* function = As<FormData_pg_proc>(GETSTRUCT(&rows->members[i]->tuple));
+        if (function->pronamespace == schema) {
+            functions = lappend(functions, ObjectOf(ProcedureRelationId, function->oid));
+        }
     }
+    ReleaseSysCacheList(rows);
+    return functions;
+}
+
+// What the command may have given another definition.
+List* ChangedBy(const Node* command) {
+    if (const auto* view = As<ViewStmt>(command); IsA(command, ViewStmt) && view->replace) {
+        return list_make1(ObjectOf(RelationRelationId, ExistingRelation(view->view)));
+    }
+    if (const auto* rule = As<RuleStmt>(command); IsA(command, RuleStmt) && rule->event == CMD_SELECT) {
+        return list_make1(ObjectOf(RelationRelationId, RangeVarGetRelid(rule->relation, NoLock, true)));
+    }
+    if (const auto* made = As<CreateFunctionStmt>(command);
+        IsA(command, CreateFunctionStmt) && made->replace) {
+        return FunctionsNamed(made->funcname);
+    }
+    if (const auto* altered = As<AlterFunctionStmt>(command); IsA(command, AlterFunctionStmt)) {
+        return list_make1(
+            ObjectOf(ProcedureRelationId, LookupFuncWithArgs(altered->objtype, altered->func, true)));
+    }
+    return NIL;
+}
+
+// A restore must go through, and has yet to make some of what the texts name. Every dump opens with these two
+// settings.
+bool IsRestoring() {
+    return fetch_search_path(false) == NIL && !check_function_bodies;
 }
 
 }  // namespace
@@ -277,15 +335,19 @@ void CheckReplacedView(const ViewStmt* command) {
 // without a word of the cause.
 ACER_FUNCTION(acer_before_view) {
     const Node* command = EventTriggerCommand(fcinfo);
-    // A restore must go through, and has yet to make some of what the texts name. Every dump opens
-    // with these two settings.
-    if (fetch_search_path(false) == NIL && !check_function_bodies) {
-        PG_RETURN_VOID();
-    }
-    if (IsA(command, CreateTableAsStmt)) {
+    if (IsA(command, CreateTableAsStmt) && !IsRestoring()) {
         CheckNewView(As<CreateTableAsStmt>(command));
-    } else if (IsA(command, ViewStmt)) {
-        CheckReplacedView(As<ViewStmt>(command));
+    }
+    PG_RETURN_VOID();
+}
+
+ACER_FUNCTION(acer_after_replace) {
+    const Node* command = EventTriggerCommand(fcinfo);
+    const List* changed = IsRestoring() ? NIL : ChangedBy(command);
+    const List* views = MaterializedViewsOver(changed);
+    for (int i = 0; i < list_length(views); ++i) {
+        const Oid view = list_nth_oid(views, i);
+        RestoreCheck(get_rel_name(view), changed).Run(StoredQueryOf(view));
     }
     PG_RETURN_VOID();
 }
