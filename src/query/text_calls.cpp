@@ -142,7 +142,8 @@ std::span<const TextFunction> TextFunctionsOf(const Node* node) {
         return {};
     }
     const std::string_view name = get_func_name(function);
-    return std::ranges::equal_range(kTextFunctions, name, {}, &TextFunction::name);
+    return {std::ranges::lower_bound(kTextFunctions, name, {}, &TextFunction::name),
+            std::ranges::upper_bound(kTextFunctions, name, {}, &TextFunction::name)};
 }
 
 Meaning MeaningOf(const TextCall& text, const char* search_path) {

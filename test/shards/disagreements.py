@@ -15,7 +15,7 @@ def check_fetched(cluster, statement, where):
 
 
 def test_no_condition_goes_to_a_column_of_another_type(cluster):
-    for remote, declared, value, condition in [('text COLLATE "C"', 'text COLLATE "default"', "É", "v ILIKE 'é'"),
+    for remote, declared, value, condition in [('text COLLATE "C"', "text", "É", "v ILIKE 'é'"),
                                                ("float4", "float8", "0.1", "v = 0.1"),
                                                ("numeric", "numeric(3, 1)", "1.26", "v = 1.3"),
                                                ("text", "varchar(2)", "ab ", "v = 'ab'"),
@@ -43,7 +43,8 @@ def test_no_condition_goes_to_another_default_collation(cluster):
     cluster.run("ALTER SERVER shard0 OPTIONS (SET dbname 'ascii_only')")
     try:
         with Psql(PGPORT=str(cluster.shards[0].port), PGDATABASE="ascii_only") as there:
-            there.run(f"CREATE SCHEMA {SCHEMA}; CREATE TABLE {SCHEMA}.events AS SELECT 1 AS id, text 'É' AS v")
+            there.run(f"CREATE SCHEMA {SCHEMA}")
+            there.run(f"CREATE TABLE {SCHEMA}.events AS SELECT 1 AS id, text 'É' AS v")
         cluster.run("CREATE FOREIGN TABLE events (id integer, v text) SERVER shard0")
         check_fetched(cluster, ONE_ROW.format(measure="", condition="v ILIKE 'é'"), "lacks acer")
         assert "WHERE" in cluster.shown("Sent to shard0", ONE_ROW.format(measure="", condition="v = 'É'"))[0]
@@ -76,6 +77,7 @@ def test_a_shard_must_read_nulls_in_arrays(cluster):
     cluster.load(rows=ROWS.replace("3000", "300"))
     cluster.run("ALTER SERVER shard0 OPTIONS (options '-c array_nulls=off')")
     try:
-        cluster.check(PAIRS.replace("kind = 'a'", "id = ANY ('{1, 2, 3, 4, 5, NULL}')"), "has array_nulls off")
+        statement = PAIRS.replace("kind = 'a'", "id = ANY ('{1, 2, 3, 4, 5, NULL}')")
+        cluster.check(statement, "has array_nulls off")
     finally:
         cluster.run("ALTER SERVER shard0 OPTIONS (DROP options)")
