@@ -29,13 +29,17 @@ BEGIN
     END IF;
     EXECUTE $q$
         ALTER TABLE e ADD d checked, ADD a level[], ADD p pair, ADD ps pair[], ADD r levels, ADD m many_levels,
-                      ADD t regclass, ADD f regprocedure, ADD y regtype, ADD nan float8;
-        INSERT INTO e (id, note, l, probability, d, a, p, ps, r, m, t, f, y, nan)
+                      ADD t regclass, ADD f regprocedure, ADD y regtype, ADD nan float8, ADD q tsquery,
+                      ADD at point;
+        INSERT INTO e (id, note, l, probability, d, a, p, ps, r, m, t, f, y, nan, q, at)
         SELECT i, repeat('long', 1000), (enum_range(NULL::level))[i % 2 + 1], 0.3, 'low', '{low,NULL}', '(high,x)',
-               '{"(low,y)"}', '[low,high)', '{[low,high]}', 'e', 'named(level)', 'pair', 'NaN'
+               '{"(low,y)"}', '[low,high)', '{[low,high]}', 'e', 'named(level)', 'pair', 'NaN', 'a & b & c | d', '(0.123,NaN)'
         FROM generate_series(1, 4) AS i $q$;
     IF worn THEN
         EXECUTE 'UPDATE e SET nan = -nan WHERE id < 3';
+        EXECUTE $q$ UPDATE e SET q = (to_tsquery('simple', 'a') && plainto_tsquery('simple', 'b c')) || 'd',
+                                 at = point(0.123, nan) $q$;
+        SET LOCAL extra_float_digits = -14;
     END IF;
     PERFORM acer.declare_uncertain('e', id_column => 'l');
     FOR rule, statement IN VALUES
@@ -44,7 +48,7 @@ BEGIN
         ('worlds', 'SELECT l, ps, m, rank() OVER (ORDER BY id), 0.5 AS probability FROM e')
     LOOP
         PERFORM acer.create_rule('draws_' || rule, 'by_' || rule, statement);
-        EXECUTE format($q$ SELECT array_agg(probability)::text
+        EXECUTE format($q$ SELECT array_agg(float8send(probability))::text
                            FROM acer.infer(NULL::%I, method => 'sample', width => 0.1, seed => 1) $q$, 'by_' || rule)
         INTO answer;
         RETURN NEXT;

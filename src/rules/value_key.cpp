@@ -1,7 +1,9 @@
 #include "rules/value_key.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "inference/circuit.h"
 #include "pg/nodes.h"
@@ -27,6 +29,7 @@ extern "C" {
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 #include "utils/multirangetypes.h"
 #include "utils/rangetypes.h"
 #include "utils/typcache.h"
@@ -51,6 +54,67 @@ std::string_view PlainBytes(const Datum& value, int16 length, bool by_value) {
 
 uint64_t KeyOfPlain(Datum value, int16 length, bool by_value) {
     return KeyOfBytes(PlainBytes(value, length, by_value));
+}
+
+// Whether the type is known to store a value in the same bytes, however it came about.
+bool HasOneStoredForm(Oid type) {
+    switch (type) {
+        case BITOID:
+        case BOOLOID:
+        case BPCHAROID:
+        case BYTEAOID:
+        case CHAROID:
+        case CIDROID:
+        case INETOID:
+        case INT2OID:
+        case INTERVALOID:
+        case JSONBOID:
+        case JSONOID:
+        case MACADDR8OID:
+        case MACADDROID:
+        case MONEYOID:
+        case NAMEOID:
+        case OIDOID:
+        case PG_LSNOID:
+        case TIDOID:
+        case TIMEOID:
+        case TIMETZOID:
+        case UUIDOID:
+        case VARBITOID:
+        case VARCHAROID:
+            return true;
+        default:
+            return false;
+    }
+}
+
+// The settings that output functions are known to heed, and the values that they are given meanwhile.
+constexpr std::array<std::pair<const char*, const char*>, 6> kOutputSettings = {{
+    {"bytea_output", "hex"},
+    {"DateStyle", "ISO, MDY"},
+    {"extra_float_digits", "1"},
+    {"IntervalStyle", "postgres"},
+    {"lc_monetary", "C"},
+    {"TimeZone", "UTC"},
+}};
+
+// The binary output would not do: that of a tsquery shows how its ANDs are nested, which a dump forgets.
+uint64_t KeyOfText(Datum value, Oid type) {
+    int level = 0;
+    for (const auto& [name, setting] : kOutputSettings) {
+        if (strcmp(GetConfigOption(name, false, false), setting) != 0) {
+            level = level != 0 ? level : NewGUCNestLevel();
+            set_config_option(name, setting, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+        }
+    }
+    Oid output = InvalidOid;
+    bool is_varlena = false;
+    getTypeOutputInfo(type, &output, &is_varlena);
+    const uint64_t key = KeyOfBytes(OidOutputFunctionCall(output, value));
+    if (level != 0) {
+        AtEOXact_GUC(true, level);
+    }
+    return key;
 }
 
 // The catalog of what a type such as regclass names, or none.
@@ -226,7 +290,11 @@ uint64_t KeyOfValue(Datum value, Oid type) {
         return entry->typtype == TYPTYPE_RANGE ? KeyOfRange(DatumGetRangeTypeP(value))
                                                : KeyOfMultirange(value);
     }
-    return IsTrueArrayType(entry) ? KeyOfArray(value) : KeyOfPlain(value, entry->typlen, entry->typbyval);
+    if (IsTrueArrayType(entry)) {
+        return KeyOfArray(value);
+    }
+    return HasOneStoredForm(type) ? KeyOfPlain(value, entry->typlen, entry->typbyval)
+                                  : KeyOfText(value, type);
 }
 
 List* RestoredOrder(TupleDesc shape, int columns, Oid table) {
