@@ -56,6 +56,62 @@ SELECT * FROM answers('SELECT card, rank() OVER (PARTITION BY card ORDER BY ts) 
 SELECT * FROM answers('SELECT DISTINCT ON (card) card, ts FROM tx ORDER BY card, ts');
 SELECT * FROM answers('SELECT card, rank() OVER (ORDER BY card, ts) FROM tx WHERE card = 0 OR ts = 1') WHERE card = 0;
 
+-- So it does where the key is computed from a row, or looked up. Card 3 has no row in cards, and
+-- two in holders, of whom one holds card 0 too.
+CREATE TABLE cards (id bigint PRIMARY KEY, owner int);
+INSERT INTO cards VALUES (0, 10), (1, 11), (2, 12);
+CREATE TABLE holders AS TABLE cards UNION ALL VALUES (3, 13), (3, 10);
+SELECT * FROM answers('SELECT card::bigint::int + 1 AS card FROM tx GROUP BY tx.card HAVING cardinality(array_agg(ts)) > 1');
+SELECT * FROM answers('SELECT card / 2 AS card FROM tx GROUP BY card / 2 HAVING cardinality(array_agg(ts)) > 3');
+SELECT * FROM answers($$ SELECT (timestamptz '2000-01-01' + card * interval '1 day')::date - '2000-01-01' AS card
+                         FROM tx GROUP BY 1 HAVING percentile_cont(0.5) WITHIN GROUP (ORDER BY ts) > 1 $$);
+SELECT * FROM answers('SELECT min(card) AS card FROM tx GROUP BY card HAVING cardinality(array_agg(ts)) > 1');
+SELECT * FROM answers($$ SELECT -card AS card FROM tx MATCH_RECOGNIZE (PARTITION BY card ORDER BY ts
+    MEASURES MATCH_NUMBER() AS n PATTERN (A B) DEFINE B AS true) WHERE n = 1 $$);
+SELECT * FROM answers('SELECT card FROM tx GROUP BY ROLLUP (card) HAVING count(*) > 1');
+SELECT * FROM answers('SELECT card FROM tx a FULL JOIN tx b USING (card) WHERE a.ts < b.ts');
+SELECT * FROM answers($$ SELECT owner AS card FROM tx LEFT JOIN cards ON id = card
+                         GROUP BY owner HAVING cardinality(array_agg(ts)) > 1 $$);
+SELECT * FROM answers($$ SELECT owner AS card FROM tx JOIN holders ON id = card
+                         GROUP BY owner HAVING cardinality(array_agg(ts)) > 1 $$);
+
+-- A key that some rows lack is no error, if the rule never computes it for those.
+SELECT * FROM answers($$ SELECT card, 1 / (ts - 1) AS k FROM tx WHERE card > 0
+                         GROUP BY card, ts HAVING cardinality(array_agg(ts)) > 2 - ts $$);
+
+-- A hard card makes only its own owners sampled, in its own rule or in a later one.
+SELECT * FROM answers($$ SELECT owner AS card FROM tx JOIN cards ON id = card
+                         GROUP BY id HAVING sum(amount::float8) > 500 $$);
+SELECT acer.create_rule('big', 'big', 'SELECT card FROM tx GROUP BY card HAVING sum(amount::float8) > 500');
+SELECT * FROM answers('SELECT owner AS card FROM big JOIN holders ON id = card');
+SELECT * FROM answers('SELECT owner AS card FROM big LEFT JOIN cards ON id = card');
+SELECT * FROM answers('SELECT owner AS card FROM cards WHERE NOT EXISTS (SELECT FROM big WHERE card = id)');
+SELECT * FROM answers('SELECT (SELECT owner FROM cards WHERE id = card) AS card FROM big');
+SELECT * FROM answers($$ SELECT h.id::int AS card FROM holders h JOIN cards c USING (owner) JOIN big ON card = c.id $$);
+SELECT p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 13)') AS "0.0001",
+       p('EXISTS (SELECT FROM big WHERE card IN (SELECT id FROM holders WHERE owner = 13))') AS "0.0001",
+       p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 10)') AS sample;
+
+-- Nor does a watch take back the others' alerts when that card comes.
+BEGIN;
+SELECT acer.create_rule('owners', 'owners', 'SELECT owner FROM big JOIN cards ON id = card');
+CREATE TABLE busy AS SELECT * FROM tx WHERE card = 0;
+DELETE FROM tx WHERE card = 0;
+SELECT FROM acer.watch('owners', threshold => 0.00005, width => 0.3, seed => 1);
+INSERT INTO tx TABLE busy;
+SELECT FROM acer.refresh('owners');
+SELECT change, event FROM acer.alerts WHERE event_type = 'owners'::regclass ORDER BY id;
+SELECT owner, probability FROM owners WHERE probability_low = probability_high ORDER BY owner;
+ROLLBACK;
+
+-- A rule that is sampled as a whole leaves alone the events that it cannot produce.
+BEGIN;
+SELECT acer.create_rule('pairs', 'either', 'SELECT card, 1 AS k FROM tx GROUP BY card HAVING count(*) = 2');
+SELECT acer.create_rule('least', 'either', 'SELECT card, 2 AS k FROM tx WHERE card = 0 ORDER BY amount LIMIT 1');
+SELECT card, k, probability_low = probability_high AS exact
+FROM acer.infer(NULL::either, width => 0.3, seed => 1) ORDER BY card, k;
+ROLLBACK;
+
 -- The totals of card 0 are known only for the sampled worlds. Nothing that could rest on another passes for
 -- exact, even where no sampled world bears on it.
 SELECT acer.create_rule('totals', 'totals', 'SELECT card, sum(amount::float8) AS total FROM tx GROUP BY card');

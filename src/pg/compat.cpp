@@ -306,6 +306,11 @@ void CheckSnapshotAge(Snapshot snapshot, Relation table) {
 
 #if PG_VERSION_NUM >= 180000
 
+const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column) {
+    const List* meanings = entry->rtekind == RTE_GROUP ? entry->groupexprs : entry->joinaliasvars;
+    return column <= list_length(meanings) ? As<Expr>(list_nth(meanings, column - 1)) : nullptr;
+}
+
 List* ColumnsOfEntry(RangeTblEntry* entry, int number) {
     List* columns = NIL;
     expandRTE(entry, number, 0, VAR_RETURNING_DEFAULT, -1, true, nullptr, &columns);
@@ -333,6 +338,11 @@ void VacuumDelayPoint() {
 }
 
 #else
+
+const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column) {
+    const List* meanings = entry->joinaliasvars;
+    return column <= list_length(meanings) ? As<Expr>(list_nth(meanings, column - 1)) : nullptr;
+}
 
 List* ColumnsOfEntry(RangeTblEntry* entry, int number) {
     List* columns = NIL;

@@ -47,6 +47,8 @@ void MakeInnerJoin(Query* query, JoinExpr* join);
 
 // The Vars of an entry's columns. A dropped column gives a null.
 List* ColumnsOfEntry(RangeTblEntry* entry, int number);
+// What a column of a join, or of a query's groups, stands for; null for that of any other entry.
+const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column);
 // The numbers of the entries that are scanned.
 Relids ScannedEntries(const Query* query);
 // From 18 on, whatever equals a grouped expression is a Var until the planner has simplified HAVING.

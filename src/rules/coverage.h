@@ -8,10 +8,15 @@
 #include <functional>
 #include <optional>
 
-#include "rules/influence.h"
 #include "rules/key_set.h"
 
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
 namespace acer {
+
+class Lookups;
 
 struct Coverage {
     // Notes that a rule's way of running was chosen for each value of these attributes, by how much data that
@@ -25,23 +30,11 @@ struct Coverage {
     std::optional<ColumnSet> chosen_by = {};
 };
 
-// Adds the events that rows with these keys can bear on.
-void AddInfluence(const Influence& influence, const List* keys, KeySet& events);
-
 // What a bound query's rows take on from the types that it reads. `none` is of the type that it produces.
-Coverage InheritedCoverage(const Query* bound, const KeySet& none,
+Coverage InheritedCoverage(const Query* bound, const KeySet& none, Lookups& lookups,
                            const std::function<const Coverage&(Oid type)>& coverage_of);
 
-// Attributes by which a query's rows fall into parts that share no uncertain row.
-struct RuleKey {
-    static RuleKey Of(const Query* bound, const KeySet& none);
-
-    // An uncertain entry's columns, by their numbers from 1, that become those attributes.
-    const List* ColumnsOf(const RangeTblEntry* entry) const;
-
-    ColumnSet attributes;
-    List* entries = NIL;
-    List* columns = NIL;  // by entry
-};
+// Those of the events that a bound query may give in one world and not in another, or somewhat more.
+KeySet VaryingAmong(const KeySet& events, const Query* bound, Lookups& lookups);
 
 }  // namespace acer

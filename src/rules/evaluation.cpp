@@ -8,6 +8,7 @@
 #include "rules/ground_query.h"
 #include "rules/groundability.h"
 #include "rules/independence.h"
+#include "rules/lookups.h"
 #include "rules/query_tree.h"
 #include "rules/settings.h"
 #include "rules/worlds.h"
@@ -174,7 +175,9 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
     Query* bound = sources_.Bind(analysed);
     const KeySet none = produced.coverage().gaps.None();
     const auto coverage_of = [&](Oid type) -> const Coverage& { return sources_.Derived(type).coverage(); };
-    Firing firing{bound, rule, subject, produced, InheritedCoverage(bound, none, coverage_of), none};
+    Lookups lookups(*runner_);
+    Firing firing{
+        bound, rule, subject, produced, lookups, InheritedCoverage(bound, none, lookups, coverage_of), none};
     firing.wanted.AddEverything();
 
     const char* reason = inference_settings.enable_grounding ? pg::Call([&] { return WhyNotGrounded(bound); })
@@ -193,7 +196,7 @@ void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, De
         if (obstacle) {
             firing.coverage.NoteChoice({});
         } else {
-            firing.coverage.gaps.AddAll(firing.wanted);
+            firing.coverage.gaps.AddAll(VaryingAmong(firing.wanted, bound, lookups));
         }
     }
     if (obstacle) {
@@ -219,7 +222,7 @@ std::optional<Evaluation::Obstacle> Evaluation::GroundWhereCheap(Firing& firing)
         return obstacle;
     }
     firing.wanted = firing.wanted.None();
-    sites_->AddAffected(firing.wanted);
+    sites_->AddAffected(firing.wanted, firing.lookups);
     if (firing.wanted.empty()) {
         return std::nullopt;
     }
@@ -305,14 +308,27 @@ void Evaluation::FireWorldByWorld(Firing& firing, const Obstacle& obstacle) {
     // Listing all worlds serves sampling too, if they are fewer than those to be sampled. But it draws
     // differently, and an event's sample should not move with the number of other events.
     const bool may_list = options_.method != Method::kSample || purpose_ != Purpose::kEvents;
-    const bool exact = options_.method == Method::kExact;
-    const RuleKey key = may_list ? RuleKey::Of(firing.bound, firing.wanted.None()) : RuleKey();
-    if (key.entries != NIL) {
+    sources_.CompleteEvents(true);
+    if (!may_list) {
+        RunWorlds(firing, obstacle, nullptr);
+        return;
+    }
+    WorldKey key = WorldKey::Of(firing.bound, firing.wanted.None());
+    if (!RunWorlds(firing, obstacle, &key)) {
+        key = WorldKey::OfColumns(firing.bound, firing.wanted.None());
+        RunWorlds(firing, obstacle, &key);
+    }
+    if (!key.columns.empty()) {
         firing.coverage.NoteChoice(key.attributes);
     }
-    sources_.CompleteEvents(true);
+}
+
+// Without a key it lists no worlds. It gives no rows, and returns false, if a computed key is of no use.
+bool Evaluation::RunWorlds(Firing& firing, const Obstacle& obstacle, const WorldKey* key) {
+    const bool exact = options_.method == Method::kExact;
     firing.produced.BeginFiring(firing.rule, firing.subject);
-    WorldByWorld worlds(firing.bound, key, firing.wanted, firing.subject, sources_, *runner_,
+    WorldParts parts(key != nullptr ? *key : WorldKey(), firing.wanted, firing.lookups);
+    WorldByWorld worlds(firing.bound, parts, firing.wanted, firing.subject, sources_, *runner_,
                         grounding_.circuit);
     const WorldByWorld::Sink sink = [&](const TupleTableSlot* row, Literal lineage) {
         firing.produced.Add(row, lineage);
@@ -323,16 +339,22 @@ void Evaluation::FireWorldByWorld(Firing& firing, const Obstacle& obstacle) {
                                                                      : worlds_;
     const int64_t most = std::min<int64_t>(worth_listing, inference_settings.max_worlds);
     const WorldByWorld::Limits limits{most, std::log2(most) + (exact ? kDrawsOverestimated : 0), exact};
-    const KeySet left = may_list ? worlds.Enumerate(limits, firing.coverage.gaps, sink) : firing.wanted;
+    const KeySet left = key != nullptr ? worlds.Enumerate(limits, firing.coverage.gaps, sink) : firing.wanted;
+    if (parts.failed()) {
+        firing.produced.CancelFiring();
+        worlds.Close();
+        return false;
+    }
     if (!left.empty() && exact) {
         RefuseWorlds(firing, obstacle, most, worlds.most_draws());
     }
     if (!left.empty()) {
         CheckSampleSize(worlds_);
         worlds.Sample(options_.seed, worlds_, sink);
-        firing.coverage.gaps.AddAll(Overlap(firing.wanted, left));
+        firing.coverage.gaps.AddAll(VaryingAmong(Overlap(firing.wanted, left), firing.bound, firing.lookups));
     }
     worlds.Close();
+    return true;
 }
 
 void Evaluation::RefuseWorlds(const Firing& firing, const Obstacle& obstacle, int64_t most, int draws) const {

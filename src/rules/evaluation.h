@@ -18,6 +18,8 @@ extern "C" {
 
 namespace acer {
 
+struct WorldKey;
+
 // While one is alive, CurrentMemoryContext and the heap are its own, within acer.max_inference_memory.
 class InferenceMemory {
 public:
@@ -95,6 +97,7 @@ private:
         const char* rule;
         const char* subject;
         DerivedEvents& produced;
+        Lookups& lookups;
         Coverage coverage;
         KeySet wanted;  // the events that are still to be found
         bool by_spelling = false;
@@ -107,6 +110,7 @@ private:
     std::optional<Obstacle> RunGrounded(Firing& firing);
     void NoteGivenUp(int site, const List* keys);
     void FireWorldByWorld(Firing& firing, const Obstacle& obstacle);
+    bool RunWorlds(Firing& firing, const Obstacle& obstacle, const WorldKey* key);
     [[noreturn]] void RefuseWorlds(const Firing& firing, const Obstacle& obstacle, int64_t most,
                                    int draws) const;
 

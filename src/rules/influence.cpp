@@ -2,16 +2,25 @@
 // what is known of it, or show that there is no such row. Each step that combines rows keeps only its keys.
 #include "rules/influence.h"
 
+#include <algorithm>
+
 #include "pg/compat.h"
+#include "pg/guard.h"
+#include "pg/subtransaction.h"
+#include "rules/join_facts.h"
+#include "rules/lookups.h"
 #include "rules/pattern_extent.h"
 #include "rules/query_tree.h"
-#include "rules/spellings.h"
 
 extern "C" {
+#include "catalog/pg_aggregate.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "parser/parse_agg.h"
 #include "parser/parsetree.h"
-#include "utils/typcache.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
 }
 
 namespace acer {
@@ -19,246 +28,30 @@ namespace {
 
 using pg::As;
 using pg::Each;
+using Basis = Facts::Basis;
+
+constexpr int kMostGroupingSets = 64;
 
 // One of the queries around the origin, and where in it the changing rows lie, if that is understood.
 struct Step {
     const Query* query;
     const PatternExtent* pattern;
+    const List* tables;
     int entry = 0;
     const SubLink* link = nullptr;
 };
 
-// The subject equals the value, or both are null.
-struct Fact {
-    const Expr* subject;
-    Expr* value;
+// Some of the changing rows that a step gives.
+struct Case {
+    const Facts* facts;
+    const List* outputs;
+    Bitmapset* verbatim;  // of the outputs, by their numbers from 0
 };
 
-bool IsDeterministic(Oid collation) {
-    return !OidIsValid(collation) || get_collation_isdeterministic(collation);
-}
-
-// Whether whatever equals it can stand for it.
-bool HasOneSpelling(const void* expression) {
-    return !HasSpellings(pg::TypeOf(expression), -1, exprCollation(As(expression)));
-}
-
-bool IsOuterColumn(const Expr* expression) {
-    return IsA(expression, Var) && As<Var>(expression)->varlevelsup > 0;
-}
-
-bool IsSame(const Expr* a, const Expr* b) {
-    if (!IsA(a, Var) || !IsA(b, Var)) {
-        return equal(a, b);
-    }
-    const auto place = [](const Var* column) {
-        return std::tuple(column->varno, column->varattno, column->varlevelsup);
-    };
-    return place(As<Var>(a)) == place(As<Var>(b));
-}
-
-// Whether it is the equality by which its operands' type is grouped.
-bool IsEquality(Oid operator_id, const List* operands) {
-    const Oid type = getBaseType(pg::TypeOf(linitial(operands)));
-    return operator_id == lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
-}
-
-// The operands of a comparison that cannot tell equal values apart; else NIL.
-List* ComparedOperands(const Node* node) {
-    if (IsA(node, ScalarArrayOpExpr)) {
-        const auto* test = As<ScalarArrayOpExpr>(node);
-        return IsEquality(test->opno, test->args) ? test->args : NIL;
-    }
-    const auto* test = As<OpExpr>(node);
-    return IsA(node, OpExpr) && (pg::OrdersAccepted(node) != 0 || IsEquality(test->opno, test->args))
-               ? test->args
-               : NIL;
-}
-
-bool NamesEntry(const void* join_tree, int entry) {
-    bool found = false;
-    pg::Walk(join_tree, [&](Node* node) {
-        found |= (IsA(node, RangeTblRef) && As<RangeTblRef>(node)->rtindex == entry) ||
-                 (IsA(node, JoinExpr) && As<JoinExpr>(node)->rtindex == entry);
-        return !found;
-    });
-    return found;
-}
-
-// What is known of the rows that can change, at one level of the query.
-class Facts {
-public:
-    bool refuted() const { return refuted_; }
-
-    void Add(const Expr* subject, Expr* value);
-    void AddEach(const List* subjects, const List* values);
-    // Null if it is not known.
-    Expr* ValueOf(const Expr* expression) const;
-
-    // The rows pass this condition.
-    void Assume(const Node* condition);
-    // The rows are combined with all that agree with them in these expressions.
-    void KeepOnly(const List* keys);
-    // The rows may have nulls in place of those of this part of FROM.
-    void Forget(const Node* join_tree);
-    // What concerns the queries around this one, as the next of those would put it.
-    Facts Outward() const;
-
-private:
-    Expr* Find(const Expr* subject) const;
-    void Equate(const Node* term);
-
-    List* facts_ = NIL;
-    bool refuted_ = false;
-};
-
-Expr* Facts::Find(const Expr* subject) const {
-    for (const Fact* fact : Each<Fact>(facts_)) {
-        if (IsSame(fact->subject, subject)) {
-            return fact->value;
-        }
-    }
-    return nullptr;
-}
-
-void Facts::Add(const Expr* subject, Expr* value) {
-    if (value == nullptr || IsA(subject, Const) || !IsDeterministic(exprCollation(As(subject))) ||
-        Find(subject) != nullptr) {
-        return;
-    }
-    if (IsA(value, Const)) {
-        auto* constant = As<Const>(value = pg::Copy(value));
-        constant->consttype = pg::TypeOf(subject);
-        constant->constcollid = exprCollation(As(subject));
-    }
-    facts_ = lappend(facts_, pg::New(Fact{subject, value}));
-    const Expr* operand = IsA(subject, RelabelType) ? As<RelabelType>(subject)->arg : nullptr;
-    if (operand != nullptr &&
-        (HasOneSpelling(subject) || getBaseType(pg::TypeOf(operand)) == getBaseType(pg::TypeOf(subject)))) {
-        Add(operand, value);
-    }
-}
-
-void Facts::AddEach(const List* subjects, const List* values) {
-    for (int i = 0; i < std::min(list_length(subjects), list_length(values)); ++i) {
-        Add(As<Expr>(list_nth(subjects, i)), As<Expr>(list_nth(values, i)));
-    }
-}
-
-Expr* Facts::ValueOf(const Expr* expression) const {
-    if (Expr* value = Find(expression)) {
-        return value;
-    }
-    const Expr* operand = IsA(expression, RelabelType) ? As<RelabelType>(expression)->arg : nullptr;
-    if (operand != nullptr && (HasOneSpelling(operand) ||
-                               getBaseType(pg::TypeOf(operand)) == getBaseType(pg::TypeOf(expression)))) {
-        return ValueOf(operand);
-    }
-    List* compared = NIL;
-    bool is_known = true;
-    const Node* filled = pg::Rebuild(As(expression), [&](Node* node) -> Node* {
-        compared = list_concat(compared, ComparedOperands(node));
-        Expr* value = Find(As<Expr>(node));
-        if (value != nullptr && IsA(value, Const) &&
-            (HasOneSpelling(node) || list_member_ptr(compared, node))) {
-            return As(value);
-        }
-        const bool is_input = IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
-                              IsA(node, WindowFunc) || IsA(node, GroupingFunc);
-        is_known &= !is_input;
-        return is_input ? node : nullptr;
-    });
-    Node* folded = is_known ? eval_const_expressions(nullptr, As(filled)) : nullptr;
-    return folded != nullptr && IsA(folded, Const) ? As<Expr>(folded) : nullptr;
-}
-
-void Facts::Equate(const Node* term) {
-    const Node* negated = is_notclause(term) ? As(get_notclausearg(term)) : nullptr;
-    const auto* test = As<OpExpr>(negated != nullptr && IsA(negated, DistinctExpr) ? negated : term);
-    if ((As(test) == term && !IsA(test, OpExpr)) || list_length(test->args) != 2 ||
-        !IsEquality(test->opno, test->args) || !IsDeterministic(test->inputcollid)) {
-        return;
-    }
-    const auto* left = As<Expr>(linitial(test->args));
-    const auto* right = As<Expr>(lsecond(test->args));
-    if (getBaseType(pg::TypeOf(left)) == getBaseType(pg::TypeOf(right))) {
-        Add(left, ValueOf(right));
-        Add(right, ValueOf(left));
-    }
-}
-
-void Facts::Assume(const Node* condition) {
-    const List* terms = TermsOf(condition);
-    for (int known = -1; known != list_length(facts_);) {
-        known = list_length(facts_);
-        for (const Node* term : Each(terms)) {
-            const auto* truth = As<Const>(ValueOf(As<Expr>(term)));
-            refuted_ |= truth != nullptr && IsA(truth, Const) &&
-                        (truth->constisnull || !DatumGetBool(truth->constvalue));
-            if (refuted_) {
-                return;
-            }
-            Equate(term);
-        }
-    }
-}
-
-void Facts::KeepOnly(const List* keys) {
-    const Facts before = *this;
-    facts_ = NIL;
-    for (Fact* fact : Each<Fact>(before.facts_)) {
-        facts_ = IsOuterColumn(fact->subject) ? lappend(facts_, fact) : facts_;
-    }
-    for (const Expr* key : Each<Expr>(keys)) {
-        Add(key, before.ValueOf(key));
-    }
-}
-
-void Facts::Forget(const Node* join_tree) {
-    for (Fact* fact : Each<Fact>(std::exchange(facts_, NIL))) {
-        const bool is_lost = ContainsDeep(fact->subject, [&](Node* node, int level) {
-            return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == level &&
-                   NamesEntry(join_tree, As<Var>(node)->varno);
-        });
-        facts_ = is_lost ? facts_ : lappend(facts_, fact);
-    }
-}
-
-Facts Facts::Outward() const {
-    Facts outer;
-    for (const Fact* fact : Each<Fact>(facts_)) {
-        if (IsOuterColumn(fact->subject)) {
-            Var* column = pg::Copy(As<Var>(fact->subject));
-            --column->varlevelsup;
-            outer.Add(As<Expr>(column), fact->value);
-        }
-    }
-    return outer;
-}
-
-// From an entry up through the joins of this part of FROM, which has it.
-void CrossJoins(const Node* item, int entry, Facts& facts) {
-    check_stack_depth();
-    if (IsA(item, FromExpr)) {
-        for (const Node* inner : Each(As<FromExpr>(item)->fromlist)) {
-            if (NamesEntry(inner, entry)) {
-                CrossJoins(inner, entry, facts);
-            }
-        }
-        facts.Assume(As<FromExpr>(item)->quals);
-    } else if (IsA(item, JoinExpr)) {
-        const auto* join = As<JoinExpr>(item);
-        const bool is_left = NamesEntry(join->larg, entry);
-        CrossJoins(is_left ? join->larg : join->rarg, entry, facts);
-        const bool is_kept =
-            join->jointype == JOIN_FULL || join->jointype == (is_left ? JOIN_LEFT : JOIN_RIGHT);
-        if (!is_kept) {
-            facts.Assume(join->quals);
-        }
-        // A row of the other side may lose its partner, and get nulls instead.
-        if (join->jointype != JOIN_INNER && (join->jointype == JOIN_FULL || !is_kept)) {
-            facts.Forget(is_left ? join->larg : join->rarg);
-        }
+void AddEach(Facts& facts, const List* subjects, const Case& values) {
+    for (int i = 0; i < std::min(list_length(subjects), list_length(values.outputs)); ++i) {
+        facts.Add(As<Expr>(list_nth(subjects, i)), As<Expr>(list_nth(values.outputs, i)),
+                  bms_is_member(i, values.verbatim) ? Basis::kVerbatim : Basis::kMatched);
     }
 }
 
@@ -274,19 +67,122 @@ void AssumeMembership(const Step& step, const List* outputs, Facts& facts) {
         }
         return !IsA(node, SubLink);
     });
-    facts.Assume(step.link->testexpr);
+    facts.Assume(TermsOf(step.link->testexpr));
+}
+
+// Whether it can give a row although none passes WHERE.
+bool HasGrandTotal(const Query* query) {
+    return IsGrouped(query) && (query->groupClause == NIL || query->groupingSets != NIL);
+}
+
+bool Contains(const void* tree, const void* part) {
+    return ContainsDeep(tree, [&](Node* node, int) { return equal(node, part); });
+}
+
+// Whether a grouping set can make each of the keys null without a doubt about the others.
+bool AreSeparate(const List* keys, const Facts& facts) {
+    keys = As<List>(facts.WithoutAliases(As<Expr>(keys)));
+    for (const Node* key : Each(keys)) {
+        if (IsA(key, RelabelType) || !contain_var_clause(As(key)) || checkExprHasSubLink(As(key))) {
+            return false;
+        }
+        for (const Node* other : Each(keys)) {
+            if (other != key && Contains(other, key)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+// A row is in a group of each set, with nulls for the keys that are not in that.
+List* CrossGroupingSets(const Query* query, Facts* facts) {
+    const List* sets = expand_grouping_sets(query->groupingSets, false, kMostGroupingSets);
+    if (sets == NIL || !AreSeparate(get_sortgrouplist_exprs(query->groupClause, query->targetList), *facts)) {
+        facts->KeepOnly(NIL);
+        return list_make1(facts);
+    }
+    List* cases = NIL;
+    for (const List* set : Each<List>(sets)) {
+        Facts* group = facts->Branch();
+        group->KeepOnly(NIL);
+        for (SortGroupClause* clause : Each<SortGroupClause>(query->groupClause)) {
+            const auto* key = As<Expr>(get_sortgroupclause_expr(clause, query->targetList));
+            group->Add(key, list_member_int(set, static_cast<int>(clause->tleSortGroupRef))
+                                ? facts->ValueOf(key)
+                                : As<Expr>(makeNullConst(pg::TypeOf(key), -1, exprCollation(As(key)))));
+        }
+        cases = lappend(cases, group);
+    }
+    return cases;
+}
+
+// The least and the greatest of a group's key are that key.
+void AddExtremes(const Query* query, Facts& facts) {
+    pg::Walk(list_make2(query->targetList, query->havingQual), [&](Node* node) {
+        const auto* call = As<Aggref>(node);
+        if (IsA(node, Aggref) && call->agglevelsup == 0 && call->aggfilter == nullptr &&
+            OidIsValid(
+                GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(call->aggfnoid)))) {
+            const Expr* argument = linitial_node(TargetEntry, call->args)->expr;
+            if (getBaseType(pg::TypeOf(argument)) == getBaseType(call->aggtype)) {
+                facts.Add(As<Expr>(call), facts.ValueOf(argument));
+            }
+        }
+        return !IsA(node, Aggref);
+    });
+}
+
+// From what is known of the keys of a plain GROUP BY to all that is known of its groups.
+List* CompleteGroups(const Step& step, Lookups* lookups, Facts* facts) {
+    const Query* query = step.query;
+    if (step.pattern != nullptr || query->groupClause == NIL) {
+        return list_make1(facts);
+    }
+    AddExtremes(query, *facts);
+    // A table's other columns may be shown where its primary key is grouped by.
+    return JoinFacts{query->constraintDeps != NIL ? step.tables : NIL, lookups}.Complete(
+        As(query->jointree), NIL, list_make1(facts));
 }
 
 // From the rows that have been joined and filtered to those of their groups.
-void CrossGroups(const Step& step, Facts& facts) {
+List* CrossGroups(const Step& step, Lookups* lookups, Facts* facts) {
     const Query* query = step.query;
-    if (step.pattern != nullptr) {
-        facts.KeepOnly(step.pattern->keys);
-    } else if (IsGrouped(query)) {
-        facts.KeepOnly(query->groupingSets == NIL
-                           ? get_sortgrouplist_exprs(query->groupClause, query->targetList)
-                           : NIL);
+    if (query->groupingSets != NIL) {
+        return CrossGroupingSets(query, facts);
     }
+    if (step.pattern != nullptr) {
+        facts->KeepOnly(step.pattern->keys);
+    } else if (IsGrouped(query)) {
+        facts->KeepOnly(get_sortgrouplist_exprs(query->groupClause, query->targetList));
+    }
+    return CompleteGroups(step, lookups, facts);
+}
+
+// From a case of the step before to the Facts of this one's rows, as HAVING sees them.
+List* CrossRows(const Step& step, const Case& inner, Lookups* lookups) {
+    const Query* query = step.query;
+    Facts* facts = step.entry != 0 || step.link != nullptr ? inner.facts->Outward(query)
+                                                           : pg::New(Facts(query, lookups));
+    if (query->setOperations != nullptr) {
+        return list_make1(facts);
+    }
+    bool passes_where = true;
+    if (step.entry != 0) {
+        AddEach(*facts, pg::ColumnsOfEntry(rt_fetch(step.entry, query->rtable), step.entry), inner);
+    } else if (step.link != nullptr) {
+        AssumeMembership(step, inner.outputs, *facts);
+    }
+    if (step.entry == 0 && HasGrandTotal(query)) {
+        passes_where = ContainsDeep(query->jointree, [&](Node* node, int) { return node == As(step.link); });
+    }
+    List* cases = NIL;
+    for (Facts* joined : Each<Facts>(
+             passes_where ? JoinFacts{step.tables, lookups}.Cross(As(query->jointree), step.entry, facts)
+                          : list_make1(facts))) {
+        cases = list_concat(cases, CrossGroups(step, lookups, joined));
+    }
+    return cases;
 }
 
 bool HasLimit(const Query* query) {
@@ -306,42 +202,87 @@ Expr* ValueOfMeasure(const PatternExtent& pattern, int column, const Facts& fact
     return pattern.AlwaysHasRow(pick) ? facts.ValueOf(pick.value) : nullptr;
 }
 
-// The values of the query's columns. `operand` has those of the changing operand of a set operation.
-List* OutputsOf(const Step& step, Facts& facts, const List* operand) {
-    const Query* query = step.query;
-    if (step.pattern == nullptr && query->groupingSets == NIL) {
-        facts.Assume(query->havingQual);
+// Of the column with this number from 0.
+Expr* ValueOfOutput(const Query* query, const PatternExtent* pattern, int column, const Facts& facts) {
+    const Expr* output = OutputAt(query, column + 1)->expr;
+    return !ComparesBytes(exprCollation(As(output))) ? nullptr
+           : pattern != nullptr                      ? ValueOfMeasure(*pattern, column, facts)
+                                                     : facts.ValueOf(output);
+}
+
+// The values that all rows of the query have, whatever it reads.
+List* FixedOutputs(const Query* query) {
+    check_stack_depth();
+    if (query->setOperations != nullptr || HasGrandTotal(query)) {
+        return NIL;
     }
-    for (const WindowClause* window : Each<WindowClause>(query->windowClause)) {
-        facts.KeepOnly(get_sortgrouplist_exprs(window->partitionClause, query->targetList));
+    Facts facts(query);
+    const List* entries = SureEntries(As(query->jointree));
+    for (int i = 0; i < list_length(entries); ++i) {
+        const int number = list_nth_int(entries, i);
+        RangeTblEntry* entry = rt_fetch(number, query->rtable);
+        if (entry->rtekind == RTE_SUBQUERY) {
+            AddEach(facts, pg::ColumnsOfEntry(entry, number),
+                    {nullptr, FixedOutputs(entry->subquery), nullptr});
+        }
     }
-    if (query->hasDistinctOn) {
-        facts.KeepOnly(get_sortgrouplist_exprs(query->distinctClause, query->targetList));
-    }
-    const bool is_lost = query->groupingSets != NIL || HasLimit(query);
+    facts.Assume(SureConditions(As(query->jointree)));
     List* outputs = NIL;
     for (int column = 0; column < OutputCount(query); ++column) {
-        const Expr* output = OutputAt(query, column + 1)->expr;
-        Expr* value = nullptr;
-        if (is_lost || !IsDeterministic(exprCollation(As(output)))) {
-            value = nullptr;
-        } else if (query->setOperations != nullptr) {
-            const Query* inner = step.entry != 0 ? rt_fetch(step.entry, query->rtable)->subquery : nullptr;
-            const bool fits =
-                inner != nullptr && pg::TypeOf(OutputAt(inner, column + 1)->expr) == pg::TypeOf(output);
-            value = fits ? As<Expr>(list_nth(operand, column)) : nullptr;
-        } else {
-            value = step.pattern != nullptr ? ValueOfMeasure(*step.pattern, column, facts)
-                                            : facts.ValueOf(output);
-        }
-        outputs = lappend(outputs, value);
+        outputs = lappend(outputs, ValueOfOutput(query, nullptr, column, facts));
     }
     return outputs;
 }
 
+// Where a set operation gives the values of its changing operand.
+Case* OutputsOfOperation(const Step& step, const Facts* facts, const List* operand) {
+    const Query* query = step.query;
+    const Query* inner =
+        step.entry != 0 && !HasLimit(query) ? rt_fetch(step.entry, query->rtable)->subquery : nullptr;
+    List* outputs = NIL;
+    for (int column = 0; column < OutputCount(query); ++column) {
+        const Expr* output = OutputAt(query, column + 1)->expr;
+        const bool fits = inner != nullptr && ComparesBytes(exprCollation(As(output))) &&
+                          pg::TypeOf(OutputAt(inner, column + 1)->expr) == pg::TypeOf(output);
+        outputs = lappend(outputs, fits ? list_nth(operand, column) : nullptr);
+    }
+    return pg::New(Case{facts, outputs, nullptr});
+}
+
+// From the rows that HAVING sees to the query's own; null if there are none.
+Case* OutputsOf(const Step& step, Facts* facts) {
+    const Query* query = step.query;
+    if (step.pattern == nullptr && query->groupingSets == NIL) {
+        facts->Assume(TermsOf(query->havingQual));
+    }
+    if (facts->refuted()) {
+        return nullptr;
+    }
+    for (const WindowClause* window : Each<WindowClause>(query->windowClause)) {
+        facts->KeepOnly(get_sortgrouplist_exprs(window->partitionClause, query->targetList));
+    }
+    if (query->hasDistinctOn) {
+        facts->KeepOnly(get_sortgrouplist_exprs(query->distinctClause, query->targetList));
+    }
+    const bool has_limit = HasLimit(query);
+    const List* fixed =
+        has_limit || query->windowClause != NIL || query->hasDistinctOn ? FixedOutputs(query) : NIL;
+    List* outputs = NIL;
+    Bitmapset* verbatim = nullptr;
+    for (int column = 0; column < OutputCount(query); ++column) {
+        Expr* value = has_limit ? nullptr : ValueOfOutput(query, step.pattern, column, *facts);
+        if (value != nullptr && query->distinctClause == NIL &&
+            facts->IsKnownAs(OutputAt(query, column + 1)->expr, Basis::kVerbatim)) {
+            verbatim = bms_add_member(verbatim, column);
+        }
+        outputs = lappend(outputs, value == nullptr && fixed != NIL ? list_nth(fixed, column) : value);
+    }
+    return pg::New(Case{facts, outputs, verbatim});
+}
+
 // `inner` is the range table entry or the query that it holds.
 Step* StepFor(const Query* query, const void* inner) {
-    Step* step = pg::New(Step{query, PatternExtent::Of(query)});
+    Step* step = pg::New(Step{query, PatternExtent::Of(query), Lookups::TablesOf(query)});
     for (int number = 1; number <= list_length(query->rtable); ++number) {
         const RangeTblEntry* entry = rt_fetch(number, query->rtable);
         step->entry = entry == inner || (inner != nullptr && entry->subquery == inner) ? number : step->entry;
@@ -377,9 +318,21 @@ List* StepsFrom(const Query* bound, const void* origin) {
 
 }  // namespace
 
-Influence Influence::OfEntry(const Query* bound, const RangeTblEntry* entry) {
+List* UncertainEntries(const Query* bound) {
+    List* entries = NIL;
+    WalkDeep(bound, [&](Node* node, int) {
+        if (IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain) {
+            entries = lappend(entries, node);
+        }
+        return true;
+    });
+    return entries;
+}
+
+Influence Influence::OfEntry(const Query* bound, const RangeTblEntry* entry, Values values) {
     Influence influence;
     influence.steps_ = StepsFrom(bound, entry);
+    influence.values_ = values;
     return influence;
 }
 
@@ -391,40 +344,57 @@ Influence Influence::OfGroups(const Query* bound, const Query* grouped, const Li
     return influence;
 }
 
-std::optional<List*> Influence::Follow(const List* values) const {
-    Facts facts;
-    List* outputs = As<List>(values);
+// The Cases of the bound query's rows.
+List* Influence::OutputsFor(const List* values, Lookups* lookups) const {
+    const int verbatim = values_ == Values::kVerbatim ? list_length(values) : 0;
+    List* cases = list_make1(
+        pg::New(Case{pg::New(Facts(nullptr, lookups)), values, bms_add_range(nullptr, 0, verbatim - 1)}));
     for (const Step* step : Each<Step>(steps_)) {
-        const Query* query = step->query;
-        facts = step->entry != 0 || step->link != nullptr ? facts.Outward() : Facts();
-        if (starts_above_groups_ && step == linitial(steps_)) {
-            facts.AddEach(subjects_, values);
-        } else if (query->setOperations == nullptr) {
-            if (step->entry != 0) {
-                facts.AddEach(pg::ColumnsOfEntry(rt_fetch(step->entry, query->rtable), step->entry), outputs);
-            } else if (step->link != nullptr) {
-                AssumeMembership(*step, outputs, facts);
+        for (const Case* inner : Each<Case>(std::exchange(cases, NIL))) {
+            // Each lookup can multiply the cases.
+            Lookups* affordable = list_length(cases) <= Lookups::kMostRows ? lookups : nullptr;
+            List* rows = NIL;
+            if (starts_above_groups_ && step == linitial(steps_)) {
+                Facts* groups = pg::New(Facts(step->query, lookups));
+                AddEach(*groups, subjects_, *inner);
+                rows = CompleteGroups(*step, affordable, groups);
+            } else {
+                rows = CrossRows(*step, *inner, affordable);
             }
-            CrossJoins(As(query->jointree), step->entry, facts);
-            CrossGroups(*step, facts);
-        }
-        outputs = facts.refuted() ? NIL : OutputsOf(*step, facts, outputs);
-        if (facts.refuted()) {
-            return std::nullopt;
+            for (Facts* facts : Each<Facts>(rows)) {
+                Case* outer = step->query->setOperations != nullptr
+                                  ? OutputsOfOperation(*step, facts, inner->outputs)
+                                  : OutputsOf(*step, facts);
+                cases = outer != nullptr ? lappend(cases, outer) : cases;
+            }
         }
     }
-    return outputs;
+    return cases;
 }
 
-Expr* Placeholder(int number) {
-    Param* placeholder = makeNode(Param);
-    placeholder->paramkind = PARAM_EXTERN;
-    placeholder->paramid = number;
-    return As<Expr>(placeholder);
-}
-
-int NumberOfPlaceholder(const void* value) {
-    return value != nullptr && IsA(value, Param) ? As<Param>(value)->paramid : -1;
+void Influence::Follow(const List* keys, Lookups* lookups,
+                       const std::function<void(const List*)>& consume) const {
+    MemoryContext scratch = pg::Call(
+        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer influence", ALLOCSET_DEFAULT_SIZES); });
+    const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
+        for (const List* key : Each<List>(keys)) {
+            MemoryContextReset(scratch);
+            const List* cases = pg::Call([&] {
+                MemoryContext caller = MemoryContextSwitchTo(scratch);
+                const List* found = OutputsFor(key, lookups);
+                MemoryContextSwitchTo(caller);
+                return found;
+            });
+            for (const Case* rows : Each<Case>(cases)) {
+                consume(rows->outputs);
+            }
+        }
+    });
+    if (failure != nullptr) {
+        pg::MessageOf(failure);
+        consume(NIL);
+    }
+    MemoryContextDelete(scratch);
 }
 
 }  // namespace acer

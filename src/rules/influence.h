@@ -1,11 +1,12 @@
 // Which of a query's rows can come or go when some rows inside it do. It follows the values that those are
-// known to have outward, through equalities and the keys of groups; whatever it does not understand, it
-// forgets.
+// known to have outward, through expressions, equalities, certain tables and the keys of groups; whatever it
+// does not understand, it forgets.
 //
-// Everything here may raise a server error, and allocates in CurrentMemoryContext.
+// Everything here may raise a server error, unless it says that it throws, and allocates in
+// CurrentMemoryContext.
 #pragma once
 
-#include <optional>
+#include <functional>
 
 #include "pg/server.h"
 
@@ -15,28 +16,34 @@ extern "C" {
 
 namespace acer {
 
+class Lookups;
+
+// The uncertain range table entries of a bound query. Those of a copy come in the same order.
+List* UncertainEntries(const Query* bound);
+
 class Influence {
 public:
+    // Whether the values to be followed are the rows' very own, or only equal to them; see spellings.h.
+    enum class Values : bool { kEqual, kVerbatim };
+
     // Of the rows of a range table entry in a bound query. Its values are its columns.
-    static Influence OfEntry(const Query* bound, const RangeTblEntry* entry);
+    static Influence OfEntry(const Query* bound, const RangeTblEntry* entry, Values values = Values::kEqual);
     // Of the rows that a grouping or a pattern in it makes. Its values are `keys`, which must be alike in all
     // the rows of a group or partition.
     static Influence OfGroups(const Query* bound, const Query* grouped, const List* keys);
 
-    // A value is a Const, a Placeholder(), or null if it is not known. Gives those of the bound query's
-    // columns, in the rows that can change; none if no row can. An error may come of a value that no world
-    // has.
-    std::optional<List*> Follow(const List* values) const;
+    // Each key is a List of values, as in facts.h. Calls `consume`, outside pg::Call(), with values of the
+    // bound query's columns; each row that can change has those of some call. Placeholders need no `lookups`.
+    // Throws server errors, but one that comes of a value only leaves all columns unknown.
+    void Follow(const List* keys, Lookups* lookups, const std::function<void(const List*)>& consume) const;
 
 private:
+    List* OutputsFor(const List* values, Lookups* lookups) const;
+
     List* steps_ = NIL;  // from the inside out
     const List* subjects_ = NIL;
     bool starts_above_groups_ = false;
+    Values values_ = Values::kEqual;
 };
-
-// Stands for some one value.
-Expr* Placeholder(int number);
-// Its number, or -1 for any other value.
-int NumberOfPlaceholder(const void* value);
 
 }  // namespace acer

@@ -1,8 +1,8 @@
 #include "rules/sites.h"
 
 #include "pg/guard.h"
-#include "rules/coverage.h"
 #include "rules/groundability.h"
+#include "rules/influence.h"
 #include "rules/pattern_extent.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
@@ -99,11 +99,12 @@ bool Sites::NoteGivenUp(int site, const List* keys) {
     return fits;
 }
 
-void Sites::AddAffected(KeySet& events) const {
+void Sites::AddAffected(KeySet& events, Lookups& lookups) const {
     for (const Site* site : Each<Site>(sites_)) {
         if (site->given_up != NIL) {
-            AddInfluence(pg::Call([&] { return Influence::OfGroups(bound_, site->query, site->keys); }),
-                         site->given_up, events);
+            const Influence influence =
+                pg::Call([&] { return Influence::OfGroups(bound_, site->query, site->keys); });
+            influence.Follow(site->given_up, &lookups, [&](const List* key) { events.Add(key); });
         }
     }
 }

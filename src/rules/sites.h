@@ -12,6 +12,8 @@ extern "C" {
 
 namespace acer {
 
+class Lookups;
+
 // It lives in the memory context in which it was made.
 class Sites {
 public:
@@ -26,7 +28,7 @@ public:
     bool NoteGivenUp(int site, const List* keys);
     bool any_given_up() const { return any_given_up_; }
     // Adds the events that the missing rows can bear on. Throws server errors.
-    void AddAffected(KeySet& events) const;
+    void AddAffected(KeySet& events, Lookups& lookups) const;
 
 private:
     const Query* bound_;

@@ -34,7 +34,8 @@ Query* Fenced(Query* query) {
 //
 // Each run changes `turn`, as far as the executor knows. So it does again all that depends on the world,
 // and keeps the sorts, hash tables and selected rows that do not.
-Query* InOneWorld(Query* bound, const RuleKey& key, Sources& sources, Expr* world) {
+Query* InOneWorld(Query* bound, WorldParts& keys, Sources& sources, Expr* world) {
+    const List* entries = UncertainEntries(bound);
     Query* turn = Fenced(MakeSelect());
     AddOutput(turn, makeBoolConst(true, false));
     Query* query = Wrap(Fenced(Wrap(bound)));
@@ -46,10 +47,11 @@ Query* InOneWorld(Query* bound, const RuleKey& key, Sources& sources, Expr* worl
         }
         List* arguments = list_make3(pg::Copy(world), makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level),
                                      sources.TakeLineage(inner, entry));
-        const List* columns = key.ColumnsOf(rt_fetch(entry, inner->rtable));
-        for (int i = 0; i < list_length(columns); ++i) {
-            arguments = lappend(arguments, ColumnOf(inner, entry, list_nth_int(columns, i)));
+        int place = 0;
+        while (list_nth(entries, place) != rt_fetch(entry, inner->rtable)) {
+            ++place;
         }
+        arguments = list_concat(arguments, keys.Arguments(inner, entry, place));
         return CallInternal("_present", BOOLOID, arguments);
     });
     return query;
@@ -57,16 +59,17 @@ Query* InOneWorld(Query* bound, const RuleKey& key, Sources& sources, Expr* worl
 
 }  // namespace
 
-WorldByWorld::WorldByWorld(Query* bound, RuleKey key, const KeySet& wanted, const char* subject,
+WorldByWorld::WorldByWorld(const Query* bound, WorldParts& keys, const KeySet& wanted, const char* subject,
                            Sources& sources, RuleRunner& runner, Circuit& circuit)
-    : key_(std::move(key)),
+    : keys_(keys),
       wanted_(wanted),
       subject_(subject),
       runner_(runner),
       circuit_(circuit),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext) {
-    Query* query = pg::Call([&] { return InOneWorld(bound, key_, sources, runner.HandleOf(this)); });
+    Query* query =
+        pg::Call([&] { return InOneWorld(pg::Copy(bound), keys, sources, runner.HandleOf(this)); });
     query_ = runner.Start(runner.Plan(query, subject), subject);
     pg::Call([&] {
         slot_ = MakeSingleTupleTableSlot(query_->tupDesc, &TTSOpsMinimalTuple);
@@ -74,46 +77,54 @@ WorldByWorld::WorldByWorld(Query* bound, RuleKey key, const KeySet& wanted, cons
     });
 }
 
-template <typename ValueOf>
-WorldByWorld::Part* WorldByWorld::PartOf(ValueOf value_of) {
-    if (key_.attributes.empty() && !parts_.empty()) {
-        return &parts_.front();
-    }
-    const std::array hash = {wanted_.Hash(key_.attributes, value_of)};
-    const size_t number = part_hashes_.Intern(hash);
-    if (number == parts_.size() && stage_ == Stage::kProbing) {
-        parts_.push_back({pg::Call([&] {
-            MemoryContext caller = MemoryContextSwitchTo(memory_);
-            List* key = NIL;
-            for (size_t i = 0; i < key_.attributes.size(); ++i) {
-                while (list_length(key) < key_.attributes[i]) {
-                    key = lappend(key, nullptr);
-                }
-                key = lappend(key, pg::Copy(ConstantOf(wanted_.attribute(key_.attributes[i]), value_of(i))));
-            }
-            MemoryContextSwitchTo(caller);
-            return key;
-        })});
+WorldByWorld::Part* WorldByWorld::PartAt(size_t number) {
+    while (stage_ == Stage::kProbing && parts_.size() <= number) {
+        parts_.push_back({keys_.KeyOf(parts_.size())});
     }
     return number < parts_.size() ? &parts_[number] : nullptr;
 }
 
-bool WorldByWorld::Holds(Literal lineage, const NullableDatum* key) {
+// A row can be in the world of only one of its parts. The others start again later.
+WorldTree* WorldByWorld::TreeFor(std::span<const size_t> parts) {
+    Part* chosen = nullptr;
+    for (const size_t number : parts) {
+        Part* part = PartAt(number);
+        if (part == nullptr || !part->tree) {
+            continue;
+        }
+        if (chosen == nullptr || (part->has_answered && !chosen->has_answered)) {
+            std::swap(chosen, part);
+        }
+        if (part != nullptr) {
+            part->tree.reset();
+            waiting_.push_back(part);
+        }
+    }
+    if (chosen == nullptr || !chosen->tree) {
+        return nullptr;
+    }
+    chosen->has_answered = true;
+    return &*chosen->tree;
+}
+
+bool WorldByWorld::Holds(Literal lineage, const NullableDatum* arguments) {
     if (NodeOf(lineage) == 0) {
         return lineage == kAlways;
     }
     const host::HeapScope scope(heap_);
-    Part* part = stage_ != Stage::kSampling ? PartOf([&](size_t i) { return key[i]; }) : nullptr;
-    if (part != nullptr && part->tree) {
-        return part->tree->Holds(lineage);
-    }
-    if (part != nullptr && stage_ == Stage::kProbing) {
-        Vector<Literal>& asked = part->asked;
-        asked.push_back(lineage);
-        if (asked.size() == asked.capacity()) {
-            std::ranges::sort(asked);
-            asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
-            asked.reserve(2 * asked.size());
+    if (stage_ == Stage::kListing) {
+        if (WorldTree* tree = TreeFor(keys_.OfInput(arguments))) {
+            return tree->Holds(lineage);
+        }
+    } else if (stage_ == Stage::kProbing) {
+        for (const size_t number : keys_.OfInput(arguments)) {
+            Vector<Literal>& asked = PartAt(number)->asked;
+            asked.push_back(lineage);
+            if (asked.size() == asked.capacity()) {
+                std::ranges::sort(asked);
+                asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
+                asked.reserve(2 * asked.size());
+            }
         }
     }
     return sampled_->Holds(lineage);
@@ -143,9 +154,7 @@ Vector<size_t> WorldByWorld::RunOnce() {
 // Adds the number of the row's image, if this run is for its part.
 void WorldByWorld::NoteRow(const TupleTableSlot* row, Vector<size_t>& found) {
     const bool has_parts = stage_ != Stage::kSampling || !parts_.empty();
-    Part* part = !has_parts ? nullptr : PartOf([&](size_t i) {
-        return NullableDatum{row->tts_values[key_.attributes[i]], row->tts_isnull[key_.attributes[i]]};
-    });
+    Part* part = has_parts ? PartAt(keys_.OfOutput(row)) : nullptr;
     const bool counts = !has_parts || (part != nullptr &&
                                        (stage_ == Stage::kSampling ? part->is_left : part->tree.has_value()));
     if (!counts || !wanted_.Contains(row)) {
@@ -181,7 +190,7 @@ void WorldByWorld::Emit(size_t number, Literal lineage, const Sink& sink) {
 void WorldByWorld::Probe() {
     stage_ = Stage::kProbing;
     sampled_.emplace(circuit_, 0);
-    for (int world = 0; world < kProbedWorlds; ++world) {
+    for (int world = 0; world < kProbedWorlds && !keys_.failed(); ++world) {
         sampled_->Select(world);
         RunOnce();
         for (Part& part : parts_) {
@@ -192,8 +201,8 @@ void WorldByWorld::Probe() {
 
 KeySet WorldByWorld::Enumerate(const Limits& limits, const KeySet& gaps, const Sink& sink) {
     Probe();
-    const KeySet wanted = wanted_.Widened(key_.attributes);
-    const KeySet unknown = gaps.Widened(key_.attributes);
+    const KeySet wanted = wanted_.Widened(keys_.attributes());
+    const KeySet unknown = gaps.Widened(keys_.attributes());
     Vector<Part*> open;
     bool all = true;
     for (Part& part : parts_) {
@@ -209,10 +218,10 @@ KeySet WorldByWorld::Enumerate(const Limits& limits, const KeySet& gaps, const S
         }
     }
     if (all || !limits.all_or_none) {
-        for (Part* part : open) {
-            part->tree.emplace(circuit_, limits.worlds);
+        stage_ = Stage::kListing;
+        for (waiting_ = std::move(open); !waiting_.empty();) {
+            ListWorlds(std::exchange(waiting_, {}), limits, sink);
         }
-        ListWorlds(std::move(open), limits.all_or_none, sink);
     }
     KeySet left = wanted_.None();
     for (const Part& part : parts_) {
@@ -223,18 +232,23 @@ KeySet WorldByWorld::Enumerate(const Limits& limits, const KeySet& gaps, const S
     return left;
 }
 
-void WorldByWorld::ListWorlds(Vector<Part*> open, bool all_or_none, const Sink& sink) {
-    stage_ = Stage::kListing;
-    while (!open.empty()) {
+void WorldByWorld::ListWorlds(Vector<Part*> open, const Limits& limits, const Sink& sink) {
+    for (Part* part : open) {
+        part->tree.emplace(circuit_, limits.worlds);
+        part->given.clear();
+        part->has_answered = false;
+    }
+    while (!open.empty() && !keys_.failed()) {
         for (const size_t number : RunOnce()) {
             owners_[numbers_[number][0]]->given.push_back(number);
         }
         for (Part* part : open) {
-            if (part->tree->Record(std::exchange(part->given, {}))) {
+            if (!part->tree || part->tree->Record(std::exchange(part->given, {}))) {
                 continue;
             }
             part->is_left = part->tree->overflowed();
-            if (part->is_left && all_or_none) {
+            if (part->is_left && limits.all_or_none) {
+                waiting_.clear();
                 return;
             }
             for (size_t i = 0; !part->is_left && i < part->tree->results().size(); ++i) {
