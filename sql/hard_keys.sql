@@ -87,6 +87,12 @@ SELECT * FROM answers('SELECT owner AS card FROM big JOIN holders ON id = card')
 SELECT * FROM answers('SELECT owner AS card FROM big LEFT JOIN cards ON id = card');
 SELECT * FROM answers('SELECT owner AS card FROM cards WHERE NOT EXISTS (SELECT FROM big WHERE card = id)');
 SELECT * FROM answers('SELECT (SELECT owner FROM cards WHERE id = card) AS card FROM big');
+SELECT * FROM answers('SELECT owner AS card FROM big JOIN cards ON card BETWEEN id AND id + 1');
+SELECT * FROM answers($$ SELECT card FROM big JOIN (VALUES ('0'), ('1'), ('none') OFFSET 0) AS v (id)
+                         ON id <> 'none' AND id::int = card $$);
+SELECT * FROM answers('WITH c AS (TABLE cards) SELECT owner AS card FROM big JOIN c ON id = card');
+SELECT * FROM answers($$ SELECT owner AS card FROM big,
+                         LATERAL (SELECT owner FROM holders WHERE id = card ORDER BY owner DESC LIMIT 1) AS last $$);
 SELECT * FROM answers($$ SELECT h.id::int AS card FROM holders h JOIN cards c USING (owner) JOIN big ON card = c.id $$);
 SELECT p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 13)') AS "0.0001",
        p('EXISTS (SELECT FROM big WHERE card IN (SELECT id FROM holders WHERE owner = 13))') AS "0.0001",

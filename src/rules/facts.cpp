@@ -308,6 +308,14 @@ Expr* Facts::Compute(const Expr* expression) const {
                : evaluate_expr(As<Expr>(folded), exprType(folded), exprTypmod(folded), exprCollation(folded));
 }
 
+Node* Facts::Filled(const Query* subquery) const {
+    Filling filling{.facts = *this, .is_known = Lookups::IsCertain(subquery), .is_in_sublink = true};
+    Node* filled = Filling::Step(As(subquery), &filling);
+    return !filling.is_known             ? nullptr
+           : filling.placeholders != NIL ? As(PlaceholderFor(filling.placeholders))
+                                         : filled;
+}
+
 bool Facts::IsTrue(const Node* condition) const {
     const auto* truth = As<Const>(condition != nullptr ? ValueOf(As<Expr>(condition)) : nullptr);
     return condition == nullptr ||

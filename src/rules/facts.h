@@ -50,6 +50,9 @@ public:
     Expr* ValueOf(const Expr* expression) const;
     bool IsKnownAs(const Expr* subject, Basis basis) const;
     bool IsTrue(const Node* condition) const;
+    // A certain subquery with values in place of the outer columns that it names, or a placeholder if one of
+    // those is; null if one is not known.
+    Node* Filled(const Query* subquery) const;
     // With a join's own columns replaced by what they stand for.
     const Expr* WithoutAliases(const Expr* expression) const;
 

@@ -36,19 +36,8 @@ Query* MatchingRows(const Query* query, int entry, const Node* condition) {
     for (Node* column : Each(pg::ColumnsOfEntry(rt_fetch(1, rows->rtable), 1))) {
         AddOutput(rows, column);
     }
-    Node* moved = pg::Copy(condition);
-    IncrementVarSublevelsUp(moved, 1, 0);
-    WalkDeep(moved, [&](Node* node, int level) {
-        auto* column = As<Var>(node);
-        if (IsA(node, Var) && static_cast<int>(column->varlevelsup) == level + 1 && column->varno == entry) {
-            column->varno = 1;
-            column->varnosyn = 0;
-            --column->varlevelsup;
-        }
-        return true;
-    });
-    if (moved != nullptr) {
-        AddCondition(rows, moved);
+    if (condition != nullptr) {
+        AddCondition(rows, MovedToCopy(condition, entry));
     }
     return rows;
 }

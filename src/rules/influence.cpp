@@ -280,9 +280,10 @@ Case* OutputsOf(const Step& step, Facts* facts) {
     return pg::New(Case{facts, outputs, verbatim});
 }
 
-// `inner` is the range table entry or the query that it holds.
-Step* StepFor(const Query* query, const void* inner) {
-    Step* step = pg::New(Step{query, PatternExtent::Of(query), Lookups::TablesOf(query)});
+// For the last query of `nesting`. `inner` is the range table entry or the query that it holds.
+Step* StepFor(const List* nesting, const void* inner) {
+    const Query* query = llast_node(Query, nesting);
+    Step* step = pg::New(Step{query, PatternExtent::Of(query), Lookups::TablesOf(nesting)});
     for (int number = 1; number <= list_length(query->rtable); ++number) {
         const RangeTblEntry* entry = rt_fetch(number, query->rtable);
         step->entry = entry == inner || (inner != nullptr && entry->subquery == inner) ? number : step->entry;
@@ -308,7 +309,7 @@ List* StepsFrom(const Query* bound, const void* origin) {
         if (node == origin) {
             const void* inner = IsA(node, Query) ? nullptr : node;
             for (int i = IsA(node, Query) ? level : level - 1; i >= 0; inner = list_nth(around, i--)) {
-                steps = lappend(steps, StepFor(list_nth_node(Query, around, i), inner));
+                steps = lappend(steps, StepFor(list_truncate(list_copy(around), i + 1), inner));
             }
         }
         return steps == NIL;
@@ -392,9 +393,13 @@ void Influence::Follow(const List* keys, Lookups* lookups,
     });
     if (failure != nullptr) {
         pg::MessageOf(failure);
-        consume(NIL);
     }
     MemoryContextDelete(scratch);
+    if (failure != nullptr && lookups != nullptr) {
+        Follow(keys, nullptr, consume);
+    } else if (failure != nullptr) {
+        consume(NIL);
+    }
 }
 
 }  // namespace acer

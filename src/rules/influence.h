@@ -34,7 +34,7 @@ public:
 
     // Each key is a List of values, as in facts.h. Calls `consume`, outside pg::Call(), with values of the
     // bound query's columns; each row that can change has those of some call. Placeholders need no `lookups`.
-    // Throws server errors, but one that comes of a value only leaves all columns unknown.
+    // Throws server errors, but one that comes of a value only leaves columns unknown.
     void Follow(const List* keys, Lookups* lookups, const std::function<void(const List*)>& consume) const;
 
 private:

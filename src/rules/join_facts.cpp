@@ -56,7 +56,7 @@ List* MatchedValues(const Lookups::Table& table, const Facts& facts) {
         values = lappend(values, serves ? value : nullptr);
         any |= serves;
     }
-    return any ? values : NIL;
+    return any && !table.is_correlated ? values : NIL;
 }
 
 Facts* WithRow(const Facts& facts, const Lookups::Table& table, const List* row) {
@@ -70,26 +70,85 @@ Facts* WithRow(const Facts& facts, const Lookups::Table& table, const List* row)
     return branch;
 }
 
-// A case for each row of the table that can be the one; none if those cannot be told.
-std::optional<List*> SplitByRows(const Facts& facts, const Lookups::Table& table, Lookups* lookups) {
-    List* wanted = MatchedValues(table, facts);
-    if (lookups == nullptr && PlaceholdersBehind(wanted) != nullptr) {
-        Facts* branch = facts.Branch();
-        for (const Expr* column : Each<Expr>(table.columns)) {
-            branch->Add(column, PlaceholderFor(wanted), Basis::kVerbatim);
-        }
-        return list_make1(branch);
-    }
-    const std::optional<List*> rows =
-        lookups != nullptr && wanted != NIL ? lookups->RowsOf(table, wanted) : std::nullopt;
-    if (!rows) {
-        return std::nullopt;
-    }
+std::optional<List*> WithEachRow(const Facts& facts, const Lookups::Table& table, std::optional<List*> rows) {
     List* cases = NIL;
-    for (const List* row : Each<List>(*rows)) {
+    for (const List* row : Each<List>(rows.value_or(NIL))) {
         cases = lappend(cases, WithRow(facts, table, row));
     }
-    return cases;
+    return rows ? std::optional(cases) : std::nullopt;
+}
+
+List* WithPlaceholder(const Facts& facts, const Lookups::Table& table, Expr* placeholder) {
+    Facts* branch = facts.Branch();
+    for (const Expr* column : Each<Expr>(table.columns)) {
+        branch->Add(column, placeholder, Basis::kVerbatim);
+    }
+    return list_make1(branch);
+}
+
+// A case for each row of the table that has the values that its columns must; none if that cannot be told.
+std::optional<List*> SplitByValues(const Facts& facts, const Lookups::Table& table, Lookups* lookups) {
+    List* wanted = MatchedValues(table, facts);
+    if (PlaceholdersBehind(wanted) != nullptr) {
+        return WithPlaceholder(facts, table, PlaceholderFor(wanted));
+    }
+    return lookups != nullptr && wanted != NIL ? WithEachRow(facts, table, lookups->RowsOf(table, wanted))
+                                               : std::nullopt;
+}
+
+// Whether the condition names both the entry and some other.
+bool Ties(const Node* condition, int entry) {
+    bool own = false;
+    bool other = false;
+    WalkDeep(condition, [&](Node* node, int level) {
+        if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level) {
+            const auto* column = As<Var>(node);
+            (static_cast<int>(column->varlevelsup) == level && column->varno == entry ? own : other) = true;
+        }
+        return true;
+    });
+    return own && other;
+}
+
+// The same by any conditions that tie it to known values, for a table that no outer join replaces by nulls.
+std::optional<List*> SplitByConditions(const Facts& facts, const Lookups::Table& table,
+                                       const List* conditions, Lookups* lookups) {
+    List* ties = NIL;
+    for (const Expr* written : Each<Expr>(conditions)) {
+        Node* condition = As(facts.WithoutAliases(written));
+        if (Ties(condition, table.number) &&
+            facts.Filled(Lookups::SelectWhere(table, list_make1(condition))) != nullptr) {
+            ties = lappend(ties, condition);
+        }
+    }
+    Node* rows =
+        ties != NIL || table.is_correlated ? facts.Filled(Lookups::SelectWhere(table, ties)) : nullptr;
+    if (rows != nullptr && !IsA(rows, Query)) {
+        return WithPlaceholder(facts, table, As<Expr>(rows));
+    }
+    return rows != nullptr && lookups != nullptr ? WithEachRow(facts, table, lookups->RowsOf(As<Query>(rows)))
+                                                 : std::nullopt;
+}
+
+// The cases for the rows of one more table in that part of FROM, which then counts as looked up.
+std::optional<List*> Split(const JoinFacts& joins, const Node* join_tree, const List* conditions,
+                           Open& open) {
+    for (const bool by_values : {true, false}) {
+        for (const auto* table : Each<Lookups::Table>(joins.tables)) {
+            if (bms_is_member(table->number, open.looked_up) ||
+                !(by_values ? NamesEntry(join_tree, table->number)
+                            : list_member_int(SureEntries(join_tree), table->number))) {
+                continue;
+            }
+            if (const auto cases = by_values
+                                       ? SplitByValues(*open.facts, *table, joins.lookups)
+                                       : SplitByConditions(*open.facts, *table, conditions, joins.lookups)) {
+                open.looked_up = bms_add_member(bms_copy(open.looked_up), table->number);
+                return cases;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 // Whether the other side of the join is a table in which the rows are sure to find a partner.
@@ -190,23 +249,19 @@ List* JoinFacts::Complete(const Node* join_tree, const List* conditions, List* c
     List* complete = NIL;
     while (open != NIL) {
         CHECK_FOR_INTERRUPTS();
-        const Open next = *As<Open>(llast(open));
+        Open next = *As<Open>(llast(open));
         open = list_delete_last(open);
         next.facts->Assume(conditions);
-        const bool has_room = list_length(open) + list_length(complete) <= Lookups::kMostRows;
-        std::optional<List*> split;
-        for (const auto* table : Each<Lookups::Table>(has_room && !next.facts->refuted() ? tables : NIL)) {
-            if (split || bms_is_member(table->number, next.looked_up) ||
-                !NamesEntry(join_tree, table->number)) {
-                continue;
-            }
-            split = SplitByRows(*next.facts, *table, lookups);
-            for (Facts* facts : Each<Facts>(split.value_or(NIL))) {
-                open = lappend(open,
-                               pg::New(Open{facts, bms_add_member(bms_copy(next.looked_up), table->number)}));
-            }
+        if (next.facts->refuted()) {
+            continue;
         }
-        complete = split || next.facts->refuted() ? complete : lappend(complete, next.facts);
+        const bool has_room = list_length(open) + list_length(complete) <= Lookups::kMostRows;
+        const std::optional<List*> split =
+            has_room ? Split(*this, join_tree, conditions, next) : std::nullopt;
+        for (Facts* facts : Each<Facts>(split.value_or(NIL))) {
+            open = lappend(open, pg::New(Open{facts, next.looked_up}));
+        }
+        complete = split ? complete : lappend(complete, next.facts);
     }
     return complete;
 }

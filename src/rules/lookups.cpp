@@ -13,6 +13,7 @@
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/typcache.h"
 }
 
@@ -26,28 +27,30 @@ constexpr const char* kSubject = "the rows that a key is joined to";
 // In the planner's units.
 constexpr double kCostOfPlanning = 20;
 constexpr double kCostOfKeepingRow = 0.1;
-constexpr double kMostCostOfValues = 500'000;
+constexpr double kMostCostOfQueries = 500'000;
 constexpr size_t kBytesPerValue = 200;
 constexpr size_t kWholeTableShare = 8;
 
-// Whether the node is an entry whose rows may vary. The WITH queries of so many levels around it are at hand.
-bool IsUnsure(const Node* node, int levels) {
-    const auto* entry = As<RangeTblEntry>(node);
-    return IsA(node, RangeTblEntry) &&
-           (StandingOf(entry) == Standing::kUncertain || entry->tablesample != nullptr ||
-            (entry->rtekind == RTE_CTE && static_cast<int>(entry->ctelevelsup) >= levels));
+// The entry, or for a WITH query a subquery that can stand for it.
+const RangeTblEntry* WithoutWith(const RangeTblEntry* entry, const List* nesting) {
+    if (entry->rtekind != RTE_CTE) {
+        return entry;
+    }
+    const Query* owner =
+        list_nth_node(Query, nesting, list_length(nesting) - 1 - static_cast<int>(entry->ctelevelsup));
+    for (const auto* with : Each<CommonTableExpr>(owner->cteList)) {
+        if (strcmp(with->ctename, entry->ctename) == 0) {
+            Query* copy = pg::Copy(As<Query>(with->ctequery));
+            IncrementVarSublevelsUp(As(copy), static_cast<int>(entry->ctelevelsup), 1);
+            return SubqueryEntry(copy);
+        }
+    }
+    return entry;
 }
 
-bool IsSelfContained(const Query* query, int number) {
-    const RangeTblEntry* entry = rt_fetch(number, query->rtable);
-    if (entry->lateral || !NamesEntry(query->jointree, number) ||
-        (entry->rtekind != RTE_RELATION && entry->rtekind != RTE_SUBQUERY &&
-         entry->rtekind != RTE_FUNCTION)) {
-        return false;
-    }
-    return !ContainsDeep(EntryTree(query, number), [](Node* node, int level) {
-        return IsUnsure(node, level - 1) ||
-               (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level);
+bool NamesOuterColumn(const Query* subquery) {
+    return ContainsDeep(subquery, [](Node* node, int level) {
+        return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level;
     });
 }
 
@@ -88,41 +91,64 @@ uint64_t HashOf(const List* columns, const List* wanted, const List* values) {
     return hash;
 }
 
-Const* CopyOfValue(const TupleTableSlot* row, int column) {
-    return pg::Copy(ConstantOf(*TupleDescAttr(row->tts_tupleDescriptor, column),
-                               {row->tts_values[column], row->tts_isnull[column]}));
+// More rows than this would be too many.
+Query* Limited(Query* query) {
+    query->limitCount = As(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+                                     Int64GetDatum(Lookups::kMostRows + 1), false, FLOAT8PASSBYVAL));
+    return query;
 }
 
-Query* SelectRows(const Lookups::Table& table, const List* wanted) {
-    Query* query = SelectFromCopy(table.entry, 0);
-    for (int i = 0; i < list_length(table.columns); ++i) {
-        Var* column = pg::Copy(list_nth_node(Var, table.columns, i));
-        column->varnosyn = column->varno = 1;
-        AddOutput(query, column);
-        if (const auto* value = As<Expr>(wanted != NIL ? list_nth(wanted, i) : nullptr)) {
-            Expr* test = make_opclause(EqualityOf(column)->eq_opr, BOOLOID, false, As<Expr>(pg::Copy(column)),
-                                       pg::Copy(value), InvalidOid, column->varcollid);
-            AddCondition(query, test);
+std::optional<List*> UnlessTooMany(List* rows) {
+    return list_length(rows) <= Lookups::kMostRows ? std::optional(rows) : std::nullopt;
+}
+
+// With NIL, all rows.
+Query* SelectMatching(const Lookups::Table& table, const List* wanted) {
+    List* conditions = NIL;
+    for (int i = 0; i < list_length(wanted); ++i) {
+        Var* column = list_nth_node(Var, table.columns, i);
+        if (auto* value = As<Expr>(list_nth(wanted, i))) {
+            conditions =
+                lappend(conditions, make_opclause(EqualityOf(column)->eq_opr, BOOLOID, false,
+                                                  As<Expr>(column), value, InvalidOid, column->varcollid));
         }
     }
-    if (wanted != NIL) {
-        query->limitCount = As(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
-                                         Int64GetDatum(Lookups::kMostRows + 1), false, FLOAT8PASSBYVAL));
-    }
-    return query;
+    Query* query = Lookups::SelectWhere(table, conditions);
+    return wanted != NIL ? Limited(query) : query;
 }
 
 }  // namespace
 
-List* Lookups::TablesOf(const Query* query) {
+List* Lookups::TablesOf(const List* nesting) {
+    const Query* query = llast_node(Query, nesting);
     List* tables = NIL;
     for (int number = 1; number <= list_length(query->rtable); ++number) {
-        if (IsSelfContained(query, number)) {
+        const RangeTblEntry* entry = WithoutWith(rt_fetch(number, query->rtable), nesting);
+        if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_SUBQUERY &&
+             entry->rtekind != RTE_FUNCTION) ||
+            !NamesEntry(query->jointree, number) || IsUncertain(entry->subquery)) {
+            continue;
+        }
+        const Query* alone = SelectFromCopy(entry, 1);
+        if (IsCertain(alone)) {
             tables = lappend(
-                tables, pg::New(Table{rt_fetch(number, query->rtable), number, ColumnsRead(query, number)}));
+                tables, pg::New(Table{entry, number, ColumnsRead(query, number), NamesOuterColumn(alone)}));
         }
     }
     return tables;
+}
+
+Query* Lookups::SelectWhere(const Table& table, const List* conditions) {
+    Query* query = SelectFromCopy(table.entry, 1);
+    query->hasSubLinks |= checkExprHasSubLink(As(conditions));
+    for (Var* column : Each<Var>(pg::Copy(table.columns))) {
+        column->varnosyn = column->varno = 1;
+        AddOutput(query, column);
+    }
+    for (const Node* condition : Each(conditions)) {
+        AddCondition(query, MovedToCopy(condition, table.number));
+    }
+    return query;
 }
 
 bool Lookups::CanMatch(const Var* column) {
@@ -131,7 +157,12 @@ bool Lookups::CanMatch(const Var* column) {
 }
 
 bool Lookups::IsCertain(const Query* subquery) {
-    return !ContainsDeep(subquery, IsUnsure);
+    return !ContainsDeep(subquery, [](Node* node, int level) {
+        const auto* entry = As<RangeTblEntry>(node);
+        return IsA(node, RangeTblEntry) &&
+               (StandingOf(entry) == Standing::kUncertain || entry->tablesample != nullptr ||
+                (entry->rtekind == RTE_CTE && static_cast<int>(entry->ctelevelsup) >= level));
+    });
 }
 
 Lookups::Lookups(RuleRunner& runner)
@@ -150,38 +181,53 @@ std::optional<List*> Lookups::RowsOf(const Table& table, const List* wanted) {
         index.rows.try_emplace(hash, NIL);
     }
     const auto found = index.rows.find(hash);
-    List* rows = found != index.rows.end() ? found->second : NIL;
-    return list_length(rows) <= kMostRows ? std::optional(rows) : std::nullopt;
+    return UnlessTooMany(found != index.rows.end() ? found->second : NIL);
+}
+
+std::optional<List*> Lookups::RowsOf(const Query* query) {
+    const host::HeapScope scope(heap_);
+    if (spent_on_queries_ > kMostCostOfQueries) {
+        return std::nullopt;
+    }
+    const uint64_t hash = pg::Call([&] { return KeyOfBytes(nodeToString(query)); });
+    if (!results_.contains(hash)) {
+        PlannedStmt* plan = runner_.Plan(pg::Call([&] { return Limited(pg::Copy(query)); }), kSubject);
+        spent_on_queries_ += kCostOfPlanning + plan->planTree->total_cost;
+        List* rows = NIL;
+        Run(plan, [&](List* row) { rows = pg::Call([&] { return lappend(rows, row); }); });
+        results_.emplace(hash, rows);
+    }
+    return UnlessTooMany(results_.at(hash));
 }
 
 Const* Lookups::Evaluate(const Expr* expression) {
-    const host::HeapScope scope(heap_);
-    if (spent_on_values_ > kMostCostOfValues) {
-        return nullptr;
-    }
-    Const*& value = values_[pg::Call([&] { return KeyOfBytes(nodeToString(expression)); })];
-    if (value != nullptr) {
-        return value;
-    }
-    Query* query = pg::Call([&] {
+    const std::optional<List*> rows = RowsOf(pg::Call([&] {
         Query* select = MakeSelect();
         select->hasSubLinks = true;
-        AddOutput(select, pg::Copy(expression));
+        AddOutput(select, expression);
         return select;
-    });
-    PlannedStmt* plan = runner_.Plan(query, kSubject);
-    spent_on_values_ += kCostOfPlanning + plan->planTree->total_cost;
-    runner_.Run(plan, kSubject, [&](const TupleTableSlot* row) {
-        MemoryContext caller = MemoryContextSwitchTo(memory_);
-        value = pg::Call([&] { return CopyOfValue(row, 0); });
-        MemoryContextSwitchTo(caller);
-    });
-    return value;
+    }));
+    return rows ? linitial_node(Const, linitial_node(List, *rows)) : nullptr;
 }
 
-// With NIL, of all rows.
+void Lookups::Run(PlannedStmt* plan, const std::function<void(List*)>& consume) {
+    runner_.Run(plan, kSubject, [&](const TupleTableSlot* row) {
+        const host::HeapScope scope(heap_);
+        MemoryContext caller = MemoryContextSwitchTo(memory_);
+        consume(pg::Call([&] {
+            List* values = NIL;
+            for (int i = 0; i < row->tts_tupleDescriptor->natts; ++i) {
+                values = lappend(values, pg::Copy(ConstantOf(*TupleDescAttr(row->tts_tupleDescriptor, i),
+                                                             {row->tts_values[i], row->tts_isnull[i]})));
+            }
+            return values;
+        }));
+        MemoryContextSwitchTo(caller);
+    });
+}
+
 PlannedStmt* Lookups::Plan(const Table& table, const List* wanted) {
-    return runner_.Plan(pg::Call([&] { return SelectRows(table, wanted); }), kSubject);
+    return runner_.Plan(pg::Call([&] { return SelectMatching(table, wanted); }), kSubject);
 }
 
 void Lookups::Read(const Table& table, const List* wanted, Index& index) {
@@ -195,18 +241,9 @@ void Lookups::Read(const Table& table, const List* wanted, Index& index) {
     PlannedStmt* plan = Plan(table, reads_whole ? NIL : wanted);
     // An error must not leave the index with only some of a value's rows.
     ByHash<List*> found;
-    runner_.Run(plan, kSubject, [&](const TupleTableSlot* row) {
-        const host::HeapScope scope(heap_);
-        MemoryContext caller = MemoryContextSwitchTo(memory_);
-        List* values = NIL;
-        List*& equal = found[pg::Call([&] {
-            for (int i = 0; i < list_length(table.columns); ++i) {
-                values = lappend(values, CopyOfValue(row, i));
-            }
-            return HashOf(table.columns, wanted, values);
-        })];
-        equal = pg::Call([&] { return lappend(equal, values); });
-        MemoryContextSwitchTo(caller);
+    Run(plan, [&](List* row) {
+        List*& equal = found[pg::Call([&] { return HashOf(table.columns, wanted, row); })];
+        equal = pg::Call([&] { return lappend(equal, row); });
     });
     index.rows.insert(found.begin(), found.end());
     index.is_whole = reads_whole;

@@ -18,25 +18,31 @@ class Lookups {
 public:
     static constexpr int kMostRows = 1000;
 
-    // An entry whose rows are the same in every world, and for every row of the query.
+    // An entry whose rows are the same in every world.
     struct Table {
         const RangeTblEntry* entry;
         int number;
-        List* columns;  // the Vars that the query reads
+        List* columns;       // the Vars that the query reads
+        bool is_correlated;  // its rows depend on those of other entries
     };
-    // These three may raise a server error.
-    static List* TablesOf(const Query* query);
+    // These four may raise a server error. `nesting` has a query, after those around it.
+    static List* TablesOf(const List* nesting);
+    // A subquery for the table's columns, in the rows that pass these conditions of its query.
+    static Query* SelectWhere(const Table& table, const List* conditions);
     static bool CanMatch(const Var* column);
     // Whether a subquery's rows depend on nothing but the outer columns that it names.
     static bool IsCertain(const Query* subquery);
 
     explicit Lookups(RuleRunner& runner);
 
-    // `wanted` has a cell for each of the table's columns: a Const that is not null, or null for any value.
-    // Gives each such row as a List of Consts; none if they are too many. Throws server errors.
+    // Of a table that is not correlated. `wanted` has a cell for each of the table's columns: a Const that is
+    // not null, or null for any value. Gives each such row as a List of Consts; none if they are too many.
+    // Throws server errors.
     std::optional<List*> RowsOf(const Table& table, const List* wanted);
-    // Of an expression whose subqueries are certain, and that names no outer column. Null once such
-    // expressions have cost too much. Throws server errors.
+    // The same, of a certain query that names no outer column. None also once such queries have cost too
+    // much.
+    std::optional<List*> RowsOf(const Query* query);
+    // Of an expression whose subqueries are such queries; else null.
     Const* Evaluate(const Expr* expression);
 
 private:
@@ -52,6 +58,8 @@ private:
         std::optional<double> cost_of_whole = {};
     };
 
+    // Gives each row as a List of Consts that last.
+    void Run(PlannedStmt* plan, const std::function<void(List*)>& consume);
     PlannedStmt* Plan(const Table& table, const List* wanted);
     void Read(const Table& table, const List* wanted, Index& index);
 
@@ -59,8 +67,8 @@ private:
     const host::Heap* heap_;
     MemoryContext memory_;
     std::map<std::pair<const RangeTblEntry*, uint64_t>, Index> indexes_;
-    ByHash<Const*> values_;  // of expressions
-    double spent_on_values_ = 0;
+    ByHash<List*> results_;  // of queries
+    double spent_on_queries_ = 0;
 };
 
 }  // namespace acer

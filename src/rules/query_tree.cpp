@@ -102,6 +102,21 @@ Query* SelectFromCopy(const RangeTblEntry* entry, int levels) {
     return query;
 }
 
+Node* MovedToCopy(const Node* expression, int entry) {
+    Node* moved = pg::Copy(expression);
+    IncrementVarSublevelsUp(moved, 1, 0);
+    WalkDeep(moved, [&](Node* node, int level) {
+        auto* column = As<Var>(node);
+        if (IsA(node, Var) && static_cast<int>(column->varlevelsup) == level + 1 && column->varno == entry) {
+            column->varno = 1;
+            column->varnosyn = 0;
+            --column->varlevelsup;
+        }
+        return true;
+    });
+    return moved;
+}
+
 RangeTblEntry* TableEntry(Oid table) {
     RangeTblEntry* entry = MakeEntry(RTE_RELATION, 0, false);
     entry->relid = table;

@@ -17,6 +17,8 @@ Query* MakeSelect();
 int AddToFrom(Query* query, RangeTblEntry* entry);
 // SELECT FROM a copy of the entry, to stand `levels` below the query that has it.
 Query* SelectFromCopy(const RangeTblEntry* entry, int levels);
+// An expression of the query that has this entry, as SelectFromCopy() of that one level below would put it.
+Node* MovedToCopy(const Node* expression, int entry);
 // A table with its children, which the caller has locked. It asks for no privileges.
 RangeTblEntry* TableEntry(Oid table);
 RangeTblEntry* SubqueryEntry(Query* subquery, bool lateral = false);

@@ -43,6 +43,11 @@ LOOKUPS = [
     "SELECT next.owner, y FROM {a} a {join} ({owners} {join} (SELECT * FROM {owners}) AS next "
     "ON next.part = o.owner) ON o.part = a.part",
     "SELECT owner, 0 FROM {owners} WHERE {negation} EXISTS (SELECT FROM {a} a WHERE part = o.part AND y = {n})",
+    "SELECT owner, y FROM {a} a {join} {owners} ON a.part BETWEEN o.part AND o.part + {part}",
+    "SELECT owner, count(*) FROM {a} a {join} {owners} ON coalesce(o.part, 0) = a.part GROUP BY owner",
+    "SELECT owner, y FROM {a} a LEFT JOIN LATERAL (SELECT owner FROM {owners} WHERE o.part >= a.part "
+    "ORDER BY owner LIMIT 1) AS least ON owner <> {part}",
+    "WITH w AS (SELECT * FROM {owners}) SELECT owner, y FROM {a} a {join} w USING (part)",
     "SELECT (SELECT max(owner) FROM {owners} WHERE o.part = a.part), y FROM {a} a",
     "SELECT 0, y FROM {a} a WHERE part {negation} IN (SELECT part FROM {owners} WHERE owner = {part})",
 ]
