@@ -98,7 +98,14 @@ SELECT p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 13)') 
        p('EXISTS (SELECT FROM big WHERE card IN (SELECT id FROM holders WHERE owner = 13))') AS "0.0001",
        p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 10)') AS sample;
 
--- Nor does a watch take back the others' alerts when that card comes.
+-- A card with too many owners to follow leaves none of them exact.
+BEGIN;
+INSERT INTO holders SELECT 0, generate_series(100, 1100);
+SELECT answer, count(*) FROM answers($$ SELECT owner AS card FROM holders
+                                        WHERE id = 0 AND NOT EXISTS (SELECT FROM big WHERE card = id) $$) GROUP BY 1;
+ROLLBACK;
+
+-- A watch takes back no alert of the others when a hard card comes.
 BEGIN;
 SELECT acer.create_rule('owners', 'owners', 'SELECT owner FROM big JOIN cards ON id = card');
 CREATE TABLE busy AS SELECT * FROM tx WHERE card = 0;

@@ -63,6 +63,10 @@ Coverage InheritedCoverage(const Query* bound, const KeySet& none, Lookups& look
             inherited.NoteChoice(*told);
         }
     }
+    // A key may get lost on the way, as in a join with too many rows.
+    if (!inherited.gaps.empty()) {
+        inherited.NoteChoice(inherited.gaps.FixedColumns());
+    }
     return inherited;
 }
 

@@ -42,7 +42,8 @@ LOOKUPS = [
     "SELECT owner, rank() OVER (PARTITION BY owner ORDER BY y) FROM {a} a, {owners} WHERE a.part = o.part",
     "SELECT next.owner, y FROM {a} a {join} ({owners} {join} (SELECT * FROM {owners}) AS next "
     "ON next.part = o.owner) ON o.part = a.part",
-    "SELECT owner, 0 FROM {owners} WHERE {negation} EXISTS (SELECT FROM {a} a WHERE part = o.part AND y = {n})",
+    "SELECT owner, 0 FROM {owners} "
+    "WHERE {negation} EXISTS (SELECT FROM {a} a WHERE part = o.part AND y = {n})",
     "SELECT owner, y FROM {a} a {join} {owners} ON a.part BETWEEN o.part AND o.part + {part}",
     "SELECT owner, count(*) FROM {a} a {join} {owners} ON coalesce(o.part, 0) = a.part GROUP BY owner",
     "SELECT owner, y FROM {a} a LEFT JOIN LATERAL (SELECT owner FROM {owners} WHERE o.part >= a.part "
