@@ -82,6 +82,8 @@ SELECT * FROM answers($$ SELECT card, 1 / (ts - 1) AS k FROM tx WHERE card > 0
 -- A hard card makes only its own owners sampled, in its own rule or in a later one.
 SELECT * FROM answers($$ SELECT owner AS card FROM tx JOIN cards ON id = card
                          GROUP BY id HAVING sum(amount::float8) > 500 $$);
+SELECT * FROM answers($$ SELECT min(owner) AS card FROM tx JOIN cards ON id = card
+                         GROUP BY tx.card HAVING sum(amount::float8) > 500 $$);
 SELECT acer.create_rule('big', 'big', 'SELECT card FROM tx GROUP BY card HAVING sum(amount::float8) > 500');
 SELECT * FROM answers('SELECT owner AS card FROM big JOIN holders ON id = card');
 SELECT * FROM answers('SELECT owner AS card FROM big LEFT JOIN cards ON id = card');

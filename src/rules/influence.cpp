@@ -117,20 +117,34 @@ List* CrossGroupingSets(const Query* query, Facts* facts) {
     return cases;
 }
 
-// The least and the greatest of a group's key are that key.
-void AddExtremes(const Query* query, Facts& facts) {
+// The calls in a grouped query that give one of their argument's values, as min() does.
+List* ExtremesOf(const Query* query) {
+    List* calls = NIL;
     pg::Walk(list_make2(query->targetList, query->havingQual), [&](Node* node) {
         const auto* call = As<Aggref>(node);
         if (IsA(node, Aggref) && call->agglevelsup == 0 && call->aggfilter == nullptr &&
             OidIsValid(
-                GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(call->aggfnoid)))) {
-            const Expr* argument = linitial_node(TargetEntry, call->args)->expr;
-            if (getBaseType(pg::TypeOf(argument)) == getBaseType(call->aggtype)) {
-                facts.Add(As<Expr>(call), facts.ValueOf(argument));
-            }
+                GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(call->aggfnoid))) &&
+            getBaseType(pg::TypeOf(linitial_node(TargetEntry, call->args)->expr)) ==
+                getBaseType(call->aggtype)) {
+            calls = lappend(calls, node);
         }
         return !IsA(node, Aggref);
     });
+    return calls;
+}
+
+// The extreme of what all rows of a group have alike is that.
+void AddExtremes(const Step& step, Lookups* lookups, Facts& groups) {
+    const List* calls = ExtremesOf(step.query);
+    const Node* from = As(step.query->jointree);
+    const List* cases = calls != NIL ? JoinFacts{step.tables, lookups}.Complete(from, SureConditions(from),
+                                                                                list_make1(groups.Branch()))
+                                     : NIL;
+    const Facts rows = list_length(cases) == 1 ? *As<Facts>(linitial(cases)) : *groups.Branch();
+    for (const Aggref* call : Each<Aggref>(calls)) {
+        groups.Add(As<Expr>(call), rows.ValueOf(linitial_node(TargetEntry, call->args)->expr));
+    }
 }
 
 // From what is known of the keys of a plain GROUP BY to all that is known of its groups.
@@ -139,7 +153,7 @@ List* CompleteGroups(const Step& step, Lookups* lookups, Facts* facts) {
     if (step.pattern != nullptr || query->groupClause == NIL) {
         return list_make1(facts);
     }
-    AddExtremes(query, *facts);
+    AddExtremes(step, lookups, *facts);
     // A table's other columns may be shown where its primary key is grouped by.
     return JoinFacts{query->constraintDeps != NIL ? step.tables : NIL, lookups}.Complete(
         As(query->jointree), NIL, list_make1(facts));

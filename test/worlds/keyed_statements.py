@@ -38,6 +38,7 @@ LOOKUPS = [
     "SELECT owner, y FROM {a} a {join} {owners} USING (part)",
     "SELECT part, owner FROM {a} a FULL JOIN {owners} USING (part) WHERE y IS DISTINCT FROM {n}",
     "SELECT owner, sum(y) FROM {a} a {join} {owners} USING (part) GROUP BY owner",
+    "SELECT min(owner), max(owner) + sum(y) FROM {a} a {join} {owners} USING (part) GROUP BY a.part",
     "SELECT owner, count(*) FROM {owners} {join} {a} a ON a.part = o.part AND y <> owner GROUP BY 1",
     "SELECT owner, rank() OVER (PARTITION BY owner ORDER BY y) FROM {a} a, {owners} WHERE a.part = o.part",
     "SELECT next.owner, y FROM {a} a {join} ({owners} {join} (SELECT * FROM {owners}) AS next "
