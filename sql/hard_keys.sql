@@ -100,6 +100,19 @@ SELECT p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 13)') 
        p('EXISTS (SELECT FROM big WHERE card IN (SELECT id FROM holders WHERE owner = 13))') AS "0.0001",
        p('EXISTS (SELECT FROM big JOIN holders ON id = card WHERE owner = 10)') AS sample;
 
+-- Keys are not taken for each other because they hash alike, as the numerics 1 and -1 do. The hard
+-- ones are -1, 1 and 3.
+BEGIN;
+CREATE TABLE signed AS SELECT sign * greatest(card, 1)::numeric AS k, ts, amount, probability
+FROM tx, (VALUES (1), (-1)) AS signs (sign) WHERE card = 0 OR card = 2 OR (card, sign) = (3, -1)
+UNION ALL SELECT 3, ts, amount, probability FROM tx WHERE card = 0;
+SELECT FROM acer.declare_uncertain('signed');
+SELECT FROM acer.create_rule('sums', 'sums', 'SELECT k, sum(amount::float8) AS total FROM signed GROUP BY k');
+SELECT * FROM answers($$ SELECT c::int AS card FROM (VALUES (-3.0, -3), (-1, -1), (1, 1), (2, 2), (3, 3)) AS v (id, c)
+                         WHERE NOT EXISTS (SELECT FROM sums WHERE k = id AND total = 600) $$);
+SELECT * FROM answers('SELECT k, min(k)::int AS card FROM signed GROUP BY k HAVING cardinality(array_agg(ts)) > 1');
+ROLLBACK;
+
 -- A card with too many owners to follow leaves none of them exact.
 BEGIN;
 INSERT INTO holders SELECT 0, generate_series(100, 1100);

@@ -1,6 +1,6 @@
 #include "rules/key_set.h"
 
-#include <array>
+#include <algorithm>
 
 #include "inference/circuit.h"
 #include "pg/guard.h"
@@ -15,6 +15,14 @@ namespace {
 
 const Const* ValueIn(const List* key, int column) {
     return column < list_length(key) ? pg::As<Const>(list_nth(key, column)) : nullptr;
+}
+
+// The `value_of` for a key's values in these columns.
+auto ValuesOf(const List* key, const ColumnSet& columns) {
+    return [key, &columns](size_t i) {
+        const Const* value = ValueIn(key, columns[i]);
+        return NullableDatum{value->constvalue, value->constisnull};
+    };
 }
 
 FmgrInfo* HashFunctionOf(const FormData_pg_attribute& column) {
@@ -36,11 +44,24 @@ uint64_t KeySet::Mix(uint64_t hash, int column, NullableDatum value) const {
     return MixKey(MixKey(hash, 2 * column + (value.isnull ? 1 : 0)), own);
 }
 
-uint64_t KeySet::HashOf(const List* key, const ColumnSet& columns) const {
-    return Hash(columns, [&](size_t i) {
-        const Const* value = ValueIn(key, columns[i]);
-        return NullableDatum{value->constvalue, value->constisnull};
-    });
+bool KeySet::HasValue(const List* key, int column, NullableDatum value) const {
+    const Const* own = ValueIn(key, column);
+    if (own == nullptr || own->constisnull || value.isnull) {
+        return own != nullptr && own->constisnull == value.isnull;
+    }
+    const Form_pg_attribute attribute = TupleDescAttr(shape_, column);
+    return own->constvalue == value.value || pg::Call([&] {
+               FmgrInfo* equals =
+                   &lookup_type_cache(attribute->atttypid, TYPECACHE_EQ_OPR_FINFO)->eq_opr_finfo;
+               return DatumGetBool(
+                   FunctionCall2Coll(equals, attribute->attcollation, own->constvalue, value.value));
+           });
+}
+
+template <typename ValueOf>
+bool KeySet::HasKey(const ColumnSet& form, ValueOf value_of) const {
+    const auto [first, past] = by_hash_.equal_range(Hash(form, value_of));
+    return std::any_of(first, past, [&](const auto& entry) { return Matches(entry.second, form, value_of); });
 }
 
 void KeySet::Add(const List* key) {
@@ -51,8 +72,7 @@ void KeySet::Add(const List* key) {
             form.push_back(column);
         }
     }
-    const size_t known = hashes_.size();
-    if (hashes_.Intern(std::array{HashOf(key, form)}) != known) {
+    if (HasKey(form, ValuesOf(key, form))) {
         return;
     }
     pg::Call([&] {
@@ -63,6 +83,7 @@ void KeySet::Add(const List* key) {
         }
         keys_ = lappend(keys_, copy);
     });
+    by_hash_.emplace(Hash(form, ValuesOf(key, form)), pg::As<List>(llast(keys_)));
     forms_.insert(std::move(form));
 }
 
@@ -100,16 +121,16 @@ KeySet KeySet::Widened(const ColumnSet& columns) const {
 
 bool KeySet::Contains(const TupleTableSlot* event) const {
     return std::ranges::any_of(forms_, [&](const ColumnSet& form) {
-        return hashes_.Contains(std::array{Hash(form, [&](size_t i) {
+        return HasKey(form, [&](size_t i) {
             return NullableDatum{event->tts_values[form[i]], event->tts_isnull[form[i]]};
-        })});
+        });
     });
 }
 
 bool KeySet::Contains(const List* key) const {
     return std::ranges::any_of(forms_, [&](const ColumnSet& form) {
         return std::ranges::all_of(form, [&](int column) { return ValueIn(key, column) != nullptr; }) &&
-               hashes_.Contains(std::array{HashOf(key, form)});
+               HasKey(form, ValuesOf(key, form));
     });
 }
 

@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <set>
+#include <unordered_map>
 #include <vector>
 
-#include "base/word_table.h"
+#include "base/vector.h"
 #include "pg/server.h"
 
 extern "C" {
@@ -19,8 +20,7 @@ namespace acer {
 // Attributes, by their numbers from 0, in ascending order.
 using ColumnSet = std::vector<int>;
 
-// A key is a List with a cell for each attribute: a Const, or null for any value. Events are told by their
-// hashes, so with a chance of about 2^-64 one passes for a member that is none.
+// A key is a List with a cell for each attribute: a Const, or null for any value.
 //
 // It keeps to the memory context and the heap in which it is filled.
 class KeySet {
@@ -52,6 +52,7 @@ public:
 
     bool CanHash(int column) const;
     // `value_of` takes a place in `columns`, and gives a NullableDatum. Equal values have one hash.
+    // So have many others, such as the bigints 1 and 2^32, or the numerics 1 and -1.
     template <typename ValueOf>
     uint64_t Hash(const ColumnSet& columns, ValueOf value_of) const {
         uint64_t hash = 0;
@@ -60,16 +61,31 @@ public:
         }
         return hash;
     }
+    // Whether the key has those values.
+    template <typename ValueOf>
+    bool Matches(const List* key, const ColumnSet& columns, ValueOf value_of) const {
+        for (size_t i = 0; i < columns.size(); ++i) {
+            if (!HasValue(key, columns[i], value_of(i))) {
+                return false;
+            }
+        }
+        return true;
+    }
 
 private:
+    // Whether there is a key with values for just these attributes, and with these values.
+    template <typename ValueOf>
+    bool HasKey(const ColumnSet& form, ValueOf value_of) const;
+    bool HasValue(const List* key, int column, NullableDatum value) const;
     uint64_t Mix(uint64_t hash, int column, NullableDatum value) const;
-    uint64_t HashOf(const List* key, const ColumnSet& columns) const;
 
     TupleDesc shape_;
     int attributes_;
     List* keys_ = NIL;
     std::set<ColumnSet> forms_;  // which attributes the keys have values for
-    WordTable hashes_;
+    std::unordered_multimap<uint64_t, const List*, std::hash<uint64_t>, std::equal_to<>,
+                            HostAllocator<std::pair<const uint64_t, const List*>>>
+        by_hash_;
 };
 
 }  // namespace acer

@@ -91,6 +91,17 @@ uint64_t HashOf(const List* columns, const List* wanted, const List* values) {
     return hash;
 }
 
+// Throws server errors.
+uint64_t KeyOfWanted(const List* wanted) {
+    return pg::Call([&] {
+        uint64_t key = 0;
+        for (const Const* value : Each<Const>(wanted)) {
+            key = value != nullptr ? MixKey(key, KeyOfValue(value->constvalue, value->consttype)) : key;
+        }
+        return key;
+    });
+}
+
 // More rows than this would be too many.
 Query* Limited(Query* query) {
     query->limitCount = As(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
@@ -175,12 +186,12 @@ std::optional<List*> Lookups::RowsOf(const Table& table, const List* wanted) {
         form = MixKey(form, value != nullptr ? 1 : 0);
     }
     Index& index = indexes_[{table.entry, form}];
-    const uint64_t hash = pg::Call([&] { return HashOf(table.columns, wanted, wanted); });
-    if (!index.is_whole && !index.rows.contains(hash)) {
+    if (!index.is_whole && !index.rows.contains(KeyOfWanted(wanted))) {
         Read(table, wanted, index);
-        index.rows.try_emplace(hash, NIL);
     }
-    const auto found = index.rows.find(hash);
+    const auto found =
+        index.rows.find(index.is_whole ? pg::Call([&] { return HashOf(table.columns, wanted, wanted); })
+                                       : KeyOfWanted(wanted));
     return UnlessTooMany(found != index.rows.end() ? found->second : NIL);
 }
 
@@ -241,11 +252,17 @@ void Lookups::Read(const Table& table, const List* wanted, Index& index) {
     PlannedStmt* plan = Plan(table, reads_whole ? NIL : wanted);
     // An error must not leave the index with only some of a value's rows.
     ByHash<List*> found;
+    const uint64_t key = KeyOfWanted(wanted);
     Run(plan, [&](List* row) {
-        List*& equal = found[pg::Call([&] { return HashOf(table.columns, wanted, row); })];
+        List*& equal =
+            found[reads_whole ? pg::Call([&] { return HashOf(table.columns, wanted, row); }) : key];
         equal = pg::Call([&] { return lappend(equal, row); });
     });
-    index.rows.insert(found.begin(), found.end());
+    if (reads_whole) {
+        index.rows.swap(found);
+    } else {
+        index.rows.emplace(key, found[key]);
+    }
     index.is_whole = reads_whole;
     index.spent += kCostOfPlanning + plan->planTree->total_cost;
 }

@@ -52,7 +52,7 @@ private:
 
     // The rows of one table, by the values of some columns.
     struct Index {
-        ByHash<List*> rows;
+        ByHash<List*> rows;  // by the values' own hashes if it is whole, and until then by their KeyOfValue()
         bool is_whole = false;
         double spent = 0;  // in the planner's units
         std::optional<double> cost_of_whole = {};

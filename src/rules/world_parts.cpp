@@ -48,7 +48,12 @@ size_t WorldParts::NumberOf(ValueOf value_of) {
     if (attributes.empty() && !keys_.empty()) {
         return 0;
     }
-    const size_t number = hashes_.Intern(std::array{events_.Hash(attributes, value_of)});
+    const uint64_t hash = events_.Hash(attributes, value_of);
+    size_t number = 0;
+    uint64_t rivals = 0;
+    do {
+        number = hashes_.Intern(std::array{hash, rivals++});
+    } while (number < keys_.size() && !events_.Matches(keys_[number], attributes, value_of));
     if (number == keys_.size()) {
         keys_.push_back(pg::Call([&] {
             MemoryContext caller = MemoryContextSwitchTo(memory_);

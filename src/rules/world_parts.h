@@ -42,7 +42,7 @@ private:
     std::vector<TupleDesc> shapes_;  // of the key's columns, by entry
     bool failed_ = false;
 
-    WordTable hashes_;
+    WordTable hashes_;  // of (a key's hash, how many earlier keys have that)
     Vector<const List*> keys_;
     size_t last_ = 0;
 
