@@ -391,6 +391,7 @@ void Influence::Follow(const List* keys, Lookups* lookups,
                        const std::function<void(const List*)>& consume) const {
     MemoryContext scratch = pg::Call(
         [] { return AllocSetContextCreate(CurrentMemoryContext, "acer influence", ALLOCSET_DEFAULT_SIZES); });
+    bool consuming = false;
     const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
         for (const List* key : Each<List>(keys)) {
             MemoryContextReset(scratch);
@@ -400,11 +401,16 @@ void Influence::Follow(const List* keys, Lookups* lookups,
                 MemoryContextSwitchTo(caller);
                 return found;
             });
+            consuming = true;
             for (const Case* rows : Each<Case>(cases)) {
                 consume(rows->outputs);
             }
+            consuming = false;
         }
     });
+    if (consuming) {
+        std::rethrow_exception(failure);
+    }
     if (failure != nullptr) {
         pg::MessageOf(failure);
     }
