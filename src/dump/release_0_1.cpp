@@ -161,13 +161,12 @@ ACER_FUNCTION(acer_restore_watch_0_1) {
     if (!OidIsValid(type)) {
         return PointerGetDatum(nullptr);
     }
-    const auto* method = std::ranges::find(kMethodNames, std::string_view(row.Text("method")));
-    if (method == kMethodNames.end()) {
+    const std::optional<Method> method = MethodNamed(row.Text("method"));
+    if (!method) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("unknown method \"%s\"", row.Text("method")));
     }
-    const InferenceOptions options{static_cast<Method>(method - kMethodNames.begin()),
-                                   DatumGetFloat8(row.Value("confidence")),
+    const InferenceOptions options{*method, DatumGetFloat8(row.Value("confidence")),
                                    DatumGetFloat8(row.Value("width")), DatumGetUInt64(row.Value("seed"))};
     store::NoteAlertsRestored(type);
     store::Put(Watch{type, DatumGetFloat8(row.Value("threshold")), options,

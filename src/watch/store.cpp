@@ -25,6 +25,18 @@ void LockWatch(Oid type) {
     LockName(type, "refresh");
 }
 
+const char* NameOf(Method method) {
+    return kMethodNames.begin()[static_cast<int>(method)];
+}
+
+std::optional<Method> MethodNamed(std::string_view name) {
+    const auto* found = std::ranges::find(kMethodNames, name);
+    if (found == kMethodNames.end()) {
+        return std::nullopt;
+    }
+    return static_cast<Method>(found - kMethodNames.begin());
+}
+
 ArrayType* CurrentSettings() {
     ArrayType* settings = nullptr;
     for (const char* name : kKeptSettings) {
@@ -85,11 +97,11 @@ const char* TextOf(Number number) {
 
 Method MethodIn(const Labels& labels) {
     const char* name = labels.Value(kMethod);
-    const auto* method = std::ranges::find(kMethodNames, std::string_view(name != nullptr ? name : ""));
-    if (method == kMethodNames.end()) {
+    const std::optional<Method> method = MethodNamed(name != nullptr ? name : "");
+    if (!method) {
         RaiseInvalid(labels, kMethod);
     }
-    return static_cast<Method>(method - kMethodNames.begin());
+    return *method;
 }
 
 ArrayType* SettingsIn(const Labels& labels) {
@@ -168,7 +180,7 @@ void Put(const Watch& watch) {
     Labels labels = LockUnwatchedLabels(watch.type);
     labels.Add(kWatch);
     labels.Add(kThreshold, TextOf(watch.threshold));
-    labels.Add(kMethod, kMethodNames.begin()[static_cast<int>(options.method)]);
+    labels.Add(kMethod, NameOf(options.method));
     labels.Add(kConfidence, TextOf(options.confidence));
     labels.Add(kWidth, TextOf(options.width));
     labels.Add(kSeed, TextOf(static_cast<int64>(options.seed)));

@@ -2,6 +2,9 @@
 // acer.watch_states. Whoever writes either holds LockWatch(). Everything here may raise a server error.
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "rules/inference.h"
 #include "rules/labels.h"
 #include "watch/sampling.h"
@@ -35,6 +38,10 @@ struct WatchState {
 
 // Keeps out other refreshes of the type, and acer.materialize, but not its readers nor VACUUM.
 void LockWatch(Oid type);
+
+// A method as a watch stores and shows it.
+const char* NameOf(Method method);
+std::optional<Method> MethodNamed(std::string_view name);
 
 // The settings that a new watch keeps.
 ArrayType* CurrentSettings();

@@ -233,7 +233,7 @@ ACER_FUNCTION(acer_list_watches) {
         const InferenceOptions& options = watch->options;
         Datum values[] = {ObjectIdGetDatum(watch->type),
                           Float8GetDatum(watch->threshold),
-                          CStringGetTextDatum(kMethodNames.begin()[static_cast<int>(options.method)]),
+                          CStringGetTextDatum(NameOf(options.method)),
                           Float8GetDatum(options.confidence),
                           Float8GetDatum(options.width),
                           UInt64GetDatum(options.seed)};
