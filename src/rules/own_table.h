@@ -42,7 +42,7 @@ struct Path {
 };
 
 struct Row {
-    static constexpr int kMostColumns = 8;
+    static constexpr int kMostColumns = 10;
 
     Datum values[kMostColumns] = {};
     bool nulls[kMostColumns] = {};

@@ -48,7 +48,7 @@ ArrayType* CurrentSettings() {
 namespace store {
 namespace {
 
-constexpr Table kStates = {"watch_states", 8, 1};
+constexpr Table kStates = {"watch_states", 10, 1};
 constexpr Path kStateByType = {kStates, "watch_states_pkey", 1};
 
 // The items of the label.
@@ -133,6 +133,8 @@ WatchState ToState(const Row& row) {
             .last_recomputed = DatumGetBool(row.values[5]),
             .last_error = row.nulls[6] ? nullptr : row.string(6),
             .has_its_alerts = DatumGetBool(row.values[7]),
+            .next_due = row.nulls[8] ? 0 : DatumGetTimestampTz(row.values[8]),
+            .clock = row.nulls[9] ? nullptr : DatumGetByteaPCopy(row.values[9]),
             .writer = row.writer};
 }
 
@@ -217,8 +219,10 @@ void Put(const WatchState& state) {
             {{ObjectIdGetDatum(state.type), PointerGetDatum(state.inputs),
               Int16GetDatum(static_cast<int16>(state.sampling)), TimestampTzGetDatum(state.last_refresh),
               PointerGetDatum(&duration), BoolGetDatum(state.last_recomputed),
-              failed ? CStringGetTextDatum(state.last_error) : 0, BoolGetDatum(state.has_its_alerts)},
-             {false, state.inputs == nullptr, false, never, never, never, !failed}});
+              failed ? CStringGetTextDatum(state.last_error) : 0, BoolGetDatum(state.has_its_alerts),
+              TimestampTzGetDatum(state.next_due), PointerGetDatum(state.clock)},
+             {false, state.inputs == nullptr, false, never, never, never, !failed, false, state.next_due == 0,
+              state.clock == nullptr}});
 }
 
 void RemoveState(Oid type) {

@@ -33,6 +33,8 @@ struct WatchState {
     bool last_recomputed = false;
     const char* last_error = nullptr;
     bool has_its_alerts = false;  // false for a watch that came in a dump without acer's own rows
+    TimestampTz next_due = 0;     // when it needs a refresh even if no row changes; 0 if never
+    const bytea* clock = nullptr;
     TransactionId writer = InvalidTransactionId;
 };
 
