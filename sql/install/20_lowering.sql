@@ -22,6 +22,8 @@ CREATE FUNCTION _lineage(literal integer) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _time_zone(zone text) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE FUNCTION _closed(variable text, term boolean) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _output(value anyelement) RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _over(result anyelement, variable text, final boolean) RETURNS anyelement

@@ -34,6 +34,13 @@ struct FinalCheck {
     std::vector<SetId> others;
 };
 
+// Under a watch's clock, a NOT at the end of a match is passed only if this term says that no more of its
+// rows can come.
+struct ClosingCheck {
+    TermId term = 0;
+    VariableId variable = 0;
+};
+
 // A part of the history that some term reads. Partial matches that agree in all such parts have the same
 // future, which is what lets a matcher explore only one of them.
 struct HistoryRead {
@@ -57,6 +64,7 @@ struct Conditions {
     std::vector<VariableSet> sets;           // by SetId
     std::vector<std::vector<Check>> checks;  // by variable, in the order written
     std::vector<FinalCheck> final_checks;
+    std::vector<ClosingCheck> closing_checks;
     std::vector<HistoryRead> reads;
 
     SetId AddSet(const VariableSet& members) {

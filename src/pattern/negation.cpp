@@ -98,7 +98,9 @@ bool Negations::Allow(NodeId node, Row window_end) {
             const auto [from, end] = GapBefore(context_, index, window_end);
             for (const int pc : instructions_) {
                 const StateId passed = automaton_.PassNot(state, pc);
-                if (passed != state && !HasRow(node, context_.plan.program.code[pc].variable, from, end)) {
+                const VariableId variable = context_.plan.program.code[pc].variable;
+                if (passed != state && !HasRow(node, variable, from, end) &&
+                    (index < match.size() || !finder_.MayStillCome(node, variable))) {
                     state = passed;
                 }
             }

@@ -125,7 +125,9 @@ Literal PossibleEvents::GapIsClear(NodeId node, VariableId variable, int64_t ind
             forbidden.push_back(condition_of_(row));
         }
     }
-    return Not(circuit_.Or(forbidden));
+    const Literal clear = Not(circuit_.Or(forbidden));
+    const bool is_last = index == context_.match.size();
+    return clear != kNever && is_last && finder_.MayStillCome(node, variable) ? kNever : clear;
 }
 
 void PossibleEvents::KeepWinners(Vector<Outcome>& outcomes) {

@@ -174,6 +174,17 @@ bool RowFinder::AcceptsAtEnd(NodeId node) {
     });
 }
 
+bool RowFinder::MayStillCome(NodeId node, VariableId variable) {
+    const std::vector<ClosingCheck>& checks = context_.plan.conditions.closing_checks;
+    const auto check = std::ranges::find(checks, variable, &ClosingCheck::variable);
+    if (check == checks.end()) {
+        return false;
+    }
+    ++dependencies;
+    partials_.Show(node);
+    return !context_.evaluator.Test(check->term, partials_[node].row);
+}
+
 RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {
     bool shown = false;
     Verdict verdict = Verdict::kYes;

@@ -72,6 +72,8 @@ public:
     }
     // Whether a complete match meets the terms that were left to its end.
     bool AcceptsAtEnd(NodeId node);
+    // Whether rows of a negated variable may yet arrive in the gap after a complete match.
+    bool MayStillCome(NodeId node, VariableId variable);
 
     // Counts the times that history was consulted.
     uint64_t dependencies = 0;

@@ -84,7 +84,11 @@ bool CannotFail(Expr* term) {
 Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.recognize)) {
     Expr* width = nullptr;
     for (FuncExpr* part : Each<FuncExpr>(ReadParts(planned.recognize))) {
-        ReadPart(part, &width);
+        if (pg::Call([&] { return MarkerOf(part); }) == Marker::kClosed) {
+            AddClosingTerm(part);
+        } else {
+            ReadPart(part, &width);
+        }
     }
     std::vector<References> outputs;
     for (Expr* output : Each<Expr>(planned.outputs)) {
@@ -176,6 +180,19 @@ void Analysis::AddTerm(Expr* expression, VariableId variable, const VariableSet&
         term.references = References::Of(expression, term.viewpoint);
     }
     terms.push_back(std::move(term));
+}
+
+void Analysis::AddClosingTerm(const FuncExpr* part) {
+    const std::optional<VariableId> variable =
+        pattern().FindVariable(pg::Call([&] { return ReadText(linitial(part->args)); }), true);
+    if (!variable) {
+        pg::Call(RaiseMalformed);
+        return;
+    }
+    Term term{.expression = As<Expr>(lsecond(part->args)), .viewpoint = {&pattern(), *variable}};
+    term.references = References::Of(term.expression, term.viewpoint);
+    NoteNeighbours(term.references, *variable);
+    closing_terms.push_back(std::move(term));
 }
 
 void Analysis::NoteNeighbours(const References& references, VariableId on_trial) {

@@ -53,6 +53,7 @@ public:
     Expr* ctid = nullptr;
     Expr* lineage = nullptr;  // if the rows are uncertain
     std::vector<Term> terms;
+    std::vector<Term> closing_terms;     // see ClosingCheck
     std::vector<VariableSet> followers;  // by variable: those that can come after it
 
     // With ORDER BY, at most one, on its first key. Without, one for each column that DEFINE bounds, which
@@ -70,6 +71,7 @@ public:
 private:
     void ReadPart(const FuncExpr* part, Expr** width);
     void AddTerm(Expr* expression, VariableId variable, const VariableSet& named);
+    void AddClosingTerm(const FuncExpr* part);
     void NoteNeighbours(const References& references, VariableId on_trial);
     void FindEdgeNegations();
     void ChooseWindows(Expr* width);

@@ -65,6 +65,12 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
             AddTerm(term);
         }
     }
+    for (const Term& term : analysis.closing_terms) {
+        const size_t first_aggregate = compiler.aggregates().size();
+        plan_.conditions.closing_checks.push_back({static_cast<TermId>(terms.size()), term.viewpoint.variable});
+        terms.push_back(&compiler.Compile(term.expression, term.viewpoint));
+        AddReads(term, {}, true, first_aggregate);
+    }
     for (Expr* output : pg::Each<Expr>(output_expressions)) {
         AddOutput(output, analysis.lineage != nullptr);
     }

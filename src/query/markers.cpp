@@ -38,6 +38,7 @@ constexpr std::array<Signature, kMarkers> kSignatures = {{
     {"_position", 2},
     {"_lineage", 1},
     {"_time_zone", 1},
+    {"_closed", 2},
     {"_output", 1},
     {"_over", 3},
     {"_classifier", 0},

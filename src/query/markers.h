@@ -42,6 +42,7 @@ enum class Marker : uint8_t {
     kPosition,  // (child table, ctid): added by the planner when the source is one table
     kLineage,   // added when a rule is grounded: as a part, each row's; as an output, the match's
     kTimeZone,  // added when it is sent to a shard: the zone that it runs in
+    kClosed,    // added by a watch: (negated variable, whether no more of its rows can follow the match)
     kOutput,
     kOver,
     kClassifier,

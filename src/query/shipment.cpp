@@ -303,6 +303,8 @@ private:
         if (MarkerOf(node) != Marker::kNone) {
             if (MarkerOf(node) == Marker::kLineage) {
                 Refuse("its rows are uncertain");
+            } else if (MarkerOf(node) == Marker::kClosed) {
+                Refuse("it goes by a watch's clock");
             } else if (MarkerOf(node) == Marker::kWithin) {
                 shipment_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
             }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "pg/compat.h"
 #include "pg/nodes.h"
 #include "pg/subtransaction.h"
 #include "rules/ground_query.h"
@@ -152,14 +153,18 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
     const std::vector<const Rule*> needed = rules_.RulesBehind(types);
     CheckNamedApart(needed);
     for (const Rule* rule : needed) {
-        Query* statement = StatementOf(*rule);
+        Query* analysed = StatementOf(*rule);
+        Query* statement = pg::Call([&] { return pg::RewriteForEditing(analysed); });
+        if (options_.edit != nullptr) {
+            (*options_.edit)(*rule, statement);
+        }
         Fire(statement, rule->name.c_str(), SubjectOf(*rule), sources_.Derived(rule->produces));
     }
 }
 
 Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
     DerivedEvents truth(InvalidOid, grounding_.circuit, nullptr);
-    Fire(analysed, subject, subject, truth);
+    Fire(pg::Call([&] { return pg::RewriteForEditing(analysed); }), subject, subject, truth);
     truth.Events();
     Literal holds = kNever;
     truth.ForEach([&](const TupleTableSlot*, Literal literal) { holds = literal; });
@@ -168,11 +173,11 @@ Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
 }
 
 // Each way of running the rule is for the events that those before it could not afford.
-void Evaluation::Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced) {
+void Evaluation::Fire(Query* rewritten, const char* rule, const char* subject, DerivedEvents& produced) {
     if (overspent_) {
         return;
     }
-    Query* bound = sources_.Bind(analysed);
+    Query* bound = sources_.BindRewritten(rewritten);
     const KeySet none = produced.coverage().gaps.None();
     const auto coverage_of = [&](Oid type) -> const Coverage& { return sources_.Derived(type).coverage(); };
     Lookups lookups(*runner_);

@@ -103,7 +103,7 @@ private:
         bool by_spelling = false;
     };
 
-    void Fire(Query* analysed, const char* rule, const char* subject, DerivedEvents& produced);
+    void Fire(Query* rewritten, const char* rule, const char* subject, DerivedEvents& produced);
     std::optional<Obstacle> GroundWhereCheap(Firing& firing);
     std::optional<Obstacle> Ground(Firing& firing, WorldSieve* sieve);
     Grounding::Terms TermsFor(WorldSieve* sieve) const;

@@ -6,7 +6,7 @@
 
 #include "inference/exact.h"
 #include "inference/sampling.h"
-#include "pg/nodes.h"
+#include "pg/deep_walk.h"
 #include "rules/evaluation.h"
 #include "rules/groundability.h"
 #include "rules/parallel_sampling.h"
@@ -290,6 +290,33 @@ InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOption
         evaluation.Close();
         if (summary) {
             return *summary;
+        }
+    }
+}
+
+void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
+                         const char* subject, const RuleRunner::Consumer& consume) {
+    std::vector<Oid> read;
+    pg::Call([&] {
+        WalkDeep(query, [&](Node* node, int) {
+            if (IsA(node, RangeTblEntry) && rules.IsDerived(pg::As<RangeTblEntry>(node)->relid)) {
+                read.push_back(pg::As<RangeTblEntry>(node)->relid);
+            }
+            return true;
+        });
+    });
+    for (int thrift = 0;; ++thrift) {
+        Evaluation evaluation(rules, options, WorldsFor(options), Evaluation::Purpose::kEvents, thrift);
+        evaluation.FireRulesFor(read);
+        const bool has_fired = !evaluation.overspent();
+        if (has_fired) {
+            Query* bound = evaluation.sources().BindRewritten(query);
+            pg::Call([&] { SettleAll(bound); });
+            evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
+        }
+        evaluation.Close();
+        if (has_fired) {
+            return;
         }
     }
 }

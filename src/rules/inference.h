@@ -29,6 +29,8 @@ struct InferenceOptions {
     double width;
     uint64_t seed;
     const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
+    // Is given each rule's statement, rewritten, before that runs.
+    const std::function<void(const Rule&, Query*)>* edit = nullptr;
 };
 
 struct InferenceSummary {
@@ -46,6 +48,10 @@ void CheckEventType(const RuleSet& rules, Oid type);
 // of their attributes.
 InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                            const std::function<void(TupleTableSlot*)>& emit);
+
+// Runs a rewritten query, and uses it up, as if every possible event had occurred.
+void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
+                         const char* subject, const RuleRunner::Consumer& consume);
 
 struct ConditionEstimate {
     Estimate estimate;

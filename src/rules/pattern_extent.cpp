@@ -52,15 +52,18 @@ List* SureVariables(const Pattern& pattern, const Shape& shape) {
 
 }  // namespace
 
-const PatternExtent* PatternExtent::Of(const Query* query) {
+PlannedClause SimplifiedPatternOf(const Query* query) {
     PlannedClause clause{};
-    pg::Call([&] {
-        if (FuncExpr* recognize = PatternOf(query)) {
-            clause.recognize = pg::As<FuncExpr>(eval_const_expressions(nullptr, pg::As(recognize)));
-            clause.outputs = pg::As<List>(
-                eval_const_expressions(nullptr, pg::As(get_tlist_exprs(query->targetList, false))));
-        }
-    });
+    if (FuncExpr* recognize = PatternOf(query)) {
+        clause.recognize = pg::As<FuncExpr>(eval_const_expressions(nullptr, pg::As(recognize)));
+        clause.outputs =
+            pg::As<List>(eval_const_expressions(nullptr, pg::As(get_tlist_exprs(query->targetList, false))));
+    }
+    return clause;
+}
+
+const PatternExtent* PatternExtent::Of(const Query* query) {
+    const PlannedClause clause = pg::Call([&] { return SimplifiedPatternOf(query); });
     if (clause.recognize == nullptr) {
         return nullptr;
     }
@@ -79,10 +82,24 @@ const PatternExtent* PatternExtent::Of(const Query* query) {
             extent.time = analysis.windows[0].time();
             // A row is unmatched only if no match that starts in the window before it takes it.
             extent.span = analysis.windows[0].span().value_or(0) * (is_one_row ? 1 : 2);
+            extent.starts_with_match =
+                is_one_row && !analysis.looks_before_match && !analysis.order_by[0].descending;
+        }
+        if (const Shape& shape = analysis.plan.shape; shape.first.count() == 1) {
+            const VariableId opener = *Members(shape.first).begin();
+            extent.opener = pstrdup(analysis.pattern().variables[opener].name.c_str());
+            extent.opener_repeats = shape.repeating[opener];
         }
         extent.sure_variables = is_one_row ? SureVariables(analysis.pattern(), analysis.plan.shape) : NIL;
         return pg::New(extent);
     });
+}
+
+bool PatternExtent::IsEarliest(const Pick& pick) const {
+    const bool is_first = pick.anchor == Pick::Anchor::kFirst || pick.anchor == Pick::Anchor::kFinalFirst;
+    const bool is_opener = opener != nullptr && strcmp(opener, pick.variable) == 0;
+    return starts_with_match && AlwaysHasRow(pick) &&
+           (is_first ? is_opener || *pick.variable == '\0' : is_opener && !opener_repeats);
 }
 
 bool PatternExtent::AlwaysHasRow(const Pick& pick) const {

@@ -2,12 +2,17 @@
 #pragma once
 
 #include "query/markers.h"
+#include "query/planner.h"
 
 extern "C" {
 #include "nodes/parsenodes.h"
 }
 
 namespace acer {
+
+// A query's pattern, simplified as the planner would; with no `recognize` if it has none. May raise a server
+// error.
+PlannedClause SimplifiedPatternOf(const Query* query);
 
 // It lives in CurrentMemoryContext.
 struct PatternExtent {
@@ -17,6 +22,9 @@ struct PatternExtent {
     // Whether every row that is put out has a source row for this. May raise a server error.
     bool AlwaysHasRow(const Pick& pick) const;
 
+    // Whether it is sure to be the earliest of the rows that matter.
+    bool IsEarliest(const Pick& pick) const;
+
     List* outputs = NIL;  // the query's, simplified
     // Only rows that agree with that source row in these expressions matter, ...
     List* keys = NIL;
@@ -25,6 +33,9 @@ struct PatternExtent {
     double span = 0;
     const char* why_no_time = nullptr;
     List* sure_variables = NIL;  // the names that have a row in every output
+    const char* opener = nullptr;  // the variable that has the earliest row, if one always does
+    bool opener_repeats = false;
+    bool starts_with_match = false;  // no row that matters is earlier than the match
 };
 
 }  // namespace acer

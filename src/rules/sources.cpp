@@ -162,8 +162,11 @@ Sources::Declared& Sources::DeclaredAs(const Declaration& declaration) {
 }
 
 Query* Sources::Bind(Query* analysed) {
+    return BindRewritten(pg::Call([&] { return pg::RewriteForEditing(analysed); }));
+}
+
+Query* Sources::BindRewritten(Query* query) {
     return pg::Call([&] {
-        Query* query = pg::RewriteForEditing(analysed);
         BindTree(query);
         // From the top down, so that what a query inlines has been inlined into first.
         WalkDeep(query, [](Node* node, int) {

@@ -18,6 +18,7 @@ public:
 
     // Rewrites an analysed query, and marks its uncertain entries. Each keeps the columns that it had.
     Query* Bind(Query* analysed);
+    Query* BindRewritten(Query* query);
     // The lineage of such an entry, which is settled thereby. For use inside pg::Call().
     Expr* TakeLineage(Query* query, int entry);
 

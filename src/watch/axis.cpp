@@ -57,14 +57,24 @@ bool IsOnAxis(Oid type) {
     return IsCounted(type) || type == FLOAT8OID || type == NUMERICOID;
 }
 
+bool IsClockType(Oid type) {
+    return HasTimeUnit(type) || type == INTERVALOID || type == TIMEOID || type == TIMETZOID;
+}
+
 double AxisUnit(Oid type) {
     return type == DATEOID ? USECS_PER_DAY : 1;
 }
 
 double ToAxis(Oid type, Datum value) {
+    if (type == INTERVALOID) {
+        return Microseconds(DatumGetIntervalP(value), DAYS_PER_MONTH);
+    }
+    if (type == TIMETZOID) {
+        return static_cast<double>(DatumGetTimeTzADTP(value)->time + DatumGetTimeTzADTP(value)->zone * USECS_PER_SEC);
+    }
     const bool is_infinite = type == DATEOID ? DATE_NOT_FINITE(DatumGetDateADT(value))
                                              : IsTime(type) && TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
-    return is_infinite ? INFINITY : ToDouble(type, value) * AxisUnit(type);
+    return is_infinite ? std::copysign(INFINITY, ToDouble(type, value)) : ToDouble(type, value) * AxisUnit(type);
 }
 
 Const* ValueFrom(Oid type, double point) {

@@ -9,6 +9,8 @@ namespace acer {
 // Each of these takes a type that is no domain.
 bool IsOnAxis(Oid type);
 bool IsTime(Oid type);
+// Whether a window can be on it. Those that are not on the axis can be put there, but not taken back.
+bool IsClockType(Oid type);
 // The length on the axis of the type's own unit.
 double AxisUnit(Oid type);
 

@@ -62,6 +62,8 @@ List* Propagate(const List* bounds, const List* gaps, const Query* query, const 
                 is_open(gap->greater) && Tighten(&found, gap->lesser, gap->greater, &Bound::above, gap->most);
             changed |=
                 is_open(gap->lesser) && Tighten(&found, gap->greater, gap->lesser, &Bound::below, gap->most);
+            changed |=
+                is_open(gap->lesser) && Tighten(&found, gap->greater, gap->lesser, &Bound::back, gap->most);
         }
     }
     return found;
@@ -73,7 +75,7 @@ List* EitherOf(const List* left, const List* right) {
         const Bound* other = Find(right, one->place);
         if (other != nullptr && other->scale == one->scale) {
             both = lappend(both, pg::New(Bound{one->place, one->scale, std::max(one->below, other->below),
-                                               std::max(one->above, other->above)}));
+                                               std::max(one->above, other->above), std::max(one->back, other->back)}));
         }
     }
     return both;

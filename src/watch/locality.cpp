@@ -9,6 +9,7 @@
 #include "watch/axis.h"
 #include "watch/hidden_inputs.h"
 #include "watch/offsets.h"
+#include "watch/waits.h"
 
 extern "C" {
 #include "utils/builtins.h"
@@ -27,13 +28,22 @@ struct Statement {
     const Rule* rule;
     const Query* query;                  // rewritten
     std::vector<AttrNumber> attributes;  // of the type, in the order of its columns
+    List* waits;
 };
 
 // Follows a derived type's column into the rules that have produced it by then.
 class ChainFinder final : public TieFinder {
 public:
     ChainFinder(const RuleSet& rules, const std::vector<Statement>& statements)
-        : rules_(rules), statements_(statements), before_(statements.size()) {}
+        : rules_(rules), statements_(statements), before_(statements.size()) {
+        waits = pg::Call([&] {
+            List* all = NIL;
+            for (const Statement& statement : statements) {
+                all = list_concat(all, statement.waits);
+            }
+            return all;
+        });
+    }
 
     bool IsDerived(Oid table) const override { return rules_.IsDerived(table); }
 
@@ -95,6 +105,16 @@ void NoteLocks(const Statement& statement, std::vector<Oid>& locked) {
     });
 }
 
+// From then on the statement's comparisons are with a time that is not known.
+void NoteWaits(const Statement& statement, Locality& locality) {
+    int place = 0;
+    for (Wait* wait : Each<Wait>(statement.waits)) {
+        const uint64_t identity = pg::Call([&] { return IdentityOf(*wait); });
+        locality.waits.push_back({statement.rule, place++, wait->is_window(), wait->type, identity});
+        pg::Call([&] { HideNow(*wait); });
+    }
+}
+
 // Draws are keyed by the names of rules and of declared relations, so those count too.
 void Survey(const RuleSet& rules, const Statement& statement, Locality& locality) {
     const auto mix = [&](uint64_t key) { locality.definition = MixKey(locality.definition, key); };
@@ -136,18 +156,23 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
     }
 }
 
-// Whether the writers can note the column's values, and a refresh can select by them.
-bool Suits(const Tie& tie, Oid attribute_type) {
-    const Oid type = getBaseType(get_atttype(tie.table, tie.column));
-    // A virtual generated column is null in the table.
-    if (get_attgenerated(tie.table, tie.column) == kVirtualColumn) {
-        return false;
-    }
+// Whether the values can be noted, and a refresh can select by them.
+bool Suits(Oid type, Oid attribute_type) {
     if (IsOnAxis(type) || IsOnAxis(attribute_type)) {
         return IsOnAxis(type) && IsOnAxis(attribute_type);
     }
     return AreEquatedAlike(type, attribute_type) && !type_is_rowtype(type) &&
            OidIsValid(get_array_type(type)) && OidIsValid(get_array_type(attribute_type));
+}
+
+bool Suits(const Tie& tie, Oid attribute_type, const List* waits) {
+    if (tie.wait >= 0) {
+        const auto* mark = As<Mark>(list_nth(As<Wait>(list_nth(waits, tie.wait))->marks, tie.column - 1));
+        return Suits(getBaseType(pg::TypeOf(mark->value)), attribute_type);
+    }
+    // A virtual generated column is null in the table.
+    return get_attgenerated(tie.table, tie.column) != kVirtualColumn &&
+           Suits(getBaseType(get_atttype(tie.table, tie.column)), attribute_type);
 }
 
 Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
@@ -162,7 +187,10 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
         const AttrNumber column =
             IsDeterministic(attribute.attcollation) ? attribute.attnum : InvalidAttrNumber;
         for (const Tie* tie : Each<Tie>(finder.FindDerived(locality.type, column, by_lookup))) {
-            if (tie->holds() && Suits(*tie, tied_type) && !finder.gave_up()) {
+            const bool serves = tie->holds() && Suits(*tie, tied_type, finder.waits) && !finder.gave_up();
+            if (serves && tie->wait >= 0) {
+                dimension.wait_ties[tie->wait] = *tie;
+            } else if (serves) {
                 dimension.ties[tie->table] = *tie;
             } else if (tie->why_not != nullptr) {
                 locality.why_untied.try_emplace(tie->table, tie->why_not);
@@ -175,9 +203,7 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
 // Those that tie the most sources come first. Among them, times grow with the history, and keys do not.
 void Rank(std::vector<Dimension>& dimensions) {
     std::ranges::stable_sort(dimensions, std::greater(), [](const Dimension& dimension) {
-        const bool has_window =
-            std::ranges::any_of(dimension.ties, [](const auto& tie) { return tie.second.radius > 0; });
-        return std::tuple(dimension.ties.size(), IsTime(dimension.type), has_window);
+        return std::tuple(dimension.ties.size(), IsTime(dimension.type), dimension.has_window());
     });
 }
 
@@ -207,7 +233,7 @@ std::vector<Dimension> FindLookups(const RuleSet& rules, const std::vector<State
     const Oid type = FindDimension(scout, attribute, true, locality).type;
     const Oid table = scout.lookup.table;
     std::vector<Dimension> found;
-    if (!OidIsValid(table) || !pg::Call([&] { return Suits({table, scout.lookup.id}, type); })) {
+    if (!OidIsValid(table) || !pg::Call([&] { return Suits({table, scout.lookup.id}, type, NIL); })) {
         return found;
     }
     for (AttrNumber via = 1; pg::Call([&] { return get_attname(table, via, true); }) != nullptr; ++via) {
@@ -241,21 +267,35 @@ void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, c
 
 }  // namespace
 
+bool Dimension::has_window() const {
+    return std::ranges::any_of(ties, [](const auto& tie) { return tie.second.radius > 0; });
+}
+
 Locality Locality::Of(const RuleSet& rules, Oid type) {
     Locality locality{type};
     std::vector<Statement> statements;
     for (const Rule* rule : rules.RulesBehind({type})) {
         Query* analysed = StatementOf(*rule);
-        statements.push_back({rule, pg::Call([&] { return pg::RewriteForEditing(analysed); }),
-                              EventColumns::Of(rule->produces).attributes});
+        Query* query = pg::Call([&] { return pg::RewriteForEditing(analysed); });
+        statements.push_back({rule, query, EventColumns::Of(rule->produces).attributes, FindWaits(query)});
+        NoteWaits(statements.back(), locality);
         Survey(rules, statements.back(), locality);
     }
-    if (locality.obstacle.empty()) {
-        const EventColumns columns = EventColumns::Of(type);
-        AddDirectDimensions(rules, statements, columns, locality);
-        AddLookup(rules, statements, columns, locality);
-    }
+    // Even with an obstacle, they say which events are final, and which keys an error holds up.
+    const EventColumns columns = EventColumns::Of(type);
+    AddDirectDimensions(rules, statements, columns, locality);
+    AddLookup(rules, statements, columns, locality);
     return locality;
+}
+
+std::vector<AttrNumber> Locality::MarksOf(int wait) const {
+    std::set<AttrNumber> marks;
+    for (const Dimension& dimension : dimensions) {
+        if (const auto tie = dimension.wait_ties.find(wait); tie != dimension.wait_ties.end()) {
+            marks.insert(tie->second.column);
+        }
+    }
+    return {marks.begin(), marks.end()};
 }
 
 std::vector<AttrNumber> Locality::ColumnsOf(Oid source) const {
@@ -316,6 +356,11 @@ std::string Locality::Describe(const std::string& found_obstacle, Sampling sampl
             text += text.empty() ? "" : "; ";
             text += pg::Call(
                 [&] { return psprintf("recomputes when \"%s\" changes: %s", get_rel_name(source), why); });
+        }
+    }
+    for (int wait = 0; wait < std::ssize(waits); ++wait) {
+        if (MarksOf(wait).empty()) {
+            return text + (text.empty() ? "" : "; ") + "recomputes when a time falls due";
         }
     }
     return text.empty() ? "constant" : text;

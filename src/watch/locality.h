@@ -18,6 +18,18 @@ struct Dimension {
     Oid type;  // no domain
     std::map<Oid, Tie> ties;
     Lookup lookup;  // if it has a table, the ties are to its `via`
+    std::map<int, Tie> wait_ties = {};
+
+    bool has_window() const;
+};
+
+// What lasts of a Wait.
+struct RuleWait {
+    const Rule* rule;
+    int place;  // among the rule's
+    bool is_window;
+    Oid type;
+    uint64_t identity;  // the same while it goes by the same times, even in a rule that was replaced
 };
 
 struct Locality {
@@ -26,6 +38,8 @@ struct Locality {
 
     // The columns of a source that some dimension is tied to, in order.
     std::vector<AttrNumber> ColumnsOf(Oid source) const;
+    // The same for a wait's marks.
+    std::vector<AttrNumber> MarksOf(int wait) const;
     Sampling SamplingOf(const InferenceSummary& inference) const;
     // Null if a change to the source reaches only so far.
     const char* WhyRecompute(Oid source, Sampling sampling) const;
@@ -37,6 +51,7 @@ struct Locality {
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
     std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
     std::vector<Dimension> dimensions = {};
+    std::vector<RuleWait> waits = {};
     std::map<Oid, std::string> why_untied = {};
     std::string obstacle = {};  // if not empty, why the events can change while the sources do not
     uint64_t definition = 0;    // a hash of all else that the events depend on

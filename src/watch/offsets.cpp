@@ -70,7 +70,18 @@ std::optional<Offset> Moved(const void* inner, const QueryLevel& level, double d
         return std::nullopt;
     }
     offset->radius += distance * offset->scale;
+    offset->back += distance * offset->scale;
     offset->scale *= factor;
+    return offset;
+}
+
+// For an expression that rounds `inner` down, so that it is at most `slack` too great.
+std::optional<Offset> RoundedDown(const void* inner, const QueryLevel& level, double distance, double slack = 0,
+                                  double factor = 1) {
+    std::optional<Offset> offset = Moved(inner, level, distance, factor);
+    if (offset) {
+        offset->back -= (distance - slack) * offset->scale / factor;
+    }
     return offset;
 }
 
@@ -92,8 +103,12 @@ std::optional<Offset> OfAggregate(const Aggref* call, const QueryLevel& level) {
     }
     if (MarkerOf(call) == Marker::kPick) {
         const Pick pick = ReadPick(call);
-        return level.pattern != nullptr && level.pattern->AlwaysHasRow(pick) ? OffsetOf(pick.value, level)
-                                                                             : std::nullopt;
+        const bool has_row = level.pattern != nullptr && level.pattern->AlwaysHasRow(pick);
+        std::optional<Offset> offset = has_row ? OffsetOf(pick.value, level) : std::nullopt;
+        if (offset) {
+            offset->is_earliest = level.pattern->IsEarliest(pick);
+        }
+        return offset;
     }
     const std::string_view name = call->aggfnoid < FirstGenbkiObjectId ? get_func_name(call->aggfnoid) : "";
     const bool is_extreme = (name == "min" || name == "max") && call->aggfilter == nullptr;
@@ -140,10 +155,10 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
                              : list_length(call->args) == 3          ? kAnyZone
                                                                      : ZoneSlack();
         const bool has_zone = list_length(call->args) == 2 || ValueOf(lthird(call->args)) != nullptr;
-        return has_zone ? Moved(lsecond(call->args), level, length + slack) : std::nullopt;
+        return has_zone ? RoundedDown(lsecond(call->args), level, length + slack) : std::nullopt;
     }
     if (name == "date_bin" && ValueOf(lthird(call->args)) != nullptr) {
-        return Moved(lsecond(call->args), level, MostMoved(TIMESTAMPOID, first));
+        return RoundedDown(lsecond(call->args), level, MostMoved(TIMESTAMPOID, first));
     }
     if (double seconds = 0; call->funcid == F_TO_TIMESTAMP_FLOAT8) {
         const Expr* time = EpochBucketOf(As<Expr>(first), &seconds);
@@ -167,7 +182,9 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
                             : list_length(call->args) == 1 ? AxisUnit(type)
                             : IsTime(type)                 ? USECS_PER_SEC
                                                            : NAN;
-    return Moved(first, level, rounding + SlackBetween(type, first_type));
+    const double slack = SlackBetween(type, first_type);
+    return type == DATEOID || name == "floor" ? RoundedDown(first, level, rounding + slack, slack)
+                                              : Moved(first, level, rounding + slack);
 }
 
 std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
@@ -186,7 +203,7 @@ std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
     }
     const List* remainder = name == "-" ? OperandsOf(right, "%") : NIL;
     if (remainder != NIL && equal(linitial(remainder), left)) {
-        return Moved(left, level, MostMoved(type, lsecond(remainder)));
+        return RoundedDown(left, level, MostMoved(type, lsecond(remainder)));
     }
     const double amount = MostMoved(type, right);
     if (name == "+" || name == "-") {
@@ -197,7 +214,7 @@ std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
     if (!scales) {
         return std::nullopt;
     }
-    return name == "/" ? Moved(left, level, amount, amount)
+    return name == "/" ? RoundedDown(left, level, amount, 0, amount)
                        : Moved(left, level, IsCounted(type) ? 0 : 1, 1 / amount);
 }
 

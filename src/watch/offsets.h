@@ -37,6 +37,8 @@ struct Offset {
     Place place;
     double scale = 1;
     double radius = 0;
+    double back = 0;  // as a Tie's
+    bool is_earliest = false;  // of the rows that matter to a match
 };
 
 std::optional<Offset> OffsetOf(const void* expression, const QueryLevel& level);

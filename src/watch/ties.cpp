@@ -9,6 +9,7 @@
 #include "rules/query_tree.h"
 #include "watch/axis.h"
 #include "watch/bounds.h"
+#include "watch/waits.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -219,7 +220,10 @@ private:
             return NIL;
         }
         const double radius = wanted.radius * offset->scale + offset->radius;
-        return list_make1(pg::New(Bound{place, wanted.scale * offset->scale, radius, radius}));
+        anchor_ = value;
+        anchor_is_earliest_ = offset->is_earliest && !wanted.by_lookup;
+        return list_make1(pg::New(Bound{place, wanted.scale * offset->scale, radius, radius,
+                                        wanted.back * offset->scale + offset->back}));
     }
 
     List* Spread(const List* own) const {
@@ -234,7 +238,10 @@ private:
             const Bound* bound = offset ? FindBound(bounds, offset->place) : nullptr;
             if (offset && bound != nullptr && FindBound(kept, offset->place) == nullptr) {
                 const double radius = bound->radius() + 2 * offset->radius + key->spread * offset->scale;
-                kept = lappend(kept, pg::New(Bound{bound->place, bound->scale, radius, radius}));
+                const bool goes_back = key->spread == 0 ? !equal(key->value, anchor_) : !anchor_is_earliest_;
+                const double back = offset->radius + offset->back + key->spread * offset->scale;
+                kept = lappend(kept, pg::New(Bound{bound->place, bound->scale, radius, radius,
+                                                   bound->back + (goes_back ? back : 0)}));
             }
         }
         if (kept == NIL && list_length(bounds) > list_length(outer_bounds_)) {
@@ -322,13 +329,18 @@ private:
         bounds = SpreadToOptional(bounds, top_);
         // A pattern's conditions are also tried on rows that make no match.
         List* ties = ReadSubLinks(level_.pattern != nullptr ? outer_bounds_ : bounds);
+        for (int number = 0; number < list_length(finder_.waits); ++number) {
+            if (const auto* wait = As<Wait>(list_nth(finder_.waits, number)); wait->query == query_) {
+                ties = AddTie(ties, TieOfWait(*wait, number, bounds));
+            }
+        }
         for (int entry = -1; (entry = bms_next_member(entries_, entry)) >= 0;) {
             List* best = NIL;
             bool is_bounded = false;
             for (const Bound* bound : Each<Bound>(bounds)) {
                 if (bound->place.query == query_ && bound->place.entry == entry && bound->is_closed()) {
                     List* found =
-                        ReadEntry(entry, bounds, {bound->place.column, bound->scale, bound->radius()});
+                        ReadEntry(entry, bounds, {bound->place.column, bound->scale, bound->radius(), bound->back});
                     best = !std::exchange(is_bounded, true) || IsBetter(found, best) ? found : best;
                 }
             }
@@ -338,6 +350,24 @@ private:
             ties = Merge(ties, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
         }
         return ties;
+    }
+
+    Tie TieOfWait(const Wait& wait, int number, const List* bounds) const {
+        Tie best{.table = InvalidOid, .wait = number};
+        AttrNumber column = 0;
+        for (const Mark* mark : Each<Mark>(wait.marks)) {
+            ++column;
+            const std::optional<Offset> offset = OffsetOf(mark->column, level_);
+            const Bound* bound = offset ? FindBound(bounds, offset->place) : nullptr;
+            if (!offset || bound == nullptr) {
+                continue;
+            }
+            const double radius = (bound->radius() + offset->radius) / offset->scale;
+            if (!best.holds() || radius < best.radius) {
+                best = {InvalidOid, column, bound->scale / offset->scale, radius, nullptr, radius, number};
+            }
+        }
+        return best;
     }
 
     List* ReadEntry(int number, const List* bounds, const Wanted& wanted) const {
@@ -357,13 +387,14 @@ private:
     List* ReadTable(Oid table, const Wanted& wanted) const {
         if (!finder_.IsDerived(table)) {
             const AttrNumber column = wanted.by_lookup ? AttrNumber{InvalidAttrNumber} : wanted.column;
-            return AddTie(NIL, {table, column, wanted.scale, wanted.radius, why_not_});
+            return AddTie(NIL, {table, column, wanted.scale, wanted.radius, why_not_, wanted.back});
         }
         List* ties = NIL;
         for (const Tie* tie : Each<Tie>(finder_.FindDerived(table, wanted.column, wanted.by_lookup))) {
             ties = AddTie(ties, {tie->table, tie->column, wanted.scale * tie->scale,
                                  wanted.radius * tie->scale + tie->radius,
-                                 tie->why_not != nullptr ? tie->why_not : why_not_});
+                                 tie->why_not != nullptr ? tie->why_not : why_not_,
+ wanted.back * tie->scale + tie->back, tie->wait});
         }
         return ties;
     }
@@ -394,7 +425,8 @@ private:
             !AreEquatedAlike(pg::TypeOf(inner), pg::TypeOf(right))) {
             return {};
         }
-        return {1, bound->scale / offset->scale, (bound->radius() + offset->radius) / offset->scale};
+        return {1, bound->scale / offset->scale, (bound->radius() + offset->radius) / offset->scale,
+ (bound->back + offset->radius) / offset->scale};
     }
 
     List* ReadSubLinks(const List* bounds) const {
@@ -416,6 +448,8 @@ private:
     const List* outer_bounds_;
     const char* why_not_;
     JoinGroup top_;
+    const Expr* anchor_ = nullptr;  // what is put out
+    bool anchor_is_earliest_ = false;
     Place handed_down_{};           // an id whose lookup lies deeper
     Bitmapset* entries_ = nullptr;  // all that FROM names
     List* conditions_ = NIL;        // each drops the rows for which it is not true
@@ -424,15 +458,16 @@ static_assert(std::is_trivially_destructible_v<LevelReader>);
 
 List* AddTie(List* ties, const Tie& tie) {
     for (Tie* known : Each<Tie>(ties)) {
-        if (known->table != tie.table) {
+        if (known->table != tie.table || known->wait != tie.wait) {
             continue;
         }
         if (known->holds() && known->column == tie.column && known->scale == tie.scale) {
             known->radius = std::max(known->radius, tie.radius);
+            known->back = std::max(known->back, tie.back);
         } else if (!tie.holds() && (known->holds() || known->why_not == nullptr)) {
             *known = tie;
         } else if (known->holds()) {
-            *known = {.table = tie.table, .why_not = "it is bounded by two different columns"};
+            *known = {.table = tie.table, .why_not = "it is bounded by two different columns", .wait = tie.wait};
         }
         return ties;
     }

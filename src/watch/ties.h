@@ -13,18 +13,23 @@ namespace acer {
 struct PatternExtent;
 
 // Only the table's rows whose `column` lies within `radius` of v times `scale` matter. If v is null, only
-// those in which it is null too.
+// those in which it is null too. A tie may be to a Wait instead of a table: its column is then the number of
+// one of the wait's marks, from 1.
 struct Tie {
     Oid table;
     AttrNumber column = InvalidAttrNumber;  // none if any row may matter
     double scale = 1;
     double radius = 0;
     const char* why_not = nullptr;  // if it has no column, and more can be said than that nothing bounds it
+    // How far below v times `scale` they can lie, if that is positive. A horizon goes by this, since the radius
+    // would make too many events final.
+    double back = 0;
+    int wait = -1;
 
     bool holds() const { return column != InvalidAttrNumber; }
 };
 
-// Adds a tie to a list that has one for each table. Two for one table become one that covers both.
+// Adds a tie to a list that has one for each table or wait. Two for one become one that covers both.
 List* AddTie(List* ties, const Tie& tie);
 
 // A rule may put out only an id, and be bounded by the time of the row that has it. The ties are then to that
@@ -41,6 +46,7 @@ struct Wanted {
     AttrNumber column = InvalidAttrNumber;
     double scale = 1;
     double radius = 0;
+    double back = 0;
     bool by_lookup = false;
 };
 
@@ -48,6 +54,7 @@ class TieFinder {
 public:
     // If it has no table, the first search by lookup sets the table and the id that it meets.
     Lookup lookup;
+    const List* waits = NIL;  // of all the queries that it is given, by number
 
     // The ties of a rewritten query's column. With no column, none of them holds.
     List* Find(const Query* query, const Wanted& wanted);

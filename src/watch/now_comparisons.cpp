@@ -1,0 +1,251 @@
+#include "watch/now_comparisons.h"
+
+#include <cmath>
+
+#include "query/distance.h"
+#include "query/markers.h"
+#include "rules/groundability.h"
+#include "rules/query_tree.h"
+#include "watch/axis.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_coerce.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+bool IsNow(const void* node) {
+    if (IsA(node, SQLValueFunction)) {
+        return IsTime(As<SQLValueFunction>(node)->type);
+    }
+    const Oid function = IsA(node, FuncExpr) ? As<FuncExpr>(node)->funcid : InvalidOid;
+    return function == F_NOW || function == F_TRANSACTION_TIMESTAMP;
+}
+
+bool HasNow(const void* expression) {
+    bool has = false;
+    pg::Walk(expression, [&](Node* node) { return !(has = has || IsNow(node)); });
+    return has;
+}
+
+Const* ConstantOf(const void* expression) {
+    return HasNow(expression) ? nullptr : ValueOf(expression);
+}
+
+// Whether it is computed from now() and constants, and rises with it, apart from changes of the clocks and
+// the ends of months.
+bool RisesWithNow(const void* expression) {
+    check_stack_depth();
+    const Expr* bare = pg::WithoutRelabel(expression);
+    if (IsNow(bare)) {
+        return true;
+    }
+    if (const Expr* time = EpochArgument(bare)) {
+        return RisesWithNow(time);
+    }
+    const std::string_view sign = pg::BuiltinOperatorName(bare);
+    if (sign == "+" || sign == "-" || sign == "*" || sign == "/") {
+        const List* sides = As<OpExpr>(bare)->args;
+        const int own = HasNow(linitial(sides)) || sign == "-" || sign == "/" ? 0 : 1;
+        const Const* other = ConstantOf(list_nth(sides, 1 - own));
+        return other != nullptr && RisesWithNow(list_nth(sides, own)) &&
+               (sign == "+" || sign == "-" || (IsNumber(other->consttype) && ToAxis(other->consttype, other->constvalue) > 0));
+    }
+    const auto* call = As<FuncExpr>(bare);
+    if (!IsA(bare, FuncExpr) || call->funcid >= FirstGenbkiObjectId || !IsOnAxis(call->funcresulttype)) {
+        return false;
+    }
+    constexpr std::string_view kRising[] = {"ceil", "date", "date_bin", "date_trunc", "floor", "round", "timezone", "trunc"};
+    bool rises = call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST ||
+                 std::ranges::count(kRising, std::string_view(get_func_name(call->funcid))) > 0;
+    int varying = 0;
+    for (const Node* argument : Each(call->args)) {
+        varying += HasNow(argument) ? 1 : 0;
+        rises = rises && (HasNow(argument) ? RisesWithNow(argument) : ConstantOf(argument) != nullptr);
+    }
+    return rises && varying == 1;
+}
+
+Expr* CastTo(Oid type, int32 typmod, const Expr* value) {
+    return As<Expr>(coerce_to_target_type(nullptr, As(pg::Copy(value)), pg::TypeOf(value), type, typmod,
+                                          COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1));
+}
+
+// Fills in what is compared, if the comparison has a form that is known.
+bool TakeSides(Wait& wait, const Expr* moment, const Expr* reading) {
+    const Oid moment_type = getBaseType(pg::TypeOf(moment));
+    wait.type = getBaseType(pg::TypeOf(reading));
+    if (HasNow(moment) || !RisesWithNow(reading) || !IsOnAxis(moment_type) || !IsOnAxis(wait.type) ||
+        IsTime(moment_type) != IsTime(wait.type)) {
+        return false;
+    }
+    wait.moment = As<Expr>(moment);
+    wait.reading = pg::Rebuild(reading, [](Node* node) { return WithNowAs(node, NowParameter()); });
+    // The server compares such times as instants.
+    if (moment_type == TIMESTAMPTZOID) {
+        wait.type = TIMESTAMPTZOID;
+        wait.reading = CastTo(TIMESTAMPTZOID, -1, wait.reading);
+    }
+    return true;
+}
+
+// For now() - ts > limit, and its like.
+bool TakeDifference(Wait& wait, const void* difference, const void* other) {
+    const Const* limit = HasNow(difference) ? ConstantOf(other) : nullptr;
+    const std::optional<Distance> distance = limit != nullptr ? ReadDistance(difference) : std::nullopt;
+    if (!distance || distance->error != 0 || distance->absolute || !IsClockType(limit->consttype)) {
+        return false;
+    }
+    const bool counts_up = TakeSides(wait, distance->lesser, distance->greater);
+    if (!counts_up && !TakeSides(wait, distance->greater, distance->lesser)) {
+        return false;
+    }
+    const double length = ToAxis(limit->consttype, limit->constvalue) * distance->unit * AxisUnit(wait.type);
+    wait.shift = (counts_up ? 1 : -1) * (IsTime(wait.type) ? std::round(length) : length);
+    return std::isfinite(length);
+}
+
+// Finds those of one query.
+class ComparisonFinder {
+public:
+    explicit ComparisonFinder(const Wait& level)
+        : level_(level), query_(level.query), is_pattern_(PatternOf(level.query) != nullptr) {}
+
+    List* Find() {
+        // The server pairs the copies of a key by their likeness, which the clock would spoil.
+        if (!HasNow(list_make3(query_->jointree, query_->targetList, query_->havingQual)) || HasNow(Keys())) {
+            return NIL;
+        }
+        Search(query_->jointree, false);
+        Search(list_make2(query_->targetList, query_->havingQual), IsGrouped(query_));
+        return waits_;
+    }
+
+private:
+    List* Keys() const { return get_sortgrouplist_exprs(query_->groupClause, query_->targetList); }
+
+    void Search(const void* tree, bool is_grouped) {
+        pg::Walk(tree, [&](Node* node) {
+            if (is_grouped && IsA(node, Aggref)) {
+                Search(list_make2(As<Aggref>(node)->args, As<Aggref>(node)->aggfilter), false);
+                return false;
+            }
+            return pg::OrdersAccepted(node) == 0 || !Add(As<OpExpr>(node), is_grouped);
+        });
+    }
+
+    bool Add(OpExpr* comparison, bool is_grouped) {
+        for (int side = 0; side < 2; ++side) {
+            const auto* one = As<Expr>(list_nth(comparison->args, side));
+            const auto* other = As<Expr>(list_nth(comparison->args, 1 - side));
+            Wait wait = level_;
+            wait.comparison = comparison;
+            if (TakeSides(wait, one, other)) {
+                wait.expires = (pg::OrdersAccepted(comparison) & (side == 0 ? pg::kLess : pg::kGreater)) == 0 &&
+                               list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
+                               !checkExprHasSubLink(As(comparison));
+            } else if (!TakeDifference(wait, one, other)) {
+                continue;
+            }
+            wait.marks = !is_grouped ? MarksOfRow(wait.moment) : is_pattern_ ? MarksOfMatch(wait.moment) : MarksOfGroup();
+            waits_ = lappend(waits_, pg::New(wait));
+            return true;
+        }
+        return false;
+    }
+
+    // The columns that the query names of the entry which has this one, each in this one's form.
+    List* SiblingsOf(const Var* column) const {
+        List* siblings = NIL;
+        Bitmapset* seen = nullptr;
+        WalkDeep(query_, [&](Node* node, int level) {
+            const auto* other = As<Var>(node);
+            if (IsA(node, Var) && static_cast<int>(other->varlevelsup) == level - 1 &&
+                other->varno == column->varno && other->varattno > 0 && !bms_is_member(other->varattno, seen)) {
+                seen = bms_add_member(seen, other->varattno);
+                Var* sibling = pg::Copy(column);
+                sibling->varlevelsup = 0;
+                sibling->varattno = sibling->varattnosyn = other->varattno;
+                sibling->varnosyn = column->varno;
+                sibling->vartype = other->vartype;
+                sibling->vartypmod = other->vartypmod;
+                sibling->varcollid = other->varcollid;
+                siblings = lappend(siblings, sibling);
+            }
+            return true;
+        });
+        return siblings;
+    }
+
+    // Columns of other entries would keep the planner from testing it early.
+    List* MarksOfRow(const Expr* moment) const {
+        const Var* first = nullptr;
+        WalkDeep(moment, [&](Node* node, int level) {
+            const bool is_own = IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == level;
+            first = first == nullptr && is_own ? As<Var>(node) : first;
+            return first == nullptr;
+        });
+        const List* columns = first != nullptr ? SiblingsOf(first) : IsA(moment, Var) ? list_make1(As(moment)) : NIL;
+        return MarksFrom(columns);
+    }
+
+    List* MarksOfGroup() const { return MarksFrom(query_->groupingSets == NIL ? Keys() : NIL); }
+
+    List* MarksOfMatch(const Expr* moment) const {
+        const Node* first = nullptr;
+        pg::Walk(moment, [&](Node* node) {
+            const bool is_column = MarkerOf(node) == Marker::kPick && IsA(ReadPick(node).value, Var);
+            first = first == nullptr && is_column ? node : first;
+            return first == nullptr;
+        });
+        List* marks = first != nullptr ? MarksFrom(SiblingsOf(As<Var>(ReadPick(first).value))) : NIL;
+        for (Mark* mark : Each<Mark>(marks)) {
+            Pick pick = ReadPick(first);
+            pick.value = mark->value;
+            mark->value = MakePick(pick);
+        }
+        return marks;
+    }
+
+    static List* MarksFrom(const List* values) {
+        List* marks = NIL;
+        for (Expr* value : Each<Expr>(values)) {
+            marks = lappend(marks, pg::New(Mark{value, value}));
+        }
+        return marks;
+    }
+
+    const Wait& level_;
+    Query* query_;
+    bool is_pattern_;
+    List* waits_ = NIL;
+};
+
+}  // namespace
+
+List* FindNowComparisons(const Wait& level) {
+    return ComparisonFinder(level).Find();
+}
+
+Expr* NowParameter() {
+    Param* parameter = makeNode(Param);
+    parameter->paramkind = PARAM_EXTERN;
+    parameter->paramid = 1;
+    parameter->paramtype = TIMESTAMPTZOID;
+    parameter->paramtypmod = parameter->location = -1;
+    return As<Expr>(parameter);
+}
+
+Expr* WithNowAs(const Node* node, const Expr* now) {
+    return IsNow(node) ? CastTo(pg::TypeOf(node), exprTypmod(node), now) : nullptr;
+}
+
+}  // namespace acer

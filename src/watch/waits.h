@@ -1,0 +1,66 @@
+// The places where a rule waits for time to pass: a pattern that can end in NOT, and a comparison with now().
+// A watch makes each of them go by its clock, and say when it will give another answer; see due_notes.h.
+//
+// All of it lives in CurrentMemoryContext, and may raise a server error.
+#pragma once
+
+#include <span>
+
+#include "pg/server.h"
+
+extern "C" {
+#include "datatype/timestamp.h"
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+// A value that can be noted where a rule waits, to tell later which events it was waiting for.
+struct Mark {
+    Expr* value;
+    const Expr* column;  // the same, as ties know it
+};
+
+// A negated variable that can end a match.
+struct OpenGap {
+    const char* variable;
+    Expr* last_time;  // at which one of its rows can lie, on the axis
+};
+
+struct Wait {
+    bool is_window() const { return comparison == nullptr; }
+
+    Query* query;        // whose own expressions hold it
+    const List* around;  // the queries that this lies in, from the outermost
+    Oid type;            // of the time that it goes by; no domain
+    List* marks = NIL;
+
+    // A pattern has these.
+    Expr* time = nullptr;  // over its source's columns
+    List* gaps = NIL;      // OpenGaps
+
+    // A comparison can change its answer only where `reading`, on the axis and less `shift`, reaches or
+    // passes `moment`.
+    OpExpr* comparison = nullptr;
+    Expr* moment = nullptr;   // the part of it that depends on the rows
+    Expr* reading = nullptr;  // of type `type`; now() is parameter 1 in it
+    double shift = 0;
+    bool expires = false;  // it is a term of WHERE that, once false, stays so
+};
+
+// Those of a rewritten statement, always in the same order. Throws server errors.
+List* FindWaits(Query* statement);
+
+// A hash of which times it goes by.
+uint64_t IdentityOf(const Wait& wait);
+
+// For a pattern: a new query that gives the time of each row of its source. Null if there can be none.
+Query* TimesOfSource(const Wait& wait);
+
+// These change the statement.
+// Puts a parameter in the place of now().
+void HideNow(Wait& wait);
+// Makes it go by the clock, and note the marks of these numbers.
+void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, TimestampTz now);
+
+}  // namespace acer
