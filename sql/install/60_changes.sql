@@ -12,13 +12,16 @@ ALTER TABLE watch_changes ALTER changes SET STORAGE EXTERNAL;
 CREATE INDEX watch_changes_event_type_idx ON watch_changes (event_type);
 COMMENT ON TABLE watch_changes IS 'the times and keys that transactions have changed since the last refresh';
 
--- Dumps of the watched tables' triggers hold calls of these three.
+-- Dumps of the watched tables' triggers hold calls of these.
 CREATE FUNCTION _note(event_type regclass, source regclass) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_note' LANGUAGE c VOLATILE;
 CREATE FUNCTION _note(event_type regclass, source regclass, VARIADIC columns "any") RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_note' LANGUAGE c VOLATILE;
+CREATE FUNCTION _is_users_write(event_type regclass) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_is_users_write' LANGUAGE c VOLATILE STRICT;
 CREATE FUNCTION _skip() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_skip' LANGUAGE c;
 
 COMMENT ON FUNCTION _note(regclass, regclass) IS 'internal to acer';
 COMMENT ON FUNCTION _note(regclass, regclass, "any") IS 'internal to acer';
+COMMENT ON FUNCTION _is_users_write IS 'internal to acer';
 COMMENT ON FUNCTION _skip IS 'internal to acer';

@@ -80,10 +80,7 @@ void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransact
     }
 }
 
-Pending& FindPending(FunctionCallInfo fcinfo) {
-    Pending wanted{DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type")),
-                   DatumGetObjectId(RequiredArgument(fcinfo, 1, "source")),
-                   {}};
+void Listen() {
     pg::Call([] {
         PreventCommandIfReadOnly("acer._note()");
         static bool is_listening = false;
@@ -93,16 +90,27 @@ Pending& FindPending(FunctionCallInfo fcinfo) {
             is_listening = true;
         }
     });
-    for (int argument = kFirstColumnArgument; argument < PG_NARGS(); ++argument) {
-        wanted.columns.emplace_back(
-            pg::Call([&] { return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, argument)); }));
-    }
+}
+
+Pending& FindPending(Pending wanted) {
+    Listen();
     const auto found = std::ranges::find_if(pending, [&](const Pending& changes) {
         return changes.type == wanted.type && changes.source == wanted.source &&
                changes.consumed_in == InvalidSubTransactionId &&
                std::ranges::equal(changes.columns, wanted.columns, {}, &ValueSet::type, &ValueSet::type);
     });
     return found != pending.end() ? *found : pending.emplace_front(std::move(wanted));
+}
+
+Pending& FindPending(FunctionCallInfo fcinfo) {
+    Pending wanted{DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type")),
+                   DatumGetObjectId(RequiredArgument(fcinfo, 1, "source")),
+                   {}};
+    for (int argument = kFirstColumnArgument; argument < PG_NARGS(); ++argument) {
+        wanted.columns.emplace_back(
+            pg::Call([&] { return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, argument)); }));
+    }
+    return FindPending(std::move(wanted));
 }
 
 // Kept with the call, for as long as the generation lasts.
@@ -147,6 +155,17 @@ ACER_FUNCTION(acer_note) {
     }
     PG_RETURN_BOOL(false);
 }
+
+ACER_FUNCTION(acer_is_users_write) {
+    PG_RETURN_BOOL(PG_GETARG_OID(0) != type_being_written);
+}
+
+void NoteWriteToType(Oid type) {
+    ++FindPending({type, type, {}}).rows;
+}
+
+// The worker looks at every type in each round.
+void RequestRefresh(Oid) {}
 
 void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
     ++generation;

@@ -18,6 +18,12 @@ void ConsumeChanges(Oid type, const ChangeVisitor& visit);
 // Removes all of them. May raise a server error.
 void ForgetChanges(Oid type);
 
+// Makes the next refresh of the type recompute it. Throws server errors.
+void NoteWriteToType(Oid type);
+// Logs no change, but has the background worker look at the type once this transaction commits. Throws server
+// errors.
+void RequestRefresh(Oid type);
+
 // While one is alive, writes to the type's own table are not noted.
 class OwnWrites {
 public:

@@ -6,16 +6,17 @@
 #include "pg/stored_tree.h"
 #include "rules/own_table.h"
 #include "rules/relations.h"
+#include "watch/store.h"
 
 extern "C" {
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
+#include "catalog/partition.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "tcop/tcopprot.h"
 }
@@ -29,13 +30,34 @@ using pg::Each;
 
 struct Operation {
     const char* name;
-    int16 type;
-    std::array<const char*, 2> rows;
+    const char* events;
+    int16 type;                       // as in pg_trigger
+    std::array<const char*, 2> rows;  // that a source's trigger notes
 };
 
-constexpr std::array<Operation, 3> kOperations = {{{"insert", TRIGGER_TYPE_INSERT, {"NEW"}},
-                                                   {"update", TRIGGER_TYPE_UPDATE, {"OLD", "NEW"}},
-                                                   {"delete", TRIGGER_TYPE_DELETE, {"OLD"}}}};
+constexpr std::array<Operation, 3> kOnSource = {
+    {{"insert", "AFTER INSERT", TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT, {"NEW"}},
+     {"update", "AFTER UPDATE", TRIGGER_TYPE_ROW | TRIGGER_TYPE_UPDATE, {"OLD", "NEW"}},
+     {"delete", "AFTER DELETE", TRIGGER_TYPE_ROW | TRIGGER_TYPE_DELETE, {"OLD"}}}};
+constexpr Operation kWrite = {
+    "write",
+    "AFTER INSERT OR UPDATE OR DELETE",
+    TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE,
+    {}};
+constexpr Operation kTruncate = {
+    "truncate", "BEFORE TRUNCATE", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE, {}};
+
+// What a set of triggers is for. The source may be the type itself.
+struct Purpose {
+    Oid type;
+    Oid source;
+    std::span<const AttrNumber> columns;
+
+    std::span<const Operation> row_operations() const {
+        return source == type ? std::span(&kWrite, 1) : std::span<const Operation>(kOnSource);
+    }
+    const char* function() const { return source == type ? "_note_event" : "_skip"; }
+};
 
 const FormData_pg_trigger& FormOf(HeapTuple trigger) {
     return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(trigger));
@@ -60,11 +82,12 @@ List* TriggersOn(Oid table) {
     return CatalogRows(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table);
 }
 
-// The arguments of its call of _note; NIL for somebody else's trigger.
-List* NotedBy(HeapTuple trigger, Oid type) {
-    if (strcmp(get_func_name(FormOf(trigger).tgfoid), "_skip") != 0) {
-        return NIL;
-    }
+bool Executes(HeapTuple trigger, const char* function) {
+    return strcmp(get_func_name(FormOf(trigger).tgfoid), function) == 0;
+}
+
+// The arguments of the first call in its WHEN.
+List* ArgumentsOf(HeapTuple trigger) {
     Relation triggers = table_open(TriggerRelationId, AccessShareLock);
     bool is_null = false;
     const Datum condition =
@@ -75,23 +98,56 @@ List* NotedBy(HeapTuple trigger, Oid type) {
         arguments = IsA(node, FuncExpr) ? As<FuncExpr>(node)->args : arguments;
         return arguments == NIL;
     });
-    const bool is_ours = list_length(arguments) >= 2 && IsA(linitial(arguments), Const) &&
-                         IsA(lsecond(arguments), Const) &&
-                         As<Const>(linitial(arguments))->constvalue == ObjectIdGetDatum(type);
-    return is_ours ? arguments : NIL;
+    return arguments;
 }
 
-bool Fits(HeapTuple trigger, Oid type, Oid source, std::span<const AttrNumber> columns) {
-    const List* arguments = NotedBy(trigger, type);
-    bool fits = list_length(arguments) == 2 + std::ssize(columns) &&
-                As<Const>(lsecond(arguments))->constvalue == ObjectIdGetDatum(source) &&
-                FormOf(trigger).tgenabled == TRIGGER_FIRES_ALWAYS;
-    for (int i = 0; fits && i < std::ssize(columns); ++i) {
+// InvalidOid unless that argument is a constant.
+Oid RelationIn(const List* arguments, int place) {
+    const auto* constant = place < list_length(arguments) ? As<Const>(list_nth(arguments, place)) : nullptr;
+    return constant != nullptr && IsA(constant, Const) ? DatumGetObjectId(constant->constvalue) : InvalidOid;
+}
+
+// InvalidOid for somebody else's trigger.
+Oid TypeNamedBy(HeapTuple trigger) {
+    const bool is_ours = Executes(trigger, "_skip") || Executes(trigger, "_note_event");
+    return is_ours ? RelationIn(ArgumentsOf(trigger), 0) : InvalidOid;
+}
+
+bool Fits(HeapTuple trigger, const Purpose& purpose, const Operation& operation) {
+    const FormData_pg_trigger& form = FormOf(trigger);
+    if (form.tgtype != operation.type || form.tgenabled != TRIGGER_FIRES_ALWAYS ||
+        !Executes(trigger, purpose.function())) {
+        return false;
+    }
+    const List* arguments = ArgumentsOf(trigger);
+    if (RelationIn(arguments, 0) != purpose.type) {
+        return false;
+    }
+    if (purpose.source == purpose.type) {
+        return list_length(arguments) == 1;
+    }
+    bool fits = list_length(arguments) == 2 + std::ssize(purpose.columns) &&
+                RelationIn(arguments, 1) == purpose.source;
+    for (int i = 0; fits && i < std::ssize(purpose.columns); ++i) {
         const auto* column = As<Var>(list_nth(arguments, 2 + i));
         fits = IsA(column, Var) &&
-               column->varattno == ColumnInChild(source, columns[i], FormOf(trigger).tgrelid);
+               column->varattno == ColumnInChild(purpose.source, purpose.columns[i], form.tgrelid);
     }
     return fits;
+}
+
+// One of the triggers for each operation; NIL if some operation has none.
+List* Fitting(const List* triggers, const Purpose& purpose, std::span<const Operation> operations) {
+    List* fitting = NIL;
+    for (const Operation& operation : operations) {
+        for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
+            if (Fits(trigger, purpose, operation)) {
+                fitting = lappend(fitting, trigger);
+                break;
+            }
+        }
+    }
+    return list_length(fitting) == std::ssize(operations) ? fitting : NIL;
 }
 
 // Each depends on the type, by the constant that names it. Those of partitions go with their parents'.
@@ -114,7 +170,7 @@ List* TriggersOf(Oid type) {
     for (int i = 0; i < list_length(ids); ++i) {
         for (HeapTuple trigger : Each<HeapTupleData>(CatalogRows(
                  TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, list_nth_oid(ids, i)))) {
-            const bool is_root = !OidIsValid(FormOf(trigger).tgparentid) && NotedBy(trigger, type) != NIL;
+            const bool is_root = !OidIsValid(FormOf(trigger).tgparentid) && TypeNamedBy(trigger) == type;
             triggers = is_root ? lappend(triggers, trigger) : triggers;
         }
     }
@@ -148,27 +204,42 @@ const char* ChooseName(Oid type, const Operation& operation, const List* family)
     }
 }
 
-void Create(Oid type, Oid source, std::span<const AttrNumber> columns, const List* family) {
-    const Oid table = linitial_oid(family);
-    const char* schema = quote_identifier(get_namespace_name(store::Schema()));
-    for (const Operation& operation : kOperations) {
-        StringInfo command = makeStringInfo();
-        appendStringInfo(command, "CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW WHEN (",
-                         quote_identifier(ChooseName(type, operation, family)), operation.name,
-                         QualifiedName(table));
-        for (const char* row : std::span(operation.rows).first(operation.rows[1] != nullptr ? 2 : 1)) {
-            appendStringInfo(command, "%s%s._note('%u'::pg_catalog.regclass, '%u'::pg_catalog.regclass",
-                             row == operation.rows[0] ? "" : " OR ", schema, type, source);
-            for (const AttrNumber column : columns) {
-                appendStringInfo(command, ", %s.%s", row,
-                                 quote_identifier(get_attname(source, column, false)));
-            }
-            appendStringInfoChar(command, ')');
+const char* ConditionFor(const Purpose& purpose, const Operation& operation, const char* schema) {
+    if (purpose.source == purpose.type) {
+        return psprintf("%s._is_users_write('%u'::pg_catalog.regclass)", schema, purpose.type);
+    }
+    StringInfo condition = makeStringInfo();
+    for (const char* row : std::span(operation.rows).first(operation.rows[1] != nullptr ? 2 : 1)) {
+        appendStringInfo(condition, "%s%s._note('%u'::pg_catalog.regclass, '%u'::pg_catalog.regclass",
+                         row == operation.rows[0] ? "" : " OR ", schema, purpose.type, purpose.source);
+        for (const AttrNumber column : purpose.columns) {
+            appendStringInfo(condition, ", %s.%s", row,
+                             quote_identifier(get_attname(purpose.source, column, false)));
         }
-        appendStringInfo(command, ") EXECUTE FUNCTION %s._skip()", schema);
-        auto* statement =
-            castNode(CreateTrigStmt, linitial_node(RawStmt, pg_parse_query(command->data))->stmt);
-        CreateTriggerFiringOn(statement, command->data, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+        appendStringInfoChar(condition, ')');
+    }
+    return condition->data;
+}
+
+// Triggers that are made on the first table of a family, and hold for all of it.
+struct Placement {
+    Purpose purpose;
+    std::span<const Operation> operations;
+    const List* family;
+};
+
+void Create(const Placement& placement) {
+    const Purpose& purpose = placement.purpose;
+    const Oid table = linitial_oid(placement.family);
+    const char* schema = quote_identifier(get_namespace_name(store::Schema()));
+    for (const Operation& operation : placement.operations) {
+        const char* command = psprintf(
+            "CREATE TRIGGER %s %s ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION %s.%s()",
+            quote_identifier(ChooseName(purpose.type, operation, placement.family)), operation.events,
+            QualifiedName(table), TRIGGER_FOR_ROW(operation.type) ? "ROW" : "STATEMENT",
+            ConditionFor(purpose, operation, schema), schema, purpose.function());
+        auto* statement = castNode(CreateTrigStmt, linitial_node(RawStmt, pg_parse_query(command))->stmt);
+        CreateTriggerFiringOn(statement, command, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
                               InvalidOid, nullptr, false, false, TRIGGER_FIRES_ALWAYS);
         CommandCounterIncrement();
     }
@@ -199,6 +270,34 @@ bool MayHaveTriggers(const List* family) {
     return may;
 }
 
+// A list of Placements.
+List* PlacementsFor(const Purpose& purpose) {
+    const List* families = FamiliesOf(purpose.source);
+    List* placements = NIL;
+    for (const List* family : Each<List>(families)) {
+        placements = lappend(placements, pg::New(Placement{purpose, purpose.row_operations(), family}));
+    }
+    const List* truncatable = purpose.source == purpose.type ? As<List>(linitial(families)) : NIL;
+    for (int i = 0; i < list_length(truncatable); ++i) {
+        const List* alone = list_make1_oid(list_nth_oid(truncatable, i));
+        placements = lappend(placements, pg::New(Placement{purpose, {&kTruncate, 1}, alone}));
+    }
+    return placements;
+}
+
+// Those on the family's first table; NIL unless all of its tables have theirs.
+List* TriggersIn(const Placement& placement) {
+    List* triggers = NIL;
+    for (int i = list_length(placement.family) - 1; i >= 0; --i) {
+        triggers =
+            Fitting(TriggersOn(list_nth_oid(placement.family, i)), placement.purpose, placement.operations);
+        if (triggers == NIL) {
+            break;
+        }
+    }
+    return triggers;
+}
+
 }  // namespace
 
 // As a BEFORE trigger it skips the row.
@@ -213,44 +312,52 @@ std::vector<Oid> NotedTables(const Locality& locality) {
 }
 
 List* WorkingTriggers(Oid type, Oid source, std::span<const AttrNumber> columns, Oid table) {
-    List* working = NIL;
-    int16 missing = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
-    for (HeapTuple trigger : Each<HeapTupleData>(TriggersOn(table))) {
-        if ((FormOf(trigger).tgtype & missing) != 0 && Fits(trigger, type, source, columns)) {
-            missing = static_cast<int16>(missing & ~FormOf(trigger).tgtype);
-            working = lappend(working, trigger);
-        }
+    const Purpose purpose{type, source, columns};
+    return Fitting(TriggersOn(table), purpose, purpose.row_operations());
+}
+
+bool HasOwnTriggers(Oid type) {
+    bool has = false;
+    for (HeapTuple trigger : Each<HeapTupleData>(TriggersOn(type))) {
+        has = has || TypeNamedBy(trigger) == type;
     }
-    return missing == 0 ? working : NIL;
+    return has;
+}
+
+Oid WatchedTypeOf(const TriggerData* call) {
+    const List* found =
+        CatalogRows(TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, call->tg_trigger->tgoid);
+    const Oid type = found != NIL ? TypeNamedBy(As<HeapTupleData>(linitial(found))) : InvalidOid;
+    const Oid table = RelationGetRelid(call->tg_relation);
+    const bool is_part = table == type || (call->tg_relation->rd_rel->relispartition &&
+                                           list_member_oid(get_partition_ancestors(table), type));
+    return is_part && store::IsWatched(type) ? type : InvalidOid;
 }
 
 void SyncTriggers(const Locality& locality) {
+    std::map<Oid, std::vector<AttrNumber>> columns;
     List* kept = NIL;
-    std::vector<std::pair<Oid, const List*>> lacking;
+    List* lacking = NIL;
     for (const Oid source : NotedTables(locality)) {
-        const std::vector<AttrNumber> columns = locality.ColumnsOf(source);
+        const Purpose purpose{locality.type, source, columns[source] = locality.ColumnsOf(source)};
         pg::Call([&] {
-            for (const List* family : Each<List>(FamiliesOf(source))) {
-                bool works = true;
-                for (int i = 0; i < list_length(family) && works; ++i) {
-                    works = WorkingTriggers(locality.type, source, columns, list_nth_oid(family, i)) != NIL;
-                }
-                for (HeapTuple trigger : Each<HeapTupleData>(
-                         works ? WorkingTriggers(locality.type, source, columns, linitial_oid(family))
-                               : NIL)) {
+            for (Placement* placement : Each<Placement>(PlacementsFor(purpose))) {
+                const List* triggers = TriggersIn(*placement);
+                for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
                     kept = lappend_oid(kept, FormOf(trigger).oid);
                 }
-                if (!works && MayHaveTriggers(family)) {
-                    lacking.emplace_back(source, family);
+                if (triggers == NIL && MayHaveTriggers(placement->family)) {
+                    lacking = lappend(lacking, placement);
                 }
             }
         });
     }
-    pg::Call([&] { DropTriggersBut(locality.type, kept); });
-    for (const auto& table : lacking) {
-        const std::vector<AttrNumber> columns = locality.ColumnsOf(table.first);
-        pg::Call([&] { Create(locality.type, table.first, columns, table.second); });
-    }
+    pg::Call([&] {
+        DropTriggersBut(locality.type, kept);
+        for (const Placement* placement : Each<Placement>(lacking)) {
+            Create(*placement);
+        }
+    });
 }
 
 void DropTriggers(Oid type) {

@@ -1,11 +1,21 @@
-// The triggers that note changes for a watch. Each source has three, and so has the type's own table, so
-// that a refresh mends what others write there:
+// The triggers that note changes for a watch. Each source has three:
 //
 //     CREATE TRIGGER acer_TYPE_SOURCE_insert AFTER INSERT ON source FOR EACH ROW
 //     WHEN (acer._note('type', 'source', NEW.column, ...)) EXECUTE FUNCTION acer._skip()
 //
 // Row triggers, unlike those with transition tables, pass to new partitions and fire when a partition is
 // written directly or by replication. All the work is done in WHEN, so no row is queued or copied.
+//
+// The type's own table has two, for what others than its refresh write there:
+//
+//     CREATE TRIGGER acer_TYPE_TYPE_write AFTER INSERT OR UPDATE OR DELETE ON type FOR EACH ROW
+//     WHEN (acer._is_users_write('type')) EXECUTE FUNCTION acer._note_event()
+//
+// and likewise one BEFORE TRUNCATE, FOR EACH STATEMENT. Partitions do not inherit that one, so each gets its
+// own from SyncTriggers(). A newer partition does without: its TRUNCATE only makes a refresh recompute.
+//
+// Every trigger names its type by the first constant in WHEN. That is a regclass, so it follows renames, is
+// copied to partitions, is dumped by name, and makes the trigger depend on the type.
 #pragma once
 
 #include <span>
@@ -14,6 +24,7 @@
 
 extern "C" {
 #include "access/htup.h"
+#include "commands/trigger.h"
 }
 
 namespace acer {
@@ -29,5 +40,13 @@ std::vector<Oid> NotedTables(const Locality& locality);
 // The pg_trigger rows by which `table`, which is the source or holds a part of it, notes all its changes.
 // NIL if some are missing or do not always fire. May raise a server error.
 List* WorkingTriggers(Oid type, Oid source, std::span<const AttrNumber> columns, Oid table);
+
+// Whether the type's own table has any of its watch's triggers, if only those of release 0.1.0. May raise a
+// server error.
+bool HasOwnTriggers(Oid type);
+
+// For acer._note_event. InvalidOid unless the trigger names a watched type, and is on that or on one of its
+// partitions. It reads the catalogs, so keep the answer for the statement. May raise a server error.
+Oid WatchedTypeOf(const TriggerData* call);
 
 }  // namespace acer

@@ -1,0 +1,78 @@
+#include "watch/fitting.h"
+
+#include "pg/guard.h"
+#include "pg/nodes.h"
+#include "pg/subtransaction.h"
+#include "rules/owner_rights.h"
+#include "rules/relations.h"
+#include "watch/indexes.h"
+#include "watch/inputs.h"
+#include "watch/store.h"
+#include "watch/triggers.h"
+
+namespace acer {
+namespace {
+
+using pg::Each;
+
+// Apart from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
+void LockTriggers(Oid type) {
+    pg::Call([&] { LockName(type, "triggers"); });
+}
+
+}  // namespace
+
+// In the order in which acer.create_rule takes the two.
+void LockDefinition(Oid type) {
+    pg::Call([&] { LockRelationOid(type, kDefinitionLock); });
+    LockTriggers(type);
+}
+
+void Prepare(const RuleSet& rules, Oid type) {
+    const Caller caller = pg::Call([&] { return BecomeOwnerOf(type); });
+    const Locality locality = Locality::Of(rules, type);
+    SyncTriggers(locality);
+    IndexType(locality);
+    ReportUnindexedSources(locality);
+    if (const std::string obstacle = Inputs(locality).obstacle(); !obstacle.empty()) {
+        pg::Call([&] {
+            ereport(NOTICE, errmsg("each refresh of \"%s\" will recompute it: %s", get_rel_name(type),
+                                   obstacle.c_str()));
+        });
+    }
+    pg::Call([&] { ReturnTo(caller); });
+}
+
+// A watch that cannot follow is still right, because its refresh finds the triggers unfit and recomputes.
+void FollowRules(Oid table) {
+    const List* watches = pg::Call(store::Watches);
+    if (watches == NIL) {
+        return;
+    }
+    const RuleSet rules = RuleSet::Load();
+    for (const Watch* watch : Each<Watch>(watches)) {
+        const Oid type = watch->type;
+        if (type != table && std::ranges::none_of(rules.RulesBehind({type}), [&](const Rule* rule) {
+                return std::ranges::binary_search(rule->reads, table);
+            })) {
+            continue;
+        }
+        LockTriggers(type);
+        const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
+            if (pg::Call([&] { return store::IsWatched(type); })) {
+                Prepare(rules, type);
+            }
+        });
+        if (failure != nullptr) {
+            const std::string message = pg::MessageOf(failure);
+            pg::Call([&] {
+                ereport(WARNING,
+                        errmsg("could not fit the watch on \"%s\" to its rules: %s", get_rel_name(type),
+                               message.c_str()),
+                        errhint("Call acer.watch again."));
+            });
+        }
+    }
+}
+
+}  // namespace acer
