@@ -102,7 +102,7 @@ bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
     if (state.last_refresh != 0 || request.recomputes) {
         return false;
     }
-    return WorkingTriggers(state.type, state.type, {}, state.type) == NIL ||
+    return !HasOwnTriggers(state.type) ||
            (request.is_routine &&
             RunCommand(psprintf(
                 "SELECT FROM pg_catalog.pg_stat_get_activity(NULL) WHERE datid OPERATOR(pg_catalog.=) '%u' "
