@@ -140,11 +140,8 @@ DROP VIEW lucky;
 ALTER FUNCTION add STABLE;
 SELECT acer.create_rule('sum', 'sums', 'SELECT add(ts, v) FROM heat');
 ALTER FUNCTION add VOLATILE;
-ALTER TABLE anything ADD extra int;
 SELECT name, evaluation FROM acer.rules;
 SELECT * FROM acer.infer(NULL::sums);
-SELECT * FROM acer.infer(NULL::anything);
-ALTER TABLE anything DROP extra;
 ALTER POLICY "acer rule sum" ON sums
     WITH CHECK (false AND acer._holds_rule('sum', '', EXISTS (SELECT sums.add), ROW(add, probability)));
 SELECT * FROM acer.infer(NULL::sums);

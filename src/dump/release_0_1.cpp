@@ -7,6 +7,7 @@
 #include "rules/own_table.h"
 #include "rules/query_tree.h"
 #include "rules/reach.h"
+#include "rules/replica_identity.h"
 #include "rules/store.h"
 #include "watch/store.h"
 
@@ -119,6 +120,7 @@ ACER_FUNCTION(acer_restore_type_0_1) {
         store::Put(StoredType{table, ColumnIn(row, "probability", table, InvalidAttrNumber),
                               ColumnIn(row, "probability_low", table, InvalidAttrNumber),
                               ColumnIn(row, "probability_high", table, InvalidAttrNumber)});
+        GiveReplicaIdentity(table);
     }
     return PointerGetDatum(nullptr);
 }

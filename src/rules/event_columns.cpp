@@ -1,6 +1,7 @@
-// Tells a materialized type's attributes from its probability columns.
+// Tells a materialized type's attributes from its probability columns, and from the user's own.
 #include "pg/guard.h"
 #include "rules/catalog.h"
+#include "rules/filled_columns.h"
 #include "rules/relations.h"
 #include "rules/store.h"
 
@@ -50,10 +51,11 @@ TupleDesc LockAndCopyShape(Oid table) {
 EventColumns EventColumns::Of(Oid table) {
     TupleDesc shape = pg::Call([&] { return LockAndCopyShape(table); });
     const StoredType type = pg::Call([&] { return FindProbabilityColumns(table); });
+    const Bitmapset* filled = pg::Call([&] { return FilledColumns(table); });
     EventColumns columns = {shape, {}, type.probability, type.low, type.high};
     for (int column = 1; column <= shape->natts; ++column) {
-        if (!TupleDescAttr(shape, column - 1)->attisdropped && column != type.probability &&
-            column != type.low && column != type.high) {
+        if (bms_is_member(column, filled) && column != type.probability && column != type.low &&
+            column != type.high) {
             columns.attributes.push_back(column);
         }
     }

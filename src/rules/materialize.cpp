@@ -22,17 +22,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-void DeleteRows(Oid table) {
-    const char* rows = WritableRowsOf(table);
-    RunCommand(psprintf("DELETE FROM %s", rows));
-
-    // An old snapshot does not see, and so has not deleted, what was stored since it was taken.
-    if (IsolationUsesXactSnapshot() &&
-        RunCommand(psprintf("SELECT FROM %s LIMIT 1", rows), {}, GetLatestSnapshot()) > 0) {
-        RaiseConcurrentUpdate(table);
-    }
-}
-
 int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& options) {
     if (const std::optional<int64> stored = type_hooks.materialize(table, options)) {
         return *stored;
@@ -41,9 +30,13 @@ int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& optio
     Tuplestorestate* events = pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); });
     InferType(rules, table, options,
               [&](TupleTableSlot* event) { pg::Call([&] { tuplestore_puttupleslot(events, event); }); });
+    const EventColumns columns = EventColumns::Of(table);
+    int64 stored = 0;
+    WriteTogether(table, [&] {
+        DeleteAllRows(table);
+        stored = InsertRows(table, columns, events);
+    });
     return pg::Call([&] {
-        DeleteRows(table);
-        const int64 stored = InsertRows(table, events);
         tuplestore_end(events);
         ReturnTo(caller);
         return stored;

@@ -4,7 +4,9 @@
 #include "pg/nodes.h"
 #include "query/result_shape.h"
 #include "query/view.h"
+#include "rules/filled_columns.h"
 #include "rules/relations.h"
+#include "rules/replica_identity.h"
 #include "rules/store.h"
 #include "rules/witness.h"
 
@@ -66,6 +68,7 @@ void CreateTable(const char* rule, Oid schema, const char* name, const Query* st
     RunUtility(psprintf("CREATE TABLE %s (%s%s double precision, %s double precision, %s double precision)",
                         quote_qualified_identifier(get_namespace_name(schema), name), attributes->data,
                         kProbabilityName, kLowName, kHighName));
+    GiveReplicaIdentity(get_relname_relid(name, schema));
 }
 
 void CheckProducible(const char* rule, Oid table) {
@@ -127,23 +130,34 @@ Oid OpenProducedTable(const char* rule, const char* name, const Query* statement
     return table;
 }
 
-List* MatchColumns(const char* rule, Query* statement, Oid table, const EventColumns& columns) {
+List* MatchColumns(const char* rule, Query* statement, Oid table, const EventColumns& columns,
+                   bool replaces) {
     if (columns.probability == InvalidAttrNumber) {
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
                 errmsg("rule \"%s\" cannot produce table \"%s\", which has no column \"%s\"", rule,
                        get_rel_name(table), kProbabilityName),
                 errhint("Add one of type double precision."));
     }
+    const Bitmapset* filled = FilledColumns(table);
     List* targets = NIL;
     for (TargetEntry* output : Each<TargetEntry>(ColumnsOf(statement))) {
         AttrNumber column = columns.probability;
         if (!IsNamed(output, kProbabilityName)) {
             column = get_attnum(table, output->resname);
-            if (!std::ranges::binary_search(columns.attributes, column)) {
+            if (column <= 0 || column == columns.probability || column == columns.low ||
+                column == columns.high) {
                 ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
                         errmsg("rule \"%s\" gives column \"%s\", which is not an attribute of table \"%s\"",
                                rule, output->resname, get_rel_name(table)),
                         errhint("The statement's columns fit the table's by name. Rename it with AS."));
+            }
+            if (filled != nullptr && !bms_is_member(column, filled)) {
+                ereport(
+                    replaces ? WARNING : ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("rule \"%s\" gives column \"%s\", which the other rules of table \"%s\" do not",
+                           rule, output->resname, get_rel_name(table)),
+                    errdetail("A type cannot be inferred unless all of its rules fill the same columns."),
+                    errhint("Add the column to each of them, with replace => true."));
             }
         }
         RetypeLiteral(output, TupleDescAttr(columns.shape, column - 1));

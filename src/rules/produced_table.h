@@ -12,7 +12,9 @@ Oid OpenProducedTable(const char* rule, const char* name, const Query* statement
 
 // The attribute numbers that RuleBody::targets holds. A bare literal in the statement is given its column's
 // type, as in INSERT. Whether the other types fit, and no column is left out, is for StatementOf() to say.
-List* MatchColumns(const char* rule, Query* statement, Oid table, const EventColumns& columns);
+// `columns` are as the table's other rules have them. Only a rule that `replaces` one of this table may fill
+// more, as a step in changing them all.
+List* MatchColumns(const char* rule, Query* statement, Oid table, const EventColumns& columns, bool replaces);
 
 void CheckAttributeType(const char* rule, const char* column, Oid type);
 

@@ -133,7 +133,7 @@ void CreateRule(const char* name, const char* produces, const char* text, bool r
     const bool is_first = table != old_table && !pg::Call([&] { return store::IsProduced(table); });
     const EventColumns columns = EventColumns::Of(table);
     pg::Call([&] {
-        List* targets = MatchColumns(name, statement, table, columns);
+        List* targets = MatchColumns(name, statement, table, columns, table == old_table);
         store::Put(StoredType{table, columns.probability, columns.low, columns.high});
         store::ListRule(table, name);
         CreateRulePolicy(table, {name, text, AsRestored(statement), targets});

@@ -136,7 +136,7 @@ private:
             ereport(
                 ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("rule \"%s\" gives no value for column \"%s\" of table \"%s\"", rule_, name, table_),
-                errhint("Add the column to the rule's statement, or drop it from the table."));
+                errhint("Another rule of the table fills it. Add it to this rule's statement."));
         }
         if (get_attgenerated(produces_, column->attnum) != '\0') {
             ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),

@@ -63,8 +63,41 @@ auto CallFor(const char* subject, Body body) {
     });
 }
 
+// The names of the type's columns that are the user's own, or an empty string.
+const char* UsersColumnsOf(Oid type) {
+    const EventColumns columns = EventColumns::Of(type);
+    return pg::Call([&] {
+        StringInfo names = makeStringInfo();
+        for (int number = 1; number <= columns.shape->natts; ++number) {
+            const Form_pg_attribute column = TupleDescAttr(columns.shape, number - 1);
+            if (!column->attisdropped && !std::ranges::binary_search(columns.attributes, number) &&
+                number != columns.probability && number != columns.low && number != columns.high) {
+                appendStringInfo(names, "%s\"%s\"", names->len > 0 ? ", " : "", NameStr(column->attname));
+            }
+        }
+        return names->data;
+    });
+}
+
+[[noreturn]] void RaiseNotAttribute(Oid type, const char* subject) {
+    const char* others = pg::Enter([&] { return UsersColumnsOf(type); });
+    const char* hint = "Name the attributes that are needed, instead of * or the whole row.";
+    if (*others != '\0') {
+        ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+                errmsg("%s cannot read the columns of \"%s\" that are not attributes", subject,
+                       get_rel_name(type)),
+                errdetail("The probability columns have no value in a possible world, nor have those that no "
+                          "rule fills: %s.",
+                          others),
+                errhint("%s", hint));
+    }
+    ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+            errmsg("%s cannot read the probability columns of \"%s\"", subject, get_rel_name(type)),
+            errdetail("In each possible world an event has simply occurred, or not."), errhint("%s", hint));
+}
+
 // Only the planner knows which columns are really read: EXISTS (SELECT * ...) reads none.
-void CheckProbabilityUnread(const RelOptInfo* rel, const RangeTblEntry* entry, const char* subject) {
+void CheckOnlyAttributesRead(const RelOptInfo* rel, const RangeTblEntry* entry, const char* subject) {
     if (entry->rtekind != RTE_NAMEDTUPLESTORE || StandingOf(entry) == Standing::kUnmarked ||
         !OidIsValid(entry->relid)) {
         return;
@@ -73,11 +106,7 @@ void CheckProbabilityUnread(const RelOptInfo* rel, const RangeTblEntry* entry, c
     pull_varattnos(As(rel->reltarget->exprs), rel->relid, &read);
     pull_varattnos(As(extract_actual_clauses(rel->baserestrictinfo, false)), rel->relid, &read);
     if (bms_is_member(list_length(entry->coltypes) - 1 - FirstLowInvalidHeapAttributeNumber, read)) {
-        ereport(
-            ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
-            errmsg("%s cannot read the probability columns of \"%s\"", subject, get_rel_name(entry->relid)),
-            errdetail("In each possible world an event has simply occurred, or not."),
-            errhint("Name the attributes that are needed, instead of * or the whole row."));
+        RaiseNotAttribute(entry->relid, subject);
     }
 }
 
@@ -108,7 +137,7 @@ void RuleRunner::AddPaths(PlannerInfo* root, RelOptInfo* rel, Index index, Range
     }
     // Another extension may be planning a copy of the query, or of a part of it.
     if (latest != nullptr) {
-        CheckProbabilityUnread(rel, entry, latest->subject_);
+        CheckOnlyAttributesRead(rel, entry, latest->subject_);
         if (latest->planning_ == top->parse && set_rel_pathlist_hook == AddPaths) {
             OfferKeyedPaths(root, rel, entry);
         }

@@ -24,7 +24,7 @@ void InstallRuleHooks();
 struct StoredRows {
     TupleDesc shape = nullptr;
     Tuplestorestate* rows = nullptr;
-    Oid derived_type = InvalidOid;  // if so, the last column but one stands for its probability
+    Oid derived_type = InvalidOid;  // if so, the last column but one stands for all but its attributes
 };
 
 // By table, a condition on entry 1. Queries see only the rows that meet it.

@@ -92,6 +92,19 @@ void AddRelationColumns(Query* subquery, Oid relation, Column column) {
     table_close(opened, NoLock);
 }
 
+// The value with the column's type, for an expression that is planned and never run.
+Node* Disguised(Var* value, const FormData_pg_attribute* column) {
+    if (value->vartype == column->atttypid) {
+        return As(value);
+    }
+    CoerceViaIO* cast = makeNode(CoerceViaIO);
+    cast->arg = As<Expr>(value);
+    cast->resulttype = column->atttypid;
+    cast->resultcollid = column->attcollation;
+    cast->location = -1;
+    return As(cast);
+}
+
 // Without this, what they hold would be out of sight of the entries that refer to them.
 void InlineUncertainQueries(Query* query) {
     for (CommonTableExpr* with : Each<CommonTableExpr>(list_copy(query->cteList))) {
@@ -232,12 +245,16 @@ bool Sources::BindEntry(RangeTblEntry* entry) {
 
 void Sources::BindDerived(RangeTblEntry* entry) {
     DerivedEvents& events = Derived(entry->relid);
-    const std::vector<AttrNumber>& attributes = events.columns().attributes;
+    const EventColumns& columns = events.columns();
+    const std::vector<AttrNumber>& attributes = columns.attributes;
     Query* subquery = MakeSelect();
     AddToFrom(subquery, runner_.EntryFor(events.Events()));
     AddRelationColumns(subquery, entry->relid, [&](int column) {
-        return ColumnOf(subquery, 1,
-                        static_cast<int>(std::ranges::find(attributes, column) - attributes.begin()) + 1);
+        // Whatever is no attribute gets the stand-in for the probability, which the runner lets no plan read.
+        const auto found = std::ranges::find(attributes, column);
+        Var* value = ColumnOf(subquery, 1, static_cast<int>(found - attributes.begin()) + 1);
+        return found != attributes.end() ? As(value)
+                                         : Disguised(value, TupleDescAttr(columns.shape, column - 1));
     });
     BecomeSubquery(entry, subquery, entry);
 }

@@ -1,14 +1,89 @@
 #include "rules/type_table.h"
 
+#include <array>
+
+#include "pg/guard.h"
+#include "rules/deferred_triggers.h"
 #include "rules/relations.h"
+#include "rules/replica_identity.h"
 
 extern "C" {
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "executor/spi.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/snapmgr.h"
 }
 
 namespace acer {
+namespace {
+
+constexpr const char* kIsAtPlace =
+    "stored.ctid OPERATOR(pg_catalog.=) given.place AND stored.tableoid OPERATOR(pg_catalog.=) given.part";
+
+// The innermost call of WriteTogether().
+struct Writing {
+    Oid table = InvalidOid;
+    bool holds_triggers = false;  // whether AFTER triggers wait for its end
+} writing;
+
+bool IsPartitioned(Oid table) {
+    return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
+}
+
+// The table as a command should name it.
+const char* RowsOf(Oid table) {
+    return psprintf("%s%s", IsPartitioned(table) ? "" : "ONLY ", QualifiedName(table));
+}
+
+const char* NameOf(const EventColumns& columns, AttrNumber column) {
+    return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
+}
+
+int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool fires_triggers) {
+    SPI_connect();
+    EphemeralNamedRelationData relation = {};
+    if (given.rows != nullptr) {
+        relation.md = {pstrdup("acer_given"), given.derived_type, given.shape, ENR_NAMED_TUPLESTORE,
+                       static_cast<double>(tuplestore_tuple_count(given.rows))};
+        relation.reldata = given.rows;
+        SPI_register_relation(&relation);
+    }
+    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
+    if (plan == nullptr || SPI_execute_snapshot(plan, nullptr, nullptr, snapshot, InvalidSnapshot, false,
+                                                fires_triggers, 0) < 0) {
+        elog(ERROR, "could not run \"%s\"", command);
+    }
+    const auto processed = static_cast<int64>(SPI_processed);
+    SPI_finish();
+    return processed;
+}
+
+int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
+    int64 processed = 0;
+    const auto run = [&] { processed = Run(command, given, InvalidSnapshot, !writing.holds_triggers); };
+    if (writing.table == table) {
+        run();
+    } else {
+        pg::Enter([&] { WriteTogether(table, run); });
+    }
+    return processed;
+}
+
+// Returns the tables whose triggers must not be deferred.
+const List* PrepareToWrite(Oid table) {
+    CheckNoRowSecurity(table);
+    const List* tables =
+        IsPartitioned(table) ? find_all_inheritors(table, AccessShareLock, nullptr) : list_make1_oid(table);
+    for (int i = 0; i < list_length(tables); ++i) {
+        GiveReplicaIdentityIfPublished(list_nth_oid(tables, i));
+    }
+    return TablesWithDeferrableTriggers(tables);
+}
+
+}  // namespace
 
 void CheckNoRowSecurity(Oid table) {
     if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED) {
@@ -19,35 +94,69 @@ void CheckNoRowSecurity(Oid table) {
     }
 }
 
-const char* WritableRowsOf(Oid table) {
-    CheckNoRowSecurity(table);
-    const bool is_partitioned = get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
-    return psprintf("%s%s", is_partitioned ? "" : "ONLY ", QualifiedName(table));
-}
-
 int64 RunCommand(const char* command, const StoredRows& given, Snapshot snapshot) {
-    SPI_connect();
-    EphemeralNamedRelationData relation = {};
-    if (given.rows != nullptr) {
-        relation.md = {pstrdup("acer_given"), given.derived_type, given.shape, ENR_NAMED_TUPLESTORE,
-                       static_cast<double>(tuplestore_tuple_count(given.rows))};
-        relation.reldata = given.rows;
-        SPI_register_relation(&relation);
-    }
-    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
-    if (plan == nullptr ||
-        SPI_execute_snapshot(plan, nullptr, nullptr, snapshot, InvalidSnapshot, false, true, 0) < 0) {
-        elog(ERROR, "could not run \"%s\"", command);
-    }
-    const auto processed = static_cast<int64>(SPI_processed);
-    SPI_finish();
-    return processed;
+    return Run(command, given, snapshot, true);
 }
 
-int64 InsertRows(Oid table, Tuplestorestate* rows) {
-    return RunCommand(
-        psprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE TABLE acer_given", QualifiedName(table)),
+void WriteTogether(Oid table, const std::function<void()>& write) {
+    const List* deferring = pg::Call([&] { return PrepareToWrite(table); });
+    const Writing outer = std::exchange(writing, {table, deferring != NIL});
+    try {
+        pg::Call([&] { deferring != NIL ? WriteWithoutDeferring(deferring, write) : write(); });
+    } catch (...) {
+        writing = outer;
+        throw;
+    }
+    writing = outer;
+}
+
+int64 InsertRows(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
+    StringInfo names = makeStringInfo();
+    const auto add = [&](AttrNumber column) {
+        if (column != InvalidAttrNumber) {
+            appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "", NameOf(columns, column));
+        }
+    };
+    std::ranges::for_each(columns.attributes, add);
+    std::ranges::for_each(std::array{columns.probability, columns.low, columns.high}, add);
+    return Write(
+        table,
+        psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM acer_given", QualifiedName(table),
+                 names->len > 0 ? psprintf("(%s)", names->data) : "", names->data),
         {nullptr, rows, table});
+}
+
+int64 DeleteRowsAt(Oid table, const StoredRows& rows) {
+    return Write(table,
+                 psprintf("DELETE FROM %s AS stored USING acer_given AS given (part, place) WHERE %s",
+                          RowsOf(table), kIsAtPlace),
+                 rows);
+}
+
+int64 UpdateProbabilities(Oid table, const EventColumns& columns, const StoredRows& rows) {
+    StringInfo changes = makeStringInfo();
+    for (const auto& [column, given] : {std::pair{columns.probability, "probability"},
+                                        std::pair{columns.low, "low"}, std::pair{columns.high, "high"}}) {
+        if (column != InvalidAttrNumber) {
+            appendStringInfo(changes, "%s%s = given.%s", changes->len > 0 ? ", " : "",
+                             NameOf(columns, column), given);
+        }
+    }
+    return Write(table,
+                 psprintf("UPDATE %s AS stored SET %s FROM acer_given AS given (part, place, probability, "
+                          "low, high) WHERE %s",
+                          RowsOf(table), changes->data, kIsAtPlace),
+                 rows);
+}
+
+void DeleteAllRows(Oid table) {
+    Write(table, psprintf("DELETE FROM %s", RowsOf(table)));
+
+    // An old snapshot does not see, and so has not deleted, what was stored since it was taken.
+    if (IsolationUsesXactSnapshot() &&
+        RunCommand(psprintf("SELECT FROM %s LIMIT 1", RowsOf(table)), {}, GetLatestSnapshot()) > 0) {
+        RaiseConcurrentUpdate(table);
+    }
 }
 
 void RaiseConcurrentUpdate(Oid table) {

@@ -78,14 +78,10 @@ public:
             FinishEvent();
         }
         if (tuplestore_tuple_count(to_delete_.rows) > 0) {
-            RunCommand(psprintf("DELETE FROM %s AS stored USING acer_given AS given WHERE stored.ctid "
-                                "OPERATOR(pg_catalog.=) given.place "
-                                "AND stored.tableoid OPERATOR(pg_catalog.=) given.part",
-                                WritableRowsOf(type_)),
-                       to_delete_);
+            DeleteRowsAt(type_, to_delete_);
         }
         if (tuplestore_tuple_count(to_insert_) > 0) {
-            InsertRows(type_, to_insert_);
+            InsertRows(type_, columns_, to_insert_);
         }
         tuplestore_end(to_delete_.rows);
         tuplestore_end(to_insert_);
@@ -216,7 +212,9 @@ int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestor
                    [&](TupleTableSlot* stored) { pg::Call([&] { merge->AddStored(stored); }); });
     }
     const OwnWrites own(type);
-    return pg::Call([&] { return merge->Finish(); });
+    int64 alerts = 0;
+    WriteTogether(type, [&] { alerts = merge->Finish(); });
+    return alerts;
 }
 
 }  // namespace acer
