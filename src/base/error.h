@@ -18,6 +18,7 @@ inline constexpr const char* kInvalidParameterValue = "22023";
 inline constexpr const char* kSerializationFailure = "40001";
 inline constexpr const char* kSyntaxError = "42601";
 inline constexpr const char* kUndefinedColumn = "42703";
+inline constexpr const char* kObjectNotInPrerequisiteState = "55000";
 inline constexpr const char* kUndefinedObject = "42704";
 inline constexpr const char* kDuplicateObject = "42710";
 inline constexpr const char* kGroupingError = "42803";

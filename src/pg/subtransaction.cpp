@@ -1,5 +1,7 @@
 #include "pg/subtransaction.h"
 
+#include <algorithm>
+
 #include "pg/guard.h"
 
 extern "C" {
@@ -38,6 +40,29 @@ std::string MessageOf(const std::exception_ptr& failure) {
     } catch (const std::exception& error) {
         return error.what();
     }
+}
+
+int ErrorCodeOf(const std::exception_ptr& failure) {
+    try {
+        std::rethrow_exception(failure);
+    } catch (const ServerError& error) {
+        return error.data()->sqlerrcode;
+    } catch (const Error& error) {
+        const char* code = error.code();
+        return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
+    } catch (const std::bad_alloc&) {
+        return ERRCODE_OUT_OF_MEMORY;
+    } catch (const std::exception&) {
+        return ERRCODE_INTERNAL_ERROR;
+    }
+}
+
+bool MayComeOfData(const std::exception_ptr& failure) {
+    constexpr int kOfCircumstances[] = {
+        ERRCODE_CONNECTION_EXCEPTION,   ERRCODE_TRANSACTION_ROLLBACK,
+        ERRCODE_INSUFFICIENT_RESOURCES, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        ERRCODE_OPERATOR_INTERVENTION,  ERRCODE_SYSTEM_ERROR};
+    return std::ranges::count(kOfCircumstances, ERRCODE_TO_CATEGORY(ErrorCodeOf(failure))) == 0;
 }
 
 }  // namespace acer::pg

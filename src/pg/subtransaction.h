@@ -17,4 +17,9 @@ std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function
 // The message of what it returned. A cancel or a timeout is thrown again instead.
 std::string MessageOf(const std::exception_ptr& failure);
 
+// Of what it returned; ERRCODE_INTERNAL_ERROR if that has none.
+int ErrorCodeOf(const std::exception_ptr& failure);
+// Whether other values could have succeeded: it was not a cancel, a lock, a lack of resources or the like.
+bool MayComeOfData(const std::exception_ptr& failure);
+
 }  // namespace acer::pg

@@ -67,7 +67,8 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
     }
     for (const Term& term : analysis.closing_terms) {
         const size_t first_aggregate = compiler.aggregates().size();
-        plan_.conditions.closing_checks.push_back({static_cast<TermId>(terms.size()), term.viewpoint.variable});
+        plan_.conditions.closing_checks.push_back(
+            {static_cast<TermId>(terms.size()), term.viewpoint.variable});
         terms.push_back(&compiler.Compile(term.expression, term.viewpoint));
         AddReads(term, {}, true, first_aggregate);
     }

@@ -2,6 +2,7 @@
 
 #include "index/columns.h"
 #include "inference/circuit.h"
+#include "pg/locks.h"
 #include "query/time_units.h"
 
 extern "C" {
@@ -42,6 +43,15 @@ void CheckOwner(Oid relation) {
     if (!has_privs_of_role(GetUserId(), form.relowner)) {
         aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
     }
+}
+
+LOCKTAG TagOfName(Oid schema, const char* name) {
+    // The last field keeps it apart from pg_advisory_lock(), which puts 1 or 2 there.
+    constexpr uint16 kKind = 0xACE;
+    const uint32 hash = hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name));
+    LOCKTAG tag;
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, schema, hash, kKind);
+    return tag;
 }
 
 }  // namespace
@@ -92,13 +102,18 @@ void LockOwnRelation(Oid relation, LOCKMODE mode) {
 }
 
 void LockName(Oid schema, const char* name) {
-    // The last field keeps it apart from pg_advisory_lock(), which puts 1 or 2 there.
-    constexpr uint16 kKind = 0xACE;
-    const uint32 hash = hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name));
-    LOCKTAG tag;
-    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, schema, hash, kKind);
+    const LOCKTAG tag = TagOfName(schema, name);
     LockAcquire(&tag, ExclusiveLock, false, false);
     AcceptInvalidationMessages();
+}
+
+void UnlockName(Oid schema, const char* name) {
+    const LOCKTAG tag = TagOfName(schema, name);
+    LockRelease(&tag, ExclusiveLock, false);
+}
+
+bool HoldsName(Oid schema, const char* name) {
+    return pg::HoldsLock(TagOfName(schema, name), ExclusiveLock);
 }
 
 uint64_t VersionOfRow(const HeapTupleData* row) {

@@ -23,6 +23,8 @@ inline constexpr LOCKMODE kDefinitionLock = ShareUpdateExclusiveLock;
 
 // Locks a name within a schema until the transaction ends, whether or not anything has that name yet.
 void LockName(Oid schema, const char* name);
+void UnlockName(Oid schema, const char* name);
+bool HoldsName(Oid schema, const char* name);
 
 // A hash that changes whenever the catalog row does.
 uint64_t VersionOfRow(const HeapTupleData* row);

@@ -3,6 +3,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include "pg/nodes.h"
+
 extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
@@ -10,6 +12,7 @@ extern "C" {
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
+#include "utils/typcache.h"
 }
 
 namespace acer {
@@ -70,11 +73,13 @@ double ToAxis(Oid type, Datum value) {
         return Microseconds(DatumGetIntervalP(value), DAYS_PER_MONTH);
     }
     if (type == TIMETZOID) {
-        return static_cast<double>(DatumGetTimeTzADTP(value)->time + DatumGetTimeTzADTP(value)->zone * USECS_PER_SEC);
+        return static_cast<double>(DatumGetTimeTzADTP(value)->time +
+                                   DatumGetTimeTzADTP(value)->zone * USECS_PER_SEC);
     }
     const bool is_infinite = type == DATEOID ? DATE_NOT_FINITE(DatumGetDateADT(value))
                                              : IsTime(type) && TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
-    return is_infinite ? std::copysign(INFINITY, ToDouble(type, value)) : ToDouble(type, value) * AxisUnit(type);
+    return is_infinite ? std::copysign(INFINITY, ToDouble(type, value))
+                       : ToDouble(type, value) * AxisUnit(type);
 }
 
 Const* ValueFrom(Oid type, double point) {
@@ -83,6 +88,17 @@ Const* ValueFrom(Oid type, double point) {
 
 Const* ValueUpTo(Oid type, double point) {
     return MakeValue(type, IsCounted(type) ? std::floor(point / AxisUnit(type)) : point);
+}
+
+Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit) {
+    const Oid type = limit->consttype;
+    const Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    Expr* value = pg::Copy(pg::As<Expr>(column));
+    value = pg::TypeOf(column) != type
+                ? pg::As<Expr>(makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST))
+                : value;
+    return make_opclause(get_opfamily_member(family, type, type, static_cast<int16>(strategy)), BOOLOID,
+                         false, value, pg::As<Expr>(limit), InvalidOid, InvalidOid);
 }
 
 }  // namespace acer

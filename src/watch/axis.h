@@ -4,6 +4,10 @@
 
 #include "query/time_units.h"
 
+extern "C" {
+#include "access/stratnum.h"
+}
+
 namespace acer {
 
 // Each of these takes a type that is no domain.
@@ -20,5 +24,7 @@ double ToAxis(Oid type, Datum value);
 // The least value of the type from `point` on, or the greatest up to it, within the type's range.
 Const* ValueFrom(Oid type, double point);
 Const* ValueUpTo(Oid type, double point);
+// The condition that a copy of the column, which is of the limit's type or a domain over it, stands so to it.
+Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit);
 
 }  // namespace acer

@@ -74,8 +74,9 @@ List* EitherOf(const List* left, const List* right) {
     for (const Bound* one : Each<Bound>(left)) {
         const Bound* other = Find(right, one->place);
         if (other != nullptr && other->scale == one->scale) {
-            both = lappend(both, pg::New(Bound{one->place, one->scale, std::max(one->below, other->below),
-                                               std::max(one->above, other->above), std::max(one->back, other->back)}));
+            both = lappend(
+                both, pg::New(Bound{one->place, one->scale, std::max(one->below, other->below),
+                                    std::max(one->above, other->above), std::max(one->back, other->back)}));
         }
     }
     return both;

@@ -6,8 +6,8 @@
 #include "query/sort_order.h"
 #include "rules/query_tree.h"
 #include "rules/type_table.h"
-#include "watch/alerts.h"
 #include "watch/change_log.h"
+#include "watch/conditions.h"
 #include "watch/upgrade_allowance.h"
 
 extern "C" {
@@ -20,7 +20,16 @@ namespace {
 
 using pg::As;
 
-// SELECT column, ..., tableoid, ctid FROM type WHERE condition. May raise a server error.
+// What else than the new inference knows of an event. Of one event, they are met in this order.
+enum class Witness : uint8_t { kStored, kEarly, kDeleted, kMuted };
+// The columns of a witness that follow those of the type's table.
+enum Extra : uint8_t { kPart, kPlace, kWitness };
+
+std::array<AttrNumber, 3> ProbabilityColumns(const EventColumns& columns) {
+    return {columns.probability, columns.low, columns.high};
+}
+
+// SELECT column, ..., tableoid, ctid, kStored FROM type WHERE condition. May raise a server error.
 Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condition) {
     CheckNoRowSecurity(type);
     RangeTblEntry* entry = TableEntry(type);
@@ -28,182 +37,278 @@ Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condit
     SetStanding(entry, Standing::kSettled);
     Query* query = MakeSelect();
     AddToFrom(query, entry);
-    for (int i = 0; i < columns.shape->natts; ++i) {
-        const bool is_dropped = TupleDescAttr(columns.shape, i)->attisdropped;
+    for (int column = 1; column <= columns.shape->natts; ++column) {
+        const bool is_filled = std::ranges::binary_search(columns.attributes, column) ||
+                               std::ranges::count(ProbabilityColumns(columns), column) > 0;
         AddOutput(query,
-                  is_dropped ? As(makeNullConst(INT4OID, -1, InvalidOid)) : As(ColumnOf(query, 1, i + 1)));
+                  is_filled ? As(ColumnOf(query, 1, column)) : As(makeNullConst(INT4OID, -1, InvalidOid)));
     }
     AddOutput(query, ColumnOf(query, 1, TableOidAttributeNumber));
     AddOutput(query, ColumnOf(query, 1, SelfItemPointerAttributeNumber));
+    AddOutput(query, pg::MakeInteger(static_cast<int>(Witness::kStored)));
     AddCondition(query, pg::Copy(condition));
     return query;
 }
 
-// Merges the stored rows with the new events. It lives inside pg::Call().
+StoredRows RowsOfTypes(std::initializer_list<Oid> types) {
+    const StoredRows rows{CreateTemplateTupleDesc(static_cast<int>(types.size())),
+                          tuplestore_begin_heap(false, false, work_mem)};
+    AttrNumber column = 0;
+    for (const Oid type : types) {
+        ++column;
+        TupleDescInitEntry(rows.shape, column, psprintf("f%d", column), type, -1, 0);
+    }
+    return rows;
+}
+
+// Merges the witnesses with the new events. It lives inside pg::Call().
 class Merge {
 public:
-    Merge(Oid type, const EventColumns& columns, TupleDesc stored_shape, Tuplestorestate* events,
+    Merge(Oid type, const EventColumns& columns, TupleDesc witness_shape, const InferredEvents& inferred,
           const Thresholds& thresholds)
         : type_(type),
           columns_(columns),
+          inferred_(inferred),
           thresholds_(thresholds),
           order_(static_cast<int>(columns.attributes.size()) + 1),
-          stored_shape_(stored_shape),
-          events_(events),
           event_(MakeSingleTupleTableSlot(columns.shape, &TTSOpsMinimalTuple)),
+          next_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
+          first_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
+          early_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
+          scratch_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsVirtual)),
           to_insert_(tuplestore_begin_heap(false, false, work_mem)),
-          to_delete_{CreateTemplateTupleDesc(2), tuplestore_begin_heap(false, false, work_mem)},
-          alerts_(type, columns) {
+          to_delete_(RowsOfTypes({OIDOID, TIDOID})),
+          to_update_(RowsOfTypes({OIDOID, TIDOID, FLOAT8OID, FLOAT8OID, FLOAT8OID})),
+          crossings_(tuplestore_begin_heap(false, false, work_mem)) {
         for (const AttrNumber attribute : columns.attributes) {
             order_.Add(columns.shape, attribute);
         }
-        // Only for the sort, which needs a key even if the type has no attributes.
-        order_.Add(stored_shape, static_cast<AttrNumber>(stored_shape->natts));
-        stored_ = order_.BeginSort(stored_shape);
-        TupleDescInitEntry(to_delete_.shape, 1, "part", OIDOID, -1, 0);
-        TupleDescInitEntry(to_delete_.shape, 2, "place", TIDOID, -1, 0);
-        NextEvent();
+        order_.Add(witness_shape, static_cast<AttrNumber>(witness_shape->natts));
+        witnesses_ = order_.BeginSort(witness_shape);
+        while (inferred.early_events != nullptr &&
+               tuplestore_gettupleslot(inferred.early_events, true, false, event_)) {
+            slot_getallattrs(event_);
+            AddOther(Witness::kEarly, event_, {});
+        }
     }
 
     void AddStored(TupleTableSlot* row) {
-        if (thresholds_.allowance != nullptr && IsSampled(row)) {
+        if (thresholds_.allowance != nullptr && NumberIn(row, columns_.high) > ProbabilityOf(row)) {
             thresholds_.allowance->NoteSampledRow();
         }
-        tuplesort_puttupleslot(stored_, row);
+        tuplesort_puttupleslot(witnesses_, row);
     }
 
-    int64 Finish() {
-        MeetAllStored();
-        while (!TupIsNull(event_)) {
-            FinishEvent();
+    void AddOther(Witness witness, const TupleTableSlot* event, ItemPointerData record) {
+        CopyToScratch(event);
+        SetInScratch(columns_.shape->natts + kPlace, PointerGetDatum(&record));
+        SetInScratch(columns_.shape->natts + kWitness, Int32GetDatum(static_cast<int>(witness)));
+        tuplesort_puttupleslot(witnesses_, scratch_);
+    }
+
+    Tuplestorestate* Finish() {
+        tuplesort_performsort(witnesses_);
+        NextWitness();
+        NextEvent();
+        while (!TupIsNull(event_) || !TupIsNull(next_)) {
+            CHECK_FOR_INTERRUPTS();
+            const int order = TupIsNull(next_) ? -1 : TupIsNull(event_) ? 1 : Compare(event_, next_);
+            Settle(order <= 0 ? event_ : nullptr, order >= 0 ? TakeWitnesses() : Known{});
+            if (order <= 0) {
+                NextEvent();
+            }
         }
-        if (tuplestore_tuple_count(to_delete_.rows) > 0) {
-            DeleteRowsAt(type_, to_delete_);
-        }
-        if (tuplestore_tuple_count(to_insert_) > 0) {
-            InsertRows(type_, columns_, to_insert_);
-        }
-        tuplestore_end(to_delete_.rows);
-        tuplestore_end(to_insert_);
-        ExecDropSingleTupleTableSlot(event_);
-        return alerts_.Store();
+        tuplesort_end(witnesses_);
+        Write();
+        return crossings_;
     }
 
 private:
-    void MeetAllStored() {
-        tuplesort_performsort(stored_);
-        TupleTableSlot* row = MakeSingleTupleTableSlot(stored_shape_, &TTSOpsMinimalTuple);
-        while (tuplesort_gettupleslot(stored_, true, false, row, nullptr)) {
+    // Of one event.
+    struct Known {
+        TupleTableSlot* stored = nullptr;
+        TupleTableSlot* early = nullptr;
+        std::optional<ItemPointerData> deleted = {};
+        std::optional<ItemPointerData> muted = {};
+    };
+
+    int Compare(const TupleTableSlot* a, const TupleTableSlot* b) const {
+        return order_.Compare(a, b, order_.size() - 1);
+    }
+    Datum ExtraOf(const TupleTableSlot* witness, Extra extra) const {
+        return witness->tts_values[columns_.shape->natts + extra];
+    }
+
+    void NextEvent() {
+        if (tuplestore_gettupleslot(inferred_.events, true, false, event_)) {
+            slot_getallattrs(event_);
+        }
+    }
+
+    void NextWitness() {
+        if (tuplesort_gettupleslot(witnesses_, true, true, next_, nullptr)) {
+            slot_getallattrs(next_);
+        }
+    }
+
+    Known TakeWitnesses() {
+        Known known;
+        std::swap(first_, next_);
+        Meet(first_, known);
+        for (NextWitness(); !TupIsNull(next_) && Compare(first_, next_) == 0; NextWitness()) {
             CHECK_FOR_INTERRUPTS();
-            slot_getallattrs(row);
-            MeetStored(row);
+            Meet(next_, known);
         }
-        ExecDropSingleTupleTableSlot(row);
-        tuplesort_end(stored_);
+        return known;
     }
 
-    void MeetStored(TupleTableSlot* stored) {
-        int order = 1;
-        while (!TupIsNull(event_) && (order = order_.Compare(event_, stored, order_.size() - 1)) < 0) {
-            FinishEvent();
+    // Of several of one kind, it keeps the first.
+    void Meet(TupleTableSlot* witness, Known& known) {
+        const auto kind = static_cast<Witness>(DatumGetInt32(ExtraOf(witness, kWitness)));
+        if (kind == Witness::kStored && known.stored == nullptr) {
+            known.stored = witness;
+        } else if (kind == Witness::kStored) {
+            Delete(witness);
+        } else if (kind == Witness::kEarly) {
+            known.early = ExecCopySlot(early_, witness);
+            slot_getallattrs(early_);
+        } else {
+            std::optional<ItemPointerData>& record = kind == Witness::kDeleted ? known.deleted : known.muted;
+            Forget(record);
+            record = *reinterpret_cast<ItemPointer>(DatumGetPointer(ExtraOf(witness, kPlace)));
         }
-        const bool is_event = !TupIsNull(event_) && order == 0;
-        if (is_event && !std::exchange(is_met_, true)) {
-            stored_probability_ = ProbabilityOf(stored);
-            is_stored_ = IsUnchanged(stored);
-            if (is_stored_) {
-                return;
-            }
-        } else if (!is_event) {
-            AlertIfCrossed(stored, ProbabilityOf(stored), 0);
-        }
-        const int place = columns_.shape->natts;
-        tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + place,
-                             stored->tts_isnull + place);
     }
 
-    void AlertIfCrossed(TupleTableSlot* event, double before, double now) {
-        if (!thresholds_.before) {
+    static void Forget(const std::optional<ItemPointerData>& record) {
+        if (record) {
+            quiet::Remove(*record);
+        }
+    }
+
+    // `event` is null if it is no longer possible.
+    void Settle(TupleTableSlot* event, const Known& known) {
+        // Only an event that was there can stay early, and only one that was kept out can stay out.
+        if (inferred_.early_events != nullptr && (known.stored != nullptr || known.deleted)) {
+            event = known.early != nullptr ? known.early : event;
+        } else if (inferred_.early_events != nullptr && known.early == nullptr) {
+            event = nullptr;
+        }
+        // The user may have put it back.
+        if (known.deleted && known.stored == nullptr && event != nullptr) {
+            Forget(known.muted);
             return;
+        }
+        Forget(known.deleted);
+        const double now = ProbabilityOf(event);
+        if (now < thresholds_.now) {
+            Forget(known.muted);
+        }
+        TupleTableSlot* either = event != nullptr ? event : known.stored;
+        if (either != nullptr && Crosses(either, ProbabilityOf(known.stored), now) &&
+            !(known.muted && now < thresholds_.now)) {
+            CopyToScratch(either);
+            SetInScratch(columns_.probability - 1, Float8GetDatum(now));
+            tuplestore_putvalues(crossings_, columns_.shape, scratch_->tts_values, scratch_->tts_isnull);
+        }
+        if (event == nullptr && known.stored != nullptr) {
+            Delete(known.stored);
+        } else if (event != nullptr && known.stored == nullptr) {
+            tuplestore_putvalues(to_insert_, columns_.shape, event->tts_values, event->tts_isnull);
+        } else if (event != nullptr) {
+            Update(known.stored, event);
+        }
+    }
+
+    bool Crosses(TupleTableSlot* event, double before, double now) const {
+        if (!thresholds_.before) {
+            return false;
         }
         const bool is_covered =
             thresholds_.allowance != nullptr && thresholds_.allowance->Covers(event, before);
-        const bool was_raised = (is_covered ? now : before) >= *thresholds_.before;
-        if (const bool is_raised = now >= thresholds_.now; is_raised != was_raised) {
-            alerts_.Add(event, is_raised, now);
-        }
+        return ((is_covered ? now : before) >= *thresholds_.before) != (now >= thresholds_.now);
     }
 
-    // 0 for a null, or a column that the table lacks.
+    // 0 for a null, or for a row or a column that is missing.
     static double NumberIn(const TupleTableSlot* row, AttrNumber column) {
-        return column == InvalidAttrNumber || row->tts_isnull[column - 1]
+        return row == nullptr || column == InvalidAttrNumber || row->tts_isnull[column - 1]
                    ? 0
                    : DatumGetFloat8(row->tts_values[column - 1]);
     }
 
     double ProbabilityOf(const TupleTableSlot* row) const { return NumberIn(row, columns_.probability); }
 
-    bool IsSampled(const TupleTableSlot* row) const {
-        return NumberIn(row, columns_.high) > ProbabilityOf(row);
+    void CopyToScratch(const TupleTableSlot* event) {
+        ExecStoreAllNullTuple(scratch_);
+        std::copy_n(event->tts_values, columns_.shape->natts, scratch_->tts_values);
+        std::copy_n(event->tts_isnull, columns_.shape->natts, scratch_->tts_isnull);
     }
 
-    bool IsUnchanged(const TupleTableSlot* stored) const {
-        return std::ranges::all_of(
-            std::array{columns_.probability - 1, columns_.low - 1, columns_.high - 1}, [&](int column) {
-                return column < 0 ||
-                       (!stored->tts_isnull[column] && DatumGetFloat8(stored->tts_values[column]) ==
-                                                           DatumGetFloat8(event_->tts_values[column]));
-            });
+    void SetInScratch(int index, Datum value) {
+        scratch_->tts_values[index] = value;
+        scratch_->tts_isnull[index] = false;
     }
 
-    void NextEvent() {
-        if (tuplestore_gettupleslot(events_, true, false, event_)) {
-            slot_getallattrs(event_);
+    void Delete(const TupleTableSlot* stored) const {
+        const int extras = columns_.shape->natts;
+        tuplestore_putvalues(to_delete_.rows, to_delete_.shape, stored->tts_values + extras,
+                             stored->tts_isnull + extras);
+    }
+
+    // In place, so that the row keeps the user's own columns.
+    void Update(const TupleTableSlot* stored, const TupleTableSlot* event) const {
+        Datum values[] = {ExtraOf(stored, kPart), ExtraOf(stored, kPlace), 0, 0, 0};
+        bool nulls[lengthof(values)] = {};
+        Datum* value = values + 2;
+        bool differs = false;
+        for (const AttrNumber column : ProbabilityColumns(columns_)) {
+            *value++ = Float8GetDatum(NumberIn(event, column));
+            differs |= column != InvalidAttrNumber && (stored->tts_isnull[column - 1] ||
+                                                       NumberIn(stored, column) != NumberIn(event, column));
         }
-        is_met_ = is_stored_ = false;
-        stored_probability_ = 0;
+        if (differs) {
+            tuplestore_putvalues(to_update_.rows, to_update_.shape, values, nulls);
+        }
     }
 
-    void FinishEvent() {
-        CHECK_FOR_INTERRUPTS();
-        AlertIfCrossed(event_, stored_probability_, ProbabilityOf(event_));
-        if (!is_stored_) {
-            tuplestore_puttupleslot(to_insert_, event_);
+    void Write() const {
+        const int64 deletes = tuplestore_tuple_count(to_delete_.rows);
+        const int64 updates = tuplestore_tuple_count(to_update_.rows);
+        if ((deletes > 0 && DeleteRowsAt(type_, to_delete_) != deletes) ||
+            (updates > 0 && UpdateProbabilities(type_, columns_, to_update_) != updates)) {
+            RaiseConcurrentUpdate(type_);
         }
-        NextEvent();
+        if (tuplestore_tuple_count(to_insert_) > 0) {
+            InsertRows(type_, columns_, to_insert_);
+        }
+        std::ranges::for_each(std::array{to_delete_.rows, to_update_.rows, to_insert_}, tuplestore_end);
     }
 
     Oid type_;
     const EventColumns& columns_;
+    const InferredEvents& inferred_;
     const Thresholds& thresholds_;
     SortOrder order_;
-    TupleDesc stored_shape_;
-    Tuplesortstate* stored_;
-    Tuplestorestate* events_;
-    TupleTableSlot* event_;  // the next; these three are about it
-    bool is_met_ = false;
-    bool is_stored_ = false;
-    double stored_probability_ = 0;
+    Tuplesortstate* witnesses_;
+    TupleTableSlot* event_;  // the next
+    TupleTableSlot* next_;   // witness
+    TupleTableSlot* first_;  // witness of the event in hand
+    TupleTableSlot* early_;
+    TupleTableSlot* scratch_;
     Tuplestorestate* to_insert_;
     StoredRows to_delete_;
-    Alerts alerts_;
+    StoredRows to_update_;
+    Tuplestorestate* crossings_;
 };
 static_assert(std::is_trivially_destructible_v<Merge>);
 
 }  // namespace
 
-int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestorestate* events,
-                      const Thresholds& thresholds) {
-    const EventColumns columns = EventColumns::Of(type);
-    Query* query = pg::Call([&] { return StoredRowsQuery(type, columns, condition); });
+Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColumns& columns,
+                                 const InferredEvents& inferred, Region& region, const QuietEvents& quiet,
+                                 const Thresholds& thresholds) {
+    Query* query = pg::Call([&] { return StoredRowsQuery(type, columns, inferred.condition); });
     Merge* merge = pg::Call([&] {
-        if (columns.probability == InvalidAttrNumber) {
-            ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-                    errmsg("cannot watch table \"%s\", which has no column \"%s\"", get_rel_name(type),
-                           kProbabilityName),
-                    errhint("Add one of type double precision."));
-        }
-        return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), events, thresholds));
+        return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), inferred, thresholds));
     });
     {
         RuleRunner runner(rules);
@@ -211,10 +316,19 @@ int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestor
         runner.Run(runner.Plan(query, subject), subject,
                    [&](TupleTableSlot* stored) { pg::Call([&] { merge->AddStored(stored); }); });
     }
+    if (quiet.has_any()) {
+        const RowTest test = pg::Call([&] { return RowTest(inferred.condition); });
+        quiet.Visit(region, [&](const quiet::Record& record, TupleTableSlot* event) {
+            if (test.Passes(event)) {
+                merge->AddOther(record.reason == Quiet::kDeleted ? Witness::kDeleted : Witness::kMuted, event,
+                                record.row);
+            }
+        });
+    }
     const OwnWrites own(type);
-    int64 alerts = 0;
-    WriteTogether(type, [&] { alerts = merge->Finish(); });
-    return alerts;
+    Tuplestorestate* crossings = nullptr;
+    WriteTogether(type, [&] { crossings = merge->Finish(); });
+    return crossings;
 }
 
 }  // namespace acer

@@ -1,10 +1,10 @@
-// Makes a part of a type's table hold newly inferred events, by writing only the rows that differ, and
-// gives an alert for each crossing of the threshold.
+// Makes a part of a type's table hold newly inferred events, by writing only the rows that differ, and finds
+// the events that cross the threshold.
 #pragma once
 
 #include <optional>
 
-#include "rules/runner.h"
+#include "watch/quiet_events.h"
 
 namespace acer {
 
@@ -16,9 +16,19 @@ struct Thresholds {
     UpgradeAllowance* allowance = nullptr;  // the moves that it covers are no crossings
 };
 
-// `events` are rows of the table, in order of their attributes. They replace those that meet `condition`,
-// which is on entry 1, or all if that is null. Returns the number of alerts. Throws server errors.
-int64 StoreDifference(const RuleSet& rules, Oid type, Expr* condition, Tuplestorestate* events,
-                      const Thresholds& thresholds);
+// Rows of the type's table, in order of their attributes.
+struct InferredEvents {
+    Expr* condition = nullptr;  // that they meet, on entry 1; null if they are all
+    Tuplestorestate* events = nullptr;
+    // The same as if every window had closed, while events that release 0.1.0 raised so are to stay.
+    Tuplestorestate* early_events = nullptr;
+};
+
+// Replaces the stored events that meet the condition, which lie in the region. Returns those that cross, for
+// Crossings::Add(). Throws server errors: a serialization failure if somebody changes one of the rows
+// meanwhile.
+Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColumns& columns,
+                                 const InferredEvents& inferred, Region& region, const QuietEvents& quiet,
+                                 const Thresholds& thresholds);
 
 }  // namespace acer

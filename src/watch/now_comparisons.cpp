@@ -57,13 +57,15 @@ bool RisesWithNow(const void* expression) {
         const int own = HasNow(linitial(sides)) || sign == "-" || sign == "/" ? 0 : 1;
         const Const* other = ConstantOf(list_nth(sides, 1 - own));
         return other != nullptr && RisesWithNow(list_nth(sides, own)) &&
-               (sign == "+" || sign == "-" || (IsNumber(other->consttype) && ToAxis(other->consttype, other->constvalue) > 0));
+               (sign == "+" || sign == "-" ||
+                (IsNumber(other->consttype) && ToAxis(other->consttype, other->constvalue) > 0));
     }
     const auto* call = As<FuncExpr>(bare);
     if (!IsA(bare, FuncExpr) || call->funcid >= FirstGenbkiObjectId || !IsOnAxis(call->funcresulttype)) {
         return false;
     }
-    constexpr std::string_view kRising[] = {"ceil", "date", "date_bin", "date_trunc", "floor", "round", "timezone", "trunc"};
+    constexpr std::string_view kRising[] = {"ceil",  "date",  "date_bin", "date_trunc",
+                                            "floor", "round", "timezone", "trunc"};
     bool rises = call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST ||
                  std::ranges::count(kRising, std::string_view(get_func_name(call->funcid))) > 0;
     int varying = 0;
@@ -149,13 +151,16 @@ private:
             Wait wait = level_;
             wait.comparison = comparison;
             if (TakeSides(wait, one, other)) {
-                wait.expires = (pg::OrdersAccepted(comparison) & (side == 0 ? pg::kLess : pg::kGreater)) == 0 &&
-                               list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
-                               !checkExprHasSubLink(As(comparison));
+                wait.expires =
+                    (pg::OrdersAccepted(comparison) & (side == 0 ? pg::kLess : pg::kGreater)) == 0 &&
+                    list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
+                    !checkExprHasSubLink(As(comparison));
             } else if (!TakeDifference(wait, one, other)) {
                 continue;
             }
-            wait.marks = !is_grouped ? MarksOfRow(wait.moment) : is_pattern_ ? MarksOfMatch(wait.moment) : MarksOfGroup();
+            wait.marks = !is_grouped   ? MarksOfRow(wait.moment)
+                         : is_pattern_ ? MarksOfMatch(wait.moment)
+                                       : MarksOfGroup();
             waits_ = lappend(waits_, pg::New(wait));
             return true;
         }
@@ -169,7 +174,8 @@ private:
         WalkDeep(query_, [&](Node* node, int level) {
             const auto* other = As<Var>(node);
             if (IsA(node, Var) && static_cast<int>(other->varlevelsup) == level - 1 &&
-                other->varno == column->varno && other->varattno > 0 && !bms_is_member(other->varattno, seen)) {
+                other->varno == column->varno && other->varattno > 0 &&
+                !bms_is_member(other->varattno, seen)) {
                 seen = bms_add_member(seen, other->varattno);
                 Var* sibling = pg::Copy(column);
                 sibling->varlevelsup = 0;
@@ -193,7 +199,9 @@ private:
             first = first == nullptr && is_own ? As<Var>(node) : first;
             return first == nullptr;
         });
-        const List* columns = first != nullptr ? SiblingsOf(first) : IsA(moment, Var) ? list_make1(As(moment)) : NIL;
+        const List* columns = first != nullptr   ? SiblingsOf(first)
+                              : IsA(moment, Var) ? list_make1(As(moment))
+                                                 : NIL;
         return MarksFrom(columns);
     }
 

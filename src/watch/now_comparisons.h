@@ -1,5 +1,5 @@
-// Finds the comparisons of a time with now(), such as ts < now() - INTERVAL '1 hour' or current_date - day > 7.
-// Everything here may raise a server error.
+// Finds the comparisons of a time with now(), such as ts < now() - INTERVAL '1 hour' or current_date - day
+// > 7. Everything here may raise a server error.
 #pragma once
 
 #include "watch/waits.h"

@@ -76,8 +76,8 @@ std::optional<Offset> Moved(const void* inner, const QueryLevel& level, double d
 }
 
 // For an expression that rounds `inner` down, so that it is at most `slack` too great.
-std::optional<Offset> RoundedDown(const void* inner, const QueryLevel& level, double distance, double slack = 0,
-                                  double factor = 1) {
+std::optional<Offset> RoundedDown(const void* inner, const QueryLevel& level, double distance,
+                                  double slack = 0, double factor = 1) {
     std::optional<Offset> offset = Moved(inner, level, distance, factor);
     if (offset) {
         offset->back -= (distance - slack) * offset->scale / factor;

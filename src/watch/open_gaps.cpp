@@ -26,8 +26,10 @@ Expr* OfFirstRow(const Expr* value) {
 }
 
 Expr* LastTime(const void* limit, double shift, bool is_included) {
-    Const* amount = makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(shift), false, FLOAT8PASSBYVAL);
-    return CallInternal("_last_time", FLOAT8OID, list_make3(pg::Copy(As(limit)), amount, makeBoolConst(is_included, false)));
+    Const* amount =
+        makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(shift), false, FLOAT8PASSBYVAL);
+    return CallInternal("_last_time", FLOAT8OID,
+                        list_make3(pg::Copy(As(limit)), amount, makeBoolConst(is_included, false)));
 }
 
 Expr* EndOfWindow(const Wait& wait, const Const* width) {
@@ -36,8 +38,10 @@ Expr* EndOfWindow(const Wait& wait, const Const* width) {
     if (IsInteger(wait.type) || wait.type == TIMEOID || wait.type == TIMETZOID) {
         return LastTime(first, ToAxis(width->consttype, width->constvalue), true);
     }
-    return LastTime(make_op(make_parsestate(nullptr), list_make2(makeString(pstrdup("pg_catalog")), makeString(pstrdup("+"))),
-                            As(first), As(pg::Copy(width)), nullptr, -1), 0, true);
+    return LastTime(make_op(make_parsestate(nullptr),
+                            list_make2(makeString(pstrdup("pg_catalog")), makeString(pstrdup("+"))),
+                            As(first), As(pg::Copy(width)), nullptr, -1),
+                    0, true);
 }
 
 // Reads the terms of one negated variable.
@@ -66,22 +70,26 @@ private:
             return IsLimit(big) ? LastTime(big, 0, is_included) : nullptr;
         }
         const std::optional<Distance> distance = ReadDistance(small);
-        if (!distance || distance->error != 0 || !IsOwnTime(distance->greater) || !IsLimit(distance->lesser) ||
-            !IsSettled(big) || !IsClockType(getBaseType(pg::TypeOf(big)))) {
+        if (!distance || distance->error != 0 || !IsOwnTime(distance->greater) ||
+            !IsLimit(distance->lesser) || !IsSettled(big) || !IsClockType(getBaseType(pg::TypeOf(big)))) {
             return nullptr;
         }
         // lesser + big * unit
         const Oid lesser_type = getBaseType(pg::TypeOf(distance->lesser));
         const bool counts_days = wait_.type == DATEOID && lesser_type == DATEOID;
         Const* unit = makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
-                                Float8GetDatum(distance->unit * (counts_days ? USECS_PER_DAY : 1)), false, FLOAT8PASSBYVAL);
+                                Float8GetDatum(distance->unit * (counts_days ? USECS_PER_DAY : 1)), false,
+                                FLOAT8PASSBYVAL);
         Expr* last = LastTime(distance->lesser, 0, is_included);
-        lsecond(As<FuncExpr>(last)->args) = makeFuncExpr(F_FLOAT8MUL, FLOAT8OID, list_make2(LastTime(big, 0, true), unit),
-                                                         InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+        lsecond(As<FuncExpr>(last)->args) =
+            makeFuncExpr(F_FLOAT8MUL, FLOAT8OID, list_make2(LastTime(big, 0, true), unit), InvalidOid,
+                         InvalidOid, COERCE_EXPLICIT_CALL);
         return last;
     }
 
-    bool IsOwnRow(const void* pick) const { return Locate(ReadPick(pick), viewpoint_).anchor == Locator::Anchor::kCurrent; }
+    bool IsOwnRow(const void* pick) const {
+        return Locate(ReadPick(pick), viewpoint_).anchor == Locator::Anchor::kCurrent;
+    }
 
     bool IsOwnTime(const void* expression) const {
         const Expr* bare = Uncast(expression);
@@ -94,8 +102,9 @@ private:
         bool is_settled = true;
         pg::Walk(expression, [&](Node* node) {
             const Marker marker = MarkerOf(node);
-            is_settled &= !IsA(node, SubLink) && !IsA(node, Param) && marker != Marker::kClassifier &&
-                          marker != Marker::kMatchNumber && marker != Marker::kRowNumber && marker != Marker::kOver &&
+            is_settled &= !IsA(node, SubLink) && !IsA(node, Param) && !IsA(node, SQLValueFunction) &&
+                          !(IsA(node, FuncExpr) && As<FuncExpr>(node)->args == NIL) &&
+                          marker != Marker::kOver &&
                           (marker != Marker::kPick || (!IsOwnRow(node) && ReadPick(node).shift == 0));
             return is_settled;
         });
@@ -104,8 +113,10 @@ private:
 
     bool IsLimit(const void* expression) const {
         const Oid type = getBaseType(pg::TypeOf(expression));
-        const bool are_local = IsTime(type) && IsTime(wait_.type) && type != TIMESTAMPTZOID && wait_.type != TIMESTAMPTZOID;
-        return (type == wait_.type || are_local || (IsNumber(type) && IsNumber(wait_.type))) && IsSettled(expression);
+        const bool are_local =
+            IsTime(type) && IsTime(wait_.type) && type != TIMESTAMPTZOID && wait_.type != TIMESTAMPTZOID;
+        return (type == wait_.type || are_local || (IsNumber(type) && IsNumber(wait_.type))) &&
+               IsSettled(expression);
     }
 
     const Wait& wait_;

@@ -7,18 +7,17 @@
 #include "rules/type_table.h"
 #include "watch/alerts.h"
 #include "watch/change_log.h"
-#include "watch/definition.h"
-#include "watch/difference.h"
+#include "watch/fitting.h"
+#include "watch/queue.h"
 #include "watch/triggers.h"
+#include "watch/updater.h"
 #include "watch/upgrade_allowance.h"
 
 extern "C" {
 #include "access/xact.h"
 #include "commands/async.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -27,49 +26,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-struct Inferred {
-    Tuplestorestate* events;
-    Expr* condition = nullptr;  // that they meet; null if they are all
-    InferenceSummary summary = {};
-};
-
-void Infer(const RuleSet& rules, Oid type, const InferenceOptions& options, Inferred& inferred) {
-    EState* estate = pg::Call(CreateExecutorState);
-    ExprState* test =
-        pg::Call([&] { return ExecPrepareQual(make_ands_implicit(inferred.condition), estate); });
-    inferred.summary = InferType(rules, type, options, [&](TupleTableSlot* event) {
-        pg::Call([&] {
-            GetPerTupleExprContext(estate)->ecxt_scantuple = event;
-            if (ExecQualAndReset(test, GetPerTupleExprContext(estate))) {
-                tuplestore_puttupleslot(inferred.events, event);
-            }
-        });
-    });
-    pg::Call([&] { FreeExecutorState(estate); });
-}
-
-// Infers as if the sources had only the rows that the region needs. Events near its edge then come out wrong,
-// but lie outside it. If they make a rule fail, or the sampling asks for more of the data, this gives up.
-bool InferRegion(const RuleSet& rules, const Watch& watch, Region& region, Inferred& inferred) {
-    const Region::Conditions conditions = region.MakeConditions(rules);
-    if (conditions.on_events == nullptr) {
-        return false;
-    }
-    InferenceOptions options = watch.options;
-    options.conditions = &conditions.on_sources;
-    inferred.condition = conditions.on_events;
-    const std::exception_ptr failure =
-        pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { Infer(rules, watch.type, options, inferred); });
-    if (failure != nullptr) {
-        pg::MessageOf(failure);
-    } else if (region.Suffices(inferred.summary)) {
-        return true;
-    }
-    pg::Call([&] { tuplestore_clear(inferred.events); });
-    inferred.condition = nullptr;
-    return false;
-}
-
 // The snapshot is taken after all waits, so that older results never replace newer.
 void BeginReading(const WatchState& state) {
     CommandCounterIncrement();
@@ -77,22 +33,6 @@ void BeginReading(const WatchState& state) {
     if (TransactionIdIsNormal(state.writer) && !TransactionIdIsCurrentTransactionId(state.writer) &&
         XidInMVCCSnapshot(state.writer, GetActiveSnapshot())) {
         RaiseConcurrentUpdate(state.type);
-    }
-}
-
-// Setting one costs more than comparing it, and the session's are usually the watch's.
-void ApplySettings(ArrayType* settings) {
-    Datum* items = nullptr;
-    int count = 0;
-    deconstruct_array(settings, TEXTOID, -1, false, TYPALIGN_INT, &items, nullptr, &count);
-    for (const Datum item : std::span(items, count)) {
-        char* name = TextDatumGetCString(item);
-        const size_t length = strcspn(name, "=");
-        const char* value = name + length + (name[length] != '\0' ? 1 : 0);
-        name[length] = '\0';
-        if (strcmp(GetConfigOption(name, false, true), value) != 0) {
-            set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-        }
     }
 }
 
@@ -110,72 +50,203 @@ bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
                 MyDatabaseId)) > 0);
 }
 
-ChangeVisitor AddingTo(Region& region) {
-    return [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
+WatchState StateToRefresh(const RefreshRequest& request) {
+    const WatchState state = store::StateOf(request.watch.type);
+    if (IsBeingRestored(request, state)) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("the watch on \"%s\" is still being restored", get_rel_name(state.type)),
+                errhint("If the restore is over, call acer.watch again."));
+    }
+    if (!state.has_its_alerts && request.old_threshold) {
+        WarnOfMissingAlerts(state.type);
+    }
+    return state;
 }
 
+// One refresh, as the type's owner, from the moment that it has its locks and its snapshot.
+class Refresher {
+public:
+    Refresher(const RefreshRequest& request, const Definition& definition, const WatchState& state)
+        : request_(request),
+          // A horizon moves together with the rows that go, so it must be no older than the snapshot.
+          stored_(*pg::Call([&] { return &ExistingWatch(state.type); })),
+          definition_(definition),
+          before_(state),
+          state_(state),
+          region_(definition.locality, state.sampling),
+          clock_(definition.rules, definition.locality, request.watch, state.clock),
+          horizon_(definition.locality, stored_.horizon),
+          quiet_(definition.locality) {}
+
+    RefreshResult Run(TimestampTz start) {
+        TakeChanges();
+        if (!region_.is_empty() && clock_.goes_by_events()) {
+            updater().ReadClock(region_);
+        }
+        clock_.Advance(region_);
+        if (watch_.has_early_events && before_.clock != nullptr && clock_.has_closed_first_windows()) {
+            watch_.has_early_events = false;
+            region_.AddEverything();
+        }
+        const RefreshResult result = Update();
+        SaveState(start);
+        FinishUpgrade();
+        return result;
+    }
+
+private:
+    queue::Line held_line() const { return {state_.type, queue::Line::kHeld}; }
+
+    Updater& updater() {
+        if (!updater_) {
+            updater_.emplace(
+                definition_, watch_,
+                Thresholds{request_.old_threshold, watch_.threshold, allowance_ ? &*allowance_ : nullptr},
+                clock_, horizon_, quiet_, state_.sampling, !request_.recomputes);
+        }
+        return *updater_;
+    }
+
+    void TakeChanges() {
+        const bool is_upgraded = watch_.is_upgraded;
+        definition_.inputs.AddChangesSince(request_.recomputes || is_upgraded ? nullptr : state_.inputs,
+                                           region_);
+        Region noted(definition_.locality, Sampling::kNone);
+        const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) {
+            (is_upgraded ? noted : region_).Add(source, columns);
+            horizon_.Note(source, columns);
+        };
+        ConsumeChanges(state_.type,
+                       region_.is_everything() && !is_upgraded && !horizon_.needs_changes() ? nullptr : add);
+        if (is_upgraded && MayBeInferred()) {
+            allowance_.emplace(definition_.rules, watch_, state_.sampling != Sampling::kNone, noted);
+        }
+        quiet_.Place(region_);
+    }
+
+    // A watch that an error had stopped must not need an allowance to get going again.
+    bool MayBeInferred() const {
+        const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
+            InferType(definition_.rules, state_.type, watch_.options, [](TupleTableSlot*) {});
+        });
+        if (failure != nullptr && !pg::MayComeOfData(failure)) {
+            std::rethrow_exception(failure);
+        }
+        return failure == nullptr;
+    }
+
+    RefreshResult Update() {
+        std::vector<Region> earlier;
+        int others = 0;
+        if (region_.is_everything()) {
+            pg::Call([&] { queue::Clear(state_.type); });
+        } else if (state_.last_error != nullptr) {
+            const std::function take = [&](std::string_view bytes) {
+                earlier.emplace_back(definition_.locality, state_.sampling).Read(bytes);
+            };
+            others = pg::Call([&] {
+                queue::Take(held_line(), -INFINITY,
+                            request_.is_routine ? static_cast<double>(GetCurrentTimestamp()) : INFINITY,
+                            take);
+                return queue::Count(held_line());
+            });
+        }
+        state_.last_error = others > 0 ? state_.last_error : nullptr;
+        state_.last_recomputed = false;
+        has_worked_ = !region_.is_empty() || !earlier.empty();
+        if (!has_worked_) {
+            return {};
+        }
+        updater().Update(region_, earlier, others);
+        state_.sampling = updater().sampling();
+        state_.last_recomputed = updater().has_recomputed();
+        state_.last_error = state_.last_recomputed ? nullptr : state_.last_error;
+        if (const std::optional<Updater::Holdup>& holdup = updater().holdup()) {
+            pg::Call([&] { Report(*holdup); });
+        }
+        return {updater().Finish(), updater().events()};
+    }
+
+    // May raise a server error.
+    void Report(const Updater::Holdup& holdup) {
+        state_.last_error = pstrdup(holdup.message.c_str());
+        if (!request_.is_routine || before_.last_error == nullptr || holdup.message != before_.last_error) {
+            ereport(
+                WARNING,
+                errmsg("could not refresh some events of \"%s\": %s", get_rel_name(state_.type),
+                       state_.last_error),
+                errdetail("They include those where %s.", holdup.events.c_str()),
+                errhint("The others are refreshed. These wait until their rows or the rules are mended."));
+        }
+    }
+
+    void SaveState(TimestampTz start) {
+        state_.inputs = request_.is_one_off ? nullptr : definition_.inputs.Save();
+        state_.clock = clock_.Save();
+        state_.next_due = clock_.NextDue();
+        pg::Call([&] {
+            if (const std::optional<double> retry =
+                    state_.last_error != nullptr ? queue::FirstDue(held_line(), -INFINITY) : std::nullopt) {
+                const auto time = static_cast<TimestampTz>(*retry) + 1;
+                state_.next_due = state_.next_due != 0 ? std::min(state_.next_due, time) : time;
+            }
+            const bool is_idle = !has_worked_ &&
+                                 (state_.last_error == nullptr) == (before_.last_error == nullptr) &&
+                                 state_.next_due == before_.next_due && state_.inputs != nullptr &&
+                                 VARSIZE(state_.inputs) == VARSIZE(before_.inputs);
+            state_.last_refresh = start;
+            state_.last_microseconds = GetCurrentTimestamp() - start;
+            state_.has_its_alerts = true;
+            if (!is_idle || !request_.is_routine) {
+                store::Put(state_);
+            }
+        });
+        if (!request_.is_routine && state_.next_due != before_.next_due) {
+            RequestRefresh(state_.type);
+        }
+    }
+
+    // The triggers come last, since changing them holds up writers until the commit.
+    void FinishUpgrade() {
+        if (!stored_.is_upgraded && !stored_.has_early_events) {
+            return;
+        }
+        const bool has_early_events =
+            (watch_.is_upgraded || watch_.has_early_events) && !clock_.has_closed_first_windows();
+        if (stored_.is_upgraded || !has_early_events) {
+            pg::Call([&] { store::FinishUpgrade(state_.type, has_early_events); });
+        }
+        if (allowance_) {
+            pg::Call([&] { allowance_->Close(); });
+        }
+        if (stored_.is_upgraded) {
+            LockDefinition(state_.type);
+            SyncTriggers(definition_.locality);
+        }
+    }
+
+    const RefreshRequest& request_;
+    Watch watch_ = request_.watch;
+    const Watch& stored_;
+    const Definition& definition_;
+    const WatchState& before_;
+    WatchState state_;
+    Region region_;
+    Clock clock_;
+    Horizon horizon_;
+    QuietEvents quiet_;
+    std::optional<UpgradeAllowance> allowance_;
+    std::optional<Updater> updater_;
+    bool has_worked_ = false;
+};
+
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
-    const Watch& watch = request.watch;
     const TimestampTz start = GetCurrentTimestamp();
-    WatchState state = pg::Call([&] { return store::StateOf(watch.type); });
-    pg::Call([&] {
-        if (IsBeingRestored(request, state)) {
-            ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                    errmsg("the watch on \"%s\" is still being restored", get_rel_name(watch.type)),
-                    errhint("If the restore is over, call acer.watch again."));
-        }
-        if (!state.has_its_alerts && request.old_threshold) {
-            WarnOfMissingAlerts(watch.type);
-        }
-    });
-    const std::shared_ptr<const Definition> definition = Definition::Of(watch);
-    const RuleSet& rules = definition->rules;
-    const Inputs& inputs = definition->inputs;
+    const WatchState state = pg::Call([&] { return StateToRefresh(request); });
+    const std::shared_ptr<const Definition> definition = Definition::Of(request.watch);
     pg::Call([&] { BeginReading(state); });
-
-    Region region(definition->locality, state.sampling);
-    std::optional<UpgradeAllowance> allowance;
-    if (watch.is_upgraded) {
-        Region noted(definition->locality, Sampling::kNone);
-        ConsumeChanges(watch.type, AddingTo(noted));
-        allowance.emplace(rules, watch, state.sampling != Sampling::kNone, noted);
-        region.AddEverything();
-    } else {
-        inputs.AddChangesSince(request.recomputes ? nullptr : state.inputs, region);
-        ConsumeChanges(watch.type, region.is_everything() ? nullptr : AddingTo(region));
-    }
-
-    RefreshResult result;
-    state.last_recomputed = false;
-    if (!region.is_empty()) {
-        Inferred inferred{pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })};
-        if (region.is_everything() || !InferRegion(rules, watch, region, inferred)) {
-            Infer(rules, watch.type, watch.options, inferred);
-            state.sampling = Sampling::kNone;
-            state.last_recomputed = true;
-        }
-        state.sampling = state.sampling | definition->locality.SamplingOf(inferred.summary);
-        result.events = tuplestore_tuple_count(inferred.events);
-        result.alerts =
-            StoreDifference(rules, watch.type, inferred.condition, inferred.events,
-                            {request.old_threshold, watch.threshold, allowance ? &*allowance : nullptr});
-        pg::Call([&] { tuplestore_end(inferred.events); });
-    }
-
-    const bytea* saved = request.is_one_off ? nullptr : inputs.Save();
-    pg::Call([&] {
-        const bool is_idle = region.is_empty() && state.last_error == nullptr && saved != nullptr &&
-                             VARSIZE(saved) == VARSIZE(state.inputs);
-        if (!is_idle || !request.is_routine) {
-            store::Put(WatchState{watch.type, saved, state.sampling, start, GetCurrentTimestamp() - start,
-                                  state.last_recomputed, nullptr, true});
-        }
-        if (allowance) {
-            allowance->Close();
-            store::FinishUpgrade(watch.type);
-        }
-        PopActiveSnapshot();
-    });
+    const RefreshResult result = Refresher(request, *definition, state).Run(start);
+    pg::Call(PopActiveSnapshot);
     return result;
 }
 

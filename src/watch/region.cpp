@@ -2,6 +2,7 @@
 
 #include "pg/guard.h"
 #include "rules/query_tree.h"
+#include "watch/conditions.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -12,33 +13,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-Var* ColumnOfTable(Oid table, AttrNumber column) {
-    return pg::Call([&] {
-        Var* variable = makeVar(1, column, InvalidOid, -1, InvalidOid, 0);
-        get_atttypetypmodcoll(table, column, &variable->vartype, &variable->vartypmod, &variable->varcollid);
-        return variable;
-    });
-}
-
-Oid BaseTypeOf(Oid table, AttrNumber column) {
-    return pg::Call([&] { return getBaseType(get_atttype(table, column)); });
-}
-
-void Narrow(Expr*& condition, Expr* more) {
-    condition = pg::Call([&] { return pg::As<Expr>(make_and_qual(pg::As(condition), pg::As(more))); });
-}
-
-// COALESCE(condition), which the planner does not look into. It would estimate each value of a list.
-Expr* AsFilter(Expr* condition) {
-    return pg::Call([&] {
-        CoalesceExpr* filter = makeNode(CoalesceExpr);
-        filter->coalescetype = BOOLOID;
-        filter->args = list_make1(condition);
-        filter->location = -1;
-        return pg::As<Expr>(filter);
-    });
-}
 
 // By the table's statistics, which give a number only if it does not grow with the table.
 bool AreMostKeys(size_t count, const Tie& tie) {
@@ -61,35 +35,20 @@ bool NarrowsLittle(const Dimension& dimension, size_t count, const TableConditio
     });
 }
 
-// Adds the `wanted` column of the table's rows whose `known` column is in the set. Nobody is shown the
-// values, so it asks for no privileges.
+// Adds the `wanted` column of the table's rows whose `known` column is in the set.
 void LookUp(const RuleSet& rules, Oid table, AttrNumber known, ValueSet& set, AttrNumber wanted,
             ValueSet& found) {
     if (set.is_everything()) {
         found.AddEverything();
         return;
     }
-    Var* output = ColumnOfTable(table, wanted);
-    Expr* condition = set.ConditionOn(ColumnOfTable(table, known));
-    Query* query = pg::Call([&] {
-        Query* select = MakeSelect();
-        RangeTblEntry* entry = TableEntry(table);
-        SetStanding(entry, Standing::kSettled);
-        AddToFrom(select, entry);
-        AddOutput(select, output);
-        AddCondition(select, condition);
-        return select;
-    });
-    RuleRunner runner(rules);
-    const char* subject = "the ids of changed events";
-    runner.Run(runner.Plan(query, subject), subject, [&](const TupleTableSlot* row) {
-        found.Add({row->tts_values[0], row->tts_isnull[0]});
-    });
+    ReadColumn(rules, table, wanted, set.ConditionOn(ColumnOfTable(table, known)), Rows::kAll,
+               [&](NullableDatum value) { found.Add(value); });
 }
 
 }  // namespace
 
-Region::Region(const Locality& locality, Sampling sampling) : locality_(locality), sampling_(sampling) {
+Region::Region(const Locality& locality, Sampling sampling) : locality_(&locality), sampling_(sampling) {
     for (const Dimension& dimension : locality.dimensions) {
         const Lookup& lookup = dimension.lookup;
         values_.emplace_back(OidIsValid(lookup.table) ? BaseTypeOf(lookup.table, lookup.via)
@@ -101,14 +60,14 @@ Region::Region(const Locality& locality, Sampling sampling) : locality_(locality
 }
 
 void Region::Add(Oid source, std::span<ValueSet> columns) {
-    const std::vector<AttrNumber> numbers = locality_.ColumnsOf(source);
+    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(source);
     is_empty_ = false;
-    if (numbers.size() != columns.size() || locality_.WhyRecompute(source, sampling_) != nullptr) {
+    if (numbers.size() != columns.size() || locality_->WhyRecompute(source, sampling_) != nullptr) {
         AddEverything();
         return;
     }
     for (size_t i = 0; i < values_.size(); ++i) {
-        const Dimension& dimension = locality_.dimensions[i];
+        const Dimension& dimension = locality_->dimensions[i];
         if (const auto tie = dimension.ties.find(source);
             tie != dimension.ties.end() && MayBound(sampling_, i)) {
             AddChanged(values_[i], tie->second, columns);
@@ -122,7 +81,7 @@ void Region::Add(Oid source, std::span<ValueSet> columns) {
 }
 
 void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns) {
-    const std::vector<AttrNumber> numbers = locality_.ColumnsOf(tie.table);
+    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(tie.table);
     ValueSet& changed = columns[std::ranges::find(numbers, tie.column) - numbers.begin()];
     if (changed.type() == BaseTypeOf(tie.table, tie.column)) {
         values.AddNear(changed, 1 / tie.scale, tie.radius / tie.scale);
@@ -131,37 +90,101 @@ void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> co
     }
 }
 
+void Region::AddDue(int wait, std::span<ValueSet> marks) {
+    const std::vector<AttrNumber> numbers = locality_->MarksOf(wait);
+    is_empty_ = false;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
+        const auto found = ties.find(wait);
+        if (found == ties.end() || !MayBound(sampling_, i) || numbers.size() != marks.size()) {
+            values_[i].AddEverything();
+            continue;
+        }
+        const Tie& tie = found->second;
+        values_[i].AddNear(marks[std::ranges::find(numbers, tie.column) - numbers.begin()], 1 / tie.scale,
+                           tie.radius / tie.scale);
+    }
+}
+
+void Region::AddEvent(const TupleTableSlot* event) {
+    is_empty_ = false;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const Dimension& dimension = locality_->dimensions[i];
+        ValueSet value(dimension.type);
+        value.Add({event->tts_values[dimension.attribute - 1], event->tts_isnull[dimension.attribute - 1]});
+        attribute(i).AddNear(value, 1, 0);
+        if (!MayBound(sampling_, i)) {
+            values_[i].AddEverything();
+        }
+    }
+}
+
+void Region::AddEverything() {
+    is_empty_ = false;
+    std::ranges::for_each(values_, &ValueSet::AddEverything);
+}
+
 bool Region::is_everything() const {
-    return is_everything_ || (!is_empty_ && std::ranges::all_of(values_, &ValueSet::is_everything));
+    return !is_empty_ && std::ranges::all_of(values_, &ValueSet::is_everything);
+}
+
+ValueSet& Region::attribute(size_t dimension) {
+    return ids_ && OidIsValid(locality_->dimensions[dimension].lookup.table) ? *ids_ : values_[dimension];
+}
+
+void Region::LookUpIds(const RuleSet& rules) {
+    for (size_t i = 0; i < values_.size(); ++i) {
+        if (const Lookup& lookup = locality_->dimensions[i].lookup; OidIsValid(lookup.table)) {
+            ValueSet near(BaseTypeOf(lookup.table, lookup.id));
+            LookUp(rules, lookup.table, lookup.via, values_[i], lookup.id, near);
+            attribute(i).AddNear(near, 1, 0);
+            values_[i] = ValueSet(values_[i].type());
+        }
+    }
+}
+
+void Region::AppendTo(std::string& bytes) {
+    for (ValueSet& values : values_) {
+        values.AppendTo(bytes);
+    }
+    if (ids_) {
+        ids_->AppendTo(bytes);
+    }
+}
+
+void Region::Read(std::string_view bytes) {
+    is_empty_ = false;
+    for (ValueSet& values : values_) {
+        values = ValueSet::Take(bytes);
+    }
+    if (ids_) {
+        ids_ = ValueSet::Take(bytes);
+    }
 }
 
 bool Region::Suffices(const InferenceSummary& inference) const {
-    return Has(sampling_ | Sampling::kSome, locality_.SamplingOf(inference));
+    return Has(sampling_ | Sampling::kSome, locality_->SamplingOf(inference));
 }
 
-Region::Conditions Region::MakeConditions(const RuleSet& rules) {
+Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
+    LookUpIds(rules);
     Conditions conditions{nullptr, {}};
     for (size_t i = 0; i < values_.size(); ++i) {
-        const Dimension& dimension = locality_.dimensions[i];
+        const Dimension& dimension = locality_->dimensions[i];
         const Lookup& lookup = dimension.lookup;
-        const bool has_lookup = ids_ && OidIsValid(lookup.table);
-        ValueSet& attribute = has_lookup ? *ids_ : values_[i];
-        if (has_lookup) {
-            ValueSet near(BaseTypeOf(lookup.table, lookup.id));
-            LookUp(rules, lookup.table, lookup.via, values_[i], lookup.id, near);
-            attribute.AddNear(near, 1, 0);
-        }
-        if (attribute.is_everything() ||
-            (!has_lookup && NarrowsLittle(dimension, attribute.count(), conditions.on_sources))) {
+        const bool has_lookup = OidIsValid(lookup.table);
+        ValueSet& wanted = attribute(i);
+        if (wanted.is_everything() || (fit == Fit::kCheapest && !has_lookup &&
+                                       NarrowsLittle(dimension, wanted.count(), conditions.on_sources))) {
             continue;
         }
         // The type's table is indexed by one dimension.
-        Expr* on_attribute = attribute.ConditionOn(ColumnOfTable(locality_.type, dimension.attribute));
+        Expr* on_attribute = wanted.ConditionOn(ColumnOfTable(locality_->type, dimension.attribute));
         Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
         if (has_lookup) {
             // Other rows may have the same ids.
             ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
-            ids.AddNear(attribute, 1, 0);
+            ids.AddNear(wanted, 1, 0);
             LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
         }
         for (const auto& [source, tie] : dimension.ties) {

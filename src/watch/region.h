@@ -17,10 +17,11 @@ public:
 
     // `columns` are the source's ColumnsOf(), in the changed rows.
     void Add(Oid source, std::span<ValueSet> columns);
-    void AddEverything() {
-        is_empty_ = false;
-        is_everything_ = true;
-    }
+    // `marks` are the wait's MarksOf().
+    void AddDue(int wait, std::span<ValueSet> marks);
+    // It is a row of the type's table, deformed.
+    void AddEvent(const TupleTableSlot* event);
+    void AddEverything();
 
     bool is_empty() const { return is_empty_; }
     bool is_everything() const;
@@ -32,17 +33,26 @@ public:
         Expr* on_events;
         TableConditions on_sources;
     };
-    Conditions MakeConditions(const RuleSet& rules);
+    enum class Fit : uint8_t { kCheapest, kTightest };
+    Conditions MakeConditions(const RuleSet& rules, Fit fit = Fit::kCheapest);
     // Whether an inference under those conditions ran the rules as one of the whole would.
     bool Suffices(const InferenceSummary& inference) const;
+
+    // Makes attribute() hold all that was added, also for a dimension that has a lookup.
+    void LookUpIds(const RuleSet& rules);
+    // The values of a dimension's attribute.
+    ValueSet& attribute(size_t dimension);
+
+    void AppendTo(std::string& bytes);
+    // Takes the values that a region of the same locality put there.
+    void Read(std::string_view bytes);
 
 private:
     void AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns);
 
-    const Locality& locality_;
+    const Locality* locality_;
     Sampling sampling_;
     bool is_empty_ = true;
-    bool is_everything_ = false;
     std::vector<ValueSet> values_;  // by dimension: what its ties are to
     std::optional<ValueSet> ids_;   // of the changed rows, if a dimension has a lookup
 };

@@ -1,8 +1,10 @@
 #include "watch/store.h"
 
 #include <charconv>
+#include <cmath>
 
 #include "rules/own_table.h"
+#include "watch/axis.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -18,11 +20,79 @@ using pg::Each;
 constexpr std::array kKeptSettings = {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits",
                                       "bytea_output"};
 
+constexpr const char* kWatchLock = "refresh";
+
+constexpr std::array kClockNames = {"auto", "wall", "events"};
+
+// Whether all of the text is one.
+template <typename Number>
+bool ReadNumber(std::string_view text, Number& number) {
+    const std::from_chars_result result = std::from_chars(text.begin(), text.end(), number);
+    return result.ec == std::errc() && result.ptr == text.end();
+}
+
+const ::Interval* ParseInterval(const char* text) {
+    return DatumGetIntervalP(DirectFunctionCall3(interval_in, CStringGetDatum(text), 0, Int32GetDatum(-1)));
+}
+
 }  // namespace
+
+Delay Delay::Parse(const char* text) {
+    Delay delay{text};
+    if (text == nullptr) {
+        return delay;
+    }
+    char* end = nullptr;
+    delay.number = strtod(text, &end);
+    if (end == text || end[strspn(end, " \t\n\r")] != '\0') {
+        delay = {text, ParseInterval(text)};
+    }
+    if (delay.interval != nullptr ? !IsDuration(delay.interval)
+                                  : !(delay.number >= 0 && std::isfinite(delay.number))) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("delay must be finite and not negative"));
+    }
+    return delay;
+}
+
+bool IsDuration(const ::Interval* interval) {
+    // A longer one would take the present out of the range of timestamps.
+    constexpr double kLongest = 5000.0 * DAYS_PER_YEAR * USECS_PER_DAY;
+    const double length = Microseconds(interval, DAYS_PER_MONTH);
+    return length >= 0 && length < kLongest;
+}
+
+AttributeName AttributeName::Of(const EventColumns& columns, AttrNumber attribute) {
+    return {static_cast<int>(std::ranges::find(columns.attributes, attribute) - columns.attributes.begin()),
+            pstrdup(NameStr(TupleDescAttr(columns.shape, attribute - 1)->attname))};
+}
+
+AttrNumber AttributeName::FindIn(const EventColumns& columns) const {
+    for (const AttrNumber attribute : columns.attributes) {
+        if (strcmp(NameStr(TupleDescAttr(columns.shape, attribute - 1)->attname), name) == 0) {
+            return attribute;
+        }
+    }
+    return place < std::ssize(columns.attributes) ? columns.attributes[place] : AttrNumber{InvalidAttrNumber};
+}
+
+const char* NameOf(ClockKind clock) {
+    return kClockNames.at(static_cast<size_t>(clock));
+}
+
+std::optional<ClockKind> ClockNamed(std::string_view name) {
+    const auto* found = std::ranges::find(kClockNames, name);
+    return found != kClockNames.end() ? std::optional(static_cast<ClockKind>(found - kClockNames.begin()))
+                                      : std::nullopt;
+}
 
 void LockWatch(Oid type) {
     LockOwnRelation(type, RowExclusiveLock);
-    LockName(type, "refresh");
+    LockName(type, kWatchLock);
+}
+
+bool HoldsWatch(Oid type) {
+    return HoldsName(type, kWatchLock);
 }
 
 const char* NameOf(Method method) {
@@ -45,6 +115,32 @@ ArrayType* CurrentSettings() {
     return settings;
 }
 
+// Setting one costs more than comparing it, and the session's are usually the watch's.
+void ApplySettings(ArrayType* settings) {
+    Datum* items = nullptr;
+    int count = 0;
+    deconstruct_array(settings, TEXTOID, -1, false, TYPALIGN_INT, &items, nullptr, &count);
+    for (const Datum item : std::span(items, count)) {
+        char* name = TextDatumGetCString(item);
+        const size_t length = strcspn(name, "=");
+        const char* value = name + length + (name[length] != '\0' ? 1 : 0);
+        name[length] = '\0';
+        if (strcmp(GetConfigOption(name, false, true), value) != 0) {
+            set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+        }
+    }
+}
+
+const Watch& ExistingWatch(Oid type) {
+    const Watch* watch = store::FindWatch(type);
+    if (watch == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("\"%s\" is not watched", get_rel_name(type)),
+                errhint("The view acer.watches lists the types that are."));
+    }
+    return *watch;
+}
+
 namespace store {
 namespace {
 
@@ -60,6 +156,16 @@ constexpr const char* kWidth = "width";
 constexpr const char* kSeed = "seed";
 constexpr const char* kSetting = "setting";
 constexpr const char* kUpgraded = "inferred_by_0.1";
+constexpr const char* kEarly = "raised_early_by_0.1";
+constexpr const char* kClock = "clock";
+constexpr const char* kDelay = "delay";
+constexpr const char* kCooldown = "cooldown";
+constexpr const char* kCooldownBy = "cooldown_by";
+constexpr const char* kHorizon = "horizon";
+constexpr const char* kHorizonType = "horizon_type";
+constexpr const char* kHorizonAt = "horizon_at";
+constexpr const char* kFinalBefore = "final_before";
+constexpr const char* kFinalBy = "final_by";
 
 [[noreturn]] void RaiseInvalid(const Labels& labels, const char* item) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -71,7 +177,7 @@ template <typename Number>
 Number NumberIn(const Labels& labels, const char* item) {
     const char* text = labels.Value(item);
     Number number{};
-    if (text == nullptr || std::from_chars(text, text + strlen(text), number).ec != std::errc()) {
+    if (text == nullptr || !ReadNumber(text, number)) {
         RaiseInvalid(labels, item);
     }
     return number;
@@ -115,10 +221,76 @@ ArrayType* SettingsIn(const Labels& labels) {
     return DatumGetArrayTypeP(makeArrayResult(settings, CurrentMemoryContext));
 }
 
+// place:name
+AttributeName AttributeIn(const Labels& labels, const char* item, const char* text) {
+    const char* colon = text != nullptr ? strchr(text, ':') : nullptr;
+    AttributeName attribute{};
+    if (colon == nullptr || !ReadNumber({text, colon}, attribute.place) || attribute.place < 0) {
+        RaiseInvalid(labels, item);
+    }
+    attribute.name = colon + 1;
+    return attribute;
+}
+
+const char* TextOf(const AttributeName& attribute) {
+    return psprintf("%d:%s", attribute.place, attribute.name);
+}
+
+void ReadTiming(const Labels& labels, Watch& watch) {
+    const std::optional<ClockKind> clock =
+        labels.Value(kClock) != nullptr ? ClockNamed(labels.Value(kClock)) : ClockKind::kAuto;
+    if (!clock) {
+        RaiseInvalid(labels, kClock);
+    }
+    watch.clock = *clock;
+    watch.delay = Delay::Parse(labels.Value(kDelay));
+    if (const char* cooldown = labels.Value(kCooldown)) {
+        watch.cooldown = ParseInterval(cooldown);
+    }
+    for (const char* text : Each<char>(labels.Values(kCooldownBy))) {
+        watch.cooldown_by = lappend(watch.cooldown_by, pg::New(AttributeIn(labels, kCooldownBy, text)));
+    }
+    if (labels.Has(kHorizon)) {
+        watch.horizon = pg::New(
+            StoredHorizon{NumberIn<Oid>(labels, kHorizonType), NumberIn<double>(labels, kHorizon),
+                          NumberIn<double>(labels, kHorizonAt), NumberIn<double>(labels, kFinalBefore),
+                          AttributeIn(labels, kFinalBy, labels.Value(kFinalBy))});
+        if (!IsOnAxis(watch.horizon->type) || !std::isfinite(watch.horizon->point + watch.horizon->at)) {
+            RaiseInvalid(labels, kHorizon);
+        }
+    }
+}
+
+void AddTiming(const Watch& watch, Labels& labels) {
+    if (watch.clock != ClockKind::kAuto) {
+        labels.Add(kClock, NameOf(watch.clock));
+    }
+    if (watch.delay.text != nullptr) {
+        labels.Add(kDelay, watch.delay.text);
+    }
+    // With all its signs, it reads the same under every IntervalStyle.
+    if (const ::Interval* cooldown = watch.cooldown) {
+        labels.Add(kCooldown, psprintf("%+d months %+d days %+lld microseconds", cooldown->month,
+                                       cooldown->day, static_cast<long long>(cooldown->time)));
+    }
+    for (const AttributeName* attribute : Each<AttributeName>(watch.cooldown_by)) {
+        labels.Add(kCooldownBy, TextOf(*attribute));
+    }
+    if (const StoredHorizon* horizon = watch.horizon) {
+        labels.Add(kHorizon, TextOf(horizon->point));
+        labels.Add(kHorizonType, TextOf(horizon->type));
+        labels.Add(kHorizonAt, TextOf(horizon->at));
+        labels.Add(kFinalBefore, TextOf(horizon->final_before));
+        labels.Add(kFinalBy, TextOf(horizon->attribute));
+    }
+}
+
 Labels LockUnwatchedLabels(Oid type) {
     LockRelationOid(type, kDefinitionLock);
     Labels labels = Labels::Of(type);
-    for (const char* item : {kWatch, kThreshold, kMethod, kConfidence, kWidth, kSeed, kSetting, kUpgraded}) {
+    for (const char* item :
+         {kWatch, kThreshold, kMethod, kConfidence, kWidth, kSeed, kSetting, kUpgraded, kEarly, kClock,
+          kDelay, kCooldown, kCooldownBy, kHorizon, kHorizonType, kHorizonAt, kFinalBefore, kFinalBy}) {
         labels.Remove(item);
     }
     return labels;
@@ -150,8 +322,10 @@ const Watch* WatchIn(const Labels& labels) {
     if (options.confidence == 1) {
         RaiseInvalid(labels, kConfidence);
     }
-    return pg::New(Watch{labels.relation, FractionIn(labels, kThreshold), options, SettingsIn(labels),
-                         labels.Has(kUpgraded)});
+    Watch* watch = pg::New(Watch{labels.relation, FractionIn(labels, kThreshold), options, SettingsIn(labels),
+                                 labels.Has(kUpgraded), labels.Has(kEarly)});
+    ReadTiming(labels, *watch);
+    return watch;
 }
 
 List* Watches() {
@@ -195,15 +369,23 @@ void Put(const Watch& watch) {
     if (watch.is_upgraded) {
         labels.Add(kUpgraded);
     }
+    if (watch.has_early_events) {
+        labels.Add(kEarly);
+    }
+    AddTiming(watch, labels);
     // Every watch is listed together, so one that could not be read would stop them all.
     WatchIn(labels);
     labels.Write();
 }
 
-void FinishUpgrade(Oid type) {
+void FinishUpgrade(Oid type, bool has_early_events) {
     LockRelationOid(type, kDefinitionLock);
     Labels labels = Labels::Of(type);
     labels.Remove(kUpgraded);
+    labels.Remove(kEarly);
+    if (has_early_events) {
+        labels.Add(kEarly);
+    }
     labels.Write();
 }
 

@@ -16,12 +16,52 @@ extern "C" {
 
 namespace acer {
 
+enum class ClockKind : uint8_t { kAuto, kWall, kEvents };
+
+// Whether it is finite and not negative.
+bool IsDuration(const ::Interval* interval);
+
+struct Delay {
+    // Null for none. Raises an error unless it is a number or an interval, and not negative.
+    static Delay Parse(const char* text);
+
+    const char* text = nullptr;
+    const ::Interval* interval = nullptr;
+    double number = 0;
+};
+
+// A label cannot hold a column's number, which a restore may change. So it has the attribute's name and, for
+// after a rename, its place among the attributes.
+struct AttributeName {
+    static AttributeName Of(const EventColumns& columns, AttrNumber attribute);
+    // InvalidAttrNumber if there is none.
+    AttrNumber FindIn(const EventColumns& columns) const;
+
+    int place;
+    const char* name;
+};
+
+// See horizon.h.
+struct StoredHorizon {
+    Oid type;      // of the source's column
+    double point;  // on that column's axis; the next two are on the attribute's
+    double at;
+    double final_before;  // by the rules of that time
+    AttributeName attribute;
+};
+
 struct Watch {
     Oid type;
     double threshold;
     InferenceOptions options;
-    ArrayType* settings;       // name=value
-    bool is_upgraded = false;  // release 0.1.0 inferred the rows that its table holds
+    ArrayType* settings;            // name=value
+    bool is_upgraded = false;       // release 0.1.0 inferred the rows that its table holds
+    bool has_early_events = false;  // which that release raised in windows that may still be open
+    ClockKind clock = ClockKind::kAuto;
+    Delay delay = {};
+    const ::Interval* cooldown = nullptr;
+    List* cooldown_by = NIL;  // AttributeNames
+    const StoredHorizon* horizon = nullptr;
 };
 
 struct WatchState {
@@ -32,21 +72,30 @@ struct WatchState {
     int64 last_microseconds = 0;
     bool last_recomputed = false;
     const char* last_error = nullptr;
-    bool has_its_alerts = false;  // false for a watch that came in a dump without acer's own rows
-    TimestampTz next_due = 0;     // when it needs a refresh even if no row changes; 0 if never
-    const bytea* clock = nullptr;
+    bool has_its_alerts = false;   // false for a watch that came in a dump without acer's own rows
+    TimestampTz next_due = 0;      // when it needs a refresh even if no row changes; 0 if never
+    const bytea* clock = nullptr;  // see Clock::Save()
     TransactionId writer = InvalidTransactionId;
 };
 
 // Keeps out other refreshes of the type, and acer.materialize, but not its readers nor VACUUM.
 void LockWatch(Oid type);
+bool HoldsWatch(Oid type);
 
 // A method as a watch stores and shows it.
 const char* NameOf(Method method);
 std::optional<Method> MethodNamed(std::string_view name);
 
+const char* NameOf(ClockKind clock);
+std::optional<ClockKind> ClockNamed(std::string_view name);
+
 // The settings that a new watch keeps.
 ArrayType* CurrentSettings();
+// Until the current level of settings ends.
+void ApplySettings(ArrayType* settings);
+
+// Raises an error if there is none.
+const Watch& ExistingWatch(Oid type);
 
 namespace store {
 
@@ -61,7 +110,7 @@ WatchState StateOf(Oid type);
 
 // These three also take kDefinitionLock.
 void Put(const Watch& watch);
-void FinishUpgrade(Oid type);
+void FinishUpgrade(Oid type, bool has_early_events);
 void RemoveWatch(Oid type);
 
 void Put(const WatchState& state);

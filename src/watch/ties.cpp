@@ -339,8 +339,8 @@ private:
             bool is_bounded = false;
             for (const Bound* bound : Each<Bound>(bounds)) {
                 if (bound->place.query == query_ && bound->place.entry == entry && bound->is_closed()) {
-                    List* found =
-                        ReadEntry(entry, bounds, {bound->place.column, bound->scale, bound->radius(), bound->back});
+                    List* found = ReadEntry(
+                        entry, bounds, {bound->place.column, bound->scale, bound->radius(), bound->back});
                     best = !std::exchange(is_bounded, true) || IsBetter(found, best) ? found : best;
                 }
             }
@@ -394,7 +394,7 @@ private:
             ties = AddTie(ties, {tie->table, tie->column, wanted.scale * tie->scale,
                                  wanted.radius * tie->scale + tie->radius,
                                  tie->why_not != nullptr ? tie->why_not : why_not_,
- wanted.back * tie->scale + tie->back, tie->wait});
+                                 wanted.back * tie->scale + tie->back, tie->wait});
         }
         return ties;
     }
@@ -426,7 +426,7 @@ private:
             return {};
         }
         return {1, bound->scale / offset->scale, (bound->radius() + offset->radius) / offset->scale,
- (bound->back + offset->radius) / offset->scale};
+                (bound->back + offset->radius) / offset->scale};
     }
 
     List* ReadSubLinks(const List* bounds) const {
@@ -467,7 +467,8 @@ List* AddTie(List* ties, const Tie& tie) {
         } else if (!tie.holds() && (known->holds() || known->why_not == nullptr)) {
             *known = tie;
         } else if (known->holds()) {
-            *known = {.table = tie.table, .why_not = "it is bounded by two different columns", .wait = tie.wait};
+            *known = {
+                .table = tie.table, .why_not = "it is bounded by two different columns", .wait = tie.wait};
         }
         return ties;
     }

@@ -21,8 +21,8 @@ struct Tie {
     double scale = 1;
     double radius = 0;
     const char* why_not = nullptr;  // if it has no column, and more can be said than that nothing bounds it
-    // How far below v times `scale` they can lie, if that is positive. A horizon goes by this, since the radius
-    // would make too many events final.
+    // How far below v times `scale` they can lie, if that is positive. A horizon goes by this, since the
+    // radius would make too many events final.
     double back = 0;
     int wait = -1;
 

@@ -8,7 +8,6 @@
 extern "C" {
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 }
 
 namespace acer {
@@ -33,7 +32,6 @@ UpgradeAllowance::UpgradeAllowance(const RuleSet& rules, const Watch& watch, boo
     : is_sampled_(was_sampled),
       worlds_(WorldsNeeded(watch.options.confidence, watch.options.width)),
       has_changes_anywhere_(!noted.is_empty()),
-      context_(pg::Call(CreateStandaloneExprContext)),
       released_(pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })) {
     InferAsReleased(rules, watch);
     if (noted.is_empty() || noted.is_everything()) {
@@ -41,8 +39,7 @@ UpgradeAllowance::UpgradeAllowance(const RuleSet& rules, const Watch& watch, boo
     }
     if (Expr* condition = noted.MakeConditions(rules).on_events) {
         has_changes_anywhere_ = false;
-        was_changed_ = pg::Call(
-            [&] { return ExecInitQual(make_ands_implicit(expression_planner(condition)), nullptr); });
+        pg::Call([&] { was_changed_.emplace(condition); });
     }
 }
 
@@ -87,8 +84,7 @@ bool UpgradeAllowance::Covers(TupleTableSlot* event, double stored) {
         return true;
     }
     // That release's samples and spellings cannot be had again, so only the noted changes tell.
-    context_->ecxt_scantuple = event;
-    if (was_changed_ != nullptr && ExecQualAndReset(was_changed_, context_)) {
+    if (was_changed_ && was_changed_->Passes(event)) {
         return false;
     }
     return (is_sampled_ && MayBeSamplesOfOne(stored, released, worlds_)) ||

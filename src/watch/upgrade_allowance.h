@@ -5,12 +5,9 @@
 #pragma once
 
 #include "query/sort_order.h"
+#include "watch/conditions.h"
 #include "watch/region.h"
 #include "watch/store.h"
-
-extern "C" {
-#include "nodes/execnodes.h"
-}
 
 namespace acer {
 
@@ -37,9 +34,8 @@ private:
     bool is_sampled_;  // before or now
     int64 worlds_;
     bool has_spellings_ = false;
-    bool has_changes_anywhere_;         // some were noted that can reach any event
-    ExprState* was_changed_ = nullptr;  // for the others; null if there are none
-    ExprContext* context_;
+    bool has_changes_anywhere_;           // some were noted that can reach any event
+    std::optional<RowTest> was_changed_;  // for the others
     Tuplestorestate* released_;
     TupleTableSlot* next_released_ = nullptr;
     AttrNumber probability_ = InvalidAttrNumber;

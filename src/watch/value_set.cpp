@@ -1,5 +1,6 @@
 #include "watch/value_set.h"
 
+#include <cfloat>
 #include <cmath>
 
 #include "pg/guard.h"
@@ -8,8 +9,8 @@
 #include "watch/axis.h"
 
 extern "C" {
-#include "access/stratnum.h"
 #include "access/tupmacs.h"
+#include "catalog/pg_collation_d.h"
 #include "utils/builtins.h"
 #include "utils/typcache.h"
 }
@@ -25,9 +26,12 @@ constexpr size_t kMostKeyBytes = 1 << 20;
 constexpr size_t kRangesInGroup = 16;
 
 // Far more than arithmetic in doubles loses, ours or a rule's.
+double ErrorOf(Range range) {
+    return std::max(std::abs(range.low), std::abs(range.high)) * 0x1p-40 + 1e-300;
+}
+
 Range Padded(Range range) {
-    const double error = std::max(std::abs(range.low), std::abs(range.high)) * 0x1p-40 + 1e-300;
-    return {range.low - error, range.high + error};
+    return {range.low - ErrorOf(range), range.high + ErrorOf(range)};
 }
 
 template <typename T>
@@ -51,20 +55,9 @@ T TakeValue(std::string_view& bytes) {
 
 // The rest of this namespace may raise a server error.
 
-Expr* Compare(Var* column, StrategyNumber strategy, Const* limit) {
-    const Oid type = limit->consttype;
-    const Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-    auto* value = As<Expr>(pg::Copy(column));
-    value = column->vartype != type
-                ? As<Expr>(makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST))
-                : value;
-    return make_opclause(get_opfamily_member(family, type, type, static_cast<int16>(strategy)), BOOLOID,
-                         false, value, As<Expr>(limit), InvalidOid, InvalidOid);
-}
-
 List* Between(Var* column, Oid type, Range range) {
-    return list_make2(Compare(column, BTGreaterEqualStrategyNumber, ValueFrom(type, range.low)),
-                      Compare(column, BTLessEqualStrategyNumber, ValueUpTo(type, range.high)));
+    return list_make2(CompareWith(column, BTGreaterEqualStrategyNumber, ValueFrom(type, range.low)),
+                      CompareWith(column, BTLessEqualStrategyNumber, ValueUpTo(type, range.high)));
 }
 
 Expr* InRanges(Var* column, Oid type, std::span<const Range> ranges) {
@@ -156,6 +149,77 @@ void ValueSet::AddNear(ValueSet& other, double scale, double radius) {
     }
 }
 
+bool ValueSet::is_full() const {
+    return keys_.size() == kMostKeys || key_bytes_ > kMostKeyBytes / 2;
+}
+
+bool ValueSet::LiesBelow(double point) {
+    return !is_everything_ && !has_null_ && (ranges_.empty() || ranges_.Reduce().back().high < point);
+}
+
+bool ValueSet::LiesFrom(double point) {
+    return !is_everything_ && (ranges_.empty() || ranges_.Reduce().front().low >= point);
+}
+
+std::vector<ValueSet> ValueSet::Halves(double width) {
+    std::vector<ValueSet> halves(2, ValueSet(type_));
+    const std::span<const Range> ranges = ranges_.Reduce();
+    if (has_null_ && count() > 0) {
+        halves[0] = *this;
+        std::swap(halves[0].has_null_, halves[1].has_null_);
+    } else if (count() > 1) {
+        for (const std::string& key : keys_) {
+            halves[halves[0].keys_.size() < keys_.size() / 2 ? 0 : 1].AddKey(key);
+        }
+        for (size_t i = 0; i < ranges.size(); ++i) {
+            halves[i < ranges.size() / 2 ? 0 : 1].ranges_.Add(ranges[i]);
+        }
+    } else if (ranges.empty()) {
+        return {};
+    } else {
+        const double unit = IsCounted(type_) ? AxisUnit(type_) : 0;
+        const auto [low, high] =
+            unit > 0 ? Range{std::ceil(ranges[0].low / unit) * unit, std::floor(ranges[0].high / unit) * unit}
+                     : ranges[0];
+        if (high - low <= std::max(width, 4 * ErrorOf(ranges[0]))) {
+            return {};
+        }
+        const double middle = unit > 0 ? std::floor((low / 2 + high / 2) / unit) * unit : low / 2 + high / 2;
+        halves[0].ranges_.Add({low, middle});
+        halves[1].ranges_.Add({middle + unit, high});
+    }
+    return halves;
+}
+
+double ValueSet::PlaceOf(Oid type, NullableDatum value) {
+    if (value.isnull) {
+        return DBL_MAX;
+    }
+    if (IsOnAxis(type)) {
+        const double point = ToAxis(type, value.value);
+        return std::isfinite(point) ? point : DBL_MAX;
+    }
+    FmgrInfo* hash = &lookup_type_cache(type, TYPECACHE_HASH_PROC_FINFO)->hash_proc_finfo;
+    return OidIsValid(hash->fn_oid) ? DatumGetUInt32(FunctionCall1Coll(hash, C_COLLATION_OID, value.value))
+                                    : 0;
+}
+
+std::vector<Range> ValueSet::Places() {
+    if (is_everything_) {
+        return {{-DBL_MAX, DBL_MAX}};
+    }
+    RangeSet places = ranges_;
+    for (const std::string& key : keys_) {
+        const double place = pg::Call([&] { return PlaceOf(type_, {DatumOf(key), false}); });
+        places.Add({place, place});
+    }
+    if (has_null_) {
+        places.Add({DBL_MAX, DBL_MAX});
+    }
+    const std::span<const Range> ranges = places.Reduce();
+    return {ranges.begin(), ranges.end()};
+}
+
 Datum ValueSet::DatumOf(const std::string& key) const {
     if (storage_.attlen == -1) {
         return PointerGetDatum(cstring_to_text_with_len(key.data(), static_cast<int>(key.size())));
@@ -218,6 +282,14 @@ ValueSet ValueSet::Take(std::string_view& bytes) {
         }
     }
     return set;
+}
+
+std::vector<ValueSet> ValueSet::TakeAll(std::string_view bytes) {
+    std::vector<ValueSet> sets;
+    while (!bytes.empty()) {
+        sets.push_back(Take(bytes));
+    }
+    return sets;
 }
 
 }  // namespace acer

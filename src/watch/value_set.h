@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <vector>
 
 #include "base/range_set.h"
 #include "pg/server.h"
@@ -31,12 +32,28 @@ public:
     // axis, it adds the other's values.
     void AddNear(ValueSet& other, double scale, double radius);
 
+    // Whether one more key could make it everything.
+    bool is_full() const;
+    // For a type that is on the axis.
+    bool LiesBelow(double point);
+    bool LiesFrom(double point);
+
+    // Two sets that cover it, and are smaller. None if it has one value, or one range no wider than `width`.
+    // Not for everything.
+    std::vector<ValueSet> Halves(double width);
+
+    // A finite number that is the same for equal values. May raise a server error.
+    static double PlaceOf(Oid type, NullableDatum value);
+    // They cover the places of its values.
+    std::vector<Range> Places();
+
     // A condition that holds at least where the column is in the set. Not for everything.
     Expr* ConditionOn(Var* column);
 
     void AppendTo(std::string& bytes);
     // Takes one from the front of the bytes.
     static ValueSet Take(std::string_view& bytes);
+    static std::vector<ValueSet> TakeAll(std::string_view bytes);
 
 private:
     struct KeyHash : std::hash<std::string_view> {

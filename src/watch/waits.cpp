@@ -1,11 +1,14 @@
 #include "watch/waits.h"
 
+#include <cmath>
+
 #include "inference/circuit.h"
 #include "pg/guard.h"
 #include "query/markers.h"
 #include "rules/groundability.h"
 #include "rules/query_tree.h"
 #include "rules/value_key.h"
+#include "watch/axis.h"
 #include "watch/now_comparisons.h"
 #include "watch/open_gaps.h"
 
@@ -71,7 +74,8 @@ List* FindWaits(Query* statement) {
     for (const Wait* level : Each<Wait>(levels)) {
         Wait* window = FindOpenGaps(*level);
         pg::Call([&] {
-            waits = list_concat(window != nullptr ? lappend(waits, window) : waits, FindNowComparisons(*level));
+            waits =
+                list_concat(window != nullptr ? lappend(waits, window) : waits, FindNowComparisons(*level));
         });
     }
     return waits;
@@ -83,7 +87,7 @@ uint64_t IdentityOf(const Wait& wait) {
         return identity;
     }
     pg::Walk(wait.time, [&](Node* node) {
-        identity = MixKey(identity, IsA(node, Var) ? As<Var>(node)->varattno : nodeTag(node));
+        identity = MixKey(identity, IsA(node, Var) ? As<Var>(node)->varattno : int{nodeTag(node)});
         return true;
     });
     WalkDeep(EntryTree(wait.query, 1), [&](Node* node, int) {
@@ -93,7 +97,7 @@ uint64_t IdentityOf(const Wait& wait) {
     return identity;
 }
 
-Query* TimesOfSource(const Wait& wait) {
+Query* TimesOfSource(const Wait& wait, double least) {
     Query* times = pg::Copy(wait.query);
     times->targetList = pg::MakeTargets(list_make1(wait.time));
     times->hasAggs = false;
@@ -103,16 +107,23 @@ Query* TimesOfSource(const Wait& wait) {
     if (HasOuterColumns(times, 0)) {
         return nullptr;
     }
+    if (IsOnAxis(wait.type) && std::isfinite(least)) {
+        AddCondition(times,
+                     CompareWith(wait.time, BTGreaterEqualStrategyNumber, ValueUpTo(wait.type, least)));
+    }
     // Of the queries around it, it needs only the WITH clauses.
     for (int level = list_length(wait.around) - 1; level >= 0; --level) {
         const Query* original = list_nth_node(Query, wait.around, level);
         Query* outer = MakeSelect();
+        if (HasOuterColumns(original->cteList, 0)) {
+            return nullptr;
+        }
         outer->cteList = pg::Copy(original->cteList);
         outer->hasRecursive = original->hasRecursive;
         AddOutput(outer, ColumnOf(outer, AddToFrom(outer, SubqueryEntry(times)), 1));
         times = outer;
     }
-    return HasOuterColumns(times, 0) ? nullptr : times;
+    return times;
 }
 
 void HideNow(Wait& wait) {
@@ -126,8 +137,10 @@ void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, Times
         FuncExpr* recognize = PatternOf(wait.query);
         List* parts = ReadParts(recognize);
         for (const OpenGap* gap : Each<OpenGap>(wait.gaps)) {
-            Expr* is_past = CallInternal("_is_past", BOOLOID, NoteArguments(wait, number, gap->last_time, marks));
-            parts = lappend(parts, MakeMarker(Marker::kClosed, BOOLOID, list_make2(MakeText(gap->variable), is_past)));
+            Expr* is_past =
+                CallInternal("_is_past", BOOLOID, NoteArguments(wait, number, gap->last_time, marks));
+            parts = lappend(
+                parts, MakeMarker(Marker::kClosed, BOOLOID, list_make2(MakeText(gap->variable), is_past)));
         }
         lsecond(recognize->args) = MakeParts(parts);
         return;
@@ -140,8 +153,9 @@ void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, Times
     if (wait.expires) {
         AddCondition(wait.query, pg::Copy(wait.comparison));
     }
-    ReplaceInComparison(wait, nullptr,
-                        CallInternal("_await", pg::TypeOf(wait.moment), NoteArguments(wait, number, wait.moment, marks)));
+    ReplaceInComparison(
+        wait, nullptr,
+        CallInternal("_await", pg::TypeOf(wait.moment), NoteArguments(wait, number, wait.moment, marks)));
 }
 
 }  // namespace acer

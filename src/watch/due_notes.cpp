@@ -1,0 +1,198 @@
+#include "watch/due_notes.h"
+
+#include <bit>
+#include <cmath>
+
+#include "pg/guard.h"
+#include "query/markers.h"
+#include "watch/axis.h"
+#include "watch/queue.h"
+#include "watch/value_set.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "utils/date.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+enum Column : uint8_t { kWait, kDue, kMarks, kColumns };
+
+constexpr int kFirstMarkArgument = 2;
+// A rule that runs world by world makes the same notes in each.
+constexpr size_t kMostRecent = 50'000;
+
+DueNotes* latest_notes = nullptr;
+
+// A wait is due once the reading is greater than its time.
+double JustBefore(double point) {
+    return std::nextafter(point, -INFINITY);
+}
+
+// These two may raise a server error.
+Oid TypeOfArgument(FunctionCallInfo fcinfo, int argument) {
+    const Oid type = get_fn_expr_argtype(fcinfo->flinfo, argument);
+    if (!OidIsValid(type)) {
+        RaiseMalformed();
+    }
+    return getBaseType(type);
+}
+
+// NaN sorts last, so it is as infinity.
+double PointOfArgument(FunctionCallInfo fcinfo, int argument, bool as_instant) {
+    Oid type = TypeOfArgument(fcinfo, argument);
+    Datum value = PG_GETARG_DATUM(argument);
+    if (!IsClockType(type)) {
+        RaiseMalformed();
+    }
+    if (as_instant && (type == TIMESTAMPOID || type == DATEOID)) {
+        int overflow = 0;
+        value = TimestampTzGetDatum(
+            type == DATEOID ? date2timestamptz_opt_overflow(DatumGetDateADT(value), &overflow)
+                            : timestamp2timestamptz_opt_overflow(DatumGetTimestamp(value), &overflow));
+        type = TIMESTAMPTZOID;
+    }
+    const double point = ToAxis(type, value);
+    return std::isnan(point) ? INFINITY : point;
+}
+
+}  // namespace
+
+DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool recomputes)
+    : locality_(locality),
+      readings_(std::move(readings)),
+      recomputes_(recomputes),
+      first_(readings_.size(), INFINITY),
+      latest_(readings_.size(), -INFINITY),
+      shape_(pg::Call([] {
+          TupleDesc shape = CreateTemplateTupleDesc(kColumns);
+          TupleDescInitEntry(shape, kWait + 1, "wait", INT4OID, -1, 0);
+          TupleDescInitEntry(shape, kDue + 1, "due", FLOAT8OID, -1, 0);
+          TupleDescInitEntry(shape, kMarks + 1, "marks", BYTEAOID, -1, 0);
+          return shape;
+      })),
+      notes_(pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })),
+      outer_(std::exchange(latest_notes, this)) {}
+
+DueNotes::~DueNotes() {
+    latest_notes = outer_;
+}
+
+int DueNotes::WaitOf(FunctionCallInfo fcinfo) {
+    if (latest_notes == nullptr || PG_ARGISNULL(0) || PG_GETARG_UINT32(0) >= latest_notes->readings_.size()) {
+        pg::Call(RaiseMalformed);
+    }
+    return PG_GETARG_INT32(0);
+}
+
+bool DueNotes::IsPast(FunctionCallInfo fcinfo) {
+    const int wait = WaitOf(fcinfo);
+    const double last_time = PG_ARGISNULL(1) ? -INFINITY : PG_GETARG_FLOAT8(1);
+    if (last_time < latest_notes->readings_[wait] || last_time == -INFINITY) {
+        return true;
+    }
+    latest_notes->Note(wait, last_time, fcinfo);
+    return false;
+}
+
+// The comparison can change when the reading reaches the moment, and again when it passes it.
+void DueNotes::Await(FunctionCallInfo fcinfo) {
+    const int wait = WaitOf(fcinfo);
+    if (PG_ARGISNULL(1)) {
+        return;
+    }
+    const bool as_instant = latest_notes->locality_.waits[wait].type == TIMESTAMPTZOID;
+    const double moment = pg::Call([&] { return PointOfArgument(fcinfo, 1, as_instant); });
+    if (const double reading = latest_notes->readings_[wait]; moment >= reading && std::isfinite(moment)) {
+        latest_notes->Note(wait, moment > reading ? JustBefore(moment) : moment, fcinfo);
+    }
+}
+
+void DueNotes::Note(int wait, double due, FunctionCallInfo fcinfo) {
+    if (!std::isfinite(due)) {
+        return;
+    }
+    latest_[wait] = std::max(latest_[wait], due);
+    if (recomputes_ || PG_NARGS() == kFirstMarkArgument) {
+        first_[wait] = std::min(first_[wait], due);
+        return;
+    }
+    std::string marks;
+    for (int argument = kFirstMarkArgument; argument < PG_NARGS(); ++argument) {
+        ValueSet mark(pg::Call([&] { return TypeOfArgument(fcinfo, argument); }));
+        // The null may be an outer join's, which says nothing of the event.
+        if (PG_ARGISNULL(argument)) {
+            mark.AddEverything();
+        }
+        mark.Add(fcinfo->args[argument]);
+        mark.AppendTo(marks);
+    }
+    if (recent_.size() == kMostRecent) {
+        recent_.clear();
+    }
+    if (!recent_.insert(marks + std::to_string(wait) + ' ' + std::to_string(std::bit_cast<uint64_t>(due)))
+             .second) {
+        return;
+    }
+    pg::Call([&] {
+        text* bytes = cstring_to_text_with_len(marks.data(), static_cast<int>(marks.size()));
+        Datum values[] = {Int32GetDatum(wait), Float8GetDatum(due), PointerGetDatum(bytes)};
+        bool nulls[kColumns] = {};
+        tuplestore_putvalues(notes_, shape_, values, nulls);
+        pfree(bytes);
+    });
+}
+
+void DueNotes::Store() {
+    pg::Call([&] {
+        queue::Writer writer;
+        TupleTableSlot* note = MakeSingleTupleTableSlot(shape_, &TTSOpsMinimalTuple);
+        MemoryContext note_memory =
+            AllocSetContextCreate(CurrentMemoryContext, "acer due", ALLOCSET_DEFAULT_SIZES);
+        while (tuplestore_gettupleslot(notes_, true, false, note)) {
+            slot_getallattrs(note);
+            MemoryContext caller = MemoryContextSwitchTo(note_memory);
+            const bytea* marks = DatumGetByteaPP(note->tts_values[kMarks]);
+            writer.Add({locality_.type, DatumGetInt32(note->tts_values[kWait])},
+                       DatumGetFloat8(note->tts_values[kDue]),
+                       {VARDATA_ANY(marks), VARSIZE_ANY_EXHDR(marks)});
+            MemoryContextSwitchTo(caller);
+            MemoryContextReset(note_memory);
+        }
+        for (int wait = 0; wait < std::ssize(first_); ++wait) {
+            if (std::isfinite(first_[wait])) {
+                writer.Add({locality_.type, wait}, first_[wait], "");
+            }
+        }
+        writer.Close();
+        MemoryContextDelete(note_memory);
+        ExecDropSingleTupleTableSlot(note);
+        tuplestore_end(notes_);
+    });
+}
+
+// _last_time(limit, shift, is_included). Nothing is less than a null limit.
+ACER_FUNCTION(acer_last_time) {
+    if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(2)) {
+        PG_RETURN_FLOAT8(-INFINITY);
+    }
+    const double last = PointOfArgument(fcinfo, 0, false) + PG_GETARG_FLOAT8(1);
+    PG_RETURN_FLOAT8(PG_GETARG_BOOL(2) || !std::isfinite(last) ? last : JustBefore(last));
+}
+
+ACER_FUNCTION(acer_is_past) {
+    PG_RETURN_BOOL(pg::Enter([&] { return DueNotes::IsPast(fcinfo); }));
+}
+
+// Returns the moment.
+ACER_FUNCTION(acer_await) {
+    pg::Enter([&] { DueNotes::Await(fcinfo); });
+    fcinfo->isnull = PG_ARGISNULL(1);
+    return PG_GETARG_DATUM(1);
+}
+
+}  // namespace acer

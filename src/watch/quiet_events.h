@@ -1,0 +1,35 @@
+// The events of a type that were deleted by the user, or raised without an alert. Each is kept while that
+// matters, and is found by the value of the type's first dimension, as the table's own rows are. Its methods
+// throw server errors.
+#pragma once
+
+#include "watch/quiet_table.h"
+#include "watch/region.h"
+
+namespace acer {
+
+class QuietEvents {
+public:
+    // The slot is a row of the type's table, deformed. It is called inside pg::Call().
+    using Visitor = std::function<void(const quiet::Record&, TupleTableSlot*)>;
+
+    explicit QuietEvents(const Locality& locality);
+
+    bool has_any() const { return has_any_; }
+
+    // Gives places to the new ones, and adds them to the region: they may have ended while they were being
+    // deleted. A region that is everything may have other dimensions than before, so then all get new places.
+    void Place(Region& region);
+    // At least those of the region, whose conditions have been made.
+    void Visit(Region& region, const Visitor& visit) const;
+    // May raise a server error.
+    double PlaceOf(const TupleTableSlot* event) const;
+
+private:
+    void Scan(std::span<const Range> places, const Visitor& visit) const;
+
+    const Locality& locality_;
+    bool has_any_;
+};
+
+}  // namespace acer

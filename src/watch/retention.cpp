@@ -1,0 +1,334 @@
+// What moves a horizon: acer.set_horizon, and a command that drops or detaches the oldest partitions of a
+// source. The horizon is in the watch's label, so it moves in the same transaction and goes into every dump.
+#include <cmath>
+
+#include "pg/arguments.h"
+#include "pg/nodes.h"
+#include "pg/subtransaction.h"
+#include "query/distance.h"
+#include "rules/own_table.h"
+#include "rules/owner_rights.h"
+#include "watch/axis.h"
+#include "watch/conditions.h"
+#include "watch/horizon.h"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "miscadmin.h"
+#include "parser/parse_coerce.h"
+#include "partitioning/partdesc.h"
+#include "utils/partcache.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// The column by whose ranges the table is partitioned, if it is. May raise a server error.
+AttrNumber RangeKeyOf(Oid table) {
+    Relation relation = table_open(table, AccessShareLock);
+    const PartitionKeyData* key = RelationGetPartitionKey(relation);
+    const AttrNumber column = key != nullptr && key->strategy == PARTITION_STRATEGY_RANGE
+                                  ? key->partattrs[0]
+                                  : AttrNumber{InvalidAttrNumber};
+    table_close(relation, NoLock);
+    return column;
+}
+
+struct TimeTie {
+    const Dimension* dimension;
+    const Tie* tie;
+    Oid type;  // of the source's column
+};
+
+// A number may be a time or a key. It is taken for a time if it has a window, or if nothing else is one.
+std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
+    std::vector<TimeTie> ties;
+    for (const Dimension& dimension : locality.dimensions) {
+        for (const auto& [source, tie] : dimension.ties) {
+            if (const Oid type = BaseTypeOf(source, tie.column); IsOnAxis(type)) {
+                ties.push_back({&dimension, &tie, type});
+            }
+        }
+    }
+    const auto is_surely_time = [](const TimeTie& tie) {
+        return IsTime(tie.type) || tie.dimension->has_window();
+    };
+    if (std::ranges::any_of(ties, is_surely_time)) {
+        std::erase_if(ties, std::not_fn(is_surely_time));
+    }
+    return ties;
+}
+
+// Runs `body` as the type's owner, and gives up the locks on the sources afterwards: the caller may be about
+// to ask for stronger ones.
+std::exception_ptr WithTimeTies(const RuleSet& rules, Oid type,
+                                const std::function<void(const Locality&, std::vector<TimeTie>)>& body) {
+    return pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
+        pg::Call([&] {
+            BecomeOwnerOf(type);
+            if (const Watch* watch = store::FindWatch(type)) {
+                ApplySettings(watch->settings);
+            }
+        });
+        const Locality locality = Locality::Of(rules, type);
+        body(locality, TimeTiesOf(locality));
+    });
+}
+
+// Returns whether it was not there already, or further. May raise a server error.
+bool MoveHorizon(Oid type, StoredHorizon horizon) {
+    LockRelationOid(type, kDefinitionLock);
+    const Watch* found = store::FindWatch(type);
+    const StoredHorizon* old = found != nullptr ? found->horizon : nullptr;
+    const bool is_comparable = old != nullptr && old->attribute.place == horizon.attribute.place;
+    if (found == nullptr || (is_comparable && old->at >= horizon.at)) {
+        return false;
+    }
+    horizon.final_before =
+        is_comparable ? std::max(horizon.final_before, old->final_before) : horizon.final_before;
+    Watch watch = *found;
+    watch.horizon = &horizon;
+    store::Put(watch);
+    return true;
+}
+
+// The partitions that a command is about to remove. Its methods may raise a server error.
+class Removal {
+public:
+    explicit Removal(const Node* command) {
+        const auto add = [&](const RangeVar* name) {
+            const Oid table = RangeVarGetRelid(name, NoLock, true);
+            tables_ =
+                OidIsValid(table) && get_rel_relispartition(table) ? lappend_oid(tables_, table) : tables_;
+        };
+        for (List* name : Each<List>(IsA(command, DropStmt) ? As<DropStmt>(command)->objects : NIL)) {
+            add(makeRangeVarFromNameList(name));
+        }
+        for (const AlterTableCmd* step :
+             Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? As<AlterTableStmt>(command)->cmds : NIL)) {
+            if (step->subtype == AT_DetachPartition) {
+                add(castNode(PartitionCmd, step->def)->name);
+            }
+        }
+        for (int i = 0; i < list_length(tables_); ++i) {
+            ancestors_ = list_concat_unique_oid(ancestors_, AncestorsOf(list_nth_oid(tables_, i)));
+        }
+    }
+
+    bool empty() const { return ancestors_ == NIL; }
+    bool Touches(Oid table) const { return list_member_oid(ancestors_, table); }
+
+    // The bound below which it removes the oldest partitions by this column, beneath the table or beneath any
+    // of its partitions by something else.
+    double BoundBeneath(Oid table, AttrNumber column) const {
+        check_stack_depth();
+        double bound = -INFINITY;
+        if (!Touches(table)) {
+            return bound;
+        }
+        const bool is_by_time = RangeKeyOf(table) == column;
+        const List* children = PartitionsOf(table);
+        for (int i = 0; i < list_length(children); ++i) {
+            const Oid child = list_nth_oid(children, i);
+            const bool is_removed = list_member_oid(tables_, child);
+            if (!is_removed) {
+                bound = std::max(bound, BoundBeneath(child, ColumnInChild(table, column, child)));
+            }
+            if (is_by_time && !is_removed) {
+                break;
+            }
+            bound = is_by_time ? std::max(bound, UpperBoundOf(child)) : bound;
+        }
+        return bound;
+    }
+
+private:
+    // In the order of their bounds, with a default one last.
+    static List* PartitionsOf(Oid table) {
+        Relation relation = table_open(table, AccessShareLock);
+        const PartitionDescData* partitions = RelationGetPartitionDesc(relation, true);
+        List* tables = NIL;
+        for (const Oid partition : std::span(partitions->oids, partitions->nparts)) {
+            tables = lappend_oid(tables, partition);
+        }
+        table_close(relation, NoLock);
+        return tables;
+    }
+
+    // Minus infinity if it has none.
+    static double UpperBoundOf(Oid partition) {
+        HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
+        bool is_null = true;
+        const Datum stored =
+            row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
+        const List* limits =
+            is_null ? NIL
+                    : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored)))->upperdatums;
+        const auto* limit =
+            limits != NIL ? As<Const>(linitial_node(PartitionRangeDatum, limits)->value) : nullptr;
+        const double bound =
+            limit != nullptr ? ToAxis(getBaseType(limit->consttype), limit->constvalue) : NAN;
+        return std::isfinite(bound) ? bound : -INFINITY;
+    }
+
+    List* tables_ = NIL;
+    List* ancestors_ = NIL;
+};
+
+bool MayRead(const RuleSet& rules, Oid type, const Removal& removal) {
+    return std::ranges::any_of(rules.RulesBehind({type}), [&](const Rule* rule) {
+        return std::ranges::any_of(rule->reads, [&](Oid read) {
+            return removal.Touches(read) || pg::Call([&] { return get_rel_relkind(read); }) == RELKIND_VIEW;
+        });
+    });
+}
+
+void Retain(const Removal& removal) {
+    const List* watches = pg::Call(store::Watches);
+    if (watches == NIL) {
+        return;
+    }
+    const RuleSet rules = RuleSet::Load();
+    for (const Watch* watch : Each<Watch>(watches)) {
+        if (!MayRead(rules, watch->type, removal)) {
+            continue;
+        }
+        std::optional<StoredHorizon> horizon;
+        const std::exception_ptr failure =
+            WithTimeTies(rules, watch->type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
+                for (const TimeTie& found : ties) {
+                    const double bound =
+                        pg::Call([&] { return removal.BoundBeneath(found.tie->table, found.tie->column); });
+                    if (std::isfinite(bound) && (!horizon || bound / found.tie->scale > horizon->at)) {
+                        horizon = HorizonAt(locality, *found.dimension, *found.tie, bound);
+                    }
+                }
+            });
+        // A broken rule must not keep old rows from being dropped.
+        const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
+        if (failure != nullptr && !pg::MayComeOfData(failure) &&
+            pg::ErrorCodeOf(failure) != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE) {
+            std::rethrow_exception(failure);
+        }
+        pg::Call([&] {
+            if (failure != nullptr) {
+                ereport(WARNING,
+                        errmsg("could not move the horizon of the watch on \"%s\": %s",
+                               get_rel_name(watch->type), message.c_str()),
+                        errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
+            } else if (horizon) {
+                MoveHorizon(watch->type, *horizon);
+            }
+        });
+    }
+}
+
+// Which of its times a horizon of this type is in.
+const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const Locality& locality) {
+    const std::string name = pg::Call([&] { return get_rel_name(type); });
+    if (ties.empty()) {
+        throw Error(sqlstate::kObjectNotInPrerequisiteState,
+                    "the rules of \"" + name + "\" tie no table by time")
+            .Detail("So a row of any age can affect any event. Its refresh: " +
+                    locality.Describe("", Sampling::kNone) + ".")
+            .Hint("Bound the rules by a window, and put out a time.");
+    }
+    const Oid usual = ties[0].type;
+    const bool is_text = given == TEXTOID || given == VARCHAROID;
+    std::erase_if(ties, [&](const TimeTie& tie) {
+        return !is_text && !(IsTime(tie.type) ? IsTime(given) : IsNumber(given));
+    });
+    if (ties.empty()) {
+        throw Error(sqlstate::kDatatypeMismatch, pg::Call([&] {
+                        return psprintf(
+                            "a horizon of type %s does not fit \"%s\", whose times are of type %s",
+                            format_type_be(given), name.c_str(), format_type_be(usual));
+                    }));
+    }
+    const auto weight = [](const TimeTie& found) {
+        return std::pair(pg::Call([&] { return RangeKeyOf(found.tie->table) == found.tie->column; }),
+                         found.dimension->has_window());
+    };
+    const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
+    if (!IsTime(best.type) && std::ranges::any_of(ties, [&](const TimeTie& other) {
+            return other.dimension != best.dimension && weight(other) == weight(best);
+        })) {
+        throw Error(sqlstate::kObjectNotInPrerequisiteState,
+                    "cannot tell which attribute of \"" + name + "\" is its time")
+            .Detail("Several are numbers, and neither a window nor the partitions of a source mark one out.");
+    }
+    return best;
+}
+
+// As a comparison with the column would read it, in the caller's time zone. May raise a server error.
+double PointFor(Oid column_type, Oid given, Datum value) {
+    Node* constant =
+        As(makeConst(given, -1, InvalidOid, get_typlen(given), value, false, get_typbyval(given)));
+    const Oid type = column_type == TIMESTAMPTZOID ? TIMESTAMPTZOID
+                     : IsTime(column_type)         ? TIMESTAMPOID
+                                                   : NUMERICOID;
+    const Const* converted = ValueOf(coerce_to_target_type(nullptr, constant, given, type, -1,
+                                                           COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1));
+    const double point = ToAxis(type, converted->constvalue);
+    if (!std::isfinite(point)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("horizon must be finite"));
+    }
+    return ToAxis(column_type, ValueFrom(column_type, point)->constvalue);
+}
+
+void SetHorizon(FunctionCallInfo fcinfo) {
+    const Oid type = DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"));
+    const Datum value = RequiredArgument(fcinfo, 1, "horizon");
+    const Oid given = pg::Call([&] {
+        LockOwnRelation(type, kDefinitionLock);
+        ExistingWatch(type);
+        return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
+    });
+    const RuleSet rules = RuleSet::Load();
+    const auto with_time = [&](const std::function<void(const Locality&, const TimeTie&)>& body) {
+        if (const std::exception_ptr failure =
+                WithTimeTies(rules, type, [&](const Locality& locality, std::vector<TimeTie> ties) {
+                    body(locality, ChooseTime(type, ties, given, locality));
+                })) {
+            std::rethrow_exception(failure);
+        }
+    };
+    // The value is read under the caller's settings, and the rules under the watch's.
+    Oid column_type = InvalidOid;
+    with_time([&](const Locality&, const TimeTie& time) { column_type = time.type; });
+    const double point = pg::Call([&] { return PointFor(column_type, given, value); });
+    StoredHorizon horizon{};
+    with_time([&](const Locality& locality, const TimeTie& time) {
+        horizon = HorizonAt(locality, *time.dimension, *time.tie, point);
+    });
+    pg::Call([&] {
+        if (!MoveHorizon(type, horizon) && ExistingWatch(type).horizon->at > horizon.at) {
+            ereport(NOTICE, errmsg("the horizon of \"%s\" is later already, and never goes back",
+                                   get_rel_name(type)));
+        }
+    });
+}
+
+}  // namespace
+
+ACER_FUNCTION(acer_set_horizon) {
+    PreventCommandIfReadOnly("acer.set_horizon()");
+    pg::Enter([&] { SetHorizon(fcinfo); });
+    PG_RETURN_VOID();
+}
+
+// The event trigger. It fires before the command, while the bounds can still be read.
+ACER_FUNCTION(acer_before_removal) {
+    const Removal removal(EventTriggerCommand(fcinfo));
+    if (!removal.empty() && store::IsUpdated()) {
+        pg::Enter([&] { Retain(removal); });
+    }
+    PG_RETURN_VOID();
+}
+
+}  // namespace acer
