@@ -1,6 +1,7 @@
 // The library's entry point.
 #include "dump/label_provider.h"
 #include "index/access_method.h"
+#include "pg/freshness.h"
 #include "pg/memory.h"
 #include "query/planner.h"
 #include "query/settings.h"
@@ -18,6 +19,7 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void) {
     acer::pg::KeepFreedMemory();
+    acer::pg::ListenForCatalogChanges();
     acer::InitializeAccessMethod();
     acer::DefineQuerySettings();
     acer::InstallPlannerHook();

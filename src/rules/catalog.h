@@ -1,17 +1,23 @@
 // The stored declarations and rules, as inference reads them. Everything here throws server errors.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "pg/freshness.h"
 #include "pg/server.h"
 
 extern "C" {
 #include "nodes/parsenodes.h"
+#include "utils/snapshot.h"
 }
 
 namespace acer {
+
+struct Labels;
 
 struct Declaration {
     // For an id column that was dropped. No relation has one of this number.
@@ -36,6 +42,10 @@ public:
     // All that is committed by now or is this transaction's own, whoever may read it: like a view's
     // definition, a rule does not go by the query's snapshot. Locks none of the users' relations.
     static RuleSet Load();
+    // Likewise, but only the rules of these types, of the types that those read, and so on. They stand in the
+    // same order as among all, since a rule waits only for those behind it. What another relation is, this
+    // set looks up when it is asked.
+    static RuleSet Load(const std::vector<Oid>& types);
 
     // From now on StatementOf() only copies those of the rules behind the type, so the caller must hold their
     // locks.
@@ -50,17 +60,35 @@ public:
     const Declaration* DeclarationOf(Oid relation) const;
     // Whether some rule produces it. No relation is both that and declared.
     bool IsDerived(Oid relation) const;
-    // The relations that are declared or are types, sorted.
-    const std::vector<Oid>& uncertain() const { return uncertain_; }
+    // Whether it is declared or is a type.
+    bool IsUncertain(Oid relation) const;
+    // Those that it was loaded from: the types, what their rules read, and the views on the way.
+    std::vector<Oid> relations() const;
     // In triggering order.
     const std::vector<Rule>& rules() const { return rules_; }
     // Those that the types rest on, likewise.
     std::vector<const Rule*> RulesBehind(const std::vector<Oid>& types) const;
 
 private:
-    std::vector<Declaration> declarations_;  // by relation
-    std::vector<Oid> derived_;               // sorted
-    std::vector<Oid> uncertain_;
+    // What a relation is.
+    struct Nature {
+        static Nature Of(const Labels& labels);
+
+        std::optional<Declaration> declaration;
+        bool is_type = false;
+        bool has_rules = false;
+    };
+    struct LookedUp {
+        Nature nature;
+        std::optional<pg::CatalogMoment> moment;
+    };
+
+    void AddBehind(std::vector<Oid> relations, Snapshot snapshot);
+    const Nature& NatureOf(Oid relation) const;
+
+    std::map<Oid, Nature> loaded_;
+    bool is_whole_ = false;  // any relation that was not loaded is certain
+    mutable std::map<Oid, LookedUp> others_;
     std::vector<Rule> rules_;
     std::shared_ptr<MemoryContextData> statements_;
 };

@@ -81,7 +81,7 @@ ACER_FUNCTION(acer_declare_uncertain) {
     }
     CheckDeclaration(declaration);
     store::Put(declaration);
-    pg::Enter([&] { CheckNewlyUncertain(RuleSet::Load(), relation); });
+    pg::Enter([&] { CheckNewlyUncertain(RuleSet::Load({relation}), relation); });
     PG_RETURN_VOID();
 }
 

@@ -5,6 +5,7 @@
 #include "pg/guard.h"
 #include "rules/reach.h"
 #include "rules/relations.h"
+#include "rules/store.h"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -15,15 +16,11 @@ extern "C" {
 namespace acer {
 namespace {
 
-bool IsUncertain(const RuleSet& rules, Oid relation) {
-    return std::ranges::binary_search(rules.uncertain(), relation);
-}
-
 // The first of the relations that is uncertain, or InvalidOid.
 Oid FirstUncertain(const RuleSet& rules, const List* relations) {
     for (int i = 0; i < list_length(relations); ++i) {
         const Oid relation = list_nth_oid(relations, i);
-        if (IsUncertain(rules, relation)) {
+        if (rules.IsUncertain(relation)) {
             return relation;
         }
     }
@@ -61,7 +58,7 @@ bool HasQuery(Oid relation) {
 void CheckView(const RuleSet& rules, Oid view) {
     const bool is_materialized = get_rel_relkind(view) == RELKIND_MATVIEW;
     const Oid source =
-        is_materialized || IsUncertain(rules, view) ? FirstUncertain(rules, SourcesOfView(view)) : InvalidOid;
+        is_materialized || rules.IsUncertain(view) ? FirstUncertain(rules, SourcesOfView(view)) : InvalidOid;
     if (!OidIsValid(source)) {
         return;
     }
@@ -94,7 +91,7 @@ void CheckTable(const RuleSet& rules, Oid table, bool with_children) {
         return;
     }
     List* others = SharingRowsWith(table);
-    if (IsUncertain(rules, table)) {
+    if (rules.IsUncertain(table)) {
         // Its declaration holds for its children, which cannot be read apart from it.
         others = list_difference_oid(others, find_all_inheritors(table, NoLock, nullptr));
     }
@@ -132,8 +129,9 @@ void CheckNewlyUncertain(const RuleSet& rules, Oid relation) {
         if (HasQuery(relation)) {
             CheckView(rules, relation);
         }
-        for (const Oid other : rules.uncertain()) {
-            CheckNotBeneath(other, relation);
+        const List* declared = store::DeclaredRelations();
+        for (int i = 0; i < list_length(declared); ++i) {
+            CheckNotBeneath(list_nth_oid(declared, i), relation);
         }
     });
 }

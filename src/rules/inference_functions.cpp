@@ -98,7 +98,7 @@ ACER_FUNCTION(acer_infer) {
     Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
     pg::Enter([&] {
         RuleRunner::CheckInferable(type);
-        InferType(RuleSet::Load(), type, InferenceOptions::Read(fcinfo, 1),
+        InferType(RuleSet::Load({type}), type, InferenceOptions::Read(fcinfo, 1),
                   [&](TupleTableSlot* row) { pg::Call([&] { tuplestore_puttupleslot(result, row); }); });
     });
     return 0;
@@ -126,7 +126,7 @@ ACER_FUNCTION(acer_network) {
     return PointerGetDatum(pg::Enter([&] {
         const Oid type = DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"));
         const bool dot = ChoiceArgument(fcinfo, 1, "format", {"dot", "bif"}) == 0;
-        return NetworkOf(RuleSet::Load(), type, dot ? WriteDot : WriteBif);
+        return NetworkOf(RuleSet::Load({type}), type, dot ? WriteDot : WriteBif);
     }));
 }
 

@@ -8,6 +8,7 @@ extern "C" {
 #include "catalog/pg_seclabel.h"
 #include "commands/seclabel.h"
 #include "utils/array.h"
+#include "utils/inval.h"
 }
 
 namespace acer {
@@ -58,9 +59,32 @@ List* ReadLabels(Oid relation, Snapshot snapshot) {
     return found;
 }
 
+// Calls `visit` with each row of pg_seclabel, whoever's it is.
+template <typename Visit>
+void ScanCatalog(Visit visit) {
+    store::CheckUpdated();
+    Relation catalog = table_open(SecLabelRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
+    while (HeapTuple tuple = systable_getnext(scan)) {
+        visit(catalog, tuple);
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+}
+
+// An item is written as it is, unless it has characters that need a backslash.
+bool MayHold(const text* label, std::string_view item) {
+    const char* start = VARDATA_ANY(label);
+    const size_t length = VARSIZE_ANY_EXHDR(label);
+    return memmem(start, length, item.data(), item.size()) != nullptr ||
+           memchr(start, '\\', length) != nullptr;
+}
+
+// The server sends no message for a label, and backends keep what they work out from these.
 void SetLabel(Oid relation, AttrNumber column, const char* label) {
     const ObjectAddress address = {RelationRelationId, relation, column};
     SetSecurityLabel(&address, kLabelProvider, label);
+    CacheInvalidateRelcacheByRelid(relation);
     CommandCounterIncrement();
 }
 
@@ -73,6 +97,34 @@ Labels Labels::Of(Oid relation, Snapshot snapshot) {
 
 List* Labels::All(Snapshot snapshot) {
     return ReadLabels(InvalidOid, snapshot);
+}
+
+List* Labels::RelationsWith(const char* name, const char* value) {
+    const std::string_view wanted = value != nullptr ? psprintf("%s=%s", name, value) : name;
+    List* relations = NIL;
+    ScanCatalog([&](Relation catalog, HeapTuple tuple) {
+        const auto* form = reinterpret_cast<const FormData_pg_seclabel*>(GETSTRUCT(tuple));
+        if (form->classoid != RelationRelationId || form->objsubid != 0) {
+            return;
+        }
+        bool is_null = false;
+        const Datum label = heap_getattr(tuple, Anum_pg_seclabel_label, RelationGetDescr(catalog), &is_null);
+        if (!MayHold(DatumGetTextPP(label), wanted)) {
+            return;
+        }
+        for (const DefElem* item : Each<DefElem>(Of(form->objoid).items)) {
+            relations = IsItem(item, name, value) ? lappend_oid(relations, form->objoid) : relations;
+        }
+    });
+    list_sort(relations, list_oid_cmp);
+    list_deduplicate_oid(relations);
+    return relations;
+}
+
+uint64_t Labels::VersionOfAll() {
+    uint64_t version = 0;
+    ScanCatalog([&](Relation, HeapTuple tuple) { version += VersionOfRow(tuple); });
+    return version;
 }
 
 void Labels::Write() const {

@@ -31,6 +31,11 @@ struct Labels {
     static Labels Of(Oid relation, Snapshot snapshot = nullptr);
     // A list of Labels: those of every relation that has any.
     static List* All(Snapshot snapshot);
+    // The sorted OIDs of the relations that now have such an item; without a value, any of that name. It is
+    // far quicker than All().
+    static List* RelationsWith(const char* name, const char* value = nullptr);
+    // A hash that changes whenever any relation's labels do.
+    static uint64_t VersionOfAll();
 
     // Replaces the relation's labels. The caller holds kDefinitionLock on it, and has checked its owner.
     void Write() const;

@@ -54,6 +54,21 @@ bool IsView(Oid relation) {
     return get_rel_relkind(relation) == RELKIND_VIEW;
 }
 
+template <typename IsOpaque>
+List* ReadThroughViews(const Query* statement, const IsOpaque& is_opaque, Snapshot snapshot) {
+    List* reads = NIL;
+    auto expand = [&](Oid relation) -> Query* {
+        if (IsView(relation) && !is_opaque(relation)) {
+            return StoredQueryOf(relation, snapshot);
+        }
+        reads = lappend_oid(reads, relation);
+        return nullptr;
+    };
+    WalkThroughViews(statement, expand, [](Node*) {});
+    list_sort(reads, list_oid_cmp);
+    return reads;
+}
+
 // The relation whose rows a call of acer.infer or acer.match reads; InvalidOid for any other call.
 Oid RelationGivenTo(const FuncExpr* call) {
     if (get_func_namespace(call->funcid) != store::Schema()) {
@@ -143,17 +158,13 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot) {
 }
 
 List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot) {
-    List* reads = NIL;
-    auto expand = [&](Oid relation) -> Query* {
-        if (IsView(relation) && !list_member_oid(opaque, relation)) {
-            return StoredQueryOf(relation, snapshot);
-        }
-        reads = lappend_oid(reads, relation);
-        return nullptr;
-    };
-    WalkThroughViews(statement, expand, [](Node*) {});
-    list_sort(reads, list_oid_cmp);
-    return reads;
+    return ReadThroughViews(
+        statement, [&](Oid view) { return list_member_oid(opaque, view); }, snapshot);
+}
+
+List* RelationsRead(const Query* statement, const std::function<bool(Oid view)>& is_opaque,
+                    Snapshot snapshot) {
+    return ReadThroughViews(statement, is_opaque, snapshot);
 }
 
 List* RelationsBeneath(Oid view) {

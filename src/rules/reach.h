@@ -1,6 +1,8 @@
 // What a rule's statement reaches, in its subqueries and through views. All of it may raise a server error.
 #pragma once
 
+#include <functional>
+
 #include "pg/server.h"
 
 extern "C" {
@@ -17,6 +19,8 @@ Query* StoredQueryOf(Oid view, Snapshot snapshot);
 // The sorted OIDs of the relations that it reads. A view stands for what it reads, unless it is in the
 // list `opaque`. Takes no locks.
 List* RelationsRead(const Query* statement, const List* opaque, Snapshot snapshot);
+List* RelationsRead(const Query* statement, const std::function<bool(Oid view)>& is_opaque,
+                    Snapshot snapshot);
 
 // The OIDs of all that a view or a materialized view reads, through any others and with those, and through
 // functions as far as the catalogs show. Takes no locks.

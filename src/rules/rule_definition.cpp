@@ -1,7 +1,9 @@
 // acer.create_rule and acer.drop_rule. Both lock the rule's name, and then the produced table.
 #include "pg/arguments.h"
+#include "pg/oid_list.h"
 #include "query/statement.h"
 #include "query/view.h"
+#include "rules/dependents.h"
 #include "rules/independence.h"
 #include "rules/inference.h"
 #include "rules/own_table.h"
@@ -108,7 +110,9 @@ void CheckStatement(const char* name, Query* statement) {
 
 // A table's first rule changes what it means to the rules that already read it.
 void CheckRulesAffected(const char* name, Oid table, bool is_first) {
-    const RuleSet rules = RuleSet::Load();
+    std::vector<Oid> types = pg::OidsIn(is_first ? pg::Call([&] { return PossibleReadersOf(table); }) : NIL);
+    types.push_back(table);
+    const RuleSet rules = RuleSet::Load(types);
     if (is_first) {
         CheckNewlyUncertain(rules, table);
     }

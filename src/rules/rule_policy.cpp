@@ -89,14 +89,23 @@ RuleBody ReadCheck(const Node* check) {
 template <typename Visit>
 void ScanRulePolicies(Oid table, Snapshot snapshot, const char* name, Visit visit) {
     Relation catalog = table_open(PolicyRelationId, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    SysScanDesc scan = systable_beginscan(catalog, PolicyPolrelidPolnameIndexId, true, snapshot,
-                                          OidIsValid(table) ? 1 : 0, &key);
+    std::array<ScanKeyData, 2> keys{};
+    int count = 0;
+    if (OidIsValid(table)) {
+        ScanKeyInit(&keys[count++], Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ,
+                    ObjectIdGetDatum(table));
+    }
+    NameData padded;
+    if (name != nullptr) {
+        namestrcpy(&padded, name);
+        ScanKeyInit(&keys[count++], Anum_pg_policy_polname, BTEqualStrategyNumber, F_NAMEEQ,
+                    NameGetDatum(&padded));
+    }
+    SysScanDesc scan =
+        systable_beginscan(catalog, PolicyPolrelidPolnameIndexId, true, snapshot, count, keys.data());
     while (HeapTuple tuple = systable_getnext(scan)) {
         const auto& policy = *reinterpret_cast<Form_pg_policy>(GETSTRUCT(tuple));
-        const std::string_view found = NameStr(policy.polname);
-        if (name != nullptr ? found == name : found.starts_with(kPrefix)) {
+        if (std::string_view(NameStr(policy.polname)).starts_with(kPrefix)) {
             visit(catalog, tuple, policy);
         }
     }

@@ -5,6 +5,7 @@
 #include "inference/triggering_order.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "pg/oid_list.h"
 #include "rules/catalog.h"
 #include "rules/declaration.h"
 #include "rules/reach.h"
@@ -22,35 +23,15 @@ namespace acer {
 namespace {
 
 // A rule that is lost or spoilt reads nothing, and fails only those who need it.
-Rule LoadRule(const StoredRule& stored, const List* declared, Snapshot snapshot) {
+Rule LoadRule(const StoredRule& stored, const std::function<bool(Oid)>& is_declared, Snapshot snapshot) {
     Rule rule{stored.name, stored.produces, stored.policy != nullptr ? stored.policy->version : 0, {}};
     const List* reads = pg::Call([&] {
         CHECK_FOR_INTERRUPTS();
         const Query* statement = stored.policy != nullptr ? stored.policy->body.statement : nullptr;
-        return statement != nullptr ? RelationsRead(statement, declared, snapshot) : NIL;
+        return statement != nullptr ? RelationsRead(statement, is_declared, snapshot) : NIL;
     });
-    for (int i = 0; i < list_length(reads); ++i) {
-        rule.reads.push_back(list_nth_oid(reads, i));
-    }
+    rule.reads = pg::OidsIn(reads);
     return rule;
-}
-
-std::vector<Rule> LoadRules(const List* tables, const List* declared, Snapshot snapshot) {
-    MemoryContext trees = pg::Call(
-        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer rule", ALLOCSET_DEFAULT_SIZES); });
-    MemoryContext caller = MemoryContextSwitchTo(trees);
-    std::vector<Rule> rules;
-    for (int i = 0; i < list_length(tables); ++i) {
-        const List* stored_rules =
-            pg::Call([&] { return store::RulesIn(Labels::Of(list_nth_oid(tables, i), snapshot), snapshot); });
-        for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
-            rules.push_back(LoadRule(*stored, declared, snapshot));
-        }
-        MemoryContextReset(trees);
-    }
-    MemoryContextSwitchTo(caller);
-    MemoryContextDelete(trees);
-    return rules;
 }
 
 [[noreturn]] void RaiseWithoutRules(Oid table) {
@@ -70,11 +51,6 @@ void CheckNoWitness(Oid relation) {
     }
 }
 
-const Declaration* FindIn(const std::vector<Declaration>& sorted, Oid relation) {
-    const auto found = std::ranges::lower_bound(sorted, relation, {}, &Declaration::relation);
-    return found != sorted.end() && found->relation == relation ? &*found : nullptr;
-}
-
 std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
     std::vector<RuleSignature> signatures;
     signatures.reserve(rules.size());
@@ -91,40 +67,109 @@ std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
 
 }  // namespace
 
+// Runs inside pg::Call(). It leaves out whether the relation has rules.
+RuleSet::Nature RuleSet::Nature::Of(const Labels& labels) {
+    const Declaration* declaration = store::DeclarationIn(labels);
+    return {declaration != nullptr ? std::optional(*declaration) : std::nullopt, store::IsType(labels)};
+}
+
+// One snapshot for the labels, the policies and the views, or a rule that is being replaced could be missed.
 RuleSet RuleSet::Load() {
-    // One snapshot for the labels, the policies and the views, or a rule that is being replaced could be
-    // missed.
     Snapshot snapshot = pg::Call(store::TakeSnapshot);
     const List* all = pg::Call([&] { return Labels::All(snapshot); });
     RuleSet set;
-    List* declared = NIL;
+    set.is_whole_ = true;
     for (const Labels* labels : pg::Each<Labels>(all)) {
-        const Declaration* declaration = pg::Call([&] { return store::DeclarationIn(*labels); });
-        if (declaration != nullptr) {
-            set.declarations_.push_back(*declaration);
-            declared = pg::Call([&] { return lappend_oid(declared, labels->relation); });
-        }
-        if (declaration != nullptr || store::IsType(*labels)) {
-            set.uncertain_.push_back(labels->relation);
-        }
+        set.loaded_[labels->relation] = pg::Call([&] { return Nature::Of(*labels); });
     }
-    const List* produced = pg::Call([&] { return store::ProducedTables(all, snapshot); });
-    set.rules_ = InTriggeringOrder(LoadRules(produced, declared, snapshot));
+    set.AddBehind(pg::OidsIn(pg::Call([&] { return store::ProducedTables(all, snapshot); })), snapshot);
     pg::Call([&] { UnregisterSnapshot(snapshot); });
+    return set;
+}
 
-    std::ranges::sort(set.declarations_, {}, &Declaration::relation);
-    for (Rule& rule : set.rules_) {
-        set.derived_.push_back(rule.produces);
-        set.uncertain_.push_back(rule.produces);
+RuleSet RuleSet::Load(const std::vector<Oid>& types) {
+    Snapshot snapshot = pg::Call(store::TakeSnapshot);
+    RuleSet set;
+    set.AddBehind(types, snapshot);
+    pg::Call([&] { UnregisterSnapshot(snapshot); });
+    return set;
+}
+
+void RuleSet::AddBehind(std::vector<Oid> relations, Snapshot snapshot) {
+    // These two run inside pg::Call().
+    const auto load = [&](Oid relation) {
+        const Labels labels = Labels::Of(relation, snapshot);
+        const Nature nature = Nature::Of(labels);
+        loaded_[relation] = nature;
+        return labels;
+    };
+    const std::function<bool(Oid)> is_declared = [&](Oid view) {
+        if (!loaded_.contains(view)) {
+            load(view);
+        }
+        return loaded_[view].declaration.has_value();
+    };
+
+    MemoryContext trees = pg::Call(
+        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer rule", ALLOCSET_DEFAULT_SIZES); });
+    MemoryContext caller = MemoryContextSwitchTo(trees);
+    for (std::set<Oid> seen; !relations.empty();) {
+        const Oid relation = relations.back();
+        relations.pop_back();
+        if (!OidIsValid(relation) || !seen.insert(relation).second) {
+            continue;
+        }
+        const List* stored_rules = pg::Call([&] { return store::RulesIn(load(relation), snapshot); });
+        loaded_[relation].has_rules = stored_rules != NIL;
+        for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
+            const Rule& rule = rules_.emplace_back(LoadRule(*stored, is_declared, snapshot));
+            relations.insert(relations.end(), rule.reads.begin(), rule.reads.end());
+        }
+        MemoryContextReset(trees);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(trees);
+
+    for (Rule& rule : rules_) {
         for (const Oid read : rule.reads) {
-            if (const Declaration* declaration = FindIn(set.declarations_, read)) {
+            if (const std::optional<Declaration>& declaration = loaded_[read].declaration) {
                 rule.declared_reads.push_back(*declaration);
             }
         }
     }
-    std::ranges::sort(set.derived_);
-    std::ranges::sort(set.uncertain_);
-    return set;
+    // Rules of one name, which a restore can make, must not go by the order in which they were found.
+    std::ranges::stable_sort(rules_, {}, &Rule::produces);
+    rules_ = InTriggeringOrder(std::move(rules_));
+}
+
+const RuleSet::Nature& RuleSet::NatureOf(Oid relation) const {
+    static const Nature certain;
+    if (const auto found = loaded_.find(relation); found != loaded_.end()) {
+        return found->second;
+    }
+    if (is_whole_ || !OidIsValid(relation)) {
+        return certain;
+    }
+    LookedUp& other = others_[relation];
+    if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); other.moment != now) {
+        other.nature = pg::Call([&] {
+            const Labels labels = Labels::Of(relation);
+            Nature nature = Nature::Of(labels);
+            nature.has_rules = store::RulesIn(labels, nullptr) != NIL;
+            return nature;
+        });
+        other.moment = now;
+    }
+    return other.nature;
+}
+
+std::vector<Oid> RuleSet::relations() const {
+    std::vector<Oid> relations;
+    relations.reserve(loaded_.size());
+    for (const auto& entry : loaded_) {
+        relations.push_back(entry.first);
+    }
+    return relations;
 }
 
 void RuleSet::KeepStatements(Oid type) {
@@ -154,9 +199,10 @@ RuleSet RuleSet::WithChancesAsWritten() const {
 }
 
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
-    const Declaration* found = FindIn(declarations_, relation);
+    const Nature& nature = NatureOf(relation);
+    const Declaration* found = nature.declaration ? &*nature.declaration : nullptr;
     if (found == nullptr) {
-        if (std::ranges::binary_search(uncertain_, relation) && !IsDerived(relation)) {
+        if (nature.is_type && !nature.has_rules) {
             pg::Call([&] { RaiseWithoutRules(relation); });
         }
         pg::Call([&] { CheckNoWitness(relation); });
@@ -181,7 +227,12 @@ std::vector<const Rule*> RuleSet::RulesBehind(const std::vector<Oid>& types) con
 }
 
 bool RuleSet::IsDerived(Oid relation) const {
-    return std::ranges::binary_search(derived_, relation);
+    return NatureOf(relation).has_rules;
+}
+
+bool RuleSet::IsUncertain(Oid relation) const {
+    const Nature& nature = NatureOf(relation);
+    return nature.declaration || nature.is_type || nature.has_rules;
 }
 
 }  // namespace acer

@@ -165,14 +165,13 @@ const StoredRule* FindRule(Oid produces, const char* name) {
     return rule != nullptr && rule->policy != nullptr ? rule : RuleNamed(RulesIn(labels, nullptr), name);
 }
 
+List* DeclaredRelations() {
+    return Labels::RelationsWith(kUncertain);
+}
+
 List* TablesWithRule(const char* name) {
-    List* tables = TablesWithRulePolicies(nullptr, PolicyNameOf(name));
-    for (const Labels* labels : Each<Labels>(Labels::All(nullptr))) {
-        for (const char* listed : Each<char>(labels->Values(kRule))) {
-            tables = strcmp(listed, name) == 0 ? list_append_unique_oid(tables, labels->relation) : tables;
-        }
-    }
-    return tables;
+    return list_concat_unique_oid(TablesWithRulePolicies(nullptr, PolicyNameOf(name)),
+                                  Labels::RelationsWith(kRule, name));
 }
 
 bool IsProduced(Oid relation) {

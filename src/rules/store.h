@@ -48,6 +48,8 @@ List* ProducedTables(const List* all, Snapshot snapshot);
 // Null if there is none.
 const Declaration* FindDeclaration(Oid relation);
 const StoredRule* FindRule(Oid produces, const char* name);
+// Their OIDs.
+List* DeclaredRelations();
 // The tables that have a rule of that name. Only a restore can make them several.
 List* TablesWithRule(const char* name);
 bool IsProduced(Oid relation);

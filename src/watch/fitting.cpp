@@ -1,8 +1,9 @@
 #include "watch/fitting.h"
 
 #include "pg/guard.h"
-#include "pg/nodes.h"
+#include "pg/oid_list.h"
 #include "pg/subtransaction.h"
+#include "rules/dependents.h"
 #include "rules/owner_rights.h"
 #include "rules/relations.h"
 #include "watch/indexes.h"
@@ -10,14 +11,32 @@
 #include "watch/store.h"
 #include "watch/triggers.h"
 
+extern "C" {
+#include "utils/lsyscache.h"
+}
+
 namespace acer {
 namespace {
-
-using pg::Each;
 
 // Apart from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
 void LockTriggers(Oid type) {
     pg::Call([&] { LockName(type, "triggers"); });
+}
+
+// In order. Among them is every watched type that is the table or rests on it.
+std::vector<Oid> WatchesDownstreamOf(Oid table) {
+    std::set<Oid> found = {table};
+    for (std::vector<Oid> open = {table}; !open.empty();) {
+        const List* readers = pg::Call([&] { return PossibleReadersOf(open.back()); });
+        open.pop_back();
+        for (const Oid reader : pg::OidsIn(readers)) {
+            if (found.insert(reader).second) {
+                open.push_back(reader);
+            }
+        }
+    }
+    std::erase_if(found, [](Oid type) { return !pg::Call([&] { return store::IsWatched(type); }); });
+    return {found.begin(), found.end()};
 }
 
 }  // namespace
@@ -45,13 +64,8 @@ void Prepare(const RuleSet& rules, Oid type) {
 
 // A watch that cannot follow is still right, because its refresh finds the triggers unfit and recomputes.
 void FollowRules(Oid table) {
-    const List* watches = pg::Call(store::Watches);
-    if (watches == NIL) {
-        return;
-    }
-    const RuleSet rules = RuleSet::Load();
-    for (const Watch* watch : Each<Watch>(watches)) {
-        const Oid type = watch->type;
+    for (const Oid type : WatchesDownstreamOf(table)) {
+        const RuleSet rules = RuleSet::Load({type});
         if (type != table && std::ranges::none_of(rules.RulesBehind({type}), [&](const Rule* rule) {
                 return std::ranges::binary_search(rule->reads, table);
             })) {

@@ -9,7 +9,6 @@
 #include "rules/relations.h"
 #include "rules/remote_table.h"
 #include "rules/row_image.h"
-#include "watch/triggers.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -35,12 +34,20 @@ uint64_t LastCrash() {
     return pgstat_fetch_stat_archiver()->stat_reset_timestamp;
 }
 
+List* LockFamily(Oid source) {
+    return find_all_inheritors(source, AccessShareLock, nullptr);
+}
+
+bool HoldsRows(Oid table) {
+    return get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE;
+}
+
 List* TablesWithRows(Oid source) {
-    const List* family = find_all_inheritors(source, AccessShareLock, nullptr);
+    const List* family = LockFamily(source);
     List* tables = NIL;
     for (int i = 0; i < list_length(family); ++i) {
         const Oid table = list_nth_oid(family, i);
-        tables = get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE ? lappend_oid(tables, table) : tables;
+        tables = HoldsRows(table) ? lappend_oid(tables, table) : tables;
     }
     return tables;
 }
@@ -62,26 +69,35 @@ Inputs::Inputs(const Locality& locality)
     : locality_(locality),
       parts_{{InvalidOid, InvalidOid, locality.definition}},
       obstacle_(locality.obstacle) {
+    std::vector<std::pair<Oid, const List*>> families;
     for (const Oid source : NotedTables(locality)) {
+        families.emplace_back(source, pg::Call([&] { return LockFamily(source); }));
+    }
+    const WatchTriggers triggers = pg::Call([&] { return WatchTriggers::Of(locality.type); });
+    for (const auto& family : families) {
+        const Oid source = family.first;
         const std::vector<AttrNumber> columns = locality.ColumnsOf(source);
         pg::Call([&] {
-            const List* tables = TablesWithRows(source);
             if (obstacle_.empty() && IsRemoteTable(TableEntry(source))) {
                 obstacle_ = psprintf("the rows of \"%s\" lie in shards, whose changes cannot be noted",
                                      get_rel_name(source));
             }
-            for (int i = 0; i < list_length(tables); ++i) {
-                AddPart(source, columns, list_nth_oid(tables, i));
+            for (int i = 0; i < list_length(family.second); ++i) {
+                tables_.push_back(list_nth_oid(family.second, i));
+                if (HoldsRows(tables_.back())) {
+                    AddPart(triggers, source, columns, tables_.back());
+                }
             }
         });
     }
     std::ranges::sort(parts_);
 }
 
-void Inputs::Lock() const {
+bool Inputs::LockAgain() const {
     for (const Oid source : NotedTables(locality_)) {
-        pg::Call([&] { TablesWithRows(source); });
+        pg::Call([&] { LockFamily(source); });
     }
+    return !last_crash_ || *last_crash_ == pg::Call(LastCrash);
 }
 
 uint64_t Inputs::VersionOf(HeapTuple row) {
@@ -90,8 +106,8 @@ uint64_t Inputs::VersionOf(HeapTuple row) {
 }
 
 // Runs inside pg::Call().
-void Inputs::AddPart(Oid source, std::span<const AttrNumber> columns, Oid table) {
-    const List* triggers = WorkingTriggers(locality_.type, source, columns, table);
+void Inputs::AddPart(const WatchTriggers& all, Oid source, std::span<const AttrNumber> columns, Oid table) {
+    const List* triggers = all.Working(source, columns, table);
     if (triggers == NIL) {
         obstacle_ = obstacle_.empty() ? WhyNotNoted(table) : obstacle_.c_str();
         return;
@@ -109,7 +125,10 @@ void Inputs::AddPart(Oid source, std::span<const AttrNumber> columns, Oid table)
     if (const List* expressions = VirtualColumnsOf(source)) {
         version = MixKey(version, KeyOfBytes(nodeToString(expressions)));
     }
-    version = RelationIsPermanent(relation) ? version : MixKey(version, LastCrash());
+    if (!RelationIsPermanent(relation)) {
+        last_crash_ = LastCrash();
+        version = MixKey(version, *last_crash_);
+    }
     has_new_storage_ |= pg::HasNewStorage(relation);
     table_close(relation, NoLock);
     parts_.push_back({source, table, version});

@@ -3,7 +3,10 @@
 // Its methods throw server errors.
 #pragma once
 
+#include <optional>
+
 #include "watch/region.h"
+#include "watch/triggers.h"
 
 namespace acer {
 
@@ -12,8 +15,13 @@ public:
     // Locks the tables, so a snapshot taken afterwards sees what their catalog rows say.
     explicit Inputs(const Locality& locality);
 
-    // Takes those locks again, in a later transaction.
-    void Lock() const;
+    // Takes those locks again, in a later transaction. False if it is out of date, though no catalog row is.
+    bool LockAgain() const;
+
+    // The sources and the type, with all their partitions and children.
+    const std::vector<Oid>& tables() const { return tables_; }
+    // Whether this transaction has made or emptied one of them.
+    bool has_new_storage() const { return has_new_storage_; }
 
     // If not empty, why no refresh can rely on the noted changes.
     const std::string& obstacle() const { return obstacle_; }
@@ -33,13 +41,15 @@ private:
         auto operator<=>(const Part&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0
     };
 
-    void AddPart(Oid source, std::span<const AttrNumber> columns, Oid table);
+    void AddPart(const WatchTriggers& all, Oid source, std::span<const AttrNumber> columns, Oid table);
     uint64_t VersionOf(HeapTuple row);
     void AddRowsOf(const Part& part, Region& region) const;
 
     const Locality& locality_;
-    std::vector<Part> parts_;          // sorted; the first stands for the definition
-    std::set<TransactionId> writers_;  // of the catalog rows
+    std::vector<Oid> tables_;
+    std::vector<Part> parts_;             // sorted; the first stands for the definition
+    std::set<TransactionId> writers_;     // of the catalog rows
+    std::optional<uint64_t> last_crash_;  // if a table is unlogged
     bool has_new_storage_ = false;
     std::string obstacle_;
 };

@@ -4,6 +4,7 @@
 
 #include "pg/guard.h"
 #include "pg/stored_tree.h"
+#include "rules/dependents.h"
 #include "rules/own_table.h"
 #include "rules/relations.h"
 #include "watch/store.h"
@@ -12,8 +13,8 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
+#include "catalog/objectaddress.h"
 #include "catalog/partition.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
@@ -63,23 +64,12 @@ const FormData_pg_trigger& FormOf(HeapTuple trigger) {
     return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(trigger));
 }
 
-// Copies of the catalog's rows in which the column has this value.
-List* CatalogRows(Oid catalog, Oid index, AttrNumber column, Oid value) {
-    Relation relation = table_open(catalog, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-    SysScanDesc scan = systable_beginscan(relation, index, true, nullptr, 1, &key);
-    List* rows = NIL;
-    while (HeapTuple tuple = systable_getnext(scan)) {
-        rows = lappend(rows, heap_copytuple(tuple));
-    }
-    systable_endscan(scan);
-    table_close(relation, AccessShareLock);
-    return rows;
-}
-
-List* TriggersOn(Oid table) {
-    return CatalogRows(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table);
+// A copy of its row; null if there is none.
+HeapTuple FindTrigger(Oid trigger) {
+    Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+    HeapTuple row = get_catalog_object_by_oid(catalog, Anum_pg_trigger_oid, trigger);
+    table_close(catalog, AccessShareLock);
+    return row;
 }
 
 bool Executes(HeapTuple trigger, const char* function) {
@@ -150,37 +140,10 @@ List* Fitting(const List* triggers, const Purpose& purpose, std::span<const Oper
     return list_length(fitting) == std::ssize(operations) ? fitting : NIL;
 }
 
-// Each depends on the type, by the constant that names it. Those of partitions go with their parents'.
-List* TriggersOf(Oid type) {
-    Relation depends = table_open(DependRelationId, AccessShareLock);
-    std::array<ScanKeyData, 2> keys{};
-    ScanKeyInit(keys.data(), Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(RelationRelationId));
-    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(type));
-    SysScanDesc scan =
-        systable_beginscan(depends, DependReferenceIndexId, true, nullptr, keys.size(), keys.data());
-    List* ids = NIL;
-    while (HeapTuple tuple = systable_getnext(scan)) {
-        const auto* dependency = reinterpret_cast<Form_pg_depend>(GETSTRUCT(tuple));
-        ids = dependency->classid == TriggerRelationId ? list_append_unique_oid(ids, dependency->objid) : ids;
-    }
-    systable_endscan(scan);
-    table_close(depends, AccessShareLock);
-    List* triggers = NIL;
-    for (int i = 0; i < list_length(ids); ++i) {
-        for (HeapTuple trigger : Each<HeapTupleData>(CatalogRows(
-                 TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, list_nth_oid(ids, i)))) {
-            const bool is_root = !OidIsValid(FormOf(trigger).tgparentid) && TypeNamedBy(trigger) == type;
-            triggers = is_root ? lappend(triggers, trigger) : triggers;
-        }
-    }
-    return triggers;
-}
-
-// `kept` has the OIDs of those that are to stay.
-void DropTriggersBut(Oid type, const List* kept) {
-    for (HeapTuple trigger : Each<HeapTupleData>(TriggersOf(type))) {
-        if (!list_member_oid(kept, FormOf(trigger).oid)) {
+// `kept` has the OIDs of those that are to stay. Those that partitions inherit go with their parents'.
+void DropTriggersBut(const WatchTriggers& triggers, const List* kept) {
+    for (HeapTuple trigger : Each<HeapTupleData>(triggers.rows)) {
+        if (!OidIsValid(FormOf(trigger).tgparentid) && !list_member_oid(kept, FormOf(trigger).oid)) {
             const ObjectAddress address{TriggerRelationId, FormOf(trigger).oid, 0};
             performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
             CommandCounterIncrement();
@@ -286,11 +249,11 @@ List* PlacementsFor(const Purpose& purpose) {
 }
 
 // Those on the family's first table; NIL unless all of its tables have theirs.
-List* TriggersIn(const Placement& placement) {
+List* TriggersIn(const WatchTriggers& all, const Placement& placement) {
     List* triggers = NIL;
     for (int i = list_length(placement.family) - 1; i >= 0; --i) {
         triggers =
-            Fitting(TriggersOn(list_nth_oid(placement.family, i)), placement.purpose, placement.operations);
+            Fitting(all.On(list_nth_oid(placement.family, i)), placement.purpose, placement.operations);
         if (triggers == NIL) {
             break;
         }
@@ -311,23 +274,56 @@ std::vector<Oid> NotedTables(const Locality& locality) {
     return tables;
 }
 
-List* WorkingTriggers(Oid type, Oid source, std::span<const AttrNumber> columns, Oid table) {
+// A trigger that a partition inherits depends only on its parent's.
+WatchTriggers WatchTriggers::Of(Oid type) {
+    List* dependents = DependentsOf(RelationRelationId, type, TriggerRelationId);
+    List* rows = NIL;
+    for (int i = 0; i < list_length(dependents); ++i) {
+        HeapTuple trigger = FindTrigger(list_nth_oid(dependents, i));
+        if (trigger == nullptr || TypeNamedBy(trigger) != type) {
+            continue;
+        }
+        rows = lappend(rows, trigger);
+        if (get_rel_relkind(FormOf(trigger).tgrelid) == RELKIND_PARTITIONED_TABLE) {
+            dependents = list_concat(dependents,
+                                     DependentsOf(TriggerRelationId, FormOf(trigger).oid, TriggerRelationId));
+        }
+    }
+    list_sort(rows, [](const ListCell* left, const ListCell* right) {
+        const auto key = [](const ListCell* cell) {
+            const FormData_pg_trigger& form = FormOf(As<HeapTupleData>(lfirst(cell)));
+            return std::pair(form.tgrelid, form.oid);
+        };
+        return key(left) < key(right) ? -1 : static_cast<int>(key(right) < key(left));
+    });
+    return {type, rows};
+}
+
+List* WatchTriggers::On(Oid table) const {
+    const auto table_of = [](const ListCell& cell) {
+        return FormOf(As<HeapTupleData>(cell.ptr_value)).tgrelid;
+    };
+    const std::span<const ListCell> cells(list_head(rows), list_length(rows));
+    List* found = NIL;
+    for (auto cell = std::ranges::lower_bound(cells, table, {}, table_of);
+         cell != cells.end() && table_of(*cell) == table; ++cell) {
+        found = lappend(found, cell->ptr_value);
+    }
+    return found;
+}
+
+List* WatchTriggers::Working(Oid source, std::span<const AttrNumber> columns, Oid table) const {
     const Purpose purpose{type, source, columns};
-    return Fitting(TriggersOn(table), purpose, purpose.row_operations());
+    return Fitting(On(table), purpose, purpose.row_operations());
 }
 
 bool HasOwnTriggers(Oid type) {
-    bool has = false;
-    for (HeapTuple trigger : Each<HeapTupleData>(TriggersOn(type))) {
-        has = has || TypeNamedBy(trigger) == type;
-    }
-    return has;
+    return WatchTriggers::Of(type).On(type) != NIL;
 }
 
 Oid WatchedTypeOf(const TriggerData* call) {
-    const List* found =
-        CatalogRows(TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, call->tg_trigger->tgoid);
-    const Oid type = found != NIL ? TypeNamedBy(As<HeapTupleData>(linitial(found))) : InvalidOid;
+    HeapTuple trigger = FindTrigger(call->tg_trigger->tgoid);
+    const Oid type = trigger != nullptr ? TypeNamedBy(trigger) : InvalidOid;
     const Oid table = RelationGetRelid(call->tg_relation);
     const bool is_part = table == type || (call->tg_relation->rd_rel->relispartition &&
                                            list_member_oid(get_partition_ancestors(table), type));
@@ -336,24 +332,25 @@ Oid WatchedTypeOf(const TriggerData* call) {
 
 void SyncTriggers(const Locality& locality) {
     std::map<Oid, std::vector<AttrNumber>> columns;
-    List* kept = NIL;
-    List* lacking = NIL;
+    List* placements = NIL;
     for (const Oid source : NotedTables(locality)) {
         const Purpose purpose{locality.type, source, columns[source] = locality.ColumnsOf(source)};
-        pg::Call([&] {
-            for (Placement* placement : Each<Placement>(PlacementsFor(purpose))) {
-                const List* triggers = TriggersIn(*placement);
-                for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
-                    kept = lappend_oid(kept, FormOf(trigger).oid);
-                }
-                if (triggers == NIL && MayHaveTriggers(placement->family)) {
-                    lacking = lappend(lacking, placement);
-                }
-            }
-        });
+        placements = pg::Call([&] { return list_concat(placements, PlacementsFor(purpose)); });
     }
     pg::Call([&] {
-        DropTriggersBut(locality.type, kept);
+        const WatchTriggers all = WatchTriggers::Of(locality.type);
+        List* kept = NIL;
+        List* lacking = NIL;
+        for (Placement* placement : Each<Placement>(placements)) {
+            const List* triggers = TriggersIn(all, *placement);
+            for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
+                kept = lappend_oid(kept, FormOf(trigger).oid);
+            }
+            if (triggers == NIL && MayHaveTriggers(placement->family)) {
+                lacking = lappend(lacking, placement);
+            }
+        }
+        DropTriggersBut(all, kept);
         for (const Placement* placement : Each<Placement>(lacking)) {
             Create(*placement);
         }
@@ -361,7 +358,7 @@ void SyncTriggers(const Locality& locality) {
 }
 
 void DropTriggers(Oid type) {
-    pg::Call([&] { DropTriggersBut(type, NIL); });
+    pg::Call([&] { DropTriggersBut(WatchTriggers::Of(type), NIL); });
 }
 
 }  // namespace acer

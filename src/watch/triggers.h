@@ -37,9 +37,19 @@ void DropTriggers(Oid type);
 // The tables to check: the sources and the type itself.
 std::vector<Oid> NotedTables(const Locality& locality);
 
-// The pg_trigger rows by which `table`, which is the source or holds a part of it, notes all its changes.
-// NIL if some are missing or do not always fire. May raise a server error.
-List* WorkingTriggers(Oid type, Oid source, std::span<const AttrNumber> columns, Oid table);
+// The pg_trigger rows of one watch. They are found from its type, so the triggers that other watches have on
+// the same tables cost nothing. Its functions may raise a server error.
+struct WatchTriggers {
+    static WatchTriggers Of(Oid type);
+
+    List* On(Oid table) const;
+    // Those by which `table`, which is the source or holds a part of it, notes all its changes. NIL if some
+    // are missing or do not always fire.
+    List* Working(Oid source, std::span<const AttrNumber> columns, Oid table) const;
+
+    Oid type;
+    List* rows;  // in the order of their tables, and then of their OIDs
+};
 
 // Whether the type's own table has any of its watch's triggers, if only those of release 0.1.0. May raise a
 // server error.

@@ -105,7 +105,7 @@ void StartWatching(FunctionCallInfo fcinfo) {
         {type, threshold, InferenceOptions::Read(fcinfo, 2), pg::Call(CurrentSettings)}, std::nullopt, true};
     pg::Call([&] { LockWatch(type); });
     LockDefinition(type);
-    const RuleSet rules = RuleSet::Load();
+    const RuleSet rules = RuleSet::Load({type});
     CheckEventType(rules, type);
     if (const Watch* old = pg::Call([&] { return store::FindWatch(type); })) {
         request.old_threshold = old->threshold;
