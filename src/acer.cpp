@@ -7,6 +7,7 @@
 #include "query/settings.h"
 #include "rules/runner.h"
 #include "rules/settings.h"
+#include "watch/change_log.h"
 #include "watch/watching.h"
 #include "watch/worker.h"
 
@@ -26,6 +27,7 @@ void _PG_init(void) {
     acer::DefineInferenceSettings();
     acer::InstallRuleHooks();
     acer::InstallTypeHooks();
+    acer::InstallChangeLog();
     acer::PrepareLabelProvider();
     acer::RegisterRefreshWorkers();
     MarkGUCPrefixReserved("acer");

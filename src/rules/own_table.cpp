@@ -78,7 +78,7 @@ Relation Open(const Table& table, LOCKMODE mode) {
 
 SysScanDesc BeginScan(Relation relation, const Path& path, Datum key, Snapshot snapshot) {
     ScanKeyData* condition = palloc_object(ScanKeyData);
-    ScanKeyInit(condition, path.column, BTEqualStrategyNumber, path.equals, key);
+    ScanKeyInit(condition, path.column, path.strategy, path.comparison, key);
     const bool keyed = path.index != nullptr;
     const Oid index = keyed ? get_relname_relid(path.index, RelationGetNamespace(relation)) : InvalidOid;
     return systable_beginscan(relation, index, OidIsValid(index), snapshot, keyed ? 1 : 0, condition);

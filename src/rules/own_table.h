@@ -38,7 +38,8 @@ struct Path {
     const Table& table;
     const char* index = nullptr;  // null for all of them
     AttrNumber column = InvalidAttrNumber;
-    RegProcedure equals = F_OIDEQ;
+    RegProcedure comparison = F_OIDEQ;
+    StrategyNumber strategy = BTEqualStrategyNumber;
 };
 
 struct Row {

@@ -1,15 +1,19 @@
 #include "watch/change_log.h"
 
-#include <list>
+#include <map>
+#include <set>
 
 #include "pg/arguments.h"
-#include "pg/memory.h"
+#include "pg/freshness.h"
 #include "rules/own_table.h"
+#include "watch/mailbox.h"
 #include "watch/store.h"
 
 extern "C" {
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "replication/logicalworker.h"
+#include "tcop/utility.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
@@ -27,22 +31,55 @@ struct Pending {
     Oid source;
     std::vector<ValueSet> columns;
     int64 rows = 0;
-    // If a refresh has seen them, they are still needed should that be rolled back.
-    SubTransactionId consumed_in = InvalidSubTransactionId;
+};
+using PendingByType = std::multimap<Oid, Pending>;
+
+// Changes that a refresh has seen in a subtransaction are still needed, should that be rolled back.
+struct Consumed {
+    SubTransactionId within;
+    PendingByType::node_type changes;
 };
 
-std::list<Pending> pending;
+PendingByType pending;
+std::vector<Consumed> consumed;  // the innermost subtransaction's last
 // Rises whenever an entry may no longer be added to.
 uint64 generation = 1;
 Oid type_being_written = InvalidOid;
 
+// What the worker is told after the commit.
+std::set<Oid> types_to_post;
+bool has_committed_prepared = false;
+
+ProcessUtility_hook_type previous_utility_hook = nullptr;
+
+// Anybody may call acer._note, with any relation. Reading a label would be a fifth of what a small commit
+// pays.
+bool IsWorthLogging(Oid type) {
+    static std::set<Oid> watched;
+    static pg::CatalogMoment as_of;
+    if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); now != as_of) {
+        watched.clear();
+        as_of = now;
+    }
+    if (watched.contains(type)) {
+        return true;
+    }
+    // Until the extension is updated, its watches cannot be told from calls that name no watch.
+    const bool is_worth = pg::Call(
+        [&] { return OidIsValid(store::Schema(true)) && (!store::IsUpdated() || store::IsWatched(type)); });
+    if (is_worth) {
+        watched.insert(type);
+    }
+    return is_worth;
+}
+
+// A procedure commits in memory that lasts as long as it does.
 void WritePending() {
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     pg::Call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
-    const bool has_extension = OidIsValid(pg::Call([] { return store::Schema(true); }));
-    for (Pending& changes : pending) {
-        if (!has_extension || changes.consumed_in != InvalidSubTransactionId ||
-            // Until the extension is updated, its watches cannot be told from calls that name no watch.
-            pg::Call([&] { return store::IsUpdated() && !store::IsWatched(changes.type); })) {
+    for (auto& entry : pending) {
+        Pending& changes = entry.second;
+        if (!IsWorthLogging(changes.type)) {
             continue;
         }
         std::string bytes;
@@ -56,50 +93,77 @@ void WritePending() {
                   Int64GetDatum(changes.rows),
                   PointerGetDatum(cstring_to_text_with_len(bytes.data(), static_cast<int>(bytes.size())))}});
         });
+        types_to_post.insert(changes.type);
     }
     pg::Call(PopActiveSnapshot);
+    MemoryContextSwitchTo(caller);
+}
+
+void TellWorker() {
+    for (const Oid type : types_to_post) {
+        mailbox::Post(type);
+    }
+    // A subscription finishes a prepared transaction by no command, in one of its own that writes nothing.
+    if (has_committed_prepared || (IsLogicalWorker() && !TransactionIdIsValid(GetTopTransactionIdIfAny()))) {
+        mailbox::PostSurvey();
+    }
 }
 
 void AtTransactionEnd(XactEvent event, void*) {
-    if (pending.empty()) {
-        return;
-    }
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
-        pg::Enter(WritePending);
+        if (!pending.empty()) {
+            pg::Enter(WritePending);
+        }
+    } else {
+        if (event == XACT_EVENT_COMMIT) {
+            TellWorker();
+        }
+        types_to_post.clear();
+        has_committed_prepared = false;
     }
     pending.clear();
+    consumed.clear();
     ++generation;
 }
 
-void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransactionId, void*) {
-    if (event == SUBXACT_EVENT_ABORT_SUB) {
-        for (Pending& changes : pending) {
-            changes.consumed_in =
-                changes.consumed_in >= ended ? InvalidSubTransactionId : changes.consumed_in;
+// It allocates nothing, so it cannot fail.
+void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransactionId parent, void*) {
+    if (event != SUBXACT_EVENT_COMMIT_SUB && event != SUBXACT_EVENT_ABORT_SUB) {
+        return;
+    }
+    const auto first = std::ranges::lower_bound(consumed, ended, {}, &Consumed::within);
+    for (Consumed& entry : std::span(first, consumed.end())) {
+        entry.within = parent;
+        if (event == SUBXACT_EVENT_ABORT_SUB) {
+            pending.insert(std::move(entry.changes));
         }
+    }
+    if (event == SUBXACT_EVENT_ABORT_SUB || parent == TopSubTransactionId) {
+        consumed.erase(first, consumed.end());
     }
 }
 
-void Listen() {
-    pg::Call([] {
-        PreventCommandIfReadOnly("acer._note()");
-        static bool is_listening = false;
-        if (!is_listening) {
-            RegisterXactCallback(AtTransactionEnd, nullptr);
-            RegisterSubXactCallback(AtSubtransactionEnd, nullptr);
-            is_listening = true;
-        }
-    });
+// Which types a prepared transaction has changed is known only to the log.
+void RunUtility(PlannedStmt* plan, const char* text, bool is_read_only, ProcessUtilityContext context,
+                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                QueryCompletion* completion) {
+    const Node* command = plan->utilityStmt;
+    const bool commits_prepared =
+        IsA(command, TransactionStmt) && pg::As<TransactionStmt>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
+    (previous_utility_hook != nullptr ? previous_utility_hook : standard_ProcessUtility)(
+        plan, text, is_read_only, context, parameters, environment, receiver, completion);
+    has_committed_prepared |= commits_prepared;
 }
 
 Pending& FindPending(Pending wanted) {
-    Listen();
-    const auto found = std::ranges::find_if(pending, [&](const Pending& changes) {
-        return changes.type == wanted.type && changes.source == wanted.source &&
-               changes.consumed_in == InvalidSubTransactionId &&
-               std::ranges::equal(changes.columns, wanted.columns, {}, &ValueSet::type, &ValueSet::type);
+    pg::Call([] { PreventCommandIfReadOnly("acer._note()"); });
+    const auto [first, last] = pending.equal_range(wanted.type);
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+        return entry.second.source == wanted.source &&
+               std::ranges::equal(entry.second.columns, wanted.columns, {}, &ValueSet::type, &ValueSet::type);
     });
-    return found != pending.end() ? *found : pending.emplace_front(std::move(wanted));
+    const Oid type = wanted.type;
+    return (found != last ? found : pending.emplace(type, std::move(wanted)))->second;
 }
 
 Pending& FindPending(FunctionCallInfo fcinfo) {
@@ -146,6 +210,14 @@ void VisitRow(const store::Row& row, const ChangeVisitor& visit) {
 
 }  // namespace
 
+void InstallChangeLog() {
+    RegisterXactCallback(AtTransactionEnd, nullptr);
+    RegisterSubXactCallback(AtSubtransactionEnd, nullptr);
+    if (process_shared_preload_libraries_in_progress) {
+        previous_utility_hook = std::exchange(ProcessUtility_hook, RunUtility);
+    }
+}
+
 // False, so that the trigger is not queued.
 ACER_FUNCTION(acer_note) {
     const bool is_own_write =
@@ -164,20 +236,25 @@ void NoteWriteToType(Oid type) {
     ++FindPending({type, type, {}}).rows;
 }
 
-// The worker looks at every type in each round.
-void RequestRefresh(Oid) {}
+void RequestRefresh(Oid type) {
+    types_to_post.insert(type);
+}
 
 void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
     ++generation;
-    for (Pending& changes : pending) {
-        if (changes.type == type && changes.consumed_in == InvalidSubTransactionId) {
-            if (visit) {
-                visit(changes.source, changes.columns);
-            }
-            changes.consumed_in = GetCurrentSubTransactionId();
+    const SubTransactionId current = GetCurrentSubTransactionId();
+    for (auto entry = pending.find(type); entry != pending.end(); entry = pending.find(type)) {
+        if (visit) {
+            visit(entry->second.source, entry->second.columns);
+        }
+        if (current == TopSubTransactionId) {
+            pending.erase(entry);
+        } else {
+            // Room first: the changes must not be lost if there is none.
+            consumed.push_back({current, {}});
+            consumed.back().changes = pending.extract(entry);
         }
     }
-    pending.remove_if([](const Pending& changes) { return changes.consumed_in == TopSubTransactionId; });
 
     pg::Call([&] {
         MemoryContext row_memory =
@@ -199,6 +276,24 @@ void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
 
 void ForgetChanges(Oid type) {
     store::Delete(kChangesByType, ObjectIdGetDatum(type));
+}
+
+// It skips from type to type along the index, since one that cannot be refreshed may have millions of rows.
+List* TypesWithChanges() {
+    const store::Path later_types = {kChanges, kChangesByType.index, kChangesByType.column, F_OIDGT,
+                                     BTGreaterStrategyNumber};
+    List* types = NIL;
+    for (bool found = true; found;) {
+        CHECK_FOR_INTERRUPTS();
+        found = false;
+        store::Scan(later_types, ObjectIdGetDatum(types != NIL ? llast_oid(types) : InvalidOid), nullptr,
+                    [&](Relation relation, HeapTuple tuple) {
+                        types = lappend_oid(types, store::Row::Of(relation, tuple).relation(0));
+                        found = true;
+                        return false;
+                    });
+    }
+    return types;
 }
 
 OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(type_being_written, type)) {}

@@ -1,6 +1,7 @@
 // What writers have changed. Triggers call acer._note for each row, which only adds to sets in memory; the
 // commit writes one row to acer.watch_changes for each watch and source. So a change and its row become
 // visible together, and a refresh that consumes the rows that it sees misses none, in any order of commits.
+// Once they are visible, the background worker is told.
 #pragma once
 
 #include <functional>
@@ -10,6 +11,9 @@
 
 namespace acer {
 
+// For when the library is loaded.
+void InstallChangeLog();
+
 using ChangeVisitor = std::function<void(Oid source, std::span<ValueSet> columns)>;
 
 // Removes the type's changes that the active snapshot sees, and this transaction's own. `visit` may be null.
@@ -17,6 +21,8 @@ using ChangeVisitor = std::function<void(Oid source, std::span<ValueSet> columns
 void ConsumeChanges(Oid type, const ChangeVisitor& visit);
 // Removes all of them. May raise a server error.
 void ForgetChanges(Oid type);
+// The OIDs of the types that have committed changes. May raise a server error.
+List* TypesWithChanges();
 
 // Makes the next refresh of the type recompute it. Throws server errors.
 void NoteWriteToType(Oid type);
