@@ -8,6 +8,7 @@
 #include "rules/runner.h"
 #include "rules/settings.h"
 #include "watch/change_log.h"
+#include "watch/trigger_conditions.h"
 #include "watch/watching.h"
 #include "watch/worker.h"
 
@@ -28,6 +29,7 @@ void _PG_init(void) {
     acer::InstallRuleHooks();
     acer::InstallTypeHooks();
     acer::InstallChangeLog();
+    acer::KeepTriggerConditions();
     acer::PrepareLabelProvider();
     acer::RegisterRefreshWorkers();
     MarkGUCPrefixReserved("acer");
