@@ -1,6 +1,5 @@
-"""Watches: what a refresh costs as the history grows, what writers pay, and how soon an alert comes."""
+"""Watches: what a refresh costs as the history grows, and what a bulk load pays."""
 from contextlib import contextmanager
-from random import Random
 from statistics import median
 from typing import Iterator, NamedTuple, Sequence
 
@@ -109,10 +108,6 @@ def run(bench: Bench) -> None:
     figures["refresh, scale"] = max(growths)
     bench.report(Table(f"A refresh after {NEW_EVENTS} new events, ms", "rule, history", costs))
     bench.report(Table("Events a second that one refresher takes in, by events a refresh", "rule", rates))
-
-    with watched(bench, long, RULES[0]):
-        bench.report(time_delays(bench, long))
-        check_stored(bench, long, RULES[0])
     bench.run(f"DROP TABLE {short.table}, {long.table}")
 
 
@@ -214,42 +209,3 @@ def time_load(bench: Bench, stream: Stream, file: str, index: str | None, is_wat
     bench.check("COPY", through_postgres(f"SELECT count(*) FROM {stream.table}"), [{"count": stream.size}])
     bench.run(f"DROP TABLE {stream.table}")
     return milliseconds
-
-
-def time_delays(bench: Bench, stream: Stream) -> Table:
-    """From just before the commit of a match until a reader, who looks every millisecond, sees its alert."""
-    bench.run(f"""
-        CREATE OR REPLACE PROCEDURE pg_temp.await_alert(start bigint, OUT delay float8) LANGUAGE plpgsql AS $$
-        DECLARE
-            last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
-            sent timestamptz;
-        BEGIN
-            INSERT INTO {stream.table} VALUES ('k0', start, 0, 1), ('k1', start + 1, 0, 1);
-            sent := clock_timestamp();
-            COMMIT;
-            WHILE NOT EXISTS (SELECT FROM acer.alerts WHERE id > last_id AND event @> jsonb_build_object(
-                'ts', start + 1)) LOOP
-                PERFORM pg_sleep(0.001);
-            END LOOP;
-            delay := 1000 * extract(epoch FROM clock_timestamp() - sent);
-        END $$""")
-    random, rows = Random(1), {}
-    start = last_time(bench, stream)
-    for interval, runs in [(10, 3)] if bench.quick else [(10, 100), (100, 40)]:
-        bench.progress.show(f"alerts from a worker, every {interval} ms")
-        delays = []
-        with refreshing_every(bench, interval), bench.settings("statement_timeout = '1min'"):
-            for _ in range(runs):
-                start += 2 * WINDOW
-                bench.run(f"SELECT pg_sleep({random.random() * interval / 1000})")
-                delays.append(float(bench.database.value(f"CALL pg_temp.await_alert({start}, NULL)")))
-        row: Row = {"median": median(delays), "longest": max(delays)}
-        rows[f"{interval} ms"] = row
-    return Table("From commit to alert, ms", "acer.refresh_interval", rows)
-
-
-@contextmanager
-def refreshing_every(bench: Bench, milliseconds: int) -> Iterator[None]:
-    bench.run(f"ALTER SYSTEM SET acer.refresh_interval = {milliseconds}", "SELECT pg_reload_conf()")
-    yield
-    bench.run("ALTER SYSTEM RESET acer.refresh_interval", "SELECT pg_reload_conf()")

@@ -14,7 +14,7 @@ from results import Result
 
 # Modules with a function run(bench). The last pushes every other table out of memory.
 PARTS = ["synthetic", "sweeps", "baselines", "parallel", "writes", "real", "vshape", "uncertain", "alerts",
-         "sharding", "growth", "ageing", "scale"]
+         "watched_writes", "promptness", "many_watches", "sharding", "growth", "ageing", "scale"]
 
 
 def parse_options() -> argparse.Namespace:

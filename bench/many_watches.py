@@ -1,0 +1,89 @@
+"""A thousand watches, each on a table of its own: making them, refreshing them all, and a change beside them."""
+from statistics import median
+
+from measure import Bench, through_postgres
+from results import Row, Table
+
+FACTOR = 20
+
+
+def make_watches(bench: Bench, family: str, numbers: range) -> float:
+    """The tables FAMILY_NUMBER, each with the watched type FAMILY_NUMBER_hits. Returns the milliseconds."""
+    bench.progress.show(f"making {len(numbers):,} watches")
+    milliseconds = 0.0
+    for number in numbers:
+        table = f"{family}_{number}"
+        bench.run(f"CREATE TABLE {table} (kind text, ts bigint)", f"CREATE INDEX ON {table} (ts)")
+        milliseconds += bench.time_once(f"""
+            SELECT acer.create_rule('{table}', '{table}_hits', $$SELECT ts FROM {table} WHERE kind = 'hit'$$)""")
+        milliseconds += bench.time_once(f"SELECT acer.watch('{table}_hits')")
+    return milliseconds
+
+
+def drop_watches(bench: Bench, family: str, numbers: range) -> None:
+    for number in numbers:
+        bench.run(f"DROP TABLE {family}_{number}_hits, {family}_{number} CASCADE")
+
+
+def check_alerts(bench: Bench, family: str, expected: int) -> None:
+    bench.check(f"alerts of {family}", through_postgres(
+        f"SELECT count(*) FROM acer.alerts WHERE starts_with(event_type::text, '{family}_')"),
+        [{"count": expected}])
+
+
+def time_refresh(bench: Bench, argument: str, alerts: int) -> float:
+    bench.check("refresh", through_postgres(f"SELECT acer.refresh({argument}) AS alerts"), [{"alerts": alerts}])
+    return bench.database.milliseconds
+
+
+def time_change(bench: Bench, is_in_writer: bool) -> float:
+    """The median for an INSERT of one row and the refresh of its watch, with their commits."""
+    times = []
+    for _ in range(5 if bench.quick else 300):
+        milliseconds = bench.time_once("BEGIN") if is_in_writer else 0
+        milliseconds += bench.time_once("INSERT INTO lone_0 SELECT 'hit', coalesce(max(ts), 0) + 1 FROM lone_0")
+        milliseconds += time_refresh(bench, "'lone_0_hits'", 1)
+        times.append(milliseconds + (bench.time_once("COMMIT") if is_in_writer else 0))
+    return median(times)
+
+
+def time_changes(bench: Bench) -> dict[str, float]:
+    make_watches(bench, "lone", range(1))
+    bench.progress.show("one change")
+    times = {"refreshed afterwards": time_change(bench, False), "refreshed by its writer": time_change(bench, True)}
+    drop_watches(bench, "lone", range(1))
+    return times
+
+
+def time_idle_refresh(bench: Bench) -> float:
+    bench.progress.show("an idle refresh of all")
+    return median(time_refresh(bench, "", 0) for _ in range(3 if bench.quick else 9))
+
+
+def run(bench: Bench) -> None:
+    few = 2 if bench.quick else 50
+    many = few * FACTOR
+    alone_before = time_changes(bench)
+    making_few = make_watches(bench, "many", range(few))
+    idle_few = time_idle_refresh(bench)
+    making_many = making_few + make_watches(bench, "many", range(few, many))
+    idle_many = time_idle_refresh(bench)
+    beside = time_changes(bench)
+    for number in range(many):
+        bench.run(f"INSERT INTO many_{number} VALUES ('hit', 1), ('miss', 2)")
+    time_refresh(bench, "", many)
+    check_alerts(bench, "many", many)
+    drop_watches(bench, "many", range(many))
+    # Before and after, so that a slow spell of the machine is less likely to fall on one side.
+    alone = {way: (alone_before[way] + after) / 2 for way, after in time_changes(bench).items()}
+
+    growths: dict[str, Row] = {
+        name: {f"{few:,} watches": small, f"{many:,} watches": large, "growth": large / small}
+        for name, small, large in [("making them", making_few, making_many),
+                                   ("an idle `acer.refresh()`", idle_few, idle_many)]}
+    bench.report(Table("Many watches, ms", "work", growths))
+    bench.report(Table("One new row and its alert, ms", "row", {
+        way: {"alone": alone[way], f"beside {many:,} watches": beside[way], "ratio": beside[way] / alone[way]}
+        for way in alone}))
+    bench.result.figures |= {"watches, making": making_many / making_few, "watches, idle": idle_many / idle_few,
+                             "watches, one change": max(beside[way] / alone[way] for way in alone)}
