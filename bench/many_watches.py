@@ -1,7 +1,9 @@
 """A thousand watches, each on a table of its own: making them, refreshing them all, and a change beside them."""
+from dataclasses import replace
 from statistics import median
 
 from measure import Bench, through_postgres
+from psql import Psql
 from results import Row, Table
 
 FACTOR = 20
@@ -37,22 +39,30 @@ def time_refresh(bench: Bench, argument: str, alerts: int) -> float:
 
 
 def time_change(bench: Bench, is_in_writer: bool) -> float:
-    """The median for an INSERT of one row and the refresh of its watch, with their commits."""
-    times = []
-    for _ in range(5 if bench.quick else 300):
-        milliseconds = bench.time_once("BEGIN") if is_in_writer else 0
-        milliseconds += bench.time_once("INSERT INTO lone_0 SELECT 'hit', coalesce(max(ts), 0) + 1 FROM lone_0")
-        milliseconds += time_refresh(bench, "'lone_0_hits'", 1)
-        times.append(milliseconds + (bench.time_once("COMMIT") if is_in_writer else 0))
-    return median(times)
+    """An INSERT of one row and the refresh of its watch, with their commits."""
+    milliseconds = bench.time_once("BEGIN") if is_in_writer else 0
+    milliseconds += bench.time_once("INSERT INTO lone_0 SELECT 'hit', coalesce(max(ts), 0) + 1 FROM lone_0")
+    milliseconds += time_refresh(bench, "'lone_0_hits'", 1)
+    return milliseconds + (bench.time_once("COMMIT") if is_in_writer else 0)
 
 
-def time_changes(bench: Bench) -> dict[str, float]:
-    make_watches(bench, "lone", range(1))
-    bench.progress.show("one change")
-    times = {"refreshed afterwards": time_change(bench, False), "refreshed by its writer": time_change(bench, True)}
+def time_changes(bench: Bench) -> dict[str, tuple[float, float]]:
+    """The medians in a database with no other watch, and in this one. In turns, since the machine is noisy."""
+    bench.run("CREATE DATABASE alone")
+    medians = {}
+    with Psql(PGDATABASE="alone") as database:
+        alone = replace(bench, database=database)
+        alone.result = bench.result
+        alone.run("CREATE EXTENSION IF NOT EXISTS acer")
+        for side in alone, bench:
+            make_watches(side, "lone", range(1))
+        for way, is_in_writer in ("refreshed afterwards", False), ("refreshed by its writer", True):
+            pairs = [[time_change(side, is_in_writer) for side in (alone, bench)]
+                     for _ in range(5 if bench.quick else 500)]
+            medians[way] = median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
     drop_watches(bench, "lone", range(1))
-    return times
+    bench.run("DROP DATABASE alone WITH (FORCE)")
+    return medians
 
 
 def time_idle_refresh(bench: Bench) -> float:
@@ -63,19 +73,16 @@ def time_idle_refresh(bench: Bench) -> float:
 def run(bench: Bench) -> None:
     few = 2 if bench.quick else 50
     many = few * FACTOR
-    alone_before = time_changes(bench)
     making_few = make_watches(bench, "many", range(few))
     idle_few = time_idle_refresh(bench)
     making_many = making_few + make_watches(bench, "many", range(few, many))
     idle_many = time_idle_refresh(bench)
-    beside = time_changes(bench)
+    changes = time_changes(bench)
     for number in range(many):
         bench.run(f"INSERT INTO many_{number} VALUES ('hit', 1), ('miss', 2)")
     time_refresh(bench, "", many)
     check_alerts(bench, "many", many)
     drop_watches(bench, "many", range(many))
-    # Before and after, so that a slow spell of the machine is less likely to fall on one side.
-    alone = {way: (alone_before[way] + after) / 2 for way, after in time_changes(bench).items()}
 
     growths: dict[str, Row] = {
         name: {f"{few:,} watches": small, f"{many:,} watches": large, "growth": large / small}
@@ -83,7 +90,7 @@ def run(bench: Bench) -> None:
                                    ("an idle `acer.refresh()`", idle_few, idle_many)]}
     bench.report(Table("Many watches, ms", "work", growths))
     bench.report(Table("One new row and its alert, ms", "row", {
-        way: {"alone": alone[way], f"beside {many:,} watches": beside[way], "ratio": beside[way] / alone[way]}
-        for way in alone}))
+        way: {"alone": alone, f"beside {many:,} watches": beside, "ratio": beside / alone}
+        for way, (alone, beside) in changes.items()}))
     bench.result.figures |= {"watches, making": making_many / making_few, "watches, idle": idle_many / idle_few,
-                             "watches, one change": max(beside[way] / alone[way] for way in alone)}
+                             "watches, one change": max(beside / alone for alone, beside in changes.values())}

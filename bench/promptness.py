@@ -14,6 +14,7 @@ from results import Row, Table
 
 DEFAULT_INTERVAL = "(SELECT boot_val FROM pg_settings WHERE name = 'acer.refresh_interval')"
 WINDOW = "INTERVAL '1 hour'"
+TEMPORARY_TABLE = "CREATE TEMPORARY TABLE brief (id integer PRIMARY KEY, note text)", "DROP TABLE brief"
 
 
 def run(bench: Bench) -> None:
@@ -119,15 +120,15 @@ def measure_idleness(bench: Bench) -> None:
         # Its first look at each watch is not idleness.
         while share_of_core(bench, pid, 0.5, "SELECT pg_sleep(0.1)") > 10:
             pass
-        shares = {
-            "none": share_of_core(bench, pid, seconds, "SELECT pg_sleep(0.1)"),
-            "temporary tables, without pause": share_of_core(
-                bench, pid, seconds, "CREATE TEMPORARY TABLE brief (id integer PRIMARY KEY, note text)",
-                "DROP TABLE brief")}
+        shares = {"none": share_of_core(bench, pid, seconds, "SELECT pg_sleep(0.1)"),
+                  "about 100 temporary tables a second": share_of_core(bench, pid, seconds, *TEMPORARY_TABLE,
+                                                                 "SELECT pg_sleep(0.008)")}
+        bench.result.figures["idle worker"] = max(shares.values())
+        # Every process of the server reads the invalidation messages of each table, and this shows that cost.
+        shares["temporary tables without pause"] = share_of_core(bench, pid, seconds, *TEMPORARY_TABLE)
         bench.run("INSERT INTO idle_0 VALUES ('hit', 1)", "SELECT pg_sleep(1)")
         check_alerts(bench, "idle", 1)
     drop_watches(bench, "idle", range(count))
-    bench.result.figures["idle worker"] = max(shares.values())
     bench.report(Table(f"An idle worker with {count:,} watches", "other work",
                        {name: {"% of a core": share} for name, share in shares.items()}))
 

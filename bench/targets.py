@@ -25,7 +25,7 @@ TARGETS = {
     "watched copy": ("`COPY`: watched / unwatched", AT_MOST, 1.33),
     "watched inserts": ("single-row inserts from a client: watched / unwatched rate", AT_LEAST, 0.85),
     "watched inserts, procedure": ("the same from a procedure", AT_LEAST, 0.85),
-    "commits, memory": ("ten times the commits in a procedure: growth of memory", AT_MOST, 1.1),
+    "commits, memory": ("ten times the commits in a procedure: growth of memory by the watch", AT_MOST, 1.1),
     "commit to alert": ("from commit to alert: median ms", AT_MOST, 10),
     "window to alert": ("from a window's closing to its alert: median ms", AT_MOST, 50),
     "idle worker": ("an idle worker: % of a core", AT_MOST, 1),

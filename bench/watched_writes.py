@@ -6,6 +6,7 @@ from statistics import median
 
 import alerts
 from measure import Bench, through_postgres
+from psql import Psql
 from results import Row, Table
 
 PLAIN, WATCHED = alerts.Stream("unwatched_rows", 0), alerts.Stream("watched_rows", 0)
@@ -53,29 +54,37 @@ class Writer:
         return {"unwatched": alone, "watched": under_watch, "watched / unwatched": ratio}
 
 
-def measure_memory(bench: Bench, writer: Writer) -> None:
-    """The backend's own, C++ heap included. The procedure reads it, since its memory goes when it returns."""
-    commits = 2000 if bench.quick else 1_000_000
-    bench.progress.show(f"{commits:,} commits in a procedure", is_slow=not bench.quick)
+def memory_in_procedure(bench: Bench, stream: alerts.Stream, ticks: range) -> list[int]:
+    """The backend's kilobytes, C++ heap included, after a tenth of the commits and after all."""
+    bench.progress.show(f"{len(ticks):,} commits in a procedure", is_slow=not bench.quick)
     size = r"substring(pg_read_file('/proc/self/status', 0, 10000) FROM 'RssAnon:\s*(\d+)')"
-    bench.run(f"""
-        CREATE OR REPLACE PROCEDURE pg_temp.commit_often(OUT early integer, OUT late integer)
-        LANGUAGE plpgsql AS $$
-        BEGIN
-            FOR tick IN {writer.written + 1}..{writer.written + commits} LOOP
-                {insert(WATCHED, 'tick')};
-                COMMIT;
-                IF tick = {writer.written + commits // 10} THEN
-                    early := {size};
-                END IF;
-            END LOOP;
-            late := {size};
-        END $$""")
-    early, late = map(int, bench.database.value("CALL pg_temp.commit_often(NULL, NULL)").split("|"))
+    # On a new connection, whose heap has no freed room to hide growth in.
+    with Psql() as database:
+        database.run(f"""
+            CREATE PROCEDURE pg_temp.commit_often(OUT early integer, OUT late integer) LANGUAGE plpgsql AS $$
+            BEGIN
+                FOR tick IN {ticks[0]}..{ticks[-1]} LOOP
+                    {insert(stream, 'tick')};
+                    COMMIT;
+                    IF tick = {ticks[len(ticks) // 10]} THEN
+                        early := {size};
+                    END IF;
+                END LOOP;
+                late := {size};
+            END $$""")
+        return [int(size) for size in database.value("CALL pg_temp.commit_often(NULL, NULL)").split("|")]
+
+
+def measure_memory(bench: Bench, writer: Writer) -> None:
+    """PL/pgSQL itself keeps a few bytes for each commit, so what counts is the growth beyond that."""
+    commits = 2000 if bench.quick else bench.rows or 1_000_000
+    ticks = range(writer.written + 1, writer.written + 1 + commits)
+    alone, under_watch = (memory_in_procedure(bench, stream, ticks) for stream in STREAMS)
     writer.written += commits
-    bench.result.figures["commits, memory"] = late / early
-    bench.report(Table("A procedure that commits each row", "commits",
-                       {f"{commits // 10:,}": {"kB": early}, f"{commits:,}": {"kB": late}}))
+    bench.result.figures["commits, memory"] = (under_watch[1] - (alone[1] - alone[0])) / under_watch[0]
+    bench.report(Table("Memory of a procedure that commits each row, kB", "table", {
+        name: {f"after {commits // 10:,}": early, f"after {commits:,}": late}
+        for name, (early, late) in [("unwatched", alone), ("watched", under_watch)]}))
 
 
 def run(bench: Bench) -> None:

@@ -19,6 +19,7 @@ constexpr Time kLongestIncrementalRest = 100ms;
 constexpr int kMostUrgentTurns = 8;
 
 constexpr Time kFirstBackoff = 1ms;
+constexpr Time kLongestBackoff = 1s;
 constexpr int kMostDoublings = 20;
 // Nothing else is refreshed while a watch fails, so one that takes long to do so is seldom tried.
 constexpr int kWaitForFailure = 10;
@@ -62,6 +63,11 @@ Schedule::Turn Schedule::Next(Time now) {
     Longest other;
     Turn turn;
     busy_ = 0;
+    std::erase_if(entries_, [&](const auto& item) {
+        const Entry& entry = item.second;
+        return std::min({entry.changed, entry.doubted, entry.due}) == kNever &&
+               entry.rests_until <= now - kRestInAdvance;
+    });
     for (const auto& [type, entry] : entries_) {
         const Time needed = std::min(entry.changed, entry.due);
         const Time ready = std::max(std::min(needed, entry.doubted), entry.rests_until);
@@ -86,7 +92,7 @@ Schedule::Turn Schedule::Next(Time now) {
 }
 
 Time Schedule::Backoff(int tries) const {
-    return std::min(kFirstBackoff * (1 << (tries - 1)), interval_);
+    return std::min({kFirstBackoff * (1 << (tries - 1)), kLongestBackoff, interval_});
 }
 
 void Schedule::Record(Type type, const Attempt& attempt) {

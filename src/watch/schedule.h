@@ -39,8 +39,8 @@ public:
     // The longest rest, and the longest wait before a quick failure is tried again.
     void set_interval(Time interval) { interval_ = interval; }
 
-    // Each of these adds the watch if it is new.
     void NoteChange(Type type, Time now);
+    // For a watch that may need a refresh, and probably does not.
     void NoteDoubt(Type type, Time now);
     // Only ever brings the time forward.
     void NoteDue(Type type, Time due);
@@ -63,7 +63,7 @@ private:
     Time Backoff(int tries) const;
     void RecordSuccess(Entry& entry, const Attempt& attempt) const;
 
-    std::map<Type, Entry> entries_;
+    std::map<Type, Entry> entries_;  // none for a watch that needs nothing and is rested
     Time interval_ = std::chrono::seconds(1);
     int busy_ = 0;          // watches that were waiting or resting at the last turn
     int urgent_turns_ = 0;  // in a row, while a check or a retry waited
