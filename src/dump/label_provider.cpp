@@ -12,6 +12,7 @@
 extern "C" {
 #include "commands/seclabel.h"
 #include "miscadmin.h"
+#include "utils/inval.h"
 }
 
 namespace acer {
@@ -25,6 +26,10 @@ using pg::Each;
 bool restores_own_rows = false;
 
 void CheckNewLabel(const ObjectAddress* object, const char* label) {
+    // As Labels::Write() does, for the backends that keep what they have read.
+    if (object->classId == RelationRelationId) {
+        CacheInvalidateRelcacheByRelid(object->objectId);
+    }
     // pg_upgrade copies what was checked before, at a time when the extension is not yet whole.
     if (label == nullptr || IsBinaryUpgrade) {
         return;
