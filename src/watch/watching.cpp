@@ -197,7 +197,7 @@ void StartWatching(FunctionCallInfo fcinfo) {
         {type, threshold, InferenceOptions::Read(fcinfo, 2), pg::Call(CurrentSettings)}, std::nullopt, true};
     pg::Call([&] { LockWatch(type); });
     LockDefinition(type);
-    const RuleSet rules = RuleSet::Load();
+    const RuleSet rules = RuleSet::Load({type});
     CheckEventType(rules, type);
     ReadTiming(fcinfo, request.watch);
     if (const Watch* old = pg::Call([&] { return store::FindWatch(type); })) {
