@@ -11,16 +11,26 @@ CREATE TABLE stored_alerts (
     event_type regclass NOT NULL,
     change text NOT NULL,
     event jsonb NOT NULL,
-    probability float8 NOT NULL
+    probability float8 NOT NULL,
+    key_columns smallint[] NOT NULL
 ) USING heap;
 CREATE INDEX stored_alerts_event_type_idx ON stored_alerts (event_type, id);
 COMMENT ON TABLE stored_alerts IS 'the rows of acer.alerts';
 
+-- See src/watch/alert_security.h. They start subtransactions, and so are not for parallel plans.
+CREATE FUNCTION _may_read_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_read_alert' LANGUAGE c STABLE STRICT COST 2;
+CREATE FUNCTION _may_delete_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_delete_alert' LANGUAGE c STABLE STRICT COST 2;
+COMMENT ON FUNCTION _may_read_alert IS 'internal to acer';
+COMMENT ON FUNCTION _may_delete_alert IS 'internal to acer';
+
 CREATE VIEW alerts WITH (security_barrier) AS
     SELECT id, at, event_type, change, event, probability FROM stored_alerts
-    WHERE pg_catalog.has_table_privilege(event_type, 'SELECT') AND NOT pg_catalog.row_security_active(event_type);
-COMMENT ON VIEW alerts IS 'each crossing of a watch''s threshold, for the types that you may read';
+    WHERE _may_read_alert(event_type, event, key_columns, probability);
+COMMENT ON VIEW alerts IS 'each crossing of a watch''s threshold, for the events that you may read';
 
 CREATE TRIGGER keep_from_readers BEFORE DELETE ON stored_alerts FOR EACH ROW
-    WHEN (NOT pg_catalog.has_table_privilege(OLD.event_type, 'DELETE')) EXECUTE FUNCTION _skip();
+    WHEN (NOT _may_delete_alert(OLD.event_type, OLD.event, OLD.key_columns, OLD.probability))
+    EXECUTE FUNCTION _skip();
 ALTER TABLE stored_alerts ENABLE ALWAYS TRIGGER keep_from_readers;

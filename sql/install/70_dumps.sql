@@ -17,14 +17,21 @@ COMMENT ON EVENT TRIGGER acer_keep_triggers IS 'keeps acer''s triggers firing th
 -- pg_dump fails on a table that its user may not read. So alerts leave and return by way of one that anybody
 -- may read, and that stays empty. Dumps hold the rows of all these tables, so a later version may only add
 -- columns that have defaults.
-CREATE TABLE dumped_alerts (id bigint, at timestamptz, event_type text, change text, event jsonb, probability float8)
-    USING heap;
+CREATE TABLE dumped_alerts (id bigint, at timestamptz, event_type text, change text, event jsonb, probability float8,
+                            renamed jsonb) USING heap;
 COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
 -- The rows of acer.alerts: pg_dump refuses to read a view.
 CREATE FUNCTION _readable_alerts() RETURNS SETOF stored_alerts
     AS 'MODULE_PATHNAME', 'acer_readable_alerts' LANGUAGE c STABLE;
-SELECT pg_catalog.pg_extension_config_dump('dumped_alerts',
-    'UNION ALL SELECT id, at, event_type::text, change, event, probability FROM acer._readable_alerts()');
+-- A restore numbers the columns anew. So a key whose column was renamed or dropped goes with its name now, or null.
+SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', $$
+    UNION ALL
+    SELECT id, at, event_type::text, change, event, probability,
+           (SELECT jsonb_object_agg(key, attname)
+            FROM jsonb_object_keys(event) WITH ORDINALITY AS keys (key, nth)
+                 LEFT JOIN pg_attribute ON attrelid = event_type AND attnum = key_columns[nth] AND NOT attisdropped
+            WHERE attname IS DISTINCT FROM key)
+    FROM acer._readable_alerts() $$);
 
 CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
                             probability_high text, id text) USING heap;

@@ -22,10 +22,15 @@ InletRow::InletRow(FunctionCallInfo fcinfo) {
     tuple_ = trigger->tg_trigtuple;
 }
 
-Datum InletRow::Value(const char* column) const {
+NullableDatum InletRow::OptionalValue(const char* column) const {
     const TupleDesc shape = RelationGetDescr(table_);
     bool is_null = true;
     const Datum value = SPI_getbinval(tuple_, shape, SPI_fnumber(shape, column), &is_null);
+    return {value, is_null};
+}
+
+Datum InletRow::Value(const char* column) const {
+    const auto [value, is_null] = OptionalValue(column);
     if (is_null) {
         ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
                 errmsg("column \"%s\" of \"%s\" must not be null", column, RelationGetRelationName(table_)));

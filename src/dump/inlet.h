@@ -19,6 +19,7 @@ public:
     explicit InletRow(FunctionCallInfo fcinfo);
     InletRow(Relation table, HeapTuple tuple) : table_(table), tuple_(tuple) {}
 
+    NullableDatum OptionalValue(const char* column) const;
     // An error if it is null.
     Datum Value(const char* column) const;
     // Null if it is.

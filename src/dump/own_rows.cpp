@@ -5,6 +5,7 @@
 #include "pg/arguments.h"
 #include "query/view.h"
 #include "rules/own_table.h"
+#include "watch/alert_columns.h"
 #include "watch/alerts.h"
 #include "watch/store.h"
 
@@ -41,8 +42,11 @@ List* WeakenedTriggers(Oid table) {
 ACER_FUNCTION(acer_restore_alert) {
     const InletRow row(fcinfo);
     if (const Oid type = row.RelationIn("event_type"); OidIsValid(type)) {
+        const NullableDatum renamed = row.OptionalValue("renamed");
+        const Datum columns = ColumnsBehind(type, DatumGetJsonbP(row.Value("event")),
+                                            renamed.isnull ? nullptr : DatumGetJsonbP(renamed.value));
         RestoreAlert({{row.Value("id"), row.Value("at"), ObjectIdGetDatum(type), row.Value("change"),
-                       row.Value("event"), row.Value("probability")}});
+                       row.Value("event"), row.Value("probability"), columns}});
     }
     return PointerGetDatum(nullptr);
 }

@@ -1,7 +1,8 @@
 #include "watch/alerts.h"
 
-#include "pg/rights.h"
 #include "rules/own_table.h"
+#include "watch/alert_columns.h"
+#include "watch/alert_security.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -19,7 +20,7 @@ namespace {
 
 using pg::As;
 
-enum Column : uint8_t { kId, kAt, kType, kChange, kEvent, kProbability, kColumns };
+enum Column : uint8_t { kId, kAt, kType, kChange, kEvent, kProbability, kKeyColumns, kColumns };
 
 constexpr store::Table kAlerts = {"stored_alerts", kColumns, kType + 1};
 constexpr store::Path kAlertsByType = {kAlerts, "stored_alerts_event_type_idx", kType + 1};
@@ -57,6 +58,11 @@ void Alerts::Add(TupleTableSlot* event, bool is_raised, double probability) {
     row.values[kChange] = CStringGetTextDatum(is_raised ? "raised" : "retracted");
     row.values[kEvent] = ExecEvalExpr(to_json_, context_, &row.nulls[kEvent]);
     row.values[kProbability] = Float8GetDatum(probability);
+    if (key_columns_ == 0) {
+        MemoryContextSwitchTo(context_->ecxt_per_query_memory);
+        key_columns_ = ColumnsBehind(type_, DatumGetJsonbP(row.values[kEvent]));
+    }
+    row.values[kKeyColumns] = key_columns_;
     tuplestore_putvalues(rows_, shape_, row.values, row.nulls);
     MemoryContextSwitchTo(caller);
     ResetExprContext(context_);
@@ -102,8 +108,9 @@ ACER_FUNCTION(acer_readable_alerts) {
     Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
     store::Scan({kAlerts}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple alert) {
         CHECK_FOR_INTERRUPTS();
-        const Oid type = store::Row::Of(relation, alert).relation(kType);
-        if (RelationExists(type) && pg::MayReadAllRows(type)) {
+        const store::Row row = store::Row::Of(relation, alert);
+        if (MayReadAlert(fcinfo->flinfo, {row.relation(kType), row.values[kEvent], row.values[kKeyColumns],
+                                          row.values[kProbability]})) {
             tuplestore_puttuple(result, alert);
         }
         return true;

@@ -28,11 +28,12 @@ private:
     Tuplestorestate* rows_;
     ExprContext* context_;
     ExprState* to_json_;
+    Datum key_columns_ = 0;  // the same for every event
 };
 
 void ForgetAlerts(Oid type);
 
-// The row has the columns of acer.alerts.
+// The row has the columns of acer.stored_alerts.
 void RestoreAlert(const store::Row& row);
 // For a watch that came in a dump which did not have acer's own rows.
 void WarnOfMissingAlerts(Oid type);

@@ -1,0 +1,54 @@
+#include "pg/confined.h"
+
+#include "pg/guard.h"
+#include "pg/subtransaction.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "miscadmin.h"
+}
+
+namespace acer::pg {
+namespace {
+
+bool MayPass(int sqlstate) {
+    switch (ERRCODE_TO_CATEGORY(sqlstate)) {
+        case ERRCODE_CONNECTION_EXCEPTION:
+        case ERRCODE_TRANSACTION_ROLLBACK:
+        case ERRCODE_INSUFFICIENT_RESOURCES:
+        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+        case ERRCODE_OPERATOR_INTERVENTION:
+        case ERRCODE_SYSTEM_ERROR:
+        case ERRCODE_INTERNAL_ERROR:
+            return true;
+        default:
+            return false;
+    }
+}
+
+}  // namespace
+
+bool RunConfined(const std::function<void()>& body) {
+    const std::exception_ptr failure = TryInSubtransaction(OnSuccess::kRollBack, [&] {
+        // The rollback undoes both.
+        Oid user = InvalidOid;
+        int security = 0;
+        GetUserIdAndSecContext(&user, &security);
+        SetUserIdAndSecContext(user, security | SECURITY_RESTRICTED_OPERATION);
+        XactReadOnly = true;
+        Call([&] { body(); });
+    });
+    if (failure == nullptr) {
+        return true;
+    }
+    try {
+        std::rethrow_exception(failure);
+    } catch (const ServerError& error) {
+        if (MayPass(error.data()->sqlerrcode)) {
+            throw;
+        }
+        return false;
+    }
+}
+
+}  // namespace acer::pg
