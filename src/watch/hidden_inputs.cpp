@@ -1,19 +1,16 @@
 #include "watch/hidden_inputs.h"
 
-#include "pg/compat.h"
 #include "query/markers.h"
 #include "rules/query_tree.h"
 #include "rules/reach.h"
-#include "rules/relations.h"
 #include "watch/axis.h"
+#include "watch/object_versions.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "optimizer/optimizer.h"
-#include "rewrite/rewriteSupport.h"
-#include "utils/catcache.h"
 #include "utils/syscache.h"
 }
 
@@ -49,7 +46,6 @@ bool NoteFunction(Oid id, void* context) {
         inputs.obstacle = psprintf("calls %s(), which is not IMMUTABLE", NameStr(function.proname));
     }
     if (id >= FirstNormalObjectId) {
-        inputs.versions += VersionOfRow(tuple);
         // An aggregate is labelled immutable whatever it is made of.
         if (HeapTuple parts = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(id))) {
             NoteFunction(reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(parts))->aggtransfn, context);
@@ -59,29 +55,11 @@ bool NoteFunction(Oid id, void* context) {
     return false;
 }
 
-// A cast by way of text reads an enum's labels, and can be given 'now'.
+// A cast by way of text can be given 'now'.
 void NoteCast(const CoerceViaIO* cast, HiddenInputs& inputs) {
     if (IsTime(cast->resulttype) && !contain_var_clause(As(cast->arg))) {
         inputs.obstacle = "casts a constant text to a time";
     }
-    for (const Oid type : {cast->resulttype, pg::TypeOf(cast->arg)}) {
-        CatCList* labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(getBaseType(type)));
-        for (int i = 0; i < labels->n_members; ++i) {
-            inputs.versions += VersionOfRow(&labels->members[i]->tuple);
-        }
-        ReleaseSysCacheList(labels);
-    }
-}
-
-uint64_t VersionOfView(Oid view) {
-    HeapTuple rewrite =
-        SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
-    if (rewrite == nullptr) {
-        elog(ERROR, "cache lookup failed for the query of view %u", view);
-    }
-    const uint64_t version = VersionOfRow(rewrite);
-    ReleaseSysCache(rewrite);
-    return version;
 }
 
 void Search(const void* tree, HiddenInputs& inputs) {
@@ -93,8 +71,6 @@ void Search(const void* tree, HiddenInputs& inputs) {
                    (entry->securityQuals != NIL || entry->tablesample != nullptr)) {
             inputs.obstacle =
                 psprintf("reads \"%s\" under row security or TABLESAMPLE", get_rel_name(entry->relid));
-        } else if (IsA(node, RangeTblEntry) && pg::ExpandedView(entry) != nullptr) {
-            inputs.versions += VersionOfView(pg::ExpandedView(entry)->relid);
         } else if (IsA(node, CoerceViaIO)) {
             NoteCast(As<CoerceViaIO>(node), inputs);
         } else if (MarkerOf(node) == Marker::kNone) {
@@ -110,6 +86,7 @@ void Search(const void* tree, HiddenInputs& inputs) {
 HiddenInputs FindHiddenInputs(const Query* query) {
     HiddenInputs inputs;
     Search(query, inputs);
+    inputs.versions = VersionsBehind(query);
     return inputs;
 }
 

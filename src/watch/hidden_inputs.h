@@ -12,7 +12,7 @@ namespace acer {
 struct HiddenInputs {
     // Something whose changes cannot be seen, as in "calls now()"; null if there is nothing.
     const char* obstacle = nullptr;
-    // A hash of the versions of the users' views, functions and enum labels that it uses.
+    // Of the views, functions, types and the like that it uses; see object_versions.h.
     uint64_t versions = 0;
 };
 
