@@ -9,6 +9,7 @@
 #include "watch/change_log.h"
 #include "watch/definition.h"
 #include "watch/difference.h"
+#include "watch/subscriber.h"
 #include "watch/triggers.h"
 #include "watch/upgrade_allowance.h"
 
@@ -114,6 +115,23 @@ ChangeVisitor AddingTo(Region& region) {
     return [&](Oid source, std::span<ValueSet> columns) { region.Add(source, columns); };
 }
 
+// Leaves the table to the subscription. Without saved inputs, the first refresh after that infers everything.
+void StandBy(WatchState state, const char* subscription) {
+    ConsumeChanges(state.type, nullptr);
+    pg::Call([&] {
+        const char* reason =
+            psprintf("not refreshed while subscription \"%s\" fills the table", subscription);
+        if (state.inputs != nullptr || state.last_error == nullptr || strcmp(state.last_error, reason) != 0) {
+            ereport(NOTICE, errmsg("\"%s\" is %s", get_rel_name(state.type), reason));
+            state.inputs = nullptr;
+            state.last_error = reason;
+            state.has_its_alerts = true;
+            store::Put(state);
+        }
+        PopActiveSnapshot();
+    });
+}
+
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const Watch& watch = request.watch;
     const TimestampTz start = GetCurrentTimestamp();
@@ -132,6 +150,10 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const RuleSet& rules = definition->rules;
     const Inputs& inputs = definition->inputs;
     pg::Call([&] { BeginReading(state); });
+    if (const char* subscription = pg::Call([&] { return SubscriptionFilling(watch.type); })) {
+        StandBy(state, subscription);
+        return {};
+    }
 
     Region region(definition->locality, state.sampling);
     std::optional<UpgradeAllowance> allowance;
