@@ -38,6 +38,15 @@ UPDATE seen SET ts = 3 WHERE who = 'bob';
 INSERT INTO users VALUES ('ann');
 COMMIT;
 
+-- A refresh that fails leaves them deferrable too.
+BEGIN;
+SAVEPOINT before;
+INSERT INTO logins VALUES ('cy', 4);
+SELECT acer.refresh('seen');
+ROLLBACK TO before;
+UPDATE seen SET ts = 2;
+ROLLBACK;
+
 -- A cascade may reach the deferred constraints of other tables.
 CREATE TABLE notes (id int PRIMARY KEY, who text REFERENCES seen (who) ON DELETE CASCADE);
 CREATE TABLE replies (note int REFERENCES notes DEFERRABLE INITIALLY DEFERRED);
@@ -68,6 +77,13 @@ BEGIN;
 SET CONSTRAINTS ALL DEFERRED;
 SELECT acer.refresh('times');
 COMMIT;
+
+-- Statement triggers still get each command's rows.
+CREATE FUNCTION count_rows() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN RAISE NOTICE '% of %', TG_OP, (SELECT array_agg(ts) FROM changed); RETURN NULL; END $$;
+CREATE TRIGGER added AFTER INSERT ON seen REFERENCING NEW TABLE changed EXECUTE FUNCTION count_rows();
+CREATE TRIGGER removed AFTER DELETE ON seen REFERENCING OLD TABLE changed EXECUTE FUNCTION count_rows();
+SELECT acer.refresh('seen');
 
 SET client_min_messages = warning;
 DROP SCHEMA deferred CASCADE;

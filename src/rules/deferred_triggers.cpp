@@ -1,6 +1,7 @@
-// Whether a trigger's event may be deferred is settled when it is queued, from this backend's cached
-// description of the table. That is changed for the length of the writing. If the cache is rebuilt meanwhile,
-// the server refuses the deferred event, and nothing has run with the wrong rights.
+// Whether a trigger's event may be deferred is settled from this backend's cached description of the table,
+// which a command copies as it starts. That is changed for the length of the writing. Should the cache be
+// rebuilt just before the copy, the server refuses the deferred event, and nothing runs with the wrong
+// rights.
 #include "rules/deferred_triggers.h"
 
 #include <span>
@@ -40,20 +41,20 @@ bool WritesReferringTable(const Trigger& trigger) {
 }
 
 // Raises no error.
-void SetDeferrable(const List* relations, const List* triggers, bool is_deferrable) {
+void MakeDeferrable(const List* relations, const List* triggers) {
     for (Relation relation : pg::Each<RelationData>(relations)) {
         for (Trigger& trigger : TriggersOf(relation)) {
-            if (list_member_oid(triggers, trigger.tgoid)) {
-                trigger.tgdeferrable = is_deferrable;
-            }
+            trigger.tgdeferrable = trigger.tgdeferrable || list_member_oid(triggers, trigger.tgoid);
         }
     }
 }
 
-void WriteAndFire(const std::function<void()>& write) {
+void WriteAndFire(const List* tables, const std::function<void()>& write) {
     EState* estate = CreateExecutorState();
     AfterTriggerBeginQuery();
     write();
+    // A foreign key's action is a command too.
+    KeepFromDeferring(tables);
     AfterTriggerEndQuery(estate);
     ExecResetTupleTable(estate->es_tupleTable, false);
     ExecCloseResultRelations(estate);
@@ -96,16 +97,25 @@ void WriteWithoutDeferring(const List* tables, const std::function<void()>& writ
         }
     }
     pg::Enter([&] {
-        SetDeferrable(relations, triggers, false);
         try {
-            pg::Call([&] { WriteAndFire(write); });
+            pg::Call([&] { WriteAndFire(tables, write); });
         } catch (...) {
-            SetDeferrable(relations, triggers, true);
+            MakeDeferrable(relations, triggers);
             throw;
         }
-        SetDeferrable(relations, triggers, true);
+        MakeDeferrable(relations, triggers);
     });
     for (Relation relation : pg::Each<RelationData>(relations)) {
+        table_close(relation, NoLock);
+    }
+}
+
+void KeepFromDeferring(const List* tables) {
+    for (int i = 0; i < list_length(tables); ++i) {
+        Relation relation = table_open(list_nth_oid(tables, i), NoLock);
+        for (Trigger& trigger : TriggersOf(relation)) {
+            trigger.tgdeferrable = false;
+        }
         table_close(relation, NoLock);
     }
 }

@@ -23,5 +23,7 @@ List* TablesWithDeferrableTriggers(const List* tables);
 // Runs `write`, and then fires the AFTER triggers that its commands have left queued, as SPI does when told
 // not to fire them. Meanwhile no trigger of the tables can be deferred.
 void WriteWithoutDeferring(const List* tables, const std::function<void()>& write);
+// `write` calls this, with the same tables, before each command.
+void KeepFromDeferring(const List* tables);
 
 }  // namespace acer

@@ -26,7 +26,8 @@ constexpr const char* kIsAtPlace =
 // The innermost call of WriteTogether().
 struct Writing {
     Oid table = InvalidOid;
-    bool holds_triggers = false;  // whether AFTER triggers wait for its end
+    const List* deferring =
+        NIL;  // the tables with deferrable triggers; if any, AFTER triggers wait for its end
 } writing;
 
 bool IsPartitioned(Oid table) {
@@ -63,7 +64,10 @@ int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool 
 
 int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
     int64 processed = 0;
-    const auto run = [&] { processed = Run(command, given, InvalidSnapshot, !writing.holds_triggers); };
+    const auto run = [&] {
+        KeepFromDeferring(writing.deferring);
+        processed = Run(command, given, InvalidSnapshot, writing.deferring == NIL);
+    };
     if (writing.table == table) {
         run();
     } else {
@@ -100,7 +104,7 @@ int64 RunCommand(const char* command, const StoredRows& given, Snapshot snapshot
 
 void WriteTogether(Oid table, const std::function<void()>& write) {
     const List* deferring = pg::Call([&] { return PrepareToWrite(table); });
-    const Writing outer = std::exchange(writing, {table, deferring != NIL});
+    const Writing outer = std::exchange(writing, {table, deferring});
     try {
         pg::Call([&] { deferring != NIL ? WriteWithoutDeferring(deferring, write) : write(); });
     } catch (...) {
