@@ -69,7 +69,8 @@ inline constexpr const char* kProbabilityName = "probability";
 inline constexpr const char* kLowName = "probability_low";
 inline constexpr const char* kHighName = "probability_high";
 
-// A materialized type's columns. They may have been renamed since its first rule was made.
+// A materialized type's columns. They may have been renamed since its first rule was made. Its
+// attributes are those that a rule fills. Any other but the probabilities is the user's own.
 struct EventColumns {
     // Locks the table.
     static EventColumns Of(Oid table);
