@@ -73,7 +73,7 @@ class KnownRow {
 public:
     KnownRow(Relation table, std::span<const AttrNumber> columns)
         : values_(palloc0_array(Expr*, RelationGetNumberOfAttributes(table) + 1)),
-          width_(RelationGetNumberOfAttributes(table)) {
+          width_(static_cast<AttrNumber>(RelationGetNumberOfAttributes(table))) {
         const AttrNumber probability = store::TypeIn(Labels::Of(RelationGetRelid(table))).probability;
         if (probability != InvalidAttrNumber && AttributeOf(table, probability)->atttypid == FLOAT8OID) {
             values_[probability] = ParameterFor(AttributeOf(table, probability), columns.size());
@@ -151,7 +151,7 @@ private:
     }
 
     Expr** values_;  // by attribute number; null where it is unknown
-    int width_;
+    AttrNumber width_;
 };
 
 // SELECT FROM (row) WHERE condition. The tables that a policy reads get their own policies here.
