@@ -9,6 +9,7 @@
 #include "watch/change_log.h"
 #include "watch/fitting.h"
 #include "watch/queue.h"
+#include "watch/subscriber.h"
 #include "watch/triggers.h"
 #include "watch/updater.h"
 #include "watch/upgrade_allowance.h"
@@ -240,12 +241,33 @@ private:
     bool has_worked_ = false;
 };
 
+// Leaves the table to the subscription. Without saved inputs, the first refresh after that infers everything.
+void StandBy(WatchState state, const char* subscription) {
+    ConsumeChanges(state.type, nullptr);
+    pg::Call([&] {
+        const char* reason = psprintf("not refreshed while subscription \"%s\" fills the table", subscription);
+        if (state.inputs != nullptr || state.last_error == nullptr || strcmp(state.last_error, reason) != 0) {
+            ereport(NOTICE, errmsg("\"%s\" is %s", get_rel_name(state.type), reason));
+            state.inputs = nullptr;
+            state.last_error = reason;
+            state.has_its_alerts = true;
+            state.next_due = 0;
+            store::Put(state);
+        }
+    });
+}
+
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const TimestampTz start = GetCurrentTimestamp();
     const WatchState state = pg::Call([&] { return StateToRefresh(request); });
     const std::shared_ptr<const Definition> definition = Definition::Of(request.watch);
     pg::Call([&] { BeginReading(state); });
-    const RefreshResult result = Refresher(request, *definition, state).Run(start);
+    RefreshResult result;
+    if (const char* subscription = pg::Call([&] { return SubscriptionFilling(state.type); })) {
+        StandBy(state, subscription);
+    } else {
+        result = Refresher(request, *definition, state).Run(start);
+    }
     pg::Call(PopActiveSnapshot);
     return result;
 }
