@@ -32,31 +32,79 @@ $$;
 SET LOCAL search_path = acer, pg_temp;
 
 -- Declarations, rules and watches leave the extension's tables for the users' own. Their rows are set aside as a
--- dump would have them, and go in again at the end by the way that a restore takes.
+-- dump would have them, and go in again at the end by the way that a restore takes. Unlogged tables are in no
+-- publication.
 LOCK stored_declarations, stored_types, stored_rules, stored_watches, watch_states;
 
 CREATE VIEW old_names AS
     SELECT c.oid, pg_catalog.format('%I.%I', nspname, relname) AS name
     FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace;
-CREATE TABLE old_declarations AS
+CREATE UNLOGGED TABLE old_declarations AS
     SELECT name, probability::text, id::text FROM stored_declarations JOIN old_names ON oid = relation;
-CREATE TABLE old_types AS
+CREATE UNLOGGED TABLE old_types AS
     SELECT name, probability::text, probability_low::text, probability_high::text
     FROM stored_types JOIN old_names ON oid = relation;
-CREATE TABLE old_rules AS
+CREATE UNLOGGED TABLE old_rules AS
     SELECT r.name, p.name AS produces, d.name AS definition, format, statement
     FROM stored_rules AS r JOIN old_names AS p ON p.oid = produces JOIN old_names AS d ON d.oid = definition;
-CREATE TABLE old_watches AS
+CREATE UNLOGGED TABLE old_watches AS
     SELECT name, threshold, method, confidence, width, seed, settings
     FROM stored_watches JOIN old_names ON oid = event_type;
 
 -- A restore with --disable-triggers left alerts here.
 INSERT INTO stored_alerts TABLE dumped_alerts ON CONFLICT DO NOTHING;
 DELETE FROM watch_states WHERE event_type NOT IN (SELECT oid FROM old_names);
+ALTER TABLE watch_changes REPLICA IDENTITY FULL;
 DELETE FROM watch_changes WHERE event_type NOT IN (SELECT oid FROM old_names);
-ALTER TABLE watch_states ADD has_its_alerts boolean NOT NULL DEFAULT true;
+ALTER TABLE watch_changes REPLICA IDENTITY DEFAULT;
+ALTER TABLE watch_states ADD has_its_alerts boolean NOT NULL DEFAULT true, ADD next_due timestamptz, ADD clock bytea;
 ALTER TABLE watch_states ALTER has_its_alerts DROP DEFAULT;
+
+ALTER TABLE stored_alerts ADD key_columns smallint[];
+UPDATE stored_alerts SET key_columns = ARRAY(
+    SELECT coalesce(attnum, 0) FROM pg_catalog.jsonb_object_keys(event) WITH ORDINALITY AS keys (key, nth)
+    LEFT JOIN pg_catalog.pg_attribute ON attrelid = event_type AND attname = key ORDER BY nth);
+ALTER TABLE stored_alerts ALTER key_columns SET NOT NULL;
+DROP TRIGGER keep_from_readers ON stored_alerts;
+
+-- See src/watch/alert_security.h. They start subtransactions, and so are not for parallel plans.
+CREATE FUNCTION _may_read_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_read_alert' LANGUAGE c STABLE STRICT COST 2;
+CREATE FUNCTION _may_delete_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
+    RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_delete_alert' LANGUAGE c STABLE STRICT COST 2;
+COMMENT ON FUNCTION _may_read_alert IS 'internal to acer';
+COMMENT ON FUNCTION _may_delete_alert IS 'internal to acer';
+
+CREATE OR REPLACE VIEW alerts WITH (security_barrier) AS
+    SELECT id, at, event_type, change, event, probability FROM stored_alerts
+    WHERE _may_read_alert(event_type, event, key_columns, probability);
+COMMENT ON VIEW alerts IS 'each crossing of a watch''s threshold, for the events that you may read';
+
+CREATE TRIGGER keep_from_readers BEFORE DELETE ON stored_alerts FOR EACH ROW
+    WHEN (NOT _may_delete_alert(OLD.event_type, OLD.event, OLD.key_columns, OLD.probability))
+    EXECUTE FUNCTION _skip();
 ALTER TABLE stored_alerts ENABLE ALWAYS TRIGGER keep_from_readers;
+
+CREATE TABLE quiet_events (
+    event_type regclass NOT NULL,
+    reason "char" NOT NULL,
+    place float8 NOT NULL,
+    since timestamptz NOT NULL,
+    event text[] NOT NULL
+) USING heap;
+CREATE INDEX quiet_events_place_idx ON quiet_events (event_type, reason, place);
+CREATE INDEX quiet_events_since_idx ON quiet_events (event_type, reason, since);
+COMMENT ON TABLE quiet_events IS 'the events that were deleted or fell in a cooldown, and the groups that are in one';
+
+CREATE FUNCTION _note_event() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_note_event' LANGUAGE c;
+COMMENT ON FUNCTION _note_event IS 'internal to acer';
+
+CREATE FUNCTION _is_users_write(event_type regclass) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_is_users_write' LANGUAGE c VOLATILE STRICT;
+COMMENT ON FUNCTION _is_users_write IS 'internal to acer';
+CREATE FUNCTION _closed(variable text, term boolean) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION _closed IS 'internal to acer';
 
 CREATE FUNCTION _holds_rule(name text, statement text, query boolean, columns record) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL SAFE;
@@ -70,17 +118,82 @@ CREATE OR REPLACE VIEW rules AS
     FROM _list_rules();
 DROP FUNCTION _evaluation(text), _how_refreshed(text);
 
+CREATE TABLE watch_queue (
+    event_type regclass,
+    line integer,
+    due float8,
+    digest bigint,
+    content bytea NOT NULL,
+    PRIMARY KEY (event_type, line, due, digest)
+) USING heap;
+COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a time, or that an error holds up';
+
+-- A watch puts calls of these in its rules. See src/watch/due_notes.h.
+CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
+    AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;
+CREATE FUNCTION _is_past(last_time float8, VARIADIC wait_and_marks "any") RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_is_past' LANGUAGE c STABLE;
+CREATE FUNCTION _await(moment anyelement, VARIADIC wait_and_marks "any") RETURNS anyelement
+    AS 'MODULE_PATHNAME', 'acer_await' LANGUAGE c STABLE COST 10;
+
 CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT method text,
-                              OUT confidence float8, OUT width float8, OUT seed bigint) RETURNS SETOF record
+                              OUT confidence float8, OUT width float8, OUT seed bigint, OUT clock text, OUT delay text,
+                              OUT cooldown interval, OUT cooldown_by name[], OUT horizon text) RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'acer_list_watches' LANGUAGE c STABLE ROWS 100;
+
 CREATE OR REPLACE VIEW watches AS
     SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
            (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
-            WHERE c.event_type = w.event_type) AS backlog,
-           CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error
+            WHERE c.event_type = w.event_type) +
+           EXISTS (SELECT FROM watch_queue AS q WHERE q.event_type = w.event_type AND line < 0)::integer AS backlog,
+           CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error,
+           w.clock, delay, cooldown, cooldown_by, horizon,
+           CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN next_due END AS next_due
     FROM _list_watches() AS w LEFT JOIN watch_states USING (event_type)
          JOIN pg_catalog.pg_class ON pg_class.oid = event_type;
 
+-- acer.watch has more options, and keeps its privileges.
+ALTER FUNCTION watch RENAME TO old_watch;
+CREATE FUNCTION watch(event_type regclass, threshold float8 DEFAULT 0.5, method text DEFAULT 'auto',
+                      confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                      clock text DEFAULT 'auto', delay text DEFAULT NULL, cooldown interval DEFAULT NULL,
+                      cooldown_by name[] DEFAULT NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'acer_watch' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION watch IS 'materializes a type, and from then on notes changes to the tables behind it';
+DO $$
+DECLARE
+    command text;
+BEGIN
+    FOR command IN
+        SELECT CASE proname WHEN 'watch' THEN pg_catalog.format('REVOKE ALL ON FUNCTION watch FROM %s', role)
+               ELSE pg_catalog.format('GRANT EXECUTE ON FUNCTION watch TO %s %s', role,
+                                      CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END) END
+        FROM pg_catalog.pg_proc, pg_catalog.aclexplode(coalesce(proacl, pg_catalog.acldefault('f', proowner))),
+             LATERAL (SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) AS named (role)
+        WHERE oid IN ('watch'::regproc, 'old_watch'::regproc) AND grantee <> proowner
+          AND (SELECT proacl IS NOT NULL FROM pg_catalog.pg_proc WHERE oid = 'old_watch'::regproc)
+        ORDER BY proname DESC
+    LOOP
+        EXECUTE command;
+    END LOOP;
+END
+$$;
+DROP FUNCTION old_watch;
+
+CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
+    AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION set_horizon IS 'makes final the events of a watched type that rows before this time could affect';
+
+CREATE FUNCTION _before_removal() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_removal' LANGUAGE c;
+CREATE EVENT TRIGGER acer_before_removal ON ddl_command_start
+    WHEN TAG IN ('DROP TABLE', 'DROP FOREIGN TABLE', 'ALTER TABLE') EXECUTE FUNCTION _before_removal();
+ALTER EVENT TRIGGER acer_before_removal ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_before_removal IS 'moves the horizons of watches when an oldest partition goes';
+
+COMMENT ON FUNCTION _last_time IS 'internal to acer';
+COMMENT ON FUNCTION _is_past IS 'internal to acer';
+COMMENT ON FUNCTION _await IS 'internal to acer';
+COMMENT ON FUNCTION _before_removal IS 'internal to acer';
 COMMENT ON FUNCTION _holds_rule(text, text, boolean, record) IS 'internal to acer';
 COMMENT ON FUNCTION _evaluation IS 'internal to acer';
 COMMENT ON FUNCTION _how_refreshed IS 'internal to acer';
@@ -118,14 +231,29 @@ COMMENT ON EVENT TRIGGER acer_keep_triggers IS 'keeps acer''s triggers firing th
 -- pg_dump fails on a table that its user may not read. So alerts leave and return by way of one that anybody
 -- may read, and that stays empty. Dumps hold the rows of all these tables, so a later version may only add
 -- columns that have defaults.
-CREATE TABLE dumped_alerts (id bigint, at timestamptz, event_type text, change text, event jsonb, probability float8)
-    USING heap;
+CREATE TABLE dumped_alerts (id bigint, at timestamptz, event_type text, change text, event jsonb, probability float8,
+                            renamed jsonb) USING heap;
 COMMENT ON TABLE dumped_alerts IS 'always empty: alerts pass through it in a dump and a restore';
 -- The rows of acer.alerts: pg_dump refuses to read a view.
 CREATE FUNCTION _readable_alerts() RETURNS SETOF stored_alerts
     AS 'MODULE_PATHNAME', 'acer_readable_alerts' LANGUAGE c STABLE;
-SELECT pg_catalog.pg_extension_config_dump('dumped_alerts',
-    'UNION ALL SELECT id, at, event_type::text, change, event, probability FROM acer._readable_alerts()');
+-- A restore numbers the columns anew. So a key whose column was renamed or dropped goes with its name now, or null.
+SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', $$
+    UNION ALL
+    SELECT id, at, event_type::text, change, event, probability,
+           (SELECT jsonb_object_agg(key, attname)
+            FROM jsonb_object_keys(event) WITH ORDINALITY AS keys (key, nth)
+                 LEFT JOIN pg_attribute ON attrelid = event_type AND attnum = key_columns[nth] AND NOT attisdropped
+            WHERE attname IS DISTINCT FROM key)
+    FROM acer._readable_alerts() $$);
+
+CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[])
+    USING heap;
+COMMENT ON TABLE dumped_quiet_events IS 'always empty: acer.quiet_events passes through it in a dump and a restore';
+CREATE FUNCTION _readable_quiet_events() RETURNS SETOF quiet_events
+    AS 'MODULE_PATHNAME', 'acer_readable_quiet_events' LANGUAGE c STABLE;
+SELECT pg_catalog.pg_extension_config_dump('dumped_quiet_events',
+    'UNION ALL SELECT event_type::text, reason, place, since, event FROM acer._readable_quiet_events()');
 
 CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
                             probability_high text, id text) USING heap;
@@ -163,6 +291,7 @@ ALTER EVENT TRIGGER acer_finish_rules ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_finish_rules IS 'takes in the rules that a dump by acer 0.1.0 completes after its data';
 
 CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
+CREATE FUNCTION _restore_quiet_event() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_quiet_event' LANGUAGE c;
 CREATE FUNCTION _restore_labels() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_labels' LANGUAGE c;
 CREATE FUNCTION _restore_declaration() RETURNS trigger
     AS 'MODULE_PATHNAME', 'acer_restore_declaration_0_1' LANGUAGE c;
@@ -179,10 +308,11 @@ DECLARE
 BEGIN
     FOR relation, restorer, writes IN
         VALUES ('dumped_alerts', '_restore_alert', NULL), ('dumped_labels', '_restore_labels', NULL),
+               ('dumped_quiet_events', '_restore_quiet_event', NULL),
                ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
                ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
-               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL),
-               ('stored_alerts', NULL, 'INSERT OR UPDATE')
+               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_queue', NULL, NULL),
+               ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
                                   coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);
@@ -205,6 +335,7 @@ CREATE FUNCTION _note_installation() RETURNS void AS 'MODULE_PATHNAME', 'acer_no
 COMMENT ON FUNCTION _before_command IS 'internal to acer';
 COMMENT ON FUNCTION _keep_triggers IS 'internal to acer';
 COMMENT ON FUNCTION _readable_alerts IS 'internal to acer';
+COMMENT ON FUNCTION _readable_quiet_events IS 'internal to acer';
 COMMENT ON FUNCTION _finish_rules IS 'internal to acer';
 COMMENT ON FUNCTION _note_installation IS 'internal to acer';
 COMMENT ON FUNCTION _refuse_write IS 'internal to acer';
@@ -283,10 +414,35 @@ BEGIN
         SELECT DISTINCT c.oid, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
         FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
         WHERE a.grantee <> c.relowner AND c.oid = ANY ('{dumped_alerts, dumped_labels, stored_declarations,
-                                                         stored_types, stored_rules, stored_watches}'::regclass[])
+                                                         stored_types, stored_rules, stored_watches,
+                                                         dumped_quiet_events, quiet_events, watch_queue}'::regclass[])
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
     END LOOP;
 END
 $$;
-GRANT SELECT ON dumped_alerts, dumped_labels TO PUBLIC;
+GRANT SELECT ON dumped_alerts, dumped_quiet_events, dumped_labels TO PUBLIC;
+
+-- A publication FOR ALL TABLES takes in acer's own tables, whose rows mean nothing in another database. So a
+-- subscriber drops them as they arrive. This covers every table of the extension. One that acer updates needs a
+-- primary key, or a subscriber could not read the change.
+
+CREATE FUNCTION _skip_replicated() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_skip_replicated' LANGUAGE c;
+COMMENT ON FUNCTION _skip_replicated IS 'internal to acer';
+
+DO $$
+DECLARE
+    relation regclass;
+BEGIN
+    FOR relation IN
+        SELECT c.oid FROM pg_catalog.pg_class c, pg_catalog.pg_depend d, pg_catalog.pg_extension e
+        WHERE relkind = 'r' AND d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e'
+          AND d.refobjid = e.oid AND e.extname = 'acer'
+    LOOP
+        -- Triggers fire in the order of their names, and this one must come first.
+        EXECUTE pg_catalog.format('CREATE TRIGGER drop_replicated BEFORE INSERT OR UPDATE OR DELETE ON %s '
+                                  'FOR EACH ROW EXECUTE FUNCTION _skip_replicated()', relation);
+        EXECUTE pg_catalog.format('ALTER TABLE %s ENABLE ALWAYS TRIGGER drop_replicated', relation);
+    END LOOP;
+END
+$$;

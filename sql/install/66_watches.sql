@@ -29,9 +29,9 @@ COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a 
 -- A watch puts calls of these in its rules. See src/watch/due_notes.h.
 CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
     AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;
-CREATE FUNCTION _is_past(wait integer, last_time float8, VARIADIC marks "any") RETURNS boolean
+CREATE FUNCTION _is_past(last_time float8, VARIADIC wait_and_marks "any") RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_is_past' LANGUAGE c STABLE;
-CREATE FUNCTION _await(wait integer, moment anyelement, VARIADIC marks "any") RETURNS anyelement
+CREATE FUNCTION _await(moment anyelement, VARIADIC wait_and_marks "any") RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_await' LANGUAGE c STABLE COST 10;
 
 CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT method text,

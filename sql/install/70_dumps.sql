@@ -33,6 +33,14 @@ SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', $$
             WHERE attname IS DISTINCT FROM key)
     FROM acer._readable_alerts() $$);
 
+CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[])
+    USING heap;
+COMMENT ON TABLE dumped_quiet_events IS 'always empty: acer.quiet_events passes through it in a dump and a restore';
+CREATE FUNCTION _readable_quiet_events() RETURNS SETOF quiet_events
+    AS 'MODULE_PATHNAME', 'acer_readable_quiet_events' LANGUAGE c STABLE;
+SELECT pg_catalog.pg_extension_config_dump('dumped_quiet_events',
+    'UNION ALL SELECT event_type::text, reason, place, since, event FROM acer._readable_quiet_events()');
+
 CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
                             probability_high text, id text) USING heap;
 COMMENT ON TABLE dumped_labels IS
@@ -69,6 +77,7 @@ ALTER EVENT TRIGGER acer_finish_rules ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_finish_rules IS 'takes in the rules that a dump by acer 0.1.0 completes after its data';
 
 CREATE FUNCTION _restore_alert() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_alert' LANGUAGE c;
+CREATE FUNCTION _restore_quiet_event() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_quiet_event' LANGUAGE c;
 CREATE FUNCTION _restore_labels() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_restore_labels' LANGUAGE c;
 CREATE FUNCTION _restore_declaration() RETURNS trigger
     AS 'MODULE_PATHNAME', 'acer_restore_declaration_0_1' LANGUAGE c;
@@ -85,10 +94,11 @@ DECLARE
 BEGIN
     FOR relation, restorer, writes IN
         VALUES ('dumped_alerts', '_restore_alert', NULL), ('dumped_labels', '_restore_labels', NULL),
+               ('dumped_quiet_events', '_restore_quiet_event', NULL),
                ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
                ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
-               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL),
-               ('stored_alerts', NULL, 'INSERT OR UPDATE')
+               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_queue', NULL, NULL),
+               ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
                                   coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);
@@ -112,6 +122,7 @@ SELECT _note_installation();
 COMMENT ON FUNCTION _before_command IS 'internal to acer';
 COMMENT ON FUNCTION _keep_triggers IS 'internal to acer';
 COMMENT ON FUNCTION _readable_alerts IS 'internal to acer';
+COMMENT ON FUNCTION _readable_quiet_events IS 'internal to acer';
 COMMENT ON FUNCTION _finish_rules IS 'internal to acer';
 COMMENT ON FUNCTION _note_installation IS 'internal to acer';
 COMMENT ON FUNCTION _refuse_write IS 'internal to acer';

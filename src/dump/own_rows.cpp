@@ -7,12 +7,14 @@
 #include "rules/own_table.h"
 #include "watch/alert_columns.h"
 #include "watch/alerts.h"
+#include "watch/quiet_table.h"
 #include "watch/store.h"
 
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_trigger.h"
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -47,6 +49,18 @@ ACER_FUNCTION(acer_restore_alert) {
                                             renamed.isnull ? nullptr : DatumGetJsonbP(renamed.value));
         RestoreAlert({{row.Value("id"), row.Value("at"), ObjectIdGetDatum(type), row.Value("change"),
                        row.Value("event"), row.Value("probability"), columns}});
+    }
+    return PointerGetDatum(nullptr);
+}
+
+// An event's place may be a hash of OIDs, so the first refresh finds it anew.
+ACER_FUNCTION(acer_restore_quiet_event) {
+    const InletRow row(fcinfo);
+    if (const Oid type = row.RelationIn("event_type"); OidIsValid(type)) {
+        const auto reason = static_cast<Quiet>(DatumGetChar(row.Value("reason")));
+        quiet::Add(type,
+                   {reason, reason == Quiet::kCooling ? DatumGetFloat8(row.Value("place")) : quiet::kNoPlace,
+                    DatumGetTimestampTz(row.Value("since")), row.Value("event")});
     }
     return PointerGetDatum(nullptr);
 }

@@ -22,7 +22,8 @@ namespace {
 
 enum Column : uint8_t { kWait, kDue, kMarks, kColumns };
 
-constexpr int kFirstMarkArgument = 2;
+enum Argument : uint8_t { kTimeArgument, kWaitArgument, kFirstMarkArgument };
+
 // A rule that runs world by world makes the same notes in each.
 constexpr size_t kMostRecent = 50'000;
 
@@ -83,15 +84,16 @@ DueNotes::~DueNotes() {
 }
 
 int DueNotes::WaitOf(FunctionCallInfo fcinfo) {
-    if (latest_notes == nullptr || PG_ARGISNULL(0) || PG_GETARG_UINT32(0) >= latest_notes->readings_.size()) {
+    if (latest_notes == nullptr || get_fn_expr_argtype(fcinfo->flinfo, kWaitArgument) != INT4OID ||
+        PG_ARGISNULL(kWaitArgument) || PG_GETARG_UINT32(kWaitArgument) >= latest_notes->readings_.size()) {
         pg::Call(RaiseMalformed);
     }
-    return PG_GETARG_INT32(0);
+    return PG_GETARG_INT32(kWaitArgument);
 }
 
 bool DueNotes::IsPast(FunctionCallInfo fcinfo) {
     const int wait = WaitOf(fcinfo);
-    const double last_time = PG_ARGISNULL(1) ? -INFINITY : PG_GETARG_FLOAT8(1);
+    const double last_time = PG_ARGISNULL(kTimeArgument) ? -INFINITY : PG_GETARG_FLOAT8(kTimeArgument);
     if (last_time < latest_notes->readings_[wait] || last_time == -INFINITY) {
         return true;
     }
@@ -102,11 +104,11 @@ bool DueNotes::IsPast(FunctionCallInfo fcinfo) {
 // The comparison can change when the reading reaches the moment, and again when it passes it.
 void DueNotes::Await(FunctionCallInfo fcinfo) {
     const int wait = WaitOf(fcinfo);
-    if (PG_ARGISNULL(1)) {
+    if (PG_ARGISNULL(kTimeArgument)) {
         return;
     }
     const bool as_instant = latest_notes->locality_.waits[wait].type == TIMESTAMPTZOID;
-    const double moment = pg::Call([&] { return PointOfArgument(fcinfo, 1, as_instant); });
+    const double moment = pg::Call([&] { return PointOfArgument(fcinfo, kTimeArgument, as_instant); });
     if (const double reading = latest_notes->readings_[wait]; moment >= reading && std::isfinite(moment)) {
         latest_notes->Note(wait, moment > reading ? JustBefore(moment) : moment, fcinfo);
     }
@@ -191,8 +193,8 @@ ACER_FUNCTION(acer_is_past) {
 // Returns the moment.
 ACER_FUNCTION(acer_await) {
     pg::Enter([&] { DueNotes::Await(fcinfo); });
-    fcinfo->isnull = PG_ARGISNULL(1);
-    return PG_GETARG_DATUM(1);
+    fcinfo->isnull = PG_ARGISNULL(kTimeArgument);
+    return PG_GETARG_DATUM(kTimeArgument);
 }
 
 }  // namespace acer

@@ -25,7 +25,7 @@ public:
     // The last time that was noted for a wait.
     double latest(size_t wait) const { return latest_[wait]; }
 
-    // For the SQL functions, whose arguments are the number of a wait, a time and the marks.
+    // For the SQL functions, whose arguments are a time, the number of a wait and the marks.
     static bool IsPast(FunctionCallInfo fcinfo);
     static void Await(FunctionCallInfo fcinfo);
 

@@ -93,6 +93,7 @@ void Take(Line line, double from, double until, const std::function<void(std::st
         return true;
     });
     MemoryContextDelete(entry_memory);
+    CommandCounterIncrement();
 }
 
 std::optional<double> FirstDue(Line line, double from) {

@@ -5,6 +5,7 @@
 #include "pg/arguments.h"
 #include "watch/change_log.h"
 #include "watch/quiet_table.h"
+#include "watch/subscriber.h"
 #include "watch/triggers.h"
 
 extern "C" {
@@ -46,7 +47,10 @@ FilledColumns FilledColumnsOf(Oid type, Oid table) {
 const FilledColumns& KeptColumns(FunctionCallInfo fcinfo, const TriggerData* call) {
     if (fcinfo->flinfo->fn_extra == nullptr) {
         MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-        const Oid type = WatchedTypeOf(call);
+        // What a subscription writes is the publisher's refresh.
+        const Oid watched = WatchedTypeOf(call);
+        const Oid type =
+            OidIsValid(watched) && SubscriptionFilling(watched) == nullptr ? watched : InvalidOid;
         fcinfo->flinfo->fn_extra = pg::New(
             OidIsValid(type) ? FilledColumnsOf(type, RelationGetRelid(call->tg_relation)) : FilledColumns{});
         MemoryContextSwitchTo(caller);

@@ -41,7 +41,7 @@ void DropOuterConditions(Query* tree) {
 }
 
 List* NoteArguments(const Wait& wait, int number, Expr* time, std::span<const AttrNumber> marks) {
-    List* arguments = list_make2(pg::MakeInteger(number), time);
+    List* arguments = list_make2(time, pg::MakeInteger(number));
     for (const AttrNumber mark : marks) {
         arguments = lappend(arguments, pg::Copy(As<Mark>(list_nth(wait.marks, mark - 1))->value));
     }

@@ -1,3 +1,4 @@
+SET client_min_messages = error;
 SET ROLE author;
 SET search_path = "the site";
 CREATE FUNCTION pg_temp.error_of(statement text) RETURNS text LANGUAGE plpgsql AS $$ BEGIN
@@ -23,6 +24,22 @@ BEGIN
     UPDATE readings SET "how.likely" = 0.39 WHERE id = 1;
     ASSERT acer.refresh('copied') = 1, 'from then on every crossing is an alert';
     PERFORM acer.refresh();
+
+    ASSERT array_agg(who ORDER BY who) = '{ann, bob, cat}' FROM unpaid;
+    ASSERT count(*) = 0 FROM settled;
+    INSERT INTO orders VALUES ('cat', 103, 'payment'), ('bob', 104, 'visit'), ('eve', 105, 'order');
+    ASSERT acer.refresh('unpaid') = 1, 'what was raised early is retracted only by a payment';
+    INSERT INTO orders VALUES ('eve', 113, 'visit');
+    ASSERT acer.refresh('unpaid') = 1, 'and is not raised again, as the order that was waiting is';
+    ASSERT array_agg(who ORDER BY who) = '{ann, bob, dan}' FROM unpaid;
+    ASSERT acer.refresh('settled') = 0;
+    ASSERT label NOT LIKE '%0.1%' FROM pg_seclabel WHERE objoid = 'unpaid'::regclass AND objsubid = 0;
+
+    ASSERT last_error = 'division by zero' FROM acer.watches WHERE event_type = 'shares'::regclass;
+    COMMIT;
+    UPDATE beats SET parts = 2 WHERE device = 2;
+    ASSERT acer.refresh('shares') = 1 AND acer.refresh('silent') = 0;
+    ASSERT NOT last_recomputed FROM acer.watches WHERE event_type = 'silent'::regclass;
 
     ASSERT p = 0.25 FROM acer.infer(NULL::trusted);
     ASSERT probability = 0.5 FROM acer.probability('EXISTS (TABLE kept)');

@@ -42,6 +42,27 @@ SELECT acer.declare_uncertain('numbers', id_column => 'id');
 SELECT acer.create_rule('shown', 'shown', 'SELECT key::text, count(*) FROM numbers GROUP BY key');
 SELECT acer.watch('shown');
 
+-- It raised a match that ends in NOT while its window was open.
+CREATE TABLE orders (who text, ts int, kind text);
+SELECT acer.create_rule('unpaid', 'unpaid', $$
+    SELECT * FROM orders MATCH_RECOGNIZE (
+        PARTITION BY who ORDER BY ts MEASURES A.ts AS ts SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN 10
+        DEFINE A AS kind = 'order', B AS kind = 'payment') $$);
+SELECT acer.create_rule('settled', 'settled', $$
+    SELECT who FROM orders WHERE who NOT IN (SELECT who FROM unpaid) AND who < 'c' $$);
+SELECT acer.watch('unpaid');
+INSERT INTO orders VALUES ('ann', 1, 'order'), ('bob', 100, 'order'), ('cat', 101, 'order');
+SELECT acer.refresh('unpaid'), acer.watch('settled');
+INSERT INTO orders VALUES ('dan', 102, 'order');
+
+-- It recomputed this at each refresh, and one bad row had stopped the other.
+CREATE TABLE beats AS SELECT 1 AS device, timestamptz '2020-01-01' AS ts, 1 AS parts;
+SELECT acer.create_rule('silent', 'silent', $$
+    SELECT device FROM beats GROUP BY device HAVING max(ts) < now() - interval '1 hour' $$);
+SELECT acer.create_rule('shares', 'shares', 'SELECT device, 6 / parts AS share FROM beats');
+SELECT acer.watch('silent'), acer.watch('shares');
+INSERT INTO beats VALUES (2, 'infinity', 0);
+
 -- It accepted these.
 SELECT acer.create_rule('scaled', 'scaled', 'SELECT id, probability * 0.9 AS probability FROM readings');
 CREATE VIEW recent AS SELECT id, probability FROM readings;
