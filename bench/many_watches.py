@@ -1,4 +1,4 @@
-"""A thousand watches, each on a table of its own: making them, refreshing them all, and a change beside them."""
+"""A thousand watches on as many tables: making them, refreshing them all, and a change beside them."""
 from dataclasses import replace
 from statistics import median
 
@@ -16,8 +16,8 @@ def make_watches(bench: Bench, family: str, numbers: range) -> float:
     for number in numbers:
         table = f"{family}_{number}"
         bench.run(f"CREATE TABLE {table} (kind text, ts bigint)", f"CREATE INDEX ON {table} (ts)")
-        milliseconds += bench.time_once(f"""
-            SELECT acer.create_rule('{table}', '{table}_hits', $$SELECT ts FROM {table} WHERE kind = 'hit'$$)""")
+        statement = f"$$SELECT ts FROM {table} WHERE kind = 'hit'$$"
+        milliseconds += bench.time_once(f"SELECT acer.create_rule('{table}', '{table}_hits', {statement})")
         milliseconds += bench.time_once(f"SELECT acer.watch('{table}_hits')")
     return milliseconds
 
@@ -34,7 +34,8 @@ def check_alerts(bench: Bench, family: str, expected: int) -> None:
 
 
 def time_refresh(bench: Bench, argument: str, alerts: int) -> float:
-    bench.check("refresh", through_postgres(f"SELECT acer.refresh({argument}) AS alerts"), [{"alerts": alerts}])
+    bench.check("refresh", through_postgres(f"SELECT acer.refresh({argument}) AS alerts"),
+                [{"alerts": alerts}])
     return bench.database.milliseconds
 
 
@@ -47,7 +48,7 @@ def time_change(bench: Bench, is_in_writer: bool) -> float:
 
 
 def time_changes(bench: Bench) -> dict[str, tuple[float, float]]:
-    """The medians in a database with no other watch, and in this one. In turns, since the machine is noisy."""
+    """The medians in a database with no other watch, and in this one, in turns."""
     bench.run("CREATE DATABASE alone")
     medians = {}
     with Psql(PGDATABASE="alone") as database:
@@ -92,5 +93,6 @@ def run(bench: Bench) -> None:
     bench.report(Table("One new row and its alert, ms", "row", {
         way: {"alone": alone, f"beside {many:,} watches": beside, "ratio": beside / alone}
         for way, (alone, beside) in changes.items()}))
-    bench.result.figures |= {"watches, making": making_many / making_few, "watches, idle": idle_many / idle_few,
-                             "watches, one change": max(beside / alone for alone, beside in changes.values())}
+    bench.result.figures |= {
+        "watches, making": making_many / making_few, "watches, idle": idle_many / idle_few,
+        "watches, one change": max(beside / alone for alone, beside in changes.values())}

@@ -30,7 +30,8 @@ def run(bench: Bench) -> None:
         END $$""")
     with bench.settings("statement_timeout = '10min'"):
         after_commits, after_windows = time_commits(bench), time_windows(bench)
-    bench.result.figures |= {"commit to alert": median(after_commits), "window to alert": median(after_windows)}
+    bench.result.figures |= {"commit to alert": median(after_commits),
+                             "window to alert": median(after_windows)}
     bench.report(Table("Until a reader sees the alert, ms", "from", {
         "a commit": summary(after_commits), "a window's closing": summary(after_windows)}))
     measure_idleness(bench)
@@ -51,10 +52,12 @@ def worker_running(bench: Bench) -> Iterator[None]:
 
 def time_commits(bench: Bench) -> list[float]:
     """From just before the commit of a match."""
-    stream = alerts.Stream("prompt", alerts.QUICK_HISTORY if bench.quick else bench.rows or alerts.FULL_HISTORY)
+    history = alerts.QUICK_HISTORY if bench.quick else bench.rows or alerts.FULL_HISTORY
+    stream = alerts.Stream("prompt", history)
     alerts.load_history(bench, stream)
     bench.run(f"""
-        CREATE OR REPLACE PROCEDURE pg_temp.commit_match(start bigint, OUT delay float8) LANGUAGE plpgsql AS $$
+        CREATE OR REPLACE PROCEDURE pg_temp.commit_match(start bigint, OUT delay float8)
+        LANGUAGE plpgsql AS $$
         DECLARE
             last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
             sent timestamptz;
@@ -121,8 +124,8 @@ def measure_idleness(bench: Bench) -> None:
         while share_of_core(bench, pid, 0.5, "SELECT pg_sleep(0.1)") > 10:
             pass
         shares = {"none": share_of_core(bench, pid, seconds, "SELECT pg_sleep(0.1)"),
-                  "about 100 temporary tables a second": share_of_core(bench, pid, seconds, *TEMPORARY_TABLE,
-                                                                 "SELECT pg_sleep(0.008)")}
+                  "about 100 temporary tables a second": share_of_core(
+                      bench, pid, seconds, *TEMPORARY_TABLE, "SELECT pg_sleep(0.008)")}
         bench.result.figures["idle worker"] = max(shares.values())
         # Every process of the server reads the invalidation messages of each table, and this shows that cost.
         shares["temporary tables without pause"] = share_of_core(bench, pid, seconds, *TEMPORARY_TABLE)

@@ -1,78 +1,37 @@
 #include "watch/definition.h"
 
-#include "pg/deep_walk.h"
 #include "pg/freshness.h"
 #include "pg/guard.h"
-#include "rules/reach.h"
+#include "watch/ingredients.h"
 
 extern "C" {
-#include "access/htup_details.h"
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "utils/inval.h"
-#include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
 
-// The relations and the users' types that a definition was read from. Its methods may raise a server error.
-class Ingredients {
-public:
-    void AddRelation(Oid relation) {
-        if (!OidIsValid(relation) || !relations.insert(relation).second) {
-            return;
-        }
-        for (AttrNumber column = 1;
-             HeapTuple row = SearchSysCache2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum(column));
-             ++column) {
-            const Oid type = reinterpret_cast<Form_pg_attribute>(GETSTRUCT(row))->atttypid;
-            ReleaseSysCache(row);
-            AddType(type);
-        }
-        if (get_rel_relkind(relation) == RELKIND_VIEW) {
-            AddTypesIn(StoredQueryOf(relation, nullptr));
-        }
-    }
+// VersionOfUsersTypes(), as it was when last asked for.
+struct {
+    uint64_t version = 0;
+    std::optional<pg::CatalogMoment> moment;
+} users_types;
 
-    void AddTypesIn(const Query* query) {
-        WalkDeep(query, [&](Node* node, int) {
-            if (MayBringType(node)) {
-                AddType(pg::TypeOf(node));
-            }
-            return true;
-        });
+uint64_t CurrentUsersTypes() {
+    if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); users_types.moment != now) {
+        users_types = {pg::Call(VersionOfUsersTypes), now};
     }
+    return users_types.version;
+}
 
-    std::set<Oid> relations;
-    std::set<Oid> types;
-
-private:
-    // Other expressions have the type of an operand, or one of the server's own.
-    static bool MayBringType(const Node* node) {
-        return IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr) || IsA(node, OpExpr) ||
-               IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, RowExpr) || IsA(node, ArrayExpr) ||
-               IsA(node, RelabelType) || IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain) ||
-               IsA(node, ArrayCoerceExpr) || IsA(node, ConvertRowtypeExpr);
-    }
-
-    void AddType(Oid type) {
-        if (type < FirstNormalObjectId || !types.insert(type).second) {
-            return;
-        }
-        check_stack_depth();
-        if (HeapTuple row = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(type))) {
-            const auto* form = reinterpret_cast<Form_pg_type>(GETSTRUCT(row));
-            AddRelation(form->typrelid);
-            for (const Oid part :
-                 {form->typbasetype, form->typelem, get_range_subtype(type), get_multirange_range(type)}) {
-                AddType(part);
-            }
-        }
-    }
+// The state of the catalogs at some time before a definition was read.
+struct Start {
+    pg::CatalogMoment moment;
+    uint64_t users_types;
 };
 
-pg::Freshness FreshnessOf(const Definition& definition, pg::CatalogMoment start) {
+Ingredients IngredientsOf(const Definition& definition) {
     Ingredients used;
     const std::vector<Oid> described = definition.rules.relations();
     pg::Call([&] {
@@ -82,22 +41,34 @@ pg::Freshness FreshnessOf(const Definition& definition, pg::CatalogMoment start)
             }
         }
         for (const Rule& rule : definition.rules.rules()) {
-            used.AddTypesIn(rule.statement);
+            used.AddQuery(rule.statement);
         }
     });
-    std::vector<Oid> relations = definition.inputs.tables();
-    relations.insert(relations.end(), used.relations.begin(), used.relations.end());
-    return {start, relations, std::vector(used.types.begin(), used.types.end())};
+    used.relations.insert(definition.inputs.tables().begin(), definition.inputs.tables().end());
+    return used;
 }
 
 struct Kept {
-    Kept(std::shared_ptr<const Definition> read, std::string watch_settings, pg::CatalogMoment start)
+    Kept(std::shared_ptr<const Definition> read, std::string watch_settings, const Ingredients& used,
+         Start before)
         : definition(std::move(read)),
           settings(std::move(watch_settings)),
-          freshness(FreshnessOf(*definition, start)) {}
+          start(before),
+          runs_users_code(used.runs_users_code),
+          may_name_anything(used.may_name_anything),
+          freshness(start.moment, std::vector(used.relations.begin(), used.relations.end()),
+                    std::vector(used.types.begin(), used.types.end())) {}
+
+    bool Holds() const {
+        return (!runs_users_code || CurrentUsersTypes() == start.users_types) &&
+               (!may_name_anything || pg::CatalogMoment::Now() == start.moment) && freshness.holds();
+    }
 
     const std::shared_ptr<const Definition> definition;
     const std::string settings;
+    const Start start;
+    const bool runs_users_code;
+    const bool may_name_anything;
     const pg::Freshness freshness;
 };
 
@@ -108,7 +79,7 @@ std::map<Oid, Kept> kept_by_type;
 void ForgetOutdated() {
     static size_t left_last_time = 0;
     if (kept_by_type.size() >= 2 * left_last_time) {
-        std::erase_if(kept_by_type, [](const auto& entry) { return !entry.second.freshness.holds(); });
+        std::erase_if(kept_by_type, [](const auto& entry) { return !entry.second.Holds(); });
         left_last_time = kept_by_type.size();
     }
 }
@@ -122,7 +93,7 @@ RuleSet RulesWith(Oid type) {
 
 bool IsOutdated(const Kept& kept) {
     pg::Call(AcceptInvalidationMessages);
-    return !kept.freshness.holds();
+    return !kept.Holds();
 }
 
 // Takes the locks that reading it anew would, in the same order.
@@ -152,18 +123,20 @@ std::shared_ptr<const Definition> Definition::Of(const Watch& watch) {
     }
     kept_by_type.erase(watch.type);
     ForgetOutdated();
-    const pg::CatalogMoment start = pg::CatalogMoment::Now();
+    // Few definitions need the types' version, so it is not brought up to date. An old one costs a second
+    // read.
+    const Start start{pg::CatalogMoment::Now(), users_types.version};
     auto definition = std::make_shared<const Definition>(watch.type);
     // New storage is so only until the transaction ends.
     if (!definition->inputs.has_new_storage()) {
-        kept_by_type.try_emplace(watch.type, definition, settings, start);
+        kept_by_type.try_emplace(watch.type, definition, settings, IngredientsOf(*definition), start);
     }
     return definition;
 }
 
 bool Definition::IsKept(Oid type) {
     const auto found = kept_by_type.find(type);
-    return found != kept_by_type.end() && found->second.freshness.holds();
+    return found != kept_by_type.end() && found->second.Holds();
 }
 
 }  // namespace acer

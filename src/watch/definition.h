@@ -14,7 +14,7 @@ struct Definition {
     // As of now, with all of its relations locked. It plans as the type's owner, who must be the current
     // user, and throws server errors.
     static std::shared_ptr<const Definition> Of(const Watch& watch);
-    // Whether this backend has read it, and has heard of no change to it since.
+    // Whether this backend has read it, and has heard of no change to it since. Throws server errors.
     static bool IsKept(Oid type);
 
     explicit Definition(Oid type);

@@ -108,7 +108,13 @@ value('TRUNCATE loads');
 eventually('postgres', has_alerts('heavy', 4), 'and a TRUNCATE');
 value('REFRESH MATERIALIZED VIEW summary');
 eventually('postgres', has_alerts('unloaded', 1), 'and keeps up a watch that must always recompute');
-value(q{SELECT acer.unwatch('unloaded'); DROP TABLE heavy CASCADE});
+value(q{
+	SELECT acer.unwatch('unloaded');
+	SELECT acer.create_rule('rising', 'rising', $$
+		SELECT * FROM loads MATCH_RECOGNIZE (
+			ORDER BY ts MEASURES B.ts AS ts, sum(kg) AS kg AFTER MATCH SKIP TO NEXT ROW
+			PATTERN (A B) WITHIN 5 DEFINE B AS kg > A.kg) $$);
+	SELECT acer.watch('rising');});
 
 # A survey scans acer.watch_states, and a refresh reads its index. A backend reports both counts together.
 sub scans
@@ -122,13 +128,17 @@ sub refreshes_during
 	my ($statement) = @_;
 	my ($surveys_before, $before) = scans();
 	my ($surveys, $after) = ($surveys_before, $before);
+	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
 	while ($surveys < $surveys_before + 20)
 	{
+		die 'the worker takes no surveys' if time > $deadline;
 		value($statement);
 		($surveys, $after) = scans();
 	}
 	return $after - $before;
 }
+
+ok(refreshes_during('ALTER FUNCTION most() COST 5; SELECT pg_sleep(0.02)') > 0, 'refreshes show in the statistics');
 
 # Autovacuum changes the catalogs too, so a quiet spell may take a few tries.
 my $temporary = 'CREATE TEMPORARY TABLE brief (id int PRIMARY KEY, note text); SELECT pg_sleep(0.02)';
@@ -140,7 +150,7 @@ for (1 .. 10)
 is($refreshes, 0, 'an idle worker refreshes nothing, while others make temporary tables');
 
 # From here on no survey comes by itself. The first alert shows that the one at the start is over.
-value('CREATE TABLE outbox (kind text, ts int)');
+value('DROP TABLE heavy CASCADE; CREATE TABLE outbox (kind text, ts int)');
 $node->append_conf('postgresql.conf', "acer.refresh_interval = '1h'\nautovacuum = off");
 $node->restart;
 value(add_questions('letters', 2, 2));
