@@ -1,5 +1,6 @@
 #include "watch/alerts.h"
 
+#include "pg/rights.h"
 #include "rules/own_table.h"
 #include "watch/alert_columns.h"
 #include "watch/alert_security.h"
@@ -106,11 +107,16 @@ void ForgetAlerts(Oid type) {
 ACER_FUNCTION(acer_readable_alerts) {
     InitMaterializedSRF(fcinfo, 0);
     Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
-    store::Scan({kAlerts}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple alert) {
+    // A dump must also succeed before ALTER EXTENSION has added the last column.
+    const bool is_updated = store::IsUpdated();
+    const store::Table alerts = {kAlerts.name, is_updated ? kColumns : kKeyColumns, kAlerts.subject};
+    store::Scan({alerts}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple alert) {
         CHECK_FOR_INTERRUPTS();
         const store::Row row = store::Row::Of(relation, alert);
-        if (MayReadAlert(fcinfo->flinfo, {row.relation(kType), row.values[kEvent], row.values[kKeyColumns],
-                                          row.values[kProbability]})) {
+        const Oid type = row.relation(kType);
+        if (is_updated ? MayReadAlert(fcinfo->flinfo, {type, row.values[kEvent], row.values[kKeyColumns],
+                                                       row.values[kProbability]})
+                       : RelationExists(type) && pg::MayReadAllRows(type)) {
             tuplestore_puttuple(result, alert);
         }
         return true;

@@ -23,7 +23,8 @@ void LockTriggers(Oid type) {
     pg::Call([&] { LockName(type, "triggers"); });
 }
 
-// In order. Among them is every watched type that is the table or rests on it.
+}  // namespace
+
 std::vector<Oid> WatchesDownstreamOf(Oid table) {
     std::set<Oid> found = {table};
     for (std::vector<Oid> open = {table}; !open.empty();) {
@@ -38,8 +39,6 @@ std::vector<Oid> WatchesDownstreamOf(Oid table) {
     std::erase_if(found, [](Oid type) { return !pg::Call([&] { return store::IsWatched(type); }); });
     return {found.begin(), found.end()};
 }
-
-}  // namespace
 
 // In the order in which acer.create_rule takes the two.
 void LockDefinition(Oid type) {

@@ -12,6 +12,9 @@ void LockDefinition(Oid type);
 // Fits them to the rules as they now are.
 void Prepare(const RuleSet& rules, Oid type);
 
+// In order. Among them is every watched type that is the table or rests on it.
+std::vector<Oid> WatchesDownstreamOf(Oid table);
+
 // Prepares each watch that rests on the table, one of whose rules has changed.
 void FollowRules(Oid table);
 

@@ -245,7 +245,8 @@ private:
 void StandBy(WatchState state, const char* subscription) {
     ConsumeChanges(state.type, nullptr);
     pg::Call([&] {
-        const char* reason = psprintf("not refreshed while subscription \"%s\" fills the table", subscription);
+        const char* reason =
+            psprintf("not refreshed while subscription \"%s\" fills the table", subscription);
         if (state.inputs != nullptr || state.last_error == nullptr || strcmp(state.last_error, reason) != 0) {
             ereport(NOTICE, errmsg("\"%s\" is %s", get_rel_name(state.type), reason));
             state.inputs = nullptr;

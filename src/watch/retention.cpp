@@ -4,40 +4,26 @@
 
 #include "pg/arguments.h"
 #include "pg/nodes.h"
+#include "pg/oid_list.h"
 #include "pg/subtransaction.h"
 #include "query/distance.h"
 #include "rules/own_table.h"
 #include "rules/owner_rights.h"
 #include "watch/axis.h"
 #include "watch/conditions.h"
+#include "watch/fitting.h"
 #include "watch/horizon.h"
+#include "watch/removal.h"
 
 extern "C" {
-#include "catalog/namespace.h"
-#include "catalog/partition.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
-#include "partitioning/partdesc.h"
-#include "utils/partcache.h"
-#include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
 
 using pg::As;
-using pg::Each;
-
-// The column by whose ranges the table is partitioned, if it is. May raise a server error.
-AttrNumber RangeKeyOf(Oid table) {
-    Relation relation = table_open(table, AccessShareLock);
-    const PartitionKeyData* key = RelationGetPartitionKey(relation);
-    const AttrNumber column = key != nullptr && key->strategy == PARTITION_STRATEGY_RANGE
-                                  ? key->partattrs[0]
-                                  : AttrNumber{InvalidAttrNumber};
-    table_close(relation, NoLock);
-    return column;
-}
 
 struct TimeTie {
     const Dimension* dimension;
@@ -66,7 +52,7 @@ std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
 
 // Runs `body` as the type's owner, and gives up the locks on the sources afterwards: the caller may be about
 // to ask for stronger ones.
-std::exception_ptr WithTimeTies(const RuleSet& rules, Oid type,
+std::exception_ptr WithTimeTies(Oid type,
                                 const std::function<void(const Locality&, std::vector<TimeTie>)>& body) {
     return pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
         pg::Call([&] {
@@ -75,6 +61,7 @@ std::exception_ptr WithTimeTies(const RuleSet& rules, Oid type,
                 ApplySettings(watch->settings);
             }
         });
+        const RuleSet rules = RuleSet::Load({type});
         const Locality locality = Locality::Of(rules, type);
         body(locality, TimeTiesOf(locality));
     });
@@ -97,110 +84,16 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     return true;
 }
 
-// The partitions that a command is about to remove. Its methods may raise a server error.
-class Removal {
-public:
-    explicit Removal(const Node* command) {
-        const auto add = [&](const RangeVar* name) {
-            const Oid table = RangeVarGetRelid(name, NoLock, true);
-            tables_ =
-                OidIsValid(table) && get_rel_relispartition(table) ? lappend_oid(tables_, table) : tables_;
-        };
-        for (List* name : Each<List>(IsA(command, DropStmt) ? As<DropStmt>(command)->objects : NIL)) {
-            add(makeRangeVarFromNameList(name));
-        }
-        for (const AlterTableCmd* step :
-             Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? As<AlterTableStmt>(command)->cmds : NIL)) {
-            if (step->subtype == AT_DetachPartition) {
-                add(castNode(PartitionCmd, step->def)->name);
-            }
-        }
-        for (int i = 0; i < list_length(tables_); ++i) {
-            ancestors_ = list_concat_unique_oid(ancestors_, AncestorsOf(list_nth_oid(tables_, i)));
-        }
-    }
-
-    bool empty() const { return ancestors_ == NIL; }
-    bool Touches(Oid table) const { return list_member_oid(ancestors_, table); }
-
-    // The bound below which it removes the oldest partitions by this column, beneath the table or beneath any
-    // of its partitions by something else.
-    double BoundBeneath(Oid table, AttrNumber column) const {
-        check_stack_depth();
-        double bound = -INFINITY;
-        if (!Touches(table)) {
-            return bound;
-        }
-        const bool is_by_time = RangeKeyOf(table) == column;
-        const List* children = PartitionsOf(table);
-        for (int i = 0; i < list_length(children); ++i) {
-            const Oid child = list_nth_oid(children, i);
-            const bool is_removed = list_member_oid(tables_, child);
-            if (!is_removed) {
-                bound = std::max(bound, BoundBeneath(child, ColumnInChild(table, column, child)));
-            }
-            if (is_by_time && !is_removed) {
-                break;
-            }
-            bound = is_by_time ? std::max(bound, UpperBoundOf(child)) : bound;
-        }
-        return bound;
-    }
-
-private:
-    // In the order of their bounds, with a default one last.
-    static List* PartitionsOf(Oid table) {
-        Relation relation = table_open(table, AccessShareLock);
-        const PartitionDescData* partitions = RelationGetPartitionDesc(relation, true);
-        List* tables = NIL;
-        for (const Oid partition : std::span(partitions->oids, partitions->nparts)) {
-            tables = lappend_oid(tables, partition);
-        }
-        table_close(relation, NoLock);
-        return tables;
-    }
-
-    // Minus infinity if it has none.
-    static double UpperBoundOf(Oid partition) {
-        HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
-        bool is_null = true;
-        const Datum stored =
-            row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
-        const List* limits =
-            is_null ? NIL
-                    : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored)))->upperdatums;
-        const auto* limit =
-            limits != NIL ? As<Const>(linitial_node(PartitionRangeDatum, limits)->value) : nullptr;
-        const double bound =
-            limit != nullptr ? ToAxis(getBaseType(limit->consttype), limit->constvalue) : NAN;
-        return std::isfinite(bound) ? bound : -INFINITY;
-    }
-
-    List* tables_ = NIL;
-    List* ancestors_ = NIL;
-};
-
-bool MayRead(const RuleSet& rules, Oid type, const Removal& removal) {
-    return std::ranges::any_of(rules.RulesBehind({type}), [&](const Rule* rule) {
-        return std::ranges::any_of(rule->reads, [&](Oid read) {
-            return removal.Touches(read) || pg::Call([&] { return get_rel_relkind(read); }) == RELKIND_VIEW;
-        });
-    });
-}
-
 void Retain(const Removal& removal) {
-    const List* watches = pg::Call(store::Watches);
-    if (watches == NIL) {
-        return;
+    std::set<Oid> types;
+    for (const Oid table : pg::OidsIn(removal.ancestors())) {
+        const std::vector<Oid> watched = WatchesDownstreamOf(table);
+        types.insert(watched.begin(), watched.end());
     }
-    const RuleSet rules = RuleSet::Load();
-    for (const Watch* watch : Each<Watch>(watches)) {
-        if (!MayRead(rules, watch->type, removal)) {
-            continue;
-        }
+    for (const Oid type : types) {
         std::optional<StoredHorizon> horizon;
         const std::exception_ptr failure =
-            WithTimeTies(rules, watch->type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
+            WithTimeTies(type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
                 for (const TimeTie& found : ties) {
                     const double bound =
                         pg::Call([&] { return removal.BoundBeneath(found.tie->table, found.tie->column); });
@@ -218,11 +111,11 @@ void Retain(const Removal& removal) {
         pg::Call([&] {
             if (failure != nullptr) {
                 ereport(WARNING,
-                        errmsg("could not move the horizon of the watch on \"%s\": %s",
-                               get_rel_name(watch->type), message.c_str()),
+                        errmsg("could not move the horizon of the watch on \"%s\": %s", get_rel_name(type),
+                               message.c_str()),
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
             } else if (horizon) {
-                MoveHorizon(watch->type, *horizon);
+                MoveHorizon(type, *horizon);
             }
         });
     }
@@ -289,10 +182,9 @@ void SetHorizon(FunctionCallInfo fcinfo) {
         ExistingWatch(type);
         return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
     });
-    const RuleSet rules = RuleSet::Load();
     const auto with_time = [&](const std::function<void(const Locality&, const TimeTie&)>& body) {
         if (const std::exception_ptr failure =
-                WithTimeTies(rules, type, [&](const Locality& locality, std::vector<TimeTie> ties) {
+                WithTimeTies(type, [&](const Locality& locality, std::vector<TimeTie> ties) {
                     body(locality, ChooseTime(type, ties, given, locality));
                 })) {
             std::rethrow_exception(failure);
@@ -325,7 +217,7 @@ ACER_FUNCTION(acer_set_horizon) {
 // The event trigger. It fires before the command, while the bounds can still be read.
 ACER_FUNCTION(acer_before_removal) {
     const Removal removal(EventTriggerCommand(fcinfo));
-    if (!removal.empty() && store::IsUpdated()) {
+    if (removal.ancestors() != NIL && store::IsUpdated()) {
         pg::Enter([&] { Retain(removal); });
     }
     PG_RETURN_VOID();

@@ -221,7 +221,7 @@ private:
         }
         const double radius = wanted.radius * offset->scale + offset->radius;
         anchor_ = value;
-        anchor_is_earliest_ = offset->is_earliest && !wanted.by_lookup;
+        anchor_is_earliest_ = offset->is_earliest;
         return list_make1(pg::New(Bound{place, wanted.scale * offset->scale, radius, radius,
                                         wanted.back * offset->scale + offset->back}));
     }

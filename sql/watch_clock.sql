@@ -1,0 +1,98 @@
+-- A watch's clock: a match that ends in NOT waits for its window, and a comparison with now() for its time.
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+CREATE FUNCTION step(type regclass, OUT alerts text, OUT recomputed boolean) AS $$
+DECLARE
+    seen bigint := coalesce(max(id), 0) FROM acer.alerts;
+BEGIN
+    PERFORM acer.refresh(type);
+    SELECT string_agg(format('%s %s', change, event), '; ' ORDER BY id) INTO alerts FROM acer.alerts WHERE id > seen;
+    SELECT last_recomputed INTO recomputed FROM acer.watches WHERE event_type = type;
+END
+$$ LANGUAGE plpgsql;
+
+-- A number goes by the greatest time among the rows.
+CREATE TABLE orders (who text, ts int, kind text, patience int);
+SELECT acer.create_rule('unpaid', 'unpaid', $$
+    SELECT * FROM orders MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES A.ts AS ts
+        SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN 10
+        DEFINE A AS kind = 'order', B AS kind = 'payment' AND B.ts <= A.ts + A.patience) $$);
+SELECT acer.watch('unpaid');
+INSERT INTO orders VALUES ('ann', 1, 'order', 99), ('bob', 2, 'order', 99), ('cat', 3, 'order', 2), ('dan', 5, 'visit', 0);
+SELECT * FROM step('unpaid');
+SELECT count(*) FROM acer.infer(NULL::unpaid);
+-- Cat's own bound is past before her window is, and Ann's window includes its end.
+INSERT INTO orders VALUES ('dan', 11, 'visit', 0);
+SELECT * FROM step('unpaid');
+INSERT INTO orders VALUES ('bob', 12, 'payment', 0);
+SELECT * FROM step('unpaid');
+-- The clock does not go back, even in a recompute. A late row retracts.
+DELETE FROM orders WHERE ts > 10 AND who = 'dan';
+UPDATE orders SET ts = 3 WHERE who = 'bob' AND kind = 'payment';
+SELECT acer.watch('unpaid');
+SELECT array_agg(who ORDER BY who) FROM unpaid;
+INSERT INTO orders VALUES ('ann', 4, 'payment', 0), ('eve', 1, 'order', 99);
+SELECT * FROM step('unpaid');
+
+-- A delay holds the clock back.
+SELECT acer.watch('unpaid', delay => ' 5 ');
+INSERT INTO orders VALUES ('flo', 100, 'order', 99), ('dan', 115, 'visit', 0);
+SELECT * FROM step('unpaid');
+INSERT INTO orders VALUES ('dan', 116, 'visit', 0);
+SELECT * FROM step('unpaid');
+SELECT clock, delay, next_due FROM acer.watches;
+SELECT acer.watch('unpaid', delay => '5 minutes');
+SELECT acer.watch('unpaid', delay => '-1');
+SELECT acer.watch('unpaid', delay => 'NaN');
+SELECT acer.watch('unpaid', clock => 'wall');
+SELECT acer.watch('unpaid', clock => 'sun');
+SELECT acer._is_past(1, 0);
+
+-- A timestamp with time zone goes by the wall clock, and needs no write.
+CREATE TABLE beats (device int, at timestamptz);
+SELECT acer.create_rule('last_beat', 'last_beat', $$
+    SELECT device FROM beats MATCH_RECOGNIZE (PARTITION BY device ORDER BY at
+        SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN INTERVAL '1 hour' DEFINE B AS true) $$);
+SELECT acer.create_rule('silent', 'silent', $$
+    SELECT device FROM beats GROUP BY device HAVING max(at) < now() - interval '1 hour' $$);
+SELECT acer.create_rule('lively', 'lively', $$
+    SELECT device FROM beats WHERE current_timestamp - at <= interval '1 hour' $$);
+SELECT acer.create_rule('any_late', 'any_late', $$ SELECT FROM beats WHERE at + interval '1 hour' < now() $$);
+SELECT acer.create_rule('aged', 'aged', $$ SELECT device, now() - at AS age FROM beats $$);
+SELECT name, refresh FROM acer.rules WHERE 'beats'::regclass = ANY (reads) ORDER BY name;
+SELECT acer.watch(type) FROM unnest('{last_beat, silent, lively, any_late}'::regclass[]) AS type;
+SELECT acer.watch('last_beat', delay => '5');
+BEGIN;
+INSERT INTO beats VALUES (1, now() - interval '1 hour' + interval '50 ms'), (2, now());
+SELECT acer.refresh();
+SELECT event_type, next_due - now() FROM acer.watches WHERE next_due IS NOT NULL ORDER BY event_type::text;
+COMMIT;
+SELECT pg_sleep(0.06);
+SELECT type, step.* FROM unnest('{last_beat, silent, lively, any_late}'::regclass[]) AS type, step(type);
+
+-- With no change and nothing due, no rule runs.
+CREATE FUNCTION tell(device int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
+    BEGIN RAISE NOTICE 'looking at %', device; RETURN true; END $$;
+SELECT acer.create_rule('told', 'told', $$ SELECT device FROM beats WHERE at < now() - interval '1 hour' AND tell(device) $$);
+SELECT acer.watch('told');
+SELECT * FROM step('told');
+
+-- A date is read in the watch's time zone: these two are always a day apart.
+CREATE TABLE bills (day date, kind text);
+SELECT acer.create_rule(name, name, $$
+    SELECT FROM bills MATCH_RECOGNIZE (ORDER BY day MEASURES A.day AS day SKIP TILL NEXT MATCH
+        PATTERN (A NOT B) WITHIN INTERVAL '1 day' DEFINE B AS kind = 'paid') $$) FROM unnest('{east, west}'::text[]) AS name;
+BEGIN;
+SET LOCAL TimeZone = 'Etc/GMT+12';
+SELECT acer.watch('west', clock => 'wall');
+INSERT INTO bills VALUES (current_date - 1, 'sent');
+SET LOCAL TimeZone = 'Etc/GMT-12';
+SELECT acer.watch('east', clock => 'WALL');
+SELECT acer.refresh('west'), (SELECT count(*) FROM east);
+ROLLBACK;
+
+SET client_min_messages = warning;
+DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, bills, east, west CASCADE;
+DROP FUNCTION step, tell;
+SELECT count(*) FROM acer.watch_queue;

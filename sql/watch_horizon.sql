@@ -1,0 +1,97 @@
+-- Old rows are dropped: what they could affect is final, and all else goes on.
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+SET DateStyle = ISO;
+CREATE FUNCTION step() RETURNS SETOF text AS $$
+DECLARE
+    seen bigint := coalesce(max(id), 0) FROM acer.alerts;
+BEGIN
+    PERFORM acer.refresh();
+    RETURN QUERY SELECT format('%s %s %s', event_type, change, event) FROM acer.alerts WHERE id > seen ORDER BY 1;
+END
+$$ LANGUAGE plpgsql;
+
+CREATE TABLE logins (id int, who text, ts timestamp, outcome text) PARTITION BY RANGE (ts);
+CREATE TABLE january PARTITION OF logins FOR VALUES FROM (MINVALUE) TO ('2025-02-01');
+CREATE TABLE february PARTITION OF logins FOR VALUES FROM ('2025-02-01') TO ('2025-03-01');
+CREATE TABLE march PARTITION OF logins FOR VALUES FROM ('2025-03-01') TO ('2025-04-01');
+CREATE TABLE april PARTITION OF logins FOR VALUES FROM ('2025-04-01') TO ('2025-05-01');
+CREATE TABLE later PARTITION OF logins DEFAULT;
+\set pattern 'SKIP TILL NEXT MATCH PATTERN (F S) WITHIN INTERVAL ''1 hour'' DEFINE F AS outcome = ''fail'', S AS outcome = ''ok'')'
+\set from 'FROM logins MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES'
+SELECT acer.create_rule('by_end', 'by_end', 'SELECT * ' || :'from' || ' S.ts AS ts ' || :'pattern'),
+       acer.create_rule('by_start', 'by_start', 'SELECT * ' || :'from' || ' F.ts AS ts ' || :'pattern'),
+       acer.create_rule('by_id', 'by_id', 'SELECT id ' || :'from' || ' F.id AS id ' || :'pattern'),
+       acer.create_rule('daily', 'daily', $$ SELECT date_trunc('day', ts) AS day FROM logins GROUP BY 1 HAVING count(*) > 1 $$),
+       acer.create_rule('first', 'first', $$
+           SELECT ts FROM logins a WHERE outcome = 'ok' AND NOT EXISTS (
+               SELECT FROM logins b WHERE b.who = a.who AND b.ts < a.ts AND b.ts >= a.ts - interval '1 hour') $$),
+       acer.create_rule('ever', 'ever', 'SELECT who FROM logins');
+INSERT INTO logins VALUES (1, 'ann', '2025-01-10 09:00', 'fail'), (2, 'ann', '2025-01-10 09:01', 'ok'),
+                          (3, 'bob', '2025-01-31 23:50', 'fail'), (4, 'bob', '2025-02-01 00:10', 'ok'),
+                          (5, 'cat', '2025-03-10 09:00', 'fail'), (6, 'cat', '2025-03-10 09:01', 'ok');
+SELECT count(acer.watch(produces)) FROM acer.rules;
+
+-- Of the changes that are waiting, only those that are not final give alerts. A rule with no time forgets.
+INSERT INTO logins VALUES (7, 'bob', '2025-01-20 09:00', 'fail'), (8, 'bob', '2025-01-20 09:01', 'ok'),
+                          (9, 'bob', '2025-02-01 00:20', 'fail'), (10, 'bob', '2025-02-01 00:30', 'ok');
+DROP TABLE january;
+SELECT event_type, horizon FROM acer.watches ORDER BY event_type::text;
+SELECT step();
+SELECT acer.materialize('by_end'), acer.watch('by_start'), acer.watch('by_id');
+SELECT array_agg(who ORDER BY ts) FROM by_end;
+SELECT step();
+DELETE FROM logins WHERE id = 9;
+SELECT step();
+
+-- A partition that is not the oldest is a correction, except to events that have only an id. A command that
+-- fails moves nothing.
+DROP TABLE march;
+SELECT step();
+DROP TABLE february, missing;
+SELECT horizon FROM acer.watches WHERE event_type = 'by_end'::regclass;
+ALTER TABLE logins DETACH PARTITION february;
+SELECT horizon FROM acer.watches WHERE event_type = 'by_end'::regclass;
+SELECT acer.unwatch('ever');
+SELECT step();
+
+-- By hand, before a DELETE.
+INSERT INTO logins VALUES (11, 'dan', '2025-04-02 09:00', 'fail'), (12, 'dan', '2025-04-02 09:01', 'ok');
+SELECT count(*) FROM step();
+SELECT count(acer.set_horizon(event_type, DATE '2025-04-10')) FROM acer.watches;
+DELETE FROM logins WHERE ts < '2025-04-10';
+SELECT step();
+SELECT acer.set_horizon('by_end', '2025-04-11 12:00'::text), acer.set_horizon('by_end', DATE '2025-01-01');
+-- It outlasts a rename, and a rule that has no window.
+ALTER TABLE by_end RENAME ts TO got_in;
+SELECT acer.create_rule('by_end', 'by_end', 'SELECT who, max(ts) AS got_in FROM logins GROUP BY who', replace => true);
+SELECT step();
+SELECT horizon, (SELECT count(*) FROM by_end) FROM acer.watches WHERE event_type = 'by_end'::regclass;
+
+SELECT acer.set_horizon('daily', 5);
+SELECT acer.set_horizon('daily', TIMESTAMP 'infinity');
+SELECT acer.set_horizon('daily', NULL::date);
+SELECT acer.set_horizon('ever', DATE '2025-01-01');
+SELECT acer.watch('ever'), acer.set_horizon('ever', DATE '2025-01-01');
+
+-- Partitions by a key, beneath or above those by time.
+CREATE TABLE hits (site int, ts int) PARTITION BY RANGE (site);
+CREATE TABLE site_1 PARTITION OF hits FOR VALUES FROM (1) TO (2);
+CREATE TABLE site_2 PARTITION OF hits FOR VALUES FROM (2) TO (3) PARTITION BY RANGE (ts);
+CREATE TABLE hits_0 PARTITION OF site_2 FOR VALUES FROM (0) TO (100);
+CREATE TABLE hits_1 PARTITION OF site_2 FOR VALUES FROM (100) TO (200);
+CREATE TABLE hits_2 PARTITION OF site_2 FOR VALUES FROM (200) TO (300);
+INSERT INTO hits VALUES (1, 5), (2, 5), (2, 105);
+SELECT acer.create_rule('busy', 'busy', 'SELECT site, ts / 10 AS period FROM hits GROUP BY 1, 2');
+SELECT acer.watch('busy');
+DROP TABLE site_1;
+SELECT step();
+DROP TABLE hits_1, hits_0;
+INSERT INTO hits VALUES (2, 200);
+SELECT step();
+SELECT horizon FROM acer.watches WHERE event_type = 'busy'::regclass;
+
+SET client_min_messages = warning;
+DROP TABLE logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
+DROP FUNCTION step;

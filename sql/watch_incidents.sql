@@ -1,0 +1,99 @@
+-- One alert for an incident: cooldowns, acknowledged events and deleted ones.
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+CREATE FUNCTION step(OUT alerts text, OUT recomputed boolean) AS $$
+DECLARE
+    seen bigint := coalesce(max(id), 0) FROM acer.alerts;
+BEGIN
+    PERFORM acer.refresh();
+    SELECT string_agg(format('%s %s', change, event), '; ' ORDER BY id) INTO alerts FROM acer.alerts WHERE id > seen;
+    SELECT last_recomputed INTO recomputed FROM acer.watches;
+END
+$$ LANGUAGE plpgsql;
+
+CREATE TABLE failures (who text, ts int, probability float8 DEFAULT 1);
+SELECT acer.declare_uncertain('failures'), acer.create_rule('failed', 'failed', 'SELECT who, ts FROM failures');
+SELECT acer.watch('failed', cooldown => '1 hour', cooldown_by => '{who}');
+INSERT INTO failures SELECT who, ts FROM generate_series(200, 1, -1) AS ts, unnest('{bob, ann, NULL}'::text[]) AS who;
+SELECT * FROM step();
+SELECT count(*) FROM failed;
+-- Only what gave an alert is retracted with one, and the group stays quiet through a rename and a recompute.
+DELETE FROM failures WHERE who = 'ann' AND ts < 3;
+INSERT INTO failures VALUES ('ann', 300), ('cat', 300), (NULL, 300);
+SELECT * FROM step();
+ALTER TABLE failed RENAME who TO person;
+INSERT INTO failures VALUES ('cat', 301);
+SELECT * FROM step();
+SELECT cooldown, cooldown_by FROM acer.watches;
+ALTER TABLE failed RENAME person TO who;
+
+-- Once the time is over, the next event is news. Those that were kept quiet stay so.
+SELECT acer.watch('failed', cooldown => '1 ms'), pg_sleep(0.01);
+INSERT INTO failures VALUES ('ann', 400), ('bob', 400);
+DELETE FROM failures WHERE ts < 300 AND ts > 1 OR ts = 301;
+SELECT * FROM step();
+SELECT acer.watch('failed');
+TRUNCATE failures;
+SELECT * FROM step();
+SELECT count(*) FROM acer.quiet_events WHERE reason = 'm';
+
+SELECT acer.watch('failed', cooldown => '-1 hour');
+SELECT acer.watch('failed', cooldown_by => '{who}');
+SELECT acer.watch('failed', cooldown => '1 hour', cooldown_by => '{probability}');
+
+-- The user's columns last as long as the event, and writing them costs no recompute.
+ALTER TABLE failed ADD status text NOT NULL DEFAULT 'new';
+INSERT INTO failures VALUES ('ann', 1, 0.6), ('bob', 2, 0.6), ('cat', 3, 0.1);
+SELECT * FROM step();
+UPDATE failed SET status = 'seen' WHERE who = 'ann';
+UPDATE failures SET probability = 0.9 WHERE who = 'ann';
+SELECT * FROM step();
+SELECT who, probability, status FROM failed ORDER BY who;
+
+-- A deleted event stays so while it lasts, whatever its probability does. After that it is news again.
+DELETE FROM failed WHERE who <> 'ann';
+SELECT * FROM step();
+UPDATE failures SET probability = 0.7 - probability WHERE who <> 'ann';
+SELECT * FROM step();
+SELECT acer.watch('failed'), acer.materialize('failed');
+SELECT array_agg(who) FROM failed;
+DELETE FROM failures WHERE who = 'bob';
+SELECT * FROM step();
+INSERT INTO failures VALUES ('bob', 2);
+SELECT * FROM step();
+BEGIN;
+DELETE FROM failed;
+ROLLBACK;
+TRUNCATE failed;
+INSERT INTO failures VALUES ('dan', 4);
+SELECT * FROM step();
+ALTER TABLE failures ADD note text;
+SELECT * FROM step();
+-- One that is put back is stored again.
+INSERT INTO failed (who, ts, probability, status) VALUES ('ann', 1, 0.9, 'reopened');
+DELETE FROM failures WHERE who = 'cat';
+SELECT * FROM step();
+SELECT who, status FROM failed ORDER BY who;
+SELECT event FROM acer.quiet_events WHERE reason = 'd';
+SELECT acer.unwatch('failed'), acer.watch('failed');
+SELECT count(*) FROM failed;
+SELECT acer.unwatch('failed');
+
+-- Whatever the styles of the session that deletes.
+CREATE TABLE odd AS SELECT date '2025-02-03' AS day, 0.1::float8 + 0.2::float8 AS sum, interval '-1 day -1 hour' AS span;
+SELECT acer.create_rule('odder', 'odder', 'TABLE odd');
+SELECT acer.watch('odder');
+BEGIN;
+SET LOCAL DateStyle = 'SQL, DMY';
+SET LOCAL extra_float_digits = -3;
+SET LOCAL IntervalStyle = sql_standard;
+DELETE FROM odder;
+COMMIT;
+SELECT acer.materialize('odder');
+SELECT count(*) FROM odder;
+
+SET client_min_messages = warning;
+DROP TABLE failures, failed, odd, odder CASCADE;
+DROP FUNCTION step;
+SELECT count(*) FROM acer.quiet_events;
