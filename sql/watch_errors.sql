@@ -68,6 +68,10 @@ SELECT acer.watch('overall');
 UPDATE readings SET level = 0 WHERE ts = 1;
 SELECT acer.refresh();
 TABLE errors;
+SELECT acer.watch('dear');
+INSERT INTO orders VALUES ('gil', 500, 1);
+SELECT acer.refresh();
+TABLE errors ORDER BY 1;
 
 SET client_min_messages = warning;
 DROP TABLE orders, dear, readings, steep, lines, last, overall CASCADE;
