@@ -102,8 +102,8 @@ def run(bench: Bench) -> None:
             rates[name] = writer.compare(is_client, manner)
         bench.report(Table("Single-row inserts a second", "from", rates))
         ratios = [float(row["watched / unwatched"] or 0) for row in rates.values()]
-        bench.result.figures |= {"watched inserts": min(ratios[:2]),
-                                 "watched inserts, procedure": min(ratios[2:])}
+        bench.result.figures |= {"watched inserts": min(ratios[:3]),
+                                 "watched inserts, commits": ratios[3]}
         measure_memory(bench, writer)
         bench.check("the changes that wait", through_postgres(
             f"SELECT backlog FROM acer.watches WHERE event_type = '{WATCHED.noticed}'::regclass"),
