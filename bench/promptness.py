@@ -121,8 +121,9 @@ def measure_idleness(bench: Bench) -> None:
     with worker_running(bench):
         pid = bench.database.value("SELECT pid FROM pg_stat_activity WHERE backend_type = 'acer refresher'")
         # Its first look at each watch is not idleness.
-        while share_of_core(bench, pid, 0.5, "SELECT pg_sleep(0.1)") > 10:
-            pass
+        for _ in range(20):
+            if share_of_core(bench, pid, 0.5, "SELECT pg_sleep(0.1)") < 10:
+                break
         shares = {"none": share_of_core(bench, pid, seconds, "SELECT pg_sleep(0.1)"),
                   "about 100 temporary tables a second": share_of_core(
                       bench, pid, seconds, *TEMPORARY_TABLE, "SELECT pg_sleep(0.008)")}
