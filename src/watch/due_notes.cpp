@@ -65,7 +65,6 @@ double PointOfArgument(FunctionCallInfo fcinfo, int argument, bool as_instant) {
 DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool recomputes)
     : locality_(locality),
       readings_(std::move(readings)),
-      recomputes_(recomputes),
       first_(readings_.size(), INFINITY),
       latest_(readings_.size(), -INFINITY),
       shape_(pg::Call([] {
@@ -76,7 +75,11 @@ DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool 
           return shape;
       })),
       notes_(pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })),
-      outer_(std::exchange(latest_notes, this)) {}
+      outer_(std::exchange(latest_notes, this)) {
+    for (int wait = 0; wait < std::ssize(readings_); ++wait) {
+        keeps_marks_.push_back(!recomputes && !locality.MarksOf(wait).empty());
+    }
+}
 
 DueNotes::~DueNotes() {
     latest_notes = outer_;
@@ -117,7 +120,7 @@ void DueNotes::Note(int wait, double due, FunctionCallInfo fcinfo) {
         return;
     }
     latest_[wait] = std::max(latest_[wait], due);
-    if (recomputes_ || PG_NARGS() == kFirstMarkArgument) {
+    if (!keeps_marks_[wait]) {
         first_[wait] = std::min(first_[wait], due);
         return;
     }
