@@ -54,9 +54,9 @@ class Session:
 
 
 class History:
-    def __init__(self, seed, connections, counts):
+    def __init__(self, seed, seconds, connections, counts):
         self.random = random = Random(seed)
-        self.counts = counts
+        self.seconds, self.counts = seconds, counts
         self.script = []
         self.is_starved = seed % 3 == 0
         budget = BUDGETS[self.is_starved]
@@ -68,6 +68,8 @@ class History:
         if not self.may_sample:
             self.key = Key(self.key.type, self.key.values + self.key.synonyms)
         uncertain, extremes = random.random() < 0.5 or self.is_starved, random.random() < 0.3
+        # acer.infer has no clock. It agrees with a watch whose clock is past every window, as the wall's is.
+        self.windows_close = self.clock.type.startswith(("date", "timestamp")) and not extremes
         self.tables = [Table(random, self.key, self.clock, f"events_{n}", uncertain and n != 1, extremes)
                        for n in range(random.randint(1, 3))]
         self.types = []
@@ -75,11 +77,11 @@ class History:
         self.watches = {}
         self._statement_numbers = count()
 
-    def play(self, seconds):
+    def play(self):
         """A few rule sets are very costly: no round starts after so many seconds."""
         try:
             self.set_up()
-            deadline = monotonic() + seconds
+            deadline = monotonic() + self.seconds
             for _ in range(ROUNDS):
                 if monotonic() > deadline:
                     break
@@ -110,7 +112,7 @@ class History:
 
     def define_rule(self, name, number):
         maker = RuleMaker(self.random, self.key, self.clock, self.tables, self.types[:number],
-                          f"s{next(self._statement_numbers)}")
+                          f"s{next(self._statement_numbers)}", self.windows_close)
         sql = maker.keyed_rule() if self.is_starved and self.random.random() < 0.5 else maker.rule()
         for view in maker.views:
             self.refresher.run(view)
@@ -127,7 +129,8 @@ class History:
         self.refresher.begin()
         if (inferred := checks.infer(self.refresher, watch)) is not None:
             last_id = self.last_alert()
-            self.refresher.run(f"SELECT acer.watch('{watch.type}', {watch.threshold}, {watch.options()})")
+            self.refresher.run(f"SELECT acer.watch('{watch.type}', {watch.threshold}, {watch.options()}, "
+                               f"clock => '{'wall' if self.windows_close else 'auto'}')")
             checks.check_table(self.refresher, watch, inferred)
             checks.check_alerts(self.refresher, watch, self.watches.get(watch.type, watch).raised(), last_id)
             self.watches[watch.type] = watch

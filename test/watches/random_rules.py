@@ -161,7 +161,7 @@ CHOICES = {
     "having": ["", "HAVING count(*) >= 2"],
     "id": ["id", "id", "eid", "x"],
     "join": ["JOIN", "JOIN", "LEFT JOIN"],
-    "keyed": ["A B C", "A NOT B C", "A B? C", "A C NOT B", "NOT B A C", "A (B | C)"],
+    "keyed": ["A B C", "A NOT B C", "A B? C", "<ending_in_not>", "NOT B A C", "A (B | C)"],
     "keyed_run": ["A B", "A Z*? B", "A B+", "A B?"],
     "limit": ["LIMIT 8", "OFFSET 8"],
     "materialized": ["", "MATERIALIZED", "NOT MATERIALIZED"],
@@ -173,7 +173,7 @@ CHOICES = {
                      "b.ts NOT BETWEEN a.ts - <span> AND a.ts AND b.x = 3 AND a.x = 3",
                      "b.ts IS NOT DISTINCT FROM a.ts", "b.ts BETWEEN SYMMETRIC a.ts + <span> AND a.ts",
                      "(b.ts BETWEEN a.ts AND a.ts + <span>) IS NOT FALSE"],
-    "negation": ["A NOT B C", "NOT B A C", "A C NOT B", "NOT B A NOT C", "NOT A B NOT A C"],
+    "negation": ["A NOT B C", "NOT B A C", "<ending_in_not>", "<between_nots>", "NOT A B NOT A C"],
     "neighbour": ["PREV", "NEXT"],
     "not": ["", "NOT"],
     "outer": ["LEFT", "RIGHT"],
@@ -197,9 +197,10 @@ CHOICES = {
 class RuleMaker:
     """Makes one statement over the tables and types named."""
 
-    def __init__(self, random, key, clock, tables, types, name):
+    def __init__(self, random, key, clock, tables, types, name, windows_close):
         self.random, self.key, self.clock, self.name = random, key, clock, name
         self.tables, self.types = tables, types
+        self._windows_close = windows_close
         self.views = []  # statements that make the views and functions that it uses
         self._depth = 0
         self._is_partitioned = False
@@ -263,6 +264,12 @@ class RuleMaker:
 
     def pattern_key(self):
         return "" if self._is_partitioned else self.fill("<end>(k) AS k,")
+
+    def ending_in_not(self):
+        return "A C NOT B" if self._windows_close else "A NOT B C"
+
+    def between_nots(self):
+        return "NOT B A NOT C" if self._windows_close else "NOT B NOT C A"
 
     def no_key(self):
         return f"NULL::{self.key.type}"

@@ -34,6 +34,9 @@ class Table:
         yield f"ALTER TABLE {name} DROP gone"
         if self.layout == "partitioned":
             yield f"CREATE TABLE {name}_rest PARTITION OF {name} DEFAULT PARTITION BY HASH (id)"
+            # It stays, so that dropping any other is a correction, and does not move the horizon.
+            yield (f"CREATE TABLE {name}_oldest PARTITION OF {name} FOR VALUES "
+                   f"FROM ({literal(self.clock.instant(-20))}) TO ({literal(self.clock.instant(-10))})")
             for n in range(2):
                 yield (f"CREATE TABLE {name}_rest_{n} PARTITION OF {name}_rest "
                        f"FOR VALUES WITH (MODULUS 2, REMAINDER {n})")
