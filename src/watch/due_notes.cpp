@@ -66,6 +66,7 @@ double PointOfArgument(FunctionCallInfo fcinfo, int argument, bool as_instant) {
 DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool recomputes)
     : locality_(locality),
       readings_(std::move(readings)),
+      recomputes_(recomputes),
       first_(readings_.size(), INFINITY),
       latest_(readings_.size(), -INFINITY),
       shape_(pg::Call([] {
@@ -76,11 +77,7 @@ DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool 
           return shape;
       })),
       notes_(pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })),
-      outer_(std::exchange(latest_notes, this)) {
-    for (int wait = 0; wait < std::ssize(readings_); ++wait) {
-        keeps_marks_.push_back(!recomputes && !locality.MarksOf(wait).empty());
-    }
-}
+      outer_(std::exchange(latest_notes, this)) {}
 
 DueNotes::~DueNotes() {
     latest_notes = outer_;
@@ -122,7 +119,7 @@ void DueNotes::Note(int wait, double due, FunctionCallInfo fcinfo) {
         return;
     }
     latest_[wait] = std::max(latest_[wait], due);
-    if (!keeps_marks_[wait]) {
+    if (recomputes_ || PG_NARGS() == kFirstMarkArgument) {
         first_[wait] = std::min(first_[wait], due);
         return;
     }

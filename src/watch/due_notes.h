@@ -35,8 +35,8 @@ private:
 
     const Locality& locality_;
     std::vector<double> readings_;
-    std::vector<bool> keeps_marks_;  // by wait
-    std::vector<double> first_;      // by wait, of those that keep no marks
+    bool recomputes_;
+    std::vector<double> first_;  // by wait, of those that have no marks
     std::vector<double> latest_;
     std::unordered_set<std::string> recent_;
     TupleDesc shape_;

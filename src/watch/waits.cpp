@@ -45,8 +45,7 @@ List* NoteArguments(const Wait& wait, int number, Expr* time, std::span<const At
     for (const AttrNumber mark : marks) {
         arguments = lappend(arguments, pg::Copy(As<Mark>(list_nth(wait.marks, mark - 1))->value));
     }
-    // The server refuses a call without its variadic argument.
-    return marks.empty() ? lappend(arguments, makeBoolConst(false, true)) : arguments;
+    return arguments;
 }
 
 void ReplaceInComparison(Wait& wait, const Expr* now, Expr* moment) {
