@@ -212,6 +212,7 @@ class ModelledHistory:
         end = self.partitions.pop(start)
         self.run(self.random.choice([f"DROP TABLE events_{start}",
                                      f"ALTER TABLE events DETACH PARTITION events_{start}"]))
+        self.model.dropped_ids |= {row.id for row in self.model.rows.values() if start <= row.ts < end}
         self.forget_rows(start, end)
         if start == starts[0] and self.rule.reach is not None:
             self.model.horizon = max(self.model.horizon, end)

@@ -58,22 +58,22 @@ class ModelledRules:
         return self.random.random() < probability
 
     def bound(self):
-        """N's own, its SQL, and whether it can stand for WITHIN."""
+        """N's own, and its SQL."""
         ticks = self.random.randint(1, 6)
         span = self.timeline.span(ticks)
         sign = self.random.choice(["<=", "<"])
         if self.chance(0.25):
-            return Bound(lambda a: a.due, sign == "<="), f"N.ts {sign} A.due", None
+            return Bound(lambda a: a.due, sign == "<="), f"N.ts {sign} A.due"
         sql = self.random.choice([f"N.ts {sign} A.ts + {span}", f"N.ts - A.ts {sign} {span}",
                                   f"A.ts + {span} {sign.replace('<', '>')} N.ts"])
-        return Bound(lambda a: a.ts + ticks, sign == "<="), sql, ticks
+        return Bound(lambda a: a.ts + ticks, sign == "<="), sql
 
     def pattern(self):
         random = self.random
         text = random.choice(["A NOT N", *WORDS])
         key = random.choice(["partition", "partition", "none"] + ["define"] * 2 * ("+" not in text))
-        bound, bound_sql, bound_ticks = self.bound() if self.chance(0.5) else (None, "", None)
-        window = None if text == "A NOT N" and bound_ticks and self.chance(0.5) else random.randint(2, 6)
+        bound, bound_sql = self.bound() if self.chance(0.5) else (None, "")
+        window = random.randint(2, 6)
         pattern = Pattern(WORDS[text], window, bound, key, random.choice(["ANY", "NEXT"]),
                           random.choice([None, None, None, "TO NEXT ROW", "PAST LAST ROW"]))
         end, has_id = random.choice(["FIRST", "LAST"]), self.chance(0.6)
@@ -92,7 +92,7 @@ class ModelledRules:
             f"{end}(ts) AS ts, {'FIRST(id)' if has_id else 'count(*)::int'} AS x",
             pattern.skip and f"AFTER MATCH SKIP {pattern.skip}",
             f"SKIP TILL {pattern.strategy} MATCH PATTERN ({text})",
-            window and f"WITHIN {self.timeline.width(window)}",
+            f"WITHIN {self.timeline.width(window)}",
             "DEFINE", ", ".join(f"{variable} AS {' AND '.join(each)}" for variable, each in terms.items()), ")"]))
         chosen = f"SELECT id, k, ts, x, due, d FROM events WHERE id % 7 <> 0{f' AND {SOUND}' * source_can_fail}"
 
@@ -108,7 +108,7 @@ class ModelledRules:
         return Rule(
             "pattern", f"WITH chosen AS ({chosen}) {sql}" if source == "with" else sql, events,
             is_keyed=key == "partition" or (key == "define" and not is_chained),
-            reach=None if is_chained else window or bound_ticks, earliest=lambda time: time - back,
+            reach=None if is_chained else window, earliest=lambda time: time - back,
             has_id=has_id and end == "FIRST", source=rows_of_source, source_can_fail=source_can_fail,
             views=[f"CREATE VIEW chosen AS {chosen}"] * (source == "view"),
             inner_rules={"chosen": chosen} if source == "type" else {})

@@ -20,7 +20,7 @@ class Bound:
 @dataclass
 class Pattern:
     words: list[str]  # such as "ANB" for A NOT N B
-    window: int | None
+    window: int
     bound: Bound | None
     key: str  # "partition", "define" or "none"
     strategy: str  # "ANY" or "NEXT"
@@ -48,7 +48,7 @@ class Pattern:
         return row.x == KINDS[variable] and has_key and self._is_in_window(row.ts, first)
 
     def _is_in_window(self, time, first):
-        return self.window is None or time <= first.ts + self.window
+        return time <= first.ts + self.window
 
     def _choices(self, rows, word):
         opener, *others = (variable for variable in word if variable not in NEGATED)

@@ -13,7 +13,7 @@ from modelled_rules import Time
 THRESHOLD = 0.45  # no sum of the worlds' probabilities is near it
 NEW_NOTE = "new"
 # In a rule's reaches: how far a bad row may hold events up, and how far past the horizon they may be final.
-HELD_REACHES = 3
+HELD_REACHES = 4
 FINAL_REACHES = 1
 
 
@@ -28,6 +28,7 @@ class WatchModel:
         self.counts = counts
         self.rows = {}  # by id
         self.times = {}  # of every id that there has been
+        self.dropped_ids = set()  # those that went with their partitions
         self.horizon = -inf
         self.table = {}  # each event's probability
         self.notes = {}
@@ -98,7 +99,10 @@ class WatchModel:
         return self.horizon > -inf and self.rule.earliest(self._time_of(event)) < self.horizon
 
     def _may_be_final(self, event):
-        return self.horizon > -inf and self._time_of(event) < self.horizon + FINAL_REACHES * self.rule.reach
+        # Nothing records the time of an id whose partition is gone, so it may have been before the horizon.
+        if self.horizon > -inf and self.rule.is_id_only and event[2] in self.dropped_ids:
+            return True
+        return self.horizon > -inf and self._time_of(event) <= self.horizon + FINAL_REACHES * self.rule.reach
 
     def _may_be_held(self, event):
         reach = self.rule.reach
