@@ -5,6 +5,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "rules/own_table.h"
+#include "watch/giving_way.h"
 #include "watch/mailbox.h"
 #include "watch/refresh.h"
 #include "watch/schedule.h"
@@ -111,20 +112,23 @@ ErrorData* TryInTransaction(Body body) {
     return error;
 }
 
-// False if the type is not watched.
-bool LockAndRefresh(Oid type, Time patience) {
+Outcome RefreshIfFree(Oid type, Time patience) {
+    Outcome outcome = Outcome::kNotWatched;
+    const auto refresh = [&] {
+        const Watch* watch = pg::Call([&] {
+            WaitForLocks(patience);
+            pgstat_report_activity(STATE_RUNNING, psprintf("refreshing %s", QualifiedName(type)));
+            return store::FindWatch(type);
+        });
+        if (watch != nullptr) {
+            RefreshRequest request = RefreshRequest::Of(*watch);
+            request.is_routine = true;
+            Refresh(request);
+            outcome = Outcome::kRefreshed;
+        }
+    };
     WaitForLocks(kPatienceForWatch);
-    LockWatch(type);
-    WaitForLocks(patience);
-    const Watch* watch = store::FindWatch(type);
-    if (watch == nullptr) {
-        return false;
-    }
-    pgstat_report_activity(STATE_RUNNING, psprintf("refreshing %s", QualifiedName(type)));
-    RefreshRequest request = RefreshRequest::Of(*watch);
-    request.is_routine = true;
-    pg::Enter([&] { Refresh(request); });
-    return true;
+    return pg::Enter([&] { return RunGivingWay(type, refresh); }) ? outcome : Outcome::kBlocked;
 }
 
 void ReportFailure(Oid type, const char* message) {
@@ -142,8 +146,9 @@ Schedule::Attempt AttemptRefresh(Oid type, Time patience) {
     const Time processor_before = ProcessorTime();
     mailbox::TurnTo(type);
     const ErrorData* error = TryInTransaction([&] {
-        if (!RelationExists(type) || !OidIsValid(store::Schema(true)) || !LockAndRefresh(type, patience)) {
-            attempt.outcome = Outcome::kNotWatched;
+        const bool exists = RelationExists(type) && OidIsValid(store::Schema(true));
+        attempt.outcome = exists ? RefreshIfFree(type, patience) : Outcome::kNotWatched;
+        if (attempt.outcome != Outcome::kRefreshed) {
             return;
         }
         const WatchState state = store::StateOf(type);
@@ -152,8 +157,7 @@ Schedule::Attempt AttemptRefresh(Oid type, Time patience) {
     });
     mailbox::TurnTo(InvalidOid);
     if (error != nullptr) {
-        const bool is_blocked = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
-                                error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
+        const bool is_blocked = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
         attempt.outcome = is_blocked ? Outcome::kBlocked : Outcome::kFailed;
         if (!is_blocked) {
             ReportFailure(type, error->message);
