@@ -37,6 +37,24 @@ struct Rule {
     const Query* statement = nullptr;  // see RuleSet::KeepStatements()
 };
 
+inline constexpr const char* kProbabilityName = "probability";
+inline constexpr const char* kLowName = "probability_low";
+inline constexpr const char* kHighName = "probability_high";
+
+// A materialized type's columns. They may have been renamed since its first rule was made. Its
+// attributes are those that a rule fills. Any other but the probabilities is the user's own.
+struct EventColumns {
+    // Locks the table.
+    static EventColumns Of(Oid table);
+
+    TupleDesc shape = nullptr;  // a copy, in CurrentMemoryContext
+    std::vector<AttrNumber> attributes;
+    // Of type double precision; InvalidAttrNumber where the table lacks one.
+    AttrNumber probability = InvalidAttrNumber;
+    AttrNumber low = InvalidAttrNumber;
+    AttrNumber high = InvalidAttrNumber;
+};
+
 class RuleSet {
 public:
     // All that is committed by now or is this transaction's own, whoever may read it: like a view's
@@ -47,9 +65,11 @@ public:
     // set looks up when it is asked.
     static RuleSet Load(const std::vector<Oid>& types);
 
-    // From now on StatementOf() only copies those of the rules behind the type, so the caller must hold their
-    // locks.
+    // From now on StatementOf() and ColumnsOf() only copy those of the rules behind the type, so the caller must
+    // hold their locks.
     void KeepStatements(Oid type);
+    // EventColumns::Of().
+    EventColumns ColumnsOf(Oid type) const;
 
     // A copy whose rules count twice a probability that they pass on, as release 0.1.0 did; see own_chance.h.
     RuleSet WithChancesAsWritten() const;
@@ -90,25 +110,8 @@ private:
     bool is_whole_ = false;  // any relation that was not loaded is certain
     mutable std::map<Oid, LookedUp> others_;
     std::vector<Rule> rules_;
+    std::map<Oid, EventColumns> kept_columns_;  // their shapes are with the statements
     std::shared_ptr<MemoryContextData> statements_;
-};
-
-inline constexpr const char* kProbabilityName = "probability";
-inline constexpr const char* kLowName = "probability_low";
-inline constexpr const char* kHighName = "probability_high";
-
-// A materialized type's columns. They may have been renamed since its first rule was made. Its
-// attributes are those that a rule fills. Any other but the probabilities is the user's own.
-struct EventColumns {
-    // Locks the table.
-    static EventColumns Of(Oid table);
-
-    TupleDesc shape = nullptr;  // a copy, in CurrentMemoryContext
-    std::vector<AttrNumber> attributes;
-    // Of type double precision; InvalidAttrNumber where the table lacks one.
-    AttrNumber probability = InvalidAttrNumber;
-    AttrNumber low = InvalidAttrNumber;
-    AttrNumber high = InvalidAttrNumber;
 };
 
 // The rule's statement: analysed and locked, not yet rewritten, and read with the current user's rights.

@@ -43,13 +43,13 @@ RowImage ImageOf(const TupleTableSlot* row, int columns) {
 
 }  // namespace
 
-DerivedEvents::DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names)
+DerivedEvents::DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, Vector<NodeName>* names)
     : circuit_(circuit),
       names_(names),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext),
       owner_(CurrentResourceOwner),
-      columns_(OidIsValid(type) ? EventColumns::Of(type) : EventColumns()) {
+      columns_(std::move(columns)) {
     pg::Call([&] {
         row_memory_ = AllocSetContextCreate(memory_, "acer event", ALLOCSET_DEFAULT_SIZES);
         name_ = OidIsValid(type) ? get_rel_name(type) : "";

@@ -21,7 +21,7 @@ class DerivedEvents {
 public:
     // It keeps to the current memory context and resource owner. With no `type` there are no attributes, as
     // for a condition.
-    DerivedEvents(Oid type, Circuit& circuit, Vector<NodeName>* names);
+    DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, Vector<NodeName>* names);
     void Close();
 
     const EventColumns& columns() const { return columns_; }

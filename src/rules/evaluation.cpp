@@ -163,7 +163,7 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
 }
 
 Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
-    DerivedEvents truth(InvalidOid, grounding_.circuit, nullptr);
+    DerivedEvents truth(InvalidOid, {}, grounding_.circuit, nullptr);
     Fire(pg::Call([&] { return pg::RewriteForEditing(analysed); }), subject, subject, truth);
     truth.Events();
     Literal holds = kNever;

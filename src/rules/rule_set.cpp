@@ -180,13 +180,24 @@ void RuleSet::KeepStatements(Oid type) {
                       MemoryContextDelete);
     for (const Rule* rule : RulesBehind({type})) {
         const Query* statement = StatementOf(*rule);
-        rules_[rule - rules_.data()].statement = pg::Call([&] {
+        EventColumns& columns = kept_columns_[rule->produces] = EventColumns::Of(rule->produces);
+        pg::Call([&] {
             MemoryContext caller = MemoryContextSwitchTo(statements_.get());
-            const Query* copy = pg::Copy(statement);
+            rules_[rule - rules_.data()].statement = pg::Copy(statement);
+            columns.shape = CreateTupleDescCopy(columns.shape);
             MemoryContextSwitchTo(caller);
-            return copy;
         });
     }
+}
+
+EventColumns RuleSet::ColumnsOf(Oid type) const {
+    const auto kept = kept_columns_.find(type);
+    if (kept == kept_columns_.end()) {
+        return EventColumns::Of(type);
+    }
+    EventColumns columns = kept->second;
+    columns.shape = pg::Call([&] { return CreateTupleDescCopy(columns.shape); });
+    return columns;
 }
 
 RuleSet RuleSet::WithChancesAsWritten() const {

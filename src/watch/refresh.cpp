@@ -69,14 +69,13 @@ class Refresher {
 public:
     Refresher(const RefreshRequest& request, const Definition& definition, const WatchState& state)
         : request_(request),
-          // A horizon moves together with the rows that go, so it must be no older than the snapshot.
-          stored_(*pg::Call([&] { return &ExistingWatch(state.type); })),
           definition_(definition),
           before_(state),
           state_(state),
           region_(definition.locality, state.sampling),
           clock_(definition.rules, definition.locality, request.watch, state.clock),
-          horizon_(definition.locality, stored_.horizon),
+          // It moves together with the rows that go, so it must be no older than the snapshot.
+          horizon_(definition.locality, pg::Call([&] { return store::FindHorizon(state.type); })),
           quiet_(definition.locality) {}
 
     RefreshResult Run(TimestampTz start) {
@@ -209,18 +208,18 @@ private:
 
     // The triggers come last, since changing them holds up writers until the commit.
     void FinishUpgrade() {
-        if (!stored_.is_upgraded && !stored_.has_early_events) {
+        if (!request_.watch.is_upgraded && !request_.watch.has_early_events) {
             return;
         }
         const bool has_early_events =
             (watch_.is_upgraded || watch_.has_early_events) && !clock_.has_closed_first_windows();
-        if (stored_.is_upgraded || !has_early_events) {
+        if (request_.watch.is_upgraded || !has_early_events) {
             pg::Call([&] { store::FinishUpgrade(state_.type, has_early_events); });
         }
         if (allowance_) {
             pg::Call([&] { allowance_->Close(); });
         }
-        if (stored_.is_upgraded) {
+        if (request_.watch.is_upgraded) {
             LockDefinition(state_.type);
             SyncTriggers(definition_.locality);
         }
@@ -228,7 +227,6 @@ private:
 
     const RefreshRequest& request_;
     Watch watch_ = request_.watch;
-    const Watch& stored_;
     const Definition& definition_;
     const WatchState& before_;
     WatchState state_;

@@ -236,6 +236,19 @@ const char* TextOf(const AttributeName& attribute) {
     return psprintf("%d:%s", attribute.place, attribute.name);
 }
 
+const StoredHorizon* HorizonIn(const Labels& labels) {
+    if (!labels.Has(kHorizon)) {
+        return nullptr;
+    }
+    const StoredHorizon horizon{NumberIn<Oid>(labels, kHorizonType), NumberIn<double>(labels, kHorizon),
+                                NumberIn<double>(labels, kHorizonAt), NumberIn<double>(labels, kFinalBefore),
+                                AttributeIn(labels, kFinalBy, labels.Value(kFinalBy))};
+    if (!IsOnAxis(horizon.type) || !std::isfinite(horizon.point + horizon.at)) {
+        RaiseInvalid(labels, kHorizon);
+    }
+    return pg::New(horizon);
+}
+
 void ReadTiming(const Labels& labels, Watch& watch) {
     const std::optional<ClockKind> clock =
         labels.Value(kClock) != nullptr ? ClockNamed(labels.Value(kClock)) : ClockKind::kAuto;
@@ -250,15 +263,7 @@ void ReadTiming(const Labels& labels, Watch& watch) {
     for (const char* text : Each<char>(labels.Values(kCooldownBy))) {
         watch.cooldown_by = lappend(watch.cooldown_by, pg::New(AttributeIn(labels, kCooldownBy, text)));
     }
-    if (labels.Has(kHorizon)) {
-        watch.horizon = pg::New(
-            StoredHorizon{NumberIn<Oid>(labels, kHorizonType), NumberIn<double>(labels, kHorizon),
-                          NumberIn<double>(labels, kHorizonAt), NumberIn<double>(labels, kFinalBefore),
-                          AttributeIn(labels, kFinalBy, labels.Value(kFinalBy))});
-        if (!IsOnAxis(watch.horizon->type) || !std::isfinite(watch.horizon->point + watch.horizon->at)) {
-            RaiseInvalid(labels, kHorizon);
-        }
-    }
+    watch.horizon = HorizonIn(labels);
 }
 
 void AddTiming(const Watch& watch, Labels& labels) {
@@ -344,6 +349,10 @@ const Watch* FindWatch(Oid type) {
 
 bool IsWatched(Oid type) {
     return Labels::Of(type).Has(kWatch);
+}
+
+const StoredHorizon* FindHorizon(Oid type) {
+    return HorizonIn(Labels::Of(type));
 }
 
 WatchState StateOf(Oid type) {

@@ -105,6 +105,7 @@ const Watch* WatchIn(const Labels& labels);
 List* Watches();
 // Null if there is none.
 const Watch* FindWatch(Oid type);
+const StoredHorizon* FindHorizon(Oid type);
 bool IsWatched(Oid type);
 WatchState StateOf(Oid type);
 

@@ -49,7 +49,7 @@ Updater::Updater(const Definition& definition, const Watch& watch, const Thresho
       quiet_(quiet),
       sampling_(sampling),
       may_hold_(may_hold),
-      columns_(EventColumns::Of(watch.type)),
+      columns_(definition.rules.ColumnsOf(watch.type)),
       crossings_(watch, columns_),
       start_(GetCurrentTimestamp()) {
     if (columns_.probability == InvalidAttrNumber) {
