@@ -65,6 +65,25 @@ bool CombinesRows(const Query* query) {
            query->setOperations != nullptr;
 }
 
+const CommonTableExpr* WithQueryOf(const RangeTblEntry* entry, const QueryLevel& home) {
+    for (const CommonTableExpr* with : Each<CommonTableExpr>(home.query->cteList)) {
+        if (strcmp(with->ctename, entry->ctename) == 0) {
+            return with;
+        }
+    }
+    elog(ERROR, "could not find WITH query \"%s\"", entry->ctename);
+}
+
+// It has no query unless the entry is a subquery, or a WITH query that is not recursive.
+QueryLevel LevelInside(const RangeTblEntry* entry, const QueryLevel& level) {
+    if (entry->rtekind != RTE_CTE) {
+        return {entry->rtekind == RTE_SUBQUERY ? entry->subquery : nullptr, &level};
+    }
+    const QueryLevel* home = level.Above(entry->ctelevelsup);
+    const CommonTableExpr* with = WithQueryOf(entry, *home);
+    return {with->cterecursive ? nullptr : As<Query>(with->ctequery), home};
+}
+
 }  // namespace
 
 // Reads one query. It lives inside pg::Call().
@@ -179,23 +198,23 @@ private:
     }
 
     // The entry's column that has the lookup's `via` from the row whose id is in this column; or none.
-    AttrNumber ViaColumn(const RangeTblEntry* entry, AttrNumber column) const {
+    AttrNumber ViaColumn(const RangeTblEntry* entry, const QueryLevel& level, AttrNumber column) const {
         check_stack_depth();
         Lookup& lookup = finder_.lookup;
         if (entry->rtekind == RTE_RELATION && !finder_.IsDerived(entry->relid)) {
             lookup = OidIsValid(lookup.table) ? lookup : Lookup{entry->relid, column};
             return lookup.table == entry->relid && lookup.id == column ? lookup.via : InvalidAttrNumber;
         }
-        const Query* view =
-            entry->rtekind == RTE_SUBQUERY && !CombinesRows(entry->subquery) ? entry->subquery : nullptr;
-        const List* from = view != nullptr ? view->jointree->fromlist : NIL;
+        const QueryLevel inside = LevelInside(entry, level);
+        const Query* view = inside.query;
+        const List* from = view != nullptr && !CombinesRows(view) ? view->jointree->fromlist : NIL;
         const auto* id = list_length(from) == 1 && IsA(linitial(from), RangeTblRef)
                              ? As<Var>(OutputAt(view, column)->expr)
                              : nullptr;
         if (id == nullptr || !IsA(id, Var) || id->varlevelsup != 0 || id->varattno <= 0) {
             return InvalidAttrNumber;
         }
-        const AttrNumber inner = ViaColumn(rt_fetch(id->varno, view->rtable), id->varattno);
+        const AttrNumber inner = ViaColumn(rt_fetch(id->varno, view->rtable), inside, id->varattno);
         for (AttrNumber output = 1; inner != InvalidAttrNumber && output <= OutputCount(view); ++output) {
             const auto* other = As<Var>(OutputAt(view, output)->expr);
             if (IsA(other, Var) && other->varlevelsup == 0 && other->varattno == inner) {
@@ -213,7 +232,7 @@ private:
         }
         Place place = offset->place;
         if (wanted.by_lookup) {
-            place.column = ViaColumn(rt_fetch(place.entry, query_->rtable), place.column);
+            place.column = ViaColumn(rt_fetch(place.entry, query_->rtable), level_, place.column);
         }
         if (place.column == InvalidAttrNumber) {
             handed_down_ = CombinesRows(query_) ? Place{} : offset->place;
@@ -401,14 +420,10 @@ private:
 
     List* ReadWithQuery(const RangeTblEntry* entry, const Wanted& wanted) const {
         const QueryLevel* home = level_.Above(entry->ctelevelsup);
-        for (const CommonTableExpr* with : Each<CommonTableExpr>(home->query->cteList)) {
-            if (strcmp(with->ctename, entry->ctename) == 0) {
-                return LevelReader(finder_, As<Query>(with->ctequery), home, NIL,
-                                   with->cterecursive ? "it is recursive" : why_not_)
-                    .Read(with->cterecursive ? Wanted{} : wanted);
-            }
-        }
-        elog(ERROR, "could not find WITH query \"%s\"", entry->ctename);
+        const CommonTableExpr* with = WithQueryOf(entry, *home);
+        return LevelReader(finder_, As<Query>(with->ctequery), home, NIL,
+                           with->cterecursive ? "it is recursive" : why_not_)
+            .Read(with->cterecursive ? Wanted{} : wanted);
     }
 
     // Where x IN (SELECT y ...) must be true, only the rows whose y equals x matter.
