@@ -50,6 +50,18 @@ class Clock:
     def span(self, ticks):
         return (self.offset or self.width)(ticks)
 
+    def racing_now(self, start):
+        """An expression of now() that is the first tick at `start`, and the last about a second later.
+
+        None if its ticks are too fine for that: a watch holds its clock's readings in doubles."""
+        first, last = self.instant(0), self.instant(TICKS)
+        if self.type.startswith(("date", "timestamp")):
+            seconds = (datetime.fromisoformat(last) - datetime.fromisoformat(first)).total_seconds()
+            return f"(timestamptz '{first}' + (now() - timestamptz '{start.isoformat()}') * {seconds})"
+        if abs(float(first)) > 2**50:
+            return None
+        return f"({first} + (extract(epoch FROM now()) - {start.timestamp()}) * {float(last) - float(first)})"
+
 
 def calendar(start, **step):
     return lambda tick: str(datetime.fromisoformat(start) + tick * timedelta(**step))

@@ -4,6 +4,7 @@ One thread drives every session, so a seed always gives the same interleaving, a
 another runs into lock_timeout.
 """
 from copy import copy
+from datetime import datetime, timezone
 from itertools import count
 from random import Random
 from time import monotonic
@@ -70,6 +71,8 @@ class History:
         uncertain, extremes = random.random() < 0.5 or self.is_starved, random.random() < 0.3
         # acer.infer has no clock. It agrees with a watch whose clock is past every window, as the wall's is.
         self.windows_close = self.clock.type.startswith(("date", "timestamp")) and not extremes
+        # Half of the histories do without it, and so are the same at any pace.
+        self.racing_now = self.clock.racing_now(datetime.now(timezone.utc)) if seed % 2 == 0 else None
         self.tables = [Table(random, self.key, self.clock, f"events_{n}", uncertain and n != 1, extremes)
                        for n in range(random.randint(1, 3))]
         self.types = []
@@ -112,7 +115,7 @@ class History:
 
     def define_rule(self, name, number):
         maker = RuleMaker(self.random, self.key, self.clock, self.tables, self.types[:number],
-                          f"s{next(self._statement_numbers)}", self.windows_close)
+                          f"s{next(self._statement_numbers)}", self.windows_close, self.racing_now)
         sql = maker.keyed_rule() if self.is_starved and self.random.random() < 0.5 else maker.rule()
         for view in maker.views:
             self.refresher.run(view)

@@ -322,8 +322,8 @@ class ModelledHistory:
             raise Disagreement(f"the horizon is {horizon}, not tick {self.model.horizon}")
         # An error makes a refresh try the whole, in case it comes only of the edge of a region.
         may_recompute = self.may_recompute or self._was_held or self.model.bad_rows()
-        if has_changed and self.is_incremental and not may_recompute:
+        if self.is_incremental and not may_recompute:
             if state["last_recomputed"]:
                 raise Disagreement("the refresh recomputed, though acer.rules calls it incremental")
-            self.counts["incremental as promised"] += 1
+            self.counts["incremental as promised"] += has_changed
         self.may_recompute, self._was_held = False, is_held

@@ -56,6 +56,11 @@ LOCAL = [
     "SELECT k, ts, 0 AS x FROM <source> a EXCEPT ALL SELECT k, ts, 0 FROM <source> a WHERE x > 1",
     ("WITH w AS <materialized> (SELECT k, ts, x FROM <source> a WHERE <filter>) "
      "SELECT <side>.k, <side>.ts, b.x FROM w a JOIN w b ON <tie>"),
+    ("WITH w AS <materialized> (SELECT k, ts, x FROM <source> a WHERE <filter>) "
+     "SELECT k, ts, x FROM w a WHERE <not> EXISTS (SELECT FROM w b WHERE <tie>)"),
+    "SELECT k, ts, (ts <before> <now>)::int AS x FROM <source> a",
+    pattern(f"{ENDS} <strategy> PATTERN (A B) WITHIN <width> {DEFINE_AB}") + " a WHERE <filter>",
+    pattern(f"{ENDS} <strategy> PATTERN (A B) WITHIN <width> {DEFINE_AB} AND <timed>.ts <before> <now>"),
     pattern(f"{ENDS} <strategy> PATTERN (A B) WITHIN <width> {DEFINE_AB}"),
     pattern(f"{ENDS} <strategy> PATTERN (<sequence>) WITHIN <width> {DEFINE_ABC}"),
     pattern(f"{ENDS} <strategy> PATTERN (<negation>) WITHIN <width> {DEFINE_ABC}"),
@@ -91,6 +96,8 @@ BY_ID = [
     f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a LEFT JOIN <source> b ON <tie> WHERE b.x IS NULL",
     f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a JOIN <source> b ON <tie> GROUP BY 3 <having>",
     f"SELECT {NO_PLACE}, a.<id> AS x FROM <table> a WHERE k IN (SELECT k FROM <source> b WHERE x = 3)",
+    (f"WITH w AS <materialized> (SELECT id, eid, k, ts, x FROM <table> a WHERE <filter>) "
+     f"SELECT {NO_PLACE}, <side>.<id> AS x FROM w a JOIN w b ON <tie>"),
     f"SELECT {NO_PLACE}, <extreme>(<id>) AS x FROM <table> a GROUP BY k, <bucket> <having>",
     (f"SELECT {NO_PLACE}, x FROM (SELECT <id> AS x, count(*) OVER (<partition> ORDER BY ts RANGE <frame>) "
      "AS n FROM <table> a) a WHERE n % 2 = 0"),
@@ -148,17 +155,20 @@ DECEPTIVE = [
 CHOICES = {
     "aggregate": ["count(*)::int", "max(x)", "min(x)"],
     "anchored": ["^ A B?", "A B? $"],
+    "before": ["<", "<=", ">", ">="],
     "direction": ["", "", "DESC", "NULLS FIRST"],
     "either": ["greatest", "least"],
     "end": ["FIRST", "LAST"],
     "extreme": ["min", "max"],
-    "filter": ["a.x > 0", "a.x <> 2", "a.ts > <instant>", "a.k IS NOT NULL", "(a.ts IS NULL OR a.x < 3)"],
+    "filter": ["a.x > 0", "a.x <> 2", "a.ts > <instant>", "a.k IS NOT NULL", "(a.ts IS NULL OR a.x < 3)",
+               "a.ts <before> <now>", "(a.ts + <span> <before> <now> OR a.x = 0)", "<now> <before> a.ts"],
     "final": ["RUNNING", "FINAL"],
     "frame": ["<width> PRECEDING", "BETWEEN <width> PRECEDING AND <width> FOLLOWING",
               "BETWEEN CURRENT ROW AND <width> FOLLOWING EXCLUDE GROUP", "CURRENT ROW",
               "BETWEEN <width> PRECEDING AND <width> PRECEDING", "UNBOUNDED PRECEDING"],
     "grouping": ["ROLLUP", "CUBE"],
-    "having": ["", "HAVING count(*) >= 2"],
+    "having": ["", "HAVING count(*) >= 2", "HAVING <extreme>(a.ts) <before> <now>",
+               "HAVING count(*) FILTER (WHERE a.ts <before> <now>) = 1"],
     "id": ["id", "id", "eid", "x"],
     "join": ["JOIN", "JOIN", "LEFT JOIN"],
     "keyed": ["A B C", "A NOT B C", "A B? C", "<ending_in_not>", "NOT B A C", "A (B | C)"],
@@ -188,7 +198,8 @@ CHOICES = {
     "strategy": ["SKIP TILL ANY MATCH", "SKIP TILL NEXT MATCH",
                  "AFTER MATCH SKIP TO NEXT ROW SKIP TILL ANY MATCH"],
     "tie": ["<same_key> AND <near>", "<same_key> AND <near>", "<near>", "<near> AND b.k <> a.k",
-            "<same_key> AND b.x = 3 AND a.x < 2"],
+            "<same_key> AND b.x = 3 AND a.x < 2", "<same_key> AND <near> AND <side>.ts <before> <now>"],
+    "timed": ["A", "B"],
     "unmatched": ["", "OMIT EMPTY MATCHES", "WITH UNMATCHED ROWS"],
     "variable": ["A", "B", "C"],
 }
@@ -197,10 +208,10 @@ CHOICES = {
 class RuleMaker:
     """Makes one statement over the tables and types named."""
 
-    def __init__(self, random, key, clock, tables, types, name, windows_close):
+    def __init__(self, random, key, clock, tables, types, name, windows_close, racing_now):
         self.random, self.key, self.clock, self.name = random, key, clock, name
         self.tables, self.types = tables, types
-        self._windows_close = windows_close
+        self._windows_close, self._racing_now = windows_close, racing_now
         self.views = []  # statements that make the views and functions that it uses
         self._depth = 0
         self._is_partitioned = False
@@ -279,6 +290,9 @@ class RuleMaker:
 
     def instant(self):
         return f"'{self.clock.instant(self.random.randrange(30))}'::{self.clock.type}"
+
+    def now(self):
+        return self._racing_now or self.instant()
 
     def span(self):
         return self.clock.span(self.random.randint(1, 6))
