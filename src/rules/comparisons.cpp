@@ -65,14 +65,14 @@ Total TotalOf(const Aggref* call) {
 
 // max(x) > c holds if at least one x > c does, and max(x) < c if less than one x < c fails.
 std::optional<AggregateComparison> OfExtreme(const OpExpr* comparison, int side, int orders, bool greatest) {
-    auto* call = As<Aggref>(list_nth(comparison->args, side));
+    auto* call = As<Aggref>(lfirst(OperandAt(comparison, side)));
     const bool above = (orders & pg::kGreater) != 0;
     if (!IsA(call, Aggref) || above == ((orders & pg::kLess) != 0) ||
         call->inputcollid != comparison->inputcollid) {
         return std::nullopt;
     }
     auto* of_row = pg::Copy(comparison);
-    lfirst(list_nth_cell(of_row->args, side)) = pg::Copy(linitial_node(TargetEntry, call->args)->expr);
+    lfirst(OperandAt(of_row, side)) = pg::Copy(linitial_node(TargetEntry, call->args)->expr);
     const bool any = above == greatest;
     Expr* counts = any ? As<Expr>(of_row) : make_notclause(As<Expr>(of_row));
     FuncExpr* weight =
@@ -82,7 +82,7 @@ std::optional<AggregateComparison> OfExtreme(const OpExpr* comparison, int side,
 }
 
 std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, int orders) {
-    auto* own = As(list_nth(comparison->args, side));
+    auto* own = As(lfirst(OperandAt(comparison, side)));
     auto* other = As<Expr>(list_nth(comparison->args, 1 - side));
     auto* call = As<Aggref>(strip_implicit_coercions(own));
     if (!IsA(call, Aggref) || !IsPlainOperand(other)) {
@@ -92,7 +92,7 @@ std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, in
     if (name == "max" || name == "min") {
         return OfExtreme(comparison, side, orders, name == "max");
     }
-    if (!IsExactNumber(exprType(own)) || !IsExactNumber(pg::TypeOf(other))) {
+    if (own != list_nth(comparison->args, side) || !IsExactNumber(exprType(own)) || !IsExactNumber(pg::TypeOf(other))) {
         return std::nullopt;
     }
     Expr* argument = call->args != NIL ? pg::Copy(linitial_node(TargetEntry, call->args)->expr) : nullptr;
@@ -188,6 +188,11 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
 }
 
 }  // namespace
+
+ListCell* OperandAt(const OpExpr* comparison, int side) {
+    ListCell* operand = list_nth_cell(comparison->args, side);
+    return IsInternalCall(lfirst(operand), "_await") ? list_head(As<FuncExpr>(lfirst(operand))->args) : operand;
+}
 
 bool IsPlainOperand(const void* expression) {
     return !ContainsDeep(expression, [](Node* node, int) {

@@ -27,6 +27,10 @@ struct AggregateComparison {
     int orders;    // see pg::OrdersAccepted()
 };
 
+// Where a comparison has its left or its right operand. That may be inside a watch's note of a time, which
+// passes the value on.
+ListCell* OperandAt(const OpExpr* comparison, int side);
+
 // Whether the expression has one value for a group or for a subquery, and can be moved into either.
 bool IsPlainOperand(const void* expression);
 

@@ -48,18 +48,20 @@ Query* DecidingRows(const SubLink* link) {
 // (SELECT count(*) ...) > 3  becomes  (SELECT count(*) > 3 ...), which need not tell 5 from 6.
 Node* WithComparisonInside(Node* node) {
     for (int side = 0; side < 2 && pg::OrdersAccepted(node) != 0; ++side) {
-        ListCell* own = list_nth_cell(As<OpExpr>(node)->args, side);
-        auto* other = As(list_nth(As<OpExpr>(node)->args, 1 - side));
+        ListCell* own = OperandAt(As<OpExpr>(node), side);
         SubLink* link = UncertainSubLink(lfirst(own));
-        if (link == nullptr || link->subLinkType != EXPR_SUBLINK || !IsPlainOperand(other)) {
+        if (link == nullptr || link->subLinkType != EXPR_SUBLINK) {
             continue;
         }
         auto* query = As<Query>(link->subselect);
-        if (query->sortClause == NIL && query->distinctClause == NIL) {
-            IncrementVarSublevelsUp(other, 1, 0);
+        // All the rest of the comparison moves.
+        lfirst(own) = nullptr;
+        if (IsPlainOperand(node) && query->sortClause == NIL && query->distinctClause == NIL) {
+            IncrementVarSublevelsUp(node, 1, 0);
             lfirst(own) = std::exchange(OutputAt(query, 1)->expr, As<Expr>(node));
             return As(link);
         }
+        lfirst(own) = link;
     }
     return node;
 }

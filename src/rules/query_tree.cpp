@@ -264,6 +264,13 @@ Expr* CallInternal(const char* name, Oid result_type, List* arguments) {
                                  COERCE_EXPLICIT_CALL));
 }
 
+bool IsInternalCall(const void* expression, const char* name) {
+    const Oid function = IsA(expression, FuncExpr) ? As<FuncExpr>(expression)->funcid : InvalidOid;
+    // The name comes first, since an older version of the extension may lack the function.
+    return function >= FirstNormalObjectId && strcmp(get_func_name(function), name) == 0 &&
+           function == InternalFunction(name);
+}
+
 Expr* InternalAggregate(const char* name, Oid result_type, const void* value) {
     Aggref* call = makeNode(Aggref);
     call->aggfnoid = InternalFunction(name);

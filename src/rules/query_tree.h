@@ -49,6 +49,7 @@ List* TermsOf(const Node* condition);
 
 // One of the functions of sql/install/50_inference.sql.
 Expr* CallInternal(const char* name, Oid result_type, List* arguments);
+bool IsInternalCall(const void* expression, const char* name);
 Expr* InternalAggregate(const char* name, Oid result_type, const void* value);
 Expr* ArrayAggregate(const void* value);
 // Of the value itself, even if it is a row.
