@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "catalog/pg_type_d.h"
+#include "common/shortest_dec.h"
 #include "nodes/makefuncs.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
@@ -49,6 +50,11 @@ Const* MakeValue(Oid type, double units) {
                      get_typbyval(type));
 }
 
+Datum ShortestDecimal(double point) {
+    return DirectFunctionCall3(numeric_in, CStringGetDatum(double_to_shortest_decimal(point)),
+                               ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+}
+
 }  // namespace
 
 bool IsTime(Oid type) {
@@ -80,6 +86,13 @@ double ToAxis(Oid type, Datum value) {
                                              : IsTime(type) && TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
     return is_infinite ? std::copysign(INFINITY, ToDouble(type, value))
                        : ToDouble(type, value) * AxisUnit(type);
+}
+
+double SumOnAxis(Oid type, double point, double amount) {
+    if (type != NUMERICOID || amount == 0 || !std::isfinite(point + amount)) {
+        return point + amount;
+    }
+    return ToAxis(type, DirectFunctionCall2(numeric_add, ShortestDecimal(point), ShortestDecimal(amount)));
 }
 
 Const* ValueFrom(Oid type, double point) {

@@ -21,6 +21,9 @@ double AxisUnit(Oid type);
 // Not finite for an infinity or a NaN. Only a numeric can raise an error.
 double ToAxis(Oid type, Datum value);
 
+// The point of a value plus an amount. Decimals add up as they do in SQL, where 0.1 + 0.2 is 0.3.
+double SumOnAxis(Oid type, double point, double amount);
+
 // The least value of the type from `point` on, or the greatest up to it, within the type's range.
 Const* ValueFrom(Oid type, double point);
 Const* ValueUpTo(Oid type, double point);

@@ -39,7 +39,9 @@ double HeldBack(Oid from, double point, const Delay& delay, Oid type) {
         return point;
     }
     if (!IsTime(from)) {
-        point -= delay.interval != nullptr ? Microseconds(delay.interval, DAYS_PER_MONTH) : delay.number;
+        const double length =
+            delay.interval != nullptr ? Microseconds(delay.interval, DAYS_PER_MONTH) : delay.number;
+        point = SumOnAxis(from, point, -length);
         return IsInteger(type) ? std::floor(point) : point;
     }
     Datum time = ValueUpTo(TIMESTAMPOID, point)->constvalue;
@@ -143,7 +145,7 @@ std::function<double(TimestampTz)> Clock::DialOf(size_t wait) const {
                                                     TIMESTAMPTZOID};
         bool is_null = false;
         const Datum value = ExecEvalExpr(reading, context, &is_null);
-        return is_null ? -INFINITY : ToAxis(type, value) - shift;
+        return is_null ? -INFINITY : SumOnAxis(type, ToAxis(type, value), -shift);
     };
 }
 

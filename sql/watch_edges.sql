@@ -1,0 +1,51 @@
+-- Cases at the edges of a watch's clock and ties, each reduced from a random history of test/watches.
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+SET client_min_messages = warning;
+CREATE SCHEMA edges;
+SET search_path = edges;
+
+-- The delay is taken from a numeric as a decimal: 1.6 less 0.4 is not past 1.2.
+CREATE TABLE readings (ts numeric, kind text);
+SELECT acer.create_rule('edges_delayed', 'delayed', $$
+    SELECT * FROM readings MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts SKIP TILL NEXT MATCH
+        PATTERN (A NOT B) WITHIN 0.5 DEFINE A AS kind = 'a', B AS kind = 'b') $$);
+SELECT acer.watch('delayed', delay => '0.4');
+INSERT INTO readings VALUES (0.7, 'a'), (1.6, 'other');
+SELECT acer.refresh('delayed');
+INSERT INTO readings VALUES (1.61, 'other');
+SELECT acer.refresh('delayed');
+
+-- So is a NOT's own bound added: a clock at 0.8 is not past 0.7 and 0.1.
+CREATE TABLE samples (ts numeric, kind text);
+SELECT acer.create_rule('edges_bounded', 'bounded', $$
+    SELECT * FROM samples MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts SKIP TILL NEXT MATCH
+        PATTERN (A NOT B) WITHIN 5 DEFINE A AS kind = 'a', B AS kind = 'b' AND B.ts - A.ts <= 0.1) $$);
+SELECT acer.watch('bounded');
+INSERT INTO samples VALUES (0.7, 'a'), (0.8, 'other');
+SELECT acer.refresh('bounded');
+INSERT INTO samples VALUES (0.81, 'other');
+SELECT acer.refresh('bounded');
+
+-- An id's time is looked up through a WITH query.
+CREATE TABLE steps (id int, ts int, kind text);
+SELECT acer.create_rule('edges_followed', 'followed', $$
+    WITH known AS (SELECT id, ts FROM steps WHERE kind IS NOT NULL)
+    SELECT a.id FROM known a JOIN known b ON b.ts BETWEEN a.ts + 1 AND a.ts + 5 $$);
+SELECT refresh FROM acer.rules WHERE name = 'edges_followed';
+
+-- A certain row that decides a comparison of max() with now() leaves nothing to sample, as in acer.infer.
+CREATE TABLE beats (device int, ts timestamptz, probability float8);
+SELECT acer.declare_uncertain('beats');
+INSERT INTO beats VALUES (1, now() - interval '3 days', 1), (1, now() - interval '2 days', 0.5),
+    (1, now() - interval '1 day', 0.5);
+SELECT acer.create_rule('edges_silent', 'silent', $$
+    SELECT device FROM beats GROUP BY device HAVING max(ts) < now() - interval '1 hour' $$);
+SELECT acer.create_rule('edges_silent_too', 'silent_too', $$
+    SELECT device FROM (VALUES (1)) d(device)
+    WHERE (SELECT max(ts) FROM beats b WHERE b.device = d.device) < now() - interval '1 hour' $$);
+SELECT acer.watch('silent', method => 'sample'), acer.watch('silent_too', method => 'sample');
+TABLE silent UNION ALL TABLE silent_too;
+
+DROP SCHEMA edges CASCADE;
