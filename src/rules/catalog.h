@@ -65,8 +65,8 @@ public:
     // set looks up when it is asked.
     static RuleSet Load(const std::vector<Oid>& types);
 
-    // From now on StatementOf() and ColumnsOf() only copy those of the rules behind the type, so the caller must
-    // hold their locks.
+    // From now on StatementOf() and ColumnsOf() only copy those of the rules behind the type, so the caller
+    // must hold their locks.
     void KeepStatements(Oid type);
     // EventColumns::Of().
     EventColumns ColumnsOf(Oid type) const;

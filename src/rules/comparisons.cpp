@@ -92,7 +92,8 @@ std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, in
     if (name == "max" || name == "min") {
         return OfExtreme(comparison, side, orders, name == "max");
     }
-    if (own != list_nth(comparison->args, side) || !IsExactNumber(exprType(own)) || !IsExactNumber(pg::TypeOf(other))) {
+    if (own != list_nth(comparison->args, side) || !IsExactNumber(exprType(own)) ||
+        !IsExactNumber(pg::TypeOf(other))) {
         return std::nullopt;
     }
     Expr* argument = call->args != NIL ? pg::Copy(linitial_node(TargetEntry, call->args)->expr) : nullptr;
@@ -191,7 +192,8 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
 
 ListCell* OperandAt(const OpExpr* comparison, int side) {
     ListCell* operand = list_nth_cell(comparison->args, side);
-    return IsInternalCall(lfirst(operand), "_await") ? list_head(As<FuncExpr>(lfirst(operand))->args) : operand;
+    return IsInternalCall(lfirst(operand), "_await") ? list_head(As<FuncExpr>(lfirst(operand))->args)
+                                                     : operand;
 }
 
 bool IsPlainOperand(const void* expression) {

@@ -164,7 +164,9 @@ void Sources::Close() {
 
 DerivedEvents& Sources::Derived(Oid type) {
     const auto known = derived_.find(type);
-    return known != derived_.end() ? known->second : derived_.try_emplace(type, type, rules_.ColumnsOf(type), circuit_, names_).first->second;
+    return known != derived_.end()
+               ? known->second
+               : derived_.try_emplace(type, type, rules_.ColumnsOf(type), circuit_, names_).first->second;
 }
 
 bool Sources::FoundBadEvent() const {

@@ -182,7 +182,7 @@ ACER_FUNCTION(acer_last_time) {
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(2)) {
         PG_RETURN_FLOAT8(-INFINITY);
     }
-    const double last = 
+    const double last =
         SumOnAxis(TypeOfArgument(fcinfo, 0), PointOfArgument(fcinfo, 0, false), PG_GETARG_FLOAT8(1));
     PG_RETURN_FLOAT8(PG_GETARG_BOOL(2) || !std::isfinite(last) ? last : JustBefore(last));
 }
