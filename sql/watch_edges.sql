@@ -35,6 +35,17 @@ SELECT acer.create_rule('edges_followed', 'followed', $$
     SELECT a.id FROM known a JOIN known b ON b.ts BETWEEN a.ts + 1 AND a.ts + 5 $$);
 SELECT refresh FROM acer.rules WHERE name = 'edges_followed';
 
+-- A bad row holds up its own bucket and those beside it, and no more.
+CREATE TABLE sales (ts int, units int);
+SELECT acer.create_rule('edges_totals', 'totals', $$
+    SELECT ts / 10 * 10 AS ts, sum(100 / units) AS total FROM sales GROUP BY 1 $$);
+SELECT acer.watch('totals');
+INSERT INTO sales VALUES (15, 1), (35, 0), (55, 1);
+SET client_min_messages = error;
+SELECT acer.refresh('totals');
+SET client_min_messages = warning;
+SELECT ts, total FROM totals ORDER BY ts;
+
 -- A certain row that decides a comparison of max() with now() leaves nothing to sample, as in acer.infer.
 CREATE TABLE beats (device int, ts timestamptz, probability float8);
 SELECT acer.declare_uncertain('beats');

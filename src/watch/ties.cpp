@@ -241,12 +241,20 @@ private:
         const double radius = wanted.radius * offset->scale + offset->radius;
         anchor_ = value;
         anchor_is_earliest_ = offset->is_earliest;
-        return list_make1(pg::New(Bound{place, wanted.scale * offset->scale, radius, radius,
-                                        wanted.back * offset->scale + offset->back}));
+        anchor_bound_ = {place, wanted.scale * offset->scale, radius, radius,
+                         wanted.back * offset->scale + offset->back};
+        return list_make1(pg::New(anchor_bound_));
     }
 
     List* Spread(const List* own) const {
         return Propagate(list_concat_copy(outer_bounds_, own), top_.gaps, query_, top_.entries);
+    }
+
+    // Whether all the rows that are combined by this key have the value that is put out, as in a bucket.
+    bool SharesAnchor(const Key& key, const Bound& bound) const {
+        return key.spread == 0 && equal(key.value, anchor_) && !query_->hasDistinctOn &&
+               query_->windowClause == NIL && bound.place == anchor_bound_.place &&
+               bound.scale == anchor_bound_.scale;
     }
 
     // From the bounds on one row to those on all that are combined with it.
@@ -256,7 +264,10 @@ private:
             const std::optional<Offset> offset = OwnOffset(key->value);
             const Bound* bound = offset ? FindBound(bounds, offset->place) : nullptr;
             if (offset && bound != nullptr && FindBound(kept, offset->place) == nullptr) {
-                const double radius = bound->radius() + 2 * offset->radius + key->spread * offset->scale;
+                double radius = bound->radius() + 2 * offset->radius + key->spread * offset->scale;
+                if (SharesAnchor(*key, *bound)) {
+                    radius = std::min(radius, anchor_bound_.radius());
+                }
                 const bool goes_back = key->spread == 0 ? !equal(key->value, anchor_) : !anchor_is_earliest_;
                 const double back = offset->radius + offset->back + key->spread * offset->scale;
                 kept = lappend(kept, pg::New(Bound{bound->place, bound->scale, radius, radius,
@@ -464,6 +475,7 @@ private:
     const char* why_not_;
     JoinGroup top_;
     const Expr* anchor_ = nullptr;  // what is put out
+    Bound anchor_bound_{};
     bool anchor_is_earliest_ = false;
     Place handed_down_{};           // an id whose lookup lies deeper
     Bitmapset* entries_ = nullptr;  // all that FROM names
