@@ -69,14 +69,25 @@ class ModelledHistory:
                 steps = [self.write] * random.choice([0, 1, 2, 3, 5])
                 steps += [mishap for mishap in mishaps if random.random() < 0.2]
                 steps += [self.mend] * (random.random() < 0.25)
-                for step in random.sample(steps, len(steps)):
-                    step()
+                self.take(random.sample(steps, len(steps)))
                 self.refresh()
             while self.model.bad_rows():
                 self.mend()
             self.refresh()
         finally:
             self.run("ROLLBACK", is_change=False)
+
+    def take(self, steps):
+        """Each in a transaction of its own, or all in one."""
+        is_together = self.random.random() < 0.3 and self.force_recompute not in steps
+        if is_together:
+            self.run("BEGIN")
+        gone = self.model.gone_ids()
+        for step in steps:
+            step()
+        if is_together:
+            self.run("COMMIT")
+            self.model.undated_ids |= self.model.gone_ids() - gone
 
     def set_up(self):
         time, instant = self.timeline.type, self.timeline.instant
@@ -212,7 +223,7 @@ class ModelledHistory:
         end = self.partitions.pop(start)
         self.run(self.random.choice([f"DROP TABLE events_{start}",
                                      f"ALTER TABLE events DETACH PARTITION events_{start}"]))
-        self.model.dropped_ids |= {row.id for row in self.model.rows.values() if start <= row.ts < end}
+        self.model.undated_ids |= {row.id for row in self.model.rows.values() if start <= row.ts < end}
         self.forget_rows(start, end)
         if start == starts[0] and self.rule.reach is not None:
             self.model.horizon = max(self.model.horizon, end)

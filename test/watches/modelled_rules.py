@@ -33,6 +33,7 @@ class Rule:
     is_keyed: bool  # whether an event depends only on the rows that have its k
     reach: int | None  # how far from an event's time its rows can lie, if that is bounded
     earliest: Callable = lambda time: time  # the first time whose rows can affect an event of this time
+    is_earliest_plain: bool = True  # if not, a watch may make later events final too, within the reach
     scale: int = 1  # an event's time is its ts times this
     has_id: bool = False  # whether x is the id of a row at the event's time
     is_id_only: bool = False  # whether k and ts are null
@@ -109,6 +110,7 @@ class ModelledRules:
             "pattern", f"WITH chosen AS ({chosen}) {sql}" if source == "with" else sql, events,
             is_keyed=key == "partition" or (key == "define" and not is_chained),
             reach=None if is_chained else window, earliest=lambda time: time - back,
+            is_earliest_plain=end == "FIRST",
             has_id=has_id and end == "FIRST", source=rows_of_source, source_can_fail=source_can_fail,
             views=[f"CREATE VIEW chosen AS {chosen}"] * (source == "view"),
             inner_rules={"chosen": chosen} if source == "type" else {})
@@ -131,7 +133,7 @@ class ModelledRules:
             return {(*group, count) for group, count in counts.items()}
 
         return replace(
-            inner, shape="count of matches", events=events, has_id=False,
+            inner, shape="count of matches", events=events, has_id=False, is_earliest_plain=False,
             sql=f"SELECT k, {self.timeline.bucket} AS ts, count(*)::int AS x FROM {source} m GROUP BY 1, 2",
             reach=inner.reach and inner.reach + self.timeline.bucket_ticks)
 
@@ -144,7 +146,7 @@ class ModelledRules:
             return {(a.k, a.ts, a.id) for a in rows if a.x == 1 and not any(is_near(a, b) for b in found)}
 
         return replace(
-            inner, shape="absence of matches", events=events, has_id=True,
+            inner, shape="absence of matches", events=events, has_id=True, is_earliest_plain=False,
             sql=f"SELECT k, ts, id AS x FROM events a WHERE x = 1 AND NOT EXISTS (SELECT FROM {source} b "
                 f"WHERE {near})",
             reach=inner.reach and inner.reach + ticks, earliest=lambda time: inner.earliest(time - back))
@@ -198,7 +200,7 @@ class ModelledRules:
         return Rule("buckets", f"SELECT {'k' if is_keyed else 'NULL::int'} AS k, "
                                f"{f'ts / {size}' if scale > 1 else self.timeline.bucket} AS ts, "
                                f"count(*)::int AS x FROM events WHERE {SOUND} GROUP BY 1, 2",
-                    events, is_keyed, size, scale=scale)
+                    events, is_keyed, size, scale=scale, is_earliest_plain=self.timeline.type != "date")
 
     def frame(self):
         is_keyed, ticks = self.chance(0.6), self.random.randint(1, 5)

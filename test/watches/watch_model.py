@@ -12,9 +12,8 @@ from modelled_rules import Time
 
 THRESHOLD = 0.45  # no sum of the worlds' probabilities is near it
 NEW_NOTE = "new"
-# In a rule's reaches: how far a bad row may hold events up, and how far past the horizon they may be final.
-HELD_REACHES = 4
-FINAL_REACHES = 1
+# How far a bad row may hold events up, in a rule's reaches.
+HELD_REACHES = 3
 
 
 def in_column_order(event):
@@ -28,7 +27,7 @@ class WatchModel:
         self.counts = counts
         self.rows = {}  # by id
         self.times = {}  # of every id that there has been
-        self.dropped_ids = set()  # those that went with their partitions
+        self.undated_ids = set()  # whose rows went in a way that does not record the time of each
         self.horizon = -inf
         self.table = {}  # each event's probability
         self.notes = {}
@@ -41,6 +40,9 @@ class WatchModel:
     def put(self, row):
         self.rows[row.id] = row
         self.times[row.id] = row.ts
+
+    def gone_ids(self):
+        return self.times.keys() - self.rows.keys()
 
     def bad_rows(self):
         return [row for row in self.rows.values() if row.d == 0]
@@ -99,10 +101,12 @@ class WatchModel:
         return self.horizon > -inf and self.rule.earliest(self._time_of(event)) < self.horizon
 
     def _may_be_final(self, event):
-        # Nothing records the time of an id whose partition is gone, so it may have been before the horizon.
-        if self.horizon > -inf and self.rule.is_id_only and event[2] in self.dropped_ids:
+        if self.horizon == -inf:
+            return False
+        # For all that the watch can tell, such an id lay before the horizon.
+        if self.rule.is_id_only and event[2] in self.undated_ids:
             return True
-        return self.horizon > -inf and self._time_of(event) <= self.horizon + FINAL_REACHES * self.rule.reach
+        return not self.rule.is_earliest_plain and self._time_of(event) <= self.horizon + self.rule.reach
 
     def _may_be_held(self, event):
         reach = self.rule.reach
