@@ -1,8 +1,8 @@
-"""One seed's story of one watch, in which time passes, old rows are dropped, bad rows come and go, and the user
-edits the type's table. Each refresh is checked against the model.
+"""One seed's story of one watch, in which time passes, old rows are dropped, bad rows come and go, and the
+user edits the type's table. Each refresh is checked against the model.
 
-Under the wall clock a seed fixes the rules and the kinds of step, but the times follow the machine's pace. The
-model is told each refresh's now(), so no check depends on that pace.
+Under the wall clock a seed fixes the rules and the kinds of step, but the times follow the machine's pace.
+The model is told each refresh's now(), so no check depends on that pace.
 """
 from itertools import count
 from math import floor, inf
@@ -93,10 +93,11 @@ class ModelledHistory:
         time, instant = self.timeline.type, self.timeline.instant
         for statement in [
                 f"DROP SCHEMA IF EXISTS {SCHEMA} CASCADE", f"CREATE SCHEMA {SCHEMA}",
-                f"CREATE TABLE events (id int, k int, ts {time}, x int, due {time}, d int, probability float8) "
-                "PARTITION BY RANGE (ts)",
+                f"CREATE TABLE events (id int, k int, ts {time}, x int, due {time}, d int, "
+                "probability float8) PARTITION BY RANGE (ts)",
                 *(f"CREATE TABLE events_{start} PARTITION OF events FOR VALUES FROM ({instant(start)}) "
-                  f"TO ({'MAXVALUE' if end == inf else instant(end)})" for start, end in self.partitions.items()),
+                  f"TO ({'MAXVALUE' if end == inf else instant(end)})"
+                  for start, end in self.partitions.items()),
                 f"CREATE TABLE alarm (k int, ts {time}, x int, probability float8, "
                 f"note text DEFAULT '{NEW_NOTE}')",
                 *["SELECT acer.declare_uncertain('events')"] * self.is_uncertain, *self.rule.views]:
@@ -187,7 +188,8 @@ class ModelledHistory:
         if not rows or self.model.is_clock_unknown() or random.random() < 0.55:
             return self.insert([self.any_time() for _ in range(random.choice([1, 1, 3]))])
         row = random.choice(rows[-random.choice([1, 8, 8, len(rows)]):])
-        match random.choice(["delete", "delete", "kind", "key", "time"] + ["probability"] * 4 * self.is_uncertain):
+        changes = ["delete", "delete", "kind", "key", "time"] + ["probability"] * 4 * self.is_uncertain
+        match random.choice(changes):
             case "delete":
                 self.delete(row)
             case "kind":

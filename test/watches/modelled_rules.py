@@ -48,8 +48,8 @@ class ModelledRules:
         self.random, self.timeline = random, timeline
 
     def rule(self):
-        shapes = [self.pattern] * 5 + [self.count_of_matches, self.absence_of_matches, self.join, self.absence,
-                                       self.buckets, self.frame]
+        shapes = [self.pattern] * 5 + [self.count_of_matches, self.absence_of_matches, self.join,
+                                       self.absence, self.buckets, self.frame]
         if self.timeline.follows_wall:
             shapes += [self.overdue, self.overdue, self.recent_count, self.silence] * 2
         rule = self.random.choice(shapes)()
@@ -94,8 +94,9 @@ class ModelledRules:
             pattern.skip and f"AFTER MATCH SKIP {pattern.skip}",
             f"SKIP TILL {pattern.strategy} MATCH PATTERN ({text})",
             f"WITHIN {self.timeline.width(window)}",
-            "DEFINE", ", ".join(f"{variable} AS {' AND '.join(each)}" for variable, each in terms.items()), ")"]))
-        chosen = f"SELECT id, k, ts, x, due, d FROM events WHERE id % 7 <> 0{f' AND {SOUND}' * source_can_fail}"
+            "DEFINE", ", ".join(f"{name} AS {' AND '.join(each)}" for name, each in terms.items()), ")"]))
+        chosen = "SELECT id, k, ts, x, due, d FROM events WHERE id % 7 <> 0"
+        chosen += f" AND {SOUND}" * source_can_fail
 
         def rows_of_source(rows):
             return [row for row in rows if source == "table" or row.id % 7 != 0]
@@ -241,8 +242,9 @@ class ModelledRules:
             counts = Counter(row.k for row in rows if is_recent(row.ts, time.now))
             return {(k, None, count) for k, count in counts.items() if count >= least}
 
-        return Rule("recent count", f"SELECT k, NULL::{self.timeline.type} AS ts, count(*)::int AS x FROM events "
-                                    f"WHERE {sql} AND {SOUND} GROUP BY k HAVING count(*) >= {least}",
+        return Rule("recent count", f"SELECT k, NULL::{self.timeline.type} AS ts, count(*)::int AS x "
+                                    f"FROM events WHERE {sql} AND {SOUND} "
+                                    f"GROUP BY k HAVING count(*) >= {least}",
                     events, True, None)
 
     def silence(self):

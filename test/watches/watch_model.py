@@ -1,7 +1,7 @@
 """A plain model of one watch: what its type's table holds after a refresh, and which alerts that gives.
 
-It works every event out afresh, in every possible world. Where the contract leaves a choice, near a bad row or
-just past the horizon, it takes what the table holds; the alerts must follow from that all the same.
+It works every event out afresh, in every possible world. Where the contract leaves a choice, near a bad row
+or just past the horizon, it takes what the table holds; the alerts must follow from that all the same.
 """
 from collections import Counter
 from itertools import product
@@ -65,8 +65,8 @@ class WatchModel:
                 expected[event] = probability
         compare("the table", *({event: (p,) for event, p in each.items()} for each in (stored, expected)))
         alerts = self._alerts(expected)
-        self.counts["notes kept"] += sum(self.notes[event] != NEW_NOTE and self.table[event] != expected[event]
-                                         for event in expected.keys() & self.table.keys())
+        moved = [event for event, before in self.table.items() if expected.get(event, before) != before]
+        self.counts["notes kept"] += sum(self.notes[event] != NEW_NOTE for event in moved)
         self.table = expected
         self.notes = {event: self.notes.get(event, NEW_NOTE) for event in expected}
         return alerts
