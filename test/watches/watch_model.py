@@ -57,7 +57,7 @@ class WatchModel:
         self._unannounced.discard(event)
 
     def refresh(self, now, stored):
-        """Checks the probabilities that the table has after a refresh, and returns the alerts that are due."""
+        """Checks the probabilities that a refresh has stored, and returns the alerts that are due."""
         current = self._infer(Time(now, self._read_clock(now)))
         expected = {}
         for event in current.keys() | stored.keys() | self.table.keys() | self._deleted:
