@@ -81,7 +81,10 @@ const PatternExtent* PatternExtent::Of(const Query* query) {
         if (extent.why_no_time == nullptr) {
             extent.time = analysis.windows[0].time();
             // A row is unmatched only if no match that starts in the window before it takes it.
-            extent.span = analysis.windows[0].span().value_or(0) * (is_one_row ? 1 : 2);
+            // And a match wins only if no shorter one does, whose leading NOT looks further back.
+            const bool rivals_look_back =
+                analysis.looks_before_match && analysis.pattern().resume != Resume::kEveryMatch;
+            extent.span = analysis.windows[0].span().value_or(0) * (is_one_row && !rivals_look_back ? 1 : 2);
             extent.starts_with_match =
                 is_one_row && !analysis.looks_before_match && !analysis.order_by[0].descending;
         }
