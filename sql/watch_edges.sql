@@ -28,12 +28,40 @@ SELECT acer.refresh('bounded');
 INSERT INTO samples VALUES (0.81, 'other');
 SELECT acer.refresh('bounded');
 
+-- A refresh reads only the rows near a change, so at their edge a view may show a row that it does not have.
+-- That row does not move the clock: the view's greatest time is 100, and then 133.
+CREATE TABLE entries (ts int, kind text);
+INSERT INTO entries SELECT generate_series(101, 130), 'other';
+INSERT INTO entries SELECT generate_series(104, 132, 4), 'undo';
+CREATE VIEW standing AS SELECT * FROM entries a
+    WHERE NOT EXISTS (SELECT FROM entries b WHERE b.kind = 'undo' AND b.ts BETWEEN a.ts AND a.ts + 3);
+SELECT acer.create_rule('edges_lonely', 'lonely', $$
+    SELECT * FROM standing MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts SKIP TILL NEXT MATCH
+        PATTERN (A NOT B) WITHIN 2 DEFINE A AS kind = 'a', B AS kind = 'b') $$);
+SELECT acer.watch('lonely');
+INSERT INTO entries VALUES (100, 'a');
+SELECT acer.refresh('lonely');
+INSERT INTO entries VALUES (133, 'other');
+SELECT acer.refresh('lonely');
+
 -- An id's time is looked up through a WITH query.
 CREATE TABLE steps (id int, ts int, kind text);
 SELECT acer.create_rule('edges_followed', 'followed', $$
     WITH known AS (SELECT id, ts FROM steps WHERE kind IS NOT NULL)
     SELECT a.id FROM known a JOIN known b ON b.ts BETWEEN a.ts + 1 AND a.ts + 5 $$);
 SELECT refresh FROM acer.rules WHERE name = 'edges_followed';
+
+-- The row at 0 blocks the match that ends at 5, and so lets the one that ends at 9 win, more than a window away.
+CREATE TABLE moves (ts int, kind text);
+INSERT INTO moves VALUES (4, 'a'), (5, 'c'), (9, 'c');
+SELECT acer.create_rule('edges_unprompted', 'unprompted', $$
+    SELECT * FROM moves MATCH_RECOGNIZE (ORDER BY ts MEASURES C.ts AS ts AFTER MATCH SKIP TO NEXT ROW
+        SKIP TILL ANY MATCH PATTERN (NOT B A C) WITHIN 5
+        DEFINE A AS kind = 'a', B AS kind = 'b', C AS kind = 'c') $$);
+SELECT acer.watch('unprompted');
+INSERT INTO moves VALUES (0, 'b');
+SELECT acer.refresh('unprompted');
+SELECT ts FROM unprompted;
 
 -- A bad row holds up its own bucket and those beside it, and no more.
 CREATE TABLE sales (ts int, units int);

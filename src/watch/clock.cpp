@@ -153,16 +153,18 @@ bool Clock::goes_by_events() const {
     return std::ranges::count(dials_, false, [](const auto& dial) { return dial != nullptr; }) > 0;
 }
 
-void Clock::ReadEvents(const TableConditions* conditions) {
+void Clock::ReadEvents(Region region) {
+    const Region::Conditions conditions = region.MakeConditions(rules_, Region::Fit::kTightest);
     InferenceOptions options = watch_.options;
-    options.conditions = conditions;
+    options.conditions = conditions.on_events != nullptr ? &conditions.on_sources : nullptr;
     for (size_t wait = 0; wait < hands_.size(); ++wait) {
         if (GoesByWall(wait)) {
             continue;
         }
         const Wait& found = FindWait(wait);
         double& greatest = hands_[wait].greatest;
-        Query* times = pg::Call([&] { return TimesOfSource(found, greatest); });
+        Expr* is_reliable = region.ConditionOnWait(static_cast<int>(wait), found);
+        Query* times = pg::Call([&] { return TimesOfSource(found, greatest, is_reliable); });
         if (times == nullptr) {
             throw Error(sqlstate::kFeatureNotSupported,
                         "cannot tell the greatest time in the source of a pattern of rule \"" +

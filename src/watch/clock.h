@@ -15,9 +15,9 @@ public:
     // `saved` is from Save(), or null. Throws if the watch's options do not suit its rules.
     Clock(const RuleSet& rules, const Locality& locality, const Watch& watch, const bytea* saved);
 
-    // If so, call ReadEvents() before Advance(), under conditions that let the changed rows through.
+    // If so, call ReadEvents() before Advance(), with the region of the changes.
     bool goes_by_events() const;
-    void ReadEvents(const TableConditions* conditions);
+    void ReadEvents(Region region);
     // Moves it to the present, and adds what has fallen due.
     void Advance(Region& region);
 

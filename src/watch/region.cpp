@@ -198,4 +198,21 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
     return conditions;
 }
 
+Expr* Region::ConditionOnWait(int number, const Wait& wait) {
+    Expr* condition = nullptr;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
+        if (const auto found = ties.find(number); found != ties.end()) {
+            const Tie& tie = found->second;
+            Var* column = pg::As<Var>(pg::As<Mark>(list_nth(wait.marks, tie.column - 1))->column);
+            ValueSet near(pg::Call([&] { return getBaseType(column->vartype); }));
+            near.AddNear(values_[i], tie.scale, tie.radius);
+            if (!near.is_everything()) {
+                Narrow(condition, near.ConditionOn(column));
+            }
+        }
+    }
+    return condition;
+}
+
 }  // namespace acer

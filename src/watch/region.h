@@ -7,6 +7,7 @@
 #include "rules/runner.h"
 #include "watch/locality.h"
 #include "watch/value_set.h"
+#include "watch/waits.h"
 
 namespace acer {
 
@@ -35,6 +36,9 @@ public:
     };
     enum class Fit : uint8_t { kCheapest, kTightest };
     Conditions MakeConditions(const RuleSet& rules, Fit fit = Fit::kCheapest);
+    // After that, for a pattern's wait: a condition on its source for the rows that come out right under
+    // those conditions. A view may give wrong ones at their edge. Null for all rows.
+    Expr* ConditionOnWait(int number, const Wait& wait);
     // Whether an inference under those conditions ran the rules as one of the whole would.
     bool Suffices(const InferenceSummary& inference) const;
 

@@ -186,11 +186,7 @@ void Updater::Isolate(const Attempt& attempt, const Region& region, const Failur
 }
 
 void Updater::ReadClock(const Region& changed) {
-    const Attempt read = [this](Region region) {
-        const Region::Conditions conditions =
-            region.MakeConditions(definition_.rules, Region::Fit::kTightest);
-        clock_.ReadEvents(conditions.on_events != nullptr ? &conditions.on_sources : nullptr);
-    };
+    const Attempt read = [this](Region region) { clock_.ReadEvents(std::move(region)); };
     if (const std::optional<Failure> failure = Try(read, changed)) {
         CheckMayBeLocal(read, *failure);
         int room = kMostHeld;

@@ -97,7 +97,7 @@ uint64_t IdentityOf(const Wait& wait) {
     return identity;
 }
 
-Query* TimesOfSource(const Wait& wait, double least) {
+Query* TimesOfSource(const Wait& wait, double least, Expr* condition) {
     Query* times = pg::Copy(wait.query);
     times->targetList = pg::MakeTargets(list_make1(wait.time));
     times->hasAggs = false;
@@ -110,6 +110,9 @@ Query* TimesOfSource(const Wait& wait, double least) {
     if (IsOnAxis(wait.type) && std::isfinite(least)) {
         AddCondition(times,
                      CompareWith(wait.time, BTGreaterEqualStrategyNumber, ValueUpTo(wait.type, least)));
+    }
+    if (condition != nullptr) {
+        AddCondition(times, condition);
     }
     // Of the queries around it, it needs only the WITH clauses.
     for (int level = list_length(wait.around) - 1; level >= 0; --level) {

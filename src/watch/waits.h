@@ -54,9 +54,9 @@ List* FindWaits(Query* statement);
 // A hash of which times it goes by.
 uint64_t IdentityOf(const Wait& wait);
 
-// For a pattern: a new query that gives the time of each row of its source, at least from `least` on. Null if
-// there can be none.
-Query* TimesOfSource(const Wait& wait, double least);
+// For a pattern: a new query that gives the time of each row of its source, at least from `least` on, that
+// meets the condition, if there is one. Null if there can be no such query.
+Query* TimesOfSource(const Wait& wait, double least, Expr* condition);
 
 // These change the statement.
 // Puts a parameter in the place of now().
