@@ -51,6 +51,20 @@ SELECT acer.create_rule('edges_followed', 'followed', $$
     SELECT a.id FROM known a JOIN known b ON b.ts BETWEEN a.ts + 1 AND a.ts + 5 $$);
 SELECT refresh FROM acer.rules WHERE name = 'edges_followed';
 
+-- A row moves the clock though no id is near it.
+CREATE TABLE tickets (id int, ts int);
+CREATE TABLE calls (ts int, kind text);
+INSERT INTO tickets VALUES (7, 10);
+INSERT INTO calls VALUES (10, 'a');
+SELECT acer.create_rule('edges_unanswered', 'unanswered', $$
+    SELECT t.id FROM tickets t WHERE EXISTS (SELECT FROM calls MATCH_RECOGNIZE (ORDER BY ts
+        MEASURES A.ts AS ts SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN 2
+        DEFINE A AS kind = 'a', B AS kind = 'b') m WHERE m.ts = t.ts) $$);
+SELECT acer.watch('unanswered');
+INSERT INTO calls VALUES (50, 'other');
+SELECT acer.refresh('unanswered');
+SELECT last_recomputed FROM acer.watches WHERE event_type = 'unanswered'::regclass;
+
 -- The row at 0 blocks the match that ends at 5, and so lets the one that ends at 9 win, more than a window away.
 CREATE TABLE moves (ts int, kind text);
 INSERT INTO moves VALUES (4, 'a'), (5, 'c'), (9, 'c');

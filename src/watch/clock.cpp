@@ -154,9 +154,9 @@ bool Clock::goes_by_events() const {
 }
 
 void Clock::ReadEvents(Region region) {
-    const Region::Conditions conditions = region.MakeConditions(rules_, Region::Fit::kTightest);
+    const TableConditions conditions = region.ConditionsForClock(rules_);
     InferenceOptions options = watch_.options;
-    options.conditions = conditions.on_events != nullptr ? &conditions.on_sources : nullptr;
+    options.conditions = conditions.empty() ? nullptr : &conditions;
     for (size_t wait = 0; wait < hands_.size(); ++wait) {
         if (GoesByWall(wait)) {
             continue;

@@ -166,13 +166,29 @@ bool Region::Suffices(const InferenceSummary& inference) const {
     return Has(sampling_ | Sampling::kSome, locality_->SamplingOf(inference));
 }
 
+void Region::NarrowSources(const RuleSet& rules, size_t i, TableConditions& conditions) {
+    const Dimension& dimension = locality_->dimensions[i];
+    if (const Lookup& lookup = dimension.lookup; OidIsValid(lookup.table)) {
+        // Other rows may have the same ids.
+        ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
+        ids.AddNear(attribute(i), 1, 0);
+        LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
+    }
+    for (const auto& [source, tie] : dimension.ties) {
+        ValueSet needed(BaseTypeOf(source, tie.column));
+        needed.AddNear(values_[i], tie.scale, tie.radius);
+        if (!needed.is_everything()) {
+            Narrow(conditions[source], needed.ConditionOn(ColumnOfTable(source, tie.column)));
+        }
+    }
+}
+
 Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
     LookUpIds(rules);
     Conditions conditions{nullptr, {}};
     for (size_t i = 0; i < values_.size(); ++i) {
         const Dimension& dimension = locality_->dimensions[i];
-        const Lookup& lookup = dimension.lookup;
-        const bool has_lookup = OidIsValid(lookup.table);
+        const bool has_lookup = OidIsValid(dimension.lookup.table);
         ValueSet& wanted = attribute(i);
         if (wanted.is_everything() || (fit == Fit::kCheapest && !has_lookup &&
                                        NarrowsLittle(dimension, wanted.count(), conditions.on_sources))) {
@@ -181,19 +197,15 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
         // The type's table is indexed by one dimension.
         Expr* on_attribute = wanted.ConditionOn(ColumnOfTable(locality_->type, dimension.attribute));
         Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
-        if (has_lookup) {
-            // Other rows may have the same ids.
-            ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
-            ids.AddNear(wanted, 1, 0);
-            LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
-        }
-        for (const auto& [source, tie] : dimension.ties) {
-            ValueSet needed(BaseTypeOf(source, tie.column));
-            needed.AddNear(values_[i], tie.scale, tie.radius);
-            if (!needed.is_everything()) {
-                Narrow(conditions.on_sources[source], needed.ConditionOn(ColumnOfTable(source, tie.column)));
-            }
-        }
+        NarrowSources(rules, i, conditions.on_sources);
+    }
+    return conditions;
+}
+
+TableConditions Region::ConditionsForClock(const RuleSet& rules) {
+    TableConditions conditions;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        NarrowSources(rules, i, conditions);
     }
     return conditions;
 }

@@ -36,6 +36,8 @@ public:
     };
     enum class Fit : uint8_t { kCheapest, kTightest };
     Conditions MakeConditions(const RuleSet& rules, Fit fit = Fit::kCheapest);
+    // They let the rows near the changes through, even where no id is near to make an event of them.
+    TableConditions ConditionsForClock(const RuleSet& rules);
     // After that, for a pattern's wait: a condition on its source for the rows that come out right under
     // those conditions. A view may give wrong ones at their edge. Null for all rows.
     Expr* ConditionOnWait(int number, const Wait& wait);
@@ -52,6 +54,7 @@ public:
     void Read(std::string_view bytes);
 
 private:
+    void NarrowSources(const RuleSet& rules, size_t i, TableConditions& conditions);
     void AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns);
 
     const Locality* locality_;
