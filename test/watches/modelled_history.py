@@ -12,7 +12,7 @@ from time import sleep
 import timelines
 from checks import Disagreement, compare, read_json
 from history import SCHEMA
-from modelled_rules import ModelledRules, Row
+from modelled_rules import ModelledRules, Row, is_void
 from watch_model import NEW_NOTE, THRESHOLD, WatchModel
 
 ROUNDS = 16
@@ -153,9 +153,10 @@ class ModelledHistory:
         lateness = self.random.randrange(self.random.choice([2, 2, 6, 12, 40]))
         return self.present + 2 * self.timeline.follows_wall - lateness
 
-    def any_probability(self):
-        has_room = sum(row.probability < 1 for row in self.model.rows.values()) < MOST_UNCERTAIN_ROWS
-        return self.random.choice([0.25, 0.5, 0.75, 1]) if self.is_uncertain and has_room else 1
+    def with_any_probability(self, row):
+        has_room = sum(each.probability < 1 for each in self.model.rows.values()) < MOST_UNCERTAIN_ROWS
+        may_be_uncertain = self.is_uncertain and has_room and not is_void(row)
+        return row._replace(probability=self.random.choice([0.25, 0.5, 0.75, 1]) if may_be_uncertain else 1)
 
     def values(self, row):
         instant = self.timeline.instant
@@ -166,7 +167,8 @@ class ModelledHistory:
         random, rows = self.random, []
         for time in times:
             row = Row(next(self._ids), random.choice(self.keys), time, random.choice([0, 0, 0, 1, 1, 2, 3]),
-                      time + random.randint(0, 7), 1, self.any_probability())._replace(**fixed)
+                      time + random.randint(0, 7), 1, 1)
+            row = self.with_any_probability(row._replace(**fixed))
             if self.has_partition(time):
                 self.model.put(row)
                 rows.append(row)
@@ -202,7 +204,7 @@ class ModelledHistory:
             case "probability":
                 row = random.choice([row for row in rows if row.probability < 1] or [row])
                 del self.model.rows[row.id]
-                self.update(row._replace(probability=self.any_probability()))
+                self.update(self.with_any_probability(row))
 
     def plant_bad_row(self):
         self.insert([self.any_time()], x=0, d=0)

@@ -13,6 +13,7 @@ Row = namedtuple("Row", "id k ts x due d probability")
 Time = namedtuple("Time", "now clock")
 
 SOUND = "1 / d = 1"
+VOID_EVERY = 7
 WORDS = {
     "A NOT N": ["AN"],
     "A B NOT N": ["ABN"],
@@ -23,6 +24,11 @@ WORDS = {
     "A NOT M B NOT N": ["AMBN"],
     "A NOT N B? NOT M": ["ANM", "ANBM"],
 }
+
+
+def is_void(row):
+    """Some sources leave these out. They are certain, so that such a source has one greatest time."""
+    return row.id % VOID_EVERY == 0
 
 
 @dataclass
@@ -69,6 +75,23 @@ class ModelledRules:
                                   f"A.ts + {span} {sign.replace('<', '>')} N.ts"])
         return Bound(lambda a: a.ts + ticks, sign == "<="), sql
 
+    def choice_of_rows(self):
+        """A source that leaves out the voids, and perhaps the rows of their keys that come just before them.
+
+        Returns its SQL, its function of the rows, and how far it looks ahead."""
+        ahead = self.random.choice([0, 3])
+        sql = f"SELECT id, k, ts, x, due, d FROM events e WHERE id % {VOID_EVERY} <> 0"
+        if ahead:
+            sql += (f" AND NOT EXISTS (SELECT FROM events v WHERE v.id % {VOID_EVERY} = 0 AND v.k = e.k "
+                    f"AND v.ts BETWEEN e.ts AND e.ts + {self.timeline.span(ahead)})")
+
+        def choose(rows):
+            voids = [row for row in rows if ahead and is_void(row) and row.k is not None]
+            return [row for row in rows if not is_void(row)
+                    and not any(void.k == row.k and 0 <= void.ts - row.ts <= ahead for void in voids)]
+
+        return sql, choose, ahead
+
     def pattern(self):
         random = self.random
         text = random.choice(["A NOT N", *WORDS])
@@ -95,11 +118,8 @@ class ModelledRules:
             f"SKIP TILL {pattern.strategy} MATCH PATTERN ({text})",
             f"WITHIN {self.timeline.width(window)}",
             "DEFINE", ", ".join(f"{name} AS {' AND '.join(each)}" for name, each in terms.items()), ")"]))
-        chosen = "SELECT id, k, ts, x, due, d FROM events WHERE id % 7 <> 0"
+        chosen, rows_of_source, ahead = self.choice_of_rows() if source != "table" else ("", list, 0)
         chosen += f" AND {SOUND}" * source_can_fail
-
-        def rows_of_source(rows):
-            return [row for row in rows if source == "table" or row.id % 7 != 0]
 
         def events(rows, time):
             return {(match[0].k, match[0 if end == "FIRST" else -1].ts, match[0].id if has_id else len(match))
@@ -110,7 +130,7 @@ class ModelledRules:
         return Rule(
             "pattern", f"WITH chosen AS ({chosen}) {sql}" if source == "with" else sql, events,
             is_keyed=key == "partition" or (key == "define" and not is_chained),
-            reach=None if is_chained else window, earliest=lambda time: time - back,
+            reach=None if is_chained else window + ahead, earliest=lambda time: time - back,
             is_earliest_plain=end == "FIRST",
             has_id=has_id and end == "FIRST", source=rows_of_source, source_can_fail=source_can_fail,
             views=[f"CREATE VIEW chosen AS {chosen}"] * (source == "view"),
