@@ -90,7 +90,8 @@ CREATE TABLE quiet_events (
     reason "char" NOT NULL,
     place float8 NOT NULL,
     since timestamptz NOT NULL,
-    event text[] NOT NULL
+    event text[] NOT NULL,
+    image bytea
 ) USING heap;
 CREATE INDEX quiet_events_place_idx ON quiet_events (event_type, reason, place);
 CREATE INDEX quiet_events_since_idx ON quiet_events (event_type, reason, since);
@@ -182,11 +183,16 @@ DROP FUNCTION old_watch;
 
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
-COMMENT ON FUNCTION set_horizon IS 'makes final the events of a watched type that rows before this time could affect';
+COMMENT ON FUNCTION set_horizon(regclass, anyelement) IS
+    'makes final the events of a watched type that rows before this time could affect';
+CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement, attribute name) RETURNS void
+    AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for a type that has several times';
 
 CREATE FUNCTION _before_removal() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_removal' LANGUAGE c;
 CREATE EVENT TRIGGER acer_before_removal ON ddl_command_start
-    WHEN TAG IN ('DROP TABLE', 'DROP FOREIGN TABLE', 'ALTER TABLE') EXECUTE FUNCTION _before_removal();
+    WHEN TAG IN ('DROP TABLE', 'DROP FOREIGN TABLE', 'DROP SCHEMA', 'DROP OWNED', 'ALTER TABLE')
+    EXECUTE FUNCTION _before_removal();
 ALTER EVENT TRIGGER acer_before_removal ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_before_removal IS 'moves the horizons of watches when an oldest partition goes';
 

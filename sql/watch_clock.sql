@@ -71,6 +71,15 @@ COMMIT;
 SELECT pg_sleep(0.06);
 SELECT type, step.* FROM unnest('{last_beat, silent, lively, any_late}'::regclass[]) AS type, step(type);
 
+-- An equality waits for its time too. A pattern that is given as text cannot.
+SELECT acer.create_rule('today', 'today', 'SELECT device FROM beats WHERE at::date = current_date');
+SELECT acer.create_rule('as_text', 'as_text', $$ SELECT * FROM acer.match('beats', 'MEASURES A.device AS device PATTERN (A)') AS m(device int) $$);
+INSERT INTO beats VALUES (3, now() + interval '3 days');
+SELECT acer.watch('today'), acer.watch('as_text');
+SELECT next_due IS NOT NULL AND EXISTS (SELECT FROM acer.watch_queue q WHERE q.event_type = w.event_type AND
+                                        due > extract(epoch FROM now() + interval '1 day' - '2000-01-01Z') * 1e6)
+FROM acer.watches w WHERE event_type = 'today'::regclass;
+
 -- With no change and nothing due, no rule runs.
 CREATE FUNCTION tell(device int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
     BEGIN RAISE NOTICE 'looking at %', device; RETURN true; END $$;
@@ -93,6 +102,6 @@ SELECT acer.refresh('west'), (SELECT count(*) FROM east);
 ROLLBACK;
 
 SET client_min_messages = warning;
-DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, bills, east, west CASCADE;
+DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, today, as_text, bills, east, west CASCADE;
 DROP FUNCTION step, tell;
 SELECT count(*) FROM acer.watch_queue;

@@ -26,6 +26,16 @@ UPDATE orders SET items = 100 WHERE who = 'user 2';
 SELECT acer.refresh();
 TABLE errors;
 
+-- However many are bad.
+INSERT INTO orders SELECT 'bad ' || i, 500, (i % 600 = 0)::int FROM generate_series(1, 1200) AS i;
+CREATE INDEX ON orders (who);
+SET client_min_messages = error;
+SELECT acer.refresh();
+RESET client_min_messages;
+DELETE FROM orders WHERE items = 0;
+SELECT acer.refresh();
+TABLE errors;
+
 -- A constraint on the type's table is tried again without any change.
 ALTER TABLE dear ADD CONSTRAINT known CHECK (who <> 'eve');
 SELECT acer.refresh();

@@ -92,6 +92,37 @@ INSERT INTO hits VALUES (2, 200);
 SELECT step();
 SELECT horizon FROM acer.watches WHERE event_type = 'busy'::regclass;
 
+-- A tenant that leaves, or a range of keys, ages nobody else's rows.
+CREATE TABLE site_3 PARTITION OF hits FOR VALUES FROM (3) TO (4) PARTITION BY RANGE (ts);
+CREATE TABLE hits_3 PARTITION OF site_3 FOR VALUES FROM (200) TO (300);
+CREATE TABLE site_0 PARTITION OF hits FOR VALUES FROM (0) TO (1);
+SELECT acer.create_rule('sites', 'sites', 'SELECT site FROM hits GROUP BY site');
+SELECT acer.watch('sites');
+DROP TABLE hits_3, site_0;
+SELECT event_type, horizon FROM acer.watches WHERE event_type IN ('busy'::regclass, 'sites');
+
+-- Partitions by a time's date, which go with their schema. Matches that do not overlap have a horizon too.
+CREATE SCHEMA regress_old;
+CREATE TABLE signups (born date, ts timestamp) PARTITION BY RANGE ((ts::date));
+CREATE TABLE regress_old.signups PARTITION OF signups FOR VALUES FROM ('2025-01-01') TO ('2025-02-01');
+CREATE TABLE new_signups PARTITION OF signups DEFAULT;
+INSERT INTO signups VALUES ('1990-01-01', '2025-01-10 09:00'), ('1991-01-01', '2025-01-10 09:01');
+SELECT acer.create_rule('rushes', 'rushes', $$
+    SELECT * FROM signups MATCH_RECOGNIZE (ORDER BY ts MEASURES FIRST(ts) AS ts PATTERN (A{2}) WITHIN INTERVAL '1 hour') $$);
+SELECT acer.watch('rushes');
+DROP SCHEMA regress_old CASCADE;
+INSERT INTO signups VALUES ('1992-01-01', '2025-02-01 00:00'), ('1993-01-01', '2025-02-01 00:01');
+SELECT step();
+-- Of two times, the user must name one.
+SELECT acer.create_rule('joined', 'joined', 'TABLE new_signups');
+SELECT acer.watch('joined');
+SELECT acer.set_horizon('joined', DATE '2025-03-01');
+SELECT acer.set_horizon('joined', DATE '2025-03-01', 'when');
+SELECT acer.set_horizon('joined', DATE '2025-03-01', attribute => 'ts');
+DELETE FROM signups;
+INSERT INTO signups VALUES ('1994-01-01', '2025-03-01');
+SELECT step();
+
 SET client_min_messages = warning;
-DROP TABLE logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
+DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

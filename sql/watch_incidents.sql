@@ -93,7 +93,25 @@ COMMIT;
 SELECT acer.materialize('odder');
 SELECT count(*) FROM odder;
 
+SELECT acer.unwatch('odder');
+
+-- A trigger may move each event elsewhere, and an enum's label may be renamed.
+CREATE TYPE level AS ENUM ('low', 'high');
+CREATE TABLE readings (level level, id int);
+SELECT acer.create_rule('noticed', 'noticed', 'TABLE readings');
+CREATE FUNCTION take_first() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN DELETE FROM noticed WHERE id = 1; RETURN NULL; END $$;
+CREATE TRIGGER take_first AFTER INSERT ON noticed EXECUTE FUNCTION take_first();
+SELECT acer.watch('noticed', cooldown => '1 hour', cooldown_by => '{level}');
+INSERT INTO readings VALUES ('high', 1), ('high', 2);
+SELECT * FROM step();
+ALTER TYPE level RENAME VALUE 'high' TO 'severe';
+UPDATE readings SET id = 3 WHERE id = 2;
+SELECT * FROM step();
+SELECT level, id FROM noticed;
+SELECT reason, event FROM acer.quiet_events WHERE reason <> 'c' ORDER BY 1;
+
 SET client_min_messages = warning;
-DROP TABLE failures, failed, odd, odder CASCADE;
-DROP FUNCTION step;
+DROP TABLE readings, noticed, failures, failed, odd, odder CASCADE;
+DROP FUNCTION step, take_first;
+DROP TYPE level;
 SELECT count(*) FROM acer.quiet_events;

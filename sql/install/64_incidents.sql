@@ -6,7 +6,8 @@ CREATE TABLE quiet_events (
     reason "char" NOT NULL,
     place float8 NOT NULL,
     since timestamptz NOT NULL,
-    event text[] NOT NULL
+    event text[] NOT NULL,
+    image bytea
 ) USING heap;
 CREATE INDEX quiet_events_place_idx ON quiet_events (event_type, reason, place);
 CREATE INDEX quiet_events_since_idx ON quiet_events (event_type, reason, since);

@@ -58,9 +58,10 @@ ACER_FUNCTION(acer_restore_quiet_event) {
     const InletRow row(fcinfo);
     if (const Oid type = row.RelationIn("event_type"); OidIsValid(type)) {
         const auto reason = static_cast<Quiet>(DatumGetChar(row.Value("reason")));
-        quiet::Add(type,
-                   {reason, reason == Quiet::kCooling ? DatumGetFloat8(row.Value("place")) : quiet::kNoPlace,
-                    DatumGetTimestampTz(row.Value("since")), row.Value("event")});
+        quiet::Add(type, {reason,
+                          reason == Quiet::kCooling ? DatumGetFloat8(row.Value("place")) : quiet::kNoPlace,
+                          DatumGetTimestampTz(row.Value("since")),
+                          {row.Value("event")}});
     }
     return PointerGetDatum(nullptr);
 }

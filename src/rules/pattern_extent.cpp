@@ -26,7 +26,7 @@ const char* WhyNotIndependent(const Analysis& analysis) {
                                           : nullptr;
 }
 
-const char* WhyNoTime(const Analysis& analysis) {
+const char* WhyNoTime(const Analysis& analysis, bool as_if_independent) {
     if (analysis.order_by.empty() || analysis.windows.empty() || !analysis.windows[0].span()) {
         return "its pattern has no window on its ORDER BY key";
     }
@@ -35,7 +35,9 @@ const char* WhyNoTime(const Analysis& analysis) {
             return read.shift != -1 || (read.variables & analysis.plan.shape.first).any() ||
                    analysis.looks_before_match;
         });
-    return looks_outside ? "PREV or NEXT can leave its pattern's window" : WhyNotIndependent(analysis);
+    return looks_outside       ? "PREV or NEXT can leave its pattern's window"
+           : as_if_independent ? nullptr
+                               : WhyNotIndependent(analysis);
 }
 
 List* SureVariables(const Pattern& pattern, const Shape& shape) {
@@ -62,7 +64,7 @@ PlannedClause SimplifiedPatternOf(const Query* query) {
     return clause;
 }
 
-const PatternExtent* PatternExtent::Of(const Query* query) {
+const PatternExtent* PatternExtent::Of(const Query* query, bool as_if_independent) {
     const PlannedClause clause = pg::Call([&] { return SimplifiedPatternOf(query); });
     if (clause.recognize == nullptr) {
         return nullptr;
@@ -70,7 +72,7 @@ const PatternExtent* PatternExtent::Of(const Query* query) {
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis(clause);
     const bool is_one_row = analysis.pattern().output == Output::kOneRow;
-    PatternExtent extent{.outputs = clause.outputs, .why_no_time = WhyNoTime(analysis)};
+    PatternExtent extent{.outputs = clause.outputs, .why_no_time = WhyNoTime(analysis, as_if_independent)};
     if (WhyNotIndependent(analysis) == nullptr && !analysis.reads_neighbours) {
         extent.keys = FindSharedKeys(analysis);
     }

@@ -16,8 +16,9 @@ PlannedClause SimplifiedPatternOf(const Query* query);
 
 // It lives in CurrentMemoryContext.
 struct PatternExtent {
-    // Null if the query is no pattern. Throws server errors.
-    static const PatternExtent* Of(const Query* query);
+    // Null if the query is no pattern. With `as_if_independent`, its window counts even where one match
+    // decides where the next may start. Throws server errors.
+    static const PatternExtent* Of(const Query* query, bool as_if_independent = false);
 
     // Whether every row that is put out has a source row for this. May raise a server error.
     bool AlwaysHasRow(const Pick& pick) const;
@@ -32,7 +33,7 @@ struct PatternExtent {
     Expr* time = nullptr;
     double span = 0;
     const char* why_no_time = nullptr;
-    List* sure_variables = NIL;  // the names that have a row in every output
+    List* sure_variables = NIL;    // the names that have a row in every output
     const char* opener = nullptr;  // the variable that has the earliest row, if one always does
     bool opener_repeats = false;
     bool starts_with_match = false;  // no row that matters is earlier than the match

@@ -44,7 +44,15 @@ PendingByType pending;
 std::vector<Consumed> consumed;  // the innermost subtransaction's last
 // Rises whenever an entry may no longer be added to.
 uint64 generation = 1;
-Oid type_being_written = InvalidOid;
+OwnWrites::Writer own_writer;
+
+int TriggerDepth() {
+    return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0));
+}
+
+bool IsOwnWrite(Oid type) {
+    return type == own_writer.type && TriggerDepth() == own_writer.trigger_depth;
+}
 
 // What the worker is told after the commit.
 std::set<Oid> types_to_post;
@@ -220,8 +228,7 @@ void InstallChangeLog() {
 
 // False, so that the trigger is not queued.
 ACER_FUNCTION(acer_note) {
-    const bool is_own_write =
-        PG_GETARG_OID(0) == type_being_written && PG_GETARG_OID(1) == type_being_written;
+    const bool is_own_write = PG_GETARG_OID(0) == PG_GETARG_OID(1) && IsOwnWrite(PG_GETARG_OID(0));
     if (!is_own_write) {
         pg::Enter([&] { Note(fcinfo); });
     }
@@ -229,7 +236,7 @@ ACER_FUNCTION(acer_note) {
 }
 
 ACER_FUNCTION(acer_is_users_write) {
-    PG_RETURN_BOOL(PG_GETARG_OID(0) != type_being_written);
+    PG_RETURN_BOOL(!IsOwnWrite(PG_GETARG_OID(0)));
 }
 
 void NoteWriteToType(Oid type) {
@@ -296,10 +303,10 @@ List* TypesWithChanges() {
     return types;
 }
 
-OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(type_being_written, type)) {}
+OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(own_writer, {type, TriggerDepth()})) {}
 
 OwnWrites::~OwnWrites() {
-    type_being_written = outer_;
+    own_writer = outer_;
 }
 
 }  // namespace acer

@@ -30,16 +30,21 @@ void NoteWriteToType(Oid type);
 // errors.
 void RequestRefresh(Oid type);
 
-// While one is alive, writes to the type's own table are not noted.
+// While one is alive, writes to the type's own table are not noted, unless a trigger makes them.
 class OwnWrites {
 public:
+    struct Writer {
+        Oid type = InvalidOid;
+        int trigger_depth = 0;
+    };
+
     explicit OwnWrites(Oid type);
     OwnWrites(const OwnWrites&) = delete;
     OwnWrites& operator=(const OwnWrites&) = delete;
     ~OwnWrites();
 
 private:
-    Oid outer_;
+    Writer outer_;
 };
 
 }  // namespace acer

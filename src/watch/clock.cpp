@@ -41,8 +41,7 @@ double HeldBack(Oid from, double point, const Delay& delay, Oid type) {
     if (!IsTime(from)) {
         const double length =
             delay.interval != nullptr ? Microseconds(delay.interval, DAYS_PER_MONTH) : delay.number;
-        point = SumOnAxis(from, point, -length);
-        return IsInteger(type) ? std::floor(point) : point;
+        return SumOnAxis(from, point, -length);
     }
     Datum time = ValueUpTo(TIMESTAMPOID, point)->constvalue;
     if (delay.interval != nullptr) {
@@ -72,11 +71,7 @@ TimestampTz FirstTimePast(const std::function<double(TimestampTz)>& dial, Timest
 }  // namespace
 
 Clock::Clock(const RuleSet& rules, const Locality& locality, const Watch& watch, const bytea* saved)
-    : rules_(rules),
-      locality_(locality),
-      watch_(watch),
-      is_new_(saved == nullptr),
-      now_(GetCurrentTransactionStartTimestamp()) {
+    : rules_(rules), locality_(locality), watch_(watch), now_(GetCurrentTransactionStartTimestamp()) {
     std::vector<Hand> before;
     if (saved != nullptr) {
         TimestampTz then = 0;
@@ -92,6 +87,7 @@ Clock::Clock(const RuleSet& rules, const Locality& locality, const Watch& watch,
                                ? before.begin() + static_cast<ptrdiff_t>(wait)
                                : std::ranges::find(before, identity, &Hand::identity);
         hands_.push_back(known != before.end() ? *known : Hand{identity});
+        is_new_.push_back(known == before.end());
         dials_.push_back(GoesByWall(wait) ? DialOf(wait) : nullptr);
     }
 }
@@ -224,8 +220,8 @@ InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
     DueNotes notes(locality_, std::move(readings), recomputes);
     InferenceSummary summary = InferType(rules_, locality_.type, options, emit);
     notes.Store();
-    for (size_t wait = 0; wait < hands_.size() && is_new_; ++wait) {
-        if (locality_.waits[wait].is_window) {
+    for (size_t wait = 0; wait < hands_.size(); ++wait) {
+        if (is_new_[wait] && locality_.waits[wait].is_window) {
             hands_[wait].first_windows_end = std::max(hands_[wait].first_windows_end, notes.latest(wait));
         }
     }

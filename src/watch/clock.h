@@ -27,8 +27,10 @@ public:
 
     // When the wall clock will next bring something due; 0 if never.
     TimestampTz NextDue() const;
-    // Whether it has passed every window that was open when it first ran.
+    // Whether it has passed every window that was open when it first ran. Of a new hand, that is known only
+    // after Infer().
     bool has_closed_first_windows() const;
+    bool has_new_hands() const { return std::ranges::count(is_new_, true) > 0; }
     // Null if no rule waits.
     const bytea* Save() const;
 
@@ -50,9 +52,9 @@ private:
     const RuleSet& rules_;
     const Locality& locality_;
     const Watch& watch_;
-    bool is_new_;
     TimestampTz now_;
     std::vector<Hand> hands_;
+    std::vector<bool> is_new_;                               // by hand
     std::vector<std::function<double(TimestampTz)>> dials_;  // empty for a hand that goes by events
 };
 

@@ -63,12 +63,12 @@ bool Cooldown::Admits(const TupleTableSlot* event) const {
     const double place = PlaceOf(event);
     bool is_cooling = false;
     const auto compare = [&](const quiet::Record& group) {
-        is_cooling = is_cooling || (quiet::ReadTexts(group.values, columns_, known_) &&
+        is_cooling = is_cooling || (group.values.Read(columns_, known_) &&
                                     order_.Compare(known_, event, order_.size()) == 0);
     };
     quiet::Scan(watch_.type, Quiet::kCooling, {place, place}, SnapshotSelf, std::cref(compare));
     if (!is_cooling) {
-        quiet::Add(watch_.type, {Quiet::kCooling, place, now_, quiet::TextsOf(event, columns_)});
+        quiet::Add(watch_.type, {Quiet::kCooling, place, now_, quiet::Values::Of(event, columns_)});
     }
     return !is_cooling;
 }

@@ -73,7 +73,7 @@ int64 Crossings::Alert(const QuietEvents& quiet) {
                 alerts.Add(event_, is_raised, probability);
             } else {
                 quiet::Add(watch_.type, {Quiet::kMuted, quiet.PlaceOf(event_), GetCurrentTimestamp(),
-                                         quiet::TextsOf(event_, columns_.attributes)});
+                                         quiet::Values::Of(event_, columns_.attributes)});
             }
             MemoryContextSwitchTo(caller);
             MemoryContextReset(event_memory);

@@ -1,8 +1,10 @@
 #include "watch/fitting.h"
 
+#include "pg/deep_walk.h"
 #include "pg/guard.h"
 #include "pg/oid_list.h"
 #include "pg/subtransaction.h"
+#include "query/text_calls.h"
 #include "rules/dependents.h"
 #include "rules/owner_rights.h"
 #include "rules/relations.h"
@@ -21,6 +23,22 @@ namespace {
 // Apart from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
 void LockTriggers(Oid type) {
     pg::Call([&] { LockName(type, "triggers"); });
+}
+
+void WarnOfPatternsInText(const RuleSet& rules, Oid type) {
+    for (const Rule* rule : rules.RulesBehind({type})) {
+        const Query* statement = StatementOf(*rule);
+        pg::Call([&] {
+            if (ContainsDeep(statement, [](Node* node, int) { return !TextFunctionsOf(node).empty(); })) {
+                ereport(WARNING,
+                        errmsg("rule \"%s\" gives a pattern as text, where the watch's clock does not reach",
+                               rule->name.c_str()),
+                        errdetail("A match that ends in NOT would be raised while its window is open."),
+                        errhint("Write MATCH_RECOGNIZE in the rule itself, instead of calling acer.match or "
+                                "acer.query."));
+            }
+        });
+    }
 }
 
 }  // namespace
@@ -52,6 +70,9 @@ void Prepare(const RuleSet& rules, Oid type) {
     SyncTriggers(locality);
     IndexType(locality);
     ReportUnindexedSources(locality);
+    if (!locality.obstacle.empty()) {
+        WarnOfPatternsInText(rules, type);
+    }
     if (const std::string obstacle = Inputs(locality).obstacle(); !obstacle.empty()) {
         pg::Call([&] {
             ereport(NOTICE, errmsg("each refresh of \"%s\" will recompute it: %s", get_rel_name(type),

@@ -11,6 +11,7 @@ extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/syscache.h"
 }
 
@@ -42,7 +43,10 @@ bool NoteFunction(Oid id, void* context) {
         return false;
     }
     const auto& function = *reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
-    if (function.provolatile != PROVOLATILE_IMMUTABLE && !DependsOnSettingsAlone(function)) {
+    if (id == F_NOW || id == F_TRANSACTION_TIMESTAMP) {
+        inputs.obstacle =
+            "uses now() otherwise than alone on one side of a comparison, as in ts + timeout < now()";
+    } else if (function.provolatile != PROVOLATILE_IMMUTABLE && !DependsOnSettingsAlone(function)) {
         inputs.obstacle = psprintf("calls %s(), which is not IMMUTABLE", NameStr(function.proname));
     }
     if (id >= FirstNormalObjectId) {

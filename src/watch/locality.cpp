@@ -178,6 +178,8 @@ bool Suits(const Tie& tie, Oid attribute_type, const List* waits) {
 Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
                         Locality& locality) {
     Dimension dimension{attribute.attnum, InvalidOid, {}, finder.lookup};
+    finder.takes_matches_as_independent = locality.purpose == Locality::Purpose::kHorizon;
+    finder.has_met_key = false;
     pg::Call([&] {
         const Lookup& lookup = dimension.lookup;
         dimension.type = getBaseType(attribute.atttypid);
@@ -197,6 +199,7 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
             }
         }
     });
+    dimension.combines_rows = finder.has_met_key;
     return dimension;
 }
 
@@ -271,8 +274,8 @@ bool Dimension::has_window() const {
     return std::ranges::any_of(ties, [](const auto& tie) { return tie.second.radius > 0; });
 }
 
-Locality Locality::Of(const RuleSet& rules, Oid type) {
-    Locality locality{type};
+Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
+    Locality locality{type, purpose};
     std::vector<Statement> statements;
     for (const Rule* rule : rules.RulesBehind({type})) {
         Query* analysed = StatementOf(*rule);

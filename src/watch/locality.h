@@ -19,6 +19,7 @@ struct Dimension {
     std::map<Oid, Tie> ties;
     Lookup lookup;  // if it has a table, the ties are to its `via`
     std::map<int, Tie> wait_ties = {};
+    bool combines_rows = false;  // by its value, as a key or a window does
 
     bool has_window() const;
 };
@@ -34,7 +35,11 @@ struct RuleWait {
 
 struct Locality {
     // Locks what the rules read. It plans as the current user, and throws server errors.
-    static Locality Of(const RuleSet& rules, Oid type);
+    // For a horizon, a pattern's window counts even under AFTER MATCH SKIP PAST LAST ROW. Only a run of
+    // matches that never pauses can carry the loss of old rows any further, while without a horizon all old
+    // events go.
+    enum class Purpose : uint8_t { kRefresh, kHorizon };
+    static Locality Of(const RuleSet& rules, Oid type, Purpose purpose = Purpose::kRefresh);
 
     // The columns of a source that some dimension is tied to, in order.
     std::vector<AttrNumber> ColumnsOf(Oid source) const;
@@ -47,6 +52,7 @@ struct Locality {
     std::string Describe(const std::string& found_obstacle, Sampling sampling) const;
 
     Oid type;
+    Purpose purpose;
     std::vector<Oid> locked = {};          // by Of(), in that order
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
     std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column

@@ -151,10 +151,10 @@ private:
             Wait wait = level_;
             wait.comparison = comparison;
             if (TakeSides(wait, one, other)) {
-                wait.expires =
-                    (pg::OrdersAccepted(comparison) & (side == 0 ? pg::kLess : pg::kGreater)) == 0 &&
-                    list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
-                    !checkExprHasSubLink(As(comparison));
+                wait.expires = (pg::OrdersAccepted(comparison) & ~pg::kEqual) ==
+                                   (side == 0 ? pg::kGreater : pg::kLess) &&
+                               list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
+                               !checkExprHasSubLink(As(comparison));
             } else if (!TakeDifference(wait, one, other)) {
                 continue;
             }

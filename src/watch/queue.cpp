@@ -22,6 +22,8 @@ enum Column : uint8_t { kType, kLine, kDue, kDigest, kContent, kColumns };
 constexpr store::Table kQueue = {"watch_queue", kColumns, kType + 1};
 constexpr store::Path kByType = {kQueue, "watch_queue_pkey", kType + 1};
 
+constexpr int kMostCounted = 10'000;
+
 // The index has the table's first columns.
 std::array<ScanKeyData, 4> KeysOf(Line line) {
     std::array<ScanKeyData, 4> keys{};
@@ -80,7 +82,8 @@ void Writer::Close() {
     CommandCounterIncrement();
 }
 
-void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit) {
+void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit,
+          int64 most) {
     MemoryContext entry_memory =
         AllocSetContextCreate(CurrentMemoryContext, "acer queue", ALLOCSET_DEFAULT_SIZES);
     Scan(line, from, until, [&](Relation table, HeapTuple entry) {
@@ -90,7 +93,7 @@ void Take(Line line, double from, double until, const std::function<void(std::st
         store::DeleteTuple(table, entry);
         MemoryContextSwitchTo(caller);
         MemoryContextReset(entry_memory);
-        return true;
+        return --most > 0;
     });
     MemoryContextDelete(entry_memory);
     CommandCounterIncrement();
@@ -107,7 +110,7 @@ std::optional<double> FirstDue(Line line, double from) {
 
 int Count(Line line) {
     int count = 0;
-    Scan(line, -INFINITY, INFINITY, [&](Relation, HeapTuple) { return ++count > 0; });
+    Scan(line, -INFINITY, INFINITY, [&](Relation, HeapTuple) { return ++count < kMostCounted; });
     return count;
 }
 

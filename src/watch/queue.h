@@ -37,9 +37,12 @@ private:
     CatalogIndexState indexes_;
 };
 
-// Removes the entries that are due from `from` on and before `until`. `visit` is called outside pg::Call().
-void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit);
+// Removes the entries that are due from `from` on and before `until`, up to so many. `visit` is called
+// outside pg::Call().
+void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit,
+          int64 most = INT64_MAX);
 std::optional<double> FirstDue(Line line, double from);
+// It stops at 10,000.
 int Count(Line line);
 void Clear(Oid type);
 

@@ -28,7 +28,7 @@ void QuietEvents::Scan(std::span<const Range> places, const Visitor& visit) cons
     const EventColumns columns = EventColumns::Of(locality_.type);
     TupleTableSlot* event = pg::Call([&] { return MakeSingleTupleTableSlot(columns.shape, &TTSOpsVirtual); });
     const std::function read = [&](const quiet::Record& record) {
-        if (quiet::ReadTexts(record.values, columns.attributes, event)) {
+        if (record.values.Read(columns.attributes, event)) {
             visit(record, event);
         } else {
             quiet::Remove(record.row);
@@ -45,11 +45,14 @@ void QuietEvents::Place(Region& region) {
     if (!has_any_) {
         return;
     }
+    const EventColumns columns = EventColumns::Of(locality_.type);
     const Range places{quiet::kNoPlace, region.is_everything() ? DBL_MAX : quiet::kNoPlace};
     Scan({&places, 1}, [&](const quiet::Record& record, const TupleTableSlot* event) {
-        if (const double place = PlaceOf(event); place != record.place) {
+        const double place = PlaceOf(event);
+        const quiet::Values values = quiet::Values::Of(event, columns.attributes);
+        if (place != record.place || !values.IsSpeltAs(record.values)) {
             quiet::Remove(record.row);
-            quiet::Add(locality_.type, {record.reason, place, record.since, record.values});
+            quiet::Add(locality_.type, {record.reason, place, record.since, values});
             pg::Enter([&] { region.AddEvent(event); });
         }
     });

@@ -18,7 +18,8 @@ public:
     bool has_any() const { return has_any_; }
 
     // Gives places to the new ones, and adds them to the region: they may have ended while they were being
-    // deleted. A region that is everything may have other dimensions than before, so then all get new places.
+    // deleted. A region that is everything may have other dimensions or spellings than before, so then all
+    // are brought up to date.
     void Place(Region& region);
     // At least those of the region, whose conditions have been made.
     void Visit(Region& region, const Visitor& visit) const;

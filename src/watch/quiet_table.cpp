@@ -10,6 +10,7 @@ extern "C" {
 #include "catalog/indexing.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
 #include "utils/float.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -20,7 +21,7 @@ extern "C" {
 namespace acer::quiet {
 namespace {
 
-enum Column : uint8_t { kType, kReason, kPlace, kSince, kValues, kColumns };
+enum Column : uint8_t { kType, kReason, kPlace, kSince, kTexts, kImage, kColumns };
 
 constexpr store::Table kQuiet = {"quiet_events", kColumns, kType + 1};
 constexpr store::Path kByPlace = {kQuiet, "quiet_events_place_idx", kType + 1};
@@ -55,8 +56,12 @@ void ScanIndex(const store::Path& path, Oid type, Quiet reason, std::span<ScanKe
         CHECK_FOR_INTERRUPTS();
         MemoryContext caller = MemoryContextSwitchTo(record_memory);
         const store::Row row = store::Row::Of(table, tuple);
-        visit({reason, DatumGetFloat8(row.values[kPlace]), DatumGetTimestampTz(row.values[kSince]),
-               PointerGetDatum(PG_DETOAST_DATUM_COPY(row.values[kValues])), tuple->t_self});
+        visit({reason,
+               DatumGetFloat8(row.values[kPlace]),
+               DatumGetTimestampTz(row.values[kSince]),
+               {PointerGetDatum(PG_DETOAST_DATUM_COPY(row.values[kTexts])),
+                row.nulls[kImage] ? nullptr : DatumGetByteaPCopy(row.values[kImage])},
+               tuple->t_self});
         MemoryContextSwitchTo(caller);
         MemoryContextReset(record_memory);
     }
@@ -64,8 +69,6 @@ void ScanIndex(const store::Path& path, Oid type, Quiet reason, std::span<ScanKe
     systable_endscan(scan);
     table_close(table, AccessShareLock);
 }
-
-}  // namespace
 
 Datum TextsOf(const TupleTableSlot* slot, std::span<const AttrNumber> columns) {
     const int level = UsePortableStyles();
@@ -114,6 +117,54 @@ bool ReadTexts(Datum texts, std::span<const AttrNumber> columns, TupleTableSlot*
            });
 }
 
+const bytea* ImageOf(const TupleTableSlot* slot, std::span<const AttrNumber> columns) {
+    StringInfo image = makeStringInfo();
+    for (const AttrNumber number : columns) {
+        const Form_pg_attribute column = TupleDescAttr(slot->tts_tupleDescriptor, number - 1);
+        const bool is_null = slot->tts_isnull[number - 1];
+        Datum value = slot->tts_values[number - 1];
+        value = !is_null && column->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM(value)) : value;
+        appendBinaryStringInfo(image, reinterpret_cast<const char*>(&column->atttypid), sizeof(Oid));
+        const auto size =
+            static_cast<int>(datumEstimateSpace(value, is_null, column->attbyval, column->attlen));
+        enlargeStringInfo(image, size);
+        char* end = image->data + image->len;
+        datumSerialize(value, is_null, column->attbyval, column->attlen, &end);
+        image->len += size;
+    }
+    return cstring_to_text_with_len(image->data, image->len);
+}
+
+// False unless it has the columns' types.
+bool ReadImage(const bytea* image, std::span<const AttrNumber> columns, TupleTableSlot* slot) {
+    char* next = const_cast<char*>(VARDATA(image));
+    const char* end = next + VARSIZE(image) - VARHDRSZ;
+    ExecStoreAllNullTuple(slot);
+    for (const AttrNumber column : columns) {
+        if (next == end ||
+            memcmp(next, &TupleDescAttr(slot->tts_tupleDescriptor, column - 1)->atttypid, sizeof(Oid)) != 0) {
+            return false;
+        }
+        next += sizeof(Oid);
+        slot->tts_values[column - 1] = datumRestore(&next, &slot->tts_isnull[column - 1]);
+    }
+    return next == end;
+}
+
+}  // namespace
+
+Values Values::Of(const TupleTableSlot* slot, std::span<const AttrNumber> columns) {
+    return {TextsOf(slot, columns), ImageOf(slot, columns)};
+}
+
+bool Values::Read(std::span<const AttrNumber> columns, TupleTableSlot* slot) const {
+    return (image != nullptr && ReadImage(image, columns, slot)) || ReadTexts(texts, columns, slot);
+}
+
+bool Values::IsSpeltAs(const Values& other) const {
+    return datum_image_eq(texts, other.texts, false, -1);
+}
+
 bool HasAny(Oid type) {
     bool has = false;
     store::Scan(kByPlace, ObjectIdGetDatum(type), GetActiveSnapshot(),
@@ -131,7 +182,9 @@ void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot,
 
 void Add(Oid type, const Record& record) {
     store::Row row{{ObjectIdGetDatum(type), CharGetDatum(static_cast<char>(record.reason)),
-                    Float8GetDatum(record.place), TimestampTzGetDatum(record.since), record.values}};
+                    Float8GetDatum(record.place), TimestampTzGetDatum(record.since), record.values.texts,
+                    PointerGetDatum(record.values.image)}};
+    row.nulls[kImage] = record.values.image == nullptr;
     // Unlike store::Insert(), this uses up no command id.
     Relation table = store::Open(kQuiet, RowExclusiveLock);
     CatalogTupleInsert(table, heap_form_tuple(RelationGetDescr(table), row.values, row.nulls));

@@ -1,5 +1,5 @@
-// acer.quiet_events: what a type's table cannot say about the alerts that are not to be given. Values are
-// kept as text, so that they go through dumps and changes of type. Everything here may raise a server error.
+// acer.quiet_events: what a type's table cannot say about the alerts that are not to be given. Everything
+// here may raise a server error.
 #pragma once
 
 #include <cmath>
@@ -28,19 +28,25 @@ namespace quiet {
 // For a record that no refresh has seen yet.
 inline constexpr double kNoPlace = -INFINITY;
 
+struct Values {
+    // Of these columns of the slot, which is deformed.
+    static Values Of(const TupleTableSlot* slot, std::span<const AttrNumber> columns);
+    // Fills a virtual slot with them, and its other columns with nulls. False if they are no longer values of
+    // those columns.
+    bool Read(std::span<const AttrNumber> columns, TupleTableSlot* slot) const;
+    bool IsSpeltAs(const Values& other) const;
+
+    Datum texts;                   // text[], in a form that no setting changes: these go through dumps
+    const bytea* image = nullptr;  // their types and bytes, which outlast the renaming of an enum's label
+};
+
 struct Record {
     Quiet reason;
     double place;  // by which it is found
     TimestampTz since;
-    Datum values;  // text[]
+    Values values;
     ItemPointerData row = {};
 };
-
-// Of these columns of the slot, which is deformed, in a form that no setting changes.
-Datum TextsOf(const TupleTableSlot* slot, std::span<const AttrNumber> columns);
-// Fills a virtual slot with them, and its other columns with nulls. False if they are no longer values of
-// those columns.
-bool ReadTexts(Datum texts, std::span<const AttrNumber> columns, TupleTableSlot* slot);
 
 bool HasAny(Oid type);
 // What `visit` allocates is freed after each call.

@@ -27,6 +27,11 @@ extern "C" {
 namespace acer {
 namespace {
 
+// Of the parts that errors hold up, one refresh tries so many again, the longest waiting first. The worker
+// has other watches to serve.
+constexpr int kMostRetries = 1000;
+constexpr int kMostRoutineRetries = 20;
+
 // The snapshot is taken after all waits, so that older results never replace newer.
 void BeginReading(const WatchState& state) {
     CommandCounterIncrement();
@@ -84,7 +89,7 @@ public:
             updater().ReadClock(region_);
         }
         clock_.Advance(region_);
-        if (watch_.has_early_events && before_.clock != nullptr && clock_.has_closed_first_windows()) {
+        if (watch_.has_early_events && !clock_.has_new_hands() && clock_.has_closed_first_windows()) {
             watch_.has_early_events = false;
             region_.AddEverything();
         }
@@ -135,29 +140,45 @@ private:
         return failure == nullptr;
     }
 
+    struct Retries {
+        std::vector<Region> regions;
+        int others = 0;  // that stay in the queue
+    };
+
+    Retries TakeHeld(double until) const {
+        Retries retries;
+        const std::function take = [&](std::string_view bytes) {
+            retries.regions.emplace_back(definition_.locality, state_.sampling).Read(bytes);
+        };
+        retries.others = pg::Call([&] {
+            queue::Take(held_line(), -INFINITY, until, take,
+                        request_.is_routine ? kMostRoutineRetries : kMostRetries);
+            return queue::Count(held_line());
+        });
+        return retries;
+    }
+
     RefreshResult Update() {
-        std::vector<Region> earlier;
-        int others = 0;
+        Retries retries;
         if (region_.is_everything()) {
             pg::Call([&] { queue::Clear(state_.type); });
         } else if (state_.last_error != nullptr) {
-            const std::function take = [&](std::string_view bytes) {
-                earlier.emplace_back(definition_.locality, state_.sampling).Read(bytes);
-            };
-            others = pg::Call([&] {
-                queue::Take(held_line(), -INFINITY,
-                            request_.is_routine ? static_cast<double>(GetCurrentTimestamp()) : INFINITY,
-                            take);
-                return queue::Count(held_line());
-            });
+            retries = TakeHeld(request_.is_routine ? static_cast<double>(GetCurrentTimestamp()) : INFINITY);
         }
-        state_.last_error = others > 0 ? state_.last_error : nullptr;
+        has_worked_ = !region_.is_empty() || !retries.regions.empty();
+        if (has_worked_) {
+            updater().Update(region_, retries.regions, retries.others);
+        }
+        // If all of those were mended, the others may well be.
+        while (!retries.regions.empty() && retries.others > 0 && !updater().holdup()) {
+            retries = TakeHeld(INFINITY);
+            updater().Update(Region(definition_.locality, state_.sampling), retries.regions, retries.others);
+        }
+        state_.last_error = retries.others > 0 ? state_.last_error : nullptr;
         state_.last_recomputed = false;
-        has_worked_ = !region_.is_empty() || !earlier.empty();
         if (!has_worked_) {
             return {};
         }
-        updater().Update(region_, earlier, others);
         state_.sampling = updater().sampling();
         state_.last_recomputed = updater().has_recomputed();
         state_.last_error = state_.last_recomputed ? nullptr : state_.last_error;

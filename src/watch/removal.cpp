@@ -4,14 +4,20 @@
 #include <span>
 
 #include "pg/nodes.h"
+#include "rules/query_tree.h"
 #include "rules/relations.h"
 #include "watch/axis.h"
+#include "watch/offsets.h"
 
 extern "C" {
+#include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "partitioning/partdesc.h"
+#include "utils/acl.h"
+#include "utils/fmgroids.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -35,8 +41,28 @@ List* PartitionsOf(Oid table) {
     return tables;
 }
 
-// Minus infinity if it has none.
-double UpperBoundOf(Oid partition) {
+// How its key stands to a column, if it is partitioned by ranges.
+std::optional<Offset> RangeKeyOf(Oid table) {
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+        return std::nullopt;
+    }
+    Relation relation = table_open(table, AccessShareLock);
+    const PartitionKeyData* key = RelationGetPartitionKey(relation);
+    std::optional<Offset> offset;
+    if (key->strategy == PARTITION_STRATEGY_RANGE && IsOnAxis(getBaseType(key->parttypid[0]))) {
+        Query* query = MakeSelect();
+        AddToFrom(query, TableEntry(table));
+        const AttrNumber column = key->partattrs[0];
+        offset = OffsetOf(column != InvalidAttrNumber ? As(ColumnOf(query, 1, column))
+                                                      : pg::Copy(As(linitial(key->partexprs))),
+                          {query, nullptr});
+    }
+    table_close(relation, NoLock);
+    return offset;
+}
+
+// On the column's axis. Infinity if it has none.
+double UpperBoundOf(Oid partition, const Offset& key) {
     HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
     bool is_null = true;
     const Datum stored =
@@ -46,60 +72,105 @@ double UpperBoundOf(Oid partition) {
     const auto* limit =
         limits != NIL ? As<Const>(linitial_node(PartitionRangeDatum, limits)->value) : nullptr;
     const double bound = limit != nullptr ? ToAxis(getBaseType(limit->consttype), limit->constvalue) : NAN;
-    return std::isfinite(bound) ? bound : -INFINITY;
+    return std::isfinite(bound) ? bound * key.scale + key.back : INFINITY;
 }
 
 }  // namespace
 
-AttrNumber RangeKeyOf(Oid table) {
-    Relation relation = table_open(table, AccessShareLock);
-    const PartitionKeyData* key = RelationGetPartitionKey(relation);
-    const AttrNumber column = key != nullptr && key->strategy == PARTITION_STRATEGY_RANGE
-                                  ? key->partattrs[0]
-                                  : AttrNumber{InvalidAttrNumber};
-    table_close(relation, NoLock);
-    return column;
+bool IsPartitionedBy(Oid table, AttrNumber column) {
+    const std::optional<Offset> key = RangeKeyOf(table);
+    return key && key->place.column == column;
 }
 
 Removal::Removal(const Node* command) {
     const auto add = [&](const RangeVar* name) {
-        const Oid table = RangeVarGetRelid(name, NoLock, true);
-        if (OidIsValid(table) && get_rel_relispartition(table)) {
-            tables_ = lappend_oid(tables_, table);
-            ancestors_ = list_concat_unique_oid(ancestors_, AncestorsOf(table));
-        }
+        tables_ = lappend_oid(tables_, RangeVarGetRelid(name, NoLock, true));
     };
-    for (List* name : Each<List>(IsA(command, DropStmt) ? As<DropStmt>(command)->objects : NIL)) {
-        add(makeRangeVarFromNameList(name));
+    List* holders = NIL;
+    if (IsA(command, DropStmt) && As<DropStmt>(command)->removeType == OBJECT_SCHEMA) {
+        for (const String* name : Each<String>(As<DropStmt>(command)->objects)) {
+            holders = lappend_oid(holders, get_namespace_oid(name->sval, true));
+        }
+        AddWhere(Anum_pg_class_relnamespace, As<DropStmt>(command)->behavior == DROP_CASCADE ? holders : NIL);
+    } else if (IsA(command, DropOwnedStmt)) {
+        for (const RoleSpec* role : Each<RoleSpec>(As<DropOwnedStmt>(command)->roles)) {
+            holders = lappend_oid(holders, get_rolespec_oid(role, true));
+        }
+        AddWhere(Anum_pg_class_relowner, holders);
+    } else if (IsA(command, DropStmt)) {
+        for (List* name : Each<List>(As<DropStmt>(command)->objects)) {
+            add(makeRangeVarFromNameList(name));
+        }
+    } else if (IsA(command, AlterTableStmt)) {
+        for (const AlterTableCmd* step : Each<AlterTableCmd>(As<AlterTableStmt>(command)->cmds)) {
+            if (step->subtype == AT_DetachPartition) {
+                add(castNode(PartitionCmd, step->def)->name);
+            }
+        }
     }
-    for (const AlterTableCmd* step :
-         Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? As<AlterTableStmt>(command)->cmds : NIL)) {
-        if (step->subtype == AT_DetachPartition) {
-            add(castNode(PartitionCmd, step->def)->name);
+    for (int i = 0; i < list_length(tables_); ++i) {
+        const Oid table = list_nth_oid(tables_, i);
+        const List* above = get_rel_relispartition(table) ? AncestorsOf(table) : NIL;
+        // If the whole table goes, so do the rules that read it.
+        if (above != NIL && !list_member_oid(tables_, llast_oid(above))) {
+            ancestors_ = list_concat_unique_oid(ancestors_, above);
         }
     }
 }
 
-double Removal::BoundBeneath(Oid table, AttrNumber column) const {
-    check_stack_depth();
-    double bound = -INFINITY;
-    if (!list_member_oid(ancestors_, table)) {
-        return bound;
+// The tables that have one of the values in a column of pg_class.
+void Removal::AddWhere(AttrNumber column, const List* values) {
+    Relation classes = table_open(RelationRelationId, AccessShareLock);
+    for (int i = 0; i < list_length(values); ++i) {
+        ScanKeyData key;
+        ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(list_nth_oid(values, i)));
+        SysScanDesc scan = systable_beginscan(classes, InvalidOid, false, nullptr, 1, &key);
+        while (HeapTuple row = systable_getnext(scan)) {
+            const auto* form = reinterpret_cast<Form_pg_class>(GETSTRUCT(row));
+            if (form->relkind == RELKIND_PARTITIONED_TABLE ||
+                (form->relispartition && form->relkind != RELKIND_INDEX &&
+                 form->relkind != RELKIND_PARTITIONED_INDEX)) {
+                tables_ = lappend_oid(tables_, form->oid);
+            }
+        }
+        systable_endscan(scan);
     }
-    const bool is_by_time = RangeKeyOf(table) == column;
+    table_close(classes, AccessShareLock);
+}
+
+// A table that `has_peers` is one of several partitions by something else, such as a tenant. If it is left
+// with nothing, that tenant has gone, and the others' rows have not aged.
+Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const {
+    check_stack_depth();
+    Bounds bounds{-INFINITY, INFINITY};
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || list_member_oid(tables_, table)) {
+        return bounds;
+    }
+    const std::optional<Offset> key = RangeKeyOf(table);
+    const bool is_by_time = key && key->place.column == column;
     const List* children = PartitionsOf(table);
     for (int i = 0; i < list_length(children); ++i) {
         const Oid child = list_nth_oid(children, i);
+        const double upper = is_by_time ? UpperBoundOf(child, *key) : INFINITY;
         if (list_member_oid(tables_, child)) {
-            bound = is_by_time ? std::max(bound, UpperBoundOf(child)) : bound;
+            bounds.removed = std::isfinite(upper) ? upper : bounds.removed;
             continue;
         }
-        bound = std::max(bound, BoundBeneath(child, ColumnInChild(table, column, child)));
+        const Bounds inner = BoundsBeneath(child, ColumnInChild(table, column, child),
+                                           has_peers || (!is_by_time && list_length(children) > 1));
+        bounds = {std::max(bounds.removed, inner.removed),
+                  std::min({bounds.oldest_left, inner.oldest_left, upper})};
         if (is_by_time) {
-            break;
+            return bounds;
         }
     }
-    return bound;
+    return is_by_time && has_peers ? Bounds{-INFINITY, INFINITY} : bounds;
+}
+
+double Removal::Bound(Oid table, AttrNumber column) const {
+    const Bounds bounds =
+        list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{-INFINITY, 0};
+    return bounds.removed <= bounds.oldest_left ? bounds.removed : -INFINITY;
 }
 
 }  // namespace acer

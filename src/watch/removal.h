@@ -1,5 +1,4 @@
-// The partitions that a DROP TABLE or an ALTER TABLE is about to remove. Everything here may raise a server
-// error.
+// The partitions that a command is about to drop or detach. Everything here may raise a server error.
 #pragma once
 
 #include "pg/server.h"
@@ -10,8 +9,8 @@ extern "C" {
 
 namespace acer {
 
-// The column by whose ranges the table is partitioned, if it is.
-AttrNumber RangeKeyOf(Oid table);
+// Whether the table is partitioned by ranges of the column, or of something near it, such as its date.
+bool IsPartitionedBy(Oid table, AttrNumber column);
 
 class Removal {
 public:
@@ -20,11 +19,20 @@ public:
 
     // The OIDs of the tables that they are in.
     const List* ancestors() const { return ancestors_; }
-    // The bound below which it removes the oldest partitions by this column, beneath the table or beneath any
-    // of its partitions by something else. Minus infinity if it removes none such.
-    double BoundBeneath(Oid table, AttrNumber column) const;
+    // If they are the table's oldest by this column: the point on its axis below which their rows lie.
+    // Otherwise minus infinity.
+    double Bound(Oid table, AttrNumber column) const;
 
 private:
+    // Upper bounds of partitions.
+    struct Bounds {
+        double removed;
+        double oldest_left;
+    };
+
+    void AddWhere(AttrNumber column, const List* values);
+    Bounds BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const;
+
     List* tables_ = NIL;
     List* ancestors_ = NIL;
 };

@@ -31,7 +31,11 @@ struct TimeTie {
     Oid type;  // of the source's column
 };
 
-// A number may be a time or a key. It is taken for a time if it has a window, or if nothing else is one.
+bool IsSurelyTime(const TimeTie& tie) {
+    return IsTime(tie.type) || tie.dimension->has_window();
+}
+
+// Those that may be. A number without a window is not, if something else is.
 std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
     std::vector<TimeTie> ties;
     for (const Dimension& dimension : locality.dimensions) {
@@ -41,11 +45,8 @@ std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
             }
         }
     }
-    const auto is_surely_time = [](const TimeTie& tie) {
-        return IsTime(tie.type) || tie.dimension->has_window();
-    };
-    if (std::ranges::any_of(ties, is_surely_time)) {
-        std::erase_if(ties, std::not_fn(is_surely_time));
+    if (std::ranges::any_of(ties, IsSurelyTime)) {
+        std::erase_if(ties, std::not_fn(IsSurelyTime));
     }
     return ties;
 }
@@ -62,7 +63,7 @@ std::exception_ptr WithTimeTies(Oid type,
             }
         });
         const RuleSet rules = RuleSet::Load({type});
-        const Locality locality = Locality::Of(rules, type);
+        const Locality locality = Locality::Of(rules, type, Locality::Purpose::kHorizon);
         body(locality, TimeTiesOf(locality));
     });
 }
@@ -84,6 +85,38 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     return true;
 }
 
+// What a removal means to one watch.
+struct Loss {
+    std::optional<StoredHorizon> horizon;
+    Oid untied = InvalidOid;  // a source that loses its oldest rows by a time to which nothing is tied
+};
+
+// Whether a number is a time cannot be told. But one that only brings equal rows together is a key, whose
+// partition may well come back.
+Loss LossOf(const Removal& removal, const Locality& locality, const std::vector<TimeTie>& ties) {
+    Loss loss;
+    for (const TimeTie& found : ties) {
+        const double bound =
+            IsSurelyTime(found) || !found.dimension->combines_rows
+                ? pg::Call([&] { return removal.Bound(found.tie->table, found.tie->column); })
+                : -INFINITY;
+        if (std::isfinite(bound) && (!loss.horizon || bound / found.tie->scale > loss.horizon->at)) {
+            loss.horizon = HorizonAt(locality, *found.dimension, *found.tie, bound);
+        }
+    }
+    pg::Call([&] {
+        for (const Oid source : locality.sources) {
+            for (AttrNumber column = 1; !loss.horizon && get_attname(source, column, true) != nullptr;
+                 ++column) {
+                const bool is_time =
+                    ColumnExists(source, column) && IsTime(getBaseType(get_atttype(source, column)));
+                loss.untied = is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.untied;
+            }
+        }
+    });
+    return loss;
+}
+
 void Retain(const Removal& removal) {
     std::set<Oid> types;
     for (const Oid table : pg::OidsIn(removal.ancestors())) {
@@ -91,16 +124,10 @@ void Retain(const Removal& removal) {
         types.insert(watched.begin(), watched.end());
     }
     for (const Oid type : types) {
-        std::optional<StoredHorizon> horizon;
+        Loss loss;
         const std::exception_ptr failure =
             WithTimeTies(type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
-                for (const TimeTie& found : ties) {
-                    const double bound =
-                        pg::Call([&] { return removal.BoundBeneath(found.tie->table, found.tie->column); });
-                    if (std::isfinite(bound) && (!horizon || bound / found.tie->scale > horizon->at)) {
-                        horizon = HorizonAt(locality, *found.dimension, *found.tie, bound);
-                    }
-                }
+                loss = LossOf(removal, locality, ties);
             });
         // A broken rule must not keep old rows from being dropped.
         const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
@@ -114,15 +141,23 @@ void Retain(const Removal& removal) {
                         errmsg("could not move the horizon of the watch on \"%s\": %s", get_rel_name(type),
                                message.c_str()),
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
-            } else if (horizon) {
-                MoveHorizon(type, *horizon);
+            } else if (loss.horizon) {
+                MoveHorizon(type, *loss.horizon);
+            } else if (OidIsValid(loss.untied)) {
+                ereport(WARNING,
+                        errmsg("the watch on \"%s\" will retract the events of these old rows",
+                               get_rel_name(type)),
+                        errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
+                                  get_rel_name(loss.untied)),
+                        errhint("To keep them, bound the rules by a window, and put out that time."));
             }
         });
     }
 }
 
-// Which of its times a horizon of this type is in.
-const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const Locality& locality) {
+// Which of its times a horizon of this type is in. `attribute` is null unless the user has named one.
+const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const char* attribute,
+                          const Locality& locality) {
     const std::string name = pg::Call([&] { return get_rel_name(type); });
     if (ties.empty()) {
         throw Error(sqlstate::kObjectNotInPrerequisiteState,
@@ -130,6 +165,15 @@ const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const
             .Detail("So a row of any age can affect any event. Its refresh: " +
                     locality.Describe("", Sampling::kNone) + ".")
             .Hint("Bound the rules by a window, and put out a time.");
+    }
+    if (attribute != nullptr) {
+        const AttrNumber named = pg::Call([&] { return get_attnum(type, attribute); });
+        std::erase_if(ties, [&](const TimeTie& tie) { return tie.dimension->attribute != named; });
+    }
+    if (ties.empty()) {
+        throw Error(sqlstate::kUndefinedColumn,
+                    "\"" + name + "\" is not tied by a time named \"" + attribute + "\"")
+            .Detail("Its refresh: " + locality.Describe("", Sampling::kNone) + ".");
     }
     const Oid usual = ties[0].type;
     const bool is_text = given == TEXTOID || given == VARCHAROID;
@@ -144,16 +188,16 @@ const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const
                     }));
     }
     const auto weight = [](const TimeTie& found) {
-        return std::pair(pg::Call([&] { return RangeKeyOf(found.tie->table) == found.tie->column; }),
+        return std::pair(pg::Call([&] { return IsPartitionedBy(found.tie->table, found.tie->column); }),
                          found.dimension->has_window());
     };
     const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
-    if (!IsTime(best.type) && std::ranges::any_of(ties, [&](const TimeTie& other) {
+    if (std::ranges::any_of(ties, [&](const TimeTie& other) {
             return other.dimension != best.dimension && weight(other) == weight(best);
         })) {
         throw Error(sqlstate::kObjectNotInPrerequisiteState,
                     "cannot tell which attribute of \"" + name + "\" is its time")
-            .Detail("Several are numbers, and neither a window nor the partitions of a source mark one out.");
+            .Hint("Name it, as in acer.set_horizon(..., attribute => 'ts').");
     }
     return best;
 }
@@ -177,6 +221,7 @@ double PointFor(Oid column_type, Oid given, Datum value) {
 void SetHorizon(FunctionCallInfo fcinfo) {
     const Oid type = DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"));
     const Datum value = RequiredArgument(fcinfo, 1, "horizon");
+    const char* attribute = PG_NARGS() > 2 && !PG_ARGISNULL(2) ? NameStr(*PG_GETARG_NAME(2)) : nullptr;
     const Oid given = pg::Call([&] {
         LockOwnRelation(type, kDefinitionLock);
         ExistingWatch(type);
@@ -185,7 +230,7 @@ void SetHorizon(FunctionCallInfo fcinfo) {
     const auto with_time = [&](const std::function<void(const Locality&, const TimeTie&)>& body) {
         if (const std::exception_ptr failure =
                 WithTimeTies(type, [&](const Locality& locality, std::vector<TimeTie> ties) {
-                    body(locality, ChooseTime(type, ties, given, locality));
+                    body(locality, ChooseTime(type, ties, given, attribute, locality));
                 })) {
             std::rethrow_exception(failure);
         }

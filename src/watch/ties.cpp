@@ -274,6 +274,7 @@ private:
                                                    bound->back + (goes_back ? back : 0)}));
             }
         }
+        finder_.has_met_key |= kept != NIL;
         if (kept == NIL && list_length(bounds) > list_length(outer_bounds_)) {
             why_not_ = why_not;
         }
@@ -357,6 +358,7 @@ private:
 
     List* ReadSources(List* bounds) {
         bounds = SpreadToOptional(bounds, top_);
+        finder_.has_met_key |= list_length(bounds) > 1;
         // A pattern's conditions are also tried on rows that make no match.
         List* ties = ReadSubLinks(level_.pattern != nullptr ? outer_bounds_ : bounds);
         for (int number = 0; number < list_length(finder_.waits); ++number) {
@@ -508,7 +510,7 @@ const PatternExtent* TieFinder::ExtentOf(const Query* query) {
             return As<PatternExtent>(list_nth(extents_, i));
         }
     }
-    const PatternExtent* extent = PatternExtent::Of(query);
+    const PatternExtent* extent = PatternExtent::Of(query, takes_matches_as_independent);
     if (extent != nullptr) {
         patterns_ = lappend(patterns_, As(query));
         extents_ = lappend(extents_, As(extent));

@@ -55,6 +55,8 @@ public:
     // If it has no table, the first search by lookup sets the table and the id that it meets.
     Lookup lookup;
     const List* waits = NIL;  // of all the queries that it is given, by number
+    bool takes_matches_as_independent = false;
+    bool has_met_key = false;  // set when rows are combined because they are equal in the column
 
     // The ties of a rewritten query's column. With no column, none of them holds.
     List* Find(const Query* query, const Wanted& wanted);

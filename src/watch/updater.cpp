@@ -20,11 +20,13 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Past so many parts, whatever fails is held as a whole.
-constexpr int kMostHeld = 1000;
+// Once one refresh has given up so many parts, it holds the rest as they are, for the next to divide.
+constexpr int kMostGivenUp = 10'000;
 // The worker tries them again after a second, or later if that would take much of its time.
 constexpr int64 kLeastPause = USECS_PER_SEC;
-constexpr int kPausePerWork = 20;
+constexpr int kPausePerWork = 10;
+// Before any other time in the queue.
+constexpr double kAtOnce = 1;
 constexpr int kLongestDescription = 500;
 
 // May raise a server error.
@@ -174,13 +176,14 @@ void Updater::Isolate(const Attempt& attempt, const Region& region, const Failur
     }
     const std::string message = failure.TakeMessage();
     if (parts.empty()) {
-        give_up(--room >= 0 ? region : Everything(), message);
+        --room;
+        give_up(region, message, true);
     }
     for (const Region& part : parts) {
-        if (const std::optional<Failure> again = Try(attempt, part); again && room >= 0) {
+        if (const std::optional<Failure> again = Try(attempt, part); again && room > 0) {
             Isolate(attempt, part, *again, give_up, room);
         } else if (again) {
-            give_up(Everything(), again->TakeMessage());
+            give_up(part, again->TakeMessage(), false);
         }
     }
 }
@@ -193,15 +196,15 @@ void Updater::ReadClock(const Region& changed) {
     };
     if (const std::optional<Failure> failure = Try(read, changed)) {
         CheckMayBeLocal(read, *failure);
-        int room = kMostHeld;
+        int room = kMostGivenUp;
         // The rules will fail there too, and report it.
         Isolate(
-            read, changed, *failure, [](const Region&, const std::string&) {}, room);
+            read, changed, *failure, [](const Region&, const std::string&, bool) {}, room);
     }
 }
 
-void Updater::Hold(const Region& region, const std::string& message) {
-    Region(region).AppendTo(held_.emplace_back());
+void Updater::Hold(const Region& region, const std::string& message, bool is_least) {
+    Region(region).AppendTo(held_.emplace_back(Held{{}, is_least}).region);
     if (holdup_) {
         return;
     }
@@ -211,9 +214,7 @@ void Updater::Hold(const Region& region, const std::string& message) {
 }
 
 void Updater::Salvage(const Region& region, const Failure& failure) {
-    Isolate(
-        Replacing(), region, failure,
-        [this](const Region& part, const std::string& message) { Hold(part, message); }, room_);
+    Isolate(Replacing(), region, failure, std::bind_front(&Updater::Hold, this), room_);
 }
 
 // If it succeeds, nothing is held any more.
@@ -259,13 +260,13 @@ void Updater::UpdateChanged(const Region& changed, bool is_broken) {
 }
 
 void Updater::Update(const Region& changed, const std::vector<Region>& earlier, int others) {
-    room_ = kMostHeld - others;
+    room_ = kMostGivenUp;
+    untried_per_tried_ = earlier.empty() ? 0 : others / std::ssize(earlier);
     if (!changed.is_empty()) {
         UpdateChanged(changed, others > 0 || !earlier.empty());
     }
-    const auto whole = std::ranges::find_if(earlier, &Region::is_everything);
     bool is_any_mended = false;
-    for (const Region& region : whole != earlier.end() ? std::span(whole, 1) : std::span(earlier)) {
+    for (const Region& region : earlier) {
         if (const std::optional<Failure> failure =
                 has_recomputed_ ? std::nullopt : Try(Replacing(), region)) {
             Salvage(region, *failure);
@@ -282,10 +283,12 @@ int64 Updater::Finish() {
     if (!held_.empty()) {
         pg::Call([&] {
             const TimestampTz now = GetCurrentTimestamp();
-            const TimestampTz retry = now + std::max(kLeastPause, kPausePerWork * (now - start_));
+            const TimestampTz retry =
+                now + std::max(kLeastPause, kPausePerWork * (now - start_) * (1 + untried_per_tried_));
             queue::Writer writer;
-            for (const std::string& region : held_) {
-                writer.Add({watch_.type, queue::Line::kHeld}, static_cast<double>(retry), region);
+            for (const Held& held : held_) {
+                writer.Add({watch_.type, queue::Line::kHeld},
+                           held.is_least ? static_cast<double>(retry) : kAtOnce, held.region);
             }
             writer.Close();
         });

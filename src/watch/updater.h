@@ -24,7 +24,7 @@ public:
 
     // Shows the changed rows to a clock that goes by events.
     void ReadClock(const Region& changed);
-    // `earlier` are parts that were held, and have been taken from the queue; `others` says that more are
+    // `earlier` are parts that were held, and have been taken from the queue; `others` is how many are
     // still there.
     void Update(const Region& changed, const std::vector<Region>& earlier, int others);
     // Returns the number of alerts.
@@ -39,7 +39,12 @@ private:
     enum class Share : uint8_t { kOfChanges, kOfFailure };
     using Attempt = std::function<void(Region)>;
 
-    using GiveUp = std::function<void(const Region&, const std::string& message)>;
+    using GiveUp = std::function<void(const Region&, const std::string& message, bool is_least)>;
+
+    struct Held {
+        std::string region;
+        bool is_least;  // it cannot be divided
+    };
 
     struct Failure {
         // Frees the memory, and with it the error.
@@ -56,7 +61,7 @@ private:
     void UpdateChanged(const Region& changed, bool is_broken);
     std::optional<Failure> TryEverything();
     void Salvage(const Region& region, const Failure& failure);
-    void Hold(const Region& region, const std::string& message);
+    void Hold(const Region& region, const std::string& message, bool is_least);
     void Infer(const InferenceOptions& options, InferredEvents& inferred, InferenceSummary& summary);
     bool Replace(Region region, Share share);
     Attempt Replacing();
@@ -73,8 +78,9 @@ private:
     EventColumns columns_;
     Crossings crossings_;
     TimestampTz start_;
-    std::vector<std::string> held_;  // regions
-    int room_ = 0;                   // for more of them
+    std::vector<Held> held_;
+    int room_ = 0;                 // for more of them
+    int64 untried_per_tried_ = 0;  // of the parts that were held
     std::optional<Holdup> holdup_;
     bool has_recomputed_ = false;
     int64 events_ = 0;

@@ -61,7 +61,7 @@ const FilledColumns& KeptColumns(FunctionCallInfo fcinfo, const TriggerData* cal
 void NoteDeleted(const FilledColumns& columns, TupleTableSlot* event) {
     slot_getallattrs(event);
     quiet::Add(columns.type, {Quiet::kDeleted, quiet::kNoPlace, GetCurrentTransactionStartTimestamp(),
-                              quiet::TextsOf(event, columns.attributes)});
+                              quiet::Values::Of(event, columns.attributes)});
 }
 
 // A partition that is newer than the watch has no such trigger, so its parent's reads it too.

@@ -35,6 +35,9 @@ BEGIN
     ASSERT acer.refresh('settled') = 0;
     ASSERT label NOT LIKE '%0.1%' FROM pg_seclabel WHERE objoid = 'unpaid'::regclass AND objsubid = 0;
 
+    PERFORM acer.watch('last_ping', clock => 'wall');
+    ASSERT (SELECT count(*) FROM last_ping) = 1, 'it stays raised under another clock';
+
     ASSERT last_error = 'division by zero' FROM acer.watches WHERE event_type = 'shares'::regclass;
     COMMIT;
     UPDATE beats SET parts = 2 WHERE device = 2;

@@ -55,6 +55,14 @@ INSERT INTO orders VALUES ('ann', 1, 'order'), ('bob', 100, 'order'), ('cat', 10
 SELECT acer.refresh('unpaid'), acer.watch('settled');
 INSERT INTO orders VALUES ('dan', 102, 'order');
 
+CREATE TABLE pings AS SELECT 'ann' AS who, localtimestamp AS ts WHERE false;
+SELECT acer.create_rule('last_ping', 'last_ping', $$
+    SELECT * FROM pings MATCH_RECOGNIZE (
+        PARTITION BY who ORDER BY ts SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN INTERVAL '1 day' DEFINE B AS true) $$);
+SELECT acer.watch('last_ping');
+INSERT INTO pings VALUES ('ann', localtimestamp);
+SELECT acer.refresh('last_ping');
+
 -- It recomputed this at each refresh, and one bad row had stopped the other.
 CREATE TABLE beats AS SELECT 1 AS device, timestamptz '2020-01-01' AS ts, 1 AS parts;
 SELECT acer.create_rule('silent', 'silent', $$
