@@ -34,7 +34,7 @@ class ModelledHistory:
         self.model = WatchModel(self.rule, self.timeline, random.choice([0, 0, 1, 4]),
                                 random.choice([None] * 6 + [(), (0,), (0, 2)]), counts)
         self.is_uncertain = random.random() < 0.3
-        self.keys = [1, 2, 3] + [None] * (self.rule.reach is not None and random.random() < 0.3)
+        self.keys = [1, 2, 3] + [None] * (self.rule.is_windowed and random.random() < 0.3)
         # The end of each, by its start.
         self.partitions = {n * PARTITION_TICKS: (n + 1) * PARTITION_TICKS if n < PARTITIONS - 1 else inf
                            for n in range(PARTITIONS)}
@@ -57,7 +57,7 @@ class ModelledHistory:
 
     def play(self):
         random = self.random
-        is_bounded = self.rule.is_keyed or self.rule.reach is not None
+        is_bounded = self.rule.is_keyed or self.rule.is_windowed
         mishaps = [mishap for mishap, chance in [
             (self.remove_partition, 0.4), (self.set_horizon, 0.3 * (self.rule.reach is not None)),
             (self.plant_bad_row, 0.4 * is_bounded), (self.delete_events, 0.3), (self.annotate, 0.5),
@@ -115,7 +115,7 @@ class ModelledHistory:
         self.run("COMMIT")
         [claim] = self.run("SELECT refresh FROM acer.rules WHERE produces = 'alarm'::regclass", False)
         self.is_incremental = "recomputes" not in claim
-        if not self.is_incremental and (self.rule.is_keyed or self.rule.reach is not None):
+        if not self.is_incremental and (self.rule.is_keyed or self.rule.is_windowed):
             raise Disagreement(f"a key or a window bounds the rule, but it {claim}")
 
     def define_rules(self):

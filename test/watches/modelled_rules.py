@@ -40,6 +40,7 @@ class Rule:
     reach: int | None  # how far from an event's time its rows can lie, if that is bounded
     earliest: Callable = lambda time: time  # the first time whose rows can affect an event of this time
     is_earliest_plain: bool = True  # if not, a watch may make later events final too, within the reach
+    is_chained: bool = False  # whether one match decides the next; then only a horizon goes by the reach
     scale: int = 1  # an event's time is its ts times this
     has_id: bool = False  # whether x is the id of a row at the event's time
     is_id_only: bool = False  # whether k and ts are null
@@ -47,6 +48,11 @@ class Rule:
     source_can_fail: bool = False
     views: list[str] = field(default_factory=list)
     inner_rules: dict[str, str] = field(default_factory=dict)  # their statements, by the type produced
+
+    @property
+    def is_windowed(self):
+        """Whether a change can move only the events within the reach."""
+        return self.reach is not None and not self.is_chained
 
 
 class ModelledRules:
@@ -59,7 +65,8 @@ class ModelledRules:
         if self.timeline.follows_wall:
             shapes += [self.overdue, self.overdue, self.recent_count, self.silence] * 2
         rule = self.random.choice(shapes)()
-        return only_id(rule, self.timeline) if rule.has_id and rule.reach and self.chance(0.25) else rule
+        is_id_enough = rule.has_id and rule.is_windowed
+        return only_id(rule, self.timeline) if is_id_enough and self.chance(0.25) else rule
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -130,7 +137,7 @@ class ModelledRules:
         return Rule(
             "pattern", f"WITH chosen AS ({chosen}) {sql}" if source == "with" else sql, events,
             is_keyed=key == "partition" or (key == "define" and not is_chained),
-            reach=None if is_chained else window + ahead, earliest=lambda time: time - back,
+            reach=window + ahead, is_chained=is_chained, earliest=lambda time: time - back,
             is_earliest_plain=end == "FIRST",
             has_id=has_id and end == "FIRST", source=rows_of_source, source_can_fail=source_can_fail,
             views=[f"CREATE VIEW chosen AS {chosen}"] * (source == "view"),
@@ -156,7 +163,7 @@ class ModelledRules:
         return replace(
             inner, shape="count of matches", events=events, has_id=False, is_earliest_plain=False,
             sql=f"SELECT k, {self.timeline.bucket} AS ts, count(*)::int AS x FROM {source} m GROUP BY 1, 2",
-            reach=inner.reach and inner.reach + self.timeline.bucket_ticks)
+            reach=inner.reach + self.timeline.bucket_ticks)
 
     def absence_of_matches(self):
         inner, source = self.matches_as_source()
@@ -170,7 +177,7 @@ class ModelledRules:
             inner, shape="absence of matches", events=events, has_id=True, is_earliest_plain=False,
             sql=f"SELECT k, ts, id AS x FROM events a WHERE x = 1 AND NOT EXISTS (SELECT FROM {source} b "
                 f"WHERE {near})",
-            reach=inner.reach and inner.reach + ticks, earliest=lambda time: inner.earliest(time - back))
+            reach=inner.reach + ticks, earliest=lambda time: inner.earliest(time - back))
 
     def nearness(self, is_keyed):
         """A condition on a and b, in SQL and in Python; its width; and how much of that lies before a."""

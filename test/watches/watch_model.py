@@ -112,7 +112,7 @@ class WatchModel:
         reach = self.rule.reach
         return self.is_clock_unknown() or any(
             (not self.rule.is_keyed or event[0] == bad.k)
-            and (reach is None or abs(self._time_of(event) - bad.ts) <= HELD_REACHES * reach)
+            and (not self.rule.is_windowed or abs(self._time_of(event) - bad.ts) <= HELD_REACHES * reach)
             for bad in self.bad_rows())
 
     def _settle(self, event, current, stored):
