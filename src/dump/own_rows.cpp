@@ -8,6 +8,7 @@
 #include "watch/alert_columns.h"
 #include "watch/alerts.h"
 #include "watch/quiet_table.h"
+#include "watch/state.h"
 #include "watch/store.h"
 
 extern "C" {

@@ -9,6 +9,7 @@
 #include "rules/reach.h"
 #include "rules/replica_identity.h"
 #include "rules/store.h"
+#include "watch/state.h"
 #include "watch/store.h"
 
 extern "C" {

@@ -5,7 +5,7 @@
 #include "pg/guard.h"
 #include "pg/subtransaction.h"
 #include "rules/relations.h"
-#include "watch/store.h"
+#include "watch/state.h"
 
 extern "C" {
 #include "access/xact.h"

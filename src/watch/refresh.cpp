@@ -9,6 +9,7 @@
 #include "watch/change_log.h"
 #include "watch/fitting.h"
 #include "watch/queue.h"
+#include "watch/state.h"
 #include "watch/subscriber.h"
 #include "watch/triggers.h"
 #include "watch/updater.h"

@@ -20,8 +20,6 @@ using pg::Each;
 constexpr std::array kKeptSettings = {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits",
                                       "bytea_output"};
 
-constexpr const char* kWatchLock = "refresh";
-
 constexpr std::array kClockNames = {"auto", "wall", "events"};
 
 // Whether all of the text is one.
@@ -86,15 +84,6 @@ std::optional<ClockKind> ClockNamed(std::string_view name) {
                                       : std::nullopt;
 }
 
-void LockWatch(Oid type) {
-    LockOwnRelation(type, RowExclusiveLock);
-    LockName(type, kWatchLock);
-}
-
-bool HoldsWatch(Oid type) {
-    return HoldsName(type, kWatchLock);
-}
-
 const char* NameOf(Method method) {
     return kMethodNames.begin()[static_cast<int>(method)];
 }
@@ -143,9 +132,6 @@ const Watch& ExistingWatch(Oid type) {
 
 namespace store {
 namespace {
-
-constexpr Table kStates = {"watch_states", 10, 1};
-constexpr Path kStateByType = {kStates, "watch_states_pkey", 1};
 
 // The items of the label.
 constexpr const char* kWatch = "watch";
@@ -301,20 +287,6 @@ Labels LockUnwatchedLabels(Oid type) {
     return labels;
 }
 
-WatchState ToState(const Row& row) {
-    return {.type = row.relation(0),
-            .inputs = row.nulls[1] ? nullptr : DatumGetByteaPCopy(row.values[1]),
-            .sampling = static_cast<Sampling>(DatumGetInt16(row.values[2])),
-            .last_refresh = row.nulls[3] ? 0 : DatumGetTimestampTz(row.values[3]),
-            .last_microseconds = row.nulls[4] ? 0 : DatumGetIntervalP(row.values[4])->time,
-            .last_recomputed = DatumGetBool(row.values[5]),
-            .last_error = row.nulls[6] ? nullptr : row.string(6),
-            .has_its_alerts = DatumGetBool(row.values[7]),
-            .next_due = row.nulls[8] ? 0 : DatumGetTimestampTz(row.values[8]),
-            .clock = row.nulls[9] ? nullptr : DatumGetByteaPCopy(row.values[9]),
-            .writer = row.writer};
-}
-
 }  // namespace
 
 const Watch* WatchIn(const Labels& labels) {
@@ -353,11 +325,6 @@ bool IsWatched(Oid type) {
 
 const StoredHorizon* FindHorizon(Oid type) {
     return HorizonIn(Labels::Of(type));
-}
-
-WatchState StateOf(Oid type) {
-    const WatchState* state = Find(kStateByType, ObjectIdGetDatum(type), ToState);
-    return state != nullptr ? *state : WatchState{type};
 }
 
 void Put(const Watch& watch) {
@@ -400,31 +367,6 @@ void FinishUpgrade(Oid type, bool has_early_events) {
 
 void RemoveWatch(Oid type) {
     LockUnwatchedLabels(type).Write();
-}
-
-void Put(const WatchState& state) {
-    const ::Interval duration{.time = state.last_microseconds, .day = 0, .month = 0};
-    const bool never = state.last_refresh == 0;
-    const bool failed = state.last_error != nullptr;
-    Replace(kStateByType, ObjectIdGetDatum(state.type),
-            {{ObjectIdGetDatum(state.type), PointerGetDatum(state.inputs),
-              Int16GetDatum(static_cast<int16>(state.sampling)), TimestampTzGetDatum(state.last_refresh),
-              PointerGetDatum(&duration), BoolGetDatum(state.last_recomputed),
-              failed ? CStringGetTextDatum(state.last_error) : 0, BoolGetDatum(state.has_its_alerts),
-              TimestampTzGetDatum(state.next_due), PointerGetDatum(state.clock)},
-             {false, state.inputs == nullptr, false, never, never, never, !failed, false, state.next_due == 0,
-              state.clock == nullptr}});
-}
-
-void RemoveState(Oid type) {
-    Delete(kStateByType, ObjectIdGetDatum(type));
-}
-
-void NoteAlertsRestored(Oid type) {
-    LockWatch(type);
-    WatchState state = StateOf(type);
-    state.has_its_alerts = true;
-    Put(state);
 }
 
 }  // namespace store

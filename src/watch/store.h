@@ -1,5 +1,5 @@
-// A watch's options, which are items of its table's label (see rules/labels.h), and its row in
-// acer.watch_states. Whoever writes either holds LockWatch(). Everything here may raise a server error.
+// A watch's options, which are items of its table's label (see rules/labels.h). Everything here may raise a
+// server error.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,6 @@
 
 #include "rules/inference.h"
 #include "rules/labels.h"
-#include "watch/sampling.h"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -64,24 +63,6 @@ struct Watch {
     const StoredHorizon* horizon = nullptr;
 };
 
-struct WatchState {
-    Oid type;
-    const bytea* inputs = nullptr;  // what the table was last inferred from; null if that is not known
-    Sampling sampling = Sampling::kNone;
-    TimestampTz last_refresh = 0;  // 0 if there was none, and the next two mean nothing
-    int64 last_microseconds = 0;
-    bool last_recomputed = false;
-    const char* last_error = nullptr;
-    bool has_its_alerts = false;   // false for a watch that came in a dump without acer's own rows
-    TimestampTz next_due = 0;      // when it needs a refresh even if no row changes; 0 if never
-    const bytea* clock = nullptr;  // see Clock::Save()
-    TransactionId writer = InvalidTransactionId;
-};
-
-// Keeps out other refreshes of the type, and acer.materialize, but not its readers nor VACUUM.
-void LockWatch(Oid type);
-bool HoldsWatch(Oid type);
-
 // A method as a watch stores and shows it.
 const char* NameOf(Method method);
 std::optional<Method> MethodNamed(std::string_view name);
@@ -107,17 +88,11 @@ List* Watches();
 const Watch* FindWatch(Oid type);
 const StoredHorizon* FindHorizon(Oid type);
 bool IsWatched(Oid type);
-WatchState StateOf(Oid type);
 
-// These three also take kDefinitionLock.
+// These three take kDefinitionLock.
 void Put(const Watch& watch);
 void FinishUpgrade(Oid type, bool has_early_events);
 void RemoveWatch(Oid type);
-
-void Put(const WatchState& state);
-void RemoveState(Oid type);
-// For a restore that brings acer.alerts along.
-void NoteAlertsRestored(Oid type);
 
 }  // namespace store
 }  // namespace acer

@@ -17,6 +17,7 @@
 #include "watch/queue.h"
 #include "watch/quiet_table.h"
 #include "watch/refresh.h"
+#include "watch/state.h"
 #include "watch/triggers.h"
 
 extern "C" {

@@ -9,6 +9,7 @@
 #include "watch/mailbox.h"
 #include "watch/refresh.h"
 #include "watch/schedule.h"
+#include "watch/state.h"
 #include "watch/survey.h"
 
 extern "C" {
