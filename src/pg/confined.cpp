@@ -12,18 +12,7 @@ namespace acer::pg {
 namespace {
 
 bool MayPass(int sqlstate) {
-    switch (ERRCODE_TO_CATEGORY(sqlstate)) {
-        case ERRCODE_CONNECTION_EXCEPTION:
-        case ERRCODE_TRANSACTION_ROLLBACK:
-        case ERRCODE_INSUFFICIENT_RESOURCES:
-        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-        case ERRCODE_OPERATOR_INTERVENTION:
-        case ERRCODE_SYSTEM_ERROR:
-        case ERRCODE_INTERNAL_ERROR:
-            return true;
-        default:
-            return false;
-    }
+    return IsOfCircumstances(sqlstate) || ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INTERNAL_ERROR;
 }
 
 }  // namespace

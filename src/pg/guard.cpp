@@ -47,6 +47,20 @@ ErrorData* MakeErrorData(const char* code, const char* message, const char* deta
 
 }  // namespace
 
+bool IsOfCircumstances(int sqlstate) {
+    switch (ERRCODE_TO_CATEGORY(sqlstate)) {
+        case ERRCODE_CONNECTION_EXCEPTION:
+        case ERRCODE_TRANSACTION_ROLLBACK:
+        case ERRCODE_INSUFFICIENT_RESOURCES:
+        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+        case ERRCODE_OPERATOR_INTERVENTION:
+        case ERRCODE_SYSTEM_ERROR:
+            return true;
+        default:
+            return false;
+    }
+}
+
 ErrorData* ToErrorData(const Error& error) {
     return MakeErrorData(error.code(), error.what(), error.detail().c_str(), error.hint().c_str());
 }

@@ -61,6 +61,10 @@ auto Enter(Body body) {
     return detail::RunBehind(detail::RaiseExceptions, body);
 }
 
+// Whether an error of this code comes of the server's state, as a cancel, a lock or a full disk does, and not
+// of the values that were being worked on.
+bool IsOfCircumstances(int sqlstate);
+
 // The server's form of one of our errors, without its location.
 ErrorData* ToErrorData(const Error& error);
 

@@ -1,7 +1,5 @@
 #include "pg/subtransaction.h"
 
-#include <algorithm>
-
 #include "pg/guard.h"
 
 extern "C" {
@@ -58,11 +56,7 @@ int ErrorCodeOf(const std::exception_ptr& failure) {
 }
 
 bool MayComeOfData(const std::exception_ptr& failure) {
-    constexpr int kOfCircumstances[] = {
-        ERRCODE_CONNECTION_EXCEPTION,   ERRCODE_TRANSACTION_ROLLBACK,
-        ERRCODE_INSUFFICIENT_RESOURCES, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        ERRCODE_OPERATOR_INTERVENTION,  ERRCODE_SYSTEM_ERROR};
-    return std::ranges::count(kOfCircumstances, ERRCODE_TO_CATEGORY(ErrorCodeOf(failure))) == 0;
+    return !IsOfCircumstances(ErrorCodeOf(failure));
 }
 
 }  // namespace acer::pg

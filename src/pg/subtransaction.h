@@ -19,7 +19,7 @@ std::string MessageOf(const std::exception_ptr& failure);
 
 // Of what it returned; ERRCODE_INTERNAL_ERROR if that has none.
 int ErrorCodeOf(const std::exception_ptr& failure);
-// Whether other values could have succeeded: it was not a cancel, a lock, a lack of resources or the like.
+// Whether other values could have succeeded: see IsOfCircumstances().
 bool MayComeOfData(const std::exception_ptr& failure);
 
 }  // namespace acer::pg

@@ -1,5 +1,6 @@
 #include "query/contained_error.h"
 
+#include "pg/guard.h"
 #include "pg/subtransaction.h"
 
 namespace acer {
@@ -7,17 +8,8 @@ namespace {
 
 // Whether the error can come of the values that a term was given, and not of the server's state.
 bool BlamesValues(const ErrorData* error) {
-    switch (ERRCODE_TO_CATEGORY(error->sqlerrcode)) {
-        case ERRCODE_TRANSACTION_ROLLBACK:
-        case ERRCODE_INSUFFICIENT_RESOURCES:
-        case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-        case ERRCODE_OPERATOR_INTERVENTION:
-        case ERRCODE_SYSTEM_ERROR:
-        case ERRCODE_INTERNAL_ERROR:
-            return false;
-        default:
-            return true;
-    }
+    return !pg::IsOfCircumstances(error->sqlerrcode) &&
+           ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_INTERNAL_ERROR;
 }
 
 }  // namespace

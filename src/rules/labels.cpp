@@ -9,6 +9,7 @@ extern "C" {
 #include "commands/seclabel.h"
 #include "utils/array.h"
 #include "utils/inval.h"
+#include "utils/memutils.h"
 }
 
 namespace acer {
@@ -158,8 +159,22 @@ const char* Labels::Text() const {
                             : nullptr;
 }
 
+// A refresh reads its watch's label twice, and the next one mostly reads the same.
 void Labels::Parse(const char* text) {
+    static MemoryContext memory = AllocSetContextCreate(TopMemoryContext, "acer label", ALLOCSET_SMALL_SIZES);
+    static const char* last_text = nullptr;
+    static const List* last_items = NIL;
+    if (last_text != nullptr && strcmp(text, last_text) == 0) {
+        items = pg::Copy(last_items);
+        return;
+    }
     items = untransformRelOptions(OidInputFunctionCall(F_ARRAY_IN, const_cast<char*>(text), TEXTOID, -1));
+    last_text = nullptr;
+    MemoryContextReset(memory);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    last_items = pg::Copy(items);
+    last_text = pstrdup(text);
+    MemoryContextSwitchTo(caller);
 }
 
 bool Labels::Has(const char* name) const {

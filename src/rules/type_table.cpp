@@ -43,6 +43,22 @@ const char* NameOf(const EventColumns& columns, AttrNumber column) {
     return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
 }
 
+// To parse and plan an INSERT takes as long as to store a small refresh's rows, and its plan does not depend
+// on their number. The server revalidates a kept plan. None is ever freed, since a trigger may come here
+// while one runs.
+SPIPlanPtr KeptPlanOf(const char* command) {
+    constexpr size_t kMostKept = 100;
+    static std::map<std::string, SPIPlanPtr, std::less<>> kept;
+    if (const auto found = kept.find(command); found != kept.end()) {
+        return found->second;
+    }
+    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
+    if (kept.size() < kMostKept && SPI_keepplan(plan) == 0) {
+        kept.emplace(command, plan);
+    }
+    return plan;
+}
+
 int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool fires_triggers) {
     SPI_connect();
     EphemeralNamedRelationData relation = {};
@@ -52,7 +68,8 @@ int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool 
         relation.reldata = given.rows;
         SPI_register_relation(&relation);
     }
-    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
+    const bool is_insert = OidIsValid(given.derived_type);
+    SPIPlanPtr plan = is_insert ? KeptPlanOf(command) : SPI_prepare(command, 0, nullptr);
     if (plan == nullptr || SPI_execute_snapshot(plan, nullptr, nullptr, snapshot, InvalidSnapshot, false,
                                                 fires_triggers, 0) < 0) {
         elog(ERROR, "could not run \"%s\"", command);

@@ -117,34 +117,6 @@ uint64_t KeyOfText(Datum value, Oid type) {
     return key;
 }
 
-// The catalog of what a type such as regclass names, or none.
-Oid CatalogNamedBy(Oid type) {
-    switch (type) {
-        case REGCLASSOID:
-            return RelationRelationId;
-        case REGCOLLATIONOID:
-            return CollationRelationId;
-        case REGCONFIGOID:
-            return TSConfigRelationId;
-        case REGDICTIONARYOID:
-            return TSDictionaryRelationId;
-        case REGNAMESPACEOID:
-            return NamespaceRelationId;
-        case REGOPEROID:
-        case REGOPERATOROID:
-            return OperatorRelationId;
-        case REGPROCOID:
-        case REGPROCEDUREOID:
-            return ProcedureRelationId;
-        case REGROLEOID:
-            return AuthIdRelationId;
-        case REGTYPEOID:
-            return TypeRelationId;
-        default:
-            return InvalidOid;
-    }
-}
-
 // The type's own output would depend on search_path, and the quotes depend on quote_all_identifiers.
 uint64_t KeyOfObject(Oid catalog, Oid object) {
     const ObjectAddress address{catalog, object, 0};
@@ -238,6 +210,33 @@ List* AppendInherited(List* order, TupleDesc shape, int columns, const List* par
 }
 
 }  // namespace
+
+Oid CatalogNamedBy(Oid type) {
+    switch (type) {
+        case REGCLASSOID:
+            return RelationRelationId;
+        case REGCOLLATIONOID:
+            return CollationRelationId;
+        case REGCONFIGOID:
+            return TSConfigRelationId;
+        case REGDICTIONARYOID:
+            return TSDictionaryRelationId;
+        case REGNAMESPACEOID:
+            return NamespaceRelationId;
+        case REGOPEROID:
+        case REGOPERATOROID:
+            return OperatorRelationId;
+        case REGPROCOID:
+        case REGPROCEDUREOID:
+            return ProcedureRelationId;
+        case REGROLEOID:
+            return AuthIdRelationId;
+        case REGTYPEOID:
+            return TypeRelationId;
+        default:
+            return InvalidOid;
+    }
+}
 
 std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column) {
     return PlainBytes(value, column.attlen, column.attbyval);

@@ -27,4 +27,7 @@ uint64_t KeyOfRow(TupleDesc shape, const Datum* values, const bool* nulls, int c
 // The bytes that a value is made of, however it is stored. They may lie in `value`.
 std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column);
 
+// The catalog of what a type such as regclass names, or none.
+Oid CatalogNamedBy(Oid type);
+
 }  // namespace acer

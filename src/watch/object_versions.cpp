@@ -6,6 +6,7 @@
 #include "rules/own_table.h"
 #include "rules/reach.h"
 #include "rules/row_image.h"
+#include "rules/value_key.h"
 
 extern "C" {
 #include "access/nbtree.h"
@@ -49,34 +50,6 @@ HeapTuple RowOf(int cache, Oid id) {
 
 bool IsUsers(Oid object) {
     return object >= FirstNormalObjectId;
-}
-
-// The catalog whose names a type such as regclass puts out; InvalidOid for any other.
-Oid CatalogNamedBy(Oid type) {
-    switch (type) {
-        case REGCLASSOID:
-            return RelationRelationId;
-        case REGCOLLATIONOID:
-            return CollationRelationId;
-        case REGCONFIGOID:
-            return TSConfigRelationId;
-        case REGDICTIONARYOID:
-            return TSDictionaryRelationId;
-        case REGNAMESPACEOID:
-            return NamespaceRelationId;
-        case REGOPEROID:
-        case REGOPERATOROID:
-            return OperatorRelationId;
-        case REGPROCOID:
-        case REGPROCEDUREOID:
-            return ProcedureRelationId;
-        case REGROLEOID:
-            return AuthIdRelationId;
-        case REGTYPEOID:
-            return TypeRelationId;
-        default:
-            return InvalidOid;
-    }
 }
 
 // Whether it gives a value that is not merely that of a node beneath it.
