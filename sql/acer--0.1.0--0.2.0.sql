@@ -180,6 +180,11 @@ BEGIN
 END
 $$;
 DROP FUNCTION old_watch;
+-- They are the user's grants, not the extension's: pg_dump leaves out those that are recorded here.
+DELETE FROM pg_catalog.pg_init_privs WHERE classoid = 'pg_catalog.pg_proc'::regclass AND objoid = 'watch'::regproc;
+DELETE FROM pg_catalog.pg_shdepend
+WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
+  AND classid = 'pg_catalog.pg_proc'::regclass AND objid = 'watch'::regproc AND deptype = 'i';
 
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
@@ -188,6 +193,9 @@ COMMENT ON FUNCTION set_horizon(regclass, anyelement) IS
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement, attribute name) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for a type that has several times';
+CREATE FUNCTION set_horizon(event_type regclass, horizon text, attribute name DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION set_horizon(regclass, text, name) IS 'the same, for a time that is written as text';
 
 CREATE FUNCTION _before_removal() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_removal' LANGUAGE c;
 CREATE EVENT TRIGGER acer_before_removal ON ddl_command_start

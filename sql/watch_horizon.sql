@@ -123,6 +123,37 @@ DELETE FROM signups;
 INSERT INTO signups VALUES ('1994-01-01', '2025-03-01');
 SELECT step();
 
+-- Each of its times keeps its own horizon.
+SELECT acer.set_horizon('joined', '1980-01-01', 'born'), acer.materialize('joined');
+SELECT horizon, (SELECT count(*) FROM joined) FROM acer.watches WHERE event_type = 'joined'::regclass;
+
+-- Whatever the key, the horizon is where the partition ends. A command that does nothing moves none.
+CREATE FUNCTION horizon_after(key text, bound text, command text DEFAULT 'DROP TABLE part') RETURNS text AS $$
+DECLARE
+    found text;
+BEGIN
+    EXECUTE format('CREATE TABLE whole (k int, ts timestamptz, day date) PARTITION BY %s;
+                    CREATE TABLE part PARTITION OF whole FOR VALUES %s', key, bound);
+    PERFORM acer.create_rule('copied', 'copied', 'SELECT ts, day FROM whole');
+    PERFORM acer.watch('copied');
+    EXECUTE command;
+    SELECT horizon INTO found FROM acer.watches WHERE event_type::text = 'copied';
+    RAISE 'undo';
+EXCEPTION WHEN raise_exception THEN
+    RETURN found;
+END
+$$ LANGUAGE plpgsql SET TimeZone = 'UTC';
+SELECT horizon_after($$RANGE (((ts AT TIME ZONE 'Asia/Tokyo')::date))$$, $$FROM ('2025-01-01') TO ('2025-01-02')$$);
+SELECT horizon_after('RANGE (extract(year FROM day))', 'FROM (2024) TO (2025)');
+SELECT horizon_after('RANGE (extract(month FROM day))', 'FROM (1) TO (2)');
+SELECT horizon_after('LIST (day)', $$IN ('2025-01-01', '2025-01-02')$$);
+SELECT horizon_after('RANGE (day, k)', $$FROM (MINVALUE, MINVALUE) TO ('2024-12-31', MAXVALUE)$$);
+SELECT horizon_after('LIST (day)', $$IN ('2025-01-01')$$, 'ALTER TABLE IF EXISTS missing DETACH PARTITION part');
+SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $$
+    CREATE TABLE emptied PARTITION OF whole FOR VALUES FROM (MINVALUE) TO ('2025-01-01') PARTITION BY RANGE (day);
+    DROP TABLE part$$);
+DROP FUNCTION horizon_after;
+
 SET client_min_messages = warning;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

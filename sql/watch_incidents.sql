@@ -110,8 +110,23 @@ SELECT * FROM step();
 SELECT level, id FROM noticed;
 SELECT reason, event FROM acer.quiet_events WHERE reason <> 'c' ORDER BY 1;
 
+SELECT acer.unwatch('noticed');
+
+-- To drop a partition of the type's table is to delete its events. A trigger that keeps a row holds up only that.
+CREATE TABLE parted (id int, probability float8) PARTITION BY LIST (id);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES IN (1);
+CREATE TABLE parted_rest PARTITION OF parted DEFAULT;
+SELECT acer.create_rule('parted', 'parted', 'SELECT id FROM readings');
+SELECT acer.watch('parted');
+DROP TABLE parted_1;
+SELECT * FROM step();
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+CREATE TRIGGER keep BEFORE DELETE ON parted FOR EACH ROW EXECUTE FUNCTION keep();
+UPDATE readings SET id = 4 WHERE id = 3;
+SELECT * FROM step();
+
 SET client_min_messages = warning;
-DROP TABLE readings, noticed, failures, failed, odd, odder CASCADE;
-DROP FUNCTION step, take_first;
+DROP TABLE parted, readings, noticed, failures, failed, odd, odder CASCADE;
+DROP FUNCTION step, take_first, keep;
 DROP TYPE level;
 SELECT count(*) FROM acer.quiet_events;

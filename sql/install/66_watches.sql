@@ -74,6 +74,9 @@ COMMENT ON FUNCTION set_horizon(regclass, anyelement) IS
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement, attribute name) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for a type that has several times';
+CREATE FUNCTION set_horizon(event_type regclass, horizon text, attribute name DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
+COMMENT ON FUNCTION set_horizon(regclass, text, name) IS 'the same, for a time that is written as text';
 
 CREATE FUNCTION _before_removal() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_before_removal' LANGUAGE c;
 CREATE EVENT TRIGGER acer_before_removal ON ddl_command_start

@@ -46,9 +46,10 @@ double Cooldown::PlaceOf(const TupleTableSlot* event) const {
         const Form_pg_attribute column = TupleDescAttr(event->tts_tupleDescriptor, number - 1);
         FmgrInfo* hash =
             &lookup_type_cache(getBaseType(column->atttypid), TYPECACHE_HASH_PROC_FINFO)->hash_proc_finfo;
-        // An enum's hash would not outlast a dump.
-        if (!event->tts_isnull[number - 1] && OidIsValid(hash->fn_oid) && hash->fn_oid != F_HASHENUM &&
-            !pg::HashIgnoresCollation(column->atttypid, column->attcollation)) {
+        // The hash of an enum, or of what may hold one, would not outlast a dump.
+        const Oid type = getBaseType(column->atttypid);
+        if (!event->tts_isnull[number - 1] && OidIsValid(hash->fn_oid) && get_typtype(type) == TYPTYPE_BASE &&
+            !type_is_array(type) && !pg::HashIgnoresCollation(column->atttypid, column->attcollation)) {
             place = MixKey(place, DatumGetUInt32(FunctionCall1Coll(hash, column->attcollation,
                                                                    event->tts_values[number - 1])));
         }

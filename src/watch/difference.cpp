@@ -12,7 +12,10 @@
 
 extern "C" {
 #include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
 #include "executor/executor.h"
+#include "utils/snapmgr.h"
 }
 
 namespace acer {
@@ -59,6 +62,30 @@ StoredRows RowsOfTypes(std::initializer_list<Oid> types) {
         TupleDescInitEntry(rows.shape, column, psprintf("f%d", column), type, -1, 0);
     }
     return rows;
+}
+
+// For a write that did not reach all these rows. One that is still in its place was skipped, not changed.
+[[noreturn]] void RaiseMissedRows(Oid type, const StoredRows& rows) {
+    TupleTableSlot* place = MakeSingleTupleTableSlot(rows.shape, &TTSOpsMinimalTuple);
+    tuplestore_select_read_pointer(rows.rows, 0);
+    tuplestore_rescan(rows.rows);
+    while (tuplestore_gettupleslot(rows.rows, true, false, place)) {
+        CHECK_FOR_INTERRUPTS();
+        slot_getallattrs(place);
+        Relation table = table_open(DatumGetObjectId(place->tts_values[kPart]), AccessShareLock);
+        TupleTableSlot* row = table_slot_create(table, nullptr);
+        if (table_tuple_fetch_row_version(
+                table, reinterpret_cast<ItemPointer>(DatumGetPointer(place->tts_values[kPlace])),
+                SnapshotSelf, row)) {
+            ereport(
+                ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+                errmsg("a trigger on \"%s\" kept an event from being changed or removed", get_rel_name(type)),
+                errhint("Let it return its row."));
+        }
+        ExecDropSingleTupleTableSlot(row);
+        table_close(table, NoLock);
+    }
+    RaiseConcurrentUpdate(type);
 }
 
 // Merges the witnesses with the new events. It lives inside pg::Call().
@@ -273,9 +300,11 @@ private:
     void Write() const {
         const int64 deletes = tuplestore_tuple_count(to_delete_.rows);
         const int64 updates = tuplestore_tuple_count(to_update_.rows);
-        if ((deletes > 0 && DeleteRowsAt(type_, to_delete_) != deletes) ||
-            (updates > 0 && UpdateProbabilities(type_, columns_, to_update_) != updates)) {
-            RaiseConcurrentUpdate(type_);
+        if (deletes > 0 && DeleteRowsAt(type_, to_delete_) != deletes) {
+            RaiseMissedRows(type_, to_delete_);
+        }
+        if (updates > 0 && UpdateProbabilities(type_, columns_, to_update_) != updates) {
+            RaiseMissedRows(type_, to_update_);
         }
         if (tuplestore_tuple_count(to_insert_) > 0) {
             InsertRows(type_, columns_, to_insert_);

@@ -47,9 +47,6 @@ StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, co
 
 // The rules may have been replaced since. What was final stays so, and a wider window makes more so.
 Horizon::Horizon(const Locality& locality, const StoredHorizon* stored) : locality_(locality) {
-    if (stored == nullptr) {
-        return;
-    }
     const AttrNumber attribute = stored->attribute.FindIn(EventColumns::Of(locality.type));
     final_before_ = stored->final_before;
     const auto found = std::ranges::find(locality.dimensions, attribute, &Dimension::attribute);

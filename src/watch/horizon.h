@@ -1,6 +1,7 @@
 // A watch's horizon: the time before which its sources' rows may be gone. An event that such rows could
 // affect is final. A refresh leaves it out of what it infers and of what it reads from the type's table, so
-// it stays as it is. Everything here throws server errors.
+// it stays as it is. A type with several unrelated times can have one for each. Everything here throws server
+// errors.
 #pragma once
 
 #include "watch/region.h"
@@ -13,7 +14,6 @@ StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, co
 
 class Horizon {
 public:
-    // `stored` may be null.
     Horizon(const Locality& locality, const StoredHorizon* stored);
 
     // If the events have only an id, each change must be shown to this, even in a recompute: an id whose row

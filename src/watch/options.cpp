@@ -84,7 +84,11 @@ ArrayType* GroupColumnsOf(const Watch& watch) {
 }
 
 // May raise a server error.
-const char* TextOf(const StoredHorizon& horizon) {
+const char* LatestOf(const List* horizons) {
+    StoredHorizon horizon = *pg::As<StoredHorizon>(linitial(horizons));
+    for (const StoredHorizon* other : Each<StoredHorizon>(horizons)) {
+        horizon = other->point > horizon.point ? *other : horizon;
+    }
     Oid output = InvalidOid;
     bool is_varlena = false;
     getTypeOutputInfo(horizon.type, &output, &is_varlena);
@@ -118,7 +122,7 @@ ACER_FUNCTION(acer_list_watches) {
                           watch->delay.text != nullptr ? CStringGetTextDatum(watch->delay.text) : 0,
                           PointerGetDatum(watch->cooldown),
                           PointerGetDatum(GroupColumnsOf(*watch)),
-                          watch->horizon != nullptr ? CStringGetTextDatum(TextOf(*watch->horizon)) : 0};
+                          watch->horizons != NIL ? CStringGetTextDatum(LatestOf(watch->horizons)) : 0};
         bool nulls[lengthof(values)] = {};
         for (size_t i = kDelay; i < lengthof(values); ++i) {
             nulls[i] = values[i] == 0;

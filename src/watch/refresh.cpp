@@ -70,6 +70,15 @@ WatchState StateToRefresh(const RefreshRequest& request) {
     return state;
 }
 
+std::vector<Horizon> HorizonsOf(const Locality& locality) {
+    std::vector<Horizon> horizons;
+    for (const StoredHorizon* stored :
+         pg::Each<StoredHorizon>(pg::Call([&] { return store::HorizonsOf(locality.type); }))) {
+        horizons.emplace_back(locality, stored);
+    }
+    return horizons;
+}
+
 // One refresh, as the type's owner, from the moment that it has its locks and its snapshot.
 class Refresher {
 public:
@@ -80,8 +89,8 @@ public:
           state_(state),
           region_(definition.locality, state.sampling),
           clock_(definition.rules, definition.locality, request.watch, state.clock),
-          // It moves together with the rows that go, so it must be no older than the snapshot.
-          horizon_(definition.locality, pg::Call([&] { return store::FindHorizon(state.type); })),
+          // They move together with the rows that go, so they must be no older than the snapshot.
+          horizons_(HorizonsOf(definition.locality)),
           quiet_(definition.locality) {}
 
     RefreshResult Run(TimestampTz start) {
@@ -108,7 +117,7 @@ private:
             updater_.emplace(
                 definition_, watch_,
                 Thresholds{request_.old_threshold, watch_.threshold, allowance_ ? &*allowance_ : nullptr},
-                clock_, horizon_, quiet_, state_.sampling, !request_.recomputes);
+                clock_, horizons_, quiet_, state_.sampling, !request_.recomputes);
         }
         return *updater_;
     }
@@ -120,10 +129,14 @@ private:
         Region noted(definition_.locality, Sampling::kNone);
         const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) {
             (is_upgraded ? noted : region_).Add(source, columns);
-            horizon_.Note(source, columns);
+            for (Horizon& horizon : horizons_) {
+                horizon.Note(source, columns);
+            }
         };
-        ConsumeChanges(state_.type,
-                       region_.is_everything() && !is_upgraded && !horizon_.needs_changes() ? nullptr : add);
+        ConsumeChanges(state_.type, region_.is_everything() && !is_upgraded &&
+                                            std::ranges::none_of(horizons_, &Horizon::needs_changes)
+                                        ? nullptr
+                                        : add);
         if (is_upgraded && MayBeInferred()) {
             allowance_.emplace(definition_.rules, watch_, state_.sampling != Sampling::kNone, noted);
         }
@@ -254,7 +267,7 @@ private:
     WatchState state_;
     Region region_;
     Clock clock_;
-    Horizon horizon_;
+    std::vector<Horizon> horizons_;
     QuietEvents quiet_;
     std::optional<UpgradeAllowance> allowance_;
     std::optional<Updater> updater_;

@@ -4,10 +4,8 @@
 #include <span>
 
 #include "pg/nodes.h"
-#include "rules/query_tree.h"
 #include "rules/relations.h"
-#include "watch/axis.h"
-#include "watch/offsets.h"
+#include "watch/partition_times.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -18,9 +16,7 @@ extern "C" {
 #include "partitioning/partdesc.h"
 #include "utils/acl.h"
 #include "utils/fmgroids.h"
-#include "utils/partcache.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 }
 
 namespace acer {
@@ -41,46 +37,7 @@ List* PartitionsOf(Oid table) {
     return tables;
 }
 
-// How its key stands to a column, if it is partitioned by ranges.
-std::optional<Offset> RangeKeyOf(Oid table) {
-    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
-        return std::nullopt;
-    }
-    Relation relation = table_open(table, AccessShareLock);
-    const PartitionKeyData* key = RelationGetPartitionKey(relation);
-    std::optional<Offset> offset;
-    if (key->strategy == PARTITION_STRATEGY_RANGE && IsOnAxis(getBaseType(key->parttypid[0]))) {
-        Query* query = MakeSelect();
-        AddToFrom(query, TableEntry(table));
-        const AttrNumber column = key->partattrs[0];
-        offset = OffsetOf(column != InvalidAttrNumber ? As(ColumnOf(query, 1, column))
-                                                      : pg::Copy(As(linitial(key->partexprs))),
-                          {query, nullptr});
-    }
-    table_close(relation, NoLock);
-    return offset;
-}
-
-// On the column's axis. Infinity if it has none.
-double UpperBoundOf(Oid partition, const Offset& key) {
-    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
-    bool is_null = true;
-    const Datum stored =
-        row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
-    const List* limits =
-        is_null ? NIL : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored)))->upperdatums;
-    const auto* limit =
-        limits != NIL ? As<Const>(linitial_node(PartitionRangeDatum, limits)->value) : nullptr;
-    const double bound = limit != nullptr ? ToAxis(getBaseType(limit->consttype), limit->constvalue) : NAN;
-    return std::isfinite(bound) ? bound * key.scale + key.back : INFINITY;
-}
-
 }  // namespace
-
-bool IsPartitionedBy(Oid table, AttrNumber column) {
-    const std::optional<Offset> key = RangeKeyOf(table);
-    return key && key->place.column == column;
-}
 
 Removal::Removal(const Node* command) {
     const auto add = [&](const RangeVar* name) {
@@ -103,7 +60,9 @@ Removal::Removal(const Node* command) {
         }
     } else if (IsA(command, AlterTableStmt)) {
         for (const AlterTableCmd* step : Each<AlterTableCmd>(As<AlterTableStmt>(command)->cmds)) {
-            if (step->subtype == AT_DetachPartition) {
+            // Under IF EXISTS, a command on a missing table succeeds, and does nothing.
+            if (step->subtype == AT_DetachPartition &&
+                OidIsValid(RangeVarGetRelid(As<AlterTableStmt>(command)->relation, NoLock, true))) {
                 add(castNode(PartitionCmd, step->def)->name);
             }
         }
@@ -112,7 +71,7 @@ Removal::Removal(const Node* command) {
         const Oid table = list_nth_oid(tables_, i);
         const List* above = get_rel_relispartition(table) ? AncestorsOf(table) : NIL;
         // If the whole table goes, so do the rules that read it.
-        if (above != NIL && !list_member_oid(tables_, llast_oid(above))) {
+        if (above != NIL && !Takes(llast_oid(above))) {
             ancestors_ = list_concat_unique_oid(ancestors_, above);
         }
     }
@@ -143,28 +102,31 @@ void Removal::AddWhere(AttrNumber column, const List* values) {
 Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const {
     check_stack_depth();
     Bounds bounds{-INFINITY, INFINITY};
-    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || list_member_oid(tables_, table)) {
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || Takes(table)) {
         return bounds;
     }
-    const std::optional<Offset> key = RangeKeyOf(table);
-    const bool is_by_time = key && key->place.column == column;
+    const std::optional<PartitionTimes> times = PartitionTimes::Of(table, column);
+    const bool is_by_time = times.has_value();
     const List* children = PartitionsOf(table);
+    bounds.has_any_left = false;
     for (int i = 0; i < list_length(children); ++i) {
         const Oid child = list_nth_oid(children, i);
-        const double upper = is_by_time ? UpperBoundOf(child, *key) : INFINITY;
-        if (list_member_oid(tables_, child)) {
-            bounds.removed = std::isfinite(upper) ? upper : bounds.removed;
+        const double upper = times ? times->UpperBoundOf(child) : INFINITY;
+        if (Takes(child)) {
+            bounds.removed = std::isfinite(upper) ? std::max(upper, bounds.removed) : bounds.removed;
             continue;
         }
         const Bounds inner = BoundsBeneath(child, ColumnInChild(table, column, child),
                                            has_peers || (!is_by_time && list_length(children) > 1));
-        bounds = {std::max(bounds.removed, inner.removed),
-                  std::min({bounds.oldest_left, inner.oldest_left, upper})};
-        if (is_by_time) {
+        bounds.removed = std::max(bounds.removed, inner.removed);
+        if (inner.has_any_left) {
+            bounds = {bounds.removed, std::min({bounds.oldest_left, inner.oldest_left, upper}), true};
+        }
+        if (is_by_time && bounds.has_any_left) {
             return bounds;
         }
     }
-    return is_by_time && has_peers ? Bounds{-INFINITY, INFINITY} : bounds;
+    return is_by_time && has_peers ? Bounds{-INFINITY, INFINITY, false} : bounds;
 }
 
 double Removal::Bound(Oid table, AttrNumber column) const {

@@ -9,15 +9,15 @@ extern "C" {
 
 namespace acer {
 
-// Whether the table is partitioned by ranges of the column, or of something near it, such as its date.
-bool IsPartitionedBy(Oid table, AttrNumber column);
-
 class Removal {
 public:
     // Takes no locks.
     explicit Removal(const Node* command);
 
-    // The OIDs of the tables that they are in.
+    // The OIDs of the tables that it removes, among which may be some that are no partitions.
+    const List* tables() const { return tables_; }
+    bool Takes(Oid table) const { return list_member_oid(tables_, table); }
+    // Those of the tables that the partitions are in.
     const List* ancestors() const { return ancestors_; }
     // If they are the table's oldest by this column: the point on its axis below which their rows lie.
     // Otherwise minus infinity.
@@ -28,6 +28,7 @@ private:
     struct Bounds {
         double removed;
         double oldest_left;
+        bool has_any_left = true;  // table that can hold rows
     };
 
     void AddWhere(AttrNumber column, const List* values);

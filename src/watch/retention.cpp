@@ -13,7 +13,9 @@
 #include "watch/conditions.h"
 #include "watch/fitting.h"
 #include "watch/horizon.h"
+#include "watch/partition_times.h"
 #include "watch/removal.h"
+#include "watch/users_writes.h"
 
 extern "C" {
 #include "miscadmin.h"
@@ -68,26 +70,32 @@ std::exception_ptr WithTimeTies(Oid type,
     });
 }
 
-// Returns whether it was not there already, or further. May raise a server error.
+// Returns false if it was further already. May raise a server error.
 bool MoveHorizon(Oid type, StoredHorizon horizon) {
     LockRelationOid(type, kDefinitionLock);
     const Watch* found = store::FindWatch(type);
-    const StoredHorizon* old = found != nullptr ? found->horizon : nullptr;
-    const bool is_comparable = old != nullptr && old->attribute.place == horizon.attribute.place;
-    if (found == nullptr || (is_comparable && old->at >= horizon.at)) {
-        return false;
+    if (found == nullptr) {
+        return true;
     }
-    horizon.final_before =
-        is_comparable ? std::max(horizon.final_before, old->final_before) : horizon.final_before;
     Watch watch = *found;
-    watch.horizon = &horizon;
+    watch.horizons = NIL;
+    for (StoredHorizon* old : pg::Each<StoredHorizon>(found->horizons)) {
+        if (old->attribute.place != horizon.attribute.place) {
+            watch.horizons = lappend(watch.horizons, old);
+        } else if (old->at >= horizon.at) {
+            return old->at == horizon.at;
+        } else {
+            horizon.final_before = std::max(horizon.final_before, old->final_before);
+        }
+    }
+    watch.horizons = lappend(watch.horizons, &horizon);
     store::Put(watch);
     return true;
 }
 
 // What a removal means to one watch.
 struct Loss {
-    std::optional<StoredHorizon> horizon;
+    std::vector<StoredHorizon> horizons;
     Oid untied = InvalidOid;  // a source that loses its oldest rows by a time to which nothing is tied
 };
 
@@ -100,13 +108,13 @@ Loss LossOf(const Removal& removal, const Locality& locality, const std::vector<
             IsSurelyTime(found) || !found.dimension->combines_rows
                 ? pg::Call([&] { return removal.Bound(found.tie->table, found.tie->column); })
                 : -INFINITY;
-        if (std::isfinite(bound) && (!loss.horizon || bound / found.tie->scale > loss.horizon->at)) {
-            loss.horizon = HorizonAt(locality, *found.dimension, *found.tie, bound);
+        if (std::isfinite(bound)) {
+            loss.horizons.push_back(HorizonAt(locality, *found.dimension, *found.tie, bound));
         }
     }
     pg::Call([&] {
         for (const Oid source : locality.sources) {
-            for (AttrNumber column = 1; !loss.horizon && get_attname(source, column, true) != nullptr;
+            for (AttrNumber column = 1; loss.horizons.empty() && get_attname(source, column, true) != nullptr;
                  ++column) {
                 const bool is_time =
                     ColumnExists(source, column) && IsTime(getBaseType(get_atttype(source, column)));
@@ -123,6 +131,7 @@ void Retain(const Removal& removal) {
         const std::vector<Oid> watched = WatchesDownstreamOf(table);
         types.insert(watched.begin(), watched.end());
     }
+    std::erase_if(types, [&](Oid type) { return removal.Takes(type); });
     for (const Oid type : types) {
         Loss loss;
         const std::exception_ptr failure =
@@ -141,8 +150,8 @@ void Retain(const Removal& removal) {
                         errmsg("could not move the horizon of the watch on \"%s\": %s", get_rel_name(type),
                                message.c_str()),
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
-            } else if (loss.horizon) {
-                MoveHorizon(type, *loss.horizon);
+            } else if (!loss.horizons.empty()) {
+                std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
             } else if (OidIsValid(loss.untied)) {
                 ereport(WARNING,
                         errmsg("the watch on \"%s\" will retract the events of these old rows",
@@ -152,6 +161,19 @@ void Retain(const Removal& removal) {
                         errhint("To keep them, bound the rules by a window, and put out that time."));
             }
         });
+    }
+}
+
+// To remove a partition of a watched type's own table is to delete its events. May raise a server error.
+void NoteRemovedEvents(const Removal& removal) {
+    for (int i = 0; i < list_length(removal.tables()); ++i) {
+        const Oid table = list_nth_oid(removal.tables(), i);
+        const List* above = get_rel_relispartition(table) ? AncestorsOf(table) : NIL;
+        for (int j = 0; j < list_length(above); ++j) {
+            if (const Oid type = list_nth_oid(above, j); !removal.Takes(type) && store::IsWatched(type)) {
+                NoteAllDeleted(type, table);
+            }
+        }
     }
 }
 
@@ -188,8 +210,9 @@ const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const
                     }));
     }
     const auto weight = [](const TimeTie& found) {
-        return std::pair(pg::Call([&] { return IsPartitionedBy(found.tie->table, found.tie->column); }),
-                         found.dimension->has_window());
+        return std::pair(
+            pg::Call([&] { return PartitionTimes::Of(found.tie->table, found.tie->column).has_value(); }),
+            found.dimension->has_window());
     };
     const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
     if (std::ranges::any_of(ties, [&](const TimeTie& other) {
@@ -244,7 +267,7 @@ void SetHorizon(FunctionCallInfo fcinfo) {
         horizon = HorizonAt(locality, *time.dimension, *time.tie, point);
     });
     pg::Call([&] {
-        if (!MoveHorizon(type, horizon) && ExistingWatch(type).horizon->at > horizon.at) {
+        if (!MoveHorizon(type, horizon)) {
             ereport(NOTICE, errmsg("the horizon of \"%s\" is later already, and never goes back",
                                    get_rel_name(type)));
         }
@@ -264,6 +287,7 @@ ACER_FUNCTION(acer_before_removal) {
     const Removal removal(EventTriggerCommand(fcinfo));
     if (removal.ancestors() != NIL && store::IsUpdated()) {
         pg::Enter([&] { Retain(removal); });
+        NoteRemovedEvents(removal);
     }
     PG_RETURN_VOID();
 }

@@ -148,10 +148,6 @@ constexpr const char* kDelay = "delay";
 constexpr const char* kCooldown = "cooldown";
 constexpr const char* kCooldownBy = "cooldown_by";
 constexpr const char* kHorizon = "horizon";
-constexpr const char* kHorizonType = "horizon_type";
-constexpr const char* kHorizonAt = "horizon_at";
-constexpr const char* kFinalBefore = "final_before";
-constexpr const char* kFinalBy = "final_by";
 
 [[noreturn]] void RaiseInvalid(const Labels& labels, const char* item) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -222,17 +218,29 @@ const char* TextOf(const AttributeName& attribute) {
     return psprintf("%d:%s", attribute.place, attribute.name);
 }
 
-const StoredHorizon* HorizonIn(const Labels& labels) {
-    if (!labels.Has(kHorizon)) {
-        return nullptr;
+// Each is: type point at final_before attribute
+List* HorizonsIn(const Labels& labels) {
+    List* horizons = NIL;
+    for (const char* text : Each<char>(labels.Values(kHorizon))) {
+        const auto take = [&](auto& number) {
+            const char* end = strchr(text, ' ');
+            if (end == nullptr || !ReadNumber({text, end}, number)) {
+                RaiseInvalid(labels, kHorizon);
+            }
+            text = end + 1;
+        };
+        StoredHorizon horizon{};
+        take(horizon.type);
+        take(horizon.point);
+        take(horizon.at);
+        take(horizon.final_before);
+        horizon.attribute = AttributeIn(labels, kHorizon, text);
+        if (!IsOnAxis(horizon.type) || !std::isfinite(horizon.point + horizon.at)) {
+            RaiseInvalid(labels, kHorizon);
+        }
+        horizons = lappend(horizons, pg::New(horizon));
     }
-    const StoredHorizon horizon{NumberIn<Oid>(labels, kHorizonType), NumberIn<double>(labels, kHorizon),
-                                NumberIn<double>(labels, kHorizonAt), NumberIn<double>(labels, kFinalBefore),
-                                AttributeIn(labels, kFinalBy, labels.Value(kFinalBy))};
-    if (!IsOnAxis(horizon.type) || !std::isfinite(horizon.point + horizon.at)) {
-        RaiseInvalid(labels, kHorizon);
-    }
-    return pg::New(horizon);
+    return horizons;
 }
 
 void ReadTiming(const Labels& labels, Watch& watch) {
@@ -249,7 +257,7 @@ void ReadTiming(const Labels& labels, Watch& watch) {
     for (const char* text : Each<char>(labels.Values(kCooldownBy))) {
         watch.cooldown_by = lappend(watch.cooldown_by, pg::New(AttributeIn(labels, kCooldownBy, text)));
     }
-    watch.horizon = HorizonIn(labels);
+    watch.horizons = HorizonsIn(labels);
 }
 
 void AddTiming(const Watch& watch, Labels& labels) {
@@ -267,21 +275,18 @@ void AddTiming(const Watch& watch, Labels& labels) {
     for (const AttributeName* attribute : Each<AttributeName>(watch.cooldown_by)) {
         labels.Add(kCooldownBy, TextOf(*attribute));
     }
-    if (const StoredHorizon* horizon = watch.horizon) {
-        labels.Add(kHorizon, TextOf(horizon->point));
-        labels.Add(kHorizonType, TextOf(horizon->type));
-        labels.Add(kHorizonAt, TextOf(horizon->at));
-        labels.Add(kFinalBefore, TextOf(horizon->final_before));
-        labels.Add(kFinalBy, TextOf(horizon->attribute));
+    for (const StoredHorizon* horizon : Each<StoredHorizon>(watch.horizons)) {
+        labels.Add(kHorizon,
+                   psprintf("%s %s %s %s %s", TextOf(horizon->type), TextOf(horizon->point),
+                            TextOf(horizon->at), TextOf(horizon->final_before), TextOf(horizon->attribute)));
     }
 }
 
 Labels LockUnwatchedLabels(Oid type) {
     LockRelationOid(type, kDefinitionLock);
     Labels labels = Labels::Of(type);
-    for (const char* item :
-         {kWatch, kThreshold, kMethod, kConfidence, kWidth, kSeed, kSetting, kUpgraded, kEarly, kClock,
-          kDelay, kCooldown, kCooldownBy, kHorizon, kHorizonType, kHorizonAt, kFinalBefore, kFinalBy}) {
+    for (const char* item : {kWatch, kThreshold, kMethod, kConfidence, kWidth, kSeed, kSetting, kUpgraded,
+                             kEarly, kClock, kDelay, kCooldown, kCooldownBy, kHorizon}) {
         labels.Remove(item);
     }
     return labels;
@@ -323,8 +328,8 @@ bool IsWatched(Oid type) {
     return Labels::Of(type).Has(kWatch);
 }
 
-const StoredHorizon* FindHorizon(Oid type) {
-    return HorizonIn(Labels::Of(type));
+List* HorizonsOf(Oid type) {
+    return HorizonsIn(Labels::Of(type));
 }
 
 void Put(const Watch& watch) {

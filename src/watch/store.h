@@ -60,7 +60,7 @@ struct Watch {
     Delay delay = {};
     const ::Interval* cooldown = nullptr;
     List* cooldown_by = NIL;  // AttributeNames
-    const StoredHorizon* horizon = nullptr;
+    List* horizons = NIL;     // StoredHorizons: one for each attribute by which old rows have gone
 };
 
 // A method as a watch stores and shows it.
@@ -86,7 +86,7 @@ const Watch* WatchIn(const Labels& labels);
 List* Watches();
 // Null if there is none.
 const Watch* FindWatch(Oid type);
-const StoredHorizon* FindHorizon(Oid type);
+List* HorizonsOf(Oid type);
 bool IsWatched(Oid type);
 
 // These three take kDefinitionLock.

@@ -42,12 +42,12 @@ const char* Describe(Oid type, const Expr* condition) {
 }  // namespace
 
 Updater::Updater(const Definition& definition, const Watch& watch, const Thresholds& thresholds, Clock& clock,
-                 Horizon& horizon, const QuietEvents& quiet, Sampling sampling, bool may_hold)
+                 std::span<Horizon> horizons, const QuietEvents& quiet, Sampling sampling, bool may_hold)
     : definition_(definition),
       watch_(watch),
       thresholds_(thresholds),
       clock_(clock),
-      horizon_(horizon),
+      horizons_(horizons),
       quiet_(quiet),
       sampling_(sampling),
       may_hold_(may_hold),
@@ -93,7 +93,7 @@ void Updater::Infer(const InferenceOptions& options, InferredEvents& inferred, I
 // but lie outside it. Returns false, and stores nothing, if the sampling asks for more of the data. For a
 // share of what has failed, that is not to be had.
 bool Updater::Replace(Region region, Share share) {
-    if (horizon_.Covers(region)) {
+    if (std::ranges::any_of(horizons_, [&](const Horizon& horizon) { return horizon.Covers(region); })) {
         return true;
     }
     const Region::Conditions conditions = region.MakeConditions(
@@ -102,8 +102,10 @@ bool Updater::Replace(Region region, Share share) {
     InferenceOptions options = watch_.options;
     options.conditions = is_whole ? nullptr : &conditions.on_sources;
     InferredEvents inferred{conditions.on_events};
-    if (Expr* open = horizon_.OpenEvents(definition_.rules, options.conditions)) {
-        Narrow(inferred.condition, AsFilter(open));
+    for (Horizon& horizon : horizons_) {
+        if (Expr* open = horizon.OpenEvents(definition_.rules, options.conditions)) {
+            Narrow(inferred.condition, AsFilter(open));
+        }
     }
     InferenceSummary summary;
     Infer(options, inferred, summary);

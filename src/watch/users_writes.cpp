@@ -1,5 +1,5 @@
-// The trigger function for what users write to a watched type's table. A deleted event is remembered, so that
-// it stays deleted. The user's own columns are no concern of the watch. Anything else, a refresh undoes.
+#include "watch/users_writes.h"
+
 #include <array>
 
 #include "pg/arguments.h"
@@ -64,10 +64,23 @@ void NoteDeleted(const FilledColumns& columns, TupleTableSlot* event) {
                               quiet::Values::Of(event, columns.attributes)});
 }
 
-// A partition that is newer than the watch has no such trigger, so its parent's reads it too.
-void NoteTruncated(Oid type, Relation truncated) {
-    const Oid top = RelationGetRelid(truncated);
-    const List* tables = truncated->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+bool Differ(TupleTableSlot* before, TupleTableSlot* after, std::span<const AttrNumber> columns) {
+    slot_getallattrs(before);
+    slot_getallattrs(after);
+    return std::ranges::any_of(columns, [&](AttrNumber number) {
+        const int i = number - 1;
+        const Form_pg_attribute column = TupleDescAttr(before->tts_tupleDescriptor, i);
+        return before->tts_isnull[i] != after->tts_isnull[i] ||
+               (!before->tts_isnull[i] && !datum_image_eq(before->tts_values[i], after->tts_values[i],
+                                                          column->attbyval, column->attlen));
+    });
+}
+
+}  // namespace
+
+// A partition that is newer than the watch has no trigger for TRUNCATE, so its parent's reads it too.
+void NoteAllDeleted(Oid type, Oid top) {
+    const List* tables = get_rel_relkind(top) == RELKIND_PARTITIONED_TABLE
                              ? find_all_inheritors(top, AccessShareLock, nullptr)
                              : list_make1_oid(top);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
@@ -78,7 +91,7 @@ void NoteTruncated(Oid type, Relation truncated) {
             continue;
         }
         const FilledColumns columns = FilledColumnsOf(type, list_nth_oid(tables, i));
-        Relation table = table_open(list_nth_oid(tables, i), NoLock);
+        Relation table = table_open(list_nth_oid(tables, i), AccessShareLock);
         TupleTableSlot* event = table_slot_create(table, nullptr);
         TableScanDesc scan = table_beginscan(table, snapshot, 0, nullptr);
         while (table_scan_getnextslot(scan, ForwardScanDirection, event)) {
@@ -96,20 +109,6 @@ void NoteTruncated(Oid type, Relation truncated) {
     UnregisterSnapshot(snapshot);
 }
 
-bool Differ(TupleTableSlot* before, TupleTableSlot* after, std::span<const AttrNumber> columns) {
-    slot_getallattrs(before);
-    slot_getallattrs(after);
-    return std::ranges::any_of(columns, [&](AttrNumber number) {
-        const int i = number - 1;
-        const Form_pg_attribute column = TupleDescAttr(before->tts_tupleDescriptor, i);
-        return before->tts_isnull[i] != after->tts_isnull[i] ||
-               (!before->tts_isnull[i] && !datum_image_eq(before->tts_values[i], after->tts_values[i],
-                                                          column->attbyval, column->attlen));
-    });
-}
-
-}  // namespace
-
 ACER_FUNCTION(acer_note_event) {
     if (!CALLED_AS_TRIGGER(fcinfo)) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
@@ -123,7 +122,7 @@ ACER_FUNCTION(acer_note_event) {
         return PointerGetDatum(nullptr);
     }
     if (TRIGGER_FIRED_BY_TRUNCATE(event)) {
-        NoteTruncated(columns.type, call->tg_relation);
+        NoteAllDeleted(columns.type, RelationGetRelid(call->tg_relation));
     } else if (TRIGGER_FIRED_BY_DELETE(event)) {
         NoteDeleted(columns, call->tg_trigslot);
     } else if (TRIGGER_FIRED_BY_INSERT(event) || Differ(call->tg_trigslot, call->tg_newslot, columns.all)) {

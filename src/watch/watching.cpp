@@ -120,7 +120,7 @@ void StartWatching(FunctionCallInfo fcinfo) {
         request.old_threshold = old->threshold;
         request.watch.is_upgraded = old->is_upgraded;
         request.watch.has_early_events = old->has_early_events;
-        request.watch.horizon = old->horizon;
+        request.watch.horizons = old->horizons;
         request.watch.options.seed = PG_ARGISNULL(5) ? old->options.seed : request.watch.options.seed;
     } else {
         pg::Call([&] { quiet::Forget(type); });
