@@ -16,6 +16,20 @@ namespace acer {
 // Adds and logs an entry. Returns how many full pages the buffer has if this filled one, or else zero.
 uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry);
 
+// The first pages of a buffer, which a reader has found too early for it. A backend keeps that with its
+// cached description of the index, so that its next reader of recent events can start after them. A full
+// page's span of times never changes, and a rebuilt index gets a new description.
+struct EarlyPages {
+    // Those that a reader of a buffer from `head` to `tail` can skip, if it wants only times from `wanted`
+    // on.
+    static EarlyPages Recall(Relation index, BufferPosition head, BufferPosition tail, Key wanted);
+    void Remember(Relation index) const;
+
+    uint64_t first_serial;
+    BufferPosition end;  // the page after them
+    Key latest;          // of their times
+};
+
 // Goes through the buffer's pages from the head on, copying each under its lock.
 class BufferCursor {
 public:

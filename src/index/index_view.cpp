@@ -86,10 +86,17 @@ bool IndexView::TryReadBuffer() {
                                buffered_clusters_.Add(cluster);
                                clusters_->Add(synopsis);
                            });
-    BufferCursor cursor(index_, schema_, meta_.head);
+    const IntervalSpan times = clusters_->times();
+    const Key earliest = times.empty() ? 0 : times.front().low;
+    EarlyPages early = EarlyPages::Recall(index_, meta_.head, meta_.tail, earliest);
+    BufferCursor cursor(index_, schema_, early.end);
     while (cursor.position().serial <= meta_.tail.serial) {
-        if (!cursor.TryReadPage(clusters_->times())) {
+        const uint64_t serial = cursor.position().serial;
+        if (!cursor.TryReadPage(times)) {
             return false;
+        }
+        if (serial == early.end.serial && serial < meta_.tail.serial && cursor.times().high < earliest) {
+            early = {early.first_serial, cursor.position(), std::max(early.latest, cursor.times().high)};
         }
         cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {
             ++buffered_events_;
@@ -98,6 +105,7 @@ bool IndexView::TryReadBuffer() {
             }
         });
     }
+    early.Remember(index_);
     builder.Finish();
     return true;
 }
