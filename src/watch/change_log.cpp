@@ -209,10 +209,7 @@ void Note(FunctionCallInfo fcinfo) {
 
 void VisitRow(const store::Row& row, const ChangeVisitor& visit) {
     const bytea* stored = pg::Call([&] { return DatumGetByteaPP(row.values[3]); });
-    std::vector<ValueSet> columns;
-    for (std::string_view bytes(VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored)); !bytes.empty();) {
-        columns.push_back(ValueSet::Take(bytes));
-    }
+    std::vector<ValueSet> columns = ValueSet::TakeAll({VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored)});
     visit(row.relation(1), columns);
 }
 
