@@ -91,14 +91,23 @@ CREATE TABLE quiet_events (
     place float8 NOT NULL,
     since timestamptz NOT NULL,
     event text[] NOT NULL,
-    image bytea
+    image bytea,
+    date float8 NOT NULL
 ) USING heap;
 CREATE INDEX quiet_events_place_idx ON quiet_events (event_type, reason, place);
 CREATE INDEX quiet_events_since_idx ON quiet_events (event_type, reason, since);
-COMMENT ON TABLE quiet_events IS 'the events that were deleted or fell in a cooldown, and the groups that are in one';
+COMMENT ON TABLE quiet_events IS
+    'the events that were deleted or fell in a cooldown, the groups in one, and the dates of ids';
 
 CREATE FUNCTION _note_event() RETURNS trigger AS 'MODULE_PATHNAME', 'acer_note_event' LANGUAGE c;
 COMMENT ON FUNCTION _note_event IS 'internal to acer';
+
+CREATE FUNCTION _cover_table() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_cover_table' LANGUAGE c;
+COMMENT ON FUNCTION _cover_table IS 'internal to acer';
+CREATE EVENT TRIGGER acer_cover_table ON ddl_command_end WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE')
+    EXECUTE FUNCTION _cover_table();
+ALTER EVENT TRIGGER acer_cover_table ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_cover_table IS 'gives a new partition of a watched type the watch''s triggers';
 
 CREATE FUNCTION _is_users_write(event_type regclass) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_is_users_write' LANGUAGE c VOLATILE STRICT;
@@ -261,13 +270,13 @@ SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', $$
             WHERE attname IS DISTINCT FROM key)
     FROM acer._readable_alerts() $$);
 
-CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[])
-    USING heap;
+CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[],
+                                  date float8) USING heap;
 COMMENT ON TABLE dumped_quiet_events IS 'always empty: acer.quiet_events passes through it in a dump and a restore';
 CREATE FUNCTION _readable_quiet_events() RETURNS SETOF quiet_events
     AS 'MODULE_PATHNAME', 'acer_readable_quiet_events' LANGUAGE c STABLE;
 SELECT pg_catalog.pg_extension_config_dump('dumped_quiet_events',
-    'UNION ALL SELECT event_type::text, reason, place, since, event FROM acer._readable_quiet_events()');
+    'UNION ALL SELECT event_type::text, reason, place, since, event, date FROM acer._readable_quiet_events()');
 
 CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
                             probability_high text, id text) USING heap;

@@ -118,6 +118,22 @@ ALTER POLICY own ON placed USING (to_jsonb(placed) ->> 'login' = current_user);
 TABLE shown;
 ROLLBACK;
 
+-- There it is found whichever null a jsonb attribute has.
+BEGIN;
+SET LOCAL ROLE regress_acer_host;
+CREATE TABLE notes (id int, detail jsonb);
+SELECT acer.create_rule('noted', 'noted', 'TABLE notes');
+SELECT acer.watch('noted');
+INSERT INTO notes VALUES (1, NULL), (2, 'null'), (3, NULL);
+SELECT acer.refresh('noted');
+ALTER TABLE noted ADD assignee text, ENABLE ROW LEVEL SECURITY;
+CREATE POLICY assigned ON noted USING (assignee = current_user);
+GRANT SELECT ON noted TO PUBLIC;
+UPDATE noted SET assignee = 'regress_acer_bob' WHERE id < 3;
+SET LOCAL ROLE regress_acer_bob;
+SELECT event FROM acer.alerts WHERE event_type = 'noted'::regclass ORDER BY id;
+ROLLBACK;
+
 -- BYPASSRLS shows all, but not without the privilege. With row_security off the policies show nothing.
 BEGIN;
 ALTER ROLE regress_acer_bob BYPASSRLS;

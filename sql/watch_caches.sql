@@ -146,7 +146,7 @@ SELECT FROM acer.create_rule('caches split', 'split', 'SELECT ts FROM notes');
 SELECT FROM acer.watch('split');
 CREATE TABLE split_high PARTITION OF split FOR VALUES FROM (10) TO (20);
 CREATE VIEW split_triggers AS
-    SELECT tgrelid::regclass::text, tgname, tgenabled FROM pg_trigger
+    SELECT tgrelid::regclass::text, rtrim(tgname, '0123456789') AS tgname, tgenabled FROM pg_trigger
     WHERE tgrelid IN (SELECT relid FROM pg_partition_tree('split')) ORDER BY 1, 2;
 TABLE split_triggers;
 SELECT step('split');

@@ -71,6 +71,36 @@ COMMIT;
 SELECT pg_sleep(0.06);
 SELECT type, step.* FROM unnest('{last_beat, silent, lively, any_late}'::regclass[]) AS type, step(type);
 
+-- Each row may have a timeout of its own, and now() may hide in age() or a subquery.
+CREATE TABLE leases (holder int, since timestamptz, term interval, seconds int);
+SELECT count(acer.create_rule(name, name, 'SELECT holder FROM leases ' || test)), count(acer.watch(name::regclass))
+FROM (VALUES ('less_term', 'WHERE since < now() - term'), ('over_term', 'WHERE now() - since > term'),
+             ('over_seconds', 'WHERE extract(epoch FROM now() - since) > seconds + 0.0'),
+             ('by_age', $$WHERE age(now(), since) > interval '1 hour'$$),
+             ('by_subquery', $$WHERE since < (SELECT now() - interval '1 hour')$$),
+             ('by_group', 'GROUP BY holder, term HAVING max(since) < now() - term')) AS forms (name, test);
+CREATE VIEW lease_watches AS
+    SELECT name, refresh, event_type, next_due FROM acer.rules JOIN acer.watches ON event_type = produces
+    WHERE 'leases'::regclass = ANY (reads) ORDER BY name;
+BEGIN;
+INSERT INTO leases VALUES (1, now() - interval '1 hour' + interval '50 ms', '1 hour', 3600), (2, now(), '1 hour', 3600),
+                          (3, now(), NULL, NULL);
+SELECT sum(acer.refresh(event_type)) FROM lease_watches;
+SELECT name, refresh, next_due - now() FROM lease_watches;
+COMMIT;
+SELECT pg_sleep(0.06);
+SELECT name, step.* FROM lease_watches, step(event_type);
+-- A month has no fixed length, so the watch looks again in good time.
+BEGIN;
+TRUNCATE leases;
+INSERT INTO leases VALUES (4, now(), '1 month', NULL);
+SELECT acer.refresh('less_term');
+SELECT next_due - now() BETWEEN '20 days' AND '28 days' FROM acer.watches WHERE event_type = 'less_term'::regclass;
+COMMIT;
+SET client_min_messages = warning;
+DROP TABLE leases, less_term, over_term, over_seconds, by_age, by_subquery, by_group CASCADE;
+RESET client_min_messages;
+
 -- An equality waits for its time too. A pattern that is given as text cannot.
 SELECT acer.create_rule('today', 'today', 'SELECT device FROM beats WHERE at::date = current_date');
 SELECT acer.create_rule('as_text', 'as_text', $$ SELECT * FROM acer.match('beats', 'MEASURES A.device AS device PATTERN (A)') AS m(device int) $$);

@@ -45,8 +45,7 @@ SELECT step();
 DELETE FROM logins WHERE id = 9;
 SELECT step();
 
--- A partition that is not the oldest is a correction, except to events that have only an id. A command that
--- fails moves nothing.
+-- A partition that is not the oldest is a correction. A command that fails moves nothing.
 DROP TABLE march;
 SELECT step();
 DROP TABLE february, missing;
@@ -74,6 +73,45 @@ SELECT acer.set_horizon('daily', TIMESTAMP 'infinity');
 SELECT acer.set_horizon('daily', NULL::date);
 SELECT acer.set_horizon('ever', DATE '2025-01-01');
 SELECT acer.watch('ever'), acer.set_horizon('ever', DATE '2025-01-01');
+
+-- An event that has only ids is as old as their rows, in whatever way those go.
+CREATE TABLE calls (id uuid, who text, ts int) PARTITION BY RANGE (ts);
+CREATE TABLE calls_0 PARTITION OF calls FOR VALUES FROM (0) TO (100);
+CREATE TABLE calls_1 PARTITION OF calls FOR VALUES FROM (100) TO (1000);
+INSERT INTO calls SELECT md5(ts::text)::uuid, 'at ' || first, ts
+FROM unnest('{10, 99, 150, 250, 350}'::int[]) AS first, generate_series(first, first + 1) AS ts;
+SELECT acer.create_rule('twice', 'twice', $$
+    SELECT * FROM calls MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES B.id AS id PATTERN (A B) WITHIN 5) $$);
+SELECT acer.watch('twice');
+DELETE FROM calls WHERE ts = 151;
+DROP TABLE calls_0;
+SELECT step();
+DELETE FROM calls WHERE ts < 200 OR ts = 351;
+SELECT acer.set_horizon('twice', 200);
+SELECT step();
+TRUNCATE calls;
+SELECT step();
+SELECT who FROM twice ORDER BY who;
+
+-- A tenant may be the first key of a range.
+CREATE TABLE visits (tenant text, ts date) PARTITION BY RANGE (tenant, ts);
+CREATE TABLE a_2024 PARTITION OF visits FOR VALUES FROM ('a', MINVALUE) TO ('a', '2025-01-01');
+CREATE TABLE a_2025 PARTITION OF visits FOR VALUES FROM ('a', '2025-01-01') TO ('b', MINVALUE);
+CREATE TABLE b_2024 PARTITION OF visits FOR VALUES FROM ('b', '2024-01-01') TO ('b', '2025-01-01');
+CREATE TABLE b_2025 PARTITION OF visits FOR VALUES FROM ('b', '2025-01-01') TO ('b', '2026-01-01');
+CREATE TABLE c_2024 PARTITION OF visits FOR VALUES FROM ('c', '2024-01-01') TO ('c', '2025-01-01');
+INSERT INTO visits SELECT tenant, ts FROM unnest('{a, b}'::text[]) tenant, unnest('{2024-06-01, 2025-06-01}'::date[]) ts
+UNION ALL VALUES ('c', DATE '2024-06-01');
+SELECT acer.create_rule('visited', 'visited', 'TABLE visits');
+SELECT acer.watch('visited');
+DROP TABLE c_2024;
+SELECT step();
+DROP TABLE a_2024;
+DROP TABLE b_2024;
+SELECT step();
+SELECT horizon FROM acer.watches WHERE event_type = 'visited'::regclass;
+DROP TABLE b_2025;
+SELECT step();
 
 -- Partitions by a key, beneath or above those by time.
 CREATE TABLE hits (site int, ts int) PARTITION BY RANGE (site);
@@ -155,5 +193,6 @@ SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $
 DROP FUNCTION horizon_after;
 
 SET client_min_messages = warning;
+DROP TABLE calls, twice, visits, visited CASCADE;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

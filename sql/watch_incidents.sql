@@ -124,6 +124,25 @@ CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL;
 CREATE TRIGGER keep BEFORE DELETE ON parted FOR EACH ROW EXECUTE FUNCTION keep();
 UPDATE readings SET id = 4 WHERE id = 3;
 SELECT * FROM step();
+DROP TRIGGER keep ON parted;
+SELECT * FROM step();
+
+-- So is to truncate one, though it is newer than the watch.
+CREATE TABLE parted_5 PARTITION OF parted FOR VALUES IN (5);
+CREATE TABLE parted_6 (LIKE parted);
+ALTER TABLE parted ATTACH PARTITION parted_6 FOR VALUES IN (6);
+INSERT INTO readings VALUES ('severe', 5), ('severe', 6);
+SELECT * FROM step();
+TRUNCATE parted_5, parted_6;
+SELECT * FROM step();
+
+-- A trigger that alters a new event holds up only that, and it gives no alert until it is stored as it is.
+CREATE FUNCTION cap() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id = least(NEW.id, 7); RETURN NEW; END $$;
+CREATE TRIGGER cap BEFORE INSERT ON parted_rest FOR EACH ROW EXECUTE FUNCTION cap();
+INSERT INTO readings VALUES ('severe', 7), ('severe', 9);
+SELECT * FROM step();
+DROP FUNCTION cap CASCADE;
+SELECT * FROM step();
 
 SET client_min_messages = warning;
 DROP TABLE parted, readings, noticed, failures, failed, odd, odder CASCADE;

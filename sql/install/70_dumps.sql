@@ -33,13 +33,13 @@ SELECT pg_catalog.pg_extension_config_dump('dumped_alerts', $$
             WHERE attname IS DISTINCT FROM key)
     FROM acer._readable_alerts() $$);
 
-CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[])
-    USING heap;
+CREATE TABLE dumped_quiet_events (event_type text, reason "char", place float8, since timestamptz, event text[],
+                                  date float8) USING heap;
 COMMENT ON TABLE dumped_quiet_events IS 'always empty: acer.quiet_events passes through it in a dump and a restore';
 CREATE FUNCTION _readable_quiet_events() RETURNS SETOF quiet_events
     AS 'MODULE_PATHNAME', 'acer_readable_quiet_events' LANGUAGE c STABLE;
 SELECT pg_catalog.pg_extension_config_dump('dumped_quiet_events',
-    'UNION ALL SELECT event_type::text, reason, place, since, event FROM acer._readable_quiet_events()');
+    'UNION ALL SELECT event_type::text, reason, place, since, event, date FROM acer._readable_quiet_events()');
 
 CREATE TABLE dumped_labels (relation text, label text, probability text, probability_low text,
                             probability_high text, id text) USING heap;

@@ -62,7 +62,8 @@ ACER_FUNCTION(acer_restore_quiet_event) {
         quiet::Add(type, {reason,
                           reason == Quiet::kCooling ? DatumGetFloat8(row.Value("place")) : quiet::kNoPlace,
                           DatumGetTimestampTz(row.Value("since")),
-                          {row.Value("event")}});
+                          {row.Value("event")},
+                          DatumGetFloat8(row.Value("date"))});
     }
     return PointerGetDatum(nullptr);
 }

@@ -11,6 +11,7 @@
 #include "rules/store.h"
 #include "watch/state.h"
 #include "watch/store.h"
+#include "watch/triggers.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -174,6 +175,7 @@ ACER_FUNCTION(acer_restore_watch_0_1) {
     store::NoteAlertsRestored(type);
     store::Put(Watch{type, DatumGetFloat8(row.Value("threshold")), options,
                      DatumGetArrayTypeP(row.Value("settings")), true});
+    AddOwnTriggers(type, type);
     return PointerGetDatum(nullptr);
 }
 

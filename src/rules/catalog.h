@@ -1,6 +1,7 @@
 // The stored declarations and rules, as inference reads them. Everything here throws server errors.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -46,6 +47,8 @@ inline constexpr const char* kHighName = "probability_high";
 struct EventColumns {
     // Locks the table.
     static EventColumns Of(Oid table);
+
+    std::array<AttrNumber, 3> probabilities() const { return {probability, low, high}; }
 
     TupleDesc shape = nullptr;  // a copy, in CurrentMemoryContext
     std::vector<AttrNumber> attributes;

@@ -1,18 +1,18 @@
 #include "rules/type_table.h"
 
-#include <array>
-
 #include "pg/guard.h"
 #include "rules/deferred_triggers.h"
 #include "rules/relations.h"
 #include "rules/replica_identity.h"
 
 extern "C" {
+#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 }
@@ -41,6 +41,39 @@ const char* RowsOf(Oid table) {
 
 const char* NameOf(const EventColumns& columns, AttrNumber column) {
     return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
+}
+
+const char* FilledNames(const EventColumns& columns) {
+    StringInfo names = makeStringInfo();
+    const auto add = [&](AttrNumber column) {
+        if (column != InvalidAttrNumber) {
+            appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "", NameOf(columns, column));
+        }
+    };
+    std::ranges::for_each(columns.attributes, add);
+    std::ranges::for_each(columns.probabilities(), add);
+    return names->data;
+}
+
+const char* InsertCommand(Oid table, const char* names) {
+    return psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM acer_given",
+                    QualifiedName(table), *names != '\0' ? psprintf("(%s)", names) : "", names);
+}
+
+List* WithPartitions(Oid table) {
+    return IsPartitioned(table) ? find_all_inheritors(table, AccessShareLock, nullptr)
+                                : list_make1_oid(table);
+}
+
+bool HasBeforeInsertTriggers(Oid table) {
+    const List* tables = WithPartitions(table);
+    bool has = false;
+    for (int i = 0; !has && i < list_length(tables); ++i) {
+        Relation relation = table_open(list_nth_oid(tables, i), AccessShareLock);
+        has = relation->trigdesc != nullptr && relation->trigdesc->trig_insert_before_row;
+        table_close(relation, NoLock);
+    }
+    return has;
 }
 
 // To parse and plan an INSERT takes as long as to store a small refresh's rows, and its plan does not depend
@@ -96,8 +129,7 @@ int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
 // Returns the tables whose triggers must not be deferred.
 const List* PrepareToWrite(Oid table) {
     CheckNoRowSecurity(table);
-    const List* tables =
-        IsPartitioned(table) ? find_all_inheritors(table, AccessShareLock, nullptr) : list_make1_oid(table);
+    const List* tables = WithPartitions(table);
     for (int i = 0; i < list_length(tables); ++i) {
         GiveReplicaIdentityIfPublished(list_nth_oid(tables, i));
     }
@@ -132,19 +164,25 @@ void WriteTogether(Oid table, const std::function<void()>& write) {
 }
 
 int64 InsertRows(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
-    StringInfo names = makeStringInfo();
-    const auto add = [&](AttrNumber column) {
-        if (column != InvalidAttrNumber) {
-            appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "", NameOf(columns, column));
-        }
-    };
-    std::ranges::for_each(columns.attributes, add);
-    std::ranges::for_each(std::array{columns.probability, columns.low, columns.high}, add);
-    return Write(
-        table,
-        psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM acer_given", QualifiedName(table),
-                 names->len > 0 ? psprintf("(%s)", names->data) : "", names->data),
-        {nullptr, rows, table});
+    return Write(table, InsertCommand(table, FilledNames(columns)), {nullptr, rows, table});
+}
+
+void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
+    if (!HasBeforeInsertTriggers(table)) {
+        InsertRows(table, columns, rows);
+        return;
+    }
+    const char* names = FilledNames(columns);
+    if (Write(table,
+              psprintf("WITH written AS (%s RETURNING %s) SELECT FROM (SELECT %s FROM acer_given EXCEPT "
+                       "TABLE written) AS lost LIMIT 1",
+                       InsertCommand(table, names), names, names),
+              {nullptr, rows, table}) > 0) {
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+                errmsg("a trigger on \"%s\" altered or skipped a new event", get_rel_name(table)),
+                errdetail("The watch would not find the event again, and would raise it once more."),
+                errhint("Let the trigger set only columns that no rule fills, and return its row."));
+    }
 }
 
 int64 DeleteRowsAt(Oid table, const StoredRows& rows) {

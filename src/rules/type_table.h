@@ -19,6 +19,8 @@ void WriteTogether(Oid table, const std::function<void()>& write);
 
 // The rows have the table's own shape. The user's own columns get their defaults instead.
 int64 InsertRows(Oid table, const EventColumns& columns, Tuplestorestate* rows);
+// The same, but it is an error if a trigger skips a row, or changes what the rules fill.
+void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate* rows);
 
 // These two find rows by the tableoid and ctid in the first two columns of `rows`. They return how
 // many they reached: not one that another transaction has changed since, nor one that a trigger skips.

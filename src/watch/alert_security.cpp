@@ -194,9 +194,10 @@ Plans Plan(const Layout& layout, bool to_delete) {
     const QueryOnValues on_event = QueryOnEvent(table, condition, columns);
     Plans plans = {nullptr, on_event.parameters, contain_volatile_functions(As(on_event.query)), nullptr};
     plans.on_event = pg_plan_query(on_event.query, kQueryText, 0, nullptr);
-    if (!on_event.is_complete && std::ranges::count(columns, InvalidAttrNumber) == 0) {
-        plans.on_table =
-            pg_plan_query(QueryOnTable(table, condition, columns, layout.nulls), kQueryText, 0, nullptr);
+    if (!on_event.is_complete &&
+        std::ranges::all_of(layout.columns, std::bind_front(ColumnExists, layout.type))) {
+        plans.on_table = pg_plan_query(QueryOnTable(table, condition, layout.columns, layout.nulls),
+                                       kQueryText, 0, nullptr);
     }
     table_close(table, NoLock);
     return plans;

@@ -50,13 +50,21 @@ bool RowTest::Passes(TupleTableSlot* row) const {
 
 void ReadColumn(const RuleSet& rules, Oid table, AttrNumber column, const Expr* condition, Rows rows,
                 const std::function<void(NullableDatum)>& consume) {
-    Var* output = ColumnOfTable(table, column);
+    ReadColumns(rules, table, {&column, 1}, condition, rows, [&](const TupleTableSlot* row) {
+        consume({row->tts_values[0], row->tts_isnull[0]});
+    });
+}
+
+void ReadColumns(const RuleSet& rules, Oid table, std::span<const AttrNumber> columns, const Expr* condition,
+                 Rows rows, const std::function<void(TupleTableSlot*)>& consume) {
     Query* query = pg::Call([&] {
         Query* select = MakeSelect();
         RangeTblEntry* entry = TableEntry(table);
         SetStanding(entry, Standing::kSettled);
         AddToFrom(select, entry);
-        AddOutput(select, output);
+        for (const AttrNumber column : columns) {
+            AddOutput(select, ColumnOf(select, 1, column));
+        }
         AddCondition(select, pg::Copy(condition));
         if (rows == Rows::kDistinct) {
             select->distinctClause =
@@ -66,9 +74,7 @@ void ReadColumn(const RuleSet& rules, Oid table, AttrNumber column, const Expr* 
     });
     RuleRunner runner(rules);
     const char* subject = "a lookup for the watch";
-    runner.Run(runner.Plan(query, subject), subject, [&](const TupleTableSlot* row) {
-        consume({row->tts_values[0], row->tts_isnull[0]});
-    });
+    runner.Run(runner.Plan(query, subject), subject, consume);
 }
 
 }  // namespace acer

@@ -30,5 +30,8 @@ private:
 enum class Rows : uint8_t { kAll, kDistinct };
 void ReadColumn(const RuleSet& rules, Oid table, AttrNumber column, const Expr* condition, Rows rows,
                 const std::function<void(NullableDatum)>& consume);
+// The same for several columns. The slot is deformed.
+void ReadColumns(const RuleSet& rules, Oid table, std::span<const AttrNumber> columns, const Expr* condition,
+                 Rows rows, const std::function<void(TupleTableSlot*)>& consume);
 
 }  // namespace acer

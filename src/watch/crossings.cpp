@@ -9,7 +9,6 @@ extern "C" {
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -72,8 +71,7 @@ int64 Crossings::Alert(const QuietEvents& quiet) {
             if (!is_raised || cooldown.Admits(event_)) {
                 alerts.Add(event_, is_raised, probability);
             } else {
-                quiet::Add(watch_.type, {Quiet::kMuted, quiet.PlaceOf(event_), GetCurrentTimestamp(),
-                                         quiet::Values::Of(event_, columns_.attributes)});
+                quiet.Add(Quiet::kMuted, event_);
             }
             MemoryContextSwitchTo(caller);
             MemoryContextReset(event_memory);

@@ -8,6 +8,7 @@
 #include "rules/type_table.h"
 #include "watch/change_log.h"
 #include "watch/conditions.h"
+#include "watch/event_dates.h"
 #include "watch/upgrade_allowance.h"
 
 extern "C" {
@@ -24,12 +25,14 @@ namespace {
 using pg::As;
 
 // What else than the new inference knows of an event. Of one event, they are met in this order.
-enum class Witness : uint8_t { kStored, kEarly, kDeleted, kMuted };
-// The columns of a witness that follow those of the type's table.
+enum class Witness : uint8_t { kStored, kEarly, kDeleted, kMuted, kDated };
+// The columns of a witness that follow those of the type's table. A kDated has its date for a probability.
 enum Extra : uint8_t { kPart, kPlace, kWitness };
 
-std::array<AttrNumber, 3> ProbabilityColumns(const EventColumns& columns) {
-    return {columns.probability, columns.low, columns.high};
+Witness WitnessOf(Quiet reason) {
+    return reason == Quiet::kDeleted ? Witness::kDeleted
+           : reason == Quiet::kMuted ? Witness::kMuted
+                                     : Witness::kDated;
 }
 
 // SELECT column, ..., tableoid, ctid, kStored FROM type WHERE condition. May raise a server error.
@@ -42,7 +45,7 @@ Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condit
     AddToFrom(query, entry);
     for (int column = 1; column <= columns.shape->natts; ++column) {
         const bool is_filled = std::ranges::binary_search(columns.attributes, column) ||
-                               std::ranges::count(ProbabilityColumns(columns), column) > 0;
+                               std::ranges::count(columns.probabilities(), column) > 0;
         AddOutput(query,
                   is_filled ? As(ColumnOf(query, 1, column)) : As(makeNullConst(INT4OID, -1, InvalidOid)));
     }
@@ -92,15 +95,17 @@ StoredRows RowsOfTypes(std::initializer_list<Oid> types) {
 class Merge {
 public:
     Merge(Oid type, const EventColumns& columns, TupleDesc witness_shape, const InferredEvents& inferred,
-          const Thresholds& thresholds)
+          const QuietEvents& quiet, const Thresholds& thresholds)
         : type_(type),
           columns_(columns),
           inferred_(inferred),
+          quiet_(quiet),
           thresholds_(thresholds),
           order_(static_cast<int>(columns.attributes.size()) + 1),
           event_(MakeSingleTupleTableSlot(columns.shape, &TTSOpsMinimalTuple)),
           next_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
           first_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
+          date_(MakeSingleTupleTableSlot(DateShape(), &TTSOpsMinimalTuple)),
           early_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
           scratch_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsVirtual)),
           to_insert_(tuplestore_begin_heap(false, false, work_mem)),
@@ -126,8 +131,11 @@ public:
         tuplesort_puttupleslot(witnesses_, row);
     }
 
-    void AddOther(Witness witness, const TupleTableSlot* event, ItemPointerData record) {
+    void AddOther(Witness witness, const TupleTableSlot* event, ItemPointerData record, double date = 0) {
         CopyToScratch(event);
+        if (witness == Witness::kDated) {
+            SetInScratch(columns_.probability - 1, Float8GetDatum(date));
+        }
         SetInScratch(columns_.shape->natts + kPlace, PointerGetDatum(&record));
         SetInScratch(columns_.shape->natts + kWitness, Int32GetDatum(static_cast<int>(witness)));
         tuplesort_puttupleslot(witnesses_, scratch_);
@@ -140,7 +148,11 @@ public:
         while (!TupIsNull(event_) || !TupIsNull(next_)) {
             CHECK_FOR_INTERRUPTS();
             const int order = TupIsNull(next_) ? -1 : TupIsNull(event_) ? 1 : Compare(event_, next_);
-            Settle(order <= 0 ? event_ : nullptr, order >= 0 ? TakeWitnesses() : Known{});
+            TupleTableSlot* event = order <= 0 ? event_ : nullptr;
+            const Known known = order >= 0 ? TakeWitnesses() : Known{};
+            if (!(Redate(event, known) < inferred_.least_open_date)) {
+                Settle(event, known);
+            }
             if (order <= 0) {
                 NextEvent();
             }
@@ -157,6 +169,8 @@ private:
         TupleTableSlot* early = nullptr;
         std::optional<ItemPointerData> deleted = {};
         std::optional<ItemPointerData> muted = {};
+        std::optional<ItemPointerData> dated = {};
+        double date = -INFINITY;  // if it has none, it was final when it was last seen
     };
 
     int Compare(const TupleTableSlot* a, const TupleTableSlot* b) const {
@@ -200,7 +214,10 @@ private:
             known.early = ExecCopySlot(early_, witness);
             slot_getallattrs(early_);
         } else {
-            std::optional<ItemPointerData>& record = kind == Witness::kDeleted ? known.deleted : known.muted;
+            std::optional<ItemPointerData>& record = kind == Witness::kDeleted ? known.deleted
+                                                     : kind == Witness::kMuted ? known.muted
+                                                                               : known.dated;
+            known.date = kind == Witness::kDated ? ProbabilityOf(witness) : known.date;
             Forget(record);
             record = *reinterpret_cast<ItemPointer>(DatumGetPointer(ExtraOf(witness, kPlace)));
         }
@@ -210,6 +227,26 @@ private:
         if (record) {
             quiet::Remove(*record);
         }
+    }
+
+    // Returns the event's date, and keeps a record of it while the event is possible and not final.
+    double Redate(const TupleTableSlot* event, const Known& known) {
+        if (event == nullptr || inferred_.dates == nullptr) {
+            Forget(known.dated);
+            return known.date;
+        }
+        tuplestore_gettupleslot(inferred_.dates, true, false, date_);
+        slot_getallattrs(date_);
+        const double date = NumberIn(date_, 1);
+        const bool is_open = date >= inferred_.least_open_date;
+        if (is_open && known.dated && date == known.date) {
+            return date;
+        }
+        Forget(known.dated);
+        if (is_open) {
+            quiet_.Add(Quiet::kDated, event, date);
+        }
+        return date;
     }
 
     // `event` is null if it is no longer possible.
@@ -287,7 +324,7 @@ private:
         bool nulls[lengthof(values)] = {};
         Datum* value = values + 2;
         bool differs = false;
-        for (const AttrNumber column : ProbabilityColumns(columns_)) {
+        for (const AttrNumber column : columns_.probabilities()) {
             *value++ = Float8GetDatum(NumberIn(event, column));
             differs |= column != InvalidAttrNumber && (stored->tts_isnull[column - 1] ||
                                                        NumberIn(stored, column) != NumberIn(event, column));
@@ -307,7 +344,7 @@ private:
             RaiseMissedRows(type_, to_update_);
         }
         if (tuplestore_tuple_count(to_insert_) > 0) {
-            InsertRows(type_, columns_, to_insert_);
+            InsertRowsUnaltered(type_, columns_, to_insert_);
         }
         std::ranges::for_each(std::array{to_delete_.rows, to_update_.rows, to_insert_}, tuplestore_end);
     }
@@ -315,12 +352,14 @@ private:
     Oid type_;
     const EventColumns& columns_;
     const InferredEvents& inferred_;
+    const QuietEvents& quiet_;
     const Thresholds& thresholds_;
     SortOrder order_;
     Tuplesortstate* witnesses_;
     TupleTableSlot* event_;  // the next
     TupleTableSlot* next_;   // witness
     TupleTableSlot* first_;  // witness of the event in hand
+    TupleTableSlot* date_;
     TupleTableSlot* early_;
     TupleTableSlot* scratch_;
     Tuplestorestate* to_insert_;
@@ -337,7 +376,7 @@ Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColu
                                  const Thresholds& thresholds) {
     Query* query = pg::Call([&] { return StoredRowsQuery(type, columns, inferred.condition); });
     Merge* merge = pg::Call([&] {
-        return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), inferred, thresholds));
+        return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), inferred, quiet, thresholds));
     });
     {
         RuleRunner runner(rules);
@@ -349,8 +388,7 @@ Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColu
         const RowTest test = pg::Call([&] { return RowTest(inferred.condition); });
         quiet.Visit(region, [&](const quiet::Record& record, TupleTableSlot* event) {
             if (test.Passes(event)) {
-                merge->AddOther(record.reason == Quiet::kDeleted ? Witness::kDeleted : Witness::kMuted, event,
-                                record.row);
+                merge->AddOther(WitnessOf(record.reason), event, record.row, record.date);
             }
         });
     }

@@ -22,6 +22,9 @@ struct InferredEvents {
     Tuplestorestate* events = nullptr;
     // The same as if every window had closed, while events that release 0.1.0 raised so are to stay.
     Tuplestorestate* early_events = nullptr;
+    // One for each of `events`, if the type has datings; see event_dates.h.
+    Tuplestorestate* dates = nullptr;
+    double least_open_date = -INFINITY;
 };
 
 // Replaces the stored events that meet the condition, which lie in the region. Returns those that cross, for

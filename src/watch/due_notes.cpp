@@ -6,6 +6,7 @@
 #include "pg/guard.h"
 #include "query/markers.h"
 #include "watch/axis.h"
+#include "watch/moving_time.h"
 #include "watch/queue.h"
 #include "watch/value_set.h"
 
@@ -23,6 +24,7 @@ namespace {
 enum Column : uint8_t { kWait, kDue, kMarks, kColumns };
 
 enum Argument : uint8_t { kTimeArgument, kWaitArgument, kFirstMarkArgument };
+constexpr int kMovingArguments = 2;
 
 // A rule that runs world by world makes the same notes in each.
 constexpr size_t kMostRecent = 50'000;
@@ -107,6 +109,10 @@ void DueNotes::Await(FunctionCallInfo fcinfo) {
     if (PG_ARGISNULL(kTimeArgument)) {
         return;
     }
+    if (latest_notes->locality_.waits[wait].has_moving_side) {
+        latest_notes->AwaitMovingSide(wait, fcinfo);
+        return;
+    }
     const bool as_instant = latest_notes->locality_.waits[wait].type == TIMESTAMPTZOID;
     const double moment = pg::Call([&] { return PointOfArgument(fcinfo, kTimeArgument, as_instant); });
     if (const double reading = latest_notes->readings_[wait]; moment >= reading && std::isfinite(moment)) {
@@ -114,17 +120,41 @@ void DueNotes::Await(FunctionCallInfo fcinfo) {
     }
 }
 
+void DueNotes::AwaitMovingSide(int wait, FunctionCallInfo fcinfo) {
+    const int side = PG_NARGS() - kMovingArguments;
+    const int lag = side + 1;
+    const double due = pg::Call([&]() -> double {
+        if (side < kFirstMarkArgument || TypeOfArgument(fcinfo, lag) != INTERVALOID) {
+            RaiseMalformed();
+        }
+        if (PG_ARGISNULL(side)) {
+            return INFINITY;
+        }
+        const Oid type = TypeOfArgument(fcinfo, side);
+        const bool as_instant =
+            type == TIMESTAMPTZOID || TypeOfArgument(fcinfo, kTimeArgument) == TIMESTAMPTZOID;
+        const double unit = IsNumber(type) ? USECS_PER_SEC : 1;
+        return NextCrossing({.now = readings_[wait],
+                             .value = PointOfArgument(fcinfo, side, as_instant) * unit,
+                             .lag = PG_ARGISNULL(lag) ? nullptr : PG_GETARG_INTERVAL_P(lag),
+                             .is_local = type == TIMESTAMPOID},
+                            PointOfArgument(fcinfo, kTimeArgument, as_instant) * unit);
+    });
+    Note(wait, due, fcinfo);
+}
+
 void DueNotes::Note(int wait, double due, FunctionCallInfo fcinfo) {
     if (!std::isfinite(due)) {
         return;
     }
     latest_[wait] = std::max(latest_[wait], due);
-    if (recomputes_ || PG_NARGS() == kFirstMarkArgument) {
+    const int end_of_marks = PG_NARGS() - (locality_.waits[wait].has_moving_side ? kMovingArguments : 0);
+    if (recomputes_ || end_of_marks == kFirstMarkArgument) {
         first_[wait] = std::min(first_[wait], due);
         return;
     }
     std::string marks;
-    for (int argument = kFirstMarkArgument; argument < PG_NARGS(); ++argument) {
+    for (int argument = kFirstMarkArgument; argument < end_of_marks; ++argument) {
         ValueSet mark(pg::Call([&] { return TypeOfArgument(fcinfo, argument); }));
         // The null may be an outer join's, which says nothing of the event.
         if (PG_ARGISNULL(argument)) {

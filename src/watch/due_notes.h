@@ -25,12 +25,14 @@ public:
     // The last time that was noted for a wait.
     double latest(size_t wait) const { return latest_[wait]; }
 
-    // For the SQL functions, whose arguments are a time, the number of a wait and the marks.
+    // For the SQL functions, whose arguments are a time, the number of a wait and the marks. If the wait has
+    // a moving side, that and its lag follow.
     static bool IsPast(FunctionCallInfo fcinfo);
     static void Await(FunctionCallInfo fcinfo);
 
 private:
     static int WaitOf(FunctionCallInfo fcinfo);
+    void AwaitMovingSide(int wait, FunctionCallInfo fcinfo);
     void Note(int wait, double due, FunctionCallInfo fcinfo);
 
     const Locality& locality_;

@@ -44,8 +44,7 @@ bool NoteFunction(Oid id, void* context) {
     }
     const auto& function = *reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
     if (id == F_NOW || id == F_TRANSACTION_TIMESTAMP) {
-        inputs.obstacle =
-            "uses now() otherwise than alone on one side of a comparison, as in ts + timeout < now()";
+        inputs.obstacle = "uses now() otherwise than in a comparison with a time, as in ts < now() - timeout";
     } else if (function.provolatile != PROVOLATILE_IMMUTABLE && !DependsOnSettingsAlone(function)) {
         inputs.obstacle = psprintf("calls %s(), which is not IMMUTABLE", NameStr(function.proname));
     }

@@ -1,7 +1,6 @@
 // A watch's horizon: the time before which its sources' rows may be gone. An event that such rows could
-// affect is final. A refresh leaves it out of what it infers and of what it reads from the type's table, so
-// it stays as it is. A type with several unrelated times can have one for each. Everything here throws server
-// errors.
+// affect is final, and a refresh leaves it as it is. A type with several unrelated times can have one horizon
+// for each. Everything here throws server errors.
 #pragma once
 
 #include "watch/region.h"
@@ -12,29 +11,34 @@ namespace acer {
 // The horizon that lies at a point of a source's column, to which the dimension is tied.
 StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, const Tie& tie, double point);
 
-class Horizon {
-public:
-    Horizon(const Locality& locality, const StoredHorizon* stored);
+// How far below an event's value of the dimension the rows that can affect it may lie. `at` is near that
+// value, and `column_type` is the type of the rows' times.
+double ReachBack(const Dimension& dimension, Oid column_type, double at);
 
-    // If the events have only an id, each change must be shown to this, even in a recompute: an id whose row
-    // is gone may have been dropped with the old rows, or deleted as a correction.
-    bool needs_changes() const { return deleted_ids_.has_value(); }
-    void Note(Oid source, std::span<ValueSet> columns);
+class Horizons {
+public:
+    explicit Horizons(const Locality& locality);
 
     // Whether all the region's events are final.
-    bool Covers(Region& region) const;
-    // A condition on entry 1 for the events that are not final, among those whose rows meet the conditions,
-    // which may be null. Null if none is final.
-    Expr* OpenEvents(const RuleSet& rules, const TableConditions* conditions);
+    bool Cover(Region& region) const;
+    // A condition on entry 1 that leaves out the events whose attributes show them to be final. Null if there
+    // are none.
+    Expr* OpenEvents() const;
+    // The events whose date is less than this are final too. See event_dates.h.
+    double least_open_date() const { return least_open_date_; }
 
 private:
-    Expr* OpenIds(const RuleSet& rules, const TableConditions* conditions);
+    struct Limit {
+        AttrNumber attribute;
+        std::optional<size_t> dimension;  // the attribute's, if it still has one
+        double final_before;
+    };
+
+    void Add(const StoredHorizon& stored);
 
     const Locality& locality_;
-    AttrNumber attribute_ = InvalidAttrNumber;
-    const Dimension* dimension_ = nullptr;  // the attribute's, if it still has one
-    double final_before_ = 0;
-    std::optional<ValueSet> deleted_ids_;
+    std::vector<Limit> limits_;
+    double least_open_date_ = -INFINITY;
 };
 
 }  // namespace acer

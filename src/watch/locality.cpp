@@ -7,6 +7,7 @@
 #include "rules/relations.h"
 #include "rules/row_image.h"
 #include "watch/axis.h"
+#include "watch/conditions.h"
 #include "watch/hidden_inputs.h"
 #include "watch/offsets.h"
 #include "watch/waits.h"
@@ -110,7 +111,8 @@ void NoteWaits(const Statement& statement, Locality& locality) {
     int place = 0;
     for (Wait* wait : Each<Wait>(statement.waits)) {
         const uint64_t identity = pg::Call([&] { return IdentityOf(*wait); });
-        locality.waits.push_back({statement.rule, place++, wait->is_window(), wait->type, identity});
+        locality.waits.push_back(
+            {statement.rule, place++, wait->is_window(), wait->moving_side != nullptr, wait->type, identity});
         pg::Call([&] { HideNow(*wait); });
     }
 }
@@ -268,7 +270,48 @@ void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, c
     }
 }
 
+bool IsTiedByTime(const Locality& locality, Oid source) {
+    return std::ranges::any_of(locality.dimensions, [&](const Dimension& dimension) {
+        return !OidIsValid(dimension.lookup.table) && dimension.is_surely_time() &&
+               dimension.ties.contains(source);
+    });
+}
+
+std::vector<Dimension> FindDatings(const RuleSet& rules, const std::vector<Statement>& statements,
+                                   const EventColumns& columns, const Locality& locality) {
+    if (std::ranges::all_of(locality.sources, std::bind_front(IsTiedByTime, std::cref(locality)))) {
+        return {};
+    }
+    Locality for_horizon{locality.type, Locality::Purpose::kHorizon};
+    AddDirectDimensions(rules, statements, columns, for_horizon);
+    std::vector<Dimension> found;
+    for (const AttrNumber attribute : columns.attributes) {
+        std::ranges::move(
+            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), for_horizon),
+            std::back_inserter(found));
+    }
+    std::erase_if(found, [&](const Dimension& dating) {
+        const Lookup& lookup = dating.lookup;
+        const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(lookup.table, lookup.via));
+        return !dating.ties.contains(lookup.table) || !(dating.has_window() || joins_by_time) ||
+               std::ranges::all_of(dating.ties,
+                                   [&](const auto& tie) { return IsTiedByTime(for_horizon, tie.first); });
+    });
+    std::ranges::stable_sort(found, std::greater(), [](const Dimension& dating) {
+        return std::pair(dating.ties.size(), dating.has_window());
+    });
+    const Lookup best = found.empty() ? Lookup{} : found[0].lookup;
+    std::erase_if(found, [&](const Dimension& dating) {
+        return dating.lookup.table != best.table || dating.lookup.via != best.via;
+    });
+    return found;
+}
+
 }  // namespace
+
+bool Dimension::is_surely_time() const {
+    return IsTime(type) || has_window();
+}
 
 bool Dimension::has_window() const {
     return std::ranges::any_of(ties, [](const auto& tie) { return tie.second.radius > 0; });
@@ -287,7 +330,10 @@ Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
     // Even with an obstacle, they say which events are final, and which keys an error holds up.
     const EventColumns columns = EventColumns::Of(type);
     AddDirectDimensions(rules, statements, columns, locality);
-    AddLookup(rules, statements, columns, locality);
+    locality.datings = FindDatings(rules, statements, columns, locality);
+    if (purpose == Purpose::kRefresh) {
+        AddLookup(rules, statements, columns, locality);
+    }
     return locality;
 }
 

@@ -22,6 +22,8 @@ struct Dimension {
     bool combines_rows = false;  // by its value, as a key or a window does
 
     bool has_window() const;
+    // A number without a window may as well be a key.
+    bool is_surely_time() const;
 };
 
 // What lasts of a Wait.
@@ -29,6 +31,7 @@ struct RuleWait {
     const Rule* rule;
     int place;  // among the rule's
     bool is_window;
+    bool has_moving_side;
     Oid type;
     uint64_t identity;  // the same while it goes by the same times, even in a rule that was replaced
 };
@@ -57,6 +60,9 @@ struct Locality {
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
     std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
     std::vector<Dimension> dimensions = {};
+    // If the events do not say when they happened: the attributes whose rows do. All their lookups are in one
+    // table, and by one time.
+    std::vector<Dimension> datings = {};
     std::vector<RuleWait> waits = {};
     std::map<Oid, std::string> why_untied = {};
     std::string obstacle = {};  // if not empty, why the events can change while the sources do not

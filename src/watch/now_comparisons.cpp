@@ -9,6 +9,7 @@
 #include "watch/axis.h"
 
 extern "C" {
+#include "catalog/namespace.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parse_coerce.h"
@@ -115,6 +116,83 @@ bool TakeDifference(Wait& wait, const void* difference, const void* other) {
     return std::isfinite(length);
 }
 
+// For now() - ts > timeout and ts < now() - timeout, where each row has its own timeout. Returns the time
+// from the rows, or null if the comparison has no such form.
+const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
+    const Expr* seconds_of = EpochArgument(Uncast(moving));
+    const Expr* sum = seconds_of != nullptr ? seconds_of : moving;
+    const List* subtracted = OperandsOf(sum, "-");
+    const List* operands = subtracted != NIL ? subtracted : OperandsOf(sum, "+");
+    if (list_length(operands) != 2 || HasNow(list_make2(As(moment), lsecond(operands))) ||
+        !IsNow(linitial(operands)) || contain_volatile_functions(As(wait.comparison))) {
+        return nullptr;
+    }
+    const Oid now_type = pg::TypeOf(linitial(operands));
+    auto* operand = As<Expr>(lsecond(operands));
+    const bool is_lag = pg::TypeOf(operand) == INTERVALOID && seconds_of == nullptr;
+    const Oid moment_type = getBaseType(pg::TypeOf(moment));
+    if (now_type == DATEOID || !IsClockType(moment_type) || IsTime(moment_type) != is_lag ||
+        (!is_lag && (now_type != TIMESTAMPTZOID || pg::TypeOf(sum) != INTERVALOID))) {
+        return nullptr;
+    }
+    wait.type = TIMESTAMPTZOID;
+    wait.moment = As<Expr>(moment);
+    wait.reading = NowParameter();
+    wait.moving_side = As<Expr>(moving);
+    wait.lag = is_lag ? operand : nullptr;
+    return is_lag ? moment : operand;
+}
+
+// The expression of a subquery such as (SELECT now() - INTERVAL '1 hour'); otherwise null.
+Expr* NowInSubquery(Node* node) {
+    if (!IsA(node, SubLink) || As<SubLink>(node)->subLinkType != EXPR_SUBLINK) {
+        return nullptr;
+    }
+    const auto* query = As<Query>(As<SubLink>(node)->subselect);
+    Expr* value = linitial_node(TargetEntry, query->targetList)->expr;
+    const bool is_plain = query->rtable == NIL && query->cteList == NIL &&
+                          query->jointree->quals == nullptr && query->havingQual == nullptr &&
+                          query->groupingSets == NIL && query->limitCount == nullptr &&
+                          query->limitOffset == nullptr;
+    return is_plain && !query->hasSubLinks && RisesWithNow(value) ? pg::Copy(value) : nullptr;
+}
+
+// Within the shortest month, age(a, b) is the difference of the two local times. Past it, both exceed the
+// limit.
+void ReplaceAge(ListCell* side, const void* other) {
+    const auto* call = As<FuncExpr>(lfirst(side));
+    const bool is_age = IsA(call, FuncExpr) && (call->funcid == F_AGE_TIMESTAMPTZ_TIMESTAMPTZ ||
+                                                call->funcid == F_AGE_TIMESTAMP_TIMESTAMP);
+    const Const* limit = is_age && HasNow(call) ? ConstantOf(other) : nullptr;
+    if (limit != nullptr && limit->consttype == INTERVALOID &&
+        std::abs(ToAxis(INTERVALOID, limit->constvalue)) < 27.0 * USECS_PER_DAY) {
+        const auto local = [&](int argument) {
+            return CastTo(TIMESTAMPOID, -1, As<Expr>(list_nth(call->args, argument)));
+        };
+        Expr* difference = make_opclause(
+            OpernameGetOprid(list_make2(makeString(pstrdup("pg_catalog")), makeString(pstrdup("-"))),
+                             TIMESTAMPOID, TIMESTAMPOID),
+            INTERVALOID, false, local(0), local(1), InvalidOid, InvalidOid);
+        set_opfuncid(As<OpExpr>(difference));
+        lfirst(side) = difference;
+    }
+}
+
+// Rewrites the comparisons into forms that mean the same, and that the rest of this file knows.
+void Normalize(const void* tree) {
+    pg::Walk(tree, [](Node* node) {
+        if (pg::OrdersAccepted(node) != 0) {
+            List*& sides = As<OpExpr>(node)->args;
+            if (ContainsDeep(sides, [](Node* part, int) { return NowInSubquery(part) != nullptr; })) {
+                sides = pg::Rebuild(sides, NowInSubquery);
+            }
+            ReplaceAge(list_nth_cell(sides, 0), lsecond(sides));
+            ReplaceAge(list_nth_cell(sides, 1), linitial(sides));
+        }
+        return true;
+    });
+}
+
 // Finds those of one query.
 class ComparisonFinder {
 public:
@@ -122,6 +200,7 @@ public:
         : level_(level), query_(level.query), is_pattern_(PatternOf(level.query) != nullptr) {}
 
     List* Find() {
+        Normalize(list_make2(query_->jointree, query_->havingQual));
         // The server pairs the copies of a key by their likeness, which the clock would spoil.
         if (!HasNow(list_make3(query_->jointree, query_->targetList, query_->havingQual)) || HasNow(Keys())) {
             return NIL;
@@ -150,17 +229,20 @@ private:
             const auto* other = As<Expr>(list_nth(comparison->args, 1 - side));
             Wait wait = level_;
             wait.comparison = comparison;
+            const Expr* time = nullptr;
             if (TakeSides(wait, one, other)) {
                 wait.expires = (pg::OrdersAccepted(comparison) & ~pg::kEqual) ==
                                    (side == 0 ? pg::kGreater : pg::kLess) &&
                                list_member_ptr(TermsOf(query_->jointree->quals), comparison) &&
                                !checkExprHasSubLink(As(comparison));
             } else if (!TakeDifference(wait, one, other)) {
-                continue;
+                time = TakeMovingSide(wait, one, other);
+                if (time == nullptr) {
+                    continue;
+                }
             }
-            wait.marks = !is_grouped   ? MarksOfRow(wait.moment)
-                         : is_pattern_ ? MarksOfMatch(wait.moment)
-                                       : MarksOfGroup();
+            time = time != nullptr ? time : wait.moment;
+            wait.marks = !is_grouped ? MarksOfRow(time) : is_pattern_ ? MarksOfMatch(time) : MarksOfGroup();
             waits_ = lappend(waits_, pg::New(wait));
             return true;
         }

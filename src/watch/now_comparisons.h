@@ -6,7 +6,7 @@
 
 namespace acer {
 
-// `level` says which query. Those of its subqueries are left out.
+// `level` says which query. Those of its subqueries are left out. It may rewrite them, to the same effect.
 List* FindNowComparisons(const Wait& level);
 
 // What stands for now() in a Wait's reading.

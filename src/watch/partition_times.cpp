@@ -43,6 +43,16 @@ double PointOf(const void* limit) {
                                                    : INFINITY;
 }
 
+// Empty if the table has just been dropped or detached.
+const PartitionBoundSpec& BoundOf(Oid partition) {
+    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
+    bool is_null = true;
+    const Datum stored =
+        row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
+    return *(is_null ? makeNode(PartitionBoundSpec)
+                     : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored))));
+}
+
 }  // namespace
 
 std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
@@ -53,23 +63,31 @@ std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
     Relation relation = table_open(table, AccessShareLock);
     AddToFrom(query, TableEntry(table));
     const PartitionKeyData* key = RelationGetPartitionKey(relation);
-    PartitionTimes times;
-    times.key_ = key->partattrs[0] != InvalidAttrNumber ? As<Expr>(ColumnOf(query, 1, key->partattrs[0]))
-                                                        : pg::Copy(As<Expr>(linitial(key->partexprs)));
-    times.type_ = getBaseType(get_atttype(table, column));
+    const Oid type = getBaseType(get_atttype(table, column));
     const bool is_ordered = key->strategy == PARTITION_STRATEGY_RANGE ||
-                            (key->strategy == PARTITION_STRATEGY_LIST && IsTime(times.type_));
+                            (key->strategy == PARTITION_STRATEGY_LIST && IsTime(type));
+    List* keys = NIL;
+    for (int place = 0, expressions = 0; is_ordered && place < key->partnatts; ++place) {
+        keys = lappend(keys, key->partattrs[place] != InvalidAttrNumber
+                                 ? As(ColumnOf(query, 1, key->partattrs[place]))
+                                 : pg::Copy(As(list_nth(key->partexprs, expressions++))));
+    }
     table_close(relation, NoLock);
 
-    const std::optional<Offset> offset = is_ordered && IsOnAxis(getBaseType(pg::TypeOf(times.key_)))
-                                             ? OffsetOf(TimeIn(times.key_), {query, nullptr})
-                                             : std::nullopt;
-    if (!offset || offset->place.column != column) {
-        return std::nullopt;
+    PartitionTimes times;
+    times.type_ = type;
+    for (; times.place_ < list_length(keys); ++times.place_) {
+        times.key_ = As<Expr>(list_nth(keys, times.place_));
+        const std::optional<Offset> offset = IsOnAxis(getBaseType(pg::TypeOf(times.key_)))
+                                                 ? OffsetOf(TimeIn(times.key_), {query, nullptr})
+                                                 : std::nullopt;
+        if (offset && offset->place.column == column) {
+            times.scale_ = offset->scale;
+            times.slack_ = offset->back;
+            return times;
+        }
     }
-    times.scale_ = offset->scale;
-    times.slack_ = offset->back;
-    return times;
+    return std::nullopt;
 }
 
 double PartitionTimes::KeyAt(double point) const {
@@ -92,24 +110,35 @@ double PartitionTimes::FirstPointWhere(double key, bool is_past) const {
     return static_cast<double>(from * unit);
 }
 
+// They are lists of PartitionRangeDatums.
+bool PartitionTimes::HaveOneTenant(const List* first, const List* second) const {
+    for (int i = 0; i < place_; ++i) {
+        if (first == NIL || second == NIL || !equal(list_nth(first, i), list_nth(second, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool PartitionTimes::HaveOneTenant(Oid first, Oid second) const {
+    return place_ == 0 || HaveOneTenant(BoundOf(first).lowerdatums, BoundOf(second).lowerdatums);
+}
+
 double PartitionTimes::UpperBoundOf(Oid partition) const {
-    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
-    bool is_null = true;
-    const Datum stored =
-        row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
-    const auto* bound = is_null ? nullptr : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored)));
-    if (bound == nullptr || bound->is_default) {
+    const PartitionBoundSpec* bound = &BoundOf(partition);
+    const List* limits = bound->upperdatums;
+    if (bound->is_default || !HaveOneTenant(bound->lowerdatums, limits)) {
         return INFINITY;
     }
-    const List* limits = bound->upperdatums;
-    double key = limits != NIL ? PointOf(linitial_node(PartitionRangeDatum, limits)->value) : -INFINITY;
+    double key =
+        limits != NIL ? PointOf(list_nth_node(PartitionRangeDatum, limits, place_)->value) : -INFINITY;
     for (const Const* listed : pg::Each<Const>(bound->listdatums)) {
         key = std::max(key, PointOf(listed));
     }
-    // A range on several columns has rows at the bound of its first.
-    const bool is_included =
-        limits == NIL || (list_length(limits) > 1 &&
-                          lsecond_node(PartitionRangeDatum, limits)->kind != PARTITION_RANGE_DATUM_MINVALUE);
+    // A range has rows at the bound of a key that is not its last.
+    const bool is_included = limits == NIL || (list_length(limits) > place_ + 1 &&
+                                               list_nth_node(PartitionRangeDatum, limits, place_ + 1)->kind !=
+                                                   PARTITION_RANGE_DATUM_MINVALUE);
     return std::isfinite(key) ? FirstPointWhere(key, is_included) : INFINITY;
 }
 

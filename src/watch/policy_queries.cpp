@@ -10,6 +10,7 @@ extern "C" {
 #include "rewrite/rewriteManip.h"
 #include "rewrite/rowsecurity.h"
 #include "utils/acl.h"
+#include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 }
@@ -182,6 +183,16 @@ Expr* AreEqual(Var* column, Expr* value) {
                          column->varcollid);
 }
 
+// By to_jsonb(), which has one null for SQL's and JSON's.
+Expr* IsWrittenAsNull(Var* column) {
+    if (getBaseType(column->vartype) != JSONBOID) {
+        return IsNull(column);
+    }
+    Const* json_null = makeConst(JSONBOID, -1, InvalidOid, -1,
+                                 DirectFunctionCall1(jsonb_in, CStringGetDatum("null")), false, false);
+    return make_orclause(list_make2(IsNull(column), AreEqual(pg::Copy(column), As<Expr>(json_null))));
+}
+
 }  // namespace
 
 Expr* PolicyCondition(Relation table, bool to_delete) {
@@ -207,7 +218,7 @@ Query* QueryOnTable(Relation table, const Expr* condition, std::span<const AttrN
     for (size_t i = 0; i < columns.size(); ++i) {
         Var* column = ColumnOf(query, 1, columns[i]);
         AddCondition(query, bms_is_member(static_cast<int>(i), nulls)
-                                ? IsNull(column)
+                                ? IsWrittenAsNull(column)
                                 : AreEqual(column, ParameterFor(AttributeOf(table, columns[i]), i)));
     }
     pg::FinishEditing(query);

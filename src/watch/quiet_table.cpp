@@ -21,7 +21,7 @@ extern "C" {
 namespace acer::quiet {
 namespace {
 
-enum Column : uint8_t { kType, kReason, kPlace, kSince, kTexts, kImage, kColumns };
+enum Column : uint8_t { kType, kReason, kPlace, kSince, kTexts, kImage, kDate, kColumns };
 
 constexpr store::Table kQuiet = {"quiet_events", kColumns, kType + 1};
 constexpr store::Path kByPlace = {kQuiet, "quiet_events_place_idx", kType + 1};
@@ -61,6 +61,7 @@ void ScanIndex(const store::Path& path, Oid type, Quiet reason, std::span<ScanKe
                DatumGetTimestampTz(row.values[kSince]),
                {PointerGetDatum(PG_DETOAST_DATUM_COPY(row.values[kTexts])),
                 row.nulls[kImage] ? nullptr : DatumGetByteaPCopy(row.values[kImage])},
+               DatumGetFloat8(row.values[kDate]),
                tuple->t_self});
         MemoryContextSwitchTo(caller);
         MemoryContextReset(record_memory);
@@ -183,7 +184,7 @@ void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot,
 void Add(Oid type, const Record& record) {
     store::Row row{{ObjectIdGetDatum(type), CharGetDatum(static_cast<char>(record.reason)),
                     Float8GetDatum(record.place), TimestampTzGetDatum(record.since), record.values.texts,
-                    PointerGetDatum(record.values.image)}};
+                    PointerGetDatum(record.values.image), Float8GetDatum(record.date)}};
     row.nulls[kImage] = record.values.image == nullptr;
     // Unlike store::Insert(), this uses up no command id.
     Relation table = store::Open(kQuiet, RowExclusiveLock);

@@ -20,6 +20,7 @@ namespace acer {
 enum class Quiet : char {
     kDeleted = 'd',  // an event that the user has deleted
     kMuted = 'm',    // an event that was raised without an alert
+    kDated = 't',    // an event whose attributes have no time; see event_dates.h
     kCooling = 'c',  // a group that has had its alert
 };
 
@@ -45,6 +46,7 @@ struct Record {
     double place;  // by which it is found
     TimestampTz since;
     Values values;
+    double date = 0;  // of a kDated
     ItemPointerData row = {};
 };
 

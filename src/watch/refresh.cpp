@@ -70,15 +70,6 @@ WatchState StateToRefresh(const RefreshRequest& request) {
     return state;
 }
 
-std::vector<Horizon> HorizonsOf(const Locality& locality) {
-    std::vector<Horizon> horizons;
-    for (const StoredHorizon* stored :
-         pg::Each<StoredHorizon>(pg::Call([&] { return store::HorizonsOf(locality.type); }))) {
-        horizons.emplace_back(locality, stored);
-    }
-    return horizons;
-}
-
 // One refresh, as the type's owner, from the moment that it has its locks and its snapshot.
 class Refresher {
 public:
@@ -90,8 +81,8 @@ public:
           region_(definition.locality, state.sampling),
           clock_(definition.rules, definition.locality, request.watch, state.clock),
           // They move together with the rows that go, so they must be no older than the snapshot.
-          horizons_(HorizonsOf(definition.locality)),
-          quiet_(definition.locality) {}
+          horizons_(definition.locality),
+          quiet_(definition.locality, definition.rules.ColumnsOf(state.type)) {}
 
     RefreshResult Run(TimestampTz start) {
         TakeChanges();
@@ -129,14 +120,8 @@ private:
         Region noted(definition_.locality, Sampling::kNone);
         const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) {
             (is_upgraded ? noted : region_).Add(source, columns);
-            for (Horizon& horizon : horizons_) {
-                horizon.Note(source, columns);
-            }
         };
-        ConsumeChanges(state_.type, region_.is_everything() && !is_upgraded &&
-                                            std::ranges::none_of(horizons_, &Horizon::needs_changes)
-                                        ? nullptr
-                                        : add);
+        ConsumeChanges(state_.type, region_.is_everything() && !is_upgraded ? nullptr : add);
         if (is_upgraded && MayBeInferred()) {
             allowance_.emplace(definition_.rules, watch_, state_.sampling != Sampling::kNone, noted);
         }
@@ -267,7 +252,7 @@ private:
     WatchState state_;
     Region region_;
     Clock clock_;
-    std::vector<Horizon> horizons_;
+    Horizons horizons_;
     QuietEvents quiet_;
     std::optional<UpgradeAllowance> allowance_;
     std::optional<Updater> updater_;

@@ -1,11 +1,7 @@
 #include "watch/removal.h"
 
-#include <cmath>
-#include <span>
-
 #include "pg/nodes.h"
 #include "rules/relations.h"
-#include "watch/partition_times.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -26,13 +22,11 @@ using pg::As;
 using pg::Each;
 
 // In the order of their bounds, with a default one last.
-List* PartitionsOf(Oid table) {
+std::span<const Oid> PartitionsOf(Oid table) {
     Relation relation = table_open(table, AccessShareLock);
     const PartitionDescData* partitions = RelationGetPartitionDesc(relation, true);
-    List* tables = NIL;
-    for (const Oid partition : std::span(partitions->oids, partitions->nparts)) {
-        tables = lappend_oid(tables, partition);
-    }
+    const std::span tables(palloc_array(Oid, partitions->nparts), partitions->nparts);
+    std::copy_n(partitions->oids, partitions->nparts, tables.begin());
     table_close(relation, NoLock);
     return tables;
 }
@@ -97,41 +91,54 @@ void Removal::AddWhere(AttrNumber column, const List* values) {
     table_close(classes, AccessShareLock);
 }
 
-// A table that `has_peers` is one of several partitions by something else, such as a tenant. If it is left
-// with nothing, that tenant has gone, and the others' rows have not aged.
-Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const {
-    check_stack_depth();
-    Bounds bounds{-INFINITY, INFINITY};
-    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || Takes(table)) {
-        return bounds;
+void Removal::Bounds::Add(const Bounds& other, double upper) {
+    removed = std::max(removed, other.removed);
+    if (other.has_any_left) {
+        oldest_left = std::min({oldest_left, other.oldest_left, upper});
+        has_any_left = true;
     }
-    const std::optional<PartitionTimes> times = PartitionTimes::Of(table, column);
-    const bool is_by_time = times.has_value();
-    const List* children = PartitionsOf(table);
-    bounds.has_any_left = false;
-    for (int i = 0; i < list_length(children); ++i) {
-        const Oid child = list_nth_oid(children, i);
-        const double upper = times ? times->UpperBoundOf(child) : INFINITY;
-        if (Takes(child)) {
-            bounds.removed = std::isfinite(upper) ? std::max(upper, bounds.removed) : bounds.removed;
-            continue;
+}
+
+// For partitions that follow each other in time. If they `have_peers`, they are those of one tenant among
+// several. Should none be left, that tenant has gone, and the others' rows have not aged.
+Removal::Bounds Removal::BoundsOfSeries(Oid table, AttrNumber column, const PartitionTimes& times,
+                                        std::span<const Oid> series, bool have_peers) const {
+    Bounds bounds;
+    for (const Oid child : series) {
+        const double upper = times.UpperBoundOf(child);
+        if (!Takes(child)) {
+            bounds.Add(BoundsBeneath(child, ColumnInChild(table, column, child), have_peers), upper);
+        } else if (std::isfinite(upper)) {
+            bounds.removed = std::max(upper, bounds.removed);
         }
-        const Bounds inner = BoundsBeneath(child, ColumnInChild(table, column, child),
-                                           has_peers || (!is_by_time && list_length(children) > 1));
-        bounds.removed = std::max(bounds.removed, inner.removed);
-        if (inner.has_any_left) {
-            bounds = {bounds.removed, std::min({bounds.oldest_left, inner.oldest_left, upper}), true};
-        }
-        if (is_by_time && bounds.has_any_left) {
+        if (bounds.has_any_left) {
             return bounds;
         }
     }
-    return is_by_time && has_peers ? Bounds{-INFINITY, INFINITY, false} : bounds;
+    return have_peers ? Bounds{} : bounds;
+}
+
+Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const {
+    check_stack_depth();
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || Takes(table)) {
+        return {.has_any_left = !Takes(table)};
+    }
+    const std::optional<PartitionTimes> times = PartitionTimes::Of(table, column);
+    const std::span<const Oid> children = PartitionsOf(table);
+    Bounds bounds;
+    for (auto first = children.begin(), end = first; first != children.end(); first = end) {
+        end = std::find_if_not(first + 1, children.end(),
+                               [&](Oid child) { return times && times->HaveOneTenant(*first, child); });
+        const bool have_peers = has_peers || end - first < std::ssize(children);
+        bounds.Add(times ? BoundsOfSeries(table, column, *times, {first, end}, have_peers)
+                         : BoundsBeneath(*first, ColumnInChild(table, column, *first), have_peers),
+                   INFINITY);
+    }
+    return bounds;
 }
 
 double Removal::Bound(Oid table, AttrNumber column) const {
-    const Bounds bounds =
-        list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{-INFINITY, 0};
+    const Bounds bounds = list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{};
     return bounds.removed <= bounds.oldest_left ? bounds.removed : -INFINITY;
 }
 

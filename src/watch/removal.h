@@ -1,7 +1,10 @@
 // The partitions that a command is about to drop or detach. Everything here may raise a server error.
 #pragma once
 
-#include "pg/server.h"
+#include <cmath>
+#include <span>
+
+#include "watch/partition_times.h"
 
 extern "C" {
 #include "nodes/pg_list.h"
@@ -26,13 +29,18 @@ public:
 private:
     // Upper bounds of partitions.
     struct Bounds {
-        double removed;
-        double oldest_left;
-        bool has_any_left = true;  // table that can hold rows
+        // `upper` bounds all of the other's.
+        void Add(const Bounds& other, double upper);
+
+        double removed = -INFINITY;
+        double oldest_left = INFINITY;
+        bool has_any_left = false;  // table that can hold rows
     };
 
     void AddWhere(AttrNumber column, const List* values);
     Bounds BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const;
+    Bounds BoundsOfSeries(Oid table, AttrNumber column, const PartitionTimes& times,
+                          std::span<const Oid> series, bool have_peers) const;
 
     List* tables_ = NIL;
     List* ancestors_ = NIL;

@@ -40,12 +40,16 @@ bool IsSurelyTime(const TimeTie& tie) {
 // Those that may be. A number without a window is not, if something else is.
 std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
     std::vector<TimeTie> ties;
-    for (const Dimension& dimension : locality.dimensions) {
+    const auto add = [&](const Dimension& dimension) {
         for (const auto& [source, tie] : dimension.ties) {
             if (const Oid type = BaseTypeOf(source, tie.column); IsOnAxis(type)) {
                 ties.push_back({&dimension, &tie, type});
             }
         }
+    };
+    std::ranges::for_each(locality.dimensions, add);
+    if (!locality.datings.empty()) {
+        add(locality.datings[0]);
     }
     if (std::ranges::any_of(ties, IsSurelyTime)) {
         std::erase_if(ties, std::not_fn(IsSurelyTime));
@@ -80,7 +84,8 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     Watch watch = *found;
     watch.horizons = NIL;
     for (StoredHorizon* old : pg::Each<StoredHorizon>(found->horizons)) {
-        if (old->attribute.place != horizon.attribute.place) {
+        if (old->is_by_dating() != horizon.is_by_dating() ||
+            (!old->is_by_dating() && old->attribute.place != horizon.attribute.place)) {
             watch.horizons = lappend(watch.horizons, old);
         } else if (old->at >= horizon.at) {
             return old->at == horizon.at;

@@ -2,6 +2,7 @@
 // server error.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string_view>
 
@@ -42,6 +43,9 @@ struct AttributeName {
 
 // See horizon.h.
 struct StoredHorizon {
+    // Whether the events do not have this time, and are dated by their rows. The attribute is then an id.
+    bool is_by_dating() const { return !std::isfinite(final_before); }
+
     Oid type;      // of the source's column
     double point;  // on that column's axis; the next two are on the attribute's
     double at;

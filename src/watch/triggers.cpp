@@ -152,11 +152,11 @@ void DropTriggersBut(const WatchTriggers& triggers, const List* kept) {
 }
 
 // Free on the table and on its partitions.
-const char* ChooseName(Oid type, const Operation& operation, const List* family) {
-    for (int attempt = 0;; ++attempt) {
+const char* ChooseName(Oid type, const Operation& operation, const List* family, Oid first_suffix) {
+    for (Oid attempt = first_suffix;; ++attempt) {
         const char* name =
             makeObjectName(psprintf("acer_%s", get_rel_name(type)), get_rel_name(linitial_oid(family)),
-                           attempt == 0 ? operation.name : psprintf("%s%d", operation.name, attempt));
+                           attempt == 0 ? operation.name : psprintf("%s%u", operation.name, attempt));
         bool is_taken = false;
         for (int i = 0; i < list_length(family); ++i) {
             is_taken |= OidIsValid(get_trigger_oid(list_nth_oid(family, i), name, true));
@@ -191,15 +191,15 @@ struct Placement {
     const List* family;
 };
 
-void Create(const Placement& placement) {
+void Create(const Placement& placement, Oid first_suffix = 0) {
     const Purpose& purpose = placement.purpose;
     const Oid table = linitial_oid(placement.family);
     const char* schema = quote_identifier(get_namespace_name(store::Schema()));
     for (const Operation& operation : placement.operations) {
         const char* command = psprintf(
             "CREATE TRIGGER %s %s ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION %s.%s()",
-            quote_identifier(ChooseName(purpose.type, operation, placement.family)), operation.events,
-            QualifiedName(table), TRIGGER_FOR_ROW(operation.type) ? "ROW" : "STATEMENT",
+            quote_identifier(ChooseName(purpose.type, operation, placement.family, first_suffix)),
+            operation.events, QualifiedName(table), TRIGGER_FOR_ROW(operation.type) ? "ROW" : "STATEMENT",
             ConditionFor(purpose, operation, schema), schema, purpose.function());
         auto* statement = castNode(CreateTrigStmt, linitial_node(RawStmt, pg_parse_query(command))->stmt);
         CreateTriggerFiringOn(statement, command, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
@@ -233,6 +233,15 @@ bool MayHaveTriggers(const List* family) {
     return may;
 }
 
+List* TruncatePlacements(const Purpose& purpose, const List* tables) {
+    List* placements = NIL;
+    for (int i = 0; i < list_length(tables); ++i) {
+        const List* alone = list_make1_oid(list_nth_oid(tables, i));
+        placements = lappend(placements, pg::New(Placement{purpose, {&kTruncate, 1}, alone}));
+    }
+    return placements;
+}
+
 // A list of Placements.
 List* PlacementsFor(const Purpose& purpose) {
     const List* families = FamiliesOf(purpose.source);
@@ -240,12 +249,9 @@ List* PlacementsFor(const Purpose& purpose) {
     for (const List* family : Each<List>(families)) {
         placements = lappend(placements, pg::New(Placement{purpose, purpose.row_operations(), family}));
     }
-    const List* truncatable = purpose.source == purpose.type ? As<List>(linitial(families)) : NIL;
-    for (int i = 0; i < list_length(truncatable); ++i) {
-        const List* alone = list_make1_oid(list_nth_oid(truncatable, i));
-        placements = lappend(placements, pg::New(Placement{purpose, {&kTruncate, 1}, alone}));
-    }
-    return placements;
+    return purpose.source == purpose.type
+               ? list_concat(placements, TruncatePlacements(purpose, As<List>(linitial(families))))
+               : placements;
 }
 
 // Those on the family's first table; NIL unless all of its tables have theirs.
@@ -355,6 +361,22 @@ void SyncTriggers(const Locality& locality) {
             Create(*placement);
         }
     });
+}
+
+// A restore may go on to make the same triggers. The OID in the names keeps those free for it.
+void AddOwnTriggers(Oid type, Oid top) {
+    const WatchTriggers all = WatchTriggers::Of(type);
+    if (all.On(type) == NIL) {
+        return;
+    }
+    const Purpose purpose{type, type, {}};
+    for (const Placement* placement :
+         Each<Placement>(top == type ? PlacementsFor(purpose)
+                                     : TruncatePlacements(purpose, As<List>(linitial(FamiliesOf(top)))))) {
+        if (TriggersIn(all, *placement) == NIL && MayHaveTriggers(placement->family)) {
+            Create(*placement, top);
+        }
+    }
 }
 
 void DropTriggers(Oid type) {

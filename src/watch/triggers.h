@@ -12,7 +12,7 @@
 //     WHEN (acer._is_users_write('type')) EXECUTE FUNCTION acer._note_event()
 //
 // and likewise one BEFORE TRUNCATE, FOR EACH STATEMENT. Partitions do not inherit that one, so each gets its
-// own from SyncTriggers(). A newer partition does without: its TRUNCATE only makes a refresh recompute.
+// own.
 //
 // Every trigger names its type by the first constant in WHEN. That is a regclass, so it follows renames, is
 // copied to partitions, is dumped by name, and makes the trigger depend on the type.
@@ -33,6 +33,10 @@ namespace acer {
 // locks out a table's writers only if it changes that table's triggers. These two throw server errors.
 void SyncTriggers(const Locality& locality);
 void DropTriggers(Oid type);
+
+// Gives the type's table, or a partition of it, and all beneath that, the triggers that they lack. It does
+// nothing while a restore has yet to bring the type's first trigger. May raise a server error.
+void AddOwnTriggers(Oid type, Oid top);
 
 // The tables to check: the sources and the type itself.
 std::vector<Oid> NotedTables(const Locality& locality);

@@ -4,6 +4,7 @@
 #include "pg/nodes.h"
 #include "pg/subtransaction.h"
 #include "watch/conditions.h"
+#include "watch/event_dates.h"
 #include "watch/queue.h"
 #include "watch/splitting.h"
 
@@ -42,7 +43,7 @@ const char* Describe(Oid type, const Expr* condition) {
 }  // namespace
 
 Updater::Updater(const Definition& definition, const Watch& watch, const Thresholds& thresholds, Clock& clock,
-                 std::span<Horizon> horizons, const QuietEvents& quiet, Sampling sampling, bool may_hold)
+                 const Horizons& horizons, const QuietEvents& quiet, Sampling sampling, bool may_hold)
     : definition_(definition),
       watch_(watch),
       thresholds_(thresholds),
@@ -93,7 +94,7 @@ void Updater::Infer(const InferenceOptions& options, InferredEvents& inferred, I
 // but lie outside it. Returns false, and stores nothing, if the sampling asks for more of the data. For a
 // share of what has failed, that is not to be had.
 bool Updater::Replace(Region region, Share share) {
-    if (std::ranges::any_of(horizons_, [&](const Horizon& horizon) { return horizon.Covers(region); })) {
+    if (horizons_.Cover(region)) {
         return true;
     }
     const Region::Conditions conditions = region.MakeConditions(
@@ -102,15 +103,18 @@ bool Updater::Replace(Region region, Share share) {
     InferenceOptions options = watch_.options;
     options.conditions = is_whole ? nullptr : &conditions.on_sources;
     InferredEvents inferred{conditions.on_events};
-    for (Horizon& horizon : horizons_) {
-        if (Expr* open = horizon.OpenEvents(definition_.rules, options.conditions)) {
-            Narrow(inferred.condition, AsFilter(open));
-        }
+    if (Expr* open = horizons_.OpenEvents()) {
+        Narrow(inferred.condition, AsFilter(open));
     }
     InferenceSummary summary;
     Infer(options, inferred, summary);
     const bool suffices = is_whole || share == Share::kOfFailure || region.Suffices(summary);
     if (suffices) {
+        if (!definition_.locality.datings.empty()) {
+            inferred.dates =
+                DatesOf(definition_.rules, definition_.locality, inferred.events, options.conditions);
+            inferred.least_open_date = horizons_.least_open_date();
+        }
         crossings_.Add(
             StoreDifference(definition_.rules, watch_.type, columns_, inferred, region, quiet_, thresholds_));
         sampling_ = (is_whole ? Sampling::kNone : sampling_) | definition_.locality.SamplingOf(summary);
@@ -118,9 +122,10 @@ bool Updater::Replace(Region region, Share share) {
         events_ += tuplestore_tuple_count(inferred.events);
     }
     pg::Call([&] {
-        tuplestore_end(inferred.events);
-        if (inferred.early_events != nullptr) {
-            tuplestore_end(inferred.early_events);
+        for (Tuplestorestate* rows : {inferred.events, inferred.early_events, inferred.dates}) {
+            if (rows != nullptr) {
+                tuplestore_end(rows);
+            }
         }
         // The next region may overlap this one.
         CommandCounterIncrement();

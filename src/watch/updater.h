@@ -20,7 +20,7 @@ public:
 
     // Unless it `may_hold`, it throws every error. `sampling` is that of the stored events.
     Updater(const Definition& definition, const Watch& watch, const Thresholds& thresholds, Clock& clock,
-            std::span<Horizon> horizons, const QuietEvents& quiet, Sampling sampling, bool may_hold);
+            const Horizons& horizons, const QuietEvents& quiet, Sampling sampling, bool may_hold);
 
     // Shows the changed rows to a clock that goes by events.
     void ReadClock(const Region& changed);
@@ -71,7 +71,7 @@ private:
     const Watch& watch_;
     Thresholds thresholds_;
     Clock& clock_;
-    std::span<Horizon> horizons_;
+    const Horizons& horizons_;
     const QuietEvents& quiet_;
     Sampling sampling_;
     bool may_hold_;

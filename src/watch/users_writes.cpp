@@ -1,16 +1,17 @@
 #include "watch/users_writes.h"
 
-#include <array>
-
 #include "pg/arguments.h"
+#include "rules/relations.h"
 #include "watch/change_log.h"
 #include "watch/quiet_table.h"
+#include "watch/store.h"
 #include "watch/subscriber.h"
 #include "watch/triggers.h"
 
 extern "C" {
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
@@ -33,8 +34,7 @@ FilledColumns FilledColumnsOf(Oid type, Oid table) {
     return pg::Enter([&] {
         const EventColumns columns = EventColumns::Of(type);
         std::vector<AttrNumber> filled = columns.attributes;
-        std::ranges::remove_copy(std::array{columns.probability, columns.low, columns.high},
-                                 std::back_inserter(filled), InvalidAttrNumber);
+        std::ranges::remove_copy(columns.probabilities(), std::back_inserter(filled), InvalidAttrNumber);
         return pg::Call([&] {
             const std::span own(palloc_array(AttrNumber, filled.size()), filled.size());
             std::ranges::transform(filled, own.begin(),
@@ -76,9 +76,27 @@ bool Differ(TupleTableSlot* before, TupleTableSlot* after, std::span<const AttrN
     });
 }
 
+void CoverPartition(const RangeVar* name) {
+    const Oid table = RangeVarGetRelid(name, NoLock, true);
+    const List* above = get_rel_relispartition(table) ? AncestorsOf(table) : NIL;
+    for (int i = 0; i < list_length(above); ++i) {
+        if (const Oid type = list_nth_oid(above, i); store::IsUpdated() && store::IsWatched(type)) {
+            AddOwnTriggers(type, table);
+        }
+    }
+}
+
+void CoverUpgradedType(const RangeVar* name) {
+    const Oid type = RangeVarGetRelid(name, NoLock, true);
+    const Watch* watch = OidIsValid(type) && store::IsUpdated() ? store::FindWatch(type) : nullptr;
+    if (watch != nullptr && watch->is_upgraded) {
+        AddOwnTriggers(type, type);
+    }
+}
+
 }  // namespace
 
-// A partition that is newer than the watch has no trigger for TRUNCATE, so its parent's reads it too.
+// It reads the partitions too: one that was made where no event trigger fires has no trigger for TRUNCATE.
 void NoteAllDeleted(Oid type, Oid top) {
     const List* tables = get_rel_relkind(top) == RELKIND_PARTITIONED_TABLE
                              ? find_all_inheritors(top, AccessShareLock, nullptr)
@@ -129,6 +147,26 @@ ACER_FUNCTION(acer_note_event) {
         pg::Enter([&] { NoteWriteToType(columns.type); });
     }
     return PointerGetDatum(nullptr);
+}
+
+// The event trigger for tables that can hold a watch's events, and do not yet note their deletion. Those are
+// new partitions, and the types in a dump by release 0.1.0, which enables each of their triggers after making
+// it.
+ACER_FUNCTION(acer_cover_table) {
+    const Node* command = EventTriggerCommand(fcinfo);
+    if (IsA(command, CreateStmt) && pg::As<CreateStmt>(command)->partbound != nullptr) {
+        CoverPartition(pg::As<CreateStmt>(command)->relation);
+    }
+    const auto* change = pg::As<AlterTableStmt>(command);
+    for (const AlterTableCmd* step :
+         pg::Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? change->cmds : NIL)) {
+        if (step->subtype == AT_AttachPartition) {
+            CoverPartition(castNode(PartitionCmd, step->def)->name);
+        } else if (step->subtype == AT_EnableAlwaysTrig) {
+            CoverUpgradedType(change->relation);
+        }
+    }
+    PG_RETURN_VOID();
 }
 
 }  // namespace acer

@@ -157,10 +157,6 @@ bool ValueSet::LiesBelow(double point) {
     return !is_everything_ && !has_null_ && (ranges_.empty() || ranges_.Reduce().back().high < point);
 }
 
-bool ValueSet::LiesFrom(double point) {
-    return !is_everything_ && (ranges_.empty() || ranges_.Reduce().front().low >= point);
-}
-
 std::vector<ValueSet> ValueSet::Halves(double width) {
     std::vector<ValueSet> halves(2, ValueSet(type_));
     const std::span<const Range> ranges = ranges_.Reduce();

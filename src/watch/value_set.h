@@ -36,7 +36,6 @@ public:
     bool is_full() const;
     // For a type that is on the axis.
     bool LiesBelow(double point);
-    bool LiesFrom(double point);
 
     // Two sets that cover it, and are smaller. None if it has one value, or one range no wider than `width`.
     // Not for everything.

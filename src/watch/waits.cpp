@@ -148,17 +148,21 @@ void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, Times
         lsecond(recognize->args) = MakeParts(parts);
         return;
     }
-    ReplaceInComparison(wait,
-                        As<Expr>(makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
-                                           TimestampTzGetDatum(now), false, FLOAT8PASSBYVAL)),
-                        wait.moment);
+    const auto* present = As<Expr>(makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
+                                             TimestampTzGetDatum(now), false, FLOAT8PASSBYVAL));
+    ReplaceInComparison(wait, present, wait.moment);
     // The rows that it leaves out need no note, and an index can skip them.
     if (wait.expires) {
         AddCondition(wait.query, pg::Copy(wait.comparison));
     }
-    ReplaceInComparison(
-        wait, nullptr,
-        CallInternal("_await", pg::TypeOf(wait.moment), NoteArguments(wait, number, wait.moment, marks)));
+    List* arguments = NoteArguments(wait, number, wait.moment, marks);
+    if (wait.moving_side != nullptr) {
+        arguments = lappend(
+            arguments, pg::Rebuild(wait.moving_side, [&](Node* node) { return WithNowAs(node, present); }));
+        arguments = lappend(arguments, wait.lag != nullptr ? As(pg::Copy(wait.lag))
+                                                           : As(makeNullConst(INTERVALOID, -1, InvalidOid)));
+    }
+    ReplaceInComparison(wait, nullptr, CallInternal("_await", pg::TypeOf(wait.moment), arguments));
 }
 
 }  // namespace acer

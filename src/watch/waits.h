@@ -45,6 +45,10 @@ struct Wait {
     Expr* moment = nullptr;   // the part of it that depends on the rows
     Expr* reading = nullptr;  // of type `type`; now() is parameter 1 in it
     double shift = 0;
+    // If the side that has now() depends on the rows too: that side, which keeps pace with the clock, and the
+    // interval that it adds to now(), if any. `reading` is then now() itself.
+    Expr* moving_side = nullptr;
+    Expr* lag = nullptr;
     bool expires = false;  // it is a term of WHERE that, once false, stays so
 };
 

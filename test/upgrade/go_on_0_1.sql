@@ -12,7 +12,10 @@ DECLARE
     last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
 BEGIN
     ASSERT count(*) > 0 FROM big WHERE card > 0 AND probability >= 0.0005;
+    DELETE FROM cleared WHERE id = 1;
+    TRUNCATE emptied;
     ASSERT acer.refresh() = 3, 'only the changes that were waiting give alerts';
+    ASSERT array_agg(id) = '{2}' AND NOT EXISTS (TABLE emptied) FROM cleared;
     ASSERT array_agg(change || ' ' || (event ->> 'id') ORDER BY change) = '{raised 500, raised 500, retracted 3}'
         FROM acer.alerts WHERE id > last_id;
     ASSERT count(*) = 0 FROM neither;

@@ -14,6 +14,14 @@ SELECT acer.declare_uncertain('readings');
 SELECT acer.create_rule('it''s seen', 'seen', 'SELECT id, detail FROM readings');
 SELECT acer.watch('seen', method => 'sample', seed => -1);
 
+-- Their events are deleted before the first refresh.
+CREATE TABLE faults (id int);
+INSERT INTO faults VALUES (1), (2);
+SELECT acer.create_rule('cleared', 'cleared', 'TABLE faults');
+SELECT acer.watch('cleared');
+SELECT acer.create_rule('emptied', 'emptied', 'TABLE faults');
+SELECT acer.watch('emptied');
+
 -- It counted these twice, as 0.25.
 SELECT acer.create_rule('copied', 'copied', 'SELECT id, probability FROM readings');
 SELECT acer.watch('copied', threshold => 0.4);

@@ -247,8 +247,11 @@ class ModelledRules:
         width, equals = self.timeline.width(ticks), "" if is_strict else "="
         less, more = (f"{sign}{equals}" for sign in ("<>" if is_older else "><"))
         now = self.random.choice(["now()", "now()", "CURRENT_TIMESTAMP", "LOCALTIMESTAMP"])
+        own_width = f"CASE WHEN {time} IS NOT NULL THEN {width} END"
         sql = self.random.choice([f"{time} {less} {now} - {width}", f"{time} + {width} {less} {now}",
-                                  f"{now} - {time} {more} {width}", f"{now} - {width} {more} {time}"])
+                                  f"{now} - {time} {more} {width}", f"{now} - {width} {more} {time}",
+                                  f"{time} {less} {now} - {own_width}", f"{now} - {time} {more} {own_width}",
+                                  f"age({now}, {time}) {more} {width}", f"{time} {less} (SELECT {now} - {width})"])
 
         def test(ts, now):
             return not is_strict if now - ts == ticks else (now - ts > ticks) == is_older
