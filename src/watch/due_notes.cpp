@@ -137,7 +137,7 @@ void DueNotes::AwaitMovingSide(int wait, FunctionCallInfo fcinfo) {
         return NextCrossing({.now = readings_[wait],
                              .value = PointOfArgument(fcinfo, side, as_instant) * unit,
                              .lag = PG_ARGISNULL(lag) ? nullptr : PG_GETARG_INTERVAL_P(lag),
-                             .is_local = type == TIMESTAMPOID},
+                             .is_local = locality_.waits[wait].is_local},
                             PointOfArgument(fcinfo, kTimeArgument, as_instant) * unit);
     });
     Note(wait, due, fcinfo);

@@ -111,8 +111,8 @@ void NoteWaits(const Statement& statement, Locality& locality) {
     int place = 0;
     for (Wait* wait : Each<Wait>(statement.waits)) {
         const uint64_t identity = pg::Call([&] { return IdentityOf(*wait); });
-        locality.waits.push_back(
-            {statement.rule, place++, wait->is_window(), wait->moving_side != nullptr, wait->type, identity});
+        locality.waits.push_back({statement.rule, place++, wait->is_window(), wait->moving_side != nullptr,
+                                  wait->is_local, wait->type, identity});
         pg::Call([&] { HideNow(*wait); });
     }
 }

@@ -32,6 +32,7 @@ struct RuleWait {
     int place;  // among the rule's
     bool is_window;
     bool has_moving_side;
+    bool is_local;
     Oid type;
     uint64_t identity;  // the same while it goes by the same times, even in a rule that was replaced
 };

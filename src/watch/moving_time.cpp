@@ -55,8 +55,9 @@ double NextCrossing(const MovingTime& time, double limit) {
     const double ahead = std::max(gap, 0.0);
     const double lag_time = time.lag != nullptr ? std::abs(static_cast<double>(time.lag->time)) : 0;
     const bool meets_clock_change =
-        has_days && (HasClockChangeNear(time.now, time.now + ahead) ||
-                     HasClockChangeNear(time.value - lag_time, time.value + ahead + lag_time));
+        has_days &&
+        (HasClockChangeNear(time.now, time.now + ahead) ||
+         (time.lag != nullptr && HasClockChangeNear(time.value - lag_time, time.value + ahead + lag_time)));
     const double slack = has_months ? kMostByMonthEnds : meets_clock_change ? kMostByClockChanges : 0;
     double next = INFINITY;
     if (gap > slack) {

@@ -132,7 +132,7 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     const bool is_lag = pg::TypeOf(operand) == INTERVALOID && seconds_of == nullptr;
     const Oid moment_type = getBaseType(pg::TypeOf(moment));
     if (now_type == DATEOID || !IsClockType(moment_type) || IsTime(moment_type) != is_lag ||
-        (!is_lag && (now_type != TIMESTAMPTZOID || pg::TypeOf(sum) != INTERVALOID))) {
+        (!is_lag && pg::TypeOf(sum) != INTERVALOID)) {
         return nullptr;
     }
     wait.type = TIMESTAMPTZOID;
@@ -140,6 +140,7 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     wait.reading = NowParameter();
     wait.moving_side = As<Expr>(moving);
     wait.lag = is_lag ? operand : nullptr;
+    wait.is_local = now_type == TIMESTAMPOID;
     return is_lag ? moment : operand;
 }
 

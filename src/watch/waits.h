@@ -49,7 +49,8 @@ struct Wait {
     // interval that it adds to now(), if any. `reading` is then now() itself.
     Expr* moving_side = nullptr;
     Expr* lag = nullptr;
-    bool expires = false;  // it is a term of WHERE that, once false, stays so
+    bool is_local = false;  // that side has LOCALTIMESTAMP for now()
+    bool expires = false;   // it is a term of WHERE that, once false, stays so
 };
 
 // Those of a rewritten statement, always in the same order. Throws server errors.
