@@ -124,15 +124,17 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     const List* subtracted = OperandsOf(sum, "-");
     const List* operands = subtracted != NIL ? subtracted : OperandsOf(sum, "+");
     if (list_length(operands) != 2 || HasNow(list_make2(As(moment), lsecond(operands))) ||
-        !IsNow(linitial(operands)) || contain_volatile_functions(As(wait.comparison))) {
+        contain_volatile_functions(As(wait.comparison))) {
         return nullptr;
     }
-    const Oid now_type = pg::TypeOf(linitial(operands));
+    const Expr* converted =
+        ArgumentOf(As<Expr>(linitial(operands)), {F_TIMESTAMPTZ_TIMESTAMP, F_TIMESTAMP_TIMESTAMPTZ});
+    const Expr* now = converted != nullptr ? converted : As<Expr>(linitial(operands));
     auto* operand = As<Expr>(lsecond(operands));
     const bool is_lag = pg::TypeOf(operand) == INTERVALOID && seconds_of == nullptr;
     const Oid moment_type = getBaseType(pg::TypeOf(moment));
-    if (now_type == DATEOID || !IsClockType(moment_type) || IsTime(moment_type) != is_lag ||
-        (!is_lag && pg::TypeOf(sum) != INTERVALOID)) {
+    if (!IsNow(now) || pg::TypeOf(now) == DATEOID || !IsClockType(moment_type) ||
+        IsTime(moment_type) != is_lag || (!is_lag && pg::TypeOf(sum) != INTERVALOID)) {
         return nullptr;
     }
     wait.type = TIMESTAMPTZOID;
@@ -140,7 +142,7 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     wait.reading = NowParameter();
     wait.moving_side = As<Expr>(moving);
     wait.lag = is_lag ? operand : nullptr;
-    wait.is_local = now_type == TIMESTAMPOID;
+    wait.is_local = converted != nullptr || pg::TypeOf(now) == TIMESTAMPOID;
     return is_lag ? moment : operand;
 }
 

@@ -49,7 +49,7 @@ struct Wait {
     // interval that it adds to now(), if any. `reading` is then now() itself.
     Expr* moving_side = nullptr;
     Expr* lag = nullptr;
-    bool is_local = false;  // that side has LOCALTIMESTAMP for now()
+    bool is_local = false;  // that side reads now() as a local time
     bool expires = false;   // it is a term of WHERE that, once false, stays so
 };
 
