@@ -1,6 +1,6 @@
 // The library's entry point.
 #include "dump/label_provider.h"
-#include "index/access_method.h"
+#include "index/options.h"
 #include "pg/freshness.h"
 #include "pg/memory.h"
 #include "query/planner.h"
@@ -22,7 +22,7 @@ PGDLLEXPORT void _PG_init(void);
 void _PG_init(void) {
     acer::pg::KeepFreedMemory();
     acer::pg::ListenForCatalogChanges();
-    acer::InitializeAccessMethod();
+    acer::DefineIndexOptions();
     acer::DefineQuerySettings();
     acer::InstallPlannerHook();
     acer::DefineInferenceSettings();

@@ -1,5 +1,6 @@
 // Refuses an ALTER INDEX that would make the next rebuild fail. amoptions cannot, as it never sees the index.
 #include "index/columns.h"
+#include "index/options.h"
 #include "index/routines.h"
 #include "pg/arguments.h"
 #include "pg/nodes.h"

@@ -4,6 +4,7 @@
 // an MVCC snapshot, to which a reused TID is invisible.
 #include "index/comparison.h"
 #include "index/index_view.h"
+#include "index/operation.h"
 #include "index/routines.h"
 #include "pg/compat.h"
 #include "pg/old_snapshot.h"

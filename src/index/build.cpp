@@ -1,5 +1,7 @@
 // ambuild: makes clusters straight from one pass over the table, with no buffer and no sort of the whole.
 #include "index/columns.h"
+#include "index/operation.h"
+#include "index/options.h"
 #include "index/routines.h"
 #include "index/seal.h"
 

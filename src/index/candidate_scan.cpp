@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "index/access_method.h"
+#include "index/operation.h"
+#include "index/options.h"
 #include "index/order_check.h"
-#include "index/routines.h"
 #include "index/terms.h"
 #include "pg/nodes.h"
 #include "pg/old_snapshot.h"
@@ -322,28 +322,11 @@ private:
 
 }  // namespace
 
-void CandidateStatistics::Add(const CandidateStatistics& other) {
-    variables.resize(std::max(variables.size(), other.variables.size()));
-    for (size_t variable = 0; variable < other.variables.size(); ++variable) {
-        variables[variable].first_phase += other.variables[variable].first_phase;
-        variables[variable].second_phase += other.variables[variable].second_phase;
-    }
-    clusters_read += other.clusters_read;
-    clusters_skipped += other.clusters_skipped;
-    buffered_events += other.buffered_events;
-    heap_fetches += other.heap_fetches;
-}
-
 std::unique_ptr<CandidateScan> CandidateScan::Open(Relation table, Relation index, Snapshot snapshot,
                                                    PlanState* parent, CandidateQuery query) {
     return ReportingDamage(index, [&] {
         return std::make_unique<IndexCandidateScan>(table, index, snapshot, parent, std::move(query));
     });
-}
-
-Expr* IndexTimeExpression(Relation table, Relation index) {
-    const Meta meta = ReportingDamage(index, [&] { return pg::Call([&] { return ReadMeta(index); }); });
-    return IndexColumnExpression(table, index, meta.has_type != 0 ? 1 : 0);
 }
 
 }  // namespace acer

@@ -5,6 +5,7 @@
 #include "index/check_structure.h"
 #include "index/event_buffer.h"
 #include "index/inspection.h"
+#include "index/operation.h"
 #include "pg/become_owner.h"
 #include "pg/old_snapshot.h"
 

@@ -5,7 +5,8 @@
 // index is dearer than a B-tree for a few rows, and cheaper for many.
 #include <cmath>
 
-#include "index/access_method.h"
+#include "index/operation.h"
+#include "index/options.h"
 #include "index/page.h"
 #include "index/routines.h"
 #include "pg/nodes.h"

@@ -2,7 +2,7 @@
 
 #include "cluster/cluster_builder.h"
 #include "index/event_buffer.h"
-#include "index/routines.h"
+#include "index/options.h"
 
 namespace acer {
 namespace {

@@ -1,6 +1,8 @@
 // aminsert: appends an event to the buffer, and seals the buffer when it is full.
 #include "index/columns.h"
 #include "index/event_buffer.h"
+#include "index/operation.h"
+#include "index/options.h"
 #include "index/routines.h"
 #include "index/seal.h"
 

@@ -1,5 +1,7 @@
 #include "index/inspection.h"
 
+#include "index/routines.h"
+
 extern "C" {
 #include "access/relation.h"
 #include "access/table.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "index/columns.h"
+#include "index/operation.h"
 #include "index/page.h"
-#include "index/routines.h"
 
 namespace acer {
 

@@ -1,5 +1,6 @@
 #include "index/row_source.h"
 
+#include "index/terms.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cluster/event_stream.h"
-#include "index/candidate_scan.h"
+#include "index/candidate_query.h"
 #include "index/columns.h"
 #include "index/index_view.h"
 #include "pg/native_test.h"

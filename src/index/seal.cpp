@@ -1,7 +1,7 @@
 #include "index/seal.h"
 
 #include "index/event_buffer.h"
-#include "index/routines.h"
+#include "index/options.h"
 
 extern "C" {
 #include "storage/indexfsm.h"

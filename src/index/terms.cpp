@@ -1,5 +1,7 @@
 #include "index/terms.h"
 
+#include "index/operation.h"
+#include "index/page.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 
@@ -31,6 +33,11 @@ Translation Exactly(KeyPredicate test) {
 }
 
 }  // namespace
+
+Expr* IndexTimeExpression(Relation table, Relation index) {
+    const Meta meta = ReportingDamage(index, [&] { return pg::Call([&] { return ReadMeta(index); }); });
+    return IndexColumnExpression(table, index, meta.has_type != 0 ? 1 : 0);
+}
 
 Expr* IndexColumnExpression(Relation table, Relation index, int column) {
     return pg::Call([&] {

@@ -11,6 +11,8 @@ namespace acer {
 
 // What the index holds in a column, over the table, with varno 1 and no RelabelType on top.
 Expr* IndexColumnExpression(Relation table, Relation index, int column);
+// The same for its time column.
+Expr* IndexTimeExpression(Relation table, Relation index);
 
 class TermTranslator {
 public:

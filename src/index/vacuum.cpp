@@ -4,6 +4,8 @@
 #include "index/columns.h"
 #include "index/event_buffer.h"
 #include "index/merge.h"
+#include "index/operation.h"
+#include "index/options.h"
 #include "index/readers.h"
 #include "index/routines.h"
 #include "index/seal.h"

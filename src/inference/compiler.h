@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "inference/builder.h"
-#include "inference/exact.h"
+#include "inference/exact_budget.h"
 
 namespace acer {
 

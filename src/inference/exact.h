@@ -14,20 +14,9 @@
 #include <variant>
 
 #include "inference/circuit.h"
+#include "inference/exact_budget.h"
 
 namespace acer {
-
-// What the caller is willing to pay. A step takes 30 to 200 ns, the more the larger the diagrams are.
-struct ExactBudget {
-    int64_t steps;  // for the densest part; each node of the network allows a few more
-    size_t bytes;   // a copy of the events' ancestors, about as large as they are, is made even beyond this
-};
-
-// The part of a network that is beyond the budget.
-struct TooDense {
-    int64_t nodes;
-    int64_t width;  // how many of them are entangled at once; 0 if they are too many even to measure that
-};
 
 // The probability of each event: exactly 0 only if it is impossible, or too small for a double.
 std::variant<Vector<double>, TooDense> InferExactly(const Circuit& circuit, std::span<const Literal> events,

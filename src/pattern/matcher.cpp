@@ -1,13 +1,24 @@
 #include "pattern/matcher.h"
 
 #include "base/error.h"
-#include "pattern/contiguous_matcher.h"
-#include "pattern/event_enumerator.h"
-#include "pattern/event_winner.h"
-#include "pattern/gap_matcher.h"
-#include "pattern/negation.h"
 
 namespace acer {
+namespace {
+
+// Notes that the edges of each gap are part of a partial match's history.
+void AddGapReads(const Pattern& pattern, Conditions& conditions) {
+    using Kind = HistoryRead::Kind;
+    ForEachNegation(pattern, [&](VariableId, const VariableSet& before, const VariableSet& after) {
+        if ((before & after).any()) {
+            conditions.reads.push_back({.kind = Kind::kEverything, .read_at_end = true});
+            return;
+        }
+        conditions.reads.push_back({Kind::kLatest, conditions.AddSet(before), 1, {}, true});
+        conditions.reads.push_back({Kind::kNth, conditions.AddSet(after), 0, {}, true});
+    });
+}
+
+}  // namespace
 
 MatchPlan::MatchPlan(Pattern parsed)
     : pattern(std::move(parsed)),
@@ -37,19 +48,6 @@ uint64_t MatchPlan::SoughtVariables() const {
         return UINT64_MAX;
     }
     return windowed ? (shape.required & VariableSet(UINT64_MAX)).to_ullong() : 0;
-}
-
-std::unique_ptr<Matcher> Matcher::Create(const MatchContext& context) {
-    if (!context.plan.skips_rows()) {
-        return std::make_unique<ContiguousMatcher>(context);
-    }
-    if (context.plan.pattern.strategy == Strategy::kContiguous) {
-        return std::make_unique<GapMatcher>(context);
-    }
-    if (context.plan.pattern.resume == Resume::kEveryMatch) {
-        return std::make_unique<EventEnumerator>(context);
-    }
-    return std::make_unique<EventWinner>(context);
 }
 
 Matcher::Matcher(const MatchContext& context) : context_(context) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "base/pager.h"
@@ -71,7 +70,6 @@ class Matcher {
 public:
     enum class Found : uint8_t { kMatch, kUnmatchedRow, kNothing };
 
-    static std::unique_ptr<Matcher> Create(const MatchContext& context);
     virtual ~Matcher() = default;
 
     virtual void StartPartition();

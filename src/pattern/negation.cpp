@@ -3,41 +3,6 @@
 #include <algorithm>
 
 namespace acer {
-namespace {
-
-// Calls `visit` for each NOT with its variable, and the variables before and after it.
-template <typename Visit>
-void ForEachNegation(const Pattern& pattern, Visit visit) {
-    const std::vector<PatternNode>& top = pattern.root.children;
-    if (std::ranges::none_of(pattern.variables, &Variable::negated)) {
-        return;
-    }
-    std::vector<VariableSet> from(top.size() + 1);
-    for (size_t i = top.size(); i-- > 0;) {
-        from[i] = from[i + 1] | ShapeOf(top[i], pattern.variable_count()).all;
-    }
-    VariableSet before;
-    for (size_t i = 0; i < top.size(); ++i) {
-        if (top[i].kind == PatternNode::Kind::kNegation) {
-            visit(top[i].variable, before, from[i]);
-        }
-        before |= ShapeOf(top[i], pattern.variable_count()).all;
-    }
-}
-
-}  // namespace
-
-void AddGapReads(const Pattern& pattern, Conditions& conditions) {
-    using Kind = HistoryRead::Kind;
-    ForEachNegation(pattern, [&](VariableId, const VariableSet& before, const VariableSet& after) {
-        if ((before & after).any()) {
-            conditions.reads.push_back({.kind = Kind::kEverything, .read_at_end = true});
-            return;
-        }
-        conditions.reads.push_back({Kind::kLatest, conditions.AddSet(before), 1, {}, true});
-        conditions.reads.push_back({Kind::kNth, conditions.AddSet(after), 0, {}, true});
-    });
-}
 
 std::vector<int> NegationsIn(const Program& program) {
     std::vector<int> negations;

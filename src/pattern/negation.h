@@ -9,9 +9,6 @@
 
 namespace acer {
 
-// Notes that the edges of each gap are part of a partial match's history.
-void AddGapReads(const Pattern& pattern, Conditions& conditions);
-
 // The program's kNot instructions.
 std::vector<int> NegationsIn(const Program& program);
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "pattern/possible_events.h"
-#include "pattern/possible_runs.h"
-
 namespace acer {
 
 const char* WhyNotPossibleMatches(const Pattern& pattern, bool numbered, bool reads_neighbours) {
@@ -17,14 +14,6 @@ const char* WhyNotPossibleMatches(const Pattern& pattern, bool numbered, bool re
     }
     return reads_neighbours && pattern.strategy != Strategy::kContiguous ? "PREV or NEXT under SKIP TILL"
                                                                          : nullptr;
-}
-
-std::unique_ptr<PossibleMatcher> PossibleMatcher::Create(const MatchContext& context, Grounding& grounding,
-                                                         const RowCondition& condition_of) {
-    if (context.plan.pattern.strategy == Strategy::kContiguous) {
-        return std::make_unique<PossibleRuns>(context, grounding, condition_of);
-    }
-    return std::make_unique<PossibleEvents>(context, grounding, condition_of);
 }
 
 PossibleMatcher::PossibleMatcher(const MatchContext& context, Grounding& grounding, RowCondition condition_of)

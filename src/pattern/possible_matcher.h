@@ -17,9 +17,6 @@ class PossibleMatcher : public Matcher {
 public:
     using RowCondition = std::function<Literal(Row)>;
 
-    static std::unique_ptr<PossibleMatcher> Create(const MatchContext& context, Grounding& grounding,
-                                                   const RowCondition& condition_of);
-
     void StartPartition() override;
     // Of the match that was found last.
     Literal condition() const { return condition_; }

@@ -1,6 +1,7 @@
 // What holds for every word of a pattern, whatever the rows. Negated variables play no part.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/requirement.h"
@@ -36,5 +37,25 @@ VariableSet GapVariables(const Pattern& pattern);
 
 // The variables that have a row before each row of `gap`, in a pattern that GapVariables() accepts.
 VariableSet BoundBeforeGap(const Pattern& pattern, VariableId gap);
+
+// Calls `visit` for each NOT with its variable, and the variables before and after it.
+template <typename Visit>
+void ForEachNegation(const Pattern& pattern, Visit visit) {
+    const std::vector<PatternNode>& top = pattern.root.children;
+    if (std::ranges::none_of(pattern.variables, &Variable::negated)) {
+        return;
+    }
+    std::vector<VariableSet> from(top.size() + 1);
+    for (size_t i = top.size(); i-- > 0;) {
+        from[i] = from[i + 1] | ShapeOf(top[i], pattern.variable_count()).all;
+    }
+    VariableSet before;
+    for (size_t i = 0; i < top.size(); ++i) {
+        if (top[i].kind == PatternNode::Kind::kNegation) {
+            visit(top[i].variable, before, from[i]);
+        }
+        before |= ShapeOf(top[i], pattern.variable_count()).all;
+    }
+}
 
 }  // namespace acer

@@ -32,4 +32,22 @@ inline const Node* EventTriggerCommand(FunctionCallInfo fcinfo) {
     return reinterpret_cast<EventTriggerData*>(fcinfo->context)->parsetree;
 }
 
+// The place of the argument among `choices`.
+inline size_t ChoiceArgument(FunctionCallInfo fcinfo, int number, const char* name,
+                             std::initializer_list<const char*> choices) {
+    const char* given = TextArgument(fcinfo, number, name);
+    std::string listed;
+    for (size_t i = 0; i < choices.size(); ++i) {
+        if (pg_strcasecmp(given, choices.begin()[i]) == 0) {
+            return i;
+        }
+        listed += std::string(i == 0                   ? "'"
+                              : i + 1 < choices.size() ? ", '"
+                                                       : " or '") +
+                  choices.begin()[i] + "'";
+    }
+    throw Error(sqlstate::kInvalidParameterValue, std::string("unknown ") + name + " \"" + given + "\"")
+        .Hint("Use " + listed + ".");
+}
+
 }  // namespace acer

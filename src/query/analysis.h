@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "pattern/matcher.h"
-#include "query/planner.h"
+#include "query/planned_clause.h"
 #include "query/references.h"
 #include "query/window.h"
 

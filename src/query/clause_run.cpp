@@ -1,5 +1,7 @@
 #include "query/clause_run.h"
 
+#include "pattern/create_matcher.h"
+#include "pattern/create_possible_matcher.h"
 #include "pg/guard.h"
 #include "query/aggregate.h"
 #include "query/contained_error.h"
@@ -44,10 +46,10 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
     const MatchContext matching{analysis.plan, pager_,  table_pager_, partition_,        match_,
                                 *this,         budget_, TableBytes(), statistics.reached};
     if (analysis.lineage == nullptr) {
-        matcher_ = Matcher::Create(matching);
+        matcher_ = CreateMatcher(matching);
         return;
     }
-    std::unique_ptr<PossibleMatcher> possible = PossibleMatcher::Create(
+    std::unique_ptr<PossibleMatcher> possible = CreatePossibleMatcher(
         matching, ActiveGrounding(),
         [this](Row row) { return ReadLineage(partition_.rows().Get(row, clause_.lineage_column)); });
     possible_ = possible.get();

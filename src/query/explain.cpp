@@ -3,7 +3,7 @@
 #include <cmath>
 #include <string>
 
-#include "index/access_method.h"
+#include "index/options.h"
 #include "pg/compat.h"
 #include "pg/foreign.h"
 #include "pg/guard.h"

@@ -1,6 +1,6 @@
 #include "query/index_choice.h"
 
-#include "index/access_method.h"
+#include "index/options.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/overlap.h"

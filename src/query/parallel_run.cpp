@@ -5,7 +5,6 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
-#include "query/scan_node.h"
 
 extern "C" {
 #include <fcntl.h>
@@ -136,7 +135,12 @@ bool UseRoom(Job& job, int slice, int bytes) {
     return fits;
 }
 
-// One wall serves all the rows. The runner has its own, so no longjmp crosses its frames.
+SliceRunner& RunnerOf(PlanState* node) {
+    return *pg::As<SlicedScanState>(node)->runner;
+}
+
+// The whole loop runs in one pg::Call, to avoid a sigsetjmp for each row. This is safe because the runner
+// wraps its own server calls, so no server error skips its destructors.
 void RunSlices(Job& job, const std::vector<Slice::Bounds>& slices, SliceRunner& runner) {
     pg::Call([&] {
         for (int slice = 0; (slice = TakeSlice(job)) < job.slices;) {

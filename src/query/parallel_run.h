@@ -28,6 +28,12 @@ protected:
     ~SliceRunner() = default;
 };
 
+// The executor state of a scan node that can run slices.
+struct SlicedScanState {
+    CustomScanState node;
+    SliceRunner* runner;
+};
+
 // Its methods need one CurrentMemoryContext, which running a slice does not reset.
 class ParallelRun {
 public:

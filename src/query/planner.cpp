@@ -3,11 +3,11 @@
 #include "pg/compat.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "query/live_tables.h"
 #include "query/markers.h"
 #include "query/parallel_plan.h"
 #include "query/replaced_paths.h"
 #include "query/scan_node.h"
-#include "query/shard_layout.h"
 #include "query/shard_node.h"
 #include "query/shard_plan.h"
 
@@ -46,7 +46,6 @@ constexpr double kMatchesPerRow = 0.01;
 // An index spares most of a scan. Saying so also keeps the server from compiling code for a short query.
 constexpr double kIndexCostShare = 0.01;
 
-enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, kWorkers, kNoShards };
 enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
 
 create_upper_paths_hook_type previous_hook = nullptr;
@@ -260,6 +259,7 @@ CustomPath* MakeLocalPath(PlannerInfo* root, RelOptInfo* source, FuncExpr* recog
         }
     }
     const bool is_table = IsSoleTable(root, source);
+    // PlannedClause::Read() takes this apart.
     List* plan_private =
         list_make5(makeInteger(list_length(outputs)), ChildTables(root),
                    is_table ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
@@ -328,30 +328,6 @@ void InstallPlannerHook() {
     RegisterCustomScanMethods(&kGatherMatchesMethods);
     previous_hook = create_upper_paths_hook;
     create_upper_paths_hook = ReplaceGrouping;
-}
-
-PlannedClause PlannedClause::Read(const CustomScan* plan) {
-    auto field = [&](PrivateField which) { return As<List>(list_nth(plan->custom_private, which)); };
-    return {
-        .recognize = As<FuncExpr>(linitial(plan->custom_exprs)),
-        .outputs = As<List>(lsecond(plan->custom_exprs)),
-        .columns = plan->custom_scan_tlist,
-        .column_count = list_length(plan->custom_scan_tlist) - intVal(field(kOutputCount)),
-        .children = field(kChildren),
-        .table = field(kTable) != NIL ? linitial_oid(field(kTable)) : InvalidOid,
-        .indexed_tables = field(kIndexedTables),
-        .unindexed_tables = list_length(plan->custom_plans) - 1,
-        .filter = As<List>(lthird(plan->custom_exprs)),
-        .no_index = field(kNoIndex) != nullptr ? strVal(field(kNoIndex)) : nullptr,
-        .workers = intVal(field(kWorkers)),
-        .no_shards = field(kNoShards) != nullptr ? strVal(field(kNoShards)) : nullptr,
-    };
-}
-
-PlannedTable PlannedClause::Table(int number) const {
-    const List* fields = As<List>(list_nth(indexed_tables, number));
-    return {linitial_oid(As<List>(linitial(fields))), intVal(lsecond(fields)), As<List>(lthird(fields)),
-            As<List>(lfourth(fields))};
 }
 
 }  // namespace acer

@@ -2,7 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "query/shard_layout.h"
+#include "query/live_tables.h"
 
 extern "C" {
 #include "miscadmin.h"

@@ -232,9 +232,7 @@ private:
     RunStatistics statistics_;
 };
 
-struct PatternScanState {
-    CustomScanState node;
-    PatternScan* scan;
+struct PatternScanState : SlicedScanState {
     const char* time_zone;  // that of the server which sent the pattern, if it matters
 };
 
@@ -265,7 +263,7 @@ void LeaveTimeZone(int level) {
 }
 
 PatternScan& ScanOf(void* node) {
-    return *static_cast<PatternScanState*>(node)->scan;
+    return static_cast<PatternScan&>(*As<PatternScanState>(node)->runner);
 }
 
 void Begin(CustomScanState* node, EState* estate, int flags) {
@@ -280,7 +278,7 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
     node->ss.ps.scanopsfixed = false;
     pg::Enter([&] {
         const pg::MemoryScope scope(estate->es_query_cxt);
-        As<PatternScanState>(node)->scan = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, plans);
+        As<PatternScanState>(node)->runner = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, plans);
     });
     LeaveTimeZone(level);
 }
@@ -315,9 +313,5 @@ Node* CreateState(CustomScan* plan) {
 }  // namespace
 
 const CustomScanMethods kPatternScanMethods = {"MatchRecognize", CreateState};
-
-SliceRunner& RunnerOf(PlanState* node) {
-    return ScanOf(node);
-}
 
 }  // namespace acer

@@ -11,7 +11,4 @@ namespace acer {
 
 extern const CustomScanMethods kPatternScanMethods;
 
-class SliceRunner;
-SliceRunner& RunnerOf(PlanState* node);
-
 }  // namespace acer

@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "query/live_tables.h"
 
 extern "C" {
 #include "access/nbtree.h"
@@ -17,22 +18,6 @@ namespace {
 
 using pg::As;
 using pg::Each;
-
-bool IsLive(RelOptInfo* table) {
-    return table != nullptr && table->cheapest_total_path != nullptr && !IS_DUMMY_REL(table);
-}
-
-// In the order of their bounds.
-List* LiveChildren(const PlannerInfo* root, const RelOptInfo* parent) {
-    List* children = NIL;
-    for (const AppendRelInfo* link : Each<AppendRelInfo>(root->append_rel_list)) {
-        RelOptInfo* child = root->simple_rel_array[link->child_relid];
-        if (link->parent_relid == parent->relid && IsLive(child)) {
-            children = lappend(children, child);
-        }
-    }
-    return children;
-}
 
 // Whether values that are equal are the same, so that any function of them is too. 1.0 and 1.00 are not.
 bool EqualsAreAlike(const Expr* key) {
@@ -151,18 +136,6 @@ bool Divide(PlannerInfo* root, List* tables, List* keys, List** shards) {
 }
 
 }  // namespace
-
-List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
-    check_stack_depth();
-    if (!planner_rt_fetch(source->relid, root)->inh) {
-        return list_make1(source);
-    }
-    List* tables = NIL;
-    for (RelOptInfo* child : Each<RelOptInfo>(LiveChildren(root, source))) {
-        tables = list_concat(tables, LiveTables(root, child));
-    }
-    return tables;
-}
 
 List* DivideByKeys(PlannerInfo* root, RelOptInfo* source, List* keys) {
     List* shards = NIL;

@@ -10,11 +10,8 @@ extern "C" {
 
 namespace acer {
 
-// The RelOptInfos of the tables that hold a source's rows, less those that the planner has pruned.
-List* LiveTables(const PlannerInfo* root, RelOptInfo* source);
-
-// Divides those tables into lists, each of one server, such that rows that are equal in `keys` lie in one
-// list. NIL if that cannot be done.
+// Divides the source's LiveTables() into lists, each of one server, such that rows that are equal in `keys`
+// lie in one list. NIL if that cannot be done.
 List* DivideByKeys(PlannerInfo* root, RelOptInfo* source, List* keys);
 
 }  // namespace acer

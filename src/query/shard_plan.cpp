@@ -4,6 +4,7 @@
 #include "pg/foreign.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
+#include "query/live_tables.h"
 #include "query/markers.h"
 #include "query/replaced_paths.h"
 #include "query/settings.h"

@@ -1,5 +1,6 @@
 #include "query/table_index.h"
 
+#include "index/terms.h"
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "pg/old_snapshot.h"

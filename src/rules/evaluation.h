@@ -8,7 +8,7 @@
 #include "inference/grounding.h"
 #include "pg/memory.h"
 #include "query/lineage.h"
-#include "rules/inference.h"
+#include "rules/inference_options.h"
 #include "rules/sites.h"
 #include "rules/sources.h"
 

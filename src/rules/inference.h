@@ -9,29 +9,13 @@
 
 #include "inference/interval.h"
 #include "inference/network.h"
-#include "rules/runner.h"
+#include "rules/inference_options.h"
 
 extern "C" {
 #include "executor/tuptable.h"
 }
 
 namespace acer {
-
-enum class Method : uint8_t { kAuto, kExact, kSample };
-inline constexpr std::initializer_list<const char*> kMethodNames = {"auto", "exact", "sample"};
-
-struct InferenceOptions {
-    // Checks the arguments method, confidence, width and seed, which stand in that order from `first` on.
-    static InferenceOptions Read(FunctionCallInfo fcinfo, int first);
-
-    Method method;
-    double confidence;
-    double width;
-    uint64_t seed;
-    const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
-    // Is given each rule's statement, rewritten, before that runs.
-    const std::function<void(const Rule&, Query*)>* edit = nullptr;
-};
 
 struct InferenceSummary {
     bool sampled = false;  // some event was, or may have been missed in sampling

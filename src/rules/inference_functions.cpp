@@ -1,6 +1,5 @@
 // The inference functions that SQL calls.
 #include <array>
-#include <cmath>
 
 #include "pg/arguments.h"
 #include "pg/guard.h"
@@ -11,7 +10,6 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
-#include "common/pg_prng.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -24,24 +22,6 @@ namespace acer {
 namespace {
 
 using pg::As;
-
-// The place of the argument among `choices`.
-size_t ChoiceArgument(FunctionCallInfo fcinfo, int number, const char* name,
-                      std::initializer_list<const char*> choices) {
-    const char* given = TextArgument(fcinfo, number, name);
-    std::string listed;
-    for (size_t i = 0; i < choices.size(); ++i) {
-        if (pg_strcasecmp(given, choices.begin()[i]) == 0) {
-            return i;
-        }
-        listed += std::string(i == 0                   ? "'"
-                              : i + 1 < choices.size() ? ", '"
-                                                       : " or '") +
-                  choices.begin()[i] + "'";
-    }
-    throw Error(sqlstate::kInvalidParameterValue, std::string("unknown ") + name + " \"" + given + "\"")
-        .Hint("Use " + listed + ".");
-}
 
 // A Boolean expression, as: SELECT 1::float8 WHERE expression
 Query* AnalyseCondition(const char* expression, const char* name) {
@@ -70,21 +50,6 @@ Query* AnalyseCondition(const char* expression, const char* name) {
 }
 
 }  // namespace
-
-InferenceOptions InferenceOptions::Read(FunctionCallInfo fcinfo, int first) {
-    const size_t method = ChoiceArgument(fcinfo, first, "method", kMethodNames);
-    const double confidence = DatumGetFloat8(RequiredArgument(fcinfo, first + 1, "confidence"));
-    const double width = DatumGetFloat8(RequiredArgument(fcinfo, first + 2, "width"));
-    if (std::isnan(confidence) || confidence <= 0 || confidence >= 1) {
-        throw Error(sqlstate::kInvalidParameterValue, "confidence must be greater than 0 and less than 1");
-    }
-    if (std::isnan(width) || width <= 0 || width > 1) {
-        throw Error(sqlstate::kInvalidParameterValue, "width must be greater than 0 and at most 1");
-    }
-    const uint64_t seed =
-        PG_ARGISNULL(first + 3) ? pg_prng_uint64(&pg_global_prng_state) : PG_GETARG_INT64(first + 3);
-    return {static_cast<Method>(method), confidence, width, seed};
-}
 
 ACER_FUNCTION(acer_infer) {
     const Oid row_type = get_fn_expr_argtype(fcinfo->flinfo, 0);

@@ -6,8 +6,8 @@
 #include "pg/compat.h"
 #include "pg/nodes.h"
 #include "query/planner.h"
+#include "rules/handle.h"
 #include "rules/keyed_scan.h"
-#include "rules/runner.h"
 
 extern "C" {
 #include "access/nbtree.h"
@@ -52,7 +52,7 @@ bool Contains(const void* expression, Test test) {
 }
 
 bool ComputesLineage(const void* expression) {
-    return Contains(expression, RuleRunner::IsHandle);
+    return Contains(expression, IsHandle);
 }
 
 bool IsCorrelated(const void* expression) {

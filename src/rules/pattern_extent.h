@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/markers.h"
-#include "query/planner.h"
+#include "query/planned_clause.h"
 
 extern "C" {
 #include "nodes/parsenodes.h"

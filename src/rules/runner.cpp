@@ -6,6 +6,7 @@
 #include "pg/guard.h"
 #include "pg/nodes.h"
 #include "query/markers.h"
+#include "rules/handle.h"
 #include "rules/keyed_path.h"
 #include "rules/query_tree.h"
 #include "rules/relations.h"
@@ -30,9 +31,6 @@ namespace acer {
 namespace {
 
 using pg::As;
-
-// The type integer takes no modifier, so the parser never gives a constant of it one.
-constexpr int32 kHandleTypmod = 0;
 
 RuleRunner* latest = nullptr;
 set_rel_pathlist_hook_type previous_paths_hook = nullptr;
@@ -244,11 +242,6 @@ Expr* RuleRunner::HandleOf(void* object) {
     handle->consttypmod = kHandleTypmod;
     objects_ = lappend(objects_, object);
     return As<Expr>(handle);
-}
-
-bool RuleRunner::IsHandle(const void* node) {
-    return IsA(node, Const) && As<Const>(node)->consttype == INT4OID &&
-           As<Const>(node)->consttypmod == kHandleTypmod;
 }
 
 void* RuleRunner::ObjectOf(FunctionCallInfo fcinfo) {

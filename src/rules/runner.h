@@ -49,12 +49,11 @@ public:
     static void CheckInferable(Oid type);
 
     // These two are for use inside pg::Call().
-    // To other extensions a handle is a plain integer constant, but it has a mark that no SQL can give one.
+    // See handle.h.
     Expr* HandleOf(void* object);
     // A derived type's entry has that as its relid.
     RangeTblEntry* EntryFor(const StoredRows& stored);
 
-    static bool IsHandle(const void* node);
     // What a call's first argument is the handle of. Raises a server error if it is none.
     static void* ObjectOf(FunctionCallInfo fcinfo);
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "rules/inference.h"
+#include "rules/inference_options.h"
 
 namespace acer {
 

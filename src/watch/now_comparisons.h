@@ -2,7 +2,7 @@
 // > 7. Everything here may raise a server error.
 #pragma once
 
-#include "watch/waits.h"
+#include "watch/wait.h"
 
 namespace acer {
 

@@ -2,7 +2,7 @@
 // the negated variable's own condition sets, as B.ts <= A.ts + INTERVAL '1 hour' does.
 #pragma once
 
-#include "watch/waits.h"
+#include "watch/wait.h"
 
 namespace acer {
 

@@ -7,7 +7,7 @@
 #include "rules/runner.h"
 #include "watch/locality.h"
 #include "watch/value_set.h"
-#include "watch/waits.h"
+#include "watch/wait.h"
 
 namespace acer {
 

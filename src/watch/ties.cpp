@@ -9,7 +9,7 @@
 #include "rules/query_tree.h"
 #include "watch/axis.h"
 #include "watch/bounds.h"
-#include "watch/waits.h"
+#include "watch/wait.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"

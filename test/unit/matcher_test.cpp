@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "pattern/clause_parser.h"
+#include "pattern/create_matcher.h"
 #include "pattern/window_inference.h"
 
 namespace acer {
@@ -91,7 +92,7 @@ std::string Matches(const std::string& clause, const std::string& rows, Row wind
     StepBudget budget(letters, pager, 1);
     std::vector<int64_t> reached(plan.pattern.variables.size());
     const auto matcher =
-        Matcher::Create({plan, pager, pager, letters, match, evaluator, budget, 1 << 20, reached});
+        CreateMatcher({plan, pager, pager, letters, match, evaluator, budget, 1 << 20, reached});
     std::string found;
     while (letters.Advance()) {
         for (matcher->StartPartition(); matcher->Next() == Matcher::Found::kMatch;) {
