@@ -2,7 +2,7 @@ EXTENSION = acer
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" acer.control)
 
 MODULE_big = acer
-OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/*.cpp src/*/*.cpp)))
+OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/*.cpp src/*/*.cpp src/*/*/*.cpp)))
 DATA = $(wildcard sql/acer--*--*.sql)
 DATA_built = sql/acer--$(EXTVERSION).sql
 EXTRA_CLEAN = $(OBJS:.o=.d)

@@ -67,7 +67,7 @@ UPDATE stored_alerts SET key_columns = ARRAY(
 ALTER TABLE stored_alerts ALTER key_columns SET NOT NULL;
 DROP TRIGGER keep_from_readers ON stored_alerts;
 
--- See src/watch/alert_security.h. They start subtransactions, and so are not for parallel plans.
+-- See src/watch/alerts/alert_security.h. They start subtransactions, and so are not for parallel plans.
 CREATE FUNCTION _may_read_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
     RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_read_alert' LANGUAGE c STABLE STRICT COST 2;
 CREATE FUNCTION _may_delete_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
@@ -138,7 +138,7 @@ CREATE TABLE watch_queue (
 ) USING heap;
 COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a time, or that an error holds up';
 
--- A watch puts calls of these in its rules. See src/watch/due_notes.h.
+-- A watch puts calls of these in its rules. See src/watch/time/due_notes.h.
 CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
     AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;
 CREATE FUNCTION _is_past(last_time float8, VARIADIC wait_and_marks "any") RETURNS boolean

@@ -1,4 +1,4 @@
--- What MATCH_RECOGNIZE is lowered to; see src/query/markers.h. The planner replaces these calls, and
+-- What MATCH_RECOGNIZE is lowered to; see src/lowered/markers.h. The planner replaces these calls, and
 -- none can be run. Views and their dumps hold them, and shards are sent them, so their names and arguments
 -- must never change.
 

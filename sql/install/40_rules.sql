@@ -1,6 +1,6 @@
--- The functions that manage declarations and rules. Those are kept with the users' tables; see src/rules/store.h.
+-- The functions that manage declarations and rules. Those are kept with the users' tables; see src/rules/catalog/store.h.
 
--- Dumps of rules hold this call, which ties them to the extension. See src/rules/rule_policy.h.
+-- Dumps of rules hold this call, which ties them to the extension. See src/rules/storage/rule_policy.h.
 CREATE FUNCTION _holds_rule(name text, statement text, query boolean, columns record) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL SAFE;
 -- The dumps of release 0.1.0 hold this one.

@@ -17,9 +17,9 @@ CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot') RETURNS 
     AS 'MODULE_PATHNAME', 'acer_network' LANGUAGE c STABLE;
 COMMENT ON FUNCTION network(regclass, text) IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
 
--- What a rule's query calls while it runs; see src/rules/ground_query.h. Nothing stores these calls.
+-- What a rule's query calls while it runs; see src/rules/ground/ground_query.h. Nothing stores these calls.
 -- Their cost puts them after a scan's own conditions. Those that trust their arguments begin with a handle, which
--- SQL cannot forge; see src/rules/runner.h.
+-- SQL cannot forge; see src/rules/run/runner.h.
 
 CREATE FUNCTION _event(events integer, child oid, place tid) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_event' LANGUAGE c STABLE STRICT COST 10;

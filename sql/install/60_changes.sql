@@ -1,5 +1,5 @@
 
--- The changes that wait for a refresh. See src/watch/change_log.h. They are never dumped.
+-- The changes that wait for a refresh. See src/watch/changes/change_log.h. They are never dumped.
 
 CREATE TABLE watch_changes (
     event_type regclass NOT NULL,

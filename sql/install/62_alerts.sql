@@ -1,5 +1,5 @@
 
--- Alerts. See src/watch/alerts.h.
+-- Alerts. See src/watch/alerts/alerts.h.
 
 CREATE SEQUENCE alert_ids;
 COMMENT ON SEQUENCE alert_ids IS 'the ids of acer.alerts';
@@ -17,7 +17,7 @@ CREATE TABLE stored_alerts (
 CREATE INDEX stored_alerts_event_type_idx ON stored_alerts (event_type, id);
 COMMENT ON TABLE stored_alerts IS 'the rows of acer.alerts';
 
--- See src/watch/alert_security.h. They start subtransactions, and so are not for parallel plans.
+-- See src/watch/alerts/alert_security.h. They start subtransactions, and so are not for parallel plans.
 CREATE FUNCTION _may_read_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)
     RETURNS boolean AS 'MODULE_PATHNAME', 'acer_may_read_alert' LANGUAGE c STABLE STRICT COST 2;
 CREATE FUNCTION _may_delete_alert(event_type regclass, event jsonb, key_columns smallint[], probability float8)

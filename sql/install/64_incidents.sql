@@ -1,5 +1,5 @@
 
--- The events that give no alerts. See src/watch/quiet_table.h.
+-- The events that give no alerts. See src/watch/storage/quiet_table.h.
 
 CREATE TABLE quiet_events (
     event_type regclass NOT NULL,

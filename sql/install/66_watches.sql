@@ -26,7 +26,7 @@ CREATE TABLE watch_queue (
 ) USING heap;
 COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a time, or that an error holds up';
 
--- A watch puts calls of these in its rules. See src/watch/due_notes.h.
+-- A watch puts calls of these in its rules. See src/watch/time/due_notes.h.
 CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
     AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;
 CREATE FUNCTION _is_past(last_time float8, VARIADIC wait_and_marks "any") RETURNS boolean

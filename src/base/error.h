@@ -1,4 +1,4 @@
-// The error that our own code throws. pg/guard.h turns it into a PostgreSQL error at the entry point.
+// The error that our own code throws. pg/runtime/guard.h turns it into a PostgreSQL error at the entry point.
 #pragma once
 
 #include <exception>

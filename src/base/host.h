@@ -1,4 +1,4 @@
-// What the cores need from the program around them. In a backend pg/host.cpp supplies it, with
+// What the cores need from the program around them. In a backend pg/runtime/host.cpp supplies it, with
 // memory contexts, query cancel and temporary files; the unit tests link a plain one instead.
 #pragma once
 

@@ -1,7 +1,7 @@
 #include "dump/inlet.h"
 
-#include "pg/compat.h"
-#include "rules/own_table.h"
+#include "pg/internals/compat.h"
+#include "rules/storage/own_table.h"
 
 extern "C" {
 #include "catalog/namespace.h"

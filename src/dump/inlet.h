@@ -5,7 +5,7 @@
 // Everything here may raise a server error.
 #pragma once
 
-#include "pg/server.h"
+#include "pg/runtime/server.h"
 
 extern "C" {
 #include "commands/trigger.h"

@@ -2,12 +2,12 @@
 // would have to name theirs.
 #include "dump/label_provider.h"
 
-#include "pg/arguments.h"
-#include "rules/own_table.h"
-#include "rules/store.h"
-#include "rules/witness.h"
-#include "watch/alerts.h"
-#include "watch/store.h"
+#include "pg/runtime/arguments.h"
+#include "rules/catalog/store.h"
+#include "rules/storage/own_table.h"
+#include "rules/storage/witness.h"
+#include "watch/alerts/alerts.h"
+#include "watch/storage/store.h"
 
 extern "C" {
 #include "commands/seclabel.h"

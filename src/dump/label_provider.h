@@ -1,7 +1,7 @@
-// Lets a restore run SECURITY LABEL FOR acer, and checks what it is given. See rules/labels.h.
+// Lets a restore run SECURITY LABEL FOR acer, and checks what it is given. See rules/storage/labels.h.
 #pragma once
 
-#include "rules/labels.h"
+#include "rules/storage/labels.h"
 
 namespace acer {
 

@@ -2,14 +2,14 @@
 // their owner from writing those tables.
 #include "dump/inlet.h"
 #include "dump/label_provider.h"
-#include "pg/arguments.h"
-#include "query/view.h"
-#include "rules/own_table.h"
-#include "watch/alert_columns.h"
-#include "watch/alerts.h"
-#include "watch/quiet_table.h"
-#include "watch/state.h"
-#include "watch/store.h"
+#include "pg/runtime/arguments.h"
+#include "query/frontend/view.h"
+#include "rules/storage/own_table.h"
+#include "watch/alerts/alert_columns.h"
+#include "watch/alerts/alerts.h"
+#include "watch/storage/quiet_table.h"
+#include "watch/storage/state.h"
+#include "watch/storage/store.h"
 
 extern "C" {
 #include "catalog/namespace.h"

@@ -1,17 +1,17 @@
 // Takes in the declarations, rules and watches of release 0.1.0, which kept them in tables of the extension.
 // Its dumps copy rows into those tables, which are now inlets; ALTER EXTENSION UPDATE does the same.
 #include "dump/inlet.h"
-#include "pg/arguments.h"
-#include "pg/compat.h"
-#include "query/result_shape.h"
-#include "rules/own_table.h"
-#include "rules/query_tree.h"
-#include "rules/reach.h"
-#include "rules/replica_identity.h"
-#include "rules/store.h"
-#include "watch/state.h"
-#include "watch/store.h"
-#include "watch/triggers.h"
+#include "pg/internals/compat.h"
+#include "pg/runtime/arguments.h"
+#include "pg/trees/query_tree.h"
+#include "query/frontend/result_shape.h"
+#include "rules/catalog/reach.h"
+#include "rules/catalog/store.h"
+#include "rules/storage/own_table.h"
+#include "rules/storage/replica_identity.h"
+#include "watch/changes/triggers.h"
+#include "watch/storage/state.h"
+#include "watch/storage/store.h"
 
 extern "C" {
 #include "access/xact.h"

@@ -5,9 +5,7 @@ BUILD = $(ROOT)/build/libfuzzer
 CXX = clang++
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-PARSERS = characters clause_parser dialects from_item lexer pattern_parser program rewriter shape special_calls \
-	syntax typed_text unicode_escapes unicode_text
-DECODERS = $(basename $(notdir $(wildcard $(ROOT)/src/cluster/*.cpp)))
+objects_in = $(patsubst $(ROOT)/%.cpp,$(BUILD)/%.o,$(wildcard $(1:%=$(ROOT)/src/%/*.cpp)))
 
 override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
 override CXXFLAGS += -std=c++20 -O1 -gline-tables-only $(SANITIZE) -fsanitize=fuzzer-no-link
@@ -15,8 +13,8 @@ override CXXFLAGS += -std=c++20 -O1 -gline-tables-only $(SANITIZE) -fsanitize=fu
 .PHONY: all
 all: $(BUILD)/statement $(BUILD)/cluster
 
-$(BUILD)/statement: $(PARSERS:%=$(BUILD)/src/pattern/%.o)
-$(BUILD)/cluster: $(DECODERS:%=$(BUILD)/src/cluster/%.o)
+$(BUILD)/statement: $(call objects_in,pattern/text pattern/language)
+$(BUILD)/cluster: $(call objects_in,cluster/*)
 
 $(BUILD)/statement $(BUILD)/cluster: $(BUILD)/%: $(BUILD)/test/libfuzzer/%.o $(BUILD)/test/unit/host.o
 	$(CXX) $(SANITIZE) -fsanitize=fuzzer $^ -lroaring -licuuc -o $@
@@ -25,4 +23,4 @@ $(BUILD)/%.o: $(ROOT)/%.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
 
--include $(wildcard $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

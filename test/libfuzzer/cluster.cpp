@@ -7,8 +7,8 @@
 #include <numeric>
 #include <random>
 
-#include "cluster/cluster_builder.h"
-#include "cluster/cluster_reader.h"
+#include "cluster/format/cluster_builder.h"
+#include "cluster/format/cluster_reader.h"
 
 namespace acer {
 namespace {

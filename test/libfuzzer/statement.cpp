@@ -3,10 +3,10 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "pattern/dialects.h"
-#include "pattern/program.h"
-#include "pattern/rewriter.h"
-#include "pattern/typed_text.h"
+#include "pattern/language/nfa.h"
+#include "pattern/language/rewriter.h"
+#include "pattern/text/dialects.h"
+#include "pattern/text/typed_text.h"
 
 namespace acer {
 namespace {

@@ -1,4 +1,4 @@
-#include "inference/circuit.h"
+#include "inference/circuit/circuit.h"
 
 #include <gtest/gtest.h>
 

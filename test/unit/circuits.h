@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "inference/circuit.h"
+#include "inference/circuit/circuit.h"
 
 namespace acer {
 

@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "cluster/code_map.h"
-#include "cluster/event.h"
-#include "cluster/row_set.h"
-#include "cluster/sequence.h"
+#include "cluster/encoding/code_map.h"
+#include "cluster/encoding/event.h"
+#include "cluster/encoding/row_set.h"
+#include "cluster/encoding/sequence.h"
 
 namespace acer {
 namespace {

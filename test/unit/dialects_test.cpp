@@ -1,5 +1,5 @@
 // Hints for other engines' constructs: given where they help, and nowhere else.
-#include "pattern/dialects.h"
+#include "pattern/text/dialects.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Builds clusters from random events, and compares what the stream returns with a loop over the events.
-#include "cluster/event_stream.h"
+#include "cluster/filter/event_stream.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "cluster/cluster_builder.h"
+#include "cluster/format/cluster_builder.h"
 
 namespace acer {
 namespace {

@@ -1,4 +1,4 @@
-#include "inference/exact.h"
+#include "inference/exact/exact.h"
 
 #include <gtest/gtest.h>
 

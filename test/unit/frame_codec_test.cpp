@@ -1,12 +1,12 @@
 // The codecs of differences: what they give back, what they refuse, and which of them is chosen.
-#include "cluster/frame_codec.h"
+#include "cluster/encoding/frame_codec.h"
 
 #include <gtest/gtest.h>
 
 #include <numeric>
 #include <random>
 
-#include "cluster/sequence.h"
+#include "cluster/encoding/sequence.h"
 
 namespace acer {
 namespace {

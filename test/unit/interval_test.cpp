@@ -1,11 +1,11 @@
-#include "inference/interval.h"
+#include "inference/circuit/interval.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
 #include "circuits.h"
-#include "inference/sampling.h"
+#include "inference/circuit/sampling.h"
 
 namespace acer {
 namespace {

@@ -1,4 +1,4 @@
-#include "cluster/intervals.h"
+#include "cluster/encoding/intervals.h"
 
 #include <gtest/gtest.h>
 

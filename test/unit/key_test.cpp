@@ -1,4 +1,4 @@
-#include "cluster/key.h"
+#include "cluster/encoding/key.h"
 
 #include <gtest/gtest.h>
 

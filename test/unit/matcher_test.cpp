@@ -1,14 +1,14 @@
 // Rows are letters. A variable takes its own letter, or any if the row is a dot. Z is a gap.
-#include "pattern/matcher.h"
+#include "pattern/match/matcher.h"
 
 #include <gtest/gtest.h>
 
 #include <string>
 
 #include "base/error.h"
-#include "pattern/clause_parser.h"
-#include "pattern/create_matcher.h"
-#include "pattern/window_inference.h"
+#include "pattern/language/clause_parser.h"
+#include "pattern/language/window_inference.h"
+#include "pattern/match/create_matcher.h"
 
 namespace acer {
 namespace {

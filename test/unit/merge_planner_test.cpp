@@ -1,5 +1,5 @@
 // Which clusters VACUUM merges, and which it leaves alone.
-#include "cluster/merge_planner.h"
+#include "cluster/format/merge_planner.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "inference/network.h"
+#include "inference/export/network.h"
 
 #include <gtest/gtest.h>
 

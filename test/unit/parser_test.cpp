@@ -3,10 +3,10 @@
 #include <string>
 
 #include "base/error.h"
-#include "pattern/clause_parser.h"
-#include "pattern/from_item.h"
-#include "pattern/program.h"
-#include "pattern/rewriter.h"
+#include "pattern/language/clause_parser.h"
+#include "pattern/language/nfa.h"
+#include "pattern/language/rewriter.h"
+#include "pattern/text/from_item.h"
 
 namespace acer {
 namespace {

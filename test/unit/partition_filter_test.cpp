@@ -1,4 +1,4 @@
-#include "cluster/partition_filter.h"
+#include "cluster/filter/partition_filter.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "cluster/range_bitmap.h"
+#include "cluster/encoding/range_bitmap.h"
 
 #include <gtest/gtest.h>
 

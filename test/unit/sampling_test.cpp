@@ -1,4 +1,4 @@
-#include "inference/sampling.h"
+#include "inference/circuit/sampling.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "watch/schedule.h"
+#include "watch/api/schedule.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "inference/threshold.h"
+#include "inference/circuit/threshold.h"
 
 #include <gtest/gtest.h>
 

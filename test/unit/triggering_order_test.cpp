@@ -1,4 +1,4 @@
-#include "inference/triggering_order.h"
+#include "inference/circuit/triggering_order.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "cluster/window_filter.h"
+#include "cluster/filter/window_filter.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,48 @@
+// Maps the keys of one column of one cluster to small codes, exactly and in order.
+//
+// A code counts steps from the least value. Floats that are all short decimals are first turned into
+// integers, so that prices cost as few slices as the same number of cents would.
+#pragma once
+
+#include <span>
+
+#include "cluster/encoding/intervals.h"
+
+namespace acer {
+
+// Stored as it is.
+struct CodeMap {
+    enum class Method : uint32_t {
+        kKeys,       // the steps are between keys
+        kDecimal,    // between integers that, divided by 10^scale, give the doubles
+        kDecimal32,  // the same, rounded to float
+    };
+
+    uint64_t base = 0;
+    uint64_t step = 1;
+    uint64_t max_code = 0;
+    Method method = Method::kKeys;
+    uint32_t scale = 0;
+
+    // Replaces `keys`, of which there is at least one, by their codes.
+    static CodeMap Encode(KeyKind kind, std::span<uint64_t> keys);
+
+    bool IsValid() const { return method <= Method::kDecimal32 && scale <= kMaxPowerOfTen && step != 0; }
+    int width() const { return static_cast<int>(std::bit_width(max_code)); }
+
+    Key KeyOf(uint64_t code) const {
+        const uint64_t number = base + code * step;
+        return method == Method::kKeys ? number : DecimalKey(IntegerOf(number));
+    }
+    // The codes whose keys are in `keys`, if there are any.
+    std::optional<Interval> CodesOf(Interval keys) const;
+
+private:
+    Key DecimalKey(int64_t digits) const {
+        const double value = static_cast<double>(digits) / kPowersOfTen[scale];
+        return FloatKey(method == Method::kDecimal32 ? static_cast<float>(value) : value);
+    }
+    bool ScaleAll(std::span<const Key> keys, std::span<uint64_t> numbers);
+};
+
+}  // namespace acer

@@ -1,0 +1,215 @@
+#include "cluster/encoding/range_bitmap.h"
+
+namespace acer {
+namespace {
+
+// Past this many intervals it is cheaper to put each row's code together and look it up.
+constexpr size_t kMaxKernelIntervals = 64;
+// So many slices decide nearly every chunk. They are compared with no branch, which would be mispredicted.
+constexpr int kSurelyReadSlices = 12;
+constexpr int kSlicesBetweenTests = 4;
+
+// The compiler makes of this one AVX2 register, or whatever the baseline processor has.
+using Lanes = uint64_t __attribute__((vector_size(sizeof(ChunkMask))));
+
+// Keeps the rows whose code is at most `bound`, or at least; `bound` has a word for each of its bits. A row
+// is undecided while all its bits so far equal the bound's, and the first bit that differs puts it on one
+// side for good.
+template <bool AtMost>
+[[gnu::always_inline]] inline void KeepSide(const uint8_t* slices, int width, const uint64_t* bound,
+                                            Lanes& rows) {
+    Lanes undecided = rows;
+    for (int next = 0, stop = kSurelyReadSlices;; stop += kSlicesBetweenTests) {
+        for (; next < std::min(stop, width); ++next) {
+            Lanes slice;
+            std::memcpy(&slice, slices + next * sizeof(slice), sizeof(slice));
+            const Lanes decided = undecided & (slice ^ bound[next]);
+            rows &= ~(decided & (AtMost ? slice : ~slice));
+            undecided ^= decided;
+        }
+        if (next == width || (undecided[0] | undecided[1] | undecided[2] | undecided[3]) == 0) {
+            return;
+        }
+    }
+}
+
+// A comparison of chunks with a set of codes.
+class Comparison {
+public:
+    Comparison(IntervalSpan codes, int width) : codes_(codes), width_(width) {
+        bounds_.reserve(2 * codes.size() * width);
+        for (const Interval& interval : codes) {
+            for (const uint64_t bound : {interval.low, interval.high}) {
+                for (int bit = width - 1; bit >= 0; --bit) {
+                    bounds_.push_back(0 - (bound >> bit & 1));
+                }
+            }
+        }
+    }
+
+    [[gnu::always_inline]] void Apply(const uint8_t* slices, ChunkMask& rows) const {
+        Lanes passed{};
+        const uint64_t* bounds = bounds_.data();
+        for (const Interval& interval : codes_) {
+            Lanes inside;
+            std::memcpy(&inside, rows.data(), sizeof(inside));
+            if (interval.low != 0) {
+                KeepSide<false>(slices, width_, bounds, inside);
+            }
+            if (std::countr_one(interval.high) < width_) {
+                KeepSide<true>(slices, width_, bounds + width_, inside);
+            }
+            passed |= inside;
+            bounds += 2 * static_cast<size_t>(width_);
+        }
+        std::memcpy(rows.data(), &passed, sizeof(passed));
+    }
+
+private:
+    IntervalSpan codes_;
+    int width_;
+    Vector<uint64_t> bounds_;
+};
+
+void ComparePortably(const Comparison& comparison, const uint8_t* slices, ChunkMask& rows) {
+    comparison.Apply(slices, rows);
+}
+
+uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
+    const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
+    uint64_t code = 0;
+    for (int slice = 0; slice < width; ++slice) {
+        code = code << 1 | (Load<uint64_t>(words + slice * sizeof(ChunkMask)) >> row % kWordRows & 1);
+    }
+    return code;
+}
+
+// Mirrors a square of bits in its diagonal, by swapping the corners of ever smaller squares. Only the
+// first `width` words of the result are right.
+[[gnu::always_inline]] inline void Transpose(std::array<uint64_t, kWordRows>& square, uint32_t width) {
+    uint64_t mask = 0x00000000FFFFFFFF;
+#pragma GCC unroll 6
+    for (uint32_t half = kWordRows / 2; half != 0; half /= 2, mask ^= mask << half) {
+        for (uint32_t top = 0; top < width; top += 2 * half) {
+            for (uint32_t i = top; i < top + half; ++i) {
+                const uint64_t difference = ((square[i] >> half) ^ square[i + half]) & mask;
+                square[i] ^= difference << half;
+                square[i + half] ^= difference;
+            }
+        }
+    }
+}
+
+// The codes of all rows in the word of `row`.
+void TransposeWord(const uint8_t* slices, int width, uint32_t row, std::array<uint64_t, kWordRows>& codes) {
+    const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
+    codes.fill(0);
+    for (int slice = 0; slice < width; ++slice) {
+        codes[width - 1 - slice] = Load<uint64_t>(words + slice * sizeof(ChunkMask));
+    }
+    Transpose(codes, kWordRows);
+}
+
+void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, ChunkMask& rows) {
+    ForEachRow(SelectedChunk{rows, 0}, [&](uint32_t row) {
+        const uint64_t code = CodeOf(slices, width, row);
+        if (Overlapping(codes, {code, code}).empty()) {
+            rows[row / kWordRows] &= ~(uint64_t{1} << row % kWordRows);
+        }
+    });
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void CompareWithAvx2(const Comparison& comparison, const uint8_t* slices,
+                                             ChunkMask& rows) {
+    comparison.Apply(slices, rows);
+}
+#endif
+
+auto FunctionOf([[maybe_unused]] Kernel kernel) {
+#ifdef __x86_64__
+    if (kernel == Kernel::kAvx2) {
+        return CompareWithAvx2;
+    }
+#endif
+    return ComparePortably;
+}
+
+}  // namespace
+
+Kernel BestKernel() {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        return Kernel::kAvx2;
+    }
+#endif
+    return Kernel::kPortable;
+}
+
+uint32_t WriteRangeBitmap(std::span<const uint64_t> codes, int width, Bytes& out) {
+    if (width == 0) {
+        return 0;
+    }
+    const uint32_t offset = Align(out, sizeof(ChunkMask));
+    const size_t chunk_size = width * sizeof(ChunkMask);
+    out.resize(offset + DivideUp(codes.size(), kChunkRows) * chunk_size);
+    for (size_t first = 0; first < codes.size(); first += kWordRows) {
+        std::array<uint64_t, kWordRows> square{};
+        std::copy_n(&codes[first], std::min<size_t>(kWordRows, codes.size() - first), square.begin());
+        Transpose(square, width);
+        const size_t word = first / kWordRows % kChunkWords;
+        uint8_t* slices = &out[offset + first / kChunkRows * chunk_size + word * sizeof(uint64_t)];
+        for (int slice = 0; slice < width; ++slice) {
+            std::memcpy(slices + slice * sizeof(ChunkMask), &square[width - 1 - slice], sizeof(uint64_t));
+        }
+    }
+    return offset;
+}
+
+void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection) const {
+    Vector<SelectedChunk*> occupied(selection.size());
+    size_t count = 0;
+    for (SelectedChunk& selected : selection) {
+        occupied[count] = &selected;
+        count += selected.empty() ? 0 : 1;
+    }
+    const auto for_each_chunk = [&](auto compare) {
+        source_.ReadEach(
+            count, chunk_size(), std::min(width_, kSurelyReadSlices) * sizeof(ChunkMask),
+            [&](size_t i) { return ChunkOffset(occupied[i]->chunk); },
+            [&](size_t i, const uint8_t* slices) { compare(slices, occupied[i]->mask); });
+    };
+    if (codes.size() > kMaxKernelIntervals) {
+        for_each_chunk(
+            [&](const uint8_t* slices, ChunkMask& rows) { CompareRowByRow(slices, width_, codes, rows); });
+        return;
+    }
+    const Comparison comparison(codes, width_);
+    const auto compare = FunctionOf(kernel);
+    for_each_chunk([&](const uint8_t* slices, ChunkMask& rows) { compare(comparison, slices, rows); });
+}
+
+Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
+    Vector<uint64_t> codes(rows.size());
+    if (width_ != 0) {
+        // So many rows of one word repay a transposition.
+        const size_t enough = 4 + 256 / width_;
+        std::array<uint64_t, kWordRows> word_codes;  // NOLINT(*-member-init): written before it is read
+        uint32_t transposed = UINT32_MAX;
+        source_.ReadEach(
+            rows.size(), chunk_size(), chunk_size(),
+            [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
+            [&](size_t i, const uint8_t* slices) {
+                const uint32_t word = rows[i] / kWordRows;
+                if (word != transposed && i + enough < rows.size() && rows[i + enough] / kWordRows == word) {
+                    TransposeWord(slices, width_, rows[i] % kChunkRows, word_codes);
+                    transposed = word;
+                }
+                codes[i] = word == transposed ? word_codes[rows[i] % kWordRows]
+                                              : CodeOf(slices, width_, rows[i] % kChunkRows);
+            });
+    }
+    return codes;
+}
+
+}  // namespace acer

@@ -1,0 +1,192 @@
+#include "cluster/filter/cluster_set.h"
+
+namespace acer {
+namespace {
+
+constexpr size_t kMostCounted = 4;
+
+Intervals PassingKeys(const KeyPredicate& test, int column) {
+    const bool is_any = test.kind == KeyPredicate::Kind::kAny;
+    if (is_any || test.kind == KeyPredicate::Kind::kAll) {
+        Intervals keys = is_any ? Intervals{} : Intervals{Interval{}};
+        for (const KeyPredicate& part : test.parts) {
+            keys =
+                is_any ? Unite(keys, PassingKeys(part, column)) : Intersect(keys, PassingKeys(part, column));
+        }
+        return keys;
+    }
+    if (test.column != column || test.negated) {
+        return {Interval{}};
+    }
+    return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
+}
+
+// The rows lie in `space`. Most words have none or a few, and a branch on that would be mispredicted, so two
+// are written for each word whether they exist or not.
+std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>& space) {
+    size_t count = 0;
+    for (const SelectedChunk& selected : selection) {
+        if (space.size() <= count + kChunkRows) {
+            space.resize(2 * (count + kChunkRows));
+        }
+        for (uint32_t word = 0; word < kChunkWords; ++word) {
+            const uint32_t first = selected.chunk * kChunkRows + word * kWordRows;
+            uint64_t bits = selected.mask[word];
+            const auto take = [&] {
+                space[count] = first + std::countr_zero(bits | uint64_t{1} << 63);
+                count += bits != 0 ? 1 : 0;
+                bits &= bits - 1;
+            };
+            take();
+            do {
+                take();
+            } while (bits != 0);
+        }
+    }
+    return std::span(space).first(count);
+}
+
+}  // namespace
+
+ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel, Finder find)
+    : schema_(schema), tests_(tests), kernel_(kernel), find_(std::move(find)), expected_(tests.size()) {
+    for (const KeyPredicate& test : tests) {
+        first_keys_ = Unite(first_keys_, PassingKeys(test, 0));
+        times_ = Unite(times_, PassingKeys(test, schema.time_column()));
+    }
+}
+
+bool ClusterSet::IsRelevant(const Synopsis& synopsis) const {
+    return std::ranges::any_of(
+        tests_, [&](const KeyPredicate& test) { return test.Selectivity(schema_, synopsis) > 0; });
+}
+
+bool ClusterSet::IsRelevant(const Cells& cells) const {
+    // Most events are of a type that no test names.
+    if (Overlapping(first_keys_, {cells[0].key, cells[0].key}).empty()) {
+        return false;
+    }
+    return std::ranges::any_of(tests_, [&](const KeyPredicate& test) { return test.Passes(cells); });
+}
+
+void ClusterSet::Reserve(size_t clusters) {
+    clusters_.reserve(clusters);
+    opened_.reserve(clusters);
+}
+
+void ClusterSet::Add(const Synopsis& synopsis) {
+    Cluster& cluster = clusters_.emplace_back();
+    cluster.times = synopsis.keys[schema_.time_column()];
+    cluster.rows = static_cast<uint32_t>(synopsis.rows);
+    cluster.timeless = !synopsis.HasValues(schema_.time_column());
+    opened_.emplace_back();
+    std::vector<double> guesses(tests_.size());
+    for (size_t test = 0; test < tests_.size(); ++test) {
+        const double share = tests_[test].Selectivity(schema_, synopsis);
+        may_pass_.push_back(share > 0);
+        guesses[test] = share * cluster.rows;
+        expected_[test] += guesses[test];
+    }
+    if (schema_.has_type && synopsis.keys[0].low != synopsis.keys[0].high && mixed_.size() < kMostCounted) {
+        mixed_.emplace_back(size() - 1, std::move(guesses));
+    }
+}
+
+void ClusterSet::CountMixedClusters() {
+    for (const auto& [cluster, guesses] : mixed_) {
+        for (size_t test = 0; test < tests_.size(); ++test) {
+            if (guesses[test] > 0) {
+                FilterWhole(static_cast<int>(test), cluster);
+                expected_[test] -= guesses[test];
+                ForEachRow(selection_, [&](uint32_t) { ++expected_[test]; });
+            }
+        }
+        Close(cluster);
+    }
+    mixed_.clear();
+}
+
+ClusterSet::Opened::Opened(const Schema& schema, Sources sources, uint32_t rows)
+    : data(std::move(sources.data)),
+      dead_rows(sources.dead ? RowSet(*sources.dead, {0, static_cast<uint32_t>(sources.dead->size())}, rows)
+                             : RowSet()),
+      reader(schema, *data) {
+    CheckStored(reader.rows() == rows, "A cluster disagrees with its synopsis.");
+}
+
+ClusterReader& ClusterSet::Open(uint32_t cluster) {
+    if (!opened_[cluster]) {
+        opened_[cluster] = std::make_unique<Opened>(schema_, find_(cluster), clusters_[cluster].rows);
+        clusters_[cluster].was_read = true;
+    }
+    return opened_[cluster]->reader;
+}
+
+void ClusterSet::Filter(int test, uint32_t cluster) {
+    ClusterReader& reader = Open(cluster);
+    opened_[cluster]->dead_rows.RemoveFrom(selection_);
+    reader.Filter(tests_[test], kernel_, selection_);
+}
+
+void ClusterSet::FilterWhole(int test, uint32_t cluster) {
+    selection_.clear();
+    SelectRows(selection_, 0, clusters_[cluster].rows);
+    Filter(test, cluster);
+}
+
+void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits) {
+    if (!MayPass(test, cluster)) {
+        return;
+    }
+    region = Overlapping(region, clusters_[cluster].times);
+    if (region.empty()) {
+        return;
+    }
+    host::PollInterrupts();
+    ClusterReader& reader = Open(cluster);
+    selection_.clear();
+    if (tids == Interval{}) {
+        reader.SelectFrames(region, selection_);
+    } else {
+        const Key time = region.front().low;
+        SelectRows(selection_, reader.RowsBefore(time, tids.low), reader.RowsBefore(time, tids.high + 1));
+    }
+    Filter(test, cluster);
+
+    const std::span<const uint32_t> rows = ListRows(selection_, rows_);
+    if (rows.empty()) {
+        return;
+    }
+    const Vector<Key> times = reader.TimesAt(rows);
+    IntervalCursor cursor(region);
+    for (size_t i = 0; i < rows.size(); ++i) {
+        if (cursor.Contains(times[i])) {
+            hits.push_back({times[i], cluster, rows[i]});
+        }
+    }
+}
+
+bool ClusterSet::AnyPasses(int test) {
+    for (uint32_t cluster = 0; cluster < size(); ++cluster) {
+        if (!MayPass(test, cluster)) {
+            continue;
+        }
+        host::PollInterrupts();
+        FilterWhole(test, cluster);
+        Close(cluster);
+        if (!std::ranges::all_of(selection_, &SelectedChunk::empty)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Vector<Tid> ClusterSet::PassingTids(int test, uint32_t cluster) {
+    FilterWhole(test, cluster);
+    const std::span<const uint32_t> rows = ListRows(selection_, rows_);
+    Vector<Tid> tids = rows.empty() ? Vector<Tid>() : Open(cluster).TidsAt(rows);
+    Close(cluster);
+    return tids;
+}
+
+}  // namespace acer

@@ -1,0 +1,93 @@
+// The clusters that may hold candidates for a query's variables, and the first phase of filtering them.
+//
+// A cluster is chosen by its synopsis, and opened only when something is read from it. A closed one takes a
+// few words, so a scan's memory follows the clusters that it has open and not those that it has passed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cluster/filter/window_filter.h"
+#include "cluster/format/cluster_reader.h"
+
+namespace acer {
+
+class ClusterSet {
+public:
+    struct Cluster {
+        Interval times;
+        uint32_t rows = 0;
+        bool timeless = false;
+        bool was_read = false;  // set once it has been opened
+    };
+    struct Sources {
+        std::unique_ptr<ByteSource> data;
+        std::unique_ptr<ByteSource> dead;  // a row set, if there are dead rows
+    };
+    // Clusters are numbered in the order in which they were added.
+    using Finder = std::function<Sources(uint32_t cluster)>;
+
+    // The schema and the tests must outlive the set.
+    ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel, Finder find);
+
+    bool IsRelevant(const Synopsis& synopsis) const;
+    bool IsRelevant(const Cells& cells) const;
+    void Reserve(size_t clusters);
+    void Add(const Synopsis& synopsis);
+
+    const Schema& schema() const { return schema_; }
+    // The keys that the first column, and the time, can have in an event that passes a test. A null has key
+    // zero.
+    IntervalSpan first_keys() const { return first_keys_; }
+    IntervalSpan times() const { return times_; }
+    size_t tests() const { return tests_.size(); }
+    uint32_t size() const { return static_cast<uint32_t>(clusters_.size()); }
+    const Cluster& operator[](uint32_t cluster) const { return clusters_[cluster]; }
+    bool MayPass(int test, uint32_t cluster) const { return may_pass_[cluster * tests() + test]; }
+    // How many events the synopses expect to pass a test.
+    double Expected(int test) const { return expected_[test]; }
+
+    // A synopsis cannot tell how a cluster divides among rare types. This counts, in the first few such.
+    void CountMixedClusters();
+
+    ClusterReader& Open(uint32_t cluster);
+    // Frees what Open() and reading have gathered.
+    void Close(uint32_t cluster) { opened_[cluster].reset(); }
+
+    // Appends, in order, the cluster's events that pass a test and lie in `region`. If `tids` is narrower
+    // than all, the region must be a single time.
+    void FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits);
+    bool AnyPasses(int test);
+    // The TIDs of all the cluster's events that pass a test. It leaves the cluster closed.
+    Vector<Tid> PassingTids(int test, uint32_t cluster);
+
+private:
+    struct Opened {
+        Opened(const Schema& schema, Sources sources, uint32_t rows);
+
+        std::unique_ptr<ByteSource> data;
+        RowSet dead_rows;
+        ClusterReader reader;
+    };
+
+    // These leave in selection_ the live rows that pass: of those that it has, or of the whole cluster.
+    void Filter(int test, uint32_t cluster);
+    void FilterWhole(int test, uint32_t cluster);
+
+    const Schema& schema_;
+    std::span<const KeyPredicate> tests_;
+    Kernel kernel_;
+    Finder find_;
+    std::vector<double> expected_;
+    std::vector<std::pair<uint32_t, std::vector<double>>> mixed_;  // each with its share of expected_
+    Intervals first_keys_;
+    Intervals times_;
+    Vector<Cluster> clusters_;
+    Vector<bool> may_pass_;                   // for each cluster, for each test
+    Vector<std::unique_ptr<Opened>> opened_;  // null for a closed cluster
+    Selection selection_;
+    Vector<uint32_t> rows_;
+};
+
+}  // namespace acer

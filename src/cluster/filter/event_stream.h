@@ -1,0 +1,87 @@
+// Runs both phases of filtering over a set of clusters, and gives the events that are left in order of
+// time, then TID. It knows nothing of visibility. Tested against brute force in event_stream_test.cpp.
+#pragma once
+
+#include "cluster/filter/batch_planner.h"
+
+namespace acer {
+
+struct StreamPlan {
+    // Variables are numbered as the set's tests. The events of these are returned, and the first 64 have a
+    // bit in Event::variables.
+    std::vector<int> wanted;
+    Requirement required;
+    std::optional<Window> window;
+    bool look_earlier = false;
+    bool look_later = false;
+    bool skip_null_times = false;
+    std::vector<int> partition_columns;  // a match's events have equal keys in each
+    std::vector<int> columns;            // to decode
+    BatchLimits limits;
+};
+
+// How many events the synopses expect to meet the rarest part of a requirement; infinite if it has none.
+double ExpectedEvents(const Requirement& required, const ClusterSet& clusters);
+
+// Sorts the parts of a requirement so that those with the fewest events expected come first.
+Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters);
+
+struct Event {
+    Key time;
+    Tid tid;
+    uint64_t variables;
+    uint32_t cells;  // its row in the stream's cells()
+};
+
+class EventStream {
+public:
+    struct Counts {
+        int64_t first_phase = 0;
+        int64_t second_phase = 0;
+    };
+
+    EventStream(ClusterSet& clusters, StreamPlan plan);
+
+    // The next few events, or none at the end. Those that tie in time and share a heap block are never
+    // split between two calls, nor are those with the key of one long decimal.
+    std::span<Event> Next();
+    // Both are about the events last returned.
+    const EventBatch& cells() const { return cells_; }
+    bool timeless() const { return timeless_; }
+
+    const Counts& counts(int variable) const { return variables_[variable].counts; }
+
+private:
+    struct Variable {
+        Intervals covered;  // where `hits` are complete
+        Vector<Hit> hits;
+        Counts counts;
+    };
+    struct Survivor {
+        Hit hit;
+        uint64_t variables;
+
+        bool operator<(const Survivor& other) const { return hit < other.hit; }
+    };
+
+    bool CanBeMet(const Requirement& required);
+    bool NextBatch();
+    void FilterBatch(const Batch& batch);
+    std::span<const Hit> ReadHits(int variable, const Intervals& region, const Batch& batch);
+    void FilterPartitions(const Batch& batch);
+    void Decode(std::span<const Survivor> survivors, std::span<const int> columns, bool with_tids);
+
+    ClusterSet& clusters_;
+    StreamPlan plan_;
+    std::vector<Variable> variables_;
+    std::optional<BatchPlanner> planner_;  // none at the end
+    bool timeless_ = false;
+
+    Vector<Survivor> survivors_;
+    size_t returned_ = 0;
+    Vector<uint32_t> places_;  // for each cluster, where Decode() puts its next event; otherwise zero
+    Vector<Event> events_;
+    EventBatch cells_;
+};
+
+}  // namespace acer

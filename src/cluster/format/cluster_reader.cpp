@@ -1,0 +1,224 @@
+#include "cluster/format/cluster_reader.h"
+
+namespace acer {
+
+ClusterReader::ClusterReader(const Schema& schema, ByteSource& source) : schema_(schema), source_(source) {
+    const size_t size = sizeof(ClusterHeader) + schema.columns * sizeof(ColumnHeader);
+    const std::span headers(source.Read(0, size), size);
+    header_ = Load<ClusterHeader>(headers.data());
+    CheckStored(header_.checksum == Checksum(headers.subspan(sizeof(header_.checksum))),
+                "A cluster's header fails its checksum.");
+    CheckStored(header_.rows != 0 && header_.rows <= kMaxClusterRows && header_.offsets_per_block != 0,
+                "A cluster has an impossible size.");
+    columns_.resize(schema.columns);
+    for (int column = 0; column < schema.columns; ++column) {
+        const auto header =
+            Load<ColumnHeader>(&headers[sizeof(ClusterHeader) + column * sizeof(ColumnHeader)]);
+        CheckStored(header.map.IsValid() && header.tag_width <= 8, "A column has an unknown encoding.");
+        columns_[column].header = header;
+    }
+}
+
+const RowSet& ClusterReader::Nulls(int column) {
+    Column& from = columns_[column];
+    return from.nulls ? *from.nulls : from.nulls.emplace(source_, from.header.nulls, rows());
+}
+
+const RowSet& ClusterReader::Inexact(int column) {
+    Column& from = columns_[column];
+    return from.inexact ? *from.inexact : from.inexact.emplace(source_, from.header.inexact, rows());
+}
+
+void ClusterReader::SelectFrames(IntervalSpan times, Selection& selection) {
+    const CodeMap& map = time_map();
+    uint32_t started = 0;  // frames that start before the interval, or in those before it
+    uint32_t selected = 0;
+    for (const Interval& interval : times) {
+        const std::optional<Interval> codes = map.CodesOf(interval);
+        if (!codes) {
+            continue;
+        }
+        const Sequence& sequence = this->times();
+        started = sequence.FramesBelow(codes->low, started);
+        const uint32_t first = std::max(selected, started == 0 ? 0 : started - 1);
+        started =
+            codes->high == map.max_code ? sequence.frames() : sequence.FramesBelow(codes->high + 1, started);
+        SelectRows(selection, first * kFrameRows, std::min(started * kFrameRows, rows()));
+        selected = started;
+    }
+}
+
+void ClusterReader::Filter(const KeyPredicate& test, Kernel kernel, Selection& selection) {
+    switch (test.kind) {
+        case KeyPredicate::Kind::kAll:
+            for (const KeyPredicate& part : test.parts) {
+                Filter(part, kernel, selection);
+            }
+            break;
+        case KeyPredicate::Kind::kAny:
+            FilterAny(test, kernel, selection);
+            break;
+        case KeyPredicate::Kind::kNull:
+            Nulls(test.column).KeepIn(selection);
+            break;
+        case KeyPredicate::Kind::kKeys:
+        case KeyPredicate::Kind::kStrings:
+            FilterColumn(test, kernel, selection);
+            Nulls(test.column).RemoveFrom(selection);
+            break;
+    }
+}
+
+void ClusterReader::FilterAny(const KeyPredicate& test, Kernel kernel, Selection& selection) {
+    Selection failed = selection;
+    Selection passed;
+    for (const KeyPredicate& part : test.parts) {
+        host::PollInterrupts();
+        passed = failed;
+        Filter(part, kernel, passed);
+        for (size_t i = 0; i < failed.size(); ++i) {
+            for (uint32_t word = 0; word < kChunkWords; ++word) {
+                failed[i].mask[word] &= ~passed[i].mask[word];
+            }
+        }
+    }
+    for (size_t i = 0; i < failed.size(); ++i) {
+        for (uint32_t word = 0; word < kChunkWords; ++word) {
+            selection[i].mask[word] &= ~failed[i].mask[word];
+        }
+    }
+}
+
+Intervals ClusterReader::CodesOf(const KeyPredicate& test) {
+    const ColumnHeader& header = columns_[test.column].header;
+    const CodeMap& map = header.map;
+    Intervals codes;
+    if (test.kind == KeyPredicate::Kind::kKeys) {
+        for (const Interval& keys : Overlapping(test.keys, {map.KeyOf(0), map.KeyOf(map.max_code)})) {
+            if (const std::optional<Interval> found = map.CodesOf(keys)) {
+                Append(codes, *found);
+            }
+        }
+        return codes;
+    }
+    Dictionary dictionary(source_, header.dictionary);
+    dictionary.ExpectReads(test.strings.size() * map.width());
+    for (const std::string& string : test.strings) {
+        if (const std::optional<uint64_t> code = dictionary.Find(string)) {
+            Append(codes, {*code, *code});
+        }
+    }
+    return test.negated ? Intersect(Complement(codes), {{Interval{0, map.max_code}}}) : codes;
+}
+
+void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Selection& selection) {
+    const ColumnHeader& header = columns_[test.column].header;
+    Intervals codes = CodesOf(test);
+    if (codes.empty()) {
+        IntersectSelection(selection, {});
+    } else if (codes.front() == Interval{0, header.map.max_code}) {
+        return;
+    } else if (test.column == schema_.time_column()) {
+        Selection timely;
+        for (const Interval& interval : codes) {
+            SelectRows(timely, RowsBefore(header.map.KeyOf(interval.low)),
+                       RowsUpTo(header.map.KeyOf(interval.high)));
+        }
+        IntersectSelection(selection, timely);
+    } else {
+        // No row has a greater code, and a bound of all ones needs no comparison.
+        if (codes.back().high == header.map.max_code) {
+            codes.back().high = kMaxKey >> (64 - header.map.width());
+        }
+        RangeBitmap(source_, header.codes_offset, header.map.width()).Filter(codes, kernel, selection);
+    }
+}
+
+Vector<Key> ClusterReader::TimesAt(std::span<const uint32_t> rows) {
+    Vector<uint64_t> numbers = times().Get(rows);
+    const CodeMap map = time_map();
+    std::ranges::transform(numbers, numbers.begin(), [&](uint64_t code) { return map.KeyOf(code); });
+    return numbers;
+}
+
+Vector<Tid> ClusterReader::TidsAt(std::span<const uint32_t> rows) {
+    Vector<uint64_t> numbers = tids().Get(rows);
+    std::ranges::transform(numbers, numbers.begin(), [&](uint64_t number) { return TidOf(number); });
+    return numbers;
+}
+
+Tid ClusterReader::TidOf(uint64_t number) const {
+    const uint64_t block = header_.first_block + number / header_.offsets_per_block;
+    const uint64_t offset = number % header_.offsets_per_block;
+    CheckStored(block < UINT32_MAX && offset != 0, "An event has an impossible TID.");
+    return block << kTidOffsetBits | offset;
+}
+
+uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
+    const auto reached = [&](uint64_t row) {
+        const Key found = TimeAt(row);
+        return found > time || (found == time && (tid == 0 || TidAt(row) >= tid));
+    };
+    // The table of frames costs no read, so it narrows the search first.
+    const auto first_frame_past = [&](auto is_past) {
+        const uint32_t frames = times().frames();
+        return FirstWhere({0, frames - 1}, [&](uint64_t frame) { return is_past(FrameTime(frame)); })
+            .value_or(frames);
+    };
+    const uint64_t begun = first_frame_past([&](Key start) { return start >= time; });
+    const uint64_t ended = tid == 0 ? begun : first_frame_past([&](Key start) { return start > time; });
+    const uint64_t end = std::min<uint64_t>(ended * kFrameRows, rows());
+    return end == 0 ? 0
+                    : FirstWhere({begun == 0 ? 0 : (begun - 1) * kFrameRows, end - 1}, reached).value_or(end);
+}
+
+void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out) {
+    const ColumnHeader& header = columns_[column].header;
+    const RowSet& nulls = Nulls(column);
+    const RowSet& inexact = Inexact(column);
+
+    const Vector<uint64_t> codes =
+        column == schema_.time_column()
+            ? times().Get(rows)
+            : RangeBitmap(source_, header.codes_offset, header.map.width()).Get(rows);
+    const Vector<uint64_t> tags = RangeBitmap(source_, header.tags_offset, header.tag_width).Get(rows);
+    Dictionary dictionary(source_, header.dictionary);
+    dictionary.ExpectReads(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+        CheckStored(codes[i] <= header.map.max_code, "A code is out of range.");
+        const uint8_t tag = inexact.Contains(rows[i]) ? kInexactTag : header.least_tag + tags[i];
+        if (nulls.Contains(rows[i])) {
+            out.AddCell(column, {});
+        } else if (schema_.IsString(column)) {
+            const std::string_view string = dictionary.Get(codes[i]);
+            out.AddCell(column, {HashString(string), tag, string});
+        } else {
+            out.AddCell(column, {header.map.KeyOf(codes[i]), tag, {}});
+        }
+    }
+}
+
+void ClusterReader::ForEachEvent(std::span<const uint32_t> rows,
+                                 const std::function<void(Tid, const Cells&)>& visit) {
+    constexpr size_t kRowsAtOnce = 1024;
+    EventBatch batch(schema_);
+    Cells cells;
+    while (!rows.empty()) {
+        host::PollInterrupts();
+        const auto some = rows.first(std::min(rows.size(), kRowsAtOnce));
+        const Vector<Tid> tids = TidsAt(some);
+        batch.Clear();
+        for (int column = 0; column < schema_.columns; ++column) {
+            ReadColumn(column, some, batch);
+        }
+        for (size_t i = 0; i < some.size(); ++i) {
+            for (int column = 0; column < schema_.columns; ++column) {
+                cells[column] = batch.cell(column, i);
+            }
+            visit(tids[i], cells);
+        }
+        rows = rows.subspan(some.size());
+    }
+}
+
+}  // namespace acer

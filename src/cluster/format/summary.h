@@ -1,0 +1,46 @@
+// What is known of a cluster, or of a group of clusters, without reading it.
+#pragma once
+
+#include <array>
+
+#include "cluster/encoding/intervals.h"
+
+namespace acer {
+
+// How a column's values spread over equal parts of the way from the least to the greatest, in 255ths.
+using Histogram = std::array<uint8_t, 8>;
+
+// How far along that way a key is, from 0 to 1. It is NaN if the way has no length, or no finite one.
+inline double Position(KeyKind kind, Key key, Interval held) {
+    return kind == KeyKind::kInteger
+               ? static_cast<double>(key - held.low) / static_cast<double>(held.high - held.low)
+               : (FloatOf(key) - FloatOf(held.low)) / (FloatOf(held.high) - FloatOf(held.low));
+}
+
+struct Synopsis {
+    uint64_t rows = 0;
+    uint32_t has_nulls = 0;        // a bit for each column
+    uint32_t has_values = 0;       // likewise
+    Vector<Interval> keys;         // each column's least and greatest key; zeros if it has no values
+    Vector<Histogram> histograms;  // of a sample; zeros for strings, and for a group of clusters
+
+    bool HasNulls(int column) const { return (has_nulls >> column & 1) != 0; }
+    bool HasValues(int column) const { return (has_values >> column & 1) != 0; }
+
+    void Include(const Synopsis& other) {
+        keys.resize(other.keys.size(), {0, 0});
+        histograms.resize(keys.size());
+        for (int column = 0; column < std::ssize(keys); ++column) {
+            if (other.HasValues(column)) {
+                const Interval& theirs = other.keys[column];
+                const Interval ours = HasValues(column) ? keys[column] : theirs;
+                keys[column] = {std::min(ours.low, theirs.low), std::max(ours.high, theirs.high)};
+            }
+        }
+        rows += other.rows;
+        has_nulls |= other.has_nulls;
+        has_values |= other.has_values;
+    }
+};
+
+}  // namespace acer

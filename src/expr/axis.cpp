@@ -1,0 +1,117 @@
+#include "expr/axis.h"
+
+#include <cfloat>
+#include <cmath>
+
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "common/shortest_dec.h"
+#include "nodes/makefuncs.h"
+#include "utils/date.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+}
+
+namespace acer {
+namespace {
+
+int64 Clamp(double whole, int64 least, int64 most) {
+    return whole <= static_cast<double>(least)  ? least
+           : whole >= static_cast<double>(most) ? most
+                                                : static_cast<int64>(whole);
+}
+
+Datum FromUnits(Oid type, double units) {
+    switch (type) {
+        case INT2OID:
+            return Int16GetDatum(Clamp(units, INT16_MIN, INT16_MAX));
+        case INT4OID:
+            return Int32GetDatum(Clamp(units, INT32_MIN, INT32_MAX));
+        case INT8OID:
+            return Int64GetDatum(Clamp(units, INT64_MIN, INT64_MAX));
+        case DATEOID:
+            return Int32GetDatum(Clamp(units, DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE,
+                                       DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1));
+        case FLOAT8OID:
+            return Float8GetDatum(std::clamp(units, -DBL_MAX, DBL_MAX));
+        case NUMERICOID:
+            return DirectFunctionCall1(float8_numeric, FromUnits(FLOAT8OID, units));
+        default:
+            return Int64GetDatum(Clamp(units, MIN_TIMESTAMP, END_TIMESTAMP - 1));
+    }
+}
+
+Const* MakeValue(Oid type, double units) {
+    return makeConst(type, -1, InvalidOid, get_typlen(type), FromUnits(type, units), false,
+                     get_typbyval(type));
+}
+
+Datum ShortestDecimal(double point) {
+    return DirectFunctionCall3(numeric_in, CStringGetDatum(double_to_shortest_decimal(point)),
+                               ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+}
+
+}  // namespace
+
+bool IsTime(Oid type) {
+    return IsTimestamp(type) || type == DATEOID;
+}
+
+// Not real, whose arithmetic rounds too coarsely.
+bool IsOnAxis(Oid type) {
+    return IsCounted(type) || type == FLOAT8OID || type == NUMERICOID;
+}
+
+bool IsClockType(Oid type) {
+    return HasTimeUnit(type) || type == INTERVALOID || type == TIMEOID || type == TIMETZOID;
+}
+
+double AxisUnit(Oid type) {
+    return type == DATEOID ? USECS_PER_DAY : 1;
+}
+
+double ToAxis(Oid type, Datum value) {
+    if (type == INTERVALOID) {
+        return Microseconds(DatumGetIntervalP(value), DAYS_PER_MONTH);
+    }
+    if (type == TIMETZOID) {
+        return static_cast<double>(DatumGetTimeTzADTP(value)->time +
+                                   DatumGetTimeTzADTP(value)->zone * USECS_PER_SEC);
+    }
+    const bool is_infinite = type == DATEOID ? DATE_NOT_FINITE(DatumGetDateADT(value))
+                                             : IsTime(type) && TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
+    return is_infinite ? std::copysign(INFINITY, ToDouble(type, value))
+                       : ToDouble(type, value) * AxisUnit(type);
+}
+
+double SumOnAxis(Oid type, double point, double amount) {
+    if (type != NUMERICOID || amount == 0 || !std::isfinite(point + amount)) {
+        return point + amount;
+    }
+    return ToAxis(type, DirectFunctionCall2(numeric_add, ShortestDecimal(point), ShortestDecimal(amount)));
+}
+
+Const* ValueFrom(Oid type, double point) {
+    return MakeValue(type, IsCounted(type) ? std::ceil(point / AxisUnit(type)) : point);
+}
+
+Const* ValueUpTo(Oid type, double point) {
+    return MakeValue(type, IsCounted(type) ? std::floor(point / AxisUnit(type)) : point);
+}
+
+Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit) {
+    const Oid type = limit->consttype;
+    const Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    Expr* value = pg::Copy(pg::As<Expr>(column));
+    value = pg::TypeOf(column) != type
+                ? pg::As<Expr>(makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST))
+                : value;
+    return make_opclause(get_opfamily_member(family, type, type, static_cast<int16>(strategy)), BOOLOID,
+                         false, value, pg::As<Expr>(limit), InvalidOid, InvalidOid);
+}
+
+}  // namespace acer

@@ -1,0 +1,42 @@
+// Reads expressions that compute with times. All of it may raise a server error.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace acer {
+
+// The operands of PostgreSQL's own operator of this name, or none.
+List* OperandsOf(const Expr* expression, std::string_view name);
+// The last argument of a call to one of these, or null.
+Expr* ArgumentOf(const Expr* expression, std::initializer_list<Oid> functions);
+// Looks through casts that keep a number's value.
+Expr* Uncast(const void* expression);
+// The x of extract(epoch FROM x), or null.
+Expr* EpochArgument(const Expr* expression);
+// The expression's value, if it is the same throughout the statement; else null.
+Const* EvaluateIfConstant(Expr* expression);
+// The same, but null also for a null value.
+Const* ValueOf(const void* expression);
+
+// An expression that measures from one time to another: greater - lesser is its value times `unit`, give
+// or take `error`.
+struct Distance {
+    Expr* greater = nullptr;
+    Expr* lesser = nullptr;
+    double unit = 1;
+    double error = 0;
+    bool absolute = false;
+    bool plain = true;  // it is the subtraction itself
+};
+
+std::optional<Distance> ReadDistance(const void* tree);
+
+}  // namespace acer

@@ -1,0 +1,209 @@
+#include "expr/fast_qual.h"
+
+#include <array>
+#include <cmath>
+#include <string_view>
+
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "utils/fmgroids.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+
+using pg::As;
+
+void NativeTest::Compile(const Expr* condition) {
+    if (!AddCondition(condition)) {
+        steps_.clear();
+    }
+}
+
+NativeTest::Type NativeTest::TypeOf(const void* expression) {
+    switch (pg::TypeOf(expression)) {
+        case INT2OID:
+            return Type::kInt16;
+        case INT4OID:
+            return Type::kInt32;
+        case INT8OID:
+            return Type::kInt64;
+        case TIMESTAMPOID:
+        case TIMESTAMPTZOID:
+            return Type::kTime;
+        case FLOAT8OID:
+            return FLOAT8PASSBYVAL ? Type::kDouble : Type::kOther;
+        case NUMERICOID:
+            return Type::kNumeric;
+        default:
+            return Type::kOther;
+    }
+}
+
+bool NativeTest::AddCondition(const Expr* condition) {
+    if (is_andclause(condition)) {
+        bool added = true;
+        for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
+            added = added && AddCondition(part);
+        }
+        return added;
+    }
+    const int orders = pg::OrdersAccepted(condition);
+    if (orders == 0) {
+        return false;
+    }
+    const auto* left = As<Expr>(linitial(As<OpExpr>(condition)->args));
+    const auto* right = As<Expr>(lsecond(As<OpExpr>(condition)->args));
+    const bool comparable =
+        pg::TypeOf(left) == pg::TypeOf(right) || std::max(TypeOf(left), TypeOf(right)) <= Type::kInt64;
+    if (!comparable || !AddValue(left, 0) || !AddValue(right, 1)) {
+        return false;
+    }
+    steps_.push_back({Op::kCompare, TypeOf(left), static_cast<Datum>(orders)});
+    return true;
+}
+
+bool NativeTest::AddValue(const Expr* value, int depth) {
+    const Type type = TypeOf(value);
+    if (type == Type::kOther || depth >= kMaxDepth) {
+        return false;
+    }
+    if (IsA(value, Var)) {
+        steps_.push_back({Op::kInput, type, static_cast<Datum>(As<Var>(value)->varattno - 1)});
+        return true;
+    }
+    if (IsA(value, Const)) {
+        if (As<Const>(value)->constisnull) {
+            return false;
+        }
+        const Datum constant = As<Const>(value)->constvalue;
+        steps_.push_back(
+            {Op::kConstant, type, type == Type::kNumeric ? FixedPoint::PackNumeric(constant) : constant});
+        return type != Type::kNumeric || steps_.back().argument != FixedPoint::kUnfit;
+    }
+    if (IsA(value, FuncExpr)) {
+        const Oid function = As<FuncExpr>(value)->funcid;
+        const bool widens =
+            function == F_NUMERIC_INT2 || function == F_NUMERIC_INT4 || function == F_NUMERIC_INT8;
+        const bool absolute = function == F_ABS_INT4 || function == F_ABS_INT8 || function == F_ABS_FLOAT8 ||
+                              function == F_ABS_NUMERIC;
+        if (!(widens || absolute) || !AddValue(As<Expr>(linitial(As<FuncExpr>(value)->args)), depth + 1)) {
+            return false;
+        }
+        if (absolute) {
+            steps_.push_back({Op::kAbsolute, type, 0});
+        }
+        return true;
+    }
+    const std::string_view name = pg::BuiltinOperatorName(value);
+    if (name != "+" && name != "-" && name != "*") {
+        return false;
+    }
+    for (const Expr* operand : pg::Each<Expr>(As<OpExpr>(value)->args)) {
+        const bool is_duration = type == Type::kTime && operand == lsecond(As<OpExpr>(value)->args);
+        if (!(is_duration ? depth < kMaxDepth && AddDuration(operand) : AddValue(operand, ++depth))) {
+            return false;
+        }
+    }
+    steps_.push_back({name == "+" ? Op::kAdd : name == "-" ? Op::kSubtract : Op::kMultiply, type, 0});
+    return true;
+}
+
+// The length of a day or a month depends on the calendar.
+bool NativeTest::AddDuration(const Expr* duration) {
+    if (!IsA(duration, Const) || pg::TypeOf(duration) != INTERVALOID || As<Const>(duration)->constisnull) {
+        return false;
+    }
+    const auto* interval = DatumGetIntervalP(As<Const>(duration)->constvalue);
+    steps_.push_back({Op::kConstant, Type::kInt64, Int64GetDatum(interval->time)});
+    return interval->month == 0 && interval->day == 0;
+}
+
+inline NativeTest::Value NativeTest::Load(Type type, Datum datum) {
+    if (type == Type::kDouble) {
+        return {.real = DatumGetFloat8(datum)};
+    }
+    if (type == Type::kNumeric) {
+        return {.exact = FixedPoint::Unpack(datum)};
+    }
+    return {.exact = {type == Type::kInt16   ? DatumGetInt16(datum)
+                      : type == Type::kInt32 ? DatumGetInt32(datum)
+                                             : DatumGetInt64(datum),
+                      0}};
+}
+
+inline bool NativeTest::Align(Value& left, Value& right) {
+    return left.exact.Widen(right.exact.scale) && right.exact.Widen(left.exact.scale);
+}
+
+// Returns false where PostgreSQL might raise an error, or keep more digits.
+inline bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
+    if (step.type == Type::kDouble) {
+        left.real = step.op == Op::kAbsolute   ? std::abs(left.real)
+                    : step.op == Op::kAdd      ? left.real + right.real
+                    : step.op == Op::kSubtract ? left.real - right.real
+                                               : left.real * right.real;
+        return std::isfinite(left.real) && (step.op != Op::kMultiply || left.real != 0);
+    }
+    if (step.op == Op::kMultiply) {
+        left.exact.scale += right.exact.scale;
+    } else if (!Align(left, right)) {
+        return false;
+    }
+    int64_t& result = left.exact.digits;
+    const int64_t before = result;
+    const bool overflows = step.op == Op::kAbsolute ? result < 0 && __builtin_sub_overflow(0, result, &result)
+                           : step.op == Op::kAdd ? __builtin_add_overflow(result, right.exact.digits, &result)
+                           : step.op == Op::kSubtract
+                               ? __builtin_sub_overflow(result, right.exact.digits, &result)
+                               : __builtin_mul_overflow(result, right.exact.digits, &result);
+    if (step.type == Type::kTime) {
+        return !overflows && IS_VALID_TIMESTAMP(before) && IS_VALID_TIMESTAMP(result);
+    }
+    return !overflows &&
+           (step.type == Type::kNumeric || Load(step.type, Int64GetDatum(result)).exact.digits == result);
+}
+
+std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
+    std::array<Value, kMaxDepth + 1> stack;  // NOLINT(*-member-init): each is written before it is read
+    size_t size = 0;
+    for (const Step& step : steps_) {
+        if (step.op == Op::kInput) {
+            if (inputs[step.argument].isnull) {
+                return false;
+            }
+            if (step.type == Type::kNumeric && inputs[step.argument].value == FixedPoint::kUnfit) {
+                return std::nullopt;
+            }
+            stack[size++] = Load(step.type, inputs[step.argument].value);
+        } else if (step.op == Op::kConstant) {
+            stack[size++] = Load(step.type, step.argument);
+        } else if (step.op != Op::kCompare) {
+            const Value right = step.op == Op::kAbsolute ? Value{} : stack[--size];
+            if (!Calculate(step, stack[size - 1], right)) {
+                return std::nullopt;
+            }
+        } else {
+            if (step.type == Type::kNumeric && !Align(stack[0], stack[1])) {
+                return std::nullopt;
+            }
+            const std::partial_ordering order = step.type == Type::kDouble
+                                                    ? stack[0].real <=> stack[1].real
+                                                    : stack[0].exact.digits <=> stack[1].exact.digits;
+            if (order == std::partial_ordering::unordered) {
+                return std::nullopt;
+            }
+            if ((step.argument & (std::is_lt(order)   ? pg::kLess
+                                  : std::is_eq(order) ? pg::kEqual
+                                                      : pg::kGreater)) == 0) {
+                return false;
+            }
+            size = 0;
+        }
+    }
+    return true;
+}
+
+}  // namespace acer

@@ -1,0 +1,49 @@
+// Keys by which rows in slots are sorted or compared. It lives in CurrentMemoryContext, and every method
+// may raise a server error.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "utils/sortsupport.h"
+#include "utils/tuplesort.h"
+}
+
+namespace acer {
+
+class SortOrder {
+public:
+    SortOrder() = default;
+    explicit SortOrder(int capacity);
+
+    void Add(AttrNumber column, Oid less, Oid collation, bool nulls_first);
+    // By the default order of the column's type.
+    void Add(TupleDesc shape, AttrNumber column, bool descending = false, bool nulls_first = false);
+
+    int size() const { return size_; }
+    // Numbered from 0.
+    int column(int key) const { return columns_[key] - 1; }
+    // Spills past work_mem.
+    Tuplesortstate* BeginSort(TupleDesc shape) const;
+    // By the first `keys` keys, which both slots must have deformed.
+    int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+        return Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, 0, keys);
+    }
+    int CompareFirst(NullableDatum a, NullableDatum b) const {
+        return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, comparators_);
+    }
+    // By the keys in [from, until).
+    int Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
+                int until) const;
+
+private:
+    int size_ = 0;
+    AttrNumber* columns_ = nullptr;
+    Oid* operators_ = nullptr;
+    Oid* collations_ = nullptr;
+    bool* nulls_first_ = nullptr;
+    SortSupport comparators_ = nullptr;
+};
+
+}  // namespace acer

@@ -1,0 +1,65 @@
+// What a pattern asks of an index scan, and what it gets back. See candidate_scan.h.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/requirement.h"
+#include "cluster/encoding/intervals.h"
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+}
+
+namespace acer {
+
+// Terms are planned, non-volatile, implicitly AND-ed expressions, whose Vars are the table's ordinary
+// columns, ctid or tableoid, with varno 1. They may hold Params and stable functions. The scan applies all of
+// them exactly: by the index where it can, and by the executor, in list order, where it cannot.
+struct CandidateQuery {
+    List* filter = NIL;            // a row that fails these terms does not exist
+    std::vector<List*> variables;  // each variable's terms; at most 64 variables
+    uint64_t wanted = 0;           // a candidate is a row of one of these variables ...
+    bool every_row = false;        // ... or, with this, any row. Other variables' bits are unspecified
+
+    Requirement required;
+    List* partition_by = NIL;  // expressions, like the terms; a sketch's rows agree in them
+    // An upper bound on a match's span: in microseconds for timestamps, days for dates, else the time's
+    // own unit. It is exact as a real number: the scan allows for its own rounding.
+    std::optional<double> window;
+    bool look_earlier = false;       // also return candidates from `window` before a sketch's latest row
+    bool look_later = false;         // also return candidates up to `window` after a sketch's earliest row
+    bool skip_null_times = false;    // otherwise all candidates with a null time are returned, last
+    std::optional<Intervals> times;  // if set, a row does not exist unless its time has one of these keys
+
+    std::vector<AttrNumber> columns;  // what the caller reads from each row
+    bool exact_positions = false;     // `position` must order any two rows, not only those that tie
+    bool sorts_ties = false;   // the caller orders rows that tie by `position`, so they may come in any order
+    size_t memory = SIZE_MAX;  // the caller's limit, in bytes, of which the scan may take about half
+    size_t open_scans = 1;     // that may hold their buffers' events at once, within that limit
+    bool explain_only = false;  // no row will be read, and Params cannot be evaluated
+};
+
+struct Candidate {
+    TupleTableSlot* slot = nullptr;  // laid out as the table; valid until the next call
+    uint64_t variables = 0;          // bit i: the row meets all of variable i's terms
+    ItemPointerData position{};
+};
+
+struct CandidateStatistics {
+    struct Variable {
+        int64_t first_phase = 0;   // events that passed the range bitmaps, in the windows open at its turn
+        int64_t second_phase = 0;  // those of them in the windows that were left at the end
+    };
+    std::vector<Variable> variables;
+    int64_t clusters_read = 0;
+    int64_t clusters_skipped = 0;
+    int64_t buffered_events = 0;
+    int64_t heap_fetches = 0;
+
+    void Add(const CandidateStatistics& other);
+};
+
+}  // namespace acer

@@ -1,0 +1,55 @@
+// Two-phase filtering: reads from an acer index the visible rows that could take part in a match.
+//
+// Call a "sketch" any rows that meet `required` and lie within `window` of each other. The scan returns
+// every candidate of its partition from the time of a sketch's earliest row to that of its latest, optional
+// variables included, and may return others. It drops stretches of time, never single rows.
+#pragma once
+
+#include <memory>
+
+#include "index/scan/candidate_query.h"
+
+extern "C" {
+#include "utils/rel.h"
+#include "utils/snapshot.h"
+}
+
+namespace acer {
+
+// Keys of times, which all indexes on one type share.
+struct TimeSpread {
+    Interval held;     // by the candidates
+    Interval reached;  // by the windows around them
+};
+
+class CandidateScan {
+public:
+    // The caller keeps both relations open and locked, has checked privileges and the index's predicate,
+    // and calls every method with one MemoryScope context and with a CurrentMemoryContext that outlive
+    // the scan. Opening reads no more than the index's directory; FilterOrder() reads its buffer too.
+    static std::unique_ptr<CandidateScan> Open(Relation table, Relation index, Snapshot snapshot,
+                                               PlanState* parent, CandidateQuery query);
+    virtual ~CandidateScan() = default;
+
+    // The wanted variables in the order in which they are filtered: required ones first, rarest first.
+    virtual std::vector<int> FilterOrder() = 0;
+    // The scan's expected work in events, by the synopses: a way to choose between indexes.
+    virtual double EstimatedEvents() const = 0;
+    // At most how many events open a window, by the synopses; infinite if nothing is required.
+    virtual double EstimatedWindows() const = 0;
+    // Whether all wanted rows, whatever the window, have a time, and one that never decreases in
+    // physical order. Call it before Next().
+    virtual bool TimeFollowsPhysicalOrder() = 0;
+    // None if no candidate has a time. The query must have a window.
+    virtual std::optional<TimeSpread> Spread() = 0;
+    // Next() is to pass over the rows of these times, which still count toward sketches.
+    virtual void LeaveOut(Intervals times) = 0;
+
+    // Returns rows in order of time, and rows that tie in physical order. False at the end.
+    virtual bool Next(Candidate* candidate) = 0;
+    virtual const CandidateStatistics& statistics() const = 0;
+    // Releases pins and slots. Not needed after an error.
+    virtual void Close() = 0;
+};
+
+}  // namespace acer

@@ -1,0 +1,123 @@
+#include "index/scan/index_view.h"
+
+#include "cluster/format/cluster_builder.h"
+#include "index/storage/event_buffer.h"
+#include "index/storage/options.h"
+
+namespace acer {
+namespace {
+
+// Of the memory, making clusters of the buffer takes a part, and keeping them another.
+constexpr size_t kMemoryParts = 8;
+// Clusters that are made with less are too small to be worth their tables, and more gains nothing.
+constexpr size_t kLeastBuilderMemory = size_t{1} << 20;
+constexpr size_t kMostBuilderMemory = size_t{8} << 20;
+
+}  // namespace
+
+IndexView::IndexView(Relation index, const Schema& schema, std::span<const KeyPredicate> tests,
+                     bool in_recovery, size_t memory)
+    : index_(index),
+      schema_(schema),
+      tests_(tests),
+      pages_(index, in_recovery),
+      buffered_clusters_(memory / kMemoryParts),
+      builder_memory_(std::clamp(memory / kMemoryParts, kLeastBuilderMemory, kMostBuilderMemory)) {
+    ReadDirectory();
+}
+
+void IndexView::Close() {
+    pages_.Release();
+    buffered_clusters_.Clear();
+}
+
+void IndexView::ReadDirectory() {
+    meta_ = pg::Call([&] { return ReadMeta(index_); });
+    clusters_ = std::make_unique<ClusterSet>(schema_, tests_, KernelSetting(),
+                                             [this](uint32_t cluster) { return Find(cluster); });
+    stored_clusters_ = 0;
+    Vector<ExtentRef> segments;
+    size_t most_clusters = 0;
+    ForEachEntry(pages_, schema_, meta_.root, {{Interval{}}}, [&](const Entry& segment) {
+        const size_t listed = CountEntries(schema_, segment.data);
+        stored_clusters_ += static_cast<int64_t>(listed);
+        if (clusters_->IsRelevant(segment.synopsis)) {
+            segments.push_back(segment.data);
+            most_clusters += std::min(listed, kSegmentEntries);  // more would be damage
+        }
+    });
+    extents_.clear();
+    extents_.reserve(most_clusters);
+    clusters_->Reserve(most_clusters);
+    for (const ExtentRef& segment : segments) {
+        ForEachEntry(pages_, schema_, segment, clusters_->first_keys(), [&](const Entry& cluster) {
+            if (clusters_->IsRelevant(cluster.synopsis)) {
+                extents_.push_back({cluster.data, cluster.dead});
+                clusters_->Add(cluster.synopsis);
+            }
+        });
+    }
+    pages_.Release();
+}
+
+ClusterSet::Sources IndexView::Find(uint32_t cluster) {
+    if (cluster >= extents_.size()) {
+        return {buffered_clusters_.Open(cluster - extents_.size()), nullptr};
+    }
+    clusters_read_ += (*clusters_)[cluster].was_read ? 0 : 1;
+    const auto& [data, dead] = extents_[cluster];
+    return {std::make_unique<ExtentSource>(pages_, data),
+            dead.exists() ? std::make_unique<ExtentSource>(pages_, dead) : nullptr};
+}
+
+void IndexView::ReadBuffer() {
+    while (!TryReadBuffer()) {
+        const uint64_t old_head = meta_.head.serial;
+        ReadDirectory();
+        CheckStored(meta_.head.serial > old_head, "The buffer's chain of pages is broken.");
+    }
+}
+
+bool IndexView::TryReadBuffer() {
+    buffered_clusters_.Clear();
+    buffered_events_ = 0;
+    ClusterBuilder builder(schema_, builder_memory_,
+                           [&](std::span<const uint8_t> cluster, const Synopsis& synopsis) {
+                               buffered_clusters_.Add(cluster);
+                               clusters_->Add(synopsis);
+                           });
+    const IntervalSpan times = clusters_->times();
+    const Key earliest = times.empty() ? 0 : times.front().low;
+    EarlyPages early = EarlyPages::Recall(index_, meta_.head, meta_.tail, earliest);
+    BufferCursor cursor(index_, schema_, early.end);
+    while (cursor.position().serial <= meta_.tail.serial) {
+        const uint64_t serial = cursor.position().serial;
+        if (!cursor.TryReadPage(times)) {
+            return false;
+        }
+        if (serial == early.end.serial && serial < meta_.tail.serial && cursor.times().high < earliest) {
+            early = {early.first_serial, cursor.position(), std::max(early.latest, cursor.times().high)};
+        }
+        cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {
+            ++buffered_events_;
+            if (clusters_->IsRelevant(cells)) {
+                builder.Add(tid, cells);
+            }
+        });
+    }
+    early.Remember(index_);
+    builder.Finish();
+    return true;
+}
+
+bool IndexView::WasVacuumed() {
+    vacuumed_ = vacuumed_ || pg::Call([&] { return ReadMeta(index_); }).bulk_deletes != meta_.bulk_deletes;
+    return vacuumed_;
+}
+
+double IndexView::ExpectedBufferedEvents() const {
+    const size_t entries_per_page = kPayloadSize / (sizeof(Tid) + schema_.columns * sizeof(Key));
+    return static_cast<double>((meta_.tail.serial - meta_.head.serial) * entries_per_page);
+}
+
+}  // namespace acer

@@ -1,0 +1,307 @@
+#include "index/scan/row_source.h"
+
+#include "index/scan/terms.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "access/tableam.h"
+#include "access/visibilitymap.h"
+#include "catalog/pg_type_d.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "pgstat.h"
+#include "utils/datum.h"
+#include "utils/fmgrprotos.h"
+}
+
+namespace acer {
+
+RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns, Snapshot snapshot,
+                     PlanState* parent, ExprContext* context, const CandidateQuery& query,
+                     const UndecidedTerms& undecided)
+    : table_(table),
+      index_(index),
+      columns_(columns),
+      snapshot_(snapshot),
+      context_(context),
+      every_row_(query.every_row),
+      exact_positions_(query.exact_positions),
+      sorts_ties_(query.sorts_ties),
+      variables_(undecided.variables.size()),
+      native_tests_(variables_.size()),
+      native_inputs_(RelationGetNumberOfAttributes(table)) {
+    PlanDecoding(query, undecided);
+    pg::Call([&] {
+        filter_ = ExecInitQual(undecided.filter, parent);
+        for (size_t variable = 0; variable < variables_.size(); ++variable) {
+            variables_[variable] = ExecInitQual(undecided.variables[variable], parent);
+            undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;
+            if (variables_[variable] != nullptr && index_has_terms_ && !every_row_) {
+                native_tests_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
+                native_variables_ |= native_tests_[variable].valid() ? uint64_t{1} << variable : 0;
+            }
+        }
+        if (columns.types[columns.schema.time_column()] == NUMERICOID) {
+            time_ = ExecInitExpr(IndexTimeExpression(table, index), parent);
+        }
+        fetch_ = table_index_fetch_begin(table);
+        heap_slot_ = table_slot_create(table, nullptr);
+        index_slot_ = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);
+        ExecStoreAllNullTuple(index_slot_);
+    });
+}
+
+void RowSource::Close() {
+    pg::Call([&] {
+        ExecDropSingleTupleTableSlot(index_slot_);
+        ExecDropSingleTupleTableSlot(heap_slot_);
+        table_index_fetch_end(fetch_);
+    });
+}
+
+void RowSource::PlanDecoding(const CandidateQuery& query, const UndecidedTerms& undecided) {
+    Bitmapset* tested = nullptr;
+    Bitmapset* all = nullptr;
+    pg::Call([&] {
+        pull_varattnos(pg::As(undecided.filter), 1, &tested);
+        for (List* terms : undecided.variables) {
+            pull_varattnos(pg::As(terms), 1, &tested);
+        }
+        all = bms_copy(tested);
+        for (const AttrNumber attribute : query.columns) {
+            all = bms_add_member(all, attribute - FirstLowInvalidHeapAttributeNumber);
+        }
+    });
+    index_has_output_ = !exact_positions_ && FindInIndex(all);
+    // Terms are still worth testing first: a row that fails them needs no visit to the heap.
+    index_has_terms_ = index_has_output_ || (tested != nullptr && FindInIndex(tested));
+}
+
+// Plans to decode these attributes, if the index has them all.
+bool RowSource::FindInIndex(const Bitmapset* attributes) {
+    const std::span<const int16> indexed(index_->rd_index->indkey.values, columns_.schema.columns);
+    for (int member = bms_next_member(attributes, -1); member >= 0;
+         member = bms_next_member(attributes, member)) {
+        const int attribute = member + FirstLowInvalidHeapAttributeNumber;
+        const auto found = std::ranges::find(indexed, attribute);
+        if (attribute <= 0 || found == indexed.end()) {
+            decoded_.clear();
+            targets_.clear();
+            return false;
+        }
+        decoded_.push_back(static_cast<int>(found - indexed.begin()));
+        targets_.push_back({decoded_.back(), attribute - 1, {}});
+    }
+    return true;
+}
+
+void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, IndexView& view) {
+    cells_ = &cells;
+    all_visible_.assign(events.size(), 0);
+    if (index_has_terms_) {
+        ReadVisibilityMap(events, view);
+    }
+    pgstat_count_index_tuples(index_, static_cast<int64>(events.size()));
+}
+
+// The index knows the root of a row's HOT chain, which gives its page but not its place on it.
+void RowSource::OrderTies(std::span<Event> events, bool timeless) {
+    positions_.resize(events.size());
+    for (const Event& event : events) {
+        positions_[event.cells] = event.tid;
+    }
+    const bool lossy = time_ != nullptr && !timeless;
+    // Read() will have each row's true position from the heap anyway.
+    if (sorts_ties_ && !index_has_output_ && !lossy) {
+        return;
+    }
+    for (auto first = events.begin(); first != events.end();) {
+        const bool tied = first + 1 != events.end() && first[1].time == first->time;
+        const bool by_time = tied && lossy && !IsShortDecimal(first->time);
+        const auto past = std::find_if(first + 1, events.end(), [&](const Event& event) {
+            return event.time != first->time || (!by_time && BlockOf(event.tid) != BlockOf(first->tid));
+        });
+        if (past - first > 1) {
+            OrderByHeap({first, past}, by_time);
+        }
+        first = past;
+    }
+}
+
+void RowSource::ReadVisibilityMap(std::span<const Event> events, IndexView& view) {
+    pg::Call([&] {
+        Buffer map = InvalidBuffer;
+        BlockNumber known = InvalidBlockNumber;
+        bool visible = false;
+        for (const Event& event : events) {
+            if (BlockOf(event.tid) != known) {
+                known = static_cast<BlockNumber>(BlockOf(event.tid));
+                visible = VM_ALL_VISIBLE(table_, known, &map);
+            }
+            all_visible_[event.cells] = visible ? 1 : 0;
+        }
+        if (map != InvalidBuffer) {
+            ReleaseBuffer(map);
+        }
+    });
+    // VACUUM may have removed a dead row that we still hold, and then found its page all visible.
+    if (view.WasVacuumed()) {
+        std::ranges::fill(all_visible_, 0);
+    }
+}
+
+void RowSource::OrderByHeap(std::span<Event> events, bool by_time) {
+    // A row that is not visible may stand anywhere.
+    Vector<Datum> times(by_time ? positions_.size() : 0);
+    for (const Event& event : events) {
+        host::PollInterrupts();
+        if (!FetchFromHeap(event.tid)) {
+            continue;
+        }
+        positions_[event.cells] = ToTid(heap_slot_->tts_tid);
+        if (by_time) {
+            times[event.cells] = pg::Call([&] {
+                bool is_null = false;
+                ResetExprContext(context_);
+                context_->ecxt_scantuple = heap_slot_;
+                return PointerGetDatum(
+                    PG_DETOAST_DATUM_COPY(ExecEvalExprSwitchContext(time_, context_, &is_null)));
+            });
+        }
+    }
+    std::ranges::sort(events, [&](const Event& left, const Event& right) {
+        int order = 0;
+        if (by_time && (times[left.cells] == 0 || times[right.cells] == 0)) {
+            order = static_cast<int>(times[left.cells] != 0) - static_cast<int>(times[right.cells] != 0);
+        } else if (by_time) {
+            host::PollInterrupts();
+            order = pg::Call([&] {
+                return DatumGetInt32(DirectFunctionCall2(numeric_cmp, times[left.cells], times[right.cells]));
+            });
+        }
+        return order != 0 ? order < 0 : positions_[left.cells] < positions_[right.cells];
+    });
+    for (const Event& event : events) {
+        if (by_time && times[event.cells] != 0) {
+            pfree(DatumGetPointer(times[event.cells]));
+        }
+    }
+}
+
+bool RowSource::FetchFromHeap(Tid tid) {
+    ++heap_fetches_;
+    return pg::Call([&] {
+        ItemPointerData pointer = ToItemPointer(tid);
+        bool call_again = false;
+        if (!table_index_fetch_tuple(fetch_, &pointer, snapshot_, heap_slot_, &call_again, nullptr)) {
+            return false;
+        }
+        pgstat_count_heap_fetch(index_);
+        return true;
+    });
+}
+
+// Whether the event's cells alone rule out each of its variables. This raises no error, so the row need not
+// be visible.
+bool RowSource::FailsNatively(const Event& event) {
+    if (native_variables_ == 0 || (event.variables & ~native_variables_) != 0) {
+        return false;
+    }
+    for (const Decoded& target : targets_) {
+        const Cell cell = cells_->cell(target.column, event.cells);
+        if (cell.tag == kInexactTag) {
+            return false;
+        }
+        NullableDatum& input = native_inputs_[target.slot_index];
+        input.isnull = cell.is_null();
+        if (columns_.types[target.column] != NUMERICOID) {
+            input.value = ValueOfKey(columns_.types[target.column], cell.key);
+        } else if (const std::optional<int64_t> digits = ScaleDecimal(cell.key, cell.tag)) {
+            input.value = FixedPoint{*digits, static_cast<int>(cell.tag)}.Pack();
+        } else {
+            input.value = FixedPoint::kUnfit;
+        }
+    }
+    for (uint64_t left = event.variables; left != 0; left &= left - 1) {
+        if (native_tests_[std::countr_zero(left)].Run(native_inputs_.data()).value_or(true)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool RowSource::FillFromIndex(const Event& event) {
+    for (Decoded& target : targets_) {
+        const Cell cell = cells_->cell(target.column, event.cells);
+        if (cell.tag == kInexactTag) {
+            return false;
+        }
+        index_slot_->tts_isnull[target.slot_index] = cell.is_null();
+        index_slot_->tts_values[target.slot_index] =
+            cell.is_null() ? 0
+                           : MakeValue(columns_.types[target.column], cell, target.space,
+                                       context_->ecxt_per_tuple_memory);
+    }
+    return true;
+}
+
+bool RowSource::ApplyTerms(TupleTableSlot* slot, Candidate* candidate) {
+    candidate->slot = slot;
+    const uint64_t undecided = candidate->variables & undecided_variables_;
+    if (filter_ == nullptr && undecided == 0) {
+        return true;
+    }
+    context_->ecxt_scantuple = slot;
+    return pg::Call([&] {
+        MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+        const bool exists = ExecQual(filter_, context_);
+        for (uint64_t left = exists ? undecided : 0; left != 0; left &= left - 1) {
+            const int variable = std::countr_zero(left);
+            if (!ExecQual(variables_[variable], context_)) {
+                candidate->variables &= ~(uint64_t{1} << variable);
+            }
+        }
+        MemoryContextSwitchTo(caller);
+        return exists && (every_row_ || candidate->variables != 0);
+    });
+}
+
+bool RowSource::Read(const Event& event, Candidate* candidate) {
+    if (FailsNatively(event)) {
+        return false;
+    }
+    // Terms see only visible rows: on any other they might raise an error.
+    ResetExprContext(context_);
+    if (all_visible_[event.cells] == 0 || !FillFromIndex(event)) {
+        return ReadFromHeap(event, candidate);
+    }
+    candidate->variables = event.variables;
+    if (!ApplyTerms(index_slot_, candidate)) {
+        return false;
+    }
+    if (index_has_output_) {
+        candidate->position = ToItemPointer(positions_[event.cells]);
+        return true;
+    }
+    if (!FetchFromHeap(event.tid)) {
+        return false;
+    }
+    candidate->slot = heap_slot_;
+    candidate->position = heap_slot_->tts_tid;
+    return true;
+}
+
+bool RowSource::ReadFromHeap(const Event& event, Candidate* candidate) {
+    ResetExprContext(context_);
+    if (!FetchFromHeap(event.tid)) {
+        return false;
+    }
+    candidate->variables = event.variables;
+    candidate->position = heap_slot_->tts_tid;
+    return ApplyTerms(heap_slot_, candidate);
+}
+
+}  // namespace acer

@@ -1,0 +1,92 @@
+// Turns events into rows: tests their visibility, finds their values in the index or in the heap, and
+// applies the terms that the index left undecided.
+#pragma once
+
+#include "cluster/filter/event_stream.h"
+#include "expr/fast_qual.h"
+#include "index/scan/candidate_query.h"
+#include "index/scan/index_view.h"
+#include "index/storage/columns.h"
+
+extern "C" {
+#include "access/relscan.h"
+}
+
+namespace acer {
+
+struct UndecidedTerms {
+    List* filter = NIL;
+    std::vector<List*> variables;
+};
+
+class RowSource {
+public:
+    RowSource(Relation table, Relation index, const IndexColumns& columns, Snapshot snapshot,
+              PlanState* parent, ExprContext* context, const CandidateQuery& query,
+              const UndecidedTerms& undecided);
+
+    // The index's columns whose cells Read() needs.
+    const std::vector<int>& decoded_columns() const { return decoded_; }
+    int64_t heap_fetches() const { return heap_fetches_; }
+
+    // Puts those of a stream's latest events that tie in their true order.
+    void OrderTies(std::span<Event> events, bool timeless);
+    // After that, prepares them for Read().
+    void Prepare(std::span<const Event> events, const EventBatch& cells, IndexView& view);
+    // False if the event is no visible candidate. The row is valid until the next call.
+    bool Read(const Event& event, Candidate* candidate);
+    // The same, but always from the heap, which gives the true position.
+    bool ReadFromHeap(const Event& event, Candidate* candidate);
+
+    void Close();
+
+private:
+    struct Decoded {
+        int column;
+        int slot_index;
+        ValueSpace space;
+    };
+
+    void PlanDecoding(const CandidateQuery& query, const UndecidedTerms& undecided);
+    bool FindInIndex(const Bitmapset* attributes);
+    void ReadVisibilityMap(std::span<const Event> events, IndexView& view);
+    void OrderByHeap(std::span<Event> events, bool by_time);
+    bool FetchFromHeap(Tid tid);
+    bool FailsNatively(const Event& event);
+    bool FillFromIndex(const Event& event);
+    bool ApplyTerms(TupleTableSlot* slot, Candidate* candidate);
+
+    Relation table_;
+    Relation index_;
+    const IndexColumns& columns_;
+    Snapshot snapshot_;
+    ExprContext* context_;
+    bool every_row_;
+    bool exact_positions_;
+    bool sorts_ties_;
+
+    ExprState* filter_ = nullptr;
+    std::vector<ExprState*> variables_;
+    uint64_t undecided_variables_ = 0;
+    std::vector<NativeTest> native_tests_;  // by variable
+    uint64_t native_variables_ = 0;
+    std::vector<NullableDatum> native_inputs_;  // by attribute
+    ExprState* time_ = nullptr;                 // only for a numeric time
+
+    bool index_has_terms_ = false;   // it has every column that the undecided terms name
+    bool index_has_output_ = false;  // and every column that the caller reads
+    std::vector<int> decoded_;
+    std::vector<Decoded> targets_;
+
+    IndexFetchTableData* fetch_ = nullptr;
+    TupleTableSlot* heap_slot_ = nullptr;
+    TupleTableSlot* index_slot_ = nullptr;
+    int64_t heap_fetches_ = 0;
+
+    // By Event::cells, for the events last prepared.
+    const EventBatch* cells_ = nullptr;
+    Vector<uint8_t> all_visible_;
+    Vector<Tid> positions_;
+};
+
+}  // namespace acer

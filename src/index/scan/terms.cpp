@@ -1,0 +1,251 @@
+#include "index/scan/terms.h"
+
+#include "index/storage/operation.h"
+#include "index/storage/page.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+// AND and OR nested deeper than this are left to the executor.
+constexpr int kMaxDepth = 16;
+
+Node* Argument(const List* arguments, int number) {
+    return static_cast<Node*>(list_nth(arguments, number));
+}
+
+bool NamesColumns(Node* node) {
+    return pg::Call([&] { return contain_var_clause(node); });
+}
+
+Translation Exactly(KeyPredicate test) {
+    return {std::move(test), true};
+}
+
+}  // namespace
+
+Expr* IndexTimeExpression(Relation table, Relation index) {
+    const Meta meta = ReportingDamage(index, [&] { return pg::Call([&] { return ReadMeta(index); }); });
+    return IndexColumnExpression(table, index, meta.has_type != 0 ? 1 : 0);
+}
+
+Expr* IndexColumnExpression(Relation table, Relation index, int column) {
+    return pg::Call([&] {
+        const int16* numbers = index->rd_index->indkey.values;
+        if (numbers[column] == InvalidAttrNumber) {
+            const auto earlier = static_cast<int>(std::count(numbers, numbers + column, InvalidAttrNumber));
+            return pg::WithoutRelabel(Argument(RelationGetIndexExpressions(index), earlier));
+        }
+        const Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), numbers[column] - 1);
+        return pg::As<Expr>(makeVar(1, numbers[column], attribute->atttypid, attribute->atttypmod,
+                                    attribute->attcollation, 0));
+    });
+}
+
+TermTranslator::TermTranslator(Relation table, Relation index, const IndexColumns& columns, PlanState* parent,
+                               ExprContext* context)
+    : columns_(columns), parent_(parent), context_(context), scratch_(pg::Call([] {
+          return AllocSetContextCreate(CurrentMemoryContext, "acer terms", ALLOCSET_SMALL_SIZES);
+      })) {
+    for (int column = 0; column < columns.schema.columns; ++column) {
+        expressions_[column] = IndexColumnExpression(table, index, column);
+    }
+}
+
+List* TermTranslator::Translate(List* terms, KeyPredicate& test) {
+    List* undecided = NIL;
+    for (int i = 0; i < list_length(terms); ++i) {
+        Translation translation = TranslateTerm(Argument(terms, i), 0);
+        if (context_ != nullptr) {
+            ResetExprContext(context_);
+        }
+        // What follows may rely on this term, as `x > 1 / $1` does on `$1 <> 0`.
+        if (translation.test.IsConstant(false)) {
+            test.Add(std::move(translation.test));
+            return NIL;
+        }
+        test.Add(std::move(translation.test));
+        if (!translation.exact) {
+            undecided = pg::Call([&] { return lappend(undecided, Argument(terms, i)); });
+        }
+    }
+    return undecided;
+}
+
+Translation TermTranslator::TranslateTerm(Node* term, int depth) {
+    host::PollInterrupts();
+    if (!NamesColumns(term)) {
+        const std::optional<Constant> constant = Evaluate(term);
+        return constant ? Exactly(KeyPredicate::Constant(!constant->is_null && DatumGetBool(constant->value)))
+                        : Translation{};
+    }
+    if (FindColumn(term)) {
+        return BooleanColumnIs(term, true);
+    }
+    switch (nodeTag(term)) {
+        case T_BoolExpr:
+            return TranslateBoolean(castNode(BoolExpr, term), depth);
+        case T_BooleanTest:
+            return TranslateBooleanTest(castNode(BooleanTest, term));
+        case T_OpExpr:
+            return TranslateOperator(castNode(OpExpr, term));
+        case T_ScalarArrayOpExpr:
+            return TranslateArrayOperator(castNode(ScalarArrayOpExpr, term));
+        case T_NullTest: {
+            const NullTest* test = castNode(NullTest, term);
+            const std::optional<int> column = FindColumn(pg::As(test->arg));
+            if (!column) {
+                return {};
+            }
+            return Exactly(test->nulltesttype == IS_NULL ? KeyPredicate::Null(*column)
+                                                         : KeyPredicate::NotNull(columns_.schema, *column));
+        }
+        default:
+            return {};
+    }
+}
+
+// Planning has pushed NOT inward, so what is left of it stands before a column or before something opaque.
+Translation TermTranslator::TranslateBoolean(const BoolExpr* expression, int depth) {
+    if (expression->boolop == NOT_EXPR) {
+        return BooleanColumnIs(Argument(expression->args, 0), false);
+    }
+    if (depth == kMaxDepth) {
+        return {};
+    }
+    const bool is_and = expression->boolop == AND_EXPR;
+    Translation whole = Exactly(KeyPredicate::Constant(is_and));
+    for (int i = 0; i < list_length(expression->args); ++i) {
+        Translation part = TranslateTerm(Argument(expression->args, i), depth + 1);
+        if (part.test.IsConstant(!is_and)) {
+            return part;
+        }
+        whole.test.Add(std::move(part.test));
+        whole.exact = whole.exact && part.exact;
+    }
+    return whole;
+}
+
+Translation TermTranslator::BooleanColumnIs(Node* node, bool value) const {
+    const std::optional<int> column = FindColumn(node);
+    if (!column) {
+        return {};
+    }
+    const Key key = IntegerKey(value ? 1 : 0);
+    return Exactly(KeyPredicate::Keys(*column, {{key, key}}));
+}
+
+Translation TermTranslator::TranslateBooleanTest(const BooleanTest* test) const {
+    auto* argument = pg::As(test->arg);
+    const std::optional<int> column = FindColumn(argument);
+    if (!column) {
+        return {};
+    }
+    const BoolTestType type = test->booltesttype;
+    KeyPredicate any = KeyPredicate::Constant(false);
+    if (type == IS_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN) {
+        any.Add(BooleanColumnIs(argument, true).test);
+    }
+    if (type == IS_FALSE || type == IS_NOT_TRUE || type == IS_NOT_UNKNOWN) {
+        any.Add(BooleanColumnIs(argument, false).test);
+    }
+    if (type == IS_UNKNOWN || type == IS_NOT_TRUE || type == IS_NOT_FALSE) {
+        any.Add(KeyPredicate::Null(*column));
+    }
+    return Exactly(std::move(any));
+}
+
+Translation TermTranslator::TranslateOperator(const OpExpr* expression) {
+    if (list_length(expression->args) != 2) {
+        return {};
+    }
+    const bool on_left = NamesColumns(Argument(expression->args, 0));
+    Node* other = Argument(expression->args, on_left ? 1 : 0);
+    const std::optional<Operand> operand = FindOperand(Argument(expression->args, on_left ? 0 : 1), on_left);
+    if (!operand || NamesColumns(other)) {
+        return {};
+    }
+    std::optional<Comparison> comparison =
+        Comparison::Recognize(*operand, expression->opno, expression->inputcollid);
+    const std::optional<Constant> constant = comparison ? Evaluate(other) : std::nullopt;
+    if (!comparison || !constant) {
+        return {};
+    }
+    return constant->is_null ? Exactly(KeyPredicate::Constant(false))
+                             : comparison->Translate({&constant->value, 1}, false, scratch_);
+}
+
+Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expression) {
+    const std::optional<Operand> operand = FindOperand(Argument(expression->args, 0), true);
+    if (!operand || NamesColumns(Argument(expression->args, 1))) {
+        return {};
+    }
+    std::optional<Comparison> comparison =
+        Comparison::Recognize(*operand, expression->opno, expression->inputcollid);
+    const std::optional<Constant> constant =
+        comparison ? Evaluate(Argument(expression->args, 1)) : std::nullopt;
+    if (!comparison || !constant) {
+        return {};
+    }
+    if (constant->is_null) {
+        return Exactly(KeyPredicate::Constant(false));
+    }
+    return comparison->TranslateArray(constant->value, !expression->useOr, scratch_);
+}
+
+std::optional<int> TermTranslator::FindColumn(Node* node) const {
+    node = pg::As(pg::WithoutRelabel(node));
+    for (int column = 0; column < columns_.schema.columns; ++column) {
+        const Expr* indexed = expressions_[column];
+        if (nodeTag(indexed) != nodeTag(node)) {
+            continue;
+        }
+        if (IsA(node, Var) ? castNode(Var, node)->varattno == pg::As<Var>(indexed)->varattno
+                           : pg::Call([&] { return equal(node, indexed); })) {
+            return column;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Operand> TermTranslator::FindOperand(Node* node, bool on_left) const {
+    node = pg::As(pg::WithoutRelabel(node));
+    const FuncExpr* cast = nullptr;
+    std::optional<int> column = FindColumn(node);
+    if (!column && IsA(node, FuncExpr) && IsMonotoneCast(castNode(FuncExpr, node)->funcid)) {
+        cast = castNode(FuncExpr, node);
+        column = FindColumn(Argument(cast->args, 0));
+    }
+    if (!column) {
+        return std::nullopt;
+    }
+    const Oid declared = pg::Call([&] { return pg::TypeOf(expressions_[*column]); });
+    return Operand{*column, columns_.types[*column], declared, cast, on_left};
+}
+
+std::optional<TermTranslator::Constant> TermTranslator::Evaluate(Node* node) {
+    if (IsA(node, Const)) {
+        return Constant{castNode(Const, node)->constvalue, castNode(Const, node)->constisnull};
+    }
+    if (context_ == nullptr) {
+        return std::nullopt;
+    }
+    return pg::Call([&] {
+        Constant constant{};
+        ExprState* state = ExecInitExpr(pg::As<Expr>(node), parent_);
+        constant.value = ExecEvalExprSwitchContext(state, context_, &constant.is_null);
+        return constant;
+    });
+}
+
+}  // namespace acer

@@ -1,0 +1,218 @@
+#include "index/storage/extent.h"
+
+#include "cluster/format/cluster_builder.h"
+#include "pg/internals/buffers.h"
+#include "pg/runtime/guard.h"
+
+extern "C" {
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+// Keeps the bytes that follow the list of blocks aligned as a cache line.
+constexpr size_t kPrefixAlignment = 64;
+constexpr size_t kMaxPages = kPayloadSize / sizeof(BlockNumber);
+static_assert(BLCKSZ < 8192 || kMaxClusterBytes < (kMaxPages - 1) * kPayloadSize);
+
+// Where this backend last found a block. Only a guess: other blocks share the slot, and pages move.
+Buffer& RecentBuffer(Relation index, BlockNumber block) {
+    static std::array<Buffer, 1 << 16> recent;
+    return recent[(RelationGetRelid(index) * 40503 + block) % recent.size()];
+}
+
+// A query reads a few lines each from a thousand pages, so the cache misses of looking them up in the
+// server's table would be a sixth of its time.
+Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
+    Buffer& recent = RecentBuffer(index, block);
+    if (recent <= 0 || !pg::PinRecentBuffer(index, block, recent)) {
+        recent = ReadIndexPage(index, block, strategy);
+    }
+    return recent;
+}
+
+// Summing each of those pages would double the query's time. So a page that has passed gets a mark, which is
+// set like a hint bit but only on a clean buffer, and so stays off the disk. In case the server copies
+// such a buffer, as CREATE DATABASE does, the mark holds for one database and until the next restart.
+uint64_t VerifiedMark() {
+    return static_cast<uint64_t>(PgStartTime) ^ uint64_t { MyDatabaseId } << 32;
+}
+
+// A dirty page was made in memory, unless VACUUM has read it in to free it.
+bool IsKnownSound(Buffer buffer) {
+    const PageLabel& label = LabelOf(BufferGetPage(buffer));
+    return label.verified == VerifiedMark() || (label.freed_at == 0 && pg::IsBufferDirty(buffer));
+}
+
+// The caller holds a share lock, so a clean buffer stays clean.
+void Verify(Buffer buffer) {
+    Page page = BufferGetPage(buffer);
+    CheckPage(page);
+    if (LabelOf(page).kind == PageKind::kExtent && !pg::IsBufferDirty(buffer)) {
+        LabelOf(page).verified = VerifiedMark();
+    }
+}
+
+size_t PrefixSize(size_t pages) {
+    return DivideUp((pages - 1) * sizeof(BlockNumber), kPrefixAlignment) * kPrefixAlignment;
+}
+
+size_t CountPages(size_t size) {
+    const size_t pages = std::max<size_t>(1, DivideUp(size, kPayloadSize));
+    return PrefixSize(pages) + size <= pages * kPayloadSize ? pages : pages + 1;
+}
+
+}  // namespace
+
+ExtentRef ExtentWriter::Write(std::span<const uint8_t> bytes) {
+    const size_t pages = CountPages(bytes.size());
+    if (pages > kMaxPages) {
+        throw Error(sqlstate::kProgramLimitExceeded,
+                    std::string("index \"") + RelationGetRelationName(index_) + "\" has too many clusters")
+            .Hint("REINDEX it, or partition the table.");
+    }
+    const size_t on_head = std::min(bytes.size(), kPayloadSize - PrefixSize(pages));
+    Bytes prefix;
+    for (uint32_t ordinal = 1; ordinal < pages; ++ordinal) {
+        const auto rest = bytes.subspan(std::min(bytes.size(), on_head + (ordinal - 1) * kPayloadSize));
+        AppendValue(prefix, WritePage(ordinal, {}, rest.first(std::min(rest.size(), kPayloadSize))));
+    }
+    Align(prefix, kPrefixAlignment);
+    const BlockNumber head = WritePage(0, prefix, bytes.first(on_head));
+    return {next_id_++, head, static_cast<uint32_t>(bytes.size())};
+}
+
+BlockNumber ExtentWriter::WritePage(uint32_t ordinal, std::span<const uint8_t> prefix,
+                                    std::span<const uint8_t> bytes) {
+    return pg::Call([&] {
+        CHECK_FOR_INTERRUPTS();
+        const Buffer buffer = AllocatePage(index_, head_serial_);
+        Page page = BufferGetPage(buffer);
+        START_CRIT_SECTION();
+        InitPage(page, {.kind = PageKind::kExtent, .ordinal = ordinal, .owner = next_id_},
+                 prefix.size() + bytes.size());
+        std::ranges::copy(bytes, std::ranges::copy(prefix, PayloadOf(page)).out);
+        SetChecksum(page);
+        MarkBufferDirty(buffer);
+        if (log_ && RelationNeedsWAL(index_)) {
+            log_newpage_buffer(buffer, true);
+        }
+        END_CRIT_SECTION();
+        const BlockNumber block = BufferGetBlockNumber(buffer);
+        UnlockReleaseBuffer(buffer);
+        return block;
+    });
+}
+
+void PageReader::Release() {
+    if (user_ != nullptr) {
+        std::exchange(user_, nullptr)->Forget();
+    }
+    if (pinned_ != InvalidBuffer) {
+        pg::Call([&] { ReleaseBuffer(std::exchange(pinned_, InvalidBuffer)); });
+    }
+}
+
+Page PageReader::PinOrCopy(BlockNumber block) {
+    if (pinned_ != InvalidBuffer) {
+        ReleaseBuffer(std::exchange(pinned_, InvalidBuffer));
+    }
+    if (block >= known_blocks_) {
+        known_blocks_ = RelationGetNumberOfBlocks(index_);
+        CheckStored(block < known_blocks_, "An extent lies beyond the end of the index.");
+    }
+    const Buffer buffer = Pin(index_, block, strategy_);
+    if (!in_recovery_) {
+        pinned_ = buffer;
+        if (!IsKnownSound(buffer)) {
+            LockBuffer(buffer, BUFFER_LOCK_SHARE);
+            Verify(buffer);
+            LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+        }
+        return BufferGetPage(buffer);
+    }
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    if (!IsKnownSound(buffer)) {
+        Verify(buffer);
+    }
+    std::memcpy(copy_.data(), BufferGetPage(buffer), BLCKSZ);
+    UnlockReleaseBuffer(buffer);
+    return reinterpret_cast<Page>(copy_.data());
+}
+
+const uint8_t* PageReader::Read(ByteSource* user, BlockNumber block, uint64_t owner, uint32_t ordinal) {
+    if (user_ != nullptr) {
+        user_->Forget();
+    }
+    user_ = user;
+    copy_.resize(in_recovery_ ? BLCKSZ : 0);
+    Page page = pg::Call([&] { return PinOrCopy(block); });
+    if (IsPage(page, PageKind::kExtent, owner) && LabelOf(page).ordinal == ordinal) {
+        return PayloadOf(page);
+    }
+    CheckStored(in_recovery_, "A page does not belong to its extent.");
+    throw Error(sqlstate::kSerializationFailure, "canceling statement due to conflict with recovery")
+        .Detail(std::string("The primary has reused a page of index \"") + RelationGetRelationName(index_) +
+                "\".")
+        .Hint("Run the statement again, or turn on hot_standby_feedback.");
+}
+
+ExtentSource::ExtentSource(PageReader& pages, const ExtentRef& extent)
+    : ByteSource(extent.size),
+      pages_(pages),
+      extent_(extent),
+      page_count_(CountPages(extent.size)),
+      prefix_size_(PrefixSize(page_count_)) {
+    CheckStored(page_count_ <= kMaxPages, "An extent has an impossible size.");
+}
+
+ExtentSource::~ExtentSource() {
+    if (pages_.user_ == this) {
+        pages_.user_ = nullptr;
+    }
+}
+
+const uint8_t* ExtentSource::ReadHead() {
+    const uint8_t* payload = pages_.Read(this, extent_.head, extent_.id, 0);
+    if (blocks_.empty()) {
+        blocks_.resize(page_count_, extent_.head);
+        std::memcpy(blocks_.data() + 1, payload, (page_count_ - 1) * sizeof(BlockNumber));
+    }
+    return payload;
+}
+
+const Vector<BlockNumber>& ExtentSource::Blocks() {
+    if (blocks_.empty()) {
+        ReadHead();
+    }
+    return blocks_;
+}
+
+uint32_t ExtentSource::OrdinalOf(size_t offset) const {
+    return static_cast<uint32_t>((prefix_size_ + offset) / kPayloadSize);
+}
+
+ByteSource::Piece ExtentSource::PieceOn(uint32_t ordinal, const uint8_t* payload) const {
+    const size_t end = std::min(size(), (ordinal + 1) * kPayloadSize - prefix_size_);
+    if (ordinal == 0) {
+        return {payload != nullptr ? payload + prefix_size_ : nullptr, 0, end};
+    }
+    return {payload, ordinal * kPayloadSize - prefix_size_, end};
+}
+
+ByteSource::Piece ExtentSource::Fetch(size_t offset) {
+    const uint32_t ordinal = OrdinalOf(offset);
+    return PieceOn(ordinal,
+                   ordinal == 0 ? ReadHead() : pages_.Read(this, Blocks()[ordinal], extent_.id, ordinal));
+}
+
+ByteSource::Piece ExtentSource::Expect(size_t offset) {
+    const uint32_t ordinal = OrdinalOf(offset);
+    const Buffer buffer = RecentBuffer(pages_.index_, ordinal == 0 ? extent_.head : Blocks()[ordinal]);
+    return PieceOn(ordinal, buffer > 0 ? PayloadOf(pg::PrefetchSharedBuffer(buffer)) : nullptr);
+}
+
+}  // namespace acer

@@ -1,0 +1,31 @@
+// The index's storage parameters and settings.
+#pragma once
+
+#include "cluster/encoding/frame_codec.h"
+#include "cluster/encoding/range_bitmap.h"
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "utils/rel.h"
+}
+
+namespace acer {
+
+// Registers both kinds, when the library is loaded.
+void DefineIndexOptions();
+// The access method's amoptions.
+bytea* ParseIndexOptions(Datum options, bool validate);
+
+// The setting acer.enable_index.
+bool IndexesAreEnabled();
+// The setting acer.enable_window_filter.
+bool WindowFilterIsEnabled();
+// Only a build may ask: ALTER INDEX changes the option, but not what the metapage says.
+bool EventTypeOption(Relation index);
+// So many full pages of the buffer are sealed together.
+uint64_t BufferPagesOption(Relation index);
+Codec CodecOption(Relation index);
+Kernel KernelSetting();
+size_t MaintenanceMemory();
+
+}  // namespace acer

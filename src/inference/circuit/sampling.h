@@ -1,0 +1,85 @@
+// RuleSamp: draws worlds, many to a word, and counts those in which an event occurs.
+//
+// A draw is a function of the seed, the key of its node or choice, and the world's number. So one seed
+// gives one answer, in whatever order the circuit was built and whatever else is in it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "inference/circuit/circuit.h"
+#include "inference/circuit/draws.h"
+
+namespace acer {
+
+// For each event, how many of the first `worlds` worlds hold it, less the first `skipped`, which fill whole
+// words.
+Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
+                            int64_t worlds, int64_t skipped = 0);
+
+struct EvidenceCount {
+    int64_t drawn = 0;
+    int64_t accepted = 0;  // those that hold the evidence
+    int64_t hits = 0;      // those that hold the event too
+};
+
+// Draws worlds until exactly `wanted` hold the evidence. Stops short at `most` worlds, and as soon as it
+// is all but certain that `most` will not be enough.
+EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
+                         int64_t wanted, int64_t most);
+
+// The same worlds one at a time, for a rule that runs world by world. Nodes may be added meanwhile, but
+// no alternative to a choice that has been drawn.
+class SampledWorld {
+public:
+    SampledWorld(const Circuit& circuit, uint64_t seed);
+
+    // Quickest in ascending order.
+    void Select(int64_t world);
+    bool Holds(Literal literal);
+
+private:
+    // A node's value in the 64 worlds of one word.
+    struct Value {
+        int64_t word = -1;
+        uint64_t worlds = 0;
+    };
+
+    void Evaluate(uint32_t root);
+
+    const host::Heap* heap_;
+    const Circuit& circuit_;
+    Draws draws_;
+    int64_t world_ = 0;
+    Vector<Value> values_;  // by node
+    Vector<uint32_t> pending_;
+};
+
+// Tells which literals hold in at least one of the first so many worlds. It remembers their ancestors for a
+// while, so it suits literals that are built on each other. Nodes may be added as for SampledWorld.
+class WorldSieve {
+public:
+    WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds);
+
+    bool Occurs(Literal literal);
+
+private:
+    static constexpr uint32_t kUnknown = UINT32_MAX;
+
+    void Evaluate(uint32_t root);
+    std::span<uint64_t> WordsOf(uint32_t node) {
+        return std::span(values_).subspan(places_[node] * words_, words_);
+    }
+
+    const host::Heap* heap_;
+    const Circuit& circuit_;
+    Draws draws_;
+    size_t words_;
+    size_t most_words_;
+    Vector<uint32_t> places_;  // by node
+    Vector<uint32_t> known_;   // nodes, by place
+    Vector<uint64_t> values_;
+    Vector<uint32_t> pending_;
+};
+
+}  // namespace acer

@@ -1,0 +1,19 @@
+// Builds the diagrams of a component's gates, under one order of the variables.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "inference/exact/formula.h"
+#include "inference/exact/layout.h"
+
+namespace acer {
+
+using FormulaSink = std::function<void(Formula&&)>;
+
+// Hands over the finished events whenever it collects garbage, and forgets them, so a long run of local
+// events needs no more nodes than a short one. False if it gave up, perhaps after handing over some.
+bool BuildFormulas(const Component& component, const Variables& variables, const Layout& layout,
+                   DrawPlace place, size_t most_nodes, Leash& leash, const FormulaSink& sink);
+
+}  // namespace acer

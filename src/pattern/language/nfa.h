@@ -1,0 +1,51 @@
+// A pattern compiled to the instructions of a nondeterministic automaton. Where two paths are open,
+// the first is the one that SQL prefers.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pattern/language/syntax.h"
+
+namespace acer {
+
+inline constexpr int kMaxProgramSize = 200000;
+
+struct Instruction {
+    enum class Op : uint8_t {
+        kRows,   // takes `min` to `max` rows as `variable`
+        kSplit,  // goes on at `target`, or else at `other`
+        kJump,   // goes on at `target`
+        // These two enclose a round of a loop whose body can be empty. A round that took no row leaves
+        // the loop, for `target`.
+        kBeginRound,
+        kEndRound,
+        kAtStart,
+        kAtEnd,
+        kNot,  // no row of `variable` lies in the gap here
+        kAccept,
+    };
+
+    Op op = Op::kAccept;
+    bool greedy = true;
+    bool excluded = false;
+    VariableId variable = 0;
+    int target = 0;
+    int other = 0;
+    int choice = 0;  // for kSplit and kRows: the first of one number for each count of empty open rounds
+    int64_t min = 1;
+    int64_t max = 1;
+};
+
+struct Program {
+    std::vector<Instruction> code;
+    int choices = 0;
+    // For each instruction, the variables that some path from it takes or forbids, and that every path takes.
+    std::vector<VariableSet> may_take;
+    std::vector<VariableSet> must_take;
+};
+
+// Throws if the program would pass kMaxProgramSize.
+Program Compile(const Pattern& pattern);
+
+}  // namespace acer

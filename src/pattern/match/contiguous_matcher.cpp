@@ -1,0 +1,210 @@
+#include "pattern/match/contiguous_matcher.h"
+
+#include <algorithm>
+
+namespace acer {
+
+using Op = Instruction::Op;
+
+ContiguousMatcher::ContiguousMatcher(const MatchContext& context)
+    : Matcher(context), context_(context), memo_(context), stack_(context.pager) {
+    for (VariableId variable = 0; variable < context.plan.pattern.variable_count(); ++variable) {
+        if (context.plan.windowed && context.plan.shape.required[variable]) {
+            required_.push_back(variable);
+        }
+    }
+}
+
+bool ContiguousMatcher::FindAt(Row start) {
+    context_.match.Truncate(0);
+    stack_.Truncate(0);
+    dependent_frames_ = 0;
+    memo_.StartAt(start);
+    pc_ = 0;
+    row_ = start;
+    empty_rounds_ = 0;
+    window_end_ = context_.partition.WindowEnd(start);
+    // Failures at a window's edge teach nothing about the next start, so it pays to see them coming.
+    if (!context_.partition.HasCandidates(required_, row_, window_end_)) {
+        return false;
+    }
+    const std::vector<Instruction>& code = context_.plan.program.code;
+    while (code[pc_].op != Op::kAccept) {
+        context_.budget.Spend();
+        if (!Step(code[pc_]) && !Backtrack()) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ContiguousMatcher::Step(const Instruction& instruction) {
+    switch (instruction.op) {
+        case Op::kRows:
+            return EnterRows(instruction);
+        case Op::kSplit:
+            if (KnownToFail(empty_rounds_)) {
+                return false;
+            }
+            stack_.Append({row_, pc_, row_, empty_rounds_, false});
+            pc_ = instruction.target;
+            return true;
+        case Op::kJump:
+            pc_ = instruction.target;
+            return true;
+        case Op::kBeginRound:
+            ++empty_rounds_;
+            ++pc_;
+            return true;
+        case Op::kEndRound:
+            pc_ = empty_rounds_ > 0 ? instruction.target : pc_ + 1;
+            empty_rounds_ = std::max(0, empty_rounds_ - 1);
+            return true;
+        case Op::kAtStart:
+            ++pc_;
+            return row_ == context_.partition.begin();
+        case Op::kAtEnd:
+            ++pc_;
+            return !context_.partition.Has(row_);
+        default:
+            return false;
+    }
+}
+
+bool ContiguousMatcher::EnterRows(const Instruction& instruction) {
+    for (int64_t taken = 0; taken < instruction.min; ++taken) {
+        if (!Take(instruction)) {
+            return false;
+        }
+    }
+    if (instruction.max > instruction.min) {
+        if (KnownToFail(empty_rounds_)) {
+            return false;
+        }
+        Frame frame{row_, pc_, row_, empty_rounds_, false};
+        // On the stack already, since whatever stops the loop is one of its failures.
+        stack_.Append(frame);
+        while (instruction.greedy && TakeAnother(instruction, frame.low)) {
+            frame.row = row_;
+        }
+        empty_rounds_ = frame.row == frame.low ? frame.empty_rounds : 0;
+        stack_.Set(stack_.size() - 1, frame);
+    }
+    ++pc_;
+    return true;
+}
+
+bool ContiguousMatcher::Take(const Instruction& instruction) {
+    context_.budget.Spend();
+    if (!context_.partition.Has(row_) || !context_.partition.Allows(row_, instruction.variable)) {
+        return false;
+    }
+    if (row_ >= window_end_) {
+        NoteDependency();
+        return false;
+    }
+    Match& match = context_.match;
+    match.Append(row_, instruction.variable, instruction.excluded);
+    for (const Check& check : context_.plan.conditions.checks[instruction.variable]) {
+        if (!context_.evaluator.Test(check.term, row_)) {
+            if (check.on_history) {
+                NoteDependency();
+            }
+            match.Truncate(match.size() - 1);
+            return false;
+        }
+    }
+    ++context_.reached[instruction.variable];
+    ++row_;
+    empty_rounds_ = 0;
+    return true;
+}
+
+// A loop with no upper bound is in the same state however many rows it has, so the memo serves at each.
+bool ContiguousMatcher::TakeAnother(const Instruction& instruction, Row low) {
+    if (row_ - low == instruction.max - instruction.min || !Take(instruction)) {
+        return false;
+    }
+    if (instruction.max == kUnbounded && KnownToFail(0)) {
+        MoveTo(row_ - 1);
+        return false;
+    }
+    return true;
+}
+
+bool ContiguousMatcher::Backtrack() {
+    while (!stack_.empty()) {
+        context_.budget.Spend();
+        Frame frame = stack_.back();
+        if (Retry(frame)) {
+            stack_.Set(stack_.size() - 1, frame);
+            return true;
+        }
+        stack_.RemoveLast();
+        dependent_frames_ = std::min(dependent_frames_, stack_.size());
+    }
+    return false;
+}
+
+bool ContiguousMatcher::Retry(Frame& frame) {
+    const Instruction& instruction = context_.plan.program.code[frame.pc];
+    pc_ = frame.pc;
+    MoveTo(frame.row);
+    if (instruction.op == Op::kSplit && !frame.exhausted) {
+        frame.exhausted = true;
+        empty_rounds_ = frame.empty_rounds;
+        pc_ = instruction.other;
+        return true;
+    }
+    if (instruction.op == Op::kRows && !instruction.greedy && TakeAnother(instruction, frame.low)) {
+        frame.row = row_;
+        ++pc_;
+        return true;
+    }
+    while (row_ > frame.low) {
+        if (instruction.max == kUnbounded) {
+            NoteFailure(frame);
+        }
+        MoveTo(row_ - 1);
+        if (instruction.greedy) {
+            frame.row = row_;
+            empty_rounds_ = row_ == frame.low ? frame.empty_rounds : 0;
+            ++pc_;
+            return true;
+        }
+        context_.budget.Spend();
+    }
+    NoteFailure(frame);
+    return false;
+}
+
+void ContiguousMatcher::MoveTo(Row row) {
+    row_ = row;
+    context_.match.Truncate(row - context_.match.start);
+}
+
+bool ContiguousMatcher::KnownToFail(int empty_rounds) {
+    const Program& program = context_.plan.program;
+    const size_t state = program.code[pc_].choice + empty_rounds;
+    if (memo_.FailsAlways(state, row_)) {
+        return true;
+    }
+    const bool fails =
+        memo_.MayFail(state, row_) && memo_.FailsForHistory(state, row_, program.may_take[pc_]);
+    if (fails) {
+        NoteDependency();
+    }
+    return fails;
+}
+
+void ContiguousMatcher::NoteFailure(const Frame& frame) {
+    const Program& program = context_.plan.program;
+    const size_t state = program.code[pc_].choice + (row_ == frame.low ? frame.empty_rounds : 0);
+    if (dependent_frames_ < stack_.size()) {
+        memo_.NoteAlways(state, row_);
+    } else {
+        memo_.NoteForHistory(state, row_, program.may_take[pc_]);
+    }
+}
+
+}  // namespace acer

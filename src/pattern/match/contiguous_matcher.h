@@ -1,0 +1,51 @@
+// SQL:2016 matching: backtracking in order of preference, with a memo of failures. Where no condition
+// reads history, each choice of the program is tried at most once for each row between two matches.
+#pragma once
+
+#include <cstdint>
+
+#include "pattern/match/failure_memo.h"
+#include "pattern/match/matcher.h"
+
+namespace acer {
+
+class ContiguousMatcher final : public Matcher {
+public:
+    explicit ContiguousMatcher(const MatchContext& context);
+
+private:
+    // A choice that is open, or all of whose ways are being tried.
+    struct Frame {
+        Row low : 42;  // the rows at which the instruction may end: the first, and the one on trial
+        int pc : 22;   // an element of a pattern makes fewer than eight instructions
+        Row row : 42;
+        int empty_rounds : 16;  // at `low`
+        bool exhausted : 1;     // a split whose second way has begun
+    };
+    static_assert(sizeof(Frame) == 16 && 8 * kMaxProgramSize < 1 << 21);
+
+    bool FindAt(Row start) override;
+    bool Step(const Instruction& instruction);
+    bool EnterRows(const Instruction& instruction);
+    bool Take(const Instruction& instruction);
+    bool TakeAnother(const Instruction& instruction, Row low);
+    bool Backtrack();
+    bool Retry(Frame& frame);
+    void MoveTo(Row row);
+    void NoteDependency() { dependent_frames_ = stack_.size(); }
+    bool KnownToFail(int empty_rounds);
+    void NoteFailure(const Frame& frame);
+
+    MatchContext context_;
+    FailureMemo memo_;
+    PagedVector<Frame> stack_;
+    std::vector<VariableId> required_;
+    Row window_end_ = kNoRow;
+    int pc_ = 0;
+    Row row_ = 0;           // the next to take
+    int empty_rounds_ = 0;  // open rounds of loops that have taken no row yet
+    // This many frames, from the bottom, have met a failure that another history might have avoided.
+    int64_t dependent_frames_ = 0;
+};
+
+}  // namespace acer

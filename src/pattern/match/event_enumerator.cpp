@@ -1,0 +1,93 @@
+#include "pattern/match/event_enumerator.h"
+
+namespace acer {
+
+EventEnumerator::EventEnumerator(const MatchContext& context)
+    : Matcher(context),
+      context_(context),
+      search_(context),
+      levels_(context.pager),
+      branches_(context.pager) {}
+
+bool EventEnumerator::FindAt(Row start) {
+    search_.StartAt(start);
+    Push(0);
+    return FindAnother();
+}
+
+void EventEnumerator::Push(NodeId first_node) {
+    if (search_.partials().size() > first_node) {
+        levels_.Append({first_node, first_node, branches_.size(), matches_, search_.dependencies()});
+    }
+}
+
+bool EventEnumerator::FindAnother() {
+    PartialMatches& partials = search_.partials();
+    while (!levels_.empty()) {
+        context_.budget.Spend();
+        Level level = levels_.back();
+        if (level.next_node == partials.size()) {
+            if (!Descend(level)) {
+                Pop(level);
+            }
+            continue;
+        }
+        const NodeId node = level.next_node++;
+        levels_.Set(levels_.size() - 1, level);
+        if (search_.KnownToFail(node)) {
+            continue;
+        }
+        for (const WordAutomaton::Transition transition :
+             search_.automaton().Transitions(partials[node].state)) {
+            const EventSearch::Branch branch = search_.Open(node, transition);
+            if (branch.row != kNoRow) {
+                branches_.Append(branch);
+            }
+        }
+        if (search_.IsMatch(node)) {
+            ++matches_;
+            partials.Show(node);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool EventEnumerator::Descend(const Level& level) {
+    Row earliest = kNoRow;
+    for (int64_t i = level.first_branch; i < branches_.size(); ++i) {
+        context_.budget.Spend();
+        earliest = std::min(earliest, branches_[i].row);
+    }
+    if (earliest == kNoRow) {
+        return false;
+    }
+    const NodeId first_node = search_.partials().size();
+    for (int64_t i = level.first_branch; i < branches_.size(); ++i) {
+        EventSearch::Branch branch = branches_[i];
+        if (branch.row == earliest) {
+            search_.Extend(branch);
+            search_.Advance(branch);
+            branches_.Set(i, branch);
+            // Only MATCH_NUMBER() needs all readings of these rows to advance together. One at a time,
+            // they take no room, and each learns from the failures of the last.
+            if (!context_.plan.numbered) {
+                break;
+            }
+        }
+    }
+    Push(first_node);
+    return true;
+}
+
+void EventEnumerator::Pop(const Level& level) {
+    PartialMatches& partials = search_.partials();
+    for (NodeId node = level.first_node; matches_ == level.matches_before && node < partials.size(); ++node) {
+        search_.NoteFailure(node, level.dependencies_before);
+    }
+    partials.Truncate(level.first_node);
+    branches_.Truncate(level.first_branch);
+    levels_.RemoveLast();
+}
+
+}  // namespace acer

@@ -1,0 +1,40 @@
+// Lists every match under SKIP TILL, depth first. That yields them in the order of their rows, and holds
+// only the path to the current one, however many there are.
+#pragma once
+
+#include <cstdint>
+
+#include "pattern/match/event_search.h"
+#include "pattern/match/matcher.h"
+
+namespace acer {
+
+class EventEnumerator final : public Matcher {
+public:
+    explicit EventEnumerator(const MatchContext& context);
+
+private:
+    // Partial matches of the same rows, which differ in their variables. Its nodes and branches are the
+    // last of their stacks whenever it is on top.
+    struct Level {
+        NodeId first_node;
+        NodeId next_node;  // the first that has been neither reported nor given its branches
+        int64_t first_branch;
+        int64_t matches_before;
+        uint64_t dependencies_before;
+    };
+
+    bool FindAt(Row start) override;
+    bool FindAnother() override;
+    void Push(NodeId first_node);
+    bool Descend(const Level& level);
+    void Pop(const Level& level);
+
+    MatchContext context_;
+    EventSearch search_;
+    PagedVector<Level> levels_;
+    PagedVector<EventSearch::Branch> branches_;
+    int64_t matches_ = 0;
+};
+
+}  // namespace acer

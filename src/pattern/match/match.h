@@ -1,0 +1,78 @@
+// A match, whole or in the making: a stack of rows, each with its variable.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/pager.h"
+#include "pattern/language/syntax.h"
+
+namespace acer {
+
+// Rows are numbered in the order in which they reach the matcher, on through all partitions.
+using Row = int64_t;
+inline constexpr Row kNoRow = INT64_MAX;
+
+// One of the sets of variables whose rows somebody counts or navigates to.
+using SetId = int;
+inline constexpr SetId kAllRows = -1;
+
+class Match {
+public:
+    struct Entry {
+        Row row : 48;
+        VariableId variable : 15;
+        bool excluded : 1;
+    };
+
+    Match(Pager& pager, std::span<const VariableSet> sets, int variable_count);
+
+    int64_t size() const { return entries_.size(); }
+    Entry operator[](int64_t index) const { return entries_[index]; }
+
+    void Append(Row row, VariableId variable, bool excluded = false) {
+        for (const SetId set : sets_of_[variable]) {
+            members_[set].Append(size());
+        }
+        entries_.Append({row, variable, excluded});
+    }
+
+    void Truncate(int64_t new_size) {
+        while (size() > new_size) {
+            for (const SetId set : sets_of_[entries_.back().variable]) {
+                members_[set].RemoveLast();
+            }
+            entries_.RemoveLast();
+        }
+        for (int64_t& mark : unchanged_) {
+            mark = std::min(mark, new_size);
+        }
+    }
+
+    int64_t Count(SetId set) const { return set == kAllRows ? size() : members_[set].size(); }
+    // How many of the first `prefix` entries are the set's.
+    int64_t Count(SetId set, int64_t prefix) const;
+    // Where the set's `nth` entry stands, from 0.
+    int64_t IndexOf(SetId set, int64_t nth) const { return set == kAllRows ? nth : members_[set][nth]; }
+    // Where the entry for `row` stands, or -1.
+    int64_t Find(Row row) const;
+
+    // For whoever keeps a result computed from a prefix: TakeUnchanged() says how many entries have stayed
+    // as they were since the same watcher last asked.
+    int AddWatcher();
+    int64_t TakeUnchanged(int watcher) { return std::exchange(unchanged_[watcher], size()); }
+
+    Row start = 0;       // where the search began; an empty match has no other row
+    int64_t number = 0;  // within its partition, from 1
+
+private:
+    PagedVector<Entry> entries_;
+    std::deque<PagedVector<int64_t>> members_;
+    std::vector<std::vector<SetId>> sets_of_;
+    std::vector<int64_t> unchanged_;
+};
+
+}  // namespace acer

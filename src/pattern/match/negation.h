@@ -1,0 +1,52 @@
+// NOT: finds the gaps that a match leaves at each, and looks in them for a forbidden row.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "pattern/language/lazy_dfa.h"
+#include "pattern/match/row_finder.h"
+
+namespace acer {
+
+// The program's kNot instructions.
+std::vector<int> NegationsIn(const Program& program);
+
+// Whether passing them before the match's row `index`, or at its end, would lead somewhere new.
+bool PassingMatters(WordAutomaton& automaton, const std::vector<int>& negations, StateId state,
+                    const Match& match, int64_t index);
+
+// The rows [first, second) that a NOT looks at, if it stands before that row of the context's match.
+std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row window_end);
+
+class Negations {
+public:
+    Negations(const MatchContext& context, PartialMatches& partials, RowFinder& finder);
+
+    bool empty() const { return instructions_.empty(); }
+
+    // Whether the complete match can be read so that no gap holds a forbidden row.
+    bool Allow(NodeId node, Row window_end);
+
+    // Whether a row in [from, end) already dooms every match in which `next` follows `node` at `end`.
+    bool Block(NodeId node, VariableId next, Row from, Row end);
+
+private:
+    // A NOT that lies between these variables, and whose condition reads only the earlier ones.
+    struct Barrier {
+        VariableId variable;
+        VariableSet before;
+        VariableSet after;
+    };
+
+    bool HasRow(NodeId node, VariableId variable, Row from, Row end);
+
+    MatchContext context_;
+    PartialMatches& partials_;
+    RowFinder& finder_;
+    std::vector<int> instructions_;
+    std::vector<Barrier> barriers_;
+    WordAutomaton automaton_;
+};
+
+}  // namespace acer

@@ -1,0 +1,87 @@
+// The rows of the current partition as the matchers see them: numbers, and for each the variables that
+// it may take. A subclass holds the values, and loads more rows when a matcher reaches for them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <span>
+
+#include "base/pager.h"
+#include "pattern/match/match.h"
+
+namespace acer {
+
+// Conditions on a row alone are tested as it is loaded, for this many variables, one bit each.
+inline constexpr int kMaskBits = 64;
+
+class Partition {
+public:
+    // Rows come with a bit for each `masked` variable. Any row may take the others. Seek() and
+    // Candidate() serve the masked variables only if they are `listed`.
+    Partition(Pager& pager, uint64_t masked, uint64_t listed);
+    virtual ~Partition() = default;
+
+    Row begin() const { return begin_; }
+    Row loaded() const { return masks_.size(); }
+    // Whether the partition goes on as far as `row`.
+    bool Has(Row row) { return row < loaded() || LoadThrough(row); }
+
+    uint64_t Mask(Row row) const { return masks_[row] | ~masked_; }
+    bool Allows(Row row, VariableId variable) const {
+        return variable >= kMaskBits || (Mask(row) >> variable & 1) != 0;
+    }
+
+    // A variable's candidates are the rows that it may take, and have ascending indexes.
+    // Seek() gives the index of the first from `row` on, which is at most loaded().
+    int64_t Seek(VariableId variable, Row row);
+    // The candidate with this index, or kNoRow if that does not come before `end`.
+    Row Candidate(VariableId variable, int64_t index, Row end);
+    // Whether each of the variables has a candidate in [from, end).
+    bool HasCandidates(std::span<const VariableId> variables, Row from, Row end) {
+        return std::ranges::all_of(variables, [&](VariableId variable) {
+            return Candidate(variable, Seek(variable, from), end) != kNoRow;
+        });
+    }
+    int64_t FirstKeptCandidate(VariableId variable) const {
+        return IsListed(variable) ? lists_[variable].first_kept : first_kept_;
+    }
+
+    // The first row past the window that `first` opens; kNoRow if there is no window.
+    virtual Row WindowEnd(Row first) = 0;
+    // The first row of the window that `last` closes, or `first` if that is earlier.
+    virtual Row WindowBegin(Row last, Row first) = 0;
+    // No match will start before `start`, which the partition has.
+    virtual void Release(Row start) = 0;
+
+protected:
+    // Adds at least one row, or returns false at the end of the partition.
+    virtual bool LoadMore() = 0;
+
+    void StartPartition();
+    void AddRow(uint64_t mask);
+    void DiscardBefore(Row row);
+    Row first_kept() const { return first_kept_; }
+
+private:
+    struct CandidateList {
+        explicit CandidateList(Pager& pager) : rows(pager) {}
+        PagedVector<Row> rows;
+        int64_t first_kept = 0;
+        int64_t last_sought = 0;
+    };
+
+    bool IsListed(VariableId variable) const {
+        return variable < kMaskBits && (listed_ >> variable & 1) != 0;
+    }
+    bool LoadThrough(Row row);
+
+    uint64_t masked_;
+    uint64_t listed_;
+    PagedVector<uint64_t> masks_;
+    std::deque<CandidateList> lists_;
+    Row begin_ = 0;
+    Row first_kept_ = 0;
+};
+
+}  // namespace acer

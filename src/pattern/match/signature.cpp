@@ -1,0 +1,74 @@
+#include "pattern/match/signature.h"
+
+#include <algorithm>
+
+namespace acer {
+namespace {
+
+// A term that looks further back than this makes partial matches too unlike to be worth comparing.
+constexpr int64_t kMostLatestRows = 16;
+constexpr Row kNearRows = 4;
+
+Signature AppendEntry(const Match& match, SetId set, int64_t nth, Row origin, Vector<uint64_t>& words) {
+    if (nth < 0 || nth >= match.Count(set)) {
+        words.push_back(0);
+        return Signature::kNear;
+    }
+    const Match::Entry entry = match[match.IndexOf(set, nth)];
+    words.push_back(static_cast<uint64_t>(origin - entry.row) * 2 * kMaxVariables + entry.variable + 1);
+    return origin - entry.row <= kNearRows ? Signature::kNear : Signature::kFar;
+}
+
+Signature AppendRead(const MatchContext& context, const HistoryRead& read, const Outlook& outlook,
+                     Vector<uint64_t>& words) {
+    const Match& match = context.match;
+    const int64_t rows = match.Count(read.set);
+    switch (read.kind) {
+        case HistoryRead::Kind::kNth:
+            words.push_back(std::min(rows, read.count));
+            return AppendEntry(match, read.set, read.count, outlook.origin, words);
+        case HistoryRead::Kind::kLatest: {
+            // The next row may push the oldest out before anything reads it.
+            const bool displaced =
+                outlook.next >= 0 && !read.readers[outlook.next] &&
+                (read.set == kAllRows || context.plan.conditions.sets[read.set][outlook.next]);
+            Signature kind = read.count <= kMostLatestRows ? Signature::kNear : Signature::kNone;
+            for (int64_t back = 1; kind != Signature::kNone && back <= read.count - (displaced ? 1 : 0);
+                 ++back) {
+                kind = std::min(kind, AppendEntry(match, read.set, rows - back, outlook.origin, words));
+            }
+            return kind;
+        }
+        case HistoryRead::Kind::kCount:
+            words.push_back(std::min(rows, read.count));
+            return read.count <= kMostLatestRows ? Signature::kNear : Signature::kFar;
+        case HistoryRead::Kind::kAggregate:
+            words.push_back(rows == 0 ? 0 : 1);
+            return rows == 0 ? Signature::kNear
+                   : context.evaluator.DescribeAggregate(static_cast<int>(read.count), words)
+                       ? Signature::kFar
+                       : Signature::kNone;
+        case HistoryRead::Kind::kMatchNumber:
+            words.push_back(match.number);
+            return Signature::kFar;
+        case HistoryRead::Kind::kEverything:
+            break;
+    }
+    return Signature::kNone;
+}
+
+}  // namespace
+
+Signature AppendSignature(const MatchContext& context, const Outlook& outlook, Vector<uint64_t>& words) {
+    Signature kind = Signature::kNear;
+    for (const HistoryRead& read : context.plan.conditions.reads) {
+        const bool live = read.read_at_end || (read.readers & outlook.future).any() ||
+                          (outlook.next >= 0 && read.readers[outlook.next]);
+        if (live && kind != Signature::kNone) {
+            kind = std::min(kind, AppendRead(context, read, outlook, words));
+        }
+    }
+    return kind;
+}
+
+}  // namespace acer

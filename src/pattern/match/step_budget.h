@@ -1,0 +1,46 @@
+// Counts a search's steps, so that it can be cancelled, and stops one that is getting nowhere.
+#pragma once
+
+#include <cstdint>
+
+#include "pattern/match/partition.h"
+
+namespace acer {
+
+class StepBudget {
+public:
+    // Steps that each row read since the last match adds to the limit: linear work never reaches it.
+    static constexpr int64_t kStepsPerRow = 1000;
+
+    // A `limit` of 0 is none.
+    StepBudget(const Partition& partition, const Pager& pager, int64_t limit)
+        : partition_(partition), pager_(pager), limit_(limit) {}
+
+    void Spend() {
+        if (++spent_ % kPollInterval == 0) {
+            Check();
+        }
+    }
+
+    // A match that starts at `start` was reported.
+    void Renew(Row start) {
+        renewed_at_ = Total();
+        last_start_ = start;
+    }
+
+private:
+    static constexpr uint64_t kPollInterval = 256;
+    static constexpr int64_t kStepsPerPageRead = 50;
+
+    int64_t Total() const { return static_cast<int64_t>(spent_) + kStepsPerPageRead * pager_.pages_read(); }
+    void Check() const;
+
+    const Partition& partition_;
+    const Pager& pager_;
+    int64_t limit_;
+    uint64_t spent_ = 0;
+    int64_t renewed_at_ = 0;
+    Row last_start_ = 0;
+};
+
+}  // namespace acer

@@ -1,0 +1,11 @@
+// What to write here instead of a construct that only another engine has.
+#pragma once
+
+#include "pattern/text/lexer.h"
+
+namespace acer {
+
+// A hint for an error at this byte offset, or null if nothing there is known to be foreign.
+const char* DialectHint(const Tokens& tokens, int location, bool no_such_function = false);
+
+}  // namespace acer

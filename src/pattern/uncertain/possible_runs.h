@@ -1,0 +1,70 @@
+// Contiguous patterns over uncertain rows, where any two rows are neighbours in some world.
+//
+// From each start, the search passes over the rows once and splits on whether each is present. A scenario
+// holds all paths through the pattern in order of preference, as in Pike's matcher, so it never goes back.
+// Scenarios with the same future merge, which makes a greedy run a chain of small states.
+#pragma once
+
+#include <optional>
+
+#include "base/word_table.h"
+#include "pattern/uncertain/possible_matcher.h"
+#include "pattern/uncertain/present_rows.h"
+
+namespace acer {
+
+class PossibleRuns final : public PossibleMatcher, private Neighbours {
+public:
+    PossibleRuns(const MatchContext& context, Grounding& grounding, const RowCondition& condition_of);
+
+    void StartPartition() override;
+    const Neighbours* neighbours() const override { return this; }
+
+private:
+    struct Thread {  // a path that waits for a row at a kRows instruction
+        int pc;
+        int64_t taken;
+        NodeId match;
+        size_t future;
+    };
+    struct Scenario {
+        PresentRows::List rows = PresentRows::kEmpty;
+        int64_t unfed = 0;  // its last rows, which so far only NEXT and $ have seen
+        Vector<Thread> threads = {};
+        std::optional<NodeId> best = {};  // the match, unless one of the threads succeeds
+        Vector<Literal> decided = {};     // alternatives that have occurred, of events with more rows to come
+        size_t future = 0;
+        Vector<Literal> ways = {};  // it holds if one of these does
+    };
+
+    void Search(Row start, Vector<Outcome>& outcomes) override;
+    void Show(const Outcome& outcome) override;
+    Row Shift(Row row, int64_t shift) const override { return rows_.Shift(shown_rows_, row, shift); }
+
+    void Begin(Row start);
+    void Split(Scenario scenario, Row row);
+    void Take(Scenario& scenario, Row row);
+    void Feed(Scenario& scenario);
+    bool Accepts(NodeId match, Row row);
+    bool Follow(Scenario& scenario, int pc, int64_t taken, NodeId match);
+    size_t FutureOf(NodeId match, int pc, int64_t taken);
+    void Describe(Scenario& scenario);
+    void Keep(Scenario scenario, Literal way);
+    void Finish(Scenario scenario, Literal way);
+
+    Program program_;  // with its gaps, even where the plan's jumps over them
+    int64_t behind_ = 0;
+    int64_t ahead_ = 0;
+    bool far_neighbours_ = false;  // those of a row other than the one on trial are read
+    PresentRows rows_;
+    PresentRows::List shown_rows_ = PresentRows::kEmpty;
+    Row window_end_ = kNoRow;
+
+    Vector<Scenario> scenarios_;  // after the row in hand
+    Vector<Scenario> finished_;
+    WordTable futures_;
+    Vector<size_t> places_;  // by future: where in one of those two it may be
+    Vector<uint64_t> words_;
+};
+
+}  // namespace acer

@@ -1,0 +1,104 @@
+// One way to do each thing that PostgreSQL 15 to 18 spell differently. This file, compat.cpp and
+// server.h hold every test of the server's version. Everything here may raise a server error.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "access/relscan.h"
+#include "commands/explain.h"
+#include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+}
+
+namespace acer::pg {
+
+// Privileges
+
+bool MayCreateIn(Oid schema, Oid role);
+AclResult CheckFunctionAcl(Oid function, Oid role);
+// Of one level of a rewritten query.
+void CheckPrivileges(const Query* query);
+// Gives a statement the range table of a running one, without its demands for privileges.
+void TakeRangeTable(PlannedStmt* statement, const EState* estate);
+
+// Query trees
+
+// Rewrites a SELECT into a form that can be taken apart in any version. Each range table entry carries its
+// own privileges, so it can be copied to another query; an expanded view is a subquery that holds an entry
+// for the view; and grouped columns refer to FROM directly.
+Query* RewriteForEditing(Query* analysed);
+// Such a query, or one built from parts of it, needs this before it is planned.
+void FinishEditing(Query* query);
+
+// These three are for queries in that form.
+// If the rewriter has made this entry of a view: the one that has the view's OID and privileges.
+RangeTblEntry* ExpandedView(const RangeTblEntry* entry);
+// Makes the entry ask for SELECT on one more column; on all, if that is InvalidAttrNumber.
+void RequireColumn(RangeTblEntry* entry, AttrNumber column);
+// Makes an outer join an inner one.
+void MakeInnerJoin(Query* query, JoinExpr* join);
+
+// The Vars of an entry's columns. A dropped column gives a null.
+List* ColumnsOfEntry(RangeTblEntry* entry, int number);
+// What a column of a join, or of a query's groups, stands for; null for that of any other entry.
+const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column);
+// The numbers of the entries that are scanned.
+Relids ScannedEntries(const Query* query);
+// From 18 on, whatever equals a grouped expression is a Var until the planner has simplified HAVING.
+List* WithGroupedExpressions(Query* query, List* expressions);
+// Expressions over a parent as ones over a table beneath it.
+List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions);
+List* VarsOfItem(ParseState* parser, ParseNamespaceItem* item, List** names);
+List* ParseQualifiedName(const char* name);
+
+// Operators
+
+#if PG_VERSION_NUM >= 180000
+using OrderingRole = OpIndexInterpretation;
+#else
+using OrderingRole = OpBtreeInterpretation;
+#endif
+// The OrderingRoles that an operator has in B-tree families.
+List* OrderingRolesOf(Oid operator_id);
+// Past BTMaxStrategyNumber for <>.
+int StrategyOf(const OrderingRole& role);
+
+// Plans
+
+::Append* MakeAppend(List* plans);
+// Names the range table entries that a pushed-down scan reads, and whose user mapping it takes.
+void SetForeignEntries(ForeignScan* scan, Relids entries, Oid user);
+
+// The executor
+
+// With a count of 0, to the end.
+void RunForward(QueryDesc* query, uint64 count);
+Relation RelationOfEntry(EState* estate, Index entry);
+// For pg_stat_user_indexes and EXPLAIN.
+void CountIndexScan(IndexScanDescData* scan);
+void ExplainPlan(PlannedStmt* plan, ExplainState* explain, const char* text, const instr_time* planning);
+
+// Storage
+
+inline const auto& FileOf(Relation relation) {
+#if PG_VERSION_NUM >= 160000
+    return relation->rd_locator;
+#else
+    return relation->rd_node;
+#endif
+}
+// If so, TRUNCATE empties it in place, and leaves no trace in the catalogs.
+bool HasNewStorage(Relation relation);
+// Adds a page of zeros to a fork, and returns it locked exclusively.
+Buffer ExtendRelation(Relation relation, ForkNumber fork);
+void VacuumDelayPoint();
+bool InAutovacuumWorker();
+
+}  // namespace acer::pg

@@ -1,0 +1,107 @@
+#include "pg/runtime/freshness.h"
+
+#include <array>
+#include <set>
+
+#include "pg/runtime/guard.h"
+
+extern "C" {
+#include "catalog/pg_policy_d.h"
+#include "catalog/pg_trigger_d.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
+}
+
+namespace acer::pg {
+namespace {
+
+CatalogMoment now;
+// The keys of the latest particular changes, for whoever was reading the catalogs while they came.
+std::array<uint64, 1024> recent;
+
+// Keys, each with a flag that its change sets. Never destroyed, since other statics may outlive it.
+auto& listeners = *new std::set<std::pair<uint64, bool*>>;
+
+uint64 KeyOfRelation(Oid relation) {
+    return relation;
+}
+
+// A message about a type has only the hash of its OID.
+uint64 KeyOfType(uint32 hash) {
+    return uint64{1} << 32 | hash;
+}
+
+void NoteChange(uint64 key) {
+    recent[now.particular++ % recent.size()] = key;
+    for (auto next = listeners.lower_bound({key, nullptr}); next != listeners.end() && next->first == key;
+         ++next) {
+        *next->second = true;
+    }
+}
+
+// A catalog that is rewritten gives its rows new versions: see VersionOfRow(). These two have no cache.
+void OnRelation(Datum, Oid relation) {
+    if (!OidIsValid(relation) || relation == TriggerRelationId || relation == PolicyRelationId) {
+        ++now.sweeping;
+    } else {
+        NoteChange(KeyOfRelation(relation));
+    }
+}
+
+// A hash of 0 stands for all of the cache's rows.
+void OnCachedRow(Datum, int cache, uint32 hash) {
+    if (hash == 0 || (cache != TYPEOID && cache != RELOID && cache != RULERELNAME)) {
+        ++now.sweeping;
+    } else if (cache == TYPEOID) {
+        NoteChange(KeyOfType(hash));
+    }
+}
+
+}  // namespace
+
+void ListenForCatalogChanges() {
+    CacheRegisterRelcacheCallback(OnRelation, 0);
+    for (const int cache :
+         {TYPEOID, RELOID, RULERELNAME, PROCOID, OPEROID, AMOPOPID, CASTSOURCETARGET, ENUMOID, COLLOID,
+          TSCONFIGMAP, TSDICTOID, NAMESPACEOID, AUTHOID, AUTHMEMROLEMEM}) {
+        CacheRegisterSyscacheCallback(cache, OnCachedRow, 0);
+    }
+}
+
+CatalogMoment CatalogMoment::Now() {
+    return now;
+}
+
+Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::span<const Oid> types)
+    : sweeping_(start.sweeping) {
+    for (const Oid relation : relations) {
+        keys_.push_back(KeyOfRelation(relation));
+    }
+    for (const Oid type : types) {
+        keys_.push_back(
+            KeyOfType(Call([&] { return GetSysCacheHashValue1(TYPEOID, ObjectIdGetDatum(type)); })));
+    }
+    std::ranges::sort(keys_);
+    is_spoilt_ = now.particular - start.particular > recent.size();
+    for (uint64 change = start.particular; change < now.particular && !is_spoilt_; ++change) {
+        is_spoilt_ = std::ranges::binary_search(keys_, recent[change % recent.size()]);
+    }
+    // All or none, since no destructor runs if this throws.
+    std::set<std::pair<uint64, bool*>> own;
+    for (const uint64 key : keys_) {
+        own.emplace(key, &is_spoilt_);
+    }
+    listeners.merge(own);
+}
+
+Freshness::~Freshness() {
+    for (const uint64 key : keys_) {
+        listeners.erase({key, &is_spoilt_});
+    }
+}
+
+bool Freshness::holds() const {
+    return !is_spoilt_ && sweeping_ == now.sweeping;
+}
+
+}  // namespace acer::pg

@@ -1,0 +1,84 @@
+// Walks a query and all the queries inside it. Everything here may raise a server error.
+#pragma once
+
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+namespace detail {
+
+template <typename Visit>
+struct DeepWalk {
+    Visit visit;
+    int level = 0;
+
+    static bool Step(Node* node, DeepWalk* walk) {
+        if (node == nullptr || !walk->visit(node, walk->level) || IsA(node, RangeTblEntry)) {
+            return false;
+        }
+        if (!IsA(node, Query)) {
+            return expression_tree_walker(node, pg::TreeCallback(Step), walk);
+        }
+        CHECK_FOR_INTERRUPTS();
+        ++walk->level;
+        query_tree_walker(pg::As<Query>(node), pg::TreeCallback(Step), walk, QTW_EXAMINE_RTES_AFTER);
+        --walk->level;
+        return false;
+    }
+};
+
+template <typename Filter>
+void FilterFrom(Node** item, const Filter& filter) {
+    check_stack_depth();
+    if (IsA(*item, JoinExpr)) {
+        FilterFrom(&pg::As<JoinExpr>(*item)->larg, filter);
+        FilterFrom(&pg::As<JoinExpr>(*item)->rarg, filter);
+    } else if (IsA(*item, FromExpr)) {
+        List* items = pg::As<FromExpr>(*item)->fromlist;
+        for (int i = 0; i < list_length(items); ++i) {
+            auto* inner = pg::As(list_nth(items, i));
+            FilterFrom(&inner, filter);
+            lfirst(list_nth_cell(items, i)) = inner;
+        }
+    } else if (Expr* condition = filter(castNode(RangeTblRef, *item)->rtindex)) {
+        *item = pg::As(makeFromExpr(list_make1(*item), pg::As(condition)));
+    }
+}
+
+}  // namespace detail
+
+// As pg::Walk(), but it enters subqueries, and visits each range table entry after its contents. `visit`
+// is also told how many queries it is inside.
+template <typename Visit>
+void WalkDeep(const void* tree, Visit visit) {
+    detail::DeepWalk<Visit> walk{visit};
+    detail::DeepWalk<Visit>::Step(pg::As(tree), &walk);
+}
+
+// Filters each item of each FROM where it is scanned, and so beneath any outer join. The condition is
+// filter(query, entry, level), unless that is null.
+template <typename Filter>
+void FilterEntries(Query* tree, Filter filter) {
+    WalkDeep(tree, [&](Node* node, int level) {
+        if (IsA(node, Query)) {
+            auto* from = pg::As(pg::As<Query>(node)->jointree);
+            detail::FilterFrom(&from, [&](int entry) { return filter(pg::As<Query>(node), entry, level); });
+        }
+        return true;
+    });
+}
+
+// Whether `test` holds for some node that WalkDeep() visits.
+template <typename Test>
+bool ContainsDeep(const void* tree, Test test) {
+    bool found = false;
+    WalkDeep(tree, [&](Node* node, int level) { return !(found = found || test(node, level)); });
+    return found;
+}
+
+}  // namespace acer

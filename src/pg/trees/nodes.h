@@ -1,0 +1,208 @@
+// Lets C++ walk and rebuild the server's expression trees with lambdas, and without a cast on each line.
+// All of it may raise a server error.
+#pragma once
+
+#include <new>
+#include <string_view>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "access/transam.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "nodes/pg_list.h"
+#include "utils/lsyscache.h"
+}
+
+namespace acer::pg {
+
+template <typename T = Node>
+T* As(const void* node) {
+    return static_cast<T*>(const_cast<void*>(node));
+}
+
+template <typename T>
+T* Copy(const T* node) {
+    return static_cast<T*>(copyObjectImpl(node));
+}
+
+// A copy in CurrentMemoryContext, so that a List can hold it.
+template <typename T>
+T* New(const T& value) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return new (palloc(sizeof(T))) T(value);
+}
+
+// for (Expr* term : Each<Expr>(terms)). The list must not change meanwhile.
+template <typename T = Node>
+class Each {
+public:
+    struct Iterator {
+        const ListCell* cell;
+        T* operator*() const { return static_cast<T*>(cell->ptr_value); }
+        void operator++() { ++cell; }
+        bool operator==(const Iterator&) const = default;
+    };
+
+    explicit Each(const List* list) : list_(list) {}
+    Iterator begin() const { return {list_head(list_)}; }
+    Iterator end() const { return {list_ == NIL ? nullptr : list_head(list_) + list_length(list_)}; }
+
+private:
+    const List* list_;
+};
+
+namespace detail {
+
+template <typename Visit>
+bool WalkStep(Node* node, Visit* visit) {
+    return node != nullptr && (*visit)(node) &&
+           expression_tree_walker(node, TreeCallback(WalkStep<Visit>), visit);
+}
+
+template <typename Visit>
+bool WalkRawStep(Node* node, Visit* visit) {
+    if (node != nullptr) {
+        raw_expression_tree_walker(node, TreeCallback(WalkRawStep<Visit>), visit);
+        (*visit)(node);
+    }
+    return false;
+}
+
+template <typename Replace>
+Node* RebuildStep(Node* node, Replace* replace) {
+    if (node == nullptr) {
+        return nullptr;
+    }
+    const void* replacement = (*replace)(node);
+    return replacement != nullptr
+               ? As(replacement)
+               : expression_tree_mutator(node, TreeCallback(RebuildStep<Replace>), replace);
+}
+
+}  // namespace detail
+
+// Calls `visit` on each node from the top down, and enters those for which it returns true. It sees a
+// subquery's Query node, but not what is in it.
+template <typename Visit>
+void Walk(const void* tree, Visit visit) {
+    detail::WalkStep(As(tree), &visit);
+}
+
+// Calls `visit` on each node of an unanalysed statement, from the bottom up.
+template <typename Visit>
+void WalkRaw(Node* tree, Visit visit) {
+    detail::WalkRawStep(tree, &visit);
+}
+
+// A copy of the tree in which each node for which `replace` returns one is that instead.
+template <typename T, typename Replace>
+T* Rebuild(const T* tree, Replace replace) {
+    return As<T>(detail::RebuildStep(As(tree), &replace));
+}
+
+// The place in the list of a node that equals this one, which is appended if there is none.
+inline int Intern(List** list, void* node) {
+    for (int index = 0; index < list_length(*list); ++index) {
+        if (equal(list_nth(*list, index), node)) {
+            return index;
+        }
+    }
+    *list = lappend(*list, node);
+    return list_length(*list) - 1;
+}
+
+// The name of one of PostgreSQL's own binary operators, or nothing.
+inline std::string_view BuiltinOperatorName(const void* expression) {
+    const auto* call = As<OpExpr>(expression);
+    const bool builtin =
+        IsA(expression, OpExpr) && call->opno < FirstGenbkiObjectId && list_length(call->args) == 2;
+    return builtin ? get_opname(call->opno) : "";
+}
+
+inline Oid TypeOf(const void* expression) {
+    return exprType(As(expression));
+}
+
+// How a left operand can stand to a right one.
+enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
+
+// The orders in which one of PostgreSQL's own comparisons is true; 0 for any other expression.
+inline int OrdersAccepted(const void* expression) {
+    const std::string_view name = BuiltinOperatorName(expression);
+    if (name.empty() || name == "<<" || name == ">>" || name.size() > 2 ||
+        name.find_first_not_of("<=>") != std::string_view::npos || TypeOf(expression) != BOOLOID) {
+        return 0;
+    }
+    auto has = [&](char sign, Order order) { return name.find(sign) != std::string_view::npos ? order : 0; };
+    return has('<', kLess) | has('=', kEqual) | has('>', kGreater);
+}
+
+// Which operand, 0 or 1, such a comparison compares with an integer constant; else -1.
+inline int ComparedWithConstant(const void* expression) {
+    for (int side = 0; side < 2 && OrdersAccepted(expression) != 0; ++side) {
+        const auto* other = As<Const>(list_nth(As<OpExpr>(expression)->args, 1 - side));
+        if (IsA(other, Const) && other->consttype == INT4OID) {
+            return side;
+        }
+    }
+    return -1;
+}
+
+inline Const* MakeInteger(int32 value) {
+    return makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(value), false, true);
+}
+
+// ARRAY[...], of a type that has no collation.
+inline Expr* MakeArray(Oid element_type, List* elements) {
+    ArrayExpr* array = makeNode(ArrayExpr);
+    array->array_typeid = get_array_type(element_type);
+    array->element_typeid = element_type;
+    array->elements = elements;
+    array->location = -1;
+    return As<Expr>(array);
+}
+
+// ROW(...)
+inline RowExpr* MakeRow(List* values, List* names, Oid type = RECORDOID) {
+    RowExpr* row = makeNode(RowExpr);
+    row->args = values;
+    row->row_typeid = type;
+    row->row_format = COERCE_EXPLICIT_CALL;
+    row->colnames = names;
+    row->location = -1;
+    return row;
+}
+
+// A target list of copies of the expressions.
+inline List* MakeTargets(const List* expressions) {
+    List* targets = NIL;
+    for (const Expr* expression : Each<Expr>(expressions)) {
+        const auto number = static_cast<AttrNumber>(list_length(targets) + 1);
+        targets = lappend(targets, makeTargetEntry(Copy(expression), number, nullptr, false));
+    }
+    return targets;
+}
+
+// CASE WHEN condition THEN value END
+inline Expr* NullUnless(Expr* condition, Expr* value) {
+    CaseWhen* when = makeNode(CaseWhen);
+    when->expr = condition;
+    when->result = value;
+    CaseExpr* guarded = makeNode(CaseExpr);
+    guarded->casetype = TypeOf(value);
+    guarded->casecollid = exprCollation(As(value));
+    guarded->args = list_make1(when);
+    guarded->defresult = As<Expr>(makeNullConst(guarded->casetype, -1, guarded->casecollid));
+    return As<Expr>(guarded);
+}
+
+inline Expr* WithoutRelabel(const void* expression) {
+    while (IsA(expression, RelabelType)) {
+        expression = As<RelabelType>(expression)->arg;
+    }
+    return As<Expr>(expression);
+}
+
+}  // namespace acer::pg

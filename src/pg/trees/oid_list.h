@@ -1,0 +1,19 @@
+// A server's list of OIDs, for C++.
+#pragma once
+
+#include <vector>
+
+#include "pg/runtime/server.h"
+
+namespace acer::pg {
+
+inline std::vector<Oid> OidsIn(const List* list) {
+    std::vector<Oid> oids;
+    oids.reserve(list_length(list));
+    for (int i = 0; i < list_length(list); ++i) {
+        oids.push_back(list_nth_oid(list, i));
+    }
+    return oids;
+}
+
+}  // namespace acer::pg

@@ -1,0 +1,351 @@
+#include "query/analysis/analysis.h"
+
+#include <cmath>
+
+#include "expr/time_units.h"
+#include "pattern/language/clause_parser.h"
+#include "pattern/uncertain/possible_matcher.h"
+#include "pg/internals/compat.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/time_bounds.h"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+Pattern ReadPattern(const FuncExpr* recognize) {
+    bool windowed = false;
+    const char* text = pg::Call([&] {
+        for (Node* part : Each(ReadParts(recognize))) {
+            windowed |= MarkerOf(part) == Marker::kWithin;
+        }
+        return ReadText(linitial(recognize->args));
+    });
+    return ParsePatternOnly(text, windowed);
+}
+
+// Whether the references could tell that rows of a gap variable were left out.
+bool Observes(const References& references, const VariableSet& gaps, const Pattern& pattern) {
+    auto sees = [&](const Locator& row) {
+        const bool edge_of_match = row.skip == 0 && row.variables == pattern.Resolve("");
+        return row.anchor != Locator::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
+    };
+    return references.row_number || std::ranges::any_of(references.rows, sees) ||
+           std::ranges::any_of(references.labels, [](const Locator& row) { return row.shift != 0; }) ||
+           std::ranges::any_of(references.aggregates,
+                               [&](const VariableSet& set) { return (set & gaps).any(); });
+}
+
+// One of PostgreSQL's own casts to a wider number or to text. From numeric to a float can overflow.
+bool IsWideningCast(const Node* node) {
+    const auto* call = As<FuncExpr>(node);
+    return IsA(node, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST &&
+           call->funcid < FirstGenbkiObjectId &&
+           (call->funcresulttype == TEXTOID ||
+            (IsNumber(call->funcresulttype) && pg::TypeOf(linitial(call->args)) != NUMERICOID));
+}
+
+// The variables that all have their rows when the term is checked.
+VariableSet BoundAtCheck(const Term& term) {
+    return term.viewpoint.deferred ? term.awaited : VariableSet().set(term.viewpoint.variable);
+}
+
+}  // namespace
+
+bool CannotFail(Expr* term) {
+    bool safe = true;
+    pg::Walk(term, [&](Node* node) {
+        if (IsA(node, List) || IsA(node, TargetEntry) || MarkerOf(node) == Marker::kPick) {
+            return true;
+        }
+        if (!contain_leaked_vars(node)) {
+            return false;
+        }
+        const Oid comparison = IsA(node, OpExpr) || IsA(node, DistinctExpr) ? As<OpExpr>(node)->opno
+                               : IsA(node, ScalarArrayOpExpr) ? As<ScalarArrayOpExpr>(node)->opno
+                                                              : InvalidOid;
+        return safe &= IsA(node, BoolExpr) || IsA(node, RelabelType) || IsA(node, NullTest) ||
+                       IsA(node, BooleanTest) || IsWideningCast(node) ||
+                       (OidIsValid(comparison) && pg::OrderingRolesOf(comparison) != NIL);
+    });
+    return safe;
+}
+
+Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.recognize)) {
+    Expr* width = nullptr;
+    for (FuncExpr* part : Each<FuncExpr>(ReadParts(planned.recognize))) {
+        if (pg::Call([&] { return MarkerOf(part); }) == Marker::kClosed) {
+            AddClosingTerm(part);
+        } else {
+            ReadPart(part, &width);
+        }
+    }
+    std::vector<References> outputs;
+    for (Expr* output : Each<Expr>(planned.outputs)) {
+        outputs.push_back(References::Of(output, {&pattern()}));
+        plan.numbered |= outputs.back().match_number;
+        NoteNeighbours(outputs.back(), -1);
+    }
+    for (const Term& term : terms) {
+        NoteNeighbours(term.references, term.viewpoint.variable);
+    }
+    if (lineage != nullptr && WhyNotPossibleMatches(pattern(), plan.numbered, reads_neighbours) != nullptr) {
+        pg::Call(RaiseMalformed);
+    }
+    FindEdgeNegations();
+    ChooseWindows(width);
+
+    const VariableSet gaps = plan.skips_rows() ? VariableSet() : InvisibleGaps(outputs);
+    if (gaps.any()) {
+        plan.JumpOverGaps();
+        std::erase_if(terms, [&](const Term& term) { return gaps[term.viewpoint.variable]; });
+    }
+    ChooseMaskedTerms(plan.skips_rows());
+    FindFollowers();
+    FindTentativeTerms();
+    if (plan.skips_rows() && !reads_neighbours && pattern().variable_count() <= kMaskBits) {
+        sufficient = ~(VariableSet().set() << pattern().variable_count()) & ~gaps;
+    }
+}
+
+void Analysis::ReadPart(const FuncExpr* part, Expr** width) {
+    Expr* term = nullptr;
+    const char* variable = nullptr;
+    VariableSet named;
+    pg::Call([&] {
+        auto value = [&](int argument) { return ReadPick(list_nth(part->args, argument)).value; };
+        switch (MarkerOf(part)) {
+            case Marker::kPartitionBy:
+                partition_by.push_back({value(0)});
+                break;
+            case Marker::kOrderBy:
+                order_by.push_back({value(0), ReadBool(lsecond(part->args)), ReadBool(lthird(part->args))});
+                break;
+            case Marker::kWithin:
+                *width = As<Expr>(linitial(part->args));
+                break;
+            case Marker::kPosition:
+                child_table = IsA(linitial(part->args), Const) ? nullptr : value(0);
+                ctid = IsA(lsecond(part->args), Const) ? nullptr : value(1);
+                break;
+            case Marker::kLineage:
+                lineage = value(0);
+                break;
+            case Marker::kTimeZone:
+                break;
+            case Marker::kDefine:
+                variable = ReadText(linitial(part->args));
+                term = As<Expr>(lsecond(part->args));
+                for (const char* name : Each<char>(ReadNames(lthird(part->args)))) {
+                    if (pattern().FindVariable(name, false) || pattern().FindVariable(name, true)) {
+                        named |= ResolveVariables(name, pattern());
+                    }
+                }
+                break;
+            default:
+                RaiseMalformed();
+        }
+    });
+    for (const bool negated : {false, true}) {
+        if (const auto id = term != nullptr ? pattern().FindVariable(variable, negated) : std::nullopt) {
+            AddTerm(term, *id, named);
+        }
+    }
+}
+
+void Analysis::AddTerm(Expr* expression, VariableId variable, const VariableSet& named) {
+    Term term{.expression = expression, .viewpoint = {&pattern(), variable}};
+    term.references = References::Of(expression, term.viewpoint);
+    if (pattern().strategy != Strategy::kContiguous && !pattern().variables[variable].negated &&
+        named.count() > 1) {
+        const bool reads_own_row =
+            std::ranges::count(term.references.rows, Locator::Anchor::kCurrent, &Locator::anchor) > 0;
+        term.awaited = named;
+        term.awaited[variable] = named[variable] || reads_own_row;
+        term.viewpoint.deferred = (term.awaited & plan.shape.repeating).none();
+        // A variable that stays unbound has no say.
+        term.awaited[variable] = term.awaited[variable] || !plan.shape.required[variable];
+    }
+    if (term.viewpoint.deferred) {
+        term.references = References::Of(expression, term.viewpoint);
+    }
+    terms.push_back(std::move(term));
+}
+
+void Analysis::AddClosingTerm(const FuncExpr* part) {
+    const std::optional<VariableId> variable =
+        pattern().FindVariable(pg::Call([&] { return ReadText(linitial(part->args)); }), true);
+    if (!variable) {
+        pg::Call(RaiseMalformed);
+        return;
+    }
+    Term term{.expression = As<Expr>(lsecond(part->args)), .viewpoint = {&pattern(), *variable}};
+    term.references = References::Of(term.expression, term.viewpoint);
+    NoteNeighbours(term.references, *variable);
+    closing_terms.push_back(std::move(term));
+}
+
+void Analysis::NoteNeighbours(const References& references, VariableId on_trial) {
+    for (const Locator& row : references.rows) {
+        if (row.shift != 0) {
+            const bool own = row.anchor == Locator::Anchor::kCurrent && on_trial >= 0;
+            plan.neighbour_reads.push_back(
+                {own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
+            reads_neighbours = true;
+            // Any number of uncertain rows may be absent in between.
+            rows_behind = lineage != nullptr ? kMaxPickDistance : std::max(rows_behind, -row.shift);
+        }
+    }
+}
+
+void Analysis::FindEdgeNegations() {
+    const std::vector<PatternNode>& top = pattern().root.children;
+    auto reaches_negation = [](auto begin, auto end) {
+        return std::any_of(begin, std::find_if_not(begin, end, IsNullable),
+                           [](const PatternNode& node) { return node.kind == PatternNode::Kind::kNegation; });
+    };
+    looks_before_match = reaches_negation(top.begin(), top.end());
+    looks_after_match = reaches_negation(top.rbegin(), top.rend());
+}
+
+void Analysis::ChooseWindows(Expr* width) {
+    const bool descending = !order_by.empty() && order_by[0].descending;
+    Expr* key = order_by.empty() ? nullptr : pg::WithoutRelabel(order_by[0].value);
+    std::vector<FoundBound> found;
+    // A NOT at the edge looks as far as WITHIN says, however close the match's own rows are.
+    for (const Term& term : terms) {
+        if (!looks_before_match && !looks_after_match &&
+            !pattern().variables[term.viewpoint.variable].negated) {
+            std::ranges::copy(FindTimeBounds(term.expression, term.viewpoint, descending).bounds,
+                              std::back_inserter(found));
+        }
+    }
+    List* times = NIL;
+    std::vector<std::vector<TimeBound>> bounds(found.size() + 1);  // by time
+    pg::Call([&] {
+        times = key != nullptr ? list_make1(key) : NIL;
+        for (const FoundBound& bound : found) {
+            bounds[pg::Intern(&times, bound.time)].push_back(bound.bound);
+        }
+        if (width != nullptr && key == nullptr) {
+            RaiseMalformed();
+        }
+    });
+    for (int i = 0; i < (key != nullptr ? 1 : list_length(times)); ++i) {
+        const std::optional<double> inferred = InferWindow(plan.shape, bounds[i]);
+        if (inferred || width != nullptr) {
+            pg::Call([&] {
+                windows.push_back(MatchWindow(As<Expr>(list_nth(times, i)), descending, width, inferred));
+            });
+        }
+    }
+    plan.windowed = !windows.empty();
+}
+
+// The gap variables, if no result depends on the rows that they take, or on their conditions.
+VariableSet Analysis::InvisibleGaps(const std::vector<References>& outputs) const {
+    const VariableSet gaps = GapVariables(pattern());
+    const bool resumes_in_gap =
+        plan.resume_set != kAllRows && (plan.conditions.sets[plan.resume_set] & gaps).any();
+    if (gaps.none() || pattern().output != Output::kOneRow || resumes_in_gap) {
+        return {};
+    }
+    auto observes = [&](const References& references) { return Observes(references, gaps, pattern()); };
+    auto matters = [&](const Term& term) {
+        return gaps[term.viewpoint.variable] ? !IsImpliedByWindow(term) : observes(term.references);
+    };
+    return std::ranges::any_of(outputs, observes) || std::ranges::any_of(terms, matters) ? VariableSet()
+                                                                                         : gaps;
+}
+
+// The window never rests on a gap's own bounds, since a gap neither ends a match nor is required.
+bool Analysis::IsImpliedByWindow(const Term& gap_term) const {
+    const auto* constant = As<Const>(gap_term.expression);
+    if (IsA(constant, Const)) {
+        return !constant->constisnull && DatumGetBool(constant->constvalue);
+    }
+    if (windows.empty() || order_by.empty()) {
+        return false;
+    }
+    const FoundBounds found = FindTimeBounds(gap_term.expression, gap_term.viewpoint, order_by[0].descending);
+    if (!found.whole) {
+        return false;
+    }
+    const TimeBound& bound = found.bounds[0].bound;
+    const bool anchored =
+        bound.earlier == TimeBound::kFirstRow || BoundBeforeGap(pattern(), bound.owner)[bound.earlier];
+    return bound.later == bound.owner && anchored && pg::Call([&] {
+               return equal(found.bounds[0].time, windows[0].time()) &&
+                      windows[0].span().value_or(INFINITY) <= found.bounds[0].surely;
+           });
+}
+
+// Masking tries a term on every row, ahead of its neighbours. One that could raise an error is masked only
+// if any row may come to be tried anyway, and if nothing that is written before it might be its guard.
+void Analysis::ChooseMaskedTerms(bool tests_any_row) {
+    VariableSet guarded;
+    for (Term& term : terms) {
+        const VariableId variable = term.viewpoint.variable;
+        term.needs_guard =
+            (!tests_any_row || guarded[variable]) && !pg::Call([&] { return CannotFail(term.expression); });
+        term.masked = variable < kMaskBits && !term.viewpoint.deferred && term.references.AreLocal() &&
+                      !term.needs_guard;
+        if (term.masked) {
+            masked |= uint64_t{1} << variable;
+        } else {
+            guarded.set(variable);
+        }
+    }
+}
+
+void Analysis::FindFollowers() {
+    followers.resize(pattern().variables.size());
+    const Program& program = plan.program;
+    for (size_t pc = 0; pc < program.code.size(); ++pc) {
+        if (program.code[pc].op == Instruction::Op::kRows) {
+            followers[program.code[pc].variable] |= program.may_take[pc];
+        }
+    }
+}
+
+// A term between variables is checked at the row of the last of them, so the terms of one definition need not
+// come in the order written, and one that does not read its own variable's row can come before the terms of
+// other variables too. To hold one back would change which row is next, and so the matches.
+void Analysis::FindTentativeTerms() {
+    // By variable: those that its terms so far wait for.
+    std::vector<VariableSet> guards_await(pattern().variables.size());
+    for (Term& term : terms) {
+        const VariableSet bound = BoundAtCheck(term);
+        VariableSet may_be_later = plan.shape.all & ~bound;
+        for (const VariableId variable : Members(bound)) {
+            may_be_later &= followers[variable] | ~plan.shape.required;
+        }
+        VariableSet& awaited = guards_await[term.viewpoint.variable];
+        const bool early = !bound[term.viewpoint.variable] || (awaited & may_be_later).any();
+        term.tentative = early && !pg::Call([&] { return CannotFail(term.expression); });
+        term.needs_guard |= term.tentative;
+        awaited |= bound;
+    }
+}
+
+List* Analysis::MaskedTerms(VariableId variable) const {
+    List* list = NIL;
+    for (const Term& term : terms) {
+        if (term.masked && term.viewpoint.variable == variable) {
+            list = list_concat(list, make_ands_implicit(WithoutPicks(term.expression)));
+        }
+    }
+    return list;
+}
+
+}  // namespace acer

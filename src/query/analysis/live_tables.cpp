@@ -1,0 +1,41 @@
+#include "query/analysis/live_tables.h"
+
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "parser/parsetree.h"
+}
+
+namespace acer {
+
+using pg::Each;
+
+bool IsLive(RelOptInfo* table) {
+    return table != nullptr && table->cheapest_total_path != nullptr && !IS_DUMMY_REL(table);
+}
+
+List* LiveChildren(const PlannerInfo* root, const RelOptInfo* parent) {
+    List* children = NIL;
+    for (const AppendRelInfo* link : Each<AppendRelInfo>(root->append_rel_list)) {
+        RelOptInfo* child = root->simple_rel_array[link->child_relid];
+        if (link->parent_relid == parent->relid && IsLive(child)) {
+            children = lappend(children, child);
+        }
+    }
+    return children;
+}
+
+List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
+    check_stack_depth();
+    if (!planner_rt_fetch(source->relid, root)->inh) {
+        return list_make1(source);
+    }
+    List* tables = NIL;
+    for (RelOptInfo* child : Each<RelOptInfo>(LiveChildren(root, source))) {
+        tables = list_concat(tables, LiveTables(root, child));
+    }
+    return tables;
+}
+
+}  // namespace acer

@@ -1,0 +1,133 @@
+#include "query/analysis/replaced_paths.h"
+
+#include "pg/internals/compat.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "parser/parsetree.h"
+#include "tcop/tcopprot.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// Looks beneath the steps that the planner puts on top of any scan, which pass on every row.
+const Path* ScanBeneath(const Path* path) {
+    for (;;) {
+        switch (nodeTag(path)) {
+            case T_ProjectionPath:
+                path = As<ProjectionPath>(path)->subpath;
+                break;
+            case T_GatherPath:
+                path = As<GatherPath>(path)->subpath;
+                break;
+            case T_GatherMergePath:
+                path = As<GatherMergePath>(path)->subpath;
+                break;
+            case T_SortPath:
+            case T_IncrementalSortPath:
+                path = As<SortPath>(path)->subpath;
+                break;
+            default:
+                return path;
+        }
+    }
+}
+
+bool ScansHeap(NodeTag plan) {
+    switch (plan) {
+        case T_SeqScan:
+        case T_SampleScan:
+        case T_IndexScan:
+        case T_IndexOnlyScan:
+        case T_BitmapHeapScan:
+        case T_TidScan:
+        case T_TidRangeScan:
+            return true;
+        default:
+            return false;
+    }
+}
+
+bool IsServersOwnScan(const Path* path) {
+    return ScansHeap(path->pathtype) ||
+           (path->pathtype == T_ForeignScan && OidIsValid(path->parent->serverid));
+}
+
+bool ScansOnlyHeaps(const Plan* plan) {
+    check_stack_depth();
+    if (IsA(plan, Result)) {
+        return plan->lefttree == nullptr || ScansOnlyHeaps(plan->lefttree);
+    }
+    bool only = IsA(plan, Append) || ScansHeap(nodeTag(plan));
+    for (const Plan* part : Each<Plan>(IsA(plan, Append) ? As<Append>(plan)->appendplans : NIL)) {
+        only = only && ScansOnlyHeaps(part);
+    }
+    return only;
+}
+
+// Adds the relations whose rows the path appends. A parent that is read in another way stands for itself.
+Relids AddAppended(const PlannerInfo* root, const Path* path, Relids found) {
+    check_stack_depth();
+    path = ScanBeneath(path);
+    const bool appends = IsA(path, AppendPath) || IsA(path, MergeAppendPath);
+    if (!appends || !IS_SIMPLE_REL(path->parent) || !planner_rt_fetch(path->parent->relid, root)->inh) {
+        return bms_add_member(found, static_cast<int>(path->parent->relid));
+    }
+    for (const Path* part : Each<Path>(IsA(path, AppendPath) ? As<AppendPath>(path)->subpaths
+                                                             : As<MergeAppendPath>(path)->subpaths)) {
+        found = AddAppended(root, part, found);
+    }
+    return found;
+}
+
+}  // namespace
+
+bool ScanIsReplaced(const RelOptInfo* table) {
+    bool replaced = false;
+    for (const Path* path : Each<Path>(table->pathlist)) {
+        const Path* scan = ScanBeneath(path);
+        replaced |= scan->parent != table || !IsServersOwnScan(scan);
+    }
+    return replaced;
+}
+
+bool AppendIsReplaced(const PlannerInfo* root, RelOptInfo* source) {
+    if (!planner_rt_fetch(source->relid, root)->inh) {
+        return false;
+    }
+    Relids tables = nullptr;
+    for (const RelOptInfo* table : Each<RelOptInfo>(LiveTables(root, source))) {
+        tables = bms_add_member(tables, static_cast<int>(table->relid));
+    }
+    bool replaced = false;
+    for (const Path* path : Each<Path>(source->pathlist)) {
+        replaced |= !bms_equal(AddAppended(root, path, nullptr), tables);
+    }
+    return replaced;
+}
+
+bool ScanWouldBeReplaced(Oid table, bool with_children) {
+    RangeTblEntry* entry = makeNode(RangeTblEntry);
+    entry->rtekind = RTE_RELATION;
+    entry->relid = table;
+    entry->relkind = get_rel_relkind(table);
+    entry->rellockmode = AccessShareLock;
+    entry->inh = with_children;
+    entry->eref = makeAlias(get_rel_name(table), NIL);
+    RangeTblRef* reference = makeNode(RangeTblRef);
+    reference->rtindex = 1;
+    Query* query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->rtable = list_make1(entry);
+    query->jointree = makeFromExpr(list_make1(reference), nullptr);
+    pg::FinishEditing(query);
+    return !ScansOnlyHeaps(pg_plan_query(query, "", 0, nullptr)->planTree);
+}
+
+}  // namespace acer

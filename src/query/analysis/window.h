@@ -1,0 +1,57 @@
+// How far apart the rows of a match may lie: by WITHIN, by bounds found in DEFINE, or by both.
+// Everything here may raise a server error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "parser/parse_node.h"
+}
+
+namespace acer {
+
+// Checks what follows WITHIN against the type of the first ORDER BY key, and casts it to suit.
+Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width);
+
+class MatchWindow {
+public:
+    // `time` is an expression over the source's columns. `width` is WITHIN's, or null.
+    MatchWindow(Expr* time, bool descending, Expr* width, std::optional<double> inferred);
+
+    Expr* time() const { return time_; }
+    bool has_width() const { return width_ != nullptr; }
+    const Const* width() const { return width_; }
+    std::optional<double> inferred() const { return inferred_; }
+    // An upper bound on a match's span, if the key's type has a unit.
+    std::optional<double> span() const;
+    // Whether the three methods below call no server function.
+    bool is_native() const { return (width_ == nullptr || steps_) && key_type_ != NUMERICOID; }
+
+    // For a key whose type has a unit, in ascending order.
+    bool InOrder(Datum earlier, Datum later) const;
+    // Whether `key`, which sorts no earlier than `first`, lies in the window that `first` opens.
+    bool Follows(Datum first, Datum key) const;
+    // Whether `key`, which sorts no later than `last`, lies within WITHIN's width of it. With `or_later`,
+    // also if it does of some later row: months and days are not of one length.
+    bool Precedes(Datum last, Datum key, bool or_later) const;
+
+private:
+    void SetWidth(Expr* width);
+    uint64_t Distance(Datum earlier, Datum later) const;
+    bool InRange(Datum key, Datum base, Datum width, bool preceding) const;
+
+    Expr* time_;
+    Oid key_type_;
+    bool descending_;
+    Const* width_ = nullptr;
+    Datum generous_width_ = 0;
+    std::optional<uint64_t> steps_;  // the width, where the key is an integer at heart
+    mutable FmgrInfo in_range_{};
+    std::optional<double> inferred_;
+};
+
+}  // namespace acer

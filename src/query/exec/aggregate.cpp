@@ -1,0 +1,237 @@
+#include "query/exec/aggregate.h"
+
+#include "expr/contained_error.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/analysis.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "catalog/pg_aggregate.h"
+#include "executor/executor.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::Each;
+
+constexpr size_t kMostCheckpoints = 128;
+constexpr int64_t kRowsBetweenCopies = 8;  // where saving the state is more than noting a word
+
+}  // namespace
+
+Aggregate::Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompiler& compiler, EState* estate)
+    : call_(call),
+      set_(set),
+      owner_(owner),
+      counts_rows_(call->aggfnoid == F_COUNT_ && call->aggfilter == nullptr),
+      sorts_(call->aggkind == AGGKIND_NORMAL && (call->aggorder != NIL || call->aggdistinct != NIL)),
+      tentative_(compiler.tentative()),
+      values_(list_length(call->args) + list_length(call->aggdirectargs)),
+      row_context_(pg::Call([&] { return CreateExprContext(estate); })) {
+    for (const TargetEntry* argument : Each<TargetEntry>(call->args)) {
+        arguments_.push_back(&compiler.CompileForRow(argument->expr));
+    }
+    for (const Expr* argument : Each<Expr>(call->aggdirectargs)) {
+        direct_arguments_.push_back(&compiler.CompileForRow(argument));
+    }
+    filter_ = call->aggfilter != nullptr ? &compiler.CompileForRow(call->aggfilter) : nullptr;
+    pg::Call([&] {
+        function_.Initialize(call, estate, row_context_);
+        List* computed = lappend(list_copy(call->args), call->aggfilter);
+        may_fail_ = call->aggfnoid >= FirstGenbkiObjectId || !CannotFail(pg::As<Expr>(computed));
+        runs_plan_ = contain_subplans(pg::As(computed));
+    });
+}
+
+void Aggregate::Attach(Match& match) {
+    watcher_ = match.AddWatcher();
+    rows_ = INT64_MAX;
+}
+
+NullableDatum Aggregate::Value(const Position& position, int64_t prefix) {
+    if (counts_rows_) {
+        return {Int64GetDatum(position.match.Count(set_, prefix)), false};
+    }
+    try {
+        return Finish(position, prefix);
+    } catch (const ContainedError&) {
+        rows_ = INT64_MAX;
+        throw;
+    }
+}
+
+// An ordered-set aggregate only sorts its rows, perhaps in a file, which would end with a subtransaction.
+template <typename Body>
+void Aggregate::RunFunction(const Position& position, Body body) {
+    if (position.contain_errors && call_->aggkind == AGGKIND_NORMAL) {
+        MemoryContext caller = CurrentMemoryContext;
+        Contain(row_context_->ecxt_per_tuple_memory, [&] {
+            MemoryContextSwitchTo(caller);
+            body();
+        });
+    } else {
+        body();
+    }
+}
+
+NullableDatum Aggregate::Finish(const Position& position, int64_t prefix) {
+    CatchUp(position, prefix);
+    ResetExprContext(row_context_);
+    for (size_t i = 0; i < direct_arguments_.size(); ++i) {
+        values_[i] = direct_arguments_[i]->Evaluate(position, row_context_);
+    }
+    NullableDatum result{};
+    RunFunction(position, [&] { result = function_.Finish(values_.data()); });
+    rows_ = function_.finishing_spoils() ? INT64_MAX : rows_;
+    return result;
+}
+
+// Whether its term has held over the rows that the set now has.
+bool Aggregate::HasSeenAllRows(const Match& match) const {
+    const int64_t rows = match.Count(set_);
+    return rows == 0 || match[match.IndexOf(set_, rows - 1)].variable == owner_;
+}
+
+// This runs ahead of the aggregate's term, and so of that term's guards: it must not raise their errors.
+bool Aggregate::Describe(const Position& position, Vector<uint64_t>& words) {
+    Position ahead = position;
+    ahead.contain_errors = tentative_ || (may_fail_ && !runs_plan_ && !IsInParallelMode());
+    const bool safe = !may_fail_ || ahead.contain_errors || HasSeenAllRows(position.match);
+    if (sorts_ || !function_.can_save() || !safe) {
+        return false;
+    }
+    MemoryContext caller = CurrentMemoryContext;
+    try {
+        CatchUp(ahead, position.match.size());
+    } catch (const ContainedError&) {
+        MemoryContextSwitchTo(caller);
+        rows_ = INT64_MAX;
+        return false;
+    }
+    return function_.Describe(words);
+}
+
+void Aggregate::CatchUp(const Position& position, int64_t prefix) {
+    Match& match = position.match;
+    const int64_t wanted = match.Count(set_, prefix);
+    const int64_t unchanged = std::min(wanted, match.Count(set_, match.TakeUnchanged(watcher_)));
+    if (rows_ > unchanged || (sorts_ && rows_ != wanted)) {
+        GoBackTo(sorts_ ? 0 : unchanged);
+    }
+    if (sorts_ && rows_ != wanted) {
+        AccumulateSorted(position, wanted);
+        rows_ = wanted;
+    }
+    while (rows_ < wanted) {
+        if (EvaluateRow(position, rows_)) {
+            RunFunction(position, [&] { function_.Advance(values_.data()); });
+        }
+        if (++rows_ % kRowsBetweenCopies == 0 || function_.is_word()) {
+            SaveCheckpoint();
+        }
+    }
+}
+
+void Aggregate::GoBackTo(int64_t rows) {
+    for (; !checkpoints_.empty() && checkpoints_.back().rows > rows; checkpoints_.pop_back()) {
+        function_.Free(checkpoints_.back().state);
+    }
+    rows_ = checkpoints_.empty() ? 0 : checkpoints_.back().rows;
+    function_.Restore(checkpoints_.empty() ? function_.initial() : checkpoints_.back().state);
+}
+
+void Aggregate::SaveCheckpoint() {
+    if (checkpoints_.size() == kMostCheckpoints) {
+        // A multiple of 2^k stays until 2^(k+1) more rows have come.
+        std::erase_if(checkpoints_, [&](const Checkpoint& old) {
+            const bool stale = rows_ - old.rows > 2 * (old.rows & -old.rows);
+            if (stale) {
+                function_.Free(old.state);
+            }
+            return stale;
+        });
+    }
+    if (const std::optional<AggregateFunction::Saved> state = function_.Save()) {
+        checkpoints_.push_back({rows_, *state});
+    }
+}
+
+// Leaves the arguments in values_, unless FILTER rejects the row.
+bool Aggregate::EvaluateRow(const Position& position, int64_t nth) {
+    position.budget.Spend();
+    ResetExprContext(row_context_);
+    Position at_row = position;
+    at_row.current = position.match[position.match.IndexOf(set_, nth)].row;
+    if (filter_ != nullptr) {
+        const NullableDatum passes = filter_->Evaluate(at_row, row_context_);
+        if (passes.isnull || !DatumGetBool(passes.value)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+        values_[i] = arguments_[i]->Evaluate(at_row, row_context_);
+    }
+    return true;
+}
+
+void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "acer aggregate sort", ALLOCSET_SMALL_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    // DISTINCT's keys begin with those of ORDER BY.
+    List* clauses = call_->aggdistinct != NIL ? call_->aggdistinct : call_->aggorder;
+    SortOrder order(list_length(clauses));
+    for (SortGroupClause* clause : Each<SortGroupClause>(clauses)) {
+        const TargetEntry* key = get_sortgroupclause_tle(clause, call_->args);
+        order.Add(key->resno, clause->sortop, exprCollation(pg::As(key->expr)), clause->nulls_first);
+    }
+    TupleDesc shape = ExecTypeFromTL(call_->args);
+    Tuplesortstate* sort = order.BeginSort(shape);
+    try {
+        SortAndAdvance(position, rows, order, shape, sort);
+    } catch (const ContainedError&) {
+        tuplesort_end(sort);
+        throw;
+    }
+    tuplesort_end(sort);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+void Aggregate::SortAndAdvance(const Position& position, int64_t rows, const SortOrder& order,
+                               TupleDesc shape, Tuplesortstate* sort) {
+    TupleTableSlot* slot = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
+    for (int64_t nth = 0; nth < rows; ++nth) {
+        if (EvaluateRow(position, nth)) {
+            ExecClearTuple(slot);
+            for (int i = 0; i < shape->natts; ++i) {
+                slot->tts_values[i] = values_[i].value;
+                slot->tts_isnull[i] = values_[i].isnull;
+            }
+            tuplesort_puttupleslot(sort, ExecStoreVirtualTuple(slot));
+        }
+    }
+    tuplesort_performsort(sort);
+
+    slot = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
+    TupleTableSlot* previous = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
+    for (; tuplesort_gettupleslot(sort, true, true, slot, nullptr); std::swap(slot, previous)) {
+        position.budget.Spend();
+        slot_getallattrs(slot);
+        if (call_->aggdistinct == NIL || TupIsNull(previous) ||
+            order.Compare(previous, slot, order.size()) != 0) {
+            for (int i = 0; i < shape->natts; ++i) {
+                values_[i] = {slot->tts_values[i], slot->tts_isnull[i]};
+            }
+            ResetExprContext(row_context_);
+            RunFunction(position, [&] { function_.Advance(values_.data()); });
+        }
+    }
+}
+
+}  // namespace acer

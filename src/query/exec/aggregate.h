@@ -1,0 +1,71 @@
+// Any PostgreSQL aggregate over the rows that a set of variables has in a match.
+//
+// The state advances as the match grows, so a running sum costs one step a row. When the match shrinks,
+// the state goes back to a saved copy. Those lie close together near the end and ever further apart
+// before it, so that they take little room and backtracking repeats few rows.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/vector.h"
+#include "expr/aggregate_function.h"
+#include "expr/sort_order.h"
+#include "query/exec/expression.h"
+
+namespace acer {
+
+class Aggregate {
+public:
+    // `owner` is the variable at each of whose rows it is computed, or -1. Throws server errors.
+    Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompiler& compiler, EState* estate);
+
+    const Aggref* call() const { return call_; }
+    SetId set() const { return set_; }
+    bool counts_rows() const { return counts_rows_; }
+    // The methods below may raise a server error.
+    void Attach(Match& match);
+    // Over the first `prefix` rows of the match. The result is in CurrentMemoryContext.
+    NullableDatum Value(const Position& position, int64_t prefix);
+    // See Evaluator::DescribeAggregate().
+    bool Describe(const Position& position, Vector<uint64_t>& words);
+
+private:
+    struct Checkpoint {
+        int64_t rows;
+        AggregateFunction::Saved state;
+    };
+
+    bool HasSeenAllRows(const Match& match) const;
+    NullableDatum Finish(const Position& position, int64_t prefix);
+    template <typename Body>
+    void RunFunction(const Position& position, Body body);
+    void CatchUp(const Position& position, int64_t prefix);
+    void GoBackTo(int64_t rows);
+    void SaveCheckpoint();
+    bool EvaluateRow(const Position& position, int64_t nth);
+    void AccumulateSorted(const Position& position, int64_t rows);
+    void SortAndAdvance(const Position& position, int64_t rows, const SortOrder& order, TupleDesc shape,
+                        Tuplesortstate* sort);
+
+    Aggref* call_;
+    SetId set_;
+    VariableId owner_;
+    bool counts_rows_;  // count(*), which the match itself knows
+    bool sorts_;
+    bool tentative_;          // its term is
+    bool may_fail_ = false;   // taking in a row can raise an error
+    bool runs_plan_ = false;  // or run a subquery, which only a tentative term keeps out of a subtransaction
+    std::vector<const Expression*> arguments_;  // with the sort keys that are no argument
+    std::vector<const Expression*> direct_arguments_;
+    const Expression* filter_ = nullptr;
+    std::vector<NullableDatum> values_;
+    AggregateFunction function_;
+    ExprContext* row_context_;
+
+    int watcher_ = 0;
+    int64_t rows_ = 0;  // that the state holds; INT64_MAX once it is spoilt
+    std::vector<Checkpoint> checkpoints_;
+};
+
+}  // namespace acer

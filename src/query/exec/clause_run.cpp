@@ -1,0 +1,209 @@
+#include "query/exec/clause_run.h"
+
+#include "expr/contained_error.h"
+#include "lowered/lineage.h"
+#include "pattern/match/create_matcher.h"
+#include "pattern/uncertain/create_possible_matcher.h"
+#include "pg/runtime/guard.h"
+#include "query/analysis/settings.h"
+#include "query/exec/aggregate.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "miscadmin.h"
+}
+
+namespace acer {
+namespace {
+
+size_t TableBytes() {
+    return std::min(get_hash_memory_limit(), query_settings.memory_limit() / 8);
+}
+
+}  // namespace
+
+ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout,
+                     List* plans, Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed)
+    : clause_(clause),
+      output_(analysis.pattern().output),
+      slice_(slice),
+      context_(context),
+      statistics_(statistics),
+      // An equality makes a hash table of the rows, and reads them at random.
+      pager_(static_cast<size_t>(work_mem) * 1024 + (clause.equalities.empty() ? 0 : TableBytes())),
+      table_pager_(TableBytes()),
+      source_(analysis, layout, plans, slice),
+      partition_(pager_, analysis, layout, clause.time_columns, source_,
+                 timed ? &statistics.reading_time : nullptr),
+      match_(pager_, analysis.plan.conditions.sets, analysis.pattern().variable_count()),
+      budget_(partition_, pager_, query_settings.max_steps) {
+    statistics.reached.resize(analysis.pattern().variables.size());
+    statistics.out_of_order |=
+        layout.index().order() == IndexOrder::kPerhapsByTime && !source_.time_is_ordered();
+    for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
+        aggregate->Attach(match_);
+    }
+    const MatchContext matching{analysis.plan, pager_,  table_pager_, partition_,        match_,
+                                *this,         budget_, TableBytes(), statistics.reached};
+    if (analysis.lineage == nullptr) {
+        matcher_ = CreateMatcher(matching);
+        return;
+    }
+    std::unique_ptr<PossibleMatcher> possible = CreatePossibleMatcher(
+        matching, ActiveGrounding(),
+        [this](Row row) { return ReadLineage(partition_.rows().Get(row, clause_.lineage_column)); });
+    possible_ = possible.get();
+    neighbours_ = possible->neighbours();
+    matcher_ = std::move(possible);
+}
+
+void ClauseRun::Close() {
+    source_.Close();
+    if (const std::optional<IndexScans>& scans = source_.scans()) {
+        statistics_.index.Add(scans->statistics());
+    }
+    statistics_.mixed_sources |= source_.mixes_sources();
+    statistics_.rows_read += source_.rows_read();
+    statistics_.rows_matched_on += partition_.loaded();
+    statistics_.spilled_bytes =
+        std::max(statistics_.spilled_bytes, pager_.spilled_bytes() + table_pager_.spilled_bytes());
+    pager_.Close();
+    table_pager_.Close();
+}
+
+bool ClauseRun::Next(Datum* values, bool* nulls) {
+    for (;;) {
+        while (rows_to_put_out_ > 0) {
+            budget_.Spend();
+            const int64_t index = match_.size() - rows_to_put_out_--;
+            if (!match_[index].excluded) {
+                PutOut(match_[index].row, index + 1, true, values, nulls);
+                return true;
+            }
+        }
+        const Matcher::Found found = in_partition_ ? matcher_->Next() : Matcher::Found::kNothing;
+        if (found == Matcher::Found::kNothing) {
+            if (in_partition_ && possible_ != nullptr && possible_->gave_up()) {
+                ReportGivenUp(clause_.site, pg::Call([&] { return partition_.Keys(); }));
+            }
+            in_partition_ = partition_.Advance();
+            if (!in_partition_) {
+                return false;
+            }
+            matcher_->StartPartition();
+            continue;
+        }
+        // Matches come in the order of their starts.
+        if (slice_ != nullptr && !slice_->Owns(match_.start)) {
+            return false;
+        }
+        const bool matched = found == Matcher::Found::kMatch;
+        if (matched && any_doubt_) {
+            SettleDoubts();
+        }
+        statistics_.matches += matched ? 1 : 0;
+        if (output_ != Output::kOneRow && match_.size() > 0) {
+            rows_to_put_out_ = match_.size();
+        } else if (output_ != Output::kOmitEmpty) {
+            PutOut(match_.start, match_.size(), matched, values, nulls);
+            return true;
+        }
+    }
+}
+
+void ClauseRun::PutOut(Row row, int64_t running, bool matched, Datum* values, bool* nulls) {
+    budget_.Renew(match_.start);
+    const Position position = At(row, running);
+    pg::Call([&] {
+        ResetExprContext(context_);
+        for (const CompiledClause::Output& output : clause_.outputs) {
+            NullableDatum value{0, true};
+            if (output.value == nullptr) {
+                value = {UInt32GetDatum(possible_->condition()), false};
+            } else if (matched || !output.is_measure) {
+                value = output.value->Evaluate(position, context_);
+            }
+            *values++ = value.value;
+            *nulls++ = value.isnull;
+        }
+    });
+}
+
+bool ClauseRun::Test(TermId term, Row row) {
+    return Holds(*clause_.terms[term], At(row, match_.size()));
+}
+
+inline bool ClauseRun::Holds(const Expression& condition, const Position& position) {
+    if (const std::optional<bool> truth = condition.TestNatively(position)) {
+        return *truth;
+    }
+    return pg::Call([&] {
+        ResetExprContext(context_);
+        const NullableDatum truth = condition.Evaluate(position, context_);
+        return !truth.isnull && DatumGetBool(truth.value);
+    });
+}
+
+std::optional<bool> ClauseRun::Attempt(TermId term, Row row) {
+    MemoryContext caller = CurrentMemoryContext;
+    try {
+        return Test(term, row);
+    } catch (const ContainedError&) {
+        MemoryContextSwitchTo(caller);
+    }
+    any_doubt_ = true;
+    return std::nullopt;
+}
+
+// Every guard holds in a match. So each tentative term is now tried as it was when the match was being made,
+// and this time its error is raised.
+void ClauseRun::SettleDoubts() {
+    for (const CompiledClause::Tentative& tentative : clause_.tentative_terms) {
+        VariableSet missing = tentative.awaited;
+        for (int64_t index = 0; index < match_.size(); ++index) {
+            budget_.Spend();
+            const Match::Entry entry = match_[index];
+            const bool due = tentative.awaited.none()
+                                 ? entry.variable == tentative.owner
+                                 : missing[entry.variable] && missing.reset(entry.variable).none();
+            if (due && !Holds(*clause_.terms[tentative.term], At(entry.row, index + 1))) {
+                throw Error(sqlstate::kDataException,
+                            "condition raised an error on some tries but not on others")
+                    .Hint("Avoid volatile functions in DEFINE.");
+            }
+        }
+    }
+}
+
+std::optional<uint32_t> ClauseRun::HashRow(EqualityId equality, Row row) {
+    Position position = At(row, 0);
+    position.only_current = true;
+    return Hash(clause_.equalities[equality].row, clause_.equalities[equality].collation, position);
+}
+
+std::optional<uint32_t> ClauseRun::HashHistory(EqualityId equality) {
+    return Hash(clause_.equalities[equality].history, clause_.equalities[equality].collation,
+                At(kNoRow, match_.size()));
+}
+
+std::optional<uint32_t> ClauseRun::Hash(const CompiledClause::Equality::Side& side, Oid collation,
+                                        const Position& position) {
+    return pg::Call([&]() -> std::optional<uint32_t> {
+        ResetExprContext(context_);
+        const NullableDatum key = side.value->Evaluate(position, context_);
+        if (key.isnull) {
+            return side.nulls_match ? std::optional(0U) : std::nullopt;
+        }
+        MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+        const uint32_t hash = DatumGetUInt32(FunctionCall1Coll(side.hash, collation, key.value));
+        MemoryContextSwitchTo(caller);
+        return hash;
+    });
+}
+
+bool ClauseRun::DescribeAggregate(int aggregate, Vector<uint64_t>& words) {
+    return pg::Call(
+        [&] { return clause_.compiler.aggregates()[aggregate]->Describe(At(kNoRow, match_.size()), words); });
+}
+
+}  // namespace acer

@@ -1,0 +1,74 @@
+// One execution of a clause: rows from the source, through the matcher, to output rows.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "pattern/uncertain/possible_matcher.h"
+#include "query/exec/compiled_clause.h"
+#include "query/exec/loaded_partition.h"
+
+namespace acer {
+
+// Summed over a node's executions.
+struct RunStatistics {
+    CandidateStatistics index;
+    std::vector<int64_t> reached;  // by variable
+    int64_t rows_read = 0;
+    int64_t rows_matched_on = 0;  // those that reached the matcher
+    int64_t matches = 0;
+    int64_t spilled_bytes = 0;
+    int64_t workers_launched = 0;
+    bool out_of_order = false;   // the index found that the time decreases somewhere
+    bool mixed_sources = false;  // a child without an index gave rows
+    instr_time reading_time{};
+};
+
+// All of its methods need one MemoryScope context, which is also CurrentMemoryContext.
+class ClauseRun final : private Evaluator {
+public:
+    ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout, List* plans,
+              Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed);
+
+    // Fills in the next output row, which is good until the next call. False at the end.
+    bool Next(Datum* values, bool* nulls);
+    // Adds this run's counts to the statistics, and releases its files and pins.
+    void Close();
+
+private:
+    bool Test(TermId term, Row row) override;
+    std::optional<bool> Attempt(TermId term, Row row) override;
+    std::optional<uint32_t> HashRow(EqualityId equality, Row row) override;
+    std::optional<uint32_t> HashHistory(EqualityId equality) override;
+    bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) override;
+
+    Position At(Row row, int64_t running) {
+        return {partition_, partition_.rows(), match_, budget_, row, running, neighbours_};
+    }
+    std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
+                                 const Position& position);
+    bool Holds(const Expression& condition, const Position& position);
+    void SettleDoubts();
+    void PutOut(Row row, int64_t running, bool matched, Datum* values, bool* nulls);
+
+    const CompiledClause& clause_;
+    const Output output_;
+    const Slice* slice_;  // null for all rows
+    ExprContext* context_;
+    RunStatistics& statistics_;
+    Pager pager_;
+    Pager table_pager_;
+    OrderedRows source_;
+    LoadedPartition partition_;
+    Match match_;
+    StepBudget budget_;
+    std::unique_ptr<Matcher> matcher_;
+    const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
+    const Neighbours* neighbours_ = nullptr;
+    bool any_doubt_ = false;  // Attempt() has held back an error
+    bool in_partition_ = false;
+    int64_t rows_to_put_out_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH
+};
+
+}  // namespace acer

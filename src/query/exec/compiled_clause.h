@@ -1,0 +1,61 @@
+// A clause's terms and outputs as expressions that can run, and its conditions as the matchers know them.
+#pragma once
+
+#include <vector>
+
+#include "query/analysis/analysis.h"
+#include "query/exec/expression.h"
+
+namespace acer {
+
+class CompiledClause {
+public:
+    struct Output {
+        const Expression* value;  // null for the lineage
+        bool is_measure;          // and so null on an unmatched row
+    };
+    // One term, as a hash join between a variable's row and the match before it.
+    struct Equality {
+        struct Side {
+            const Expression* value;
+            FmgrInfo* hash;
+            bool nulls_match;
+        };
+        Side row;
+        Side history;
+        Oid collation;
+    };
+
+    // A term that is tried with Evaluator::Attempt().
+    struct Tentative {
+        TermId term;
+        VariableId owner;
+        VariableSet awaited;  // none if it is checked at each row of its owner
+    };
+
+    // Fills in the analysis's conditions.
+    CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent);
+
+    ExpressionCompiler compiler;
+    std::vector<const Expression*> terms;  // by TermId
+    std::vector<Equality> equalities;      // by EqualityId
+    std::vector<Tentative> tentative_terms;
+    std::vector<Output> outputs;
+    std::vector<int> time_columns;  // by window, in the row store
+    int lineage_column = -1;
+    int site = -1;  // the clause's number in the rule that is being grounded
+
+private:
+    void AddOutput(Expr* output, bool uncertain);
+    void AddResumeReads();
+    void AddTerm(const Term& term);
+    void AddReads(const Term& term, const VariableSet& readers, bool at_end, size_t first_aggregate);
+    std::vector<EqualityId> AddEqualities(const Term& term, VariableId variable);
+    std::optional<EqualityId> AddEquality(const Expr* condition, const Viewpoint& viewpoint,
+                                          VariableId variable);
+
+    MatchPlan& plan_;
+    const std::vector<VariableSet>& followers_;
+};
+
+}  // namespace acer

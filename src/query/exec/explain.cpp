@@ -1,0 +1,236 @@
+#include "query/exec/explain.h"
+
+#include <cmath>
+#include <string>
+
+#include "index/storage/options.h"
+#include "pg/internals/compat.h"
+#include "pg/internals/foreign.h"
+#include "pg/runtime/guard.h"
+#include "pg/runtime/rights.h"
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr const char* kHidden = "hidden, because the user may not read the whole table";
+
+const char* ToText(Oid type, Datum value) {
+    Oid function = InvalidOid;
+    bool is_varlena = false;
+    getTypeOutputInfo(type, &function, &is_varlena);
+    return OidOutputFunctionCall(function, value);
+}
+
+// A span carries a margin for rounding, which is of no interest to a reader.
+const char* DescribeSpan(Oid type, double span) {
+    if ((type != TIMESTAMPOID && type != TIMESTAMPTZOID) || span > 0x1p62) {
+        return psprintf(span == std::floor(span) ? "%.0f%s" : "%.5g%s", span, type == DATEOID ? " days" : "");
+    }
+    const ::Interval interval{
+        .time = static_cast<TimeOffset>(span < 1e6 ? span : std::floor(span / 1e3) * 1e3),
+        .day = 0,
+        .month = 0};
+    return ToText(INTERVALOID, DirectFunctionCall1(interval_justify_hours, IntervalPGetDatum(&interval)));
+}
+
+class ClauseExplainer {
+public:
+    ClauseExplainer(const ExplainTarget& target, Oid table, const Analysis& analysis,
+                    const IndexChoice& index)
+        : target_(target),
+          analysis_(analysis),
+          pattern_(analysis.pattern()),
+          index_(index),
+          sees_all_rows_(!OidIsValid(table) || pg::Call([&] { return pg::MayReadAllRows(table); })),
+          shows_choice_(sees_all_rows_ || !index.rests_on_rows()),
+          shows_counts_(sees_all_rows_ || (shows_choice_ && !index.chosen())) {}
+
+    bool shows_choice() const { return shows_choice_; }
+
+    void ShowPlan() const {
+        Show("Pattern", PrintPattern(pattern_));
+        Show("Strategy", pattern_.strategy == Strategy::kAnyMatch    ? "skip till any match"
+                         : pattern_.strategy == Strategy::kNextMatch ? "skip till next match"
+                         : analysis_.plan.skips_rows()               ? "contiguous, jumping over gaps"
+                                                                     : "contiguous");
+        std::string windows;
+        for (const MatchWindow& window : analysis_.windows) {
+            // Of several that might hold, the one that the index can use is the one that counts.
+            if (!shows_choice_ || index_.window() == nullptr || index_.window() == &window) {
+                const char* description = pg::Call([&] { return Describe(window); });
+                windows += (windows.empty() ? "" : "; ") + std::string(description);
+            }
+        }
+        Show("Window", windows.empty() ? "none" : windows);
+        if (!shows_choice_ || !index_.chosen()) {
+            Show("Index", shows_choice_ ? "none, because " + index_.why_not() : kHidden);
+            return;
+        }
+        std::string names;
+        for (const TableIndex& table : index_.tables()) {
+            names += names.empty() ? "" : ", ";
+            names += pg::Call([&] { return quote_identifier(table.name()); });
+        }
+        Show("Index", names);
+        Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
+                          : !WindowFilterIsEnabled() ? "one phase, because acer.enable_window_filter is off"
+                          : index_.spans_tables()    ? "two phases, but one where the tables meet in time"
+                          : analysis_.sufficient     ? "two phases"
+                                                 : "two phases, then every row of the windows that are left");
+        // Each table has its own order, which tells which variable is the rarest in it.
+        if (index_.spans_tables() || !shows_counts_) {
+            return;
+        }
+        const std::unique_ptr<CandidateScan> scan =
+            index_.tables()[0].Open(index_.order() != IndexOrder::kOther, true);
+        std::string order;
+        for (const VariableId variable : scan->FilterOrder()) {
+            order += (order.empty() ? "" : ", ") + NameOf(variable);
+        }
+        scan->Close();
+        Show("Filter Order", order);
+    }
+
+    void ShowWorkers(int planned, const RunStatistics& statistics) const {
+        Show("Split", analysis_.partition_by.empty() ? "by time, if long" : "by partition, if long");
+        Show("Workers Planned", planned);
+        // Whether a run is split depends on a sample of the whole table.
+        if (target_.state->analyze && sees_all_rows_) {
+            Show("Workers Launched", statistics.workers_launched);
+        }
+    }
+
+    void ShowRun(const RunStatistics& statistics) const {
+        const CandidateStatistics& index = statistics.index;
+        if (!shows_counts_) {
+            Show("Counts", kHidden);
+            return;
+        }
+        if (statistics.mixed_sources && index_.window() != nullptr) {
+            Show("Second Phase", "skipped, because a child without an index has candidates");
+        }
+        if (statistics.out_of_order) {
+            Show("Second Phase", "skipped, because the time decreases in physical order");
+        }
+        if (index_.chosen()) {
+            Show("Clusters", "read=" + std::to_string(index.clusters_read) +
+                                 " skipped=" + std::to_string(index.clusters_skipped));
+            Show("Buffered Events", index.buffered_events);
+            for (VariableId variable = 0; variable < static_cast<int>(index.variables.size()); ++variable) {
+                if (analysis_.sufficient.value_or(analysis_.masked)[variable]) {
+                    Show("Events of " + NameOf(variable),
+                         "phase 1=" + std::to_string(index.variables[variable].first_phase) +
+                             " phase 2=" + std::to_string(index.variables[variable].second_phase));
+                }
+            }
+            Show("Heap Fetches", index.heap_fetches);
+        }
+        Show("Rows Read", statistics.rows_read);
+        Show("Rows Searched", statistics.rows_matched_on);
+        std::string reached;
+        for (VariableId variable = 0; variable < static_cast<int>(statistics.reached.size()); ++variable) {
+            if (!pattern_.variables[variable].negated) {
+                reached += (reached.empty() ? "" : " ") + NameOf(variable) + "=" +
+                           std::to_string(statistics.reached[variable]);
+            }
+        }
+        Show("Partial Matches", reached);
+        Show("Matches", statistics.matches);
+        pg::Call([&] {
+            if (statistics.spilled_bytes > 0) {
+                ExplainPropertyInteger("Disk Usage", "kB", statistics.spilled_bytes / 1024, target_.state);
+            }
+            if (target_.state->timing) {
+                ExplainPropertyFloat("Reading Time", "ms", INSTR_TIME_GET_MILLISEC(statistics.reading_time),
+                                     3, target_.state);
+            }
+        });
+    }
+
+private:
+    void Show(const std::string& label, const std::string& value) const {
+        pg::Call([&] { ExplainPropertyText(label.c_str(), value.c_str(), target_.state); });
+    }
+
+    void Show(const char* label, int64_t value) const {
+        pg::Call([&] { ExplainPropertyInteger(label, nullptr, value, target_.state); });
+    }
+
+    std::string NameOf(VariableId variable) const {
+        return (pattern_.variables[variable].negated ? "NOT " : "") + pattern_.variables[variable].label;
+    }
+
+    const char* Describe(const MatchWindow& window) const {
+        List* context =
+            set_deparse_context_plan(target_.state->deparse_cxt, target_.node->plan, target_.ancestors);
+        const char* time = deparse_expression(pg::As(window.time()), context, false, false);
+        const char* width =
+            window.has_width()
+                ? psprintf("%s on %s", ToText(window.width()->consttype, window.width()->constvalue), time)
+                : nullptr;
+        if (!window.inferred()) {
+            return width;
+        }
+        const char* span = DescribeSpan(getBaseType(pg::TypeOf(window.time())), *window.inferred());
+        if (width != nullptr) {
+            return psprintf("%s, and %s inferred from DEFINE", width, span);
+        }
+        return psprintf("%s on %s, inferred from DEFINE%s", span, time,
+                        analysis_.order_by.empty() ? ", if that never decreases in physical order" : "");
+    }
+
+    const ExplainTarget& target_;
+    const Analysis& analysis_;
+    const Pattern& pattern_;
+    const IndexChoice& index_;
+    const bool sees_all_rows_;
+    const bool shows_choice_;
+    const bool shows_counts_;
+};
+
+}  // namespace
+
+void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
+                   const RunStatistics& statistics, int workers) {
+    const ClauseExplainer explainer(target, table, analysis, index);
+    explainer.ShowPlan();
+    if (!explainer.shows_choice()) {
+        pg::As<CustomScanState>(target.node)->custom_ps = NIL;
+    }
+    if (workers > 0) {
+        explainer.ShowWorkers(workers, statistics);
+    }
+    if (target.state->analyze) {
+        explainer.ShowRun(statistics);
+    }
+}
+
+void ExplainShards(PlanState* node, const char* where, ExplainState* explain) {
+    ExplainPropertyText("Matched", where, explain);
+    ExplainOpenGroup("Sent", "Sent", false, explain);
+    for (const ForeignScan* scan : pg::Each<ForeignScan>(pg::RemoteScansIn(node))) {
+        const char* server = GetForeignServer(scan->fs_server)->servername;
+        if (explain->format == EXPLAIN_FORMAT_TEXT) {
+            ExplainPropertyText(psprintf("Sent to %s", quote_identifier(server)), pg::RemoteSqlOf(scan),
+                                explain);
+        } else {
+            ExplainOpenGroup("Query", nullptr, true, explain);
+            ExplainPropertyText("Server", server, explain);
+            ExplainPropertyText("SQL", pg::RemoteSqlOf(scan), explain);
+            ExplainCloseGroup("Query", nullptr, true, explain);
+        }
+    }
+    ExplainCloseGroup("Sent", "Sent", false, explain);
+}
+
+}  // namespace acer

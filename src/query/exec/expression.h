@@ -1,0 +1,124 @@
+// A measure or term, ready to evaluate. Each _pick and _over in it has become an input, which is fetched
+// from the match before PostgreSQL's executor computes the rest.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "expr/fast_qual.h"
+#include "pattern/match/matcher.h"
+#include "query/analysis/references.h"
+#include "query/exec/row_store.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+}
+
+namespace acer {
+
+class Aggregate;
+
+// Where an expression's inputs come from.
+struct Position {
+    Partition& partition;
+    const RowStore& rows;
+    Match& match;
+    StepBudget& budget;
+    Row current;
+    int64_t running;               // how much of the match RUNNING sees
+    const Neighbours* neighbours;  // or null
+    bool only_current = false;     // every locator starts from the current row, whatever it says
+    bool contain_errors = false;   // an error that comes of the values is thrown as a ContainedError
+};
+
+// Evaluate() may raise a server error. It allocates in the context's per-tuple memory, and resets nothing.
+class Expression {
+public:
+    NullableDatum Evaluate(const Position& position, ExprContext* context) const;
+    // The truth of a condition, where that can be had without a call to the server.
+    std::optional<bool> TestNatively(const Position& position) const;
+
+private:
+    friend class ExpressionCompiler;
+
+    struct RowAddress {
+        Locator::Anchor anchor;
+        SetId set;
+        bool final;
+        int64_t skip;
+        int64_t shift;
+        bool operator==(const RowAddress&) const = default;
+    };
+    struct Input {
+        enum class Kind : uint8_t { kColumn, kExists, kClassifier, kRowNumber, kAggregate, kMatchNumber };
+        Kind kind = Kind::kColumn;
+        int row = 0;  // by addresses_
+        int column = 0;
+        Aggregate* aggregate = nullptr;
+        bool final = false;
+        bool operator==(const Input&) const = default;
+    };
+
+    // A subquery of a tentative term. A plan cannot run in a subtransaction, so it runs before the rest.
+    struct Subquery {
+        ExprState* operands;  // null if it compares nothing
+        ExprState* result;
+        int column;  // of the slot, for the result. The next says whether the operands could be computed
+    };
+
+    static Row Find(const RowAddress& address, const Position& position);
+    void FetchInputs(const Position& position) const;
+    void FillSlot(ExprContext* context) const;
+    NullableDatum EvaluateContained(Position position, ExprContext* context) const;
+    void RunSubquery(const Subquery& subquery, ExprContext* context) const;
+
+    std::vector<RowAddress> addresses_;
+    std::vector<Input> inputs_;
+    mutable std::vector<Row> found_;
+    mutable std::vector<NullableDatum> values_;
+    const Datum* labels_ = nullptr;
+    TupleTableSlot* slot_ = nullptr;
+    ExprState* state_ = nullptr;             // null if the expression is its first input
+    Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
+    NativeTest native_;
+    bool tentative_ = false;  // it always contains its errors
+    std::vector<Subquery> subqueries_;
+};
+
+// Compiles the expressions of one clause, and gathers what they need. Its methods throw server errors.
+class ExpressionCompiler {
+public:
+    ExpressionCompiler(PlanState* parent, const Pattern& pattern, Conditions& conditions);
+    ~ExpressionCompiler();
+
+    const Expression& Compile(const Expr* expression, const Viewpoint& viewpoint);
+    // For a term whose errors are to be ContainedErrors, those of its aggregates too.
+    const Expression& CompileTentative(const Expr* term, const Viewpoint& viewpoint);
+    // Whether that is under way.
+    bool tentative() const { return tentative_; }
+    // For an aggregate's arguments, which name the source's columns directly.
+    const Expression& CompileForRow(const Expr* expression);
+
+    // Gives the column of the row store that will hold this expression over the source's columns.
+    int Store(Expr* value);
+    List* stored() const { return stored_; }
+    SetId SetOf(const VariableSet& variables);
+    const std::vector<std::unique_ptr<Aggregate>>& aggregates() const { return aggregates_; }
+
+private:
+    class Builder;
+
+    PlanState* parent_;
+    const Pattern& pattern_;
+    Conditions& conditions_;
+    std::vector<Datum> labels_;
+    List* stored_ = NIL;
+    bool tentative_ = false;
+    std::deque<Expression> expressions_;
+    std::vector<std::unique_ptr<Aggregate>> aggregates_;
+};
+
+}  // namespace acer

@@ -1,0 +1,191 @@
+#include "query/exec/loaded_partition.h"
+
+#include "lowered/lineage.h"
+#include "pg/runtime/guard.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+// Rows are loaded and released this many at a time, to spread the cost of each call.
+constexpr int kBatch = 64;
+
+}  // namespace
+
+LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const RowLayout& layout,
+                                 const std::vector<int>& time_columns, OrderedRows& source,
+                                 instr_time* reading_time)
+    : Partition(pager, analysis.masked, analysis.plan.SoughtVariables()),
+      analysis_(analysis),
+      layout_(layout),
+      time_columns_(time_columns),
+      source_(source),
+      reading_time_(reading_time),
+      rows_(pager, layout.shape(), layout.stored_columns()),
+      memory_(CurrentMemoryContext),
+      scratch_(pg::Call(
+          [] { return AllocSetContextCreate(CurrentMemoryContext, "acer times", ALLOCSET_SMALL_SIZES); })),
+      first_row_(pg::Call([&] { return MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual); })) {}
+
+bool LoadedPartition::Advance() {
+    if (started_ && upcoming_ == nullptr) {
+        return false;
+    }
+    started_ = true;
+    complete_ = false;
+    StartPartition();
+    rows_.DiscardBefore(begin());
+    window_end_ = begin();
+    next_release_ = begin() + kBatch;
+    clocks_.clear();
+    for (size_t i = 0; i < analysis_.windows.size(); ++i) {
+        const Clock clock{&analysis_.windows[i], time_columns_[i]};
+        if (!analysis_.order_by.empty() ||
+            (source_.time_is_ordered() ? clock.window == layout_.index().window() : NeverDecreases(clock))) {
+            clocks_.push_back(clock);
+        }
+    }
+    return Has(begin());
+}
+
+List* LoadedPartition::Keys() const {
+    List* keys = NIL;
+    for (int key = 0; key < std::ssize(analysis_.partition_by); ++key) {
+        const int column = layout_.order().column(key);
+        keys = lappend(keys, ConstantOf(*TupleDescAttr(layout_.shape(), column),
+                                        {first_row_->tts_values[column], first_row_->tts_isnull[column]}));
+    }
+    return keys;
+}
+
+bool LoadedPartition::LoadMore() {
+    if (complete_) {
+        return false;
+    }
+    host::PollInterrupts();
+    instr_time start{};
+    if (reading_time_ != nullptr) {
+        INSTR_TIME_SET_CURRENT(start);
+    }
+    const Row before = loaded();
+    pg::Call([&] {
+        // NEXT can ask for a row in the middle of an expression, whose memory is soon reset.
+        MemoryContext caller = MemoryContextSwitchTo(memory_);
+        const bool partitioned = !analysis_.partition_by.empty();
+        while (loaded() < before + kBatch) {
+            TupleTableSlot* row = upcoming_ != nullptr ? std::exchange(upcoming_, nullptr) : source_.Next();
+            if (row == nullptr ||
+                (partitioned && loaded() > begin() && !source_.SamePartition(first_row_, row))) {
+                upcoming_ = row;
+                complete_ = true;
+                break;
+            }
+            if (partitioned && loaded() == begin()) {
+                ExecCopySlot(first_row_, row);
+            }
+            rows_.Append(row);
+            AddRow(DatumGetUInt64(row->tts_values[RowLayout::kMask]));
+        }
+        MemoryContextSwitchTo(caller);
+    });
+    if (reading_time_ != nullptr) {
+        instr_time end{};
+        INSTR_TIME_SET_CURRENT(end);
+        INSTR_TIME_ACCUM_DIFF(*reading_time_, end, start);
+    }
+    return loaded() > before;
+}
+
+template <typename Body>
+bool LoadedPartition::WithTimes(const Clock& clock, Body body) {
+    host::PollInterrupts();
+    if (clock.window->is_native()) {
+        return body();
+    }
+    return pg::Call([&] {
+        MemoryContext caller = MemoryContextSwitchTo(scratch_);
+        const bool result = body();
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(scratch_);
+        return result;
+    });
+}
+
+bool LoadedPartition::NeverDecreases(const Clock& clock) {
+    bool ordered = true;
+    for (Row row = begin(); ordered && Has(row); ++row) {
+        ordered = WithTimes(clock, [&] {
+            const NullableDatum time = rows_.Get(row, clock.column);
+            return !time.isnull &&
+                   (row == begin() ||
+                    clock.window->InOrder(rows_.Get(row - 1, clock.column).value, time.value));
+        });
+    }
+    return ordered;
+}
+
+bool LoadedPartition::Follows(Row first, Row row) {
+    return std::ranges::all_of(clocks_, [&](const Clock& clock) {
+        return WithTimes(clock, [&] {
+            const NullableDatum from = rows_.Get(first, clock.column);
+            const NullableDatum to = rows_.Get(row, clock.column);
+            // A bound in DEFINE says nothing of a match of one row, which may have no time.
+            return from.isnull || to.isnull ? row == first && !clock.window->has_width()
+                                            : clock.window->Follows(from.value, to.value);
+        });
+    });
+}
+
+Row LoadedPartition::WindowEnd(Row first) {
+    if (clocks_.empty()) {
+        return kNoRow;
+    }
+    // The end moves back where a month is short, or after a row with no time.
+    for (window_end_ = std::max(window_end_, first);
+         window_end_ > first && !Follows(first, window_end_ - 1);) {
+        --window_end_;
+    }
+    while (Has(window_end_) && Follows(first, window_end_)) {
+        ++window_end_;
+    }
+    return window_end_;
+}
+
+// Of the rows in [from, until), the first that lies within WITHIN's width before `last`; else `until`.
+Row LoadedPartition::FirstWithinWidth(Row last, Row from, Row until, bool or_later) {
+    while (from < until) {
+        const Row middle = from + (until - from) / 2;
+        const Clock& clock = clocks_.at(0);
+        const bool inside = WithTimes(clock, [&] {
+            const NullableDatum base = rows_.Get(last, clock.column);
+            const NullableDatum time = rows_.Get(middle, clock.column);
+            return !base.isnull && !time.isnull && clock.window->Precedes(base.value, time.value, or_later);
+        });
+        from = inside ? from : middle + 1;
+        until = inside ? middle : until;
+    }
+    return from;
+}
+
+Row LoadedPartition::WindowBegin(Row last, Row first) {
+    return FirstWithinWidth(last, std::max(first_kept(), window_floor_), first, false);
+}
+
+void LoadedPartition::Release(Row start) {
+    if (start < next_release_) {
+        return;
+    }
+    next_release_ = start + kBatch;
+    window_floor_ = analysis_.looks_before_match
+                        ? FirstWithinWidth(start, std::max(first_kept(), window_floor_), start, true)
+                        : start;
+    const Row kept = std::max(first_kept(), window_floor_ - analysis_.rows_behind);
+    DiscardBefore(kept);
+    rows_.DiscardBefore(kept);
+}
+
+}  // namespace acer

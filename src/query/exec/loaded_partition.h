@@ -1,0 +1,63 @@
+// The partition that the matcher is on: loads rows from the source as it reaches them, finds the edges
+// of windows, and lets go of the rows that lie behind.
+#pragma once
+
+#include "pattern/match/partition.h"
+#include "query/exec/row_store.h"
+#include "query/source/ordered_rows.h"
+
+extern "C" {
+#include "portability/instr_time.h"
+}
+
+namespace acer {
+
+class LoadedPartition final : public Partition {
+public:
+    LoadedPartition(Pager& pager, const Analysis& analysis, const RowLayout& layout,
+                    const std::vector<int>& time_columns, OrderedRows& source, instr_time* reading_time);
+
+    // Moves to the next partition, once the matcher has seen all of this one. False if there is none.
+    bool Advance();
+    const RowStore& rows() const { return rows_; }
+    // A Const for each PARTITION BY key, good until the next partition. May raise a server error.
+    List* Keys() const;
+
+    Row WindowEnd(Row first) override;
+    Row WindowBegin(Row last, Row first) override;
+    void Release(Row start) override;
+
+private:
+    // A window, and where the row store has its time.
+    struct Clock {
+        const MatchWindow* window;
+        int column;
+    };
+
+    bool LoadMore() override;
+    bool NeverDecreases(const Clock& clock);
+    bool Follows(Row first, Row row);
+    // Runs `body`, which reads times and compares them, behind a guard if it needs one.
+    template <typename Body>
+    bool WithTimes(const Clock& clock, Body body);
+    Row FirstWithinWidth(Row last, Row from, Row until, bool or_later);
+
+    const Analysis& analysis_;
+    const RowLayout& layout_;
+    const std::vector<int>& time_columns_;
+    OrderedRows& source_;
+    instr_time* reading_time_;  // null unless it is measured
+    RowStore rows_;
+    MemoryContext memory_;   // for the source, which may keep what it allocates
+    MemoryContext scratch_;  // for copies of times
+    TupleTableSlot* first_row_;
+    TupleTableSlot* upcoming_ = nullptr;  // read, and of the next partition
+    bool started_ = false;
+    bool complete_ = true;
+    std::vector<Clock> clocks_;  // those that hold in this partition
+    Row window_end_ = 0;         // the last found
+    Row window_floor_ = 0;       // no gap of a NOT begins before it
+    Row next_release_ = 0;
+};
+
+}  // namespace acer

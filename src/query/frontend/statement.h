@@ -1,0 +1,25 @@
+// From the user's text to an analysed query and its plan. Errors get a cursor into that text.
+#pragma once
+
+#include "query/frontend/parameters.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+#include "nodes/plannodes.h"
+}
+
+namespace acer {
+
+struct Statement {
+    const char* text = nullptr;
+    Query* query = nullptr;
+};
+
+Statement AnalyseStatement(const char* text, const Parameters& parameters);
+// `text` is the inside of one clause over `source`.
+Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters);
+
+// Uses up the statement's query.
+PlannedStmt* PlanStatement(const Statement& statement);
+
+}  // namespace acer

@@ -1,0 +1,48 @@
+// What the text in a call of acer.query or its like means, found without running the call.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+enum class TextForm : uint8_t {
+    kStatement,  // the values of the parameters follow it
+    kClause,     // likewise, and a source comes before it
+    kCondition,  // it has no parameters, and may be null
+};
+
+struct TextFunction {
+    std::string_view name;
+    int text_argument;
+    TextForm form;
+};
+
+// One for each text that the node takes, if it is such a call. May raise a server error.
+std::span<const TextFunction> TextFunctionsOf(const Node* node);
+
+struct TextCall {
+    const FuncExpr* call;
+    const TextFunction& function;
+    bool is_among_stand_ins;  // it lies in a text that has some, and so its own text may be made of them
+};
+
+struct Meaning {
+    bool is_constant = true;
+    bool has_stand_ins = false;     // for parameters whose values are not known before the query runs
+    Query* query = nullptr;         // null for a null condition, too
+    const char* failure = nullptr;  // the message, if it has an error
+    Oid source = InvalidOid;        // of a clause, if it is a literal, which the catalogs record
+};
+
+// A null `search_path` is the session's. Throws only a cancel or a timeout.
+Meaning MeaningOf(const TextCall& text, const char* search_path);
+
+}  // namespace acer

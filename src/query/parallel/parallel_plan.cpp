@@ -1,0 +1,69 @@
+#include "query/parallel/parallel_plan.h"
+
+#include "lowered/markers.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/replaced_paths.h"
+
+extern "C" {
+#include "catalog/pg_proc.h"
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+}
+
+namespace acer {
+namespace {
+
+// A volatile function is out even if it is safe, because more than one process tests each row.
+bool NeedsLeader(Oid function, void*) {
+    return func_parallel(function) != PROPARALLEL_SAFE || func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+// The server's own test would stop at the markers, which are never run.
+bool WorkersCanEvaluate(List* expressions) {
+    bool can = true;
+    pg::Walk(expressions, [&](Node* node) {
+        can = can && !IsA(node, SubPlan) && !IsA(node, AlternativeSubPlan) && !IsA(node, CoerceToDomain) &&
+              !(IsA(node, Param) && pg::As<Param>(node)->paramkind != PARAM_EXTERN) &&
+              (MarkerOf(node) != Marker::kNone || !check_functions_in_node(node, NeedsLeader, nullptr));
+        return can;
+    });
+    return can;
+}
+
+// Workers find all their rows before any is returned, which a LIMIT or a cursor would waste. The planner
+// does not tell a query beneath a join about those.
+bool MayStopEarly(const PlannerInfo* root) {
+    for (const PlannerInfo* level = root; level != nullptr; level = level->parent_root) {
+        const Query* query = level->parse;
+        bool is_pattern = false;
+        pg::Walk(query->havingQual,
+                 [&](Node* node) { return !(is_pattern |= MarkerOf(node) == Marker::kRecognize); });
+        if (!is_pattern && (query->hasAggs || query->groupClause != NIL || query->sortClause != NIL)) {
+            return false;
+        }
+        if (level->tuple_fraction > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions) {
+    const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
+    // Each worker runs the source's plan, which another extension's scan may not allow.
+    if (MayStopEarly(root) || entry->inh || entry->tablesample != nullptr || ScanIsReplaced(source)) {
+        return 0;
+    }
+    const int workers = compute_parallel_worker(source, source->pages, -1, max_parallel_workers_per_gather);
+    const bool safe = workers > 0 && get_rel_persistence(entry->relid) != RELPERSISTENCE_TEMP &&
+                      WorkersCanEvaluate(expressions) &&
+                      WorkersCanEvaluate(extract_actual_clauses(source->baserestrictinfo, false)) &&
+                      WorkersCanEvaluate(extract_actual_clauses(source->baserestrictinfo, true));
+    return safe ? workers : 0;
+}
+
+}  // namespace acer

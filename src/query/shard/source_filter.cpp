@@ -1,0 +1,151 @@
+#include "query/shard/source_filter.h"
+
+#include "pg/runtime/memory.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/analysis.h"
+#include "query/shard/shippability.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+// A scan would compute it before its first row, though a guard might have kept the pattern from ever doing
+// so.
+bool NeedsOtherPlan(const Expr* term) {
+    bool needs = false;
+    pg::Walk(term, [&](Node* node) {
+        needs |= IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, PlaceHolderVar) ||
+                 (IsA(node, Param) && pg::As<Param>(node)->paramkind != PARAM_EXTERN);
+        return !needs;
+    });
+    return needs;
+}
+
+bool CanBeSent(Expr* condition) {
+    return !NeedsOtherPlan(condition) && IsRemoteCondition(condition);
+}
+
+// What keeps rows from the pattern, and so may keep its terms from raising errors.
+struct Guards {
+    List* conditions = NIL;
+    bool are_complete = true;
+};
+
+Guards GuardsOf(const Query* query) {
+    Guards guards;
+    for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(query->rtable)) {
+        guards.are_complete &= entry->securityQuals == NIL;
+    }
+    pg::Walk(query->jointree, [&](Node* node) {
+        guards.are_complete &= !IsA(node, JoinExpr);
+        if (IsA(node, FromExpr)) {
+            guards.conditions = list_concat(guards.conditions, pg::As<List>(pg::As<FromExpr>(node)->quals));
+        }
+        return IsA(node, FromExpr) || IsA(node, List);
+    });
+    for (Expr* condition : pg::Each<Expr>(guards.conditions)) {
+        guards.are_complete = guards.are_complete && CanBeSent(condition) && CannotFail(condition);
+    }
+    return guards;
+}
+
+// Planners reorder the terms of a WHERE, but not those inside a CASE.
+Expr* InOrder(List* conditions) {
+    CaseWhen* when = makeNode(CaseWhen);
+    when->expr = make_ands_explicit(pg::Copy(conditions));
+    when->result = pg::As<Expr>(makeBoolConst(true, false));
+    CaseExpr* choice = makeNode(CaseExpr);
+    choice->casetype = BOOLOID;
+    choice->args = list_make1(when);
+    choice->defresult = pg::As<Expr>(makeBoolConst(false, false));
+    choice->location = when->location = -1;
+    return pg::As<Expr>(choice);
+}
+
+// One that cannot be sent would keep the whole condition here. It may be the guard of those after it.
+List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) {
+    List* free_terms = NIL;
+    List* guarded = NIL;
+    for (const Term& term : analysis.terms) {
+        if (!term.masked || term.viewpoint.variable != variable) {
+            continue;
+        }
+        Expr* condition = NeedsOtherPlan(term.expression) ? nullptr : WithoutPicks(term.expression);
+        const bool may_fail = !CannotFail(term.expression);
+        if (condition == nullptr || !IsRemoteCondition(condition) || (may_fail && !guards.are_complete)) {
+            guards.are_complete = false;
+            continue;
+        }
+        const bool has_guard = guards.conditions != NIL;
+        guards.conditions = list_concat_copy(guards.conditions, make_ands_implicit(condition));
+        if (may_fail && has_guard) {
+            guarded = guards.conditions;
+        } else {
+            free_terms = list_concat(free_terms, make_ands_implicit(condition));
+        }
+    }
+    return guarded != NIL ? lappend(free_terms, InOrder(guarded)) : free_terms;
+}
+
+// A gap's own bound is ignored only if the window implies it. That may cease to hold while the plan is kept:
+// a day's length depends on the time zone, and a stable function on anything.
+bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
+    int conditions = 0;
+    bool varies = false;
+    pg::Walk(recognize, [&](Node* node) {
+        if (MarkerOf(node) == Marker::kDefine) {
+            ++conditions;
+        } else if (const auto* constant = pg::As<Const>(node); IsA(node, Const)) {
+            const ::Interval* span = constant->consttype == INTERVALOID && !constant->constisnull
+                                         ? DatumGetIntervalP(constant->constvalue)
+                                         : nullptr;
+            varies |= span != nullptr && (span->day != 0 || span->month != 0) &&
+                      getBaseType(pg::TypeOf(analysis.order_by[0].value)) == TIMESTAMPTZOID;
+        } else if (MarkerOf(node) == Marker::kNone &&
+                   (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
+                    IsA(node, SQLValueFunction))) {
+            varies |= !contain_var_clause(node);
+        }
+        return true;
+    });
+    return varies && conditions > std::ssize(analysis.terms);
+}
+
+Analysis Analyse(FuncExpr* recognize, List* outputs) {
+    PlannedClause clause{};
+    clause.recognize = recognize;
+    clause.outputs = outputs;
+    return Analysis(clause);
+}
+
+List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, const Guards& guards) {
+    // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
+    if (!analysis.sufficient || analysis.sufficient->none() || analysis.order_by.empty() ||
+        (analysis.pattern().strategy == Strategy::kContiguous && GapsMayComeBack(analysis, recognize))) {
+        return NIL;
+    }
+    List* ways = NIL;
+    for (const VariableId variable : Members(*analysis.sufficient)) {
+        List* terms = RemoteTerms(analysis, variable, guards);
+        if (terms == NIL) {
+            return NIL;
+        }
+        ways = list_append_unique(ways, make_ands_explicit(terms));
+    }
+    Expr* any = list_length(ways) == 1 ? pg::As<Expr>(linitial(ways)) : make_orclause(ways);
+    return make_ands_implicit(pg::As<Expr>(eval_const_expressions(nullptr, pg::As(any))));
+}
+
+}  // namespace
+
+List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
+    const pg::MemoryScope scope(CurrentMemoryContext);
+    const Analysis analysis = Analyse(recognize, outputs);
+    return pg::Call([&] { return CandidateConditions(analysis, recognize, GuardsOf(query)); });
+}
+
+}  // namespace acer

@@ -1,0 +1,17 @@
+// Lets a foreign table send only the rows that some variable can take. The variables' conditions on their own
+// rows become a condition of the table's scan, which postgres_fdw then ships by its usual rules.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+// Conditions that every row which can make a difference meets. The arguments have been through the planner's
+// preprocessing. Throws server errors.
+List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs);
+
+}  // namespace acer

@@ -1,0 +1,85 @@
+#include "query/source/index_scans.h"
+
+#include <cmath>
+
+#include "pg/runtime/guard.h"
+#include "query/source/overlap.h"
+
+namespace acer {
+
+IndexScans::IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times)
+    : choice_(choice) {
+    const MatchWindow* window = choice.window();
+    if (!choice.spans_tables()) {
+        OpenSoleTable(std::move(times));
+    } else if (!other_rows && window != nullptr &&
+               std::isfinite(pg::Call([&] { return window->span().value_or(INFINITY); }))) {
+        OpenWithWindow();
+    } else {
+        for (int table = 0; table < std::ssize(choice.tables()); ++table) {
+            scans_.push_back({table, choice.tables()[table].order() == IndexOrder::kByTime, nullptr, {}});
+        }
+    }
+}
+
+void IndexScans::OpenSoleTable(std::optional<Intervals> times) {
+    const TableIndex& table = choice_.tables()[0];
+    bool by_time = table.order() != IndexOrder::kOther;
+    std::unique_ptr<CandidateScan> scan = times && table.order() == IndexOrder::kByTime
+                                              ? table.OpenDuring(std::move(*times))
+                                              : table.Open(by_time);
+    if (table.order() == IndexOrder::kPerhapsByTime && !scan->TimeFollowsPhysicalOrder()) {
+        scan->Close();
+        by_time = false;
+        scan = table.Open(false);
+    }
+    scans_.push_back({0, by_time, std::move(scan), {}});
+}
+
+void IndexScans::OpenWithWindow() {
+    const auto tables = static_cast<int>(choice_.tables().size());
+    std::vector<std::optional<TimeSpread>> spreads;
+    for (int table = 0; table < tables; ++table) {
+        scans_.push_back({table, true, choice_.tables()[table].Open(true), {}});
+        spreads.push_back(scans_.back().scan->Spread());
+    }
+    std::vector<Overlap> overlaps = FindOverlaps(spreads);
+    for (int table = 0; table < tables; ++table) {
+        Overlap& overlap = overlaps[table];
+        if (overlap.whole) {
+            std::exchange(scans_[table].scan, nullptr)->Close();
+        } else if (!overlap.times.empty()) {
+            scans_[table].scan->LeaveOut(overlap.times);
+            scans_.push_back({table, true, nullptr, std::move(overlap.times)});
+        }
+    }
+}
+
+bool IndexScans::Next(Candidate* candidate) {
+    for (; current_ < scans_.size(); ++current_) {
+        Scan& scan = scans_[current_];
+        if (!scan.scan) {
+            scan.scan = choice_.tables()[scan.table].OpenFirstPhase(std::move(scan.times));
+        }
+        if (scan.scan->Next(candidate)) {
+            return true;
+        }
+        CloseScan(scan);
+    }
+    return false;
+}
+
+void IndexScans::Close() {
+    for (Scan& scan : scans_) {
+        CloseScan(scan);
+    }
+}
+
+void IndexScans::CloseScan(Scan& scan) {
+    if (scan.scan) {
+        statistics_.Add(scan.scan->statistics());
+        std::exchange(scan.scan, nullptr)->Close();
+    }
+}
+
+}  // namespace acer

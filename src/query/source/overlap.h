@@ -1,0 +1,27 @@
+// Where in time the tables of one source meet.
+//
+// A match can span tables, and a scan's second phase sees only its own. So that phase can be trusted only
+// at times that are more than a window away from every other table's candidates, where a sketch lies
+// wholly in one table. With partitions by time, that is all but the edges.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "query/source/table_index.h"
+
+namespace acer {
+
+struct Overlap {
+    Intervals times;     // at which another table's candidates may be within a window
+    bool whole = false;  // all of this table's candidates that have a time are at those
+};
+
+// One for each table.
+std::vector<Overlap> FindOverlaps(std::span<const std::optional<TimeSpread>> spreads);
+
+// Whether most candidates are in tables that overlap others wholly, as partitions by hash do. Every index
+// must be by time.
+bool MostlyOverlap(std::span<const TableIndex> tables);
+
+}  // namespace acer

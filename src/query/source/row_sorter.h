@@ -1,0 +1,82 @@
+// Sorts rows by partition and then by the other keys. Events mostly come in order of time, so rows that fit
+// in work_mem are dealt to their partitions by hash, and each partition then needs only a few moves. More
+// rows than that, and any partition that is far from its order, go through the server's sort.
+//
+// It lives in CurrentMemoryContext, and every method may raise a server error.
+#pragma once
+
+#include <cstdint>
+
+#include "expr/sort_order.h"
+
+namespace acer {
+
+class RowSorter {
+public:
+    // The first `partition_keys` keys of the order are the partition's. Allocates nothing before Start().
+    RowSorter(const SortOrder& order, TupleDesc shape, int partition_keys)
+        : order_(order), shape_(shape), partition_keys_(partition_keys) {}
+    void Close();
+
+    // Forgets any earlier rows.
+    void Start();
+    // `row` is virtual.
+    void Add(TupleTableSlot* row);
+    void Sort();
+    // The next row, deformed, or null. It is good until the next call.
+    TupleTableSlot* Next();
+
+private:
+    using Values = Datum*;  // a row's values, followed by their null flags
+
+    struct Entry {
+        Values row;
+        uint32_t group;
+    };
+    // Rows whose partition keys are equal and have one image. A partition may be several, as of 1.0 and 1.00.
+    struct Group {
+        Values first;
+        NullableDatum key;  // the first, so that most comparisons need not visit the row
+        uint32_t hash;
+        uint32_t count;  // once sorted, where its rows end
+    };
+
+    bool* NullsOf(Values row) const { return reinterpret_cast<bool*>(row + shape_->natts); }
+    int Compare(Values a, Values b, int from, int until) const {
+        return order_.Compare(a, NullsOf(a), b, NullsOf(b), from, until);
+    }
+    int Compare(const Group& a, const Group& b) const;
+    Values Copy(const TupleTableSlot* row) const;
+    TupleTableSlot* Show(Values row) const;
+    void Grow();
+    uint32_t FindGroup(Values row);
+    bool SortByInsertion(Values* rows, int64_t count) const;
+    void SortNextPartition();
+    void StartServerSort();
+
+    const SortOrder& order_;
+    TupleDesc shape_;
+    int partition_keys_;
+    MemoryContext memory_ = nullptr;  // of the rows and the arrays
+    TupleTableSlot* shown_ = nullptr;
+
+    uint32_t capacity_ = 0;
+    uint32_t size_ = 0;
+    Entry* entries_ = nullptr;
+    uint32_t group_capacity_ = 0;
+    uint32_t group_count_ = 0;
+    Group* groups_ = nullptr;
+    uint32_t* buckets_ = nullptr;  // twice as many as there is room for groups: a group's number plus one
+
+    Group** ranked_ = nullptr;
+    Values* sorted_ = nullptr;
+    uint32_t next_group_ = 0;
+    uint32_t next_row_ = 0;
+    uint32_t partition_end_ = 0;
+
+    Tuplesortstate* server_sort_ = nullptr;
+    TupleTableSlot* server_row_ = nullptr;
+    bool in_server_sort_ = false;
+};
+
+}  // namespace acer

@@ -1,0 +1,86 @@
+// A range of a clause's first sort key. The matches of consecutive slices, one after another, are those
+// of the whole in their order.
+//
+// With PARTITION BY, a slice has whole partitions. Otherwise it has the matches that start in a stretch of
+// time, and so reads one window past its end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cluster/encoding/intervals.h"
+#include "query/source/row_layout.h"
+
+namespace acer {
+
+// The methods may raise a server error.
+class Slice {
+public:
+    // A partition's key, or a time as a bigint. The range includes `low` but not `high`.
+    struct Bounds {
+        std::optional<Datum> low;
+        std::optional<Datum> high;
+    };
+    enum class Verdict : uint8_t { kTake, kPass, kStop };
+
+    // Rows in order of time show early how many will follow, so a trial on this fraction of a long run's
+    // is enough.
+    static constexpr int64_t kTrialsInLongRun = 4;
+
+    // The key by which the clause can be sliced, or null.
+    static Expr* KeyOf(const Analysis& analysis);
+
+    Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds);
+
+    // For a slice without bounds: it is to end once it has enough rows to promise a long run. So a short run
+    // spends nothing on estimates, and a wrong estimate cannot start workers for one.
+    void EndWhenLong();
+    // What is left, if it did end.
+    const std::optional<Bounds>& rest() const { return rest_; }
+    // Whether it ended with none of its rows searched, because they had yet to be sorted.
+    bool abandoned() const { return rest_ && !rest_->low; }
+
+    // Sees each row as it is read. `rows_read` is the work so far, and `in_order` says that rows come by
+    // time.
+    Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
+    // Sees each row that was taken, in sorted order.
+    void Count(const TupleTableSlot* row);
+    // Whether a match that starts at this one of those rows is this slice's.
+    bool Owns(int64_t start) const { return !by_time_ || start < owned_; }
+
+    // The index's keys for the times that it reads, if it is a stretch of time. Throws.
+    std::optional<Intervals> Times() const;
+    bool by_time() const { return by_time_; }
+    // A value of the key as a bound, and the order of two bounds.
+    Datum ToBound(Datum key) const {
+        if (!by_time_ || key_length_ == sizeof(int64)) {
+            return key;
+        }
+        return Int64GetDatum(key_length_ == sizeof(int32) ? DatumGetInt32(key) : DatumGetInt16(key));
+    }
+    int Compare(NullableDatum left, Datum right) const {
+        if (!by_time_) {
+            return order_.CompareFirst(left, {right, false});
+        }
+        return DatumGetInt64(left.value) < DatumGetInt64(right) ? -1 : left.value != right ? 1 : 0;
+    }
+
+private:
+    NullableDatum BoundOf(const TupleTableSlot* row) const {
+        return {ToBound(row->tts_values[key_column_]), row->tts_isnull[key_column_]};
+    }
+    int64_t Reach() const;
+
+    const SortOrder& order_;
+    const bool by_time_;
+    const int key_column_;
+    const int16 key_length_;
+    double span_ = 0;
+    Bounds bounds_;
+    int64_t rows_until_long_ = -1;
+    int64_t taken_ = 0;
+    int64_t owned_ = 0;
+    std::optional<Bounds> rest_;
+};
+
+}  // namespace acer

@@ -1,0 +1,227 @@
+#include "rules/api/type_table.h"
+
+#include "pg/runtime/guard.h"
+#include "rules/api/deferred_triggers.h"
+#include "rules/storage/relations.h"
+#include "rules/storage/replica_identity.h"
+
+extern "C" {
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr const char* kIsAtPlace =
+    "stored.ctid OPERATOR(pg_catalog.=) given.place AND stored.tableoid OPERATOR(pg_catalog.=) given.part";
+
+// The innermost call of WriteTogether().
+struct Writing {
+    Oid table = InvalidOid;
+    const List* deferring =
+        NIL;  // the tables with deferrable triggers; if any, AFTER triggers wait for its end
+} writing;
+
+bool IsPartitioned(Oid table) {
+    return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
+}
+
+// The table as a command should name it.
+const char* RowsOf(Oid table) {
+    return psprintf("%s%s", IsPartitioned(table) ? "" : "ONLY ", QualifiedName(table));
+}
+
+const char* NameOf(const EventColumns& columns, AttrNumber column) {
+    return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
+}
+
+const char* FilledNames(const EventColumns& columns) {
+    StringInfo names = makeStringInfo();
+    const auto add = [&](AttrNumber column) {
+        if (column != InvalidAttrNumber) {
+            appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "", NameOf(columns, column));
+        }
+    };
+    std::ranges::for_each(columns.attributes, add);
+    std::ranges::for_each(columns.probabilities(), add);
+    return names->data;
+}
+
+const char* InsertCommand(Oid table, const char* names) {
+    return psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM acer_given",
+                    QualifiedName(table), *names != '\0' ? psprintf("(%s)", names) : "", names);
+}
+
+List* WithPartitions(Oid table) {
+    return IsPartitioned(table) ? find_all_inheritors(table, AccessShareLock, nullptr)
+                                : list_make1_oid(table);
+}
+
+bool HasBeforeInsertTriggers(Oid table) {
+    const List* tables = WithPartitions(table);
+    bool has = false;
+    for (int i = 0; !has && i < list_length(tables); ++i) {
+        Relation relation = table_open(list_nth_oid(tables, i), AccessShareLock);
+        has = relation->trigdesc != nullptr && relation->trigdesc->trig_insert_before_row;
+        table_close(relation, NoLock);
+    }
+    return has;
+}
+
+// To parse and plan an INSERT takes as long as to store a small refresh's rows, and its plan does not depend
+// on their number. The server revalidates a kept plan. None is ever freed, since a trigger may come here
+// while one runs.
+SPIPlanPtr KeptPlanOf(const char* command) {
+    constexpr size_t kMostKept = 100;
+    static std::map<std::string, SPIPlanPtr, std::less<>> kept;
+    if (const auto found = kept.find(command); found != kept.end()) {
+        return found->second;
+    }
+    SPIPlanPtr plan = SPI_prepare(command, 0, nullptr);
+    if (kept.size() < kMostKept && SPI_keepplan(plan) == 0) {
+        kept.emplace(command, plan);
+    }
+    return plan;
+}
+
+int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool fires_triggers) {
+    SPI_connect();
+    EphemeralNamedRelationData relation = {};
+    if (given.rows != nullptr) {
+        relation.md = {pstrdup("acer_given"), given.derived_type, given.shape, ENR_NAMED_TUPLESTORE,
+                       static_cast<double>(tuplestore_tuple_count(given.rows))};
+        relation.reldata = given.rows;
+        SPI_register_relation(&relation);
+    }
+    const bool is_insert = OidIsValid(given.derived_type);
+    SPIPlanPtr plan = is_insert ? KeptPlanOf(command) : SPI_prepare(command, 0, nullptr);
+    if (plan == nullptr || SPI_execute_snapshot(plan, nullptr, nullptr, snapshot, InvalidSnapshot, false,
+                                                fires_triggers, 0) < 0) {
+        elog(ERROR, "could not run \"%s\"", command);
+    }
+    const auto processed = static_cast<int64>(SPI_processed);
+    SPI_finish();
+    return processed;
+}
+
+int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
+    int64 processed = 0;
+    const auto run = [&] {
+        KeepFromDeferring(writing.deferring);
+        processed = Run(command, given, InvalidSnapshot, writing.deferring == NIL);
+    };
+    if (writing.table == table) {
+        run();
+    } else {
+        pg::Enter([&] { WriteTogether(table, run); });
+    }
+    return processed;
+}
+
+// Returns the tables whose triggers must not be deferred.
+const List* PrepareToWrite(Oid table) {
+    CheckNoRowSecurity(table);
+    const List* tables = WithPartitions(table);
+    for (int i = 0; i < list_length(tables); ++i) {
+        GiveReplicaIdentityIfPublished(list_nth_oid(tables, i));
+    }
+    return TablesWithDeferrableTriggers(tables);
+}
+
+}  // namespace
+
+void CheckNoRowSecurity(Oid table) {
+    if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot materialize table \"%s\", which forces row security on its owner",
+                       get_rel_name(table)),
+                errhint("Use ALTER TABLE ... NO FORCE ROW LEVEL SECURITY."));
+    }
+}
+
+int64 RunCommand(const char* command, const StoredRows& given, Snapshot snapshot) {
+    return Run(command, given, snapshot, true);
+}
+
+void WriteTogether(Oid table, const std::function<void()>& write) {
+    const List* deferring = pg::Call([&] { return PrepareToWrite(table); });
+    const Writing outer = std::exchange(writing, {table, deferring});
+    try {
+        pg::Call([&] { deferring != NIL ? WriteWithoutDeferring(deferring, write) : write(); });
+    } catch (...) {
+        writing = outer;
+        throw;
+    }
+    writing = outer;
+}
+
+int64 InsertRows(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
+    return Write(table, InsertCommand(table, FilledNames(columns)), {nullptr, rows, table});
+}
+
+void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
+    if (!HasBeforeInsertTriggers(table)) {
+        InsertRows(table, columns, rows);
+        return;
+    }
+    const char* names = FilledNames(columns);
+    if (Write(table,
+              psprintf("WITH written AS (%s RETURNING %s) SELECT FROM (SELECT %s FROM acer_given EXCEPT "
+                       "TABLE written) AS lost LIMIT 1",
+                       InsertCommand(table, names), names, names),
+              {nullptr, rows, table}) > 0) {
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+                errmsg("a trigger on \"%s\" altered or skipped a new event", get_rel_name(table)),
+                errdetail("The watch would not find the event again, and would raise it once more."),
+                errhint("Let the trigger set only columns that no rule fills, and return its row."));
+    }
+}
+
+int64 DeleteRowsAt(Oid table, const StoredRows& rows) {
+    return Write(table,
+                 psprintf("DELETE FROM %s AS stored USING acer_given AS given (part, place) WHERE %s",
+                          RowsOf(table), kIsAtPlace),
+                 rows);
+}
+
+int64 UpdateProbabilities(Oid table, const EventColumns& columns, const StoredRows& rows) {
+    StringInfo changes = makeStringInfo();
+    for (const auto& [column, given] : {std::pair{columns.probability, "probability"},
+                                        std::pair{columns.low, "low"}, std::pair{columns.high, "high"}}) {
+        if (column != InvalidAttrNumber) {
+            appendStringInfo(changes, "%s%s = given.%s", changes->len > 0 ? ", " : "",
+                             NameOf(columns, column), given);
+        }
+    }
+    return Write(table,
+                 psprintf("UPDATE %s AS stored SET %s FROM acer_given AS given (part, place, probability, "
+                          "low, high) WHERE %s",
+                          RowsOf(table), changes->data, kIsAtPlace),
+                 rows);
+}
+
+void DeleteAllRows(Oid table) {
+    Write(table, psprintf("DELETE FROM %s", RowsOf(table)));
+
+    // An old snapshot does not see, and so has not deleted, what was stored since it was taken.
+    if (IsolationUsesXactSnapshot() &&
+        RunCommand(psprintf("SELECT FROM %s LIMIT 1", RowsOf(table)), {}, GetLatestSnapshot()) > 0) {
+        RaiseConcurrentUpdate(table);
+    }
+}
+
+void RaiseConcurrentUpdate(Oid table) {
+    ereport(
+        ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+        errmsg("could not serialize access due to concurrent update of table \"%s\"", get_rel_name(table)));
+}
+
+}  // namespace acer

@@ -1,0 +1,11 @@
+// Declares relations uncertain.
+#pragma once
+
+#include "rules/catalog/catalog.h"
+
+namespace acer {
+
+// Raises a server error unless the columns exist, and are of types that can serve.
+void CheckDeclaration(const Declaration& declaration);
+
+}  // namespace acer

@@ -1,0 +1,65 @@
+// Tells a materialized type's attributes from its probability columns, and from the user's own.
+#include "pg/runtime/guard.h"
+#include "rules/catalog/catalog.h"
+#include "rules/catalog/store.h"
+#include "rules/storage/filled_columns.h"
+#include "rules/storage/relations.h"
+
+extern "C" {
+#include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+}
+
+namespace acer {
+namespace {
+
+// A column keeps its part through renames. A part that has no column goes to the one of its name.
+StoredType FindProbabilityColumns(Oid table) {
+    StoredType type = store::TypeIn(Labels::Of(table));
+    auto settle = [&](AttrNumber& part, const char* name) {
+        if (part == InvalidAttrNumber) {
+            const AttrNumber named = get_attnum(table, name);
+            const bool taken = named == type.probability || named == type.low || named == type.high;
+            part = taken ? InvalidAttrNumber : named;
+        }
+        if (part != InvalidAttrNumber && get_atttype(table, part) != FLOAT8OID) {
+            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("column \"%s\" of table \"%s\" must be of type double precision",
+                           get_attname(table, part, false), get_rel_name(table)),
+                    errhint("Change its type with ALTER TABLE."));
+        }
+    };
+    settle(type.probability, kProbabilityName);
+    settle(type.low, kLowName);
+    settle(type.high, kHighName);
+    return type;
+}
+
+TupleDesc LockAndCopyShape(Oid table) {
+    LockRelationOid(table, AccessShareLock);
+    CheckRelationExists(table);
+    Relation relation = relation_open(table, NoLock);
+    TupleDesc shape = CreateTupleDescCopy(RelationGetDescr(relation));
+    relation_close(relation, NoLock);
+    return shape;
+}
+
+}  // namespace
+
+EventColumns EventColumns::Of(Oid table) {
+    TupleDesc shape = pg::Call([&] { return LockAndCopyShape(table); });
+    const StoredType type = pg::Call([&] { return FindProbabilityColumns(table); });
+    const Bitmapset* filled = pg::Call([&] { return FilledColumns(table); });
+    EventColumns columns = {shape, {}, type.probability, type.low, type.high};
+    for (int column = 1; column <= shape->natts; ++column) {
+        if (bms_is_member(column, filled) && column != type.probability && column != type.low &&
+            column != type.high) {
+            columns.attributes.push_back(column);
+        }
+    }
+    return columns;
+}
+
+}  // namespace acer

@@ -1,0 +1,37 @@
+// Comparisons such as count(*) >= 5, sum(amount) > 1000 and max(level) < 3. Each asks only whether a
+// weighted sum of rows reaches a bound, which is far cheaper than to list the aggregate's values.
+//
+// Everything here may raise a server error.
+#pragma once
+
+#include <optional>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace acer {
+
+struct AggregateComparison {
+    // None if the expression is not of that kind.
+    static std::optional<AggregateComparison> Of(const Node* expression);
+
+    // The call that gives its truth values and their lineages, from a group's two arrays and its mark.
+    Expr* Call(Expr* lineages, Expr* weights, Expr* part) const;
+
+    Aggref* aggregate;
+    Expr* weight;  // of a row, as a numeric; null if the aggregate leaves the row out
+    Expr* bound;   // a numeric, which is the same for all of a group's rows
+    int orders;    // see pg::OrdersAccepted()
+};
+
+// Where a comparison has its left or its right operand. That may be inside a watch's note of a time, which
+// passes the value on.
+ListCell* OperandAt(const OpExpr* comparison, int side);
+
+// Whether the expression has one value for a group or for a subquery, and can be moved into either.
+bool IsPlainOperand(const void* expression);
+
+}  // namespace acer

@@ -1,0 +1,89 @@
+// The rows of one declared relation that rules have met, each with its literal. A row that no rule selects
+// never comes here. Everything throws server errors.
+#pragma once
+
+#include <map>
+
+#include "base/word_table.h"
+#include "inference/export/network.h"
+#include "rules/catalog/catalog.h"
+#include "rules/run/row_image.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "storage/itemptr.h"
+#include "utils/relcache.h"
+#include "utils/resowner.h"
+#include "utils/sortsupport.h"
+}
+
+namespace acer {
+
+class ExplicitEvents {
+public:
+    // It keeps to the current memory context, heap and resource owner. `names` is null unless a network is
+    // wanted.
+    ExplicitEvents(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names);
+    void Close();
+
+    const Declaration& declaration() const { return declaration_; }
+    bool may_show_rows() const { return may_show_rows_; }
+
+    // The row at this place in the declared table, or in a child of it.
+    Literal OfTableRow(Oid table, ItemPointer place);
+    // The row that a declared view makes of the one at this place.
+    Literal OfViewRow(Oid table, ItemPointer place, Datum record);
+    // A row that has no place, and is met only once.
+    Literal OfRow(const RowImage& row);
+
+    // Whether an error came of the row that it was adding. It is of no use after that.
+    bool failed() const { return places_.size() != literals_.size(); }
+    // The ids that were met since the last call.
+    Vector<Datum> TakeNewIds() { return std::exchange(new_ids_, {}); }
+
+private:
+    // Where the declared columns are in a row, from 0; -1 for no id.
+    struct Columns {
+        int probability;
+        int id;
+        const List* order = NIL;  // see RestoredOrder()
+    };
+    struct IdOrder {
+        SortSupport comparator;
+        bool operator()(Datum a, Datum b) const;
+    };
+
+    template <typename Make>
+    Literal Remember(Oid table, ItemPointer place, Make make);
+    void OpenTable(Oid table);
+    Literal Add(const RowImage& row, Columns columns);
+    double ProbabilityOf(const RowImage& row, Columns columns) const;
+    ChoiceId ChoiceOf(const RowImage& row, int id_column, uint64_t key);
+    std::string RowDetail(const RowImage& row) const;
+
+    Declaration declaration_;
+    Circuit& circuit_;
+    Vector<NodeName>* names_;
+    const host::Heap* heap_;
+    MemoryContext memory_;
+    ResourceOwner owner_;
+    MemoryContext row_memory_ = nullptr;
+    const char* name_ = nullptr;
+    uint64_t key_ = 0;
+    bool may_show_rows_ = false;
+    double rounding_ = 0;
+    FmgrInfo to_double_{};  // unset for double precision
+    SortSupportData id_comparator_{};
+
+    WordTable places_;
+    Vector<Literal> literals_;  // by place
+    std::map<Datum, ChoiceId, IdOrder, HostAllocator<std::pair<const Datum, ChoiceId>>> choices_;
+    Vector<Datum> new_ids_;
+
+    std::map<Oid, const List*> orders_;  // by table, since a join may go back and forth among partitions
+    Relation table_ = nullptr;           // the one that was read last
+    TupleTableSlot* slot_ = nullptr;
+    Columns table_columns_{};
+};
+
+}  // namespace acer

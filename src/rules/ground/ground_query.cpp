@@ -1,0 +1,186 @@
+// Grounds FROM and WHERE, and patterns.
+#include "rules/ground/ground_query.h"
+
+#include "lowered/markers.h"
+#include "pg/internals/compat.h"
+#include "pg/trees/query_tree.h"
+#include "rules/keys/sites.h"
+#include "rules/run/groundability.h"
+
+extern "C" {
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// For a subquery that has gained its lineage.
+void MarkGrounded(RangeTblEntry* entry) {
+    entry->eref = makeAlias(entry->eref->aliasname, SubqueryEntry(entry->subquery)->eref->colnames);
+    SetStanding(entry, Standing::kUncertain);
+}
+
+// SELECT * FROM entry WHERE condition, as a lateral subquery of the query that has both.
+Query* MatchingRows(const Query* query, int entry, const Node* condition) {
+    Query* rows = SelectFromCopy(rt_fetch(entry, query->rtable), 1);
+    for (Node* column : Each(pg::ColumnsOfEntry(rt_fetch(1, rows->rtable), 1))) {
+        AddOutput(rows, column);
+    }
+    if (condition != nullptr) {
+        AddCondition(rows, MovedToCopy(condition, entry));
+    }
+    return rows;
+}
+
+}  // namespace
+
+Const* LineageConstant(Literal literal) {
+    return pg::MakeInteger(static_cast<int32>(literal));
+}
+
+Expr* AllOf(List* lineages) {
+    if (list_length(lineages) <= 1) {
+        return As<Expr>(lineages == NIL ? LineageConstant(kAlways) : linitial(lineages));
+    }
+    return CallInternal("_all", INT4OID, list_make1(pg::MakeArray(INT4OID, lineages)));
+}
+
+Expr* AnyOf(List* lineages) {
+    return CallInternal("_any", INT4OID, list_make1(pg::MakeArray(INT4OID, lineages)));
+}
+
+Expr* AnyInGroup(const void* lineage) {
+    return CallInternal("_any", INT4OID, list_make1(ArrayAggregate(lineage)));
+}
+
+Expr* Negation(const void* lineage) {
+    return As<Expr>(makeFuncExpr(F_INT4XOR, INT4OID, list_make2(As(lineage), LineageConstant(Not(kNever))),
+                                 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+Expr* IsPossible(Expr* lineage) {
+    return make_opclause(get_negator(Int4EqualOperator), BOOLOID, false, pg::Copy(lineage),
+                         As<Expr>(LineageConstant(kNever)), InvalidOid, InvalidOid);
+}
+
+Query* Grounder::Ground(Query* query) {
+    check_stack_depth();
+    if (!IsUncertain(query)) {
+        Query* outer = Wrap(query);
+        AddOutput(outer, LineageConstant(kAlways));
+        return outer;
+    }
+    if (query->setOperations != nullptr) {
+        return GroundSetOperation(query);
+    }
+    if (query->distinctClause != NIL) {
+        return GroundDistinct(query);
+    }
+    if (IsGrouped(query)) {
+        return PatternOf(query) != nullptr ? GroundPattern(query) : GroundGroups(query);
+    }
+    AddOutput(query, GroundRows(query, NIL));
+    return query;
+}
+
+// Grounds FROM, WHERE and the subqueries of the select list, and returns the lineage of a joined row.
+Expr* Grounder::GroundRows(Query* query, List* lineages) {
+    for (Node* item : Each(query->jointree->fromlist)) {
+        GroundFrom(query, item, &lineages);
+    }
+    const bool reads_one_stored_lineage = list_length(lineages) == 1 && IsA(linitial(lineages), Var) &&
+                                          !IsUncertain(list_make2(query->jointree->quals, query->targetList));
+    for (Node* term : Each(TermsOf(std::exchange(query->jointree->quals, nullptr)))) {
+        if (IsUncertain(term)) {
+            Expr* holds = GroundCondition(query, term, true, &lineages);
+            lineages = lappend(lineages, holds);
+        } else {
+            AddCondition(query, term);
+        }
+    }
+    for (TargetEntry* target : Each<TargetEntry>(query->targetList)) {
+        target->expr = As<Expr>(SplitOnSubLinks(query, As(target->expr), &lineages));
+    }
+    Expr* lineage = AllOf(lineages);
+    // A row that no world has must not reach the select list, where it might raise an error.
+    if (!reads_one_stored_lineage) {
+        AddCondition(query, IsPossible(lineage));
+    }
+    return lineage;
+}
+
+void Grounder::GroundFrom(Query* query, Node* item, List** lineages) {
+    check_stack_depth();
+    if (IsA(item, JoinExpr)) {
+        auto* join = As<JoinExpr>(item);
+        if (join->jointype == JOIN_INNER && IsUncertain(join->quals)) {
+            AddCondition(query, std::exchange(join->quals, nullptr));
+        } else if (join->jointype != JOIN_INNER) {
+            GroundOuterJoin(query, join);
+        }
+        GroundFrom(query, join->larg, lineages);
+        GroundFrom(query, join->rarg, lineages);
+        return;
+    }
+    const int number = castNode(RangeTblRef, item)->rtindex;
+    RangeTblEntry* entry = rt_fetch(number, query->rtable);
+    if (StandingOf(entry) == Standing::kUnmarked && entry->rtekind == RTE_SUBQUERY &&
+        IsUncertain(entry->subquery)) {
+        entry->subquery = Ground(entry->subquery);
+        MarkGrounded(entry);
+    }
+    if (StandingOf(entry) == Standing::kUncertain) {
+        *lineages = lappend(*lineages, sources_.TakeLineage(query, number));
+    }
+}
+
+// a LEFT JOIN b ON c  becomes  a JOIN LATERAL (b WHERE c  UNION ALL  nulls WHERE NOT EXISTS (b WHERE c))
+void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
+    const Node* nullable = join->jointype == JOIN_LEFT ? join->rarg : join->larg;
+    const int number = IsA(nullable, RangeTblRef) ? As<RangeTblRef>(nullable)->rtindex : 0;
+    if (number == 0 || !IsUncertain(EntryTree(query, number))) {
+        return;
+    }
+    Query* matched = MatchingRows(query, number, std::exchange(join->quals, nullptr));
+    Query* unmatched = MakeSelect();
+    for (const Node* model : Each(get_tlist_exprs(matched->targetList, false))) {
+        AddOutput(unmatched, makeNullConst(exprType(model), exprTypmod(model), exprCollation(model)));
+    }
+    Query* sought = pg::Copy(matched);
+    IncrementVarSublevelsUp(As(sought), 1, 1);
+    Expr* none = Negation(JoinExistence(unmatched, sought));
+    AddOutput(unmatched, none);
+    AddCondition(unmatched, IsPossible(none));
+
+    RangeTblEntry* entry = rt_fetch(number, query->rtable);
+    List* columns = get_tlist_exprs(unmatched->targetList, false);
+    *entry = *SubqueryEntry(UnionAll(list_make2(Ground(matched), unmatched), columns), true);
+    MarkGrounded(entry);
+    if (join->jointype == JOIN_RIGHT) {
+        std::swap(join->larg, join->rarg);
+    }
+    pg::MakeInnerJoin(query, join);
+}
+
+Query* Grounder::GroundPattern(Query* query) {
+    FuncExpr* recognize = PatternOf(query);
+    Expr* site = Sites::TakeMark(query);
+    Expr* of_row = MakePick({GroundRows(query, NIL)});
+    List* parts = lappend(ReadParts(recognize), MakeMarker(Marker::kLineage, INT4OID, list_make1(of_row)));
+    lsecond(recognize->args) = MakeParts(parts);
+    FuncExpr* of_match = MakeMarker(Marker::kLineage, INT4OID, list_make1(site));
+    AddOutput(query, MakeMarker(Marker::kOutput, INT4OID, list_make1(of_match)));
+    return query;
+}
+
+}  // namespace acer

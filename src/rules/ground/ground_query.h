@@ -1,0 +1,61 @@
+// Grounding: rewrites a query over uncertain events into one that runs once over all possible events. It
+// returns each row that some world gives, with the lineage under which it does as one more column.
+//
+// A join is AND, equal rows are OR, NOT EXISTS is NOT. A row whose values depend on other events is split
+// into one for each outcome. Tested against an enumeration of worlds in test/worlds.
+//
+// Everything here may raise a server error.
+#pragma once
+
+#include "rules/ground/sources.h"
+
+namespace acer {
+
+Const* LineageConstant(Literal literal);
+Expr* AllOf(List* lineages);
+Expr* AnyOf(List* lineages);
+Expr* AnyInGroup(const void* lineage);
+Expr* Negation(const void* lineage);
+Expr* IsPossible(Expr* lineage);
+
+class Grounder {
+public:
+    // Without `by_spelling` the query is cheaper, but abandons the rule if a group's keys have several
+    // spellings.
+    Grounder(Sources& sources, RuleRunner& runner, bool by_spelling)
+        : sources_(sources), runner_(runner), by_spelling_(by_spelling) {}
+
+    // Uses up a bound query in which WhyNotGrounded() finds nothing, and whose Sites are marked. The result
+    // stands at the same level.
+    Query* Ground(Query* query);
+
+private:
+    // ground_query.cpp
+    Expr* GroundRows(Query* query, List* lineages);
+    void GroundFrom(Query* query, Node* item, List** lineages);
+    void GroundOuterJoin(Query* query, JoinExpr* join);
+    Query* GroundPattern(Query* query);
+
+    // ground_sublinks.cpp
+    Expr* GroundCondition(Query* query, Node* condition, bool wanted, List** lineages);
+    Node* SplitOnSubLinks(Query* query, Node* expression, List** lineages);
+    Expr* JoinExistence(Query* query, Query* rows);
+    Expr* JoinNullTest(Query* query, const SubLink* link);
+
+    // ground_groups.cpp
+    Query* GroundDistinct(Query* query);
+    Query* GroundGroups(Query* query);
+    Query* GroundSetOperation(Query* query);
+    Query* GroundOperand(const Query* query, Node* operand);
+    List* GroundUnionOperands(const Query* query, const SetOperationStmt* operation);
+
+    // ground_spellings.cpp
+    Query* SplitOnSpellings(Query* groups, int columns, const Expr* row_lineage);
+    Query* MergeEqualRows(Query* groups, const Expr* row_lineage);
+
+    Sources& sources_;
+    RuleRunner& runner_;
+    bool by_spelling_;
+};
+
+}  // namespace acer

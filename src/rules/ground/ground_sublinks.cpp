@@ -1,0 +1,152 @@
+// Grounds subqueries in expressions. Each becomes a lateral item of FROM.
+#include "pg/internals/compat.h"
+#include "pg/trees/query_tree.h"
+#include "rules/ground/comparisons.h"
+#include "rules/ground/ground_query.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "rewrite/rewriteManip.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+SubLink* UncertainSubLink(const void* node) {
+    return IsA(node, SubLink) && IsUncertain(As<SubLink>(node)->subselect) ? As<SubLink>(node) : nullptr;
+}
+
+// The rows of the subquery of ANY or ALL that meet a condition, which names their columns as its test does.
+Query* RowsWhere(const SubLink* link, const void* condition) {
+    Query* rows = Wrap(pg::Copy(As<Query>(link->subselect)));
+    Node* moved = pg::Copy(As(condition));
+    IncrementVarSublevelsUp(moved, 1, 0);
+    AddCondition(rows, pg::Rebuild(moved, [&](Node* node) -> Node* {
+                     // A nested one has parameters of its own.
+                     if (IsA(node, SubLink)) {
+                         return node;
+                     }
+                     const auto* column = As<Param>(node);
+                     const bool is_column = IsA(node, Param) && column->paramkind == PARAM_SUBLINK;
+                     return is_column ? As(ColumnOf(rows, 1, column->paramid)) : nullptr;
+                 }));
+    return rows;
+}
+
+// The rows of which one makes EXISTS or ANY true, or ALL false.
+Query* DecidingRows(const SubLink* link) {
+    if (link->subLinkType == EXISTS_SUBLINK) {
+        return As<Query>(link->subselect);
+    }
+    return RowsWhere(link, link->subLinkType == ANY_SUBLINK ? link->testexpr
+                                                            : As(make_notclause(As<Expr>(link->testexpr))));
+}
+
+// (SELECT count(*) ...) > 3  becomes  (SELECT count(*) > 3 ...), which need not tell 5 from 6.
+Node* WithComparisonInside(Node* node) {
+    for (int side = 0; side < 2 && pg::OrdersAccepted(node) != 0; ++side) {
+        ListCell* own = OperandAt(As<OpExpr>(node), side);
+        SubLink* link = UncertainSubLink(lfirst(own));
+        if (link == nullptr || link->subLinkType != EXPR_SUBLINK) {
+            continue;
+        }
+        auto* query = As<Query>(link->subselect);
+        // All the rest of the comparison moves.
+        lfirst(own) = nullptr;
+        if (IsPlainOperand(node) && query->sortClause == NIL && query->distinctClause == NIL) {
+            IncrementVarSublevelsUp(node, 1, 0);
+            lfirst(own) = std::exchange(OutputAt(query, 1)->expr, As<Expr>(node));
+            return As(link);
+        }
+        lfirst(own) = link;
+    }
+    return node;
+}
+
+}  // namespace
+
+// Joins one row to each of the query's, and returns its column: the lineage of "there are such rows".
+Expr* Grounder::JoinExistence(Query* query, Query* rows) {
+    Query* any = Wrap(Ground(rows));
+    Expr* lineage = LastOutput(any)->expr;
+    any->targetList = NIL;
+    any->hasAggs = true;
+    AddOutput(any, AnyInGroup(lineage));
+    return As<Expr>(ColumnOf(query, AddToFrom(query, SubqueryEntry(any, true)), 1));
+}
+
+// The lineage of "the test of ANY or ALL is null for some row".
+Expr* Grounder::JoinNullTest(Query* query, const SubLink* link) {
+    const auto* test = As<OpExpr>(link->testexpr);
+    if (!IsA(test, OpExpr) || pg::OrderingRolesOf(test->opno) == NIL || !op_strict(test->opno) ||
+        IsUncertain(test)) {
+        return JoinExistence(query, RowsWhere(link, IsNull(test)));
+    }
+    // A comparison is null only if an operand is. Taken so, neither set of rows depends on the outer one.
+    Expr* any_row = JoinExistence(query, pg::Copy(As<Query>(link->subselect)));
+    auto* either = As<CaseExpr>(pg::NullUnless(IsNull(linitial(test->args)), any_row));
+    either->defresult = JoinExistence(query, RowsWhere(link, IsNull(lsecond(test->args))));
+    query->hasSubLinks |= checkExprHasSubLink(As(either));
+    return As<Expr>(either);
+}
+
+// The lineage of "the condition is `wanted`, and so not null". This needs no row for each of its values.
+Expr* Grounder::GroundCondition(Query* query, Node* condition, bool wanted, List** lineages) {
+    check_stack_depth();
+    if (IsA(condition, BoolExpr) && IsUncertain(condition)) {
+        const BoolExprType kind = As<BoolExpr>(condition)->boolop;
+        List* parts = NIL;
+        for (Node* part : pg::Each(As<BoolExpr>(condition)->args)) {
+            parts = lappend(parts, GroundCondition(query, part, wanted != (kind == NOT_EXPR), lineages));
+        }
+        return kind == NOT_EXPR || (kind == AND_EXPR) == wanted ? AllOf(parts) : AnyOf(parts);
+    }
+    const SubLink* link = UncertainSubLink(condition);
+    if (link == nullptr || link->subLinkType == EXPR_SUBLINK) {
+        auto* value = As<Expr>(SplitOnSubLinks(query, condition, lineages));
+        auto* lineage = As<CaseExpr>(
+            pg::NullUnless(wanted ? value : make_notclause(value), As<Expr>(LineageConstant(kAlways))));
+        lineage->defresult = As<Expr>(LineageConstant(kNever));
+        return As<Expr>(lineage);
+    }
+    Expr* decided = JoinExistence(query, DecidingRows(link));
+    if (wanted == (link->subLinkType != ALL_SUBLINK)) {
+        return decided;
+    }
+    return Negation(link->subLinkType == EXISTS_SUBLINK
+                        ? decided
+                        : AnyOf(list_make2(decided, JoinNullTest(query, link))));
+}
+
+// Replaces each uncertain subquery by a column, with a row for each value that it can have.
+Node* Grounder::SplitOnSubLinks(Query* query, Node* expression, List** lineages) {
+    if (!IsUncertain(expression)) {
+        return expression;
+    }
+    return pg::Rebuild(expression, [&](Node* node) -> Node* {
+        const SubLink* link = UncertainSubLink(WithComparisonInside(node));
+        if (link == nullptr) {
+            return nullptr;
+        }
+        RangeTblEntry* values = nullptr;
+        if (link->subLinkType == EXPR_SUBLINK) {
+            values = SubqueryEntry(Ground(As<Query>(link->subselect)), true);
+        } else {
+            Expr* decided = JoinExistence(query, DecidingRows(link));
+            Expr* unknown = link->subLinkType == EXISTS_SUBLINK ? As<Expr>(LineageConstant(kNever))
+                                                                : JoinNullTest(query, link);
+            Node* if_decided = makeBoolConst(link->subLinkType != ALL_SUBLINK, false);
+            values = LateralFunctionEntry(
+                CallInternal("_truths", RECORDOID, list_make3(if_decided, decided, unknown)),
+                list_make2(if_decided, decided));
+        }
+        const int entry = AddToFrom(query, values);
+        *lineages = lappend(*lineages, LastColumnOf(query, entry));
+        return As(ColumnOf(query, entry, 1));
+    });
+}
+
+}  // namespace acer

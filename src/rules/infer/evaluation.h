@@ -1,0 +1,138 @@
+// Fires rules, in their order, into one circuit. Everything here throws server errors.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+
+#include "inference/circuit/grounding.h"
+#include "lowered/lineage.h"
+#include "pg/runtime/memory.h"
+#include "rules/ground/sources.h"
+#include "rules/infer/inference_options.h"
+#include "rules/keys/sites.h"
+
+extern "C" {
+#include "access/xact.h"
+}
+
+namespace acer {
+
+struct WorldKey;
+
+// While one is alive, CurrentMemoryContext and the heap are its own, within acer.max_inference_memory.
+class InferenceMemory {
+public:
+    InferenceMemory();
+    InferenceMemory(const InferenceMemory&) = delete;
+    InferenceMemory& operator=(const InferenceMemory&) = delete;
+    // After an error the memory goes with the caller's context.
+    ~InferenceMemory();
+
+private:
+    MemoryContext context_;
+    MemoryContext caller_;
+    pg::MemoryScope scope_;
+    int exceptions_;
+};
+
+class Evaluation {
+public:
+    enum class Purpose : uint8_t { kEvents, kCondition, kNetwork, kPlanning };
+
+    struct Truth {
+        Literal holds;
+        bool is_sampled;  // and so right only in the sampled worlds
+    };
+
+    // What has to be sampled is run in `worlds` worlds. The greater `thrift` is, the less a part may cost.
+    Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
+               int thrift = 0);
+    // Not needed after an error.
+    void Close();
+
+    // Fires the rules that the types rest on.
+    void FireRulesFor(const std::vector<Oid>& types);
+    // When a statement that gives only a probability of 1 has a row, after those rules have fired.
+    Truth Condition(Query* analysed, const char* subject);
+    // Ends the firing. Until then nothing may be written, and functions run restricted.
+    void Finish();
+    // If so, the parts cost too much between them, and the results are void. Start again with more thrift.
+    bool overspent() const { return overspent_; }
+
+    Sources& sources() { return sources_; }
+    RuleRunner& runner() { return *runner_; }
+    const Circuit& circuit() const { return grounding_.circuit; }
+    const Vector<NodeName>& names() const { return names_; }
+    bool has_spellings() const { return grounding_.has_spellings; }
+    const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
+
+private:
+    // Rules run the code of whoever wrote them.
+    class Restriction {
+    public:
+        Restriction();
+        Restriction(const Restriction&) = delete;
+        Restriction& operator=(const Restriction&) = delete;
+        ~Restriction() { XactReadOnly = was_read_only_; }
+        // The transaction's abort does the same after an error.
+        void Lift() const;
+
+    private:
+        bool was_read_only_;
+        Oid user_ = InvalidOid;
+        int security_ = 0;
+        int settings_level_;
+    };
+
+    // Why a rule is not grounded.
+    struct Obstacle {
+        const char* reason;
+        std::exception_ptr error = nullptr;  // to be raised after all, if the worlds are too many to tell
+    };
+
+    // One rule, while it is being fired.
+    struct Firing {
+        Query* bound;
+        const char* rule;
+        const char* subject;
+        DerivedEvents& produced;
+        Lookups& lookups;
+        Coverage coverage;
+        KeySet wanted;  // the events that are still to be found
+        bool by_spelling = false;
+    };
+
+    void Fire(Query* rewritten, const char* rule, const char* subject, DerivedEvents& produced);
+    std::optional<Obstacle> GroundWhereCheap(Firing& firing);
+    std::optional<Obstacle> Ground(Firing& firing, WorldSieve* sieve);
+    Grounding::Terms TermsFor(WorldSieve* sieve) const;
+    std::optional<Obstacle> RunGrounded(Firing& firing);
+    void NoteGivenUp(int site, const List* keys);
+    void FireWorldByWorld(Firing& firing, const Obstacle& obstacle);
+    bool RunWorlds(Firing& firing, const Obstacle& obstacle, const WorldKey* key);
+    [[noreturn]] void RefuseWorlds(const Firing& firing, const Obstacle& obstacle, int64_t most,
+                                   int draws) const;
+
+    const RuleSet& rules_;
+    InferenceOptions options_;
+    int64_t worlds_;
+    Purpose purpose_;
+    int thrift_;
+    InferenceMemory memory_;
+    std::optional<Restriction> restriction_;
+    Grounding grounding_;
+    GroundingScope grounding_scope_;
+    Vector<NodeName> names_;
+    std::optional<RuleRunner> runner_;
+    Sources sources_;
+    Sites* sites_ = nullptr;  // of the rule that was grounded last
+    bool overspent_ = false;
+};
+
+// For errors, as in: rule "flu". It is in CurrentMemoryContext.
+const char* SubjectOf(const Rule& rule);
+// Throws if that is more than acer.max_samples.
+void CheckSampleSize(int64_t worlds);
+
+}  // namespace acer

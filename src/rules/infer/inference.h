@@ -1,0 +1,60 @@
+// What the SQL functions ask of the rules. Everything here throws server errors, reads by the active
+// snapshot with the current user's rights, and writes nothing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "inference/circuit/interval.h"
+#include "inference/export/network.h"
+#include "rules/infer/inference_options.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+}
+
+namespace acer {
+
+struct InferenceSummary {
+    bool sampled = false;  // some event was, or may have been missed in sampling
+    // If the amount of data decided how some rule ran: the attributes for each value of which it did so
+    // apart. Otherwise an event's answer depends only on the options and on the events behind it.
+    std::optional<std::vector<AttrNumber>> chosen_by;
+    bool has_spellings = false;  // see spellings.h
+};
+
+// Throws unless rules produce the relation, and the current user may read it.
+void CheckEventType(const RuleSet& rules, Oid type);
+
+// Calls `emit`, outside pg::Call(), with each possible event as a row of the type's table, in order
+// of their attributes.
+InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
+                           const std::function<void(TupleTableSlot*)>& emit);
+
+// Runs a rewritten query, and uses it up, as if every possible event had occurred.
+void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
+                         const char* subject, const RuleRunner::Consumer& consume);
+
+struct ConditionEstimate {
+    Estimate estimate;
+    int64_t samples;  // 0 if it is exact
+};
+
+// Each query is analysed, and gives a double precision 1 where its condition holds. `given` may be null.
+ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
+                                 const InferenceOptions& options);
+
+using NetworkWriter = void (*)(const Circuit&, std::span<const NodeName>, Vector<char>&);
+text* NetworkOf(const RuleSet& rules, Oid type, NetworkWriter write);
+
+// Plans the rule without running it, and throws if it could never run: for one, if it reads the
+// probability of a materialized type.
+void CheckRule(const RuleSet& rules, const Rule& rule);
+
+// What keeps the rule from being grounded, as in "a window function"; null if nothing does.
+// It needs no rights on what the rule reads.
+const char* WhyWorldByWorld(const RuleSet& rules, const Rule& rule);
+
+}  // namespace acer

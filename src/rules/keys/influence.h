@@ -1,0 +1,49 @@
+// Which of a query's rows can come or go when some rows inside it do. It follows the values that those are
+// known to have outward, through expressions, equalities, certain tables and the keys of groups; whatever it
+// does not understand, it forgets.
+//
+// Everything here may raise a server error, unless it says that it throws, and allocates in
+// CurrentMemoryContext.
+#pragma once
+
+#include <functional>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+class Lookups;
+
+// The uncertain range table entries of a bound query. Those of a copy come in the same order.
+List* UncertainEntries(const Query* bound);
+
+class Influence {
+public:
+    // Whether the values to be followed are the rows' very own, or only equal to them; see spellings.h.
+    enum class Values : bool { kEqual, kVerbatim };
+
+    // Of the rows of a range table entry in a bound query. Its values are its columns.
+    static Influence OfEntry(const Query* bound, const RangeTblEntry* entry, Values values = Values::kEqual);
+    // Of the rows that a grouping or a pattern in it makes. Its values are `keys`, which must be alike in all
+    // the rows of a group or partition.
+    static Influence OfGroups(const Query* bound, const Query* grouped, const List* keys);
+
+    // Each key is a List of values, as in facts.h. Calls `consume`, outside pg::Call(), with values of the
+    // bound query's columns; each row that can change has those of some call. Placeholders need no `lookups`.
+    // Throws server errors, but one that comes of a value only leaves columns unknown.
+    void Follow(const List* keys, Lookups* lookups, const std::function<void(const List*)>& consume) const;
+
+private:
+    List* OutputsFor(const List* values, Lookups* lookups) const;
+
+    List* steps_ = NIL;  // from the inside out
+    const List* subjects_ = NIL;
+    bool starts_above_groups_ = false;
+    Values values_ = Values::kEqual;
+};
+
+}  // namespace acer

@@ -1,0 +1,91 @@
+// Sets of a type's events, given by keys such as "card = 7, whatever else". Everything here throws server
+// errors.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "base/vector.h"
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "nodes/pg_list.h"
+}
+
+namespace acer {
+
+// Attributes, by their numbers from 0, in ascending order.
+using ColumnSet = std::vector<int>;
+
+// A key is a List with a cell for each attribute: a Const, or null for any value.
+//
+// It keeps to the memory context and the heap in which it is filled.
+class KeySet {
+public:
+    // The attributes are the first so many of the shape's columns.
+    KeySet(TupleDesc shape, int attributes) : shape_(shape), attributes_(attributes) {}
+
+    // An empty set of the same type's events.
+    KeySet None() const { return {shape_, attributes_}; }
+    int attribute_count() const { return attributes_; }
+    const FormData_pg_attribute& attribute(int column) const { return *TupleDescAttr(shape_, column); }
+
+    // It copies the key, less the values that it cannot hash. One with too few cells has any value in the
+    // rest.
+    void Add(const List* key);
+    void AddEverything() { Add(NIL); }
+    void AddAll(const KeySet& other);
+
+    bool empty() const { return keys_ == NIL; }
+    const List* keys() const { return keys_; }
+    // The attributes for which every key has a value.
+    ColumnSet FixedColumns() const;
+    // The least set that includes this one, and whose keys have values for these attributes at most.
+    KeySet Widened(const ColumnSet& columns) const;
+
+    bool Contains(const TupleTableSlot* event) const;
+    // Whether one of the keys includes all of this one's events.
+    bool Contains(const List* key) const;
+
+    bool CanHash(int column) const;
+    // `value_of` takes a place in `columns`, and gives a NullableDatum. Equal values have one hash.
+    // So have many others, such as the bigints 1 and 2^32, or the numerics 1 and -1.
+    template <typename ValueOf>
+    uint64_t Hash(const ColumnSet& columns, ValueOf value_of) const {
+        uint64_t hash = 0;
+        for (size_t i = 0; i < columns.size(); ++i) {
+            hash = Mix(hash, columns[i], value_of(i));
+        }
+        return hash;
+    }
+    // Whether the key has those values.
+    template <typename ValueOf>
+    bool Matches(const List* key, const ColumnSet& columns, ValueOf value_of) const {
+        for (size_t i = 0; i < columns.size(); ++i) {
+            if (!HasValue(key, columns[i], value_of(i))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+private:
+    // Whether there is a key with values for just these attributes, and with these values.
+    template <typename ValueOf>
+    bool HasKey(const ColumnSet& form, ValueOf value_of) const;
+    bool HasValue(const List* key, int column, NullableDatum value) const;
+    uint64_t Mix(uint64_t hash, int column, NullableDatum value) const;
+
+    TupleDesc shape_;
+    int attributes_;
+    List* keys_ = NIL;
+    std::set<ColumnSet> forms_;  // which attributes the keys have values for
+    std::unordered_multimap<uint64_t, const List*, std::hash<uint64_t>, std::equal_to<>,
+                            HostAllocator<std::pair<const uint64_t, const List*>>>
+        by_hash_;
+};
+
+}  // namespace acer

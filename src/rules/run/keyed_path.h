@@ -1,0 +1,21 @@
+// An index made on the spot. Grounding needs every row that a correlated subquery could find, so the
+// planner cannot turn it into a semi-join; and possible events have no indexes. A keyed scan reads its
+// relation once, sorts it, and answers each rescan by bisection. With no key it still spares a rule that
+// runs world by world from selecting its rows anew in each.
+//
+// Everything here may raise a server error.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace acer {
+
+void RegisterKeyedScan();
+// For set_rel_pathlist_hook.
+void OfferKeyedPaths(PlannerInfo* root, RelOptInfo* rel, const RangeTblEntry* entry);
+
+}  // namespace acer

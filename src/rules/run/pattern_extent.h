@@ -1,0 +1,42 @@
+// Which rows of its source can bear on a row that a MATCH_RECOGNIZE puts out.
+#pragma once
+
+#include "lowered/markers.h"
+#include "query/analysis/planned_clause.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+// A query's pattern, simplified as the planner would; with no `recognize` if it has none. May raise a server
+// error.
+PlannedClause SimplifiedPatternOf(const Query* query);
+
+// It lives in CurrentMemoryContext.
+struct PatternExtent {
+    // Null if the query is no pattern. With `as_if_independent`, its window counts even where one match
+    // decides where the next may start. Throws server errors.
+    static const PatternExtent* Of(const Query* query, bool as_if_independent = false);
+
+    // Whether every row that is put out has a source row for this. May raise a server error.
+    bool AlwaysHasRow(const Pick& pick) const;
+
+    // Whether it is sure to be the earliest of the rows that matter.
+    bool IsEarliest(const Pick& pick) const;
+
+    List* outputs = NIL;  // the query's, simplified
+    // Only rows that agree with that source row in these expressions matter, ...
+    List* keys = NIL;
+    // ... and, unless `time` is null, whose time lies within `span` of its, in the time's own unit.
+    Expr* time = nullptr;
+    double span = 0;
+    const char* why_no_time = nullptr;
+    List* sure_variables = NIL;    // the names that have a row in every output
+    const char* opener = nullptr;  // the variable that has the earliest row, if one always does
+    bool opener_repeats = false;
+    bool starts_with_match = false;  // no row that matters is earlier than the match
+};
+
+}  // namespace acer

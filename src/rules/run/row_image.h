@@ -1,0 +1,37 @@
+// A row's values as a key for draws and as text for people. They may raise a server error, and
+// allocate in CurrentMemoryContext.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/error.h"
+#include "rules/run/value_key.h"
+
+namespace acer {
+
+struct RowImage {
+    TupleDesc shape;
+    const Datum* values;
+    const bool* nulls;
+    int columns;  // the first so many of the shape's
+
+    // `order` is a RestoredOrder().
+    uint64_t Key(const List* order = NIL) const { return KeyOfRow(shape, values, nulls, columns, order); }
+    // As in (1999-12-04,120), without the column `skipped`, counted from 0.
+    char* Text(int skipped = -1) const;
+};
+
+// The fields of each record in an array, which is null if there are none. Else `shape` is set to theirs.
+std::span<NullableDatum*> ReadRecords(NullableDatum array, TupleDesc* shape);
+
+// False for NaN.
+inline bool IsProbability(double number) {
+    return number >= 0 && number <= 1;
+}
+// `owner` is as in: an event in "sales". These two throw server errors.
+Error BadProbability(const std::string& owner, NullableDatum probability);
+std::string NumberText(double number);
+
+}  // namespace acer

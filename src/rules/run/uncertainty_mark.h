@@ -1,0 +1,29 @@
+// How a range table entry stands to uncertainty. The mark is kept in the entry, and so in copies of it.
+// Everything here may raise a server error.
+#pragma once
+
+#include <cstdint>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace acer {
+
+enum class Standing : uint8_t {
+    kUnmarked,
+    kUncertain,  // a declared table; or stored rows or a subquery whose last column is the lineage
+    kSettled,    // its rows are to be taken as they are, or its lineage has been taken
+};
+
+Standing StandingOf(const RangeTblEntry* entry);
+void SetStanding(RangeTblEntry* entry, Standing standing);
+
+// Whether any range table entry in the tree is uncertain.
+bool IsUncertain(const void* tree);
+// Settles every relation in the tree.
+void SettleAll(const void* tree);
+
+}  // namespace acer

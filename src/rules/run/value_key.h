@@ -1,0 +1,33 @@
+// Hashes of values, as keys for draws. A key depends on what a dump would print, and so on no OID, setting or
+// way of storing the value. Everything here may raise a server error, and allocates in CurrentMemoryContext.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "access/tupdesc.h"
+}
+
+namespace acer {
+
+uint64_t KeyOfBytes(std::string_view bytes);
+// Values that are equal but look different have different keys.
+uint64_t KeyOfValue(Datum value, Oid type);
+
+// The first `columns` of a row that has some of a table's columns, by their numbers from 0, in the order that
+// they would have after a dump and restore, whichever partition holds the row. NIL stands for their own
+// order.
+List* RestoredOrder(TupleDesc shape, int columns, Oid table);
+// Of the first `columns`, in such an order. Adding a null column at the end does not change it.
+uint64_t KeyOfRow(TupleDesc shape, const Datum* values, const bool* nulls, int columns, const List* order);
+
+// The bytes that a value is made of, however it is stored. They may lie in `value`.
+std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column);
+
+// The catalog of what a type such as regclass names, or none.
+Oid CatalogNamedBy(Oid type);
+
+}  // namespace acer

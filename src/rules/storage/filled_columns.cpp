@@ -1,0 +1,66 @@
+// A policy holds a whole statement, and is costly to read. So a backend remembers the answer for as long as
+// the policies' rows are the same.
+#include "rules/storage/filled_columns.h"
+
+#include <array>
+
+#include "rules/storage/own_table.h"
+#include "rules/storage/rule_policy.h"
+
+extern "C" {
+#include "catalog/pg_policy.h"
+#include "utils/memutils.h"
+}
+
+namespace acer {
+namespace {
+
+struct Remembered {
+    Oid table;
+    uint64 versions;  // the sum of the policies'
+    Bitmapset* columns;
+};
+
+// A table takes the place of any other whose OID leaves the same remainder. The size is a prime.
+std::array<Remembered, 2039> remembered;
+
+uint64 VersionsOfRules(Oid table) {
+    const char* prefix = PolicyNameOf("");
+    Relation catalog = table_open(PolicyRelationId, AccessShareLock);
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
+    SysScanDesc scan = systable_beginscan(catalog, PolicyPolrelidPolnameIndexId, true, nullptr, 1, &key);
+    uint64 versions = 0;
+    while (HeapTuple tuple = systable_getnext(scan)) {
+        const std::string_view name = NameStr(reinterpret_cast<Form_pg_policy>(GETSTRUCT(tuple))->polname);
+        versions += name.starts_with(prefix) ? VersionOfRow(tuple) : 0;
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return versions;
+}
+
+}  // namespace
+
+Bitmapset* FilledColumns(Oid table) {
+    Remembered& known = remembered[table % remembered.size()];
+    if (known.table == table && known.versions == VersionsOfRules(table)) {
+        return bms_copy(known.columns);
+    }
+    uint64 versions = 0;
+    Bitmapset* columns = nullptr;
+    for (const RulePolicy* policy : pg::Each<RulePolicy>(RulePoliciesOn(table, nullptr))) {
+        versions += policy->version;
+        for (int i = 0; i < list_length(policy->body.targets); ++i) {
+            columns = bms_add_member(columns, list_nth_int(policy->body.targets, i));
+        }
+    }
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+    Bitmapset* kept = bms_copy(columns);
+    MemoryContextSwitchTo(caller);
+    bms_free(known.columns);
+    known = {table, versions, kept};
+    return columns;
+}
+
+}  // namespace acer

@@ -1,0 +1,160 @@
+#include "rules/storage/relations.h"
+
+#include "expr/time_units.h"
+#include "index/storage/columns.h"
+#include "inference/circuit/circuit.h"
+#include "pg/internals/locks.h"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+}
+
+namespace acer {
+namespace {
+
+FormData_pg_class ClassOf(Oid relation) {
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+    if (tuple == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", relation));
+    }
+    FormData_pg_class form;
+    memcpy(&form, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
+    ReleaseSysCache(tuple);
+    return form;
+}
+
+void CheckOwner(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    if (!has_privs_of_role(GetUserId(), form.relowner)) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(form.relkind), NameStr(form.relname));
+    }
+}
+
+LOCKTAG TagOfName(Oid schema, const char* name) {
+    // The last field keeps it apart from pg_advisory_lock(), which puts 1 or 2 there.
+    constexpr uint16 kKind = 0xACE;
+    const uint32 hash = hash_bytes(reinterpret_cast<const unsigned char*>(name), strlen(name));
+    LOCKTAG tag;
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, schema, hash, kKind);
+    return tag;
+}
+
+}  // namespace
+
+bool RelationExists(Oid relation) {
+    return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation));
+}
+
+void CheckRelationExists(Oid relation) {
+    ClassOf(relation);
+}
+
+const char* QualifiedName(Oid relation) {
+    const FormData_pg_class form = ClassOf(relation);
+    return quote_qualified_identifier(get_namespace_name(form.relnamespace), NameStr(form.relname));
+}
+
+// get_partition_ancestors() would follow only the first parent of each.
+List* AncestorsOf(Oid relation) {
+    Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+    List* tables = list_make1_oid(relation);
+    for (int i = 0; i < list_length(tables); ++i) {
+        ScanKeyData key;
+        ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+                    ObjectIdGetDatum(list_nth_oid(tables, i)));
+        SysScanDesc scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
+        while (HeapTuple tuple = systable_getnext(scan)) {
+            const auto* link = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple));
+            if (!link->inhdetachpending) {
+                tables = list_append_unique_oid(tables, link->inhparent);
+            }
+        }
+        systable_endscan(scan);
+    }
+    table_close(inherits, AccessShareLock);
+    return list_delete_first(tables);
+}
+
+Oid OwnerOf(Oid relation) {
+    return ClassOf(relation).relowner;
+}
+
+void LockOwnRelation(Oid relation, LOCKMODE mode) {
+    // Before, so that a stranger cannot queue for the lock; after, since the wait may have changed things.
+    CheckOwner(relation);
+    LockRelationOid(relation, mode);
+    CheckOwner(relation);
+}
+
+void LockName(Oid schema, const char* name) {
+    const LOCKTAG tag = TagOfName(schema, name);
+    LockAcquire(&tag, ExclusiveLock, false, false);
+    AcceptInvalidationMessages();
+}
+
+void UnlockName(Oid schema, const char* name) {
+    const LOCKTAG tag = TagOfName(schema, name);
+    LockRelease(&tag, ExclusiveLock, false);
+}
+
+bool HoldsName(Oid schema, const char* name) {
+    return pg::HoldsLock(TagOfName(schema, name), ExclusiveLock);
+}
+
+uint64_t VersionOfRow(const HeapTupleData* row) {
+    return MixKey(HeapTupleHeaderGetRawXmin(row->t_data), ToTid(row->t_self));
+}
+
+bool ColumnExists(Oid relation, AttrNumber column) {
+    return column > 0 && SearchSysCacheCopyAttNum(relation, column) != nullptr;
+}
+
+AttrNumber ColumnNamed(Oid relation, const char* name) {
+    const AttrNumber column = get_attnum(relation, name);
+    if (column <= 0) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                errmsg("column \"%s\" of relation \"%s\" does not exist", name, get_rel_name(relation)));
+    }
+    return column;
+}
+
+AttrNumber ColumnInChild(Oid parent, AttrNumber column, Oid child) {
+    return get_attnum(child, get_attname(parent, column, false));
+}
+
+List* VirtualColumnsOf(Oid relation) {
+    Relation opened = table_open(relation, AccessShareLock);
+    List* expressions = NIL;
+    for (int i = 0; i < RelationGetNumberOfAttributes(opened); ++i) {
+        if (TupleDescAttr(RelationGetDescr(opened), i)->attgenerated == kVirtualColumn) {
+            expressions = lappend(expressions, build_column_default(opened, i + 1));
+        }
+    }
+    table_close(opened, NoLock);
+    return expressions;
+}
+
+bool IsNumericType(Oid type) {
+    return IsNumber(getBaseType(type));
+}
+
+bool IsSortableType(Oid type) {
+    return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr);
+}
+
+}  // namespace acer

@@ -1,0 +1,100 @@
+#include "rules/storage/witness.h"
+
+#include "pg/trees/nodes.h"
+#include "query/frontend/view.h"
+#include "rules/storage/inert_policy.h"
+#include "rules/storage/relations.h"
+
+extern "C" {
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
+#include "commands/policy.h"
+#include "commands/trigger.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr const char* kName = "acer uncertain";
+
+// The catalog that holds the relation's witness.
+Oid CatalogFor(Oid relation) {
+    switch (get_rel_relkind(relation)) {
+        case RELKIND_RELATION:
+        case RELKIND_PARTITIONED_TABLE:
+            return PolicyRelationId;
+        case RELKIND_VIEW:
+        case RELKIND_FOREIGN_TABLE:
+            return TriggerRelationId;
+        case RELKIND_MATVIEW:
+            return RelationRelationId;
+        default:
+            return InvalidOid;
+    }
+}
+
+// Indexes share their schema's names, so its name only begins so.
+Oid WitnessIndexOf(Oid view) {
+    Relation relation = table_open(view, AccessShareLock);
+    const List* indexes = RelationGetIndexList(relation);
+    table_close(relation, NoLock);
+    for (int i = 0; i < list_length(indexes); ++i) {
+        const char* name = get_rel_name(list_nth_oid(indexes, i));
+        if (name != nullptr && std::string_view(name).starts_with(kName)) {
+            return list_nth_oid(indexes, i);
+        }
+    }
+    return InvalidOid;
+}
+
+ObjectAddress WitnessOf(Oid relation) {
+    ObjectAddress witness = {CatalogFor(relation), InvalidOid, 0};
+    if (witness.classId == PolicyRelationId) {
+        witness.objectId = get_relation_policy_oid(relation, kName, true);
+    } else if (witness.classId == TriggerRelationId) {
+        witness.objectId = get_trigger_oid(relation, kName, true);
+    } else if (witness.classId == RelationRelationId) {
+        witness.objectId = WitnessIndexOf(relation);
+    }
+    return witness;
+}
+
+}  // namespace
+
+bool HasWitness(Oid relation) {
+    return OidIsValid(WitnessOf(relation).objectId);
+}
+
+void AddWitness(Oid relation) {
+    const ObjectAddress witness = WitnessOf(relation);
+    if (OidIsValid(witness.objectId)) {
+        return;
+    }
+    if (witness.classId == PolicyRelationId) {
+        CreateInertPolicy(relation, kName, makeBoolConst(false, false));
+    } else if (witness.classId == TriggerRelationId) {
+        RunUtility(
+            psprintf("CREATE TRIGGER %s BEFORE UPDATE ON %s WHEN (false) "
+                     "EXECUTE FUNCTION pg_catalog.suppress_redundant_updates_trigger()",
+                     quote_identifier(kName), QualifiedName(relation)));
+    } else if (witness.classId == RelationRelationId) {
+        const char* name = ChooseRelationName(kName, nullptr, "view", get_rel_namespace(relation), false);
+        RunUtility(psprintf("CREATE INDEX %s ON %s ((true)) WHERE false", quote_identifier(name),
+                            QualifiedName(relation)));
+    }
+}
+
+void RemoveWitness(Oid relation) {
+    if (const ObjectAddress witness = WitnessOf(relation); OidIsValid(witness.objectId)) {
+        performDeletion(&witness, DROP_RESTRICT, 0);
+        CommandCounterIncrement();
+    }
+}
+
+}  // namespace acer

@@ -1,0 +1,309 @@
+#include "watch/changes/change_log.h"
+
+#include <map>
+#include <set>
+
+#include "pg/runtime/arguments.h"
+#include "pg/runtime/freshness.h"
+#include "rules/storage/own_table.h"
+#include "watch/storage/mailbox.h"
+#include "watch/storage/store.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "replication/logicalworker.h"
+#include "tcop/utility.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+}
+
+namespace acer {
+namespace {
+
+constexpr store::Table kChanges = {"watch_changes", 4, 1};
+constexpr store::Path kChangesByType = {kChanges, "watch_changes_event_type_idx", 1};
+constexpr int kFirstColumnArgument = 2;
+
+// What this transaction has changed. The changes of a savepoint that was rolled back stay: they only cost.
+struct Pending {
+    Oid type;
+    Oid source;
+    std::vector<ValueSet> columns;
+    int64 rows = 0;
+};
+using PendingByType = std::multimap<Oid, Pending>;
+
+// Changes that a refresh has seen in a subtransaction are still needed, should that be rolled back.
+struct Consumed {
+    SubTransactionId within;
+    PendingByType::node_type changes;
+};
+
+PendingByType pending;
+std::vector<Consumed> consumed;  // the innermost subtransaction's last
+// Rises whenever an entry may no longer be added to.
+uint64 generation = 1;
+OwnWrites::Writer own_writer;
+
+int TriggerDepth() {
+    return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0));
+}
+
+bool IsOwnWrite(Oid type) {
+    return type == own_writer.type && TriggerDepth() == own_writer.trigger_depth;
+}
+
+// What the worker is told after the commit.
+std::set<Oid> types_to_post;
+bool has_committed_prepared = false;
+
+ProcessUtility_hook_type previous_utility_hook = nullptr;
+
+// Anybody may call acer._note, with any relation. Reading a label would be a fifth of what a small commit
+// pays.
+bool IsWorthLogging(Oid type) {
+    static std::set<Oid> watched;
+    static pg::CatalogMoment as_of;
+    if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); now != as_of) {
+        watched.clear();
+        as_of = now;
+    }
+    if (watched.contains(type)) {
+        return true;
+    }
+    // Until the extension is updated, its watches cannot be told from calls that name no watch.
+    const bool is_worth = pg::Call(
+        [&] { return OidIsValid(store::Schema(true)) && (!store::IsUpdated() || store::IsWatched(type)); });
+    if (is_worth) {
+        watched.insert(type);
+    }
+    return is_worth;
+}
+
+// A procedure commits in memory that lasts as long as it does.
+void WritePending() {
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+    pg::Call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
+    for (auto& entry : pending) {
+        Pending& changes = entry.second;
+        if (!IsWorthLogging(changes.type)) {
+            continue;
+        }
+        std::string bytes;
+        for (ValueSet& column : changes.columns) {
+            column.AppendTo(bytes);
+        }
+        pg::Call([&] {
+            store::Insert(
+                kChanges,
+                {{ObjectIdGetDatum(changes.type), ObjectIdGetDatum(changes.source),
+                  Int64GetDatum(changes.rows),
+                  PointerGetDatum(cstring_to_text_with_len(bytes.data(), static_cast<int>(bytes.size())))}});
+        });
+        types_to_post.insert(changes.type);
+    }
+    pg::Call(PopActiveSnapshot);
+    MemoryContextSwitchTo(caller);
+}
+
+void TellWorker() {
+    for (const Oid type : types_to_post) {
+        mailbox::Post(type);
+    }
+    // A subscription finishes a prepared transaction by no command, in one of its own that writes nothing.
+    if (has_committed_prepared || (IsLogicalWorker() && !TransactionIdIsValid(GetTopTransactionIdIfAny()))) {
+        mailbox::PostSurvey();
+    }
+}
+
+void AtTransactionEnd(XactEvent event, void*) {
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+        if (!pending.empty()) {
+            pg::Enter(WritePending);
+        }
+    } else {
+        if (event == XACT_EVENT_COMMIT) {
+            TellWorker();
+        }
+        types_to_post.clear();
+        has_committed_prepared = false;
+    }
+    pending.clear();
+    consumed.clear();
+    ++generation;
+}
+
+// It allocates nothing, so it cannot fail.
+void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransactionId parent, void*) {
+    if (event != SUBXACT_EVENT_COMMIT_SUB && event != SUBXACT_EVENT_ABORT_SUB) {
+        return;
+    }
+    const auto first = std::ranges::lower_bound(consumed, ended, {}, &Consumed::within);
+    for (Consumed& entry : std::span(first, consumed.end())) {
+        entry.within = parent;
+        if (event == SUBXACT_EVENT_ABORT_SUB) {
+            pending.insert(std::move(entry.changes));
+        }
+    }
+    if (event == SUBXACT_EVENT_ABORT_SUB || parent == TopSubTransactionId) {
+        consumed.erase(first, consumed.end());
+    }
+}
+
+// Which types a prepared transaction has changed is known only to the log.
+void RunUtility(PlannedStmt* plan, const char* text, bool is_read_only, ProcessUtilityContext context,
+                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                QueryCompletion* completion) {
+    const Node* command = plan->utilityStmt;
+    const bool commits_prepared =
+        IsA(command, TransactionStmt) && pg::As<TransactionStmt>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
+    (previous_utility_hook != nullptr ? previous_utility_hook : standard_ProcessUtility)(
+        plan, text, is_read_only, context, parameters, environment, receiver, completion);
+    has_committed_prepared |= commits_prepared;
+}
+
+Pending& FindPending(Pending wanted) {
+    pg::Call([] { PreventCommandIfReadOnly("acer._note()"); });
+    const auto [first, last] = pending.equal_range(wanted.type);
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+        return entry.second.source == wanted.source &&
+               std::ranges::equal(entry.second.columns, wanted.columns, {}, &ValueSet::type, &ValueSet::type);
+    });
+    const Oid type = wanted.type;
+    return (found != last ? found : pending.emplace(type, std::move(wanted)))->second;
+}
+
+Pending& FindPending(FunctionCallInfo fcinfo) {
+    Pending wanted{DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type")),
+                   DatumGetObjectId(RequiredArgument(fcinfo, 1, "source")),
+                   {}};
+    for (int argument = kFirstColumnArgument; argument < PG_NARGS(); ++argument) {
+        wanted.columns.emplace_back(
+            pg::Call([&] { return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, argument)); }));
+    }
+    return FindPending(std::move(wanted));
+}
+
+// Kept with the call, for as long as the generation lasts.
+struct Shortcut {
+    uint64 generation;
+    Pending* changes;
+};
+
+void Note(FunctionCallInfo fcinfo) {
+    FmgrInfo* call = fcinfo->flinfo;
+    if (call->fn_extra == nullptr) {
+        call->fn_extra = pg::Call([&] { return MemoryContextAllocZero(call->fn_mcxt, sizeof(Shortcut)); });
+    }
+    auto& shortcut = *static_cast<Shortcut*>(call->fn_extra);
+    if (shortcut.generation != generation) {
+        shortcut = {generation, &FindPending(fcinfo)};
+    }
+    ++shortcut.changes->rows;
+    const NullableDatum* value = fcinfo->args + kFirstColumnArgument;
+    for (ValueSet& column : shortcut.changes->columns) {
+        column.Add(*value++);
+    }
+}
+
+void VisitRow(const store::Row& row, const ChangeVisitor& visit) {
+    const bytea* stored = pg::Call([&] { return DatumGetByteaPP(row.values[3]); });
+    std::vector<ValueSet> columns = ValueSet::TakeAll({VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored)});
+    visit(row.relation(1), columns);
+}
+
+}  // namespace
+
+void InstallChangeLog() {
+    RegisterXactCallback(AtTransactionEnd, nullptr);
+    RegisterSubXactCallback(AtSubtransactionEnd, nullptr);
+    if (process_shared_preload_libraries_in_progress) {
+        previous_utility_hook = std::exchange(ProcessUtility_hook, RunUtility);
+    }
+}
+
+// False, so that the trigger is not queued.
+ACER_FUNCTION(acer_note) {
+    const bool is_own_write = PG_GETARG_OID(0) == PG_GETARG_OID(1) && IsOwnWrite(PG_GETARG_OID(0));
+    if (!is_own_write) {
+        pg::Enter([&] { Note(fcinfo); });
+    }
+    PG_RETURN_BOOL(false);
+}
+
+ACER_FUNCTION(acer_is_users_write) {
+    PG_RETURN_BOOL(!IsOwnWrite(PG_GETARG_OID(0)));
+}
+
+void NoteWriteToType(Oid type) {
+    ++FindPending({type, type, {}}).rows;
+}
+
+void RequestRefresh(Oid type) {
+    types_to_post.insert(type);
+}
+
+void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
+    ++generation;
+    const SubTransactionId current = GetCurrentSubTransactionId();
+    for (auto entry = pending.find(type); entry != pending.end(); entry = pending.find(type)) {
+        if (visit) {
+            visit(entry->second.source, entry->second.columns);
+        }
+        if (current == TopSubTransactionId) {
+            pending.erase(entry);
+        } else {
+            // Room first: the changes must not be lost if there is none.
+            consumed.push_back({current, {}});
+            consumed.back().changes = pending.extract(entry);
+        }
+    }
+
+    pg::Call([&] {
+        MemoryContext row_memory =
+            AllocSetContextCreate(CurrentMemoryContext, "acer change", ALLOCSET_DEFAULT_SIZES);
+        store::Scan(kChangesByType, ObjectIdGetDatum(type), GetActiveSnapshot(),
+                    [&](Relation relation, HeapTuple tuple) {
+                        MemoryContext caller = MemoryContextSwitchTo(row_memory);
+                        if (visit) {
+                            pg::Enter([&] { VisitRow(store::Row::Of(relation, tuple), visit); });
+                        }
+                        store::DeleteTuple(relation, tuple);
+                        MemoryContextSwitchTo(caller);
+                        MemoryContextReset(row_memory);
+                        return true;
+                    });
+        MemoryContextDelete(row_memory);
+    });
+}
+
+void ForgetChanges(Oid type) {
+    store::Delete(kChangesByType, ObjectIdGetDatum(type));
+}
+
+// It skips from type to type along the index, since one that cannot be refreshed may have millions of rows.
+List* TypesWithChanges() {
+    const store::Path later_types = {kChanges, kChangesByType.index, kChangesByType.column, F_OIDGT,
+                                     BTGreaterStrategyNumber};
+    List* types = NIL;
+    for (bool found = true; found;) {
+        CHECK_FOR_INTERRUPTS();
+        found = false;
+        store::Scan(later_types, ObjectIdGetDatum(types != NIL ? llast_oid(types) : InvalidOid), nullptr,
+                    [&](Relation relation, HeapTuple tuple) {
+                        types = lappend_oid(types, store::Row::Of(relation, tuple).relation(0));
+                        found = true;
+                        return false;
+                    });
+    }
+    return types;
+}
+
+OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(own_writer, {type, TriggerDepth()})) {}
+
+OwnWrites::~OwnWrites() {
+    own_writer = outer_;
+}
+
+}  // namespace acer

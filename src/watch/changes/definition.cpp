@@ -1,0 +1,142 @@
+#include "watch/changes/definition.h"
+
+#include "pg/runtime/freshness.h"
+#include "pg/runtime/guard.h"
+#include "watch/changes/catalog_dependencies.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "utils/inval.h"
+}
+
+namespace acer {
+namespace {
+
+// VersionOfUsersTypes(), as it was when last asked for.
+struct {
+    uint64_t version = 0;
+    std::optional<pg::CatalogMoment> moment;
+} users_types;
+
+uint64_t CurrentUsersTypes() {
+    if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); users_types.moment != now) {
+        users_types = {pg::Call(VersionOfUsersTypes), now};
+    }
+    return users_types.version;
+}
+
+// The state of the catalogs at some time before a definition was read.
+struct Start {
+    pg::CatalogMoment moment;
+    uint64_t users_types;
+};
+
+Ingredients IngredientsOf(const Definition& definition) {
+    Ingredients used;
+    const std::vector<Oid> described = definition.rules.relations();
+    pg::Call([&] {
+        for (const std::vector<Oid>* relations : {&described, &definition.locality.locked}) {
+            for (const Oid relation : *relations) {
+                used.AddRelation(relation);
+            }
+        }
+        for (const Rule& rule : definition.rules.rules()) {
+            used.AddQuery(rule.statement);
+        }
+    });
+    used.relations.insert(definition.inputs.tables().begin(), definition.inputs.tables().end());
+    return used;
+}
+
+struct Kept {
+    Kept(std::shared_ptr<const Definition> read, std::string watch_settings, const Ingredients& used,
+         Start before)
+        : definition(std::move(read)),
+          settings(std::move(watch_settings)),
+          start(before),
+          runs_users_code(used.runs_users_code),
+          may_name_anything(used.may_name_anything),
+          freshness(start.moment, std::vector(used.relations.begin(), used.relations.end()),
+                    std::vector(used.types.begin(), used.types.end())) {}
+
+    bool Holds() const {
+        return (!runs_users_code || CurrentUsersTypes() == start.users_types) &&
+               (!may_name_anything || pg::CatalogMoment::Now() == start.moment) && freshness.holds();
+    }
+
+    const std::shared_ptr<const Definition> definition;
+    const std::string settings;
+    const Start start;
+    const bool runs_users_code;
+    const bool may_name_anything;
+    const pg::Freshness freshness;
+};
+
+std::map<Oid, Kept> kept_by_type;
+
+// Nobody asks again for those of types that were dropped or unwatched. Looking for them only whenever the
+// number has doubled keeps the work linear, and the memory within twice what the watches need.
+void ForgetOutdated() {
+    static size_t left_last_time = 0;
+    if (kept_by_type.size() >= 2 * left_last_time) {
+        std::erase_if(kept_by_type, [](const auto& entry) { return !entry.second.Holds(); });
+        left_last_time = kept_by_type.size();
+    }
+}
+
+RuleSet RulesWith(Oid type) {
+    RuleSet rules = RuleSet::Load({type});
+    CheckEventType(rules, type);
+    rules.KeepStatements(type);
+    return rules;
+}
+
+bool IsOutdated(const Kept& kept) {
+    pg::Call(AcceptInvalidationMessages);
+    return !kept.Holds();
+}
+
+// Takes the locks that reading it anew would, in the same order.
+bool LockIfCurrent(const Kept& kept) {
+    const Definition& definition = *kept.definition;
+    if (IsOutdated(kept)) {
+        return false;
+    }
+    for (const Oid relation : definition.locality.locked) {
+        pg::Call([&] { LockRelationOid(relation, AccessShareLock); });
+    }
+    return !IsOutdated(kept) && definition.inputs.LockAgain() && !IsOutdated(kept);
+}
+
+}  // namespace
+
+Definition::Definition(Oid type)
+    : rules(RulesWith(type)), locality(Locality::Of(rules, type)), inputs(locality) {}
+
+std::shared_ptr<const Definition> Definition::Of(const Watch& watch) {
+    // The transaction hears of its own changes only now.
+    pg::Call(CommandCounterIncrement);
+    const std::string settings(reinterpret_cast<const char*>(watch.settings), VARSIZE(watch.settings));
+    const auto found = kept_by_type.find(watch.type);
+    if (found != kept_by_type.end() && found->second.settings == settings && LockIfCurrent(found->second)) {
+        return found->second.definition;
+    }
+    kept_by_type.erase(watch.type);
+    ForgetOutdated();
+    // Few definitions need the types' version, so it is not brought up to date. An old one costs a second
+    // read.
+    const Start start{pg::CatalogMoment::Now(), users_types.version};
+    auto definition = std::make_shared<const Definition>(watch.type);
+    // New storage is so only until the transaction ends.
+    if (!definition->inputs.has_new_storage()) {
+        kept_by_type.try_emplace(watch.type, definition, settings, IngredientsOf(*definition), start);
+    }
+    return definition;
+}
+
+bool Definition::IsKept(Oid type) {
+    const auto found = kept_by_type.find(type);
+    return found != kept_by_type.end() && found->second.Holds();
+}
+
+}  // namespace acer

@@ -1,0 +1,28 @@
+// All that a refresh reads from the catalogs and the rules. That takes as long as a small refresh, and
+// seldom changes, so a backend keeps it for each watch that it has refreshed, until the catalogs change in
+// a way that may concern it: see pg/runtime/freshness.h.
+#pragma once
+
+#include <memory>
+
+#include "watch/changes/inputs.h"
+#include "watch/storage/store.h"
+
+namespace acer {
+
+struct Definition {
+    // As of now, with all of its relations locked. It plans as the type's owner, who must be the current
+    // user, and throws server errors.
+    static std::shared_ptr<const Definition> Of(const Watch& watch);
+    // Whether this backend has read it, and has heard of no change to it since. Throws server errors.
+    static bool IsKept(Oid type);
+
+    explicit Definition(Oid type);
+    Definition(const Definition&) = delete;
+
+    const RuleSet rules;
+    const Locality locality;
+    const Inputs inputs;
+};
+
+}  // namespace acer

@@ -1,0 +1,57 @@
+// What a type's table was inferred from, apart from the rows whose changes triggers note. TRUNCATE, DDL and a
+// trigger that was off for a while all leave new versions of catalog rows, so comparing those finds them.
+// Its methods throw server errors.
+#pragma once
+
+#include <optional>
+
+#include "watch/changes/region.h"
+#include "watch/changes/triggers.h"
+
+namespace acer {
+
+class Inputs {
+public:
+    // Locks the tables, so a snapshot taken afterwards sees what their catalog rows say.
+    explicit Inputs(const Locality& locality);
+
+    // Takes those locks again, in a later transaction. False if it is out of date, though no catalog row is.
+    bool LockAgain() const;
+
+    // The sources and the type, with all their partitions and children.
+    const std::vector<Oid>& tables() const { return tables_; }
+    // Whether this transaction has made or emptied one of them.
+    bool has_new_storage() const { return has_new_storage_; }
+
+    // If not empty, why no refresh can rely on the noted changes.
+    const std::string& obstacle() const { return obstacle_; }
+
+    // Adds what has changed since an earlier Save(), which may be null.
+    void AddChangesSince(const bytea* saved, Region& region) const;
+    // For after an inference under the active snapshot. Null if the next refresh must not rely on it.
+    const bytea* Save() const;
+
+private:
+    // A table that holds rows of a source.
+    struct Part {
+        Oid source;
+        Oid table;
+        uint64_t version;
+
+        auto operator<=>(const Part&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0
+    };
+
+    void AddPart(const WatchTriggers& all, Oid source, std::span<const AttrNumber> columns, Oid table);
+    uint64_t VersionOf(HeapTuple row);
+    void AddRowsOf(const Part& part, Region& region) const;
+
+    const Locality& locality_;
+    std::vector<Oid> tables_;
+    std::vector<Part> parts_;             // sorted; the first stands for the definition
+    std::set<TransactionId> writers_;     // of the catalog rows
+    std::optional<uint64_t> last_crash_;  // if a table is unlogged
+    bool has_new_storage_ = false;
+    std::string obstacle_;
+};
+
+}  // namespace acer

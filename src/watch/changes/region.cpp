@@ -1,0 +1,230 @@
+#include "watch/changes/region.h"
+
+#include "pg/runtime/guard.h"
+#include "pg/trees/query_tree.h"
+#include "watch/locality/conditions.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_statistic.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+// By the table's statistics, which give a number only if it does not grow with the table.
+bool AreMostKeys(size_t count, const Tie& tie) {
+    return pg::Call([&] {
+        HeapTuple row = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(tie.table), Int16GetDatum(tie.column),
+                                        BoolGetDatum(has_subclass(tie.table)));
+        if (row == nullptr) {
+            return false;
+        }
+        const double distinct = reinterpret_cast<Form_pg_statistic>(GETSTRUCT(row))->stadistinct;
+        ReleaseSysCache(row);
+        return distinct > 0 && static_cast<double>(count) > distinct / 2;
+    });
+}
+
+// A list of most of the keys costs more to plan and test than it saves, if other conditions bound the rows.
+bool NarrowsLittle(const Dimension& dimension, size_t count, const TableConditions& others) {
+    return std::ranges::all_of(dimension.ties, [&](const auto& tie) {
+        return tie.second.radius == 0 && others.contains(tie.first) && AreMostKeys(count, tie.second);
+    });
+}
+
+// Adds the `wanted` column of the table's rows whose `known` column is in the set.
+void LookUp(const RuleSet& rules, Oid table, AttrNumber known, ValueSet& set, AttrNumber wanted,
+            ValueSet& found) {
+    if (set.is_everything()) {
+        found.AddEverything();
+        return;
+    }
+    ReadColumn(rules, table, wanted, set.ConditionOn(ColumnOfTable(table, known)), Rows::kAll,
+               [&](NullableDatum value) { found.Add(value); });
+}
+
+}  // namespace
+
+Region::Region(const Locality& locality, Sampling sampling) : locality_(&locality), sampling_(sampling) {
+    for (const Dimension& dimension : locality.dimensions) {
+        const Lookup& lookup = dimension.lookup;
+        values_.emplace_back(OidIsValid(lookup.table) ? BaseTypeOf(lookup.table, lookup.via)
+                                                      : dimension.type);
+        if (OidIsValid(lookup.table)) {
+            ids_.emplace(dimension.type);
+        }
+    }
+}
+
+void Region::Add(Oid source, std::span<ValueSet> columns) {
+    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(source);
+    is_empty_ = false;
+    if (numbers.size() != columns.size() || locality_->WhyRecompute(source, sampling_) != nullptr) {
+        AddEverything();
+        return;
+    }
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const Dimension& dimension = locality_->dimensions[i];
+        if (const auto tie = dimension.ties.find(source);
+            tie != dimension.ties.end() && MayBound(sampling_, i)) {
+            AddChanged(values_[i], tie->second, columns);
+        } else {
+            values_[i].AddEverything();
+        }
+        if (ids_ && dimension.lookup.table == source) {
+            AddChanged(*ids_, {source, dimension.lookup.id}, columns);
+        }
+    }
+}
+
+void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns) {
+    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(tie.table);
+    ValueSet& changed = columns[std::ranges::find(numbers, tie.column) - numbers.begin()];
+    if (changed.type() == BaseTypeOf(tie.table, tie.column)) {
+        values.AddNear(changed, 1 / tie.scale, tie.radius / tie.scale);
+    } else {
+        AddEverything();
+    }
+}
+
+void Region::AddDue(int wait, std::span<ValueSet> marks) {
+    const std::vector<AttrNumber> numbers = locality_->MarksOf(wait);
+    is_empty_ = false;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
+        const auto found = ties.find(wait);
+        if (found == ties.end() || !MayBound(sampling_, i) || numbers.size() != marks.size()) {
+            values_[i].AddEverything();
+            continue;
+        }
+        const Tie& tie = found->second;
+        values_[i].AddNear(marks[std::ranges::find(numbers, tie.column) - numbers.begin()], 1 / tie.scale,
+                           tie.radius / tie.scale);
+    }
+}
+
+void Region::AddEvent(const TupleTableSlot* event) {
+    is_empty_ = false;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const Dimension& dimension = locality_->dimensions[i];
+        ValueSet value(dimension.type);
+        value.Add({event->tts_values[dimension.attribute - 1], event->tts_isnull[dimension.attribute - 1]});
+        attribute(i).AddNear(value, 1, 0);
+        if (!MayBound(sampling_, i)) {
+            values_[i].AddEverything();
+        }
+    }
+}
+
+void Region::AddEverything() {
+    is_empty_ = false;
+    std::ranges::for_each(values_, &ValueSet::AddEverything);
+}
+
+bool Region::is_everything() const {
+    return !is_empty_ && std::ranges::all_of(values_, &ValueSet::is_everything);
+}
+
+ValueSet& Region::attribute(size_t dimension) {
+    return ids_ && OidIsValid(locality_->dimensions[dimension].lookup.table) ? *ids_ : values_[dimension];
+}
+
+void Region::LookUpIds(const RuleSet& rules) {
+    for (size_t i = 0; i < values_.size(); ++i) {
+        if (const Lookup& lookup = locality_->dimensions[i].lookup; OidIsValid(lookup.table)) {
+            ValueSet near(BaseTypeOf(lookup.table, lookup.id));
+            LookUp(rules, lookup.table, lookup.via, values_[i], lookup.id, near);
+            attribute(i).AddNear(near, 1, 0);
+            values_[i] = ValueSet(values_[i].type());
+        }
+    }
+}
+
+void Region::AppendTo(std::string& bytes) {
+    for (ValueSet& values : values_) {
+        values.AppendTo(bytes);
+    }
+    if (ids_) {
+        ids_->AppendTo(bytes);
+    }
+}
+
+void Region::Read(std::string_view bytes) {
+    is_empty_ = false;
+    for (ValueSet& values : values_) {
+        values = ValueSet::Take(bytes);
+    }
+    if (ids_) {
+        ids_ = ValueSet::Take(bytes);
+    }
+}
+
+bool Region::Suffices(const InferenceSummary& inference) const {
+    return Has(sampling_ | Sampling::kSome, locality_->SamplingOf(inference));
+}
+
+void Region::NarrowSources(const RuleSet& rules, size_t i, TableConditions& conditions) {
+    const Dimension& dimension = locality_->dimensions[i];
+    if (const Lookup& lookup = dimension.lookup; OidIsValid(lookup.table)) {
+        // Other rows may have the same ids.
+        ValueSet ids(BaseTypeOf(lookup.table, lookup.id));
+        ids.AddNear(attribute(i), 1, 0);
+        LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
+    }
+    for (const auto& [source, tie] : dimension.ties) {
+        ValueSet needed(BaseTypeOf(source, tie.column));
+        needed.AddNear(values_[i], tie.scale, tie.radius);
+        if (!needed.is_everything()) {
+            Narrow(conditions[source], needed.ConditionOn(ColumnOfTable(source, tie.column)));
+        }
+    }
+}
+
+Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
+    LookUpIds(rules);
+    Conditions conditions{nullptr, {}};
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const Dimension& dimension = locality_->dimensions[i];
+        const bool has_lookup = OidIsValid(dimension.lookup.table);
+        ValueSet& wanted = attribute(i);
+        if (wanted.is_everything() || (fit == Fit::kCheapest && !has_lookup &&
+                                       NarrowsLittle(dimension, wanted.count(), conditions.on_sources))) {
+            continue;
+        }
+        // The type's table is indexed by one dimension.
+        Expr* on_attribute = wanted.ConditionOn(ColumnOfTable(locality_->type, dimension.attribute));
+        Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
+        NarrowSources(rules, i, conditions.on_sources);
+    }
+    return conditions;
+}
+
+TableConditions Region::ConditionsForClock(const RuleSet& rules) {
+    TableConditions conditions;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        NarrowSources(rules, i, conditions);
+    }
+    return conditions;
+}
+
+Expr* Region::ConditionOnWait(int number, const Wait& wait) {
+    Expr* condition = nullptr;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
+        if (const auto found = ties.find(number); found != ties.end()) {
+            const Tie& tie = found->second;
+            Var* column = pg::As<Var>(pg::As<Mark>(list_nth(wait.marks, tie.column - 1))->column);
+            ValueSet near(pg::Call([&] { return getBaseType(column->vartype); }));
+            near.AddNear(values_[i], tie.scale, tie.radius);
+            if (!near.is_everything()) {
+                Narrow(condition, near.ConditionOn(column));
+            }
+        }
+    }
+    return condition;
+}
+
+}  // namespace acer

@@ -1,0 +1,66 @@
+// The triggers that note changes for a watch. Each source has three:
+//
+//     CREATE TRIGGER acer_TYPE_SOURCE_insert AFTER INSERT ON source FOR EACH ROW
+//     WHEN (acer._note('type', 'source', NEW.column, ...)) EXECUTE FUNCTION acer._skip()
+//
+// Row triggers, unlike those with transition tables, pass to new partitions and fire when a partition is
+// written directly or by replication. All the work is done in WHEN, so no row is queued or copied.
+//
+// The type's own table has two, for what others than its refresh write there:
+//
+//     CREATE TRIGGER acer_TYPE_TYPE_write AFTER INSERT OR UPDATE OR DELETE ON type FOR EACH ROW
+//     WHEN (acer._is_users_write('type')) EXECUTE FUNCTION acer._note_event()
+//
+// and likewise one BEFORE TRUNCATE, FOR EACH STATEMENT. Partitions do not inherit that one, so each gets its
+// own.
+//
+// Every trigger names its type by the first constant in WHEN. That is a regclass, so it follows renames, is
+// copied to partitions, is dumped by name, and makes the trigger depend on the type.
+#pragma once
+
+#include <span>
+
+#include "watch/locality/locality.h"
+
+extern "C" {
+#include "access/htup.h"
+#include "commands/trigger.h"
+}
+
+namespace acer {
+
+// Makes the triggers that are missing, where the current user may, and drops those that no longer fit. It
+// locks out a table's writers only if it changes that table's triggers. These two throw server errors.
+void SyncTriggers(const Locality& locality);
+void DropTriggers(Oid type);
+
+// Gives the type's table, or a partition of it, and all beneath that, the triggers that they lack. It does
+// nothing while a restore has yet to bring the type's first trigger. May raise a server error.
+void AddOwnTriggers(Oid type, Oid top);
+
+// The tables to check: the sources and the type itself.
+std::vector<Oid> NotedTables(const Locality& locality);
+
+// The pg_trigger rows of one watch. They are found from its type, so the triggers that other watches have on
+// the same tables cost nothing. Its functions may raise a server error.
+struct WatchTriggers {
+    static WatchTriggers Of(Oid type);
+
+    List* On(Oid table) const;
+    // Those by which `table`, which is the source or holds a part of it, notes all its changes. NIL if some
+    // are missing or do not always fire.
+    List* Working(Oid source, std::span<const AttrNumber> columns, Oid table) const;
+
+    Oid type;
+    List* rows;  // in the order of their tables, and then of their OIDs
+};
+
+// Whether the type's own table has any of its watch's triggers, if only those of release 0.1.0. May raise a
+// server error.
+bool HasOwnTriggers(Oid type);
+
+// For acer._note_event. InvalidOid unless the trigger names a watched type, and is on that or on one of its
+// partitions. It reads the catalogs, so keep the answer for the statement. May raise a server error.
+Oid WatchedTypeOf(const TriggerData* call);
+
+}  // namespace acer

@@ -1,0 +1,75 @@
+// A superset of the values that a column had in changed rows, in bounded memory: ranges for a type that is
+// on the axis, and otherwise the values themselves. Its methods throw server errors.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "base/range_set.h"
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace acer {
+
+class ValueSet {
+public:
+    // `type` is no domain.
+    explicit ValueSet(Oid type);
+
+    Oid type() const { return type_; }
+    bool is_everything() const { return is_everything_; }
+    // Of keys, or of ranges.
+    size_t count() { return keys_.size() + ranges_.Reduce().size(); }
+
+    void Add(NullableDatum value);
+    void AddEverything();
+    // Adds each value within `radius` of one of the other's times `scale`. For types that are not on the
+    // axis, it adds the other's values.
+    void AddNear(ValueSet& other, double scale, double radius);
+
+    // Whether one more key could make it everything.
+    bool is_full() const;
+    // For a type that is on the axis.
+    bool LiesBelow(double point);
+
+    // Two sets that cover it, and are smaller. None if it has one value, or one range no wider than `width`.
+    // Not for everything.
+    std::vector<ValueSet> Halves(double width);
+
+    // A finite number that is the same for equal values. May raise a server error.
+    static double PlaceOf(Oid type, NullableDatum value);
+    // They cover the places of its values.
+    std::vector<Range> Places();
+
+    // A condition that holds at least where the column is in the set. Not for everything.
+    Expr* ConditionOn(Var* column);
+
+    void AppendTo(std::string& bytes);
+    // Takes one from the front of the bytes.
+    static ValueSet Take(std::string_view& bytes);
+    static std::vector<ValueSet> TakeAll(std::string_view bytes);
+
+private:
+    struct KeyHash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+
+    void AddKey(std::string_view bytes);
+    Datum DatumOf(const std::string& key) const;
+
+    Oid type_;
+    FormData_pg_attribute storage_{};  // its length, and whether it is passed by value
+    bool is_on_axis_;
+    bool is_everything_ = false;
+    bool has_null_ = false;
+    RangeSet ranges_;
+    std::unordered_set<std::string, KeyHash, std::equal_to<>> keys_;
+    size_t key_bytes_ = 0;
+};
+
+}  // namespace acer

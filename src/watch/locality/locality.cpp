@@ -1,0 +1,418 @@
+#include "watch/locality/locality.h"
+
+#include "expr/axis.h"
+#include "inference/circuit/circuit.h"
+#include "pg/internals/compat.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/query_tree.h"
+#include "rules/run/row_image.h"
+#include "rules/storage/relations.h"
+#include "watch/locality/conditions.h"
+#include "watch/locality/hidden_inputs.h"
+#include "watch/locality/offsets.h"
+#include "watch/locality/waits.h"
+
+extern "C" {
+#include "utils/builtins.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+using pg::Each;
+
+// Each costs the writers a little, and a third seldom narrows much.
+constexpr size_t kMostDimensions = 3;
+
+struct Statement {
+    const Rule* rule;
+    const Query* query;                  // rewritten
+    std::vector<AttrNumber> attributes;  // of the type, in the order of its columns
+    List* waits;
+};
+
+// Follows a derived type's column into the rules that have produced it by then.
+class ChainFinder final : public TieFinder {
+public:
+    ChainFinder(const RuleSet& rules, const std::vector<Statement>& statements)
+        : rules_(rules), statements_(statements), before_(statements.size()) {
+        waits = pg::Call([&] {
+            List* all = NIL;
+            for (const Statement& statement : statements) {
+                all = list_concat(all, statement.waits);
+            }
+            return all;
+        });
+    }
+
+    bool IsDerived(Oid table) const override { return rules_.IsDerived(table); }
+
+    List* FindDerived(Oid table, AttrNumber column, bool by_lookup) override {
+        List* ties = NIL;
+        const size_t reader = before_;
+        for (size_t number = 0; number < reader; ++number) {
+            if (statements_[number].rule->produces == table) {
+                before_ = number;
+                for (const Tie* tie : Each<Tie>(TiesOf(number, column, by_lookup))) {
+                    ties = AddTie(ties, *tie);
+                }
+            }
+        }
+        before_ = reader;
+        return ties;
+    }
+
+private:
+    List* TiesOf(size_t number, AttrNumber column, bool by_lookup) {
+        const std::tuple key(number, column, by_lookup);
+        if (!known_.contains(key)) {
+            const std::vector<AttrNumber>& attributes = statements_[number].attributes;
+            const auto place = std::ranges::find(attributes, column);
+            const auto output =
+                static_cast<AttrNumber>(place == attributes.end() ? 0 : place - attributes.begin() + 1);
+            List* found = Find(statements_[number].query, {.column = output, .by_lookup = by_lookup});
+            known_[key] = found;
+        }
+        return known_[key];
+    }
+
+    const RuleSet& rules_;
+    const std::vector<Statement>& statements_;
+    std::map<std::tuple<size_t, AttrNumber, bool>, List*> known_;
+    size_t before_;
+};
+
+// May raise a server error.
+void NoteSources(const RuleSet& rules, const void* tree, std::set<Oid>& sources) {
+    WalkDeep(tree, [&](Node* node, int) {
+        const auto* entry = As<RangeTblEntry>(node);
+        if (IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW &&
+            !rules.IsDerived(entry->relid)) {
+            sources.insert(entry->relid);
+        }
+        return true;
+    });
+}
+
+// May raise a server error.
+void NoteLocks(const Statement& statement, std::vector<Oid>& locked) {
+    locked.push_back(statement.rule->produces);
+    WalkDeep(statement.query, [&](Node* node, int) {
+        if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
+            locked.push_back(As<RangeTblEntry>(node)->relid);
+        }
+        return true;
+    });
+}
+
+// From then on the statement's comparisons are with a time that is not known.
+void NoteWaits(const Statement& statement, Locality& locality) {
+    int place = 0;
+    for (Wait* wait : Each<Wait>(statement.waits)) {
+        const uint64_t identity = pg::Call([&] { return IdentityOf(*wait); });
+        locality.waits.push_back({statement.rule, place++, wait->is_window(), wait->moving_side != nullptr,
+                                  wait->is_local, wait->type, identity});
+        pg::Call([&] { HideNow(*wait); });
+    }
+}
+
+// Draws are keyed by the names of rules and of declared relations, so those count too.
+void Survey(const RuleSet& rules, const Statement& statement, Locality& locality) {
+    const auto mix = [&](uint64_t key) { locality.definition = MixKey(locality.definition, key); };
+    pg::Call([&] {
+        NoteLocks(statement, locality.locked);
+        NoteSources(rules, statement.query, locality.sources);
+        const HiddenInputs hidden = FindHiddenInputs(statement.query);
+        if (hidden.obstacle != nullptr && locality.obstacle.empty()) {
+            locality.obstacle = psprintf("rule \"%s\" %s", statement.rule->name.c_str(), hidden.obstacle);
+        }
+        mix(hidden.versions);
+        mix(KeyOfBytes(statement.rule->name));
+        mix(statement.rule->version);
+        // It holds the casts to the columns of the rule's type.
+        mix(KeyOfBytes(nodeToString(statement.query->targetList)));
+    });
+    for (const Oid read : statement.rule->reads) {
+        const Declaration* declaration = rules.DeclarationOf(read);
+        mix(rules.IsDerived(read) ? 1 : 0);
+        if (declaration == nullptr) {
+            continue;
+        }
+        pg::Call([&] {
+            mix(KeyOfBytes(
+                psprintf("%s %d %d", QualifiedName(read), declaration->probability, declaration->id)));
+            if (declaration->id == InvalidAttrNumber) {
+                return;
+            }
+            locality.with_alternatives.insert(read);
+            WalkDeep(statement.query, [&](Node* node, int) {
+                const RangeTblEntry* view =
+                    IsA(node, RangeTblEntry) ? pg::ExpandedView(As<RangeTblEntry>(node)) : nullptr;
+                if (view != nullptr && view->relid == read) {
+                    NoteSources(rules, As<RangeTblEntry>(node)->subquery, locality.with_alternatives);
+                }
+                return true;
+            });
+        });
+    }
+}
+
+// Whether the values can be noted, and a refresh can select by them.
+bool Suits(Oid type, Oid attribute_type) {
+    if (IsOnAxis(type) || IsOnAxis(attribute_type)) {
+        return IsOnAxis(type) && IsOnAxis(attribute_type);
+    }
+    return AreEquatedAlike(type, attribute_type) && !type_is_rowtype(type) &&
+           OidIsValid(get_array_type(type)) && OidIsValid(get_array_type(attribute_type));
+}
+
+bool Suits(const Tie& tie, Oid attribute_type, const List* waits) {
+    if (tie.wait >= 0) {
+        const auto* mark = As<Mark>(list_nth(As<Wait>(list_nth(waits, tie.wait))->marks, tie.column - 1));
+        return Suits(getBaseType(pg::TypeOf(mark->value)), attribute_type);
+    }
+    // A virtual generated column is null in the table.
+    return get_attgenerated(tie.table, tie.column) != kVirtualColumn &&
+           Suits(getBaseType(get_atttype(tie.table, tie.column)), attribute_type);
+}
+
+Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
+                        Locality& locality) {
+    Dimension dimension{attribute.attnum, InvalidOid, {}, finder.lookup};
+    finder.takes_matches_as_independent = locality.purpose == Locality::Purpose::kHorizon;
+    finder.has_met_key = false;
+    pg::Call([&] {
+        const Lookup& lookup = dimension.lookup;
+        dimension.type = getBaseType(attribute.atttypid);
+        const Oid tied_type = lookup.via != InvalidAttrNumber
+                                  ? getBaseType(get_atttype(lookup.table, lookup.via))
+                                  : dimension.type;
+        const AttrNumber column =
+            IsDeterministic(attribute.attcollation) ? attribute.attnum : InvalidAttrNumber;
+        for (const Tie* tie : Each<Tie>(finder.FindDerived(locality.type, column, by_lookup))) {
+            const bool serves = tie->holds() && Suits(*tie, tied_type, finder.waits) && !finder.gave_up();
+            if (serves && tie->wait >= 0) {
+                dimension.wait_ties[tie->wait] = *tie;
+            } else if (serves) {
+                dimension.ties[tie->table] = *tie;
+            } else if (tie->why_not != nullptr) {
+                locality.why_untied.try_emplace(tie->table, tie->why_not);
+            }
+        }
+    });
+    dimension.combines_rows = finder.has_met_key;
+    return dimension;
+}
+
+// Those that tie the most sources come first. Among them, times grow with the history, and keys do not.
+void Rank(std::vector<Dimension>& dimensions) {
+    std::ranges::stable_sort(dimensions, std::greater(), [](const Dimension& dimension) {
+        return std::tuple(dimension.ties.size(), IsTime(dimension.type), dimension.has_window());
+    });
+}
+
+void AddDirectDimensions(const RuleSet& rules, const std::vector<Statement>& statements,
+                         const EventColumns& columns, Locality& locality) {
+    ChainFinder finder(rules, statements);
+    std::vector<Dimension> found;
+    found.reserve(columns.attributes.size());
+    for (const AttrNumber attribute : columns.attributes) {
+        found.push_back(FindDimension(finder, *TupleDescAttr(columns.shape, attribute - 1), false, locality));
+    }
+    Rank(found);
+    for (Dimension& dimension : found) {
+        const bool adds_column = std::ranges::any_of(dimension.ties, [&](const auto& tie) {
+            return std::ranges::count(locality.ColumnsOf(tie.first), tie.second.column) == 0;
+        });
+        if (adds_column && locality.dimensions.size() < kMostDimensions) {
+            locality.dimensions.push_back(std::move(dimension));
+        }
+    }
+}
+
+// Tries each column of the table from which the attribute is copied.
+std::vector<Dimension> FindLookups(const RuleSet& rules, const std::vector<Statement>& statements,
+                                   const FormData_pg_attribute& attribute, Locality& locality) {
+    ChainFinder scout(rules, statements);
+    const Oid type = FindDimension(scout, attribute, true, locality).type;
+    const Oid table = scout.lookup.table;
+    std::vector<Dimension> found;
+    if (!OidIsValid(table) || !pg::Call([&] { return Suits({table, scout.lookup.id}, type, NIL); })) {
+        return found;
+    }
+    for (AttrNumber via = 1; pg::Call([&] { return get_attname(table, via, true); }) != nullptr; ++via) {
+        if (pg::Call([&] { return ColumnExists(table, via); })) {
+            ChainFinder finder(rules, statements);
+            finder.lookup = {table, scout.lookup.id, via};
+            found.push_back(FindDimension(finder, attribute, true, locality));
+        }
+    }
+    Rank(found);
+    return found;
+}
+
+// A lookup costs each refresh two more queries, so it is only for a source that would stay untied.
+void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, const EventColumns& columns,
+               Locality& locality) {
+    const auto is_untied = [&](Oid source) { return locality.ColumnsOf(source).empty(); };
+    for (const AttrNumber attribute : columns.attributes) {
+        if (std::ranges::none_of(locality.sources, is_untied)) {
+            return;
+        }
+        std::vector<Dimension> found =
+            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), locality);
+        if (!found.empty() && found[0].ties.contains(found[0].lookup.table) &&
+            std::ranges::any_of(found[0].ties, [&](const auto& tie) { return is_untied(tie.first); })) {
+            locality.dimensions.push_back(std::move(found[0]));
+            return;
+        }
+    }
+}
+
+bool IsTiedByTime(const Locality& locality, Oid source) {
+    return std::ranges::any_of(locality.dimensions, [&](const Dimension& dimension) {
+        return !OidIsValid(dimension.lookup.table) && dimension.is_surely_time() &&
+               dimension.ties.contains(source);
+    });
+}
+
+std::vector<Dimension> FindDatings(const RuleSet& rules, const std::vector<Statement>& statements,
+                                   const EventColumns& columns, const Locality& locality) {
+    if (std::ranges::all_of(locality.sources, std::bind_front(IsTiedByTime, std::cref(locality)))) {
+        return {};
+    }
+    Locality for_horizon{locality.type, Locality::Purpose::kHorizon};
+    AddDirectDimensions(rules, statements, columns, for_horizon);
+    std::vector<Dimension> found;
+    for (const AttrNumber attribute : columns.attributes) {
+        std::ranges::move(
+            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), for_horizon),
+            std::back_inserter(found));
+    }
+    std::erase_if(found, [&](const Dimension& dating) {
+        const Lookup& lookup = dating.lookup;
+        const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(lookup.table, lookup.via));
+        return !dating.ties.contains(lookup.table) || !(dating.has_window() || joins_by_time) ||
+               std::ranges::all_of(dating.ties,
+                                   [&](const auto& tie) { return IsTiedByTime(for_horizon, tie.first); });
+    });
+    std::ranges::stable_sort(found, std::greater(), [](const Dimension& dating) {
+        return std::pair(dating.ties.size(), dating.has_window());
+    });
+    const Lookup best = found.empty() ? Lookup{} : found[0].lookup;
+    std::erase_if(found, [&](const Dimension& dating) {
+        return dating.lookup.table != best.table || dating.lookup.via != best.via;
+    });
+    return found;
+}
+
+}  // namespace
+
+bool Dimension::is_surely_time() const {
+    return IsTime(type) || has_window();
+}
+
+bool Dimension::has_window() const {
+    return std::ranges::any_of(ties, [](const auto& tie) { return tie.second.radius > 0; });
+}
+
+Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
+    Locality locality{type, purpose};
+    std::vector<Statement> statements;
+    for (const Rule* rule : rules.RulesBehind({type})) {
+        Query* analysed = StatementOf(*rule);
+        Query* query = pg::Call([&] { return pg::RewriteForEditing(analysed); });
+        statements.push_back({rule, query, EventColumns::Of(rule->produces).attributes, FindWaits(query)});
+        NoteWaits(statements.back(), locality);
+        Survey(rules, statements.back(), locality);
+    }
+    // Even with an obstacle, they say which events are final, and which keys an error holds up.
+    const EventColumns columns = EventColumns::Of(type);
+    AddDirectDimensions(rules, statements, columns, locality);
+    locality.datings = FindDatings(rules, statements, columns, locality);
+    if (purpose == Purpose::kRefresh) {
+        AddLookup(rules, statements, columns, locality);
+    }
+    return locality;
+}
+
+std::vector<AttrNumber> Locality::MarksOf(int wait) const {
+    std::set<AttrNumber> marks;
+    for (const Dimension& dimension : dimensions) {
+        if (const auto tie = dimension.wait_ties.find(wait); tie != dimension.wait_ties.end()) {
+            marks.insert(tie->second.column);
+        }
+    }
+    return {marks.begin(), marks.end()};
+}
+
+std::vector<AttrNumber> Locality::ColumnsOf(Oid source) const {
+    std::set<AttrNumber> columns;
+    for (const Dimension& dimension : dimensions) {
+        if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
+            columns.insert(tie->second.column);
+        }
+        if (dimension.lookup.table == source) {
+            columns.insert(dimension.lookup.id);
+        }
+    }
+    return {columns.begin(), columns.end()};
+}
+
+Sampling Locality::SamplingOf(const InferenceSummary& inference) const {
+    Sampling sampling = inference.sampled ? Sampling::kSome : Sampling::kNone;
+    for (size_t i = 0; inference.chosen_by && i < dimensions.size(); ++i) {
+        if (std::ranges::count(*inference.chosen_by, dimensions[i].attribute) == 0) {
+            sampling = sampling | Across(i);
+        }
+    }
+    return sampling;
+}
+
+const char* Locality::WhyRecompute(Oid source, Sampling sampling) const {
+    if (ColumnsOf(source).empty()) {
+        const auto known = why_untied.find(source);
+        return known != why_untied.end() ? known->second.c_str() : "no window or key ties it to an attribute";
+    }
+    bool is_bounded = false;
+    for (size_t i = 0; i < dimensions.size(); ++i) {
+        is_bounded |= MayBound(sampling, i) && dimensions[i].ties.contains(source);
+    }
+    if (!is_bounded) {
+        return "how a rule is sampled depends on the amount of data";
+    }
+    // A change to one alternative moves the draws of the others, wherever they lie.
+    return Has(sampling, Sampling::kSome) && with_alternatives.contains(source)
+               ? "the alternatives of an event are sampled together"
+               : nullptr;
+}
+
+std::string Locality::Describe(const std::string& found_obstacle, Sampling sampling) const {
+    if (!found_obstacle.empty()) {
+        return "recomputes: " + found_obstacle;
+    }
+    std::string text;
+    for (size_t i = 0; i < dimensions.size(); ++i) {
+        if (MayBound(sampling, i)) {
+            text += text.empty() ? "incremental by " : ", ";
+            text +=
+                pg::Call([&] { return quote_identifier(get_attname(type, dimensions[i].attribute, false)); });
+        }
+    }
+    for (const Oid source : sources) {
+        if (const char* why = WhyRecompute(source, sampling)) {
+            text += text.empty() ? "" : "; ";
+            text += pg::Call(
+                [&] { return psprintf("recomputes when \"%s\" changes: %s", get_rel_name(source), why); });
+        }
+    }
+    for (int wait = 0; wait < std::ssize(waits); ++wait) {
+        if (MarksOf(wait).empty()) {
+            return text + (text.empty() ? "" : "; ") + "recomputes when a time falls due";
+        }
+    }
+    return text.empty() ? "constant" : text;
+}
+
+}  // namespace acer

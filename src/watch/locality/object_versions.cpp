@@ -1,0 +1,408 @@
+#include "watch/locality/object_versions.h"
+
+#include "inference/circuit/circuit.h"
+#include "pg/trees/deep_walk.h"
+#include "pg/trees/stored_tree.h"
+#include "rules/catalog/reach.h"
+#include "rules/run/row_image.h"
+#include "rules/run/value_key.h"
+#include "rules/storage/own_table.h"
+
+extern "C" {
+#include "access/nbtree.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_cast.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_config_map.h"
+#include "catalog/pg_ts_dict.h"
+#include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "rewrite/rewriteSupport.h"
+#include "utils/catcache.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+template <typename Form>
+const Form& FormOf(HeapTuple tuple) {
+    return *reinterpret_cast<const Form*>(GETSTRUCT(tuple));
+}
+
+// A copy, or null.
+HeapTuple RowOf(int cache, Oid id) {
+    return SearchSysCacheCopy1(cache, ObjectIdGetDatum(id));
+}
+
+bool IsUsers(Oid object) {
+    return object >= FirstNormalObjectId;
+}
+
+// Whether it gives a value that is not merely that of a node beneath it.
+bool MakesValue(const Node* node) {
+    switch (nodeTag(node)) {
+        case T_Aggref:
+        case T_ArrayCoerceExpr:
+        case T_ArrayExpr:
+        case T_CoerceToDomain:
+        case T_CoerceViaIO:
+        case T_CollateExpr:
+        case T_Const:
+        case T_ConvertRowtypeExpr:
+        case T_FieldSelect:
+        case T_FuncExpr:
+        case T_OpExpr:
+        case T_RelabelType:
+        case T_RowExpr:
+        case T_Var:
+        case T_WindowFunc:
+            return true;
+        default:
+            return false;
+    }
+}
+
+// Calls `visit` with each object of the catalog from that OID on that is not temporary, and with its schema.
+template <typename Visit>
+void ScanObjects(Oid catalog, Oid first, Visit visit) {
+    Relation relation = table_open(catalog, AccessShareLock);
+    const AttrNumber id = get_object_attnum_oid(catalog);
+    const AttrNumber home = catalog == NamespaceRelationId ? id : get_object_attnum_namespace(catalog);
+    ScanKeyData key;
+    ScanKeyInit(&key, id, BTGreaterEqualStrategyNumber, F_OIDGE, ObjectIdGetDatum(first));
+    SysScanDesc scan = systable_beginscan(relation, get_object_oid_index(catalog), true, nullptr, 1, &key);
+    Oid lasting = InvalidOid;  // the last schema that was found not to be temporary
+    while (HeapTuple tuple = systable_getnext(scan)) {
+        CHECK_FOR_INTERRUPTS();
+        bool is_null = false;
+        const Oid schema =
+            home != InvalidAttrNumber
+                ? DatumGetObjectId(heap_getattr(tuple, home, RelationGetDescr(relation), &is_null))
+                : InvalidOid;
+        if (!OidIsValid(schema) || schema == lasting || !isAnyTempNamespace(schema)) {
+            lasting = schema;
+            visit(tuple, RelationGetDescr(relation), schema);
+        }
+    }
+    systable_endscan(scan);
+    table_close(relation, AccessShareLock);
+}
+
+// Sums hashes, each once, so the order in which things are met does not matter.
+class Versions {
+public:
+    uint64_t Of(const Query* query) {
+        trees_ = list_make1(As(query));
+        for (int i = 0; i < list_length(trees_); ++i) {
+            is_in_body_ = i > 0;
+            WalkDeep(list_nth(trees_, i), [&](Node* node, int) {
+                AddNode(node);
+                return true;
+            });
+        }
+        return sum_;
+    }
+
+private:
+    // Whether it is met for the first time.
+    static bool IsNew(List*& met, Oid object) {
+        const int before = list_length(met);
+        met = list_append_unique_oid(met, object);
+        return list_length(met) > before;
+    }
+
+    void AddNode(Node* node) {
+        check_functions_in_node(
+            node,
+            [](Oid function, void* self) {
+                As<Versions>(self)->AddFunction(function);
+                return false;
+            },
+            this);
+        if (IsA(node, RangeTblEntry)) {
+            AddEntry(As<RangeTblEntry>(node));
+        } else if (IsA(node, Const) && OidIsValid(CatalogNamedBy(As<Const>(node)->consttype))) {
+            AddNamedObject(As<Const>(node));
+        } else if (MakesValue(node)) {
+            AddType(exprType(node));
+            AddCollation(exprCollation(node));
+        }
+    }
+
+    // An expanded view keeps an entry for its privileges. One in a function's body has not been expanded.
+    void AddEntry(const RangeTblEntry* entry) {
+        if (entry->rtekind != RTE_RELATION || entry->relkind != RELKIND_VIEW ||
+            !IsNew(views_, entry->relid)) {
+            return;
+        }
+        if (HeapTuple rule = SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(entry->relid),
+                                                 CStringGetDatum(ViewSelectRuleName))) {
+            sum_ += VersionOfRow(rule);
+            trees_ = is_in_body_ ? lappend(trees_, StoredQueryOf(entry->relid, nullptr)) : trees_;
+        }
+    }
+
+    // A pattern names its aggregates so.
+    void AddNamedObject(const Const* constant) {
+        const ObjectAddress object = {CatalogNamedBy(constant->consttype),
+                                      DatumGetObjectId(constant->constvalue), 0};
+        if (constant->constisnull) {
+            return;
+        }
+        if (const char* name = IsUsers(object.objectId) ? getObjectIdentity(&object, true) : nullptr) {
+            sum_ += KeyOfBytes(name);
+        }
+        if (object.classId == ProcedureRelationId) {
+            AddFunction(object.objectId);
+        } else if (object.classId == TSConfigRelationId || object.classId == TSDictionaryRelationId) {
+            AddTextSearch();
+        }
+    }
+
+    void AddFunction(Oid id) {
+        HeapTuple tuple = IsUsers(id) && IsNew(functions_, id) ? RowOf(PROCOID, id) : nullptr;
+        if (tuple == nullptr || FormOf<FormData_pg_proc>(tuple).pronamespace == store::Schema()) {
+            return;
+        }
+        const auto& function = FormOf<FormData_pg_proc>(tuple);
+        sum_ += VersionOfRow(tuple);
+        AddType(function.prorettype);
+        bool is_null = true;
+        if (const Datum defaults = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proargdefaults, &is_null);
+            !is_null) {
+            trees_ = lappend(trees_, stringToNode(TextDatumGetCString(defaults)));
+        }
+        if (const Datum body = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &is_null); !is_null) {
+            trees_ = lappend(trees_, pg::ReadStoredTree(tuple, body));
+        } else if (function.prokind == PROKIND_AGGREGATE) {
+            AddAggregate(id);
+        } else if (function.prolang != INTERNALlanguageId && function.prolang != ClanguageId) {
+            AddEverything();
+        }
+    }
+
+    void AddAggregate(Oid id) {
+        HeapTuple tuple = RowOf(AGGFNOID, id);
+        if (tuple == nullptr) {
+            return;
+        }
+        const auto& parts = FormOf<FormData_pg_aggregate>(tuple);
+        sum_ += VersionOfRow(tuple);
+        for (const Oid part :
+             {parts.aggtransfn, parts.aggfinalfn, parts.aggcombinefn, parts.aggserialfn, parts.aggdeserialfn,
+              parts.aggmtransfn, parts.aggminvtransfn, parts.aggmfinalfn}) {
+            AddFunction(part);
+        }
+    }
+
+    void AddType(Oid id) {
+        check_stack_depth();
+        HeapTuple tuple = IsNew(types_, id) ? RowOf(TYPEOID, id) : nullptr;
+        if (tuple == nullptr) {
+            return;
+        }
+        const auto& type = FormOf<FormData_pg_type>(tuple);
+        if (const Oid catalog = CatalogNamedBy(id); OidIsValid(catalog)) {
+            AddNames(catalog);
+        }
+        AddType(type.typelem);
+        if (!IsUsers(id)) {
+            return;
+        }
+        AddCollation(type.typcollation);
+        AddComparison(id);
+        AddCastToJson(id);
+        if (type.typtype == TYPTYPE_ENUM) {
+            AddLabels(id);
+        } else if (type.typtype == TYPTYPE_DOMAIN) {
+            AddType(type.typbasetype);
+            sum_ += MixKey(id, type.typnotnull ? 1 : 0);
+            AddConstraints(id);
+        } else if (type.typtype == TYPTYPE_COMPOSITE) {
+            AddFields(type.typrelid);
+        } else if (type.typtype == TYPTYPE_RANGE) {
+            AddType(get_range_subtype(id));
+            AddCollation(get_range_collation(id));
+        } else if (type.typtype == TYPTYPE_MULTIRANGE) {
+            AddType(get_multirange_range(id));
+        }
+    }
+
+    // The type cache would open a composite type's relation to find it.
+    void AddComparison(Oid type) {
+        if (const Oid ordering = GetDefaultOpClass(type, BTREE_AM_OID); IsUsers(ordering)) {
+            const Oid input = get_opclass_input_type(ordering);
+            AddFunction(get_opfamily_proc(get_opclass_family(ordering), input, input, BTORDER_PROC));
+        }
+    }
+
+    // to_json() looks it up as it runs.
+    void AddCastToJson(Oid type) {
+        if (HeapTuple cast =
+                SearchSysCacheCopy2(CASTSOURCETARGET, ObjectIdGetDatum(type), ObjectIdGetDatum(JSONOID))) {
+            sum_ += VersionOfRow(cast);
+            AddFunction(FormOf<FormData_pg_cast>(cast).castfunc);
+        }
+    }
+
+    void AddLabels(Oid type) {
+        CatCList* labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type));
+        for (int i = 0; i < labels->n_members; ++i) {
+            sum_ += VersionOfRow(&labels->members[i]->tuple);
+        }
+        ReleaseSysCacheList(labels);
+    }
+
+    void AddConstraints(Oid domain) {
+        Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+        ScanKeyData key;
+        ScanKeyInit(&key, Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ,
+                    ObjectIdGetDatum(domain));
+        SysScanDesc scan = systable_beginscan(catalog, ConstraintTypidIndexId, true, nullptr, 1, &key);
+        while (HeapTuple tuple = systable_getnext(scan)) {
+            sum_ += VersionOfRow(tuple);
+            bool is_null = true;
+            const Datum check =
+                heap_getattr(tuple, Anum_pg_constraint_conbin, RelationGetDescr(catalog), &is_null);
+            trees_ = is_null ? trees_ : lappend(trees_, stringToNode(TextDatumGetCString(check)));
+        }
+        systable_endscan(scan);
+        table_close(catalog, AccessShareLock);
+    }
+
+    // From the catalog: the type cache would wait for a lock on the relation.
+    void AddFields(Oid relation) {
+        for (AttrNumber number = 1;
+             HeapTuple tuple = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum(number));
+             ++number) {
+            const auto& field = FormOf<FormData_pg_attribute>(tuple);
+            sum_ += MixKey(MixKey(MixKey(relation, number), KeyOfBytes(NameStr(field.attname))),
+                           MixKey(MixKey(field.atttypid, field.atttypmod), field.attcollation));
+            AddType(field.atttypid);
+            AddCollation(field.attcollation);
+        }
+    }
+
+    // A new library may sort otherwise, which the catalog shows after REFRESH VERSION.
+    void AddCollation(Oid id) {
+        if (!OidIsValid(id) || !IsNew(collations_, id)) {
+            return;
+        }
+        const bool is_default = id == DEFAULT_COLLATION_OID;
+        const int cache = is_default ? DATABASEOID : COLLOID;
+        HeapTuple tuple = RowOf(cache, is_default ? MyDatabaseId : id);
+        bool is_null = true;
+        const Datum version = tuple == nullptr ? 0
+                                               : SysCacheGetAttr(cache, tuple,
+                                                                 is_default ? Anum_pg_database_datcollversion
+                                                                            : Anum_pg_collation_collversion,
+                                                                 &is_null);
+        sum_ += MixKey(id, is_null ? 0 : KeyOfBytes(TextDatumGetCString(version)));
+    }
+
+    // A value that is not a constant may name any object. Temporary ones are left out, as everywhere.
+    void AddNames(Oid catalog) {
+        if (catalog == TSConfigRelationId || catalog == TSDictionaryRelationId) {
+            AddTextSearch();
+        }
+        if (!IsNew(named_, catalog)) {
+            return;
+        }
+        ScanObjects(catalog, FirstNormalObjectId, [&](HeapTuple tuple, TupleDesc shape, Oid schema) {
+            bool is_null = false;
+            const Datum id = heap_getattr(tuple, get_object_attnum_oid(catalog), shape, &is_null);
+            const Datum name = heap_getattr(tuple, get_object_attnum_name(catalog), shape, &is_null);
+            sum_ += MixKey(MixKey(DatumGetObjectId(id), schema), KeyOfBytes(NameStr(*DatumGetName(name))));
+        });
+        AddNames(NamespaceRelationId);
+    }
+
+    void AddRows(Oid catalog, Oid first) {
+        ScanObjects(catalog, first, [&](HeapTuple tuple, TupleDesc, Oid) { sum_ += VersionOfRow(tuple); });
+    }
+
+    // One dictionary may use another, and the server's own configurations can be altered too.
+    void AddTextSearch() {
+        if (std::exchange(has_text_search_, true)) {
+            return;
+        }
+        AddRows(TSDictionaryRelationId, InvalidOid);
+        Relation maps = table_open(TSConfigMapRelationId, AccessShareLock);
+        ScanObjects(TSConfigRelationId, InvalidOid, [&](HeapTuple configuration, TupleDesc, Oid) {
+            sum_ += VersionOfRow(configuration);
+            ScanKeyData key;
+            ScanKeyInit(&key, Anum_pg_ts_config_map_mapcfg, BTEqualStrategyNumber, F_OIDEQ,
+                        ObjectIdGetDatum(FormOf<FormData_pg_ts_config>(configuration).oid));
+            SysScanDesc scan = systable_beginscan(maps, TSConfigMapIndexId, true, nullptr, 1, &key);
+            while (HeapTuple mapping = systable_getnext(scan)) {
+                sum_ += VersionOfRow(mapping);
+            }
+            systable_endscan(scan);
+        });
+        table_close(maps, AccessShareLock);
+    }
+
+    // Every table has a row type and an array of that, and a new table changes no function's result.
+    void AddEverything() {
+        if (std::exchange(has_everything_, true)) {
+            return;
+        }
+        for (const Oid catalog : {ProcedureRelationId, OperatorRelationId, CollationRelationId}) {
+            AddRows(catalog, FirstNormalObjectId);
+        }
+        ScanObjects(CastRelationId, FirstNormalObjectId, [&](HeapTuple tuple, TupleDesc, Oid) {
+            const auto& cast = FormOf<FormData_pg_cast>(tuple);
+            if (!IsTemporaryType(cast.castsource) && !IsTemporaryType(cast.casttarget)) {
+                sum_ += VersionOfRow(tuple);
+            }
+        });
+        ScanObjects(TypeRelationId, FirstNormalObjectId, [&](HeapTuple tuple, TupleDesc, Oid) {
+            const auto& type = FormOf<FormData_pg_type>(tuple);
+            if (!OidIsValid(type.typelem) && (type.typtype != TYPTYPE_COMPOSITE ||
+                                              get_rel_relkind(type.typrelid) == RELKIND_COMPOSITE_TYPE)) {
+                sum_ += VersionOfRow(tuple);
+                AddType(type.oid);
+            }
+        });
+        AddTextSearch();
+    }
+
+    static bool IsTemporaryType(Oid id) {
+        HeapTuple tuple = RowOf(TYPEOID, id);
+        return tuple != nullptr && isAnyTempNamespace(FormOf<FormData_pg_type>(tuple).typnamespace);
+    }
+
+    uint64_t sum_ = 0;
+    List* trees_ = NIL;  // those walked, and those to be
+    bool is_in_body_ = false;
+    List* views_ = NIL;
+    List* functions_ = NIL;
+    List* types_ = NIL;
+    List* collations_ = NIL;
+    List* named_ = NIL;  // catalogs
+    bool has_text_search_ = false;
+    bool has_everything_ = false;
+};
+static_assert(std::is_trivially_destructible_v<Versions>, "it lives inside pg::Call");
+
+}  // namespace
+
+uint64_t VersionsBehind(const Query* query) {
+    return Versions().Of(query);
+}
+
+}  // namespace acer

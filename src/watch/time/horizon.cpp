@@ -1,0 +1,82 @@
+#include "watch/time/horizon.h"
+
+#include "expr/axis.h"
+#include "pg/runtime/guard.h"
+#include "pg/trees/query_tree.h"
+#include "watch/locality/conditions.h"
+
+namespace acer {
+
+double ReachBack(const Dimension& dimension, Oid column_type, double at) {
+    double reach = 0;
+    for (const auto& [source, tie] : dimension.ties) {
+        // Integer division rounds a negative number up.
+        const bool rounds_down = IsTime(column_type) || at > 0;
+        reach = std::max(reach, (rounds_down ? std::min(tie.back, tie.radius) : tie.radius) / tie.scale);
+    }
+    return reach;
+}
+
+StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, const Tie& tie, double point) {
+    const Oid type = BaseTypeOf(tie.table, tie.column);
+    const double at = point / tie.scale;
+    const EventColumns columns = EventColumns::Of(locality.type);
+    return {type, point, at,
+            OidIsValid(dimension.lookup.table) ? -INFINITY : at + ReachBack(dimension, type, at),
+            pg::Call([&] { return AttributeName::Of(columns, dimension.attribute); })};
+}
+
+Horizons::Horizons(const Locality& locality) : locality_(locality) {
+    for (const StoredHorizon* stored :
+         pg::Each<StoredHorizon>(pg::Call([&] { return store::HorizonsOf(locality.type); }))) {
+        Add(*stored);
+    }
+}
+
+// The rules may have been replaced since. What was final stays so, and a wider window makes more so.
+void Horizons::Add(const StoredHorizon& stored) {
+    const auto is_comparable = [&](Oid table, AttrNumber column) {
+        const Oid type = BaseTypeOf(table, column);
+        return IsOnAxis(type) && IsTime(type) == IsTime(stored.type);
+    };
+    if (stored.is_by_dating()) {
+        const std::vector<Dimension>& datings = locality_.datings;
+        if (!datings.empty() && is_comparable(datings[0].lookup.table, datings[0].lookup.via)) {
+            least_open_date_ = stored.at;
+        }
+        return;
+    }
+    Limit limit{stored.attribute.FindIn(EventColumns::Of(locality_.type)), std::nullopt, stored.final_before};
+    if (limit.attribute == InvalidAttrNumber || !is_comparable(locality_.type, limit.attribute)) {
+        return;
+    }
+    const auto found = std::ranges::find(locality_.dimensions, limit.attribute, &Dimension::attribute);
+    if (found != locality_.dimensions.end() && !OidIsValid(found->lookup.table)) {
+        limit.dimension = found - locality_.dimensions.begin();
+        limit.final_before =
+            std::max(limit.final_before, stored.at + ReachBack(*found, stored.type, stored.at));
+    }
+    limits_.push_back(limit);
+}
+
+bool Horizons::Cover(Region& region) const {
+    return !region.is_empty() && std::ranges::any_of(limits_, [&](const Limit& limit) {
+        return limit.dimension && region.attribute(*limit.dimension).LiesBelow(limit.final_before);
+    });
+}
+
+Expr* Horizons::OpenEvents() const {
+    Expr* open = nullptr;
+    for (const Limit& limit : limits_) {
+        Var* time = ColumnOfTable(locality_.type, limit.attribute);
+        const Oid type = BaseTypeOf(locality_.type, limit.attribute);
+        Narrow(open, pg::Call([&] {
+                   return make_orclause(list_make2(
+                       CompareWith(time, BTGreaterEqualStrategyNumber, ValueFrom(type, limit.final_before)),
+                       IsNull(time)));
+               }));
+    }
+    return open;
+}
+
+}  // namespace acer

@@ -1,0 +1,145 @@
+#include "watch/time/partition_times.h"
+
+#include <cmath>
+
+#include "expr/axis.h"
+#include "expr/distance.h"
+#include "pg/trees/query_tree.h"
+#include "watch/locality/offsets.h"
+
+extern "C" {
+#include "access/table.h"
+#include "utils/fmgroids.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+// Within so much of the year 2000, no key's arithmetic leaves the range of timestamps.
+constexpr double kFurthestTime = 1999.0 * DAYS_PER_YEAR * USECS_PER_DAY;
+
+// The x of extract(year FROM x) or extract(epoch FROM x); otherwise the key itself.
+const Expr* TimeIn(const Expr* key) {
+    const Expr* bare = Uncast(key);
+    if (const Expr* number =
+            ArgumentOf(bare, {F_INT4_NUMERIC, F_INT8_NUMERIC, F_INT4_FLOAT8, F_INT8_FLOAT8})) {
+        bare = number;
+    }
+    const Expr* time = ArgumentOf(bare, {F_EXTRACT_TEXT_DATE, F_EXTRACT_TEXT_TIMESTAMP, F_DATE_PART_TEXT_DATE,
+                                         F_DATE_PART_TEXT_TIMESTAMP});
+    const Const* field = time != nullptr ? ValueOf(linitial(As<FuncExpr>(bare)->args)) : nullptr;
+    const char* name = field != nullptr ? TextDatumGetCString(field->constvalue) : "";
+    return pg_strcasecmp(name, "year") == 0 || pg_strcasecmp(name, "epoch") == 0 ? time : key;
+}
+
+double PointOf(const void* limit) {
+    const auto* value = As<Const>(limit);
+    return value != nullptr && !value->constisnull ? ToAxis(getBaseType(value->consttype), value->constvalue)
+                                                   : INFINITY;
+}
+
+// Empty if the table has just been dropped or detached.
+const PartitionBoundSpec& BoundOf(Oid partition) {
+    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition));
+    bool is_null = true;
+    const Datum stored =
+        row != nullptr ? SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null) : 0;
+    return *(is_null ? makeNode(PartitionBoundSpec)
+                     : As<PartitionBoundSpec>(stringToNode(TextDatumGetCString(stored))));
+}
+
+}  // namespace
+
+std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+        return std::nullopt;
+    }
+    Query* query = MakeSelect();
+    Relation relation = table_open(table, AccessShareLock);
+    AddToFrom(query, TableEntry(table));
+    const PartitionKeyData* key = RelationGetPartitionKey(relation);
+    const Oid type = getBaseType(get_atttype(table, column));
+    const bool is_ordered = key->strategy == PARTITION_STRATEGY_RANGE ||
+                            (key->strategy == PARTITION_STRATEGY_LIST && IsTime(type));
+    List* keys = NIL;
+    for (int place = 0, expressions = 0; is_ordered && place < key->partnatts; ++place) {
+        keys = lappend(keys, key->partattrs[place] != InvalidAttrNumber
+                                 ? As(ColumnOf(query, 1, key->partattrs[place]))
+                                 : pg::Copy(As(list_nth(key->partexprs, expressions++))));
+    }
+    table_close(relation, NoLock);
+
+    PartitionTimes times;
+    times.type_ = type;
+    for (; times.place_ < list_length(keys); ++times.place_) {
+        times.key_ = As<Expr>(list_nth(keys, times.place_));
+        const std::optional<Offset> offset = IsOnAxis(getBaseType(pg::TypeOf(times.key_)))
+                                                 ? OffsetOf(TimeIn(times.key_), {query, nullptr})
+                                                 : std::nullopt;
+        if (offset && offset->place.column == column) {
+            times.scale_ = offset->scale;
+            times.slack_ = offset->back;
+            return times;
+        }
+    }
+    return std::nullopt;
+}
+
+double PartitionTimes::KeyAt(double point) const {
+    return PointOf(EvaluateIfConstant(
+        pg::Rebuild(key_, [&](Node* node) { return IsA(node, Var) ? ValueUpTo(type_, point) : nullptr; })));
+}
+
+// The least value of the column whose key reaches `key`, or `is_past` it.
+double PartitionTimes::FirstPointWhere(double key, bool is_past) const {
+    if (!IsTime(type_)) {
+        return (is_past ? key + 1 : key) * scale_ + slack_;
+    }
+    const auto unit = static_cast<int64>(AxisUnit(type_));
+    int64 from = static_cast<int64>(kFurthestTime) / unit;
+    for (int64 short_of = -from; from - short_of > 1;) {
+        const int64 middle = short_of + (from - short_of) / 2;
+        const double found = KeyAt(static_cast<double>(middle * unit));
+        (found > key || (found == key && !is_past) ? from : short_of) = middle;
+    }
+    return static_cast<double>(from * unit);
+}
+
+// They are lists of PartitionRangeDatums.
+bool PartitionTimes::HaveOneTenant(const List* first, const List* second) const {
+    for (int i = 0; i < place_; ++i) {
+        if (first == NIL || second == NIL || !equal(list_nth(first, i), list_nth(second, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool PartitionTimes::HaveOneTenant(Oid first, Oid second) const {
+    return place_ == 0 || HaveOneTenant(BoundOf(first).lowerdatums, BoundOf(second).lowerdatums);
+}
+
+double PartitionTimes::UpperBoundOf(Oid partition) const {
+    const PartitionBoundSpec* bound = &BoundOf(partition);
+    const List* limits = bound->upperdatums;
+    if (bound->is_default || !HaveOneTenant(bound->lowerdatums, limits)) {
+        return INFINITY;
+    }
+    double key =
+        limits != NIL ? PointOf(list_nth_node(PartitionRangeDatum, limits, place_)->value) : -INFINITY;
+    for (const Const* listed : pg::Each<Const>(bound->listdatums)) {
+        key = std::max(key, PointOf(listed));
+    }
+    // A range has rows at the bound of a key that is not its last.
+    const bool is_included = limits == NIL || (list_length(limits) > place_ + 1 &&
+                                               list_nth_node(PartitionRangeDatum, limits, place_ + 1)->kind !=
+                                                   PARTITION_RANGE_DATUM_MINVALUE);
+    return std::isfinite(key) ? FirstPointWhere(key, is_included) : INFINITY;
+}
+
+}  // namespace acer

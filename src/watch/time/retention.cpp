@@ -1,0 +1,300 @@
+// What moves a horizon: acer.set_horizon, and a command that drops or detaches the oldest partitions of a
+// source. The horizon is in the watch's label, so it moves in the same transaction and goes into every dump.
+#include <cmath>
+
+#include "expr/axis.h"
+#include "expr/distance.h"
+#include "pg/runtime/arguments.h"
+#include "pg/runtime/subtransaction.h"
+#include "pg/trees/nodes.h"
+#include "pg/trees/oid_list.h"
+#include "rules/storage/own_table.h"
+#include "rules/storage/owner_rights.h"
+#include "watch/changes/setup.h"
+#include "watch/changes/users_writes.h"
+#include "watch/locality/conditions.h"
+#include "watch/time/horizon.h"
+#include "watch/time/partition_times.h"
+#include "watch/time/removal.h"
+
+extern "C" {
+#include "miscadmin.h"
+#include "parser/parse_coerce.h"
+}
+
+namespace acer {
+namespace {
+
+using pg::As;
+
+struct TimeTie {
+    const Dimension* dimension;
+    const Tie* tie;
+    Oid type;  // of the source's column
+};
+
+bool IsSurelyTime(const TimeTie& tie) {
+    return IsTime(tie.type) || tie.dimension->has_window();
+}
+
+// Those that may be. A number without a window is not, if something else is.
+std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
+    std::vector<TimeTie> ties;
+    const auto add = [&](const Dimension& dimension) {
+        for (const auto& [source, tie] : dimension.ties) {
+            if (const Oid type = BaseTypeOf(source, tie.column); IsOnAxis(type)) {
+                ties.push_back({&dimension, &tie, type});
+            }
+        }
+    };
+    std::ranges::for_each(locality.dimensions, add);
+    if (!locality.datings.empty()) {
+        add(locality.datings[0]);
+    }
+    if (std::ranges::any_of(ties, IsSurelyTime)) {
+        std::erase_if(ties, std::not_fn(IsSurelyTime));
+    }
+    return ties;
+}
+
+// Runs `body` as the type's owner, and gives up the locks on the sources afterwards: the caller may be about
+// to ask for stronger ones.
+std::exception_ptr WithTimeTies(Oid type,
+                                const std::function<void(const Locality&, std::vector<TimeTie>)>& body) {
+    return pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
+        pg::Call([&] {
+            BecomeOwnerOf(type);
+            if (const Watch* watch = store::FindWatch(type)) {
+                ApplySettings(watch->settings);
+            }
+        });
+        const RuleSet rules = RuleSet::Load({type});
+        const Locality locality = Locality::Of(rules, type, Locality::Purpose::kHorizon);
+        body(locality, TimeTiesOf(locality));
+    });
+}
+
+// Returns false if it was further already. May raise a server error.
+bool MoveHorizon(Oid type, StoredHorizon horizon) {
+    LockRelationOid(type, kDefinitionLock);
+    const Watch* found = store::FindWatch(type);
+    if (found == nullptr) {
+        return true;
+    }
+    Watch watch = *found;
+    watch.horizons = NIL;
+    for (StoredHorizon* old : pg::Each<StoredHorizon>(found->horizons)) {
+        if (old->is_by_dating() != horizon.is_by_dating() ||
+            (!old->is_by_dating() && old->attribute.place != horizon.attribute.place)) {
+            watch.horizons = lappend(watch.horizons, old);
+        } else if (old->at >= horizon.at) {
+            return old->at == horizon.at;
+        } else {
+            horizon.final_before = std::max(horizon.final_before, old->final_before);
+        }
+    }
+    watch.horizons = lappend(watch.horizons, &horizon);
+    store::Put(watch);
+    return true;
+}
+
+// What a removal means to one watch.
+struct Loss {
+    std::vector<StoredHorizon> horizons;
+    Oid untied = InvalidOid;  // a source that loses its oldest rows by a time to which nothing is tied
+};
+
+// Whether a number is a time cannot be told. But one that only brings equal rows together is a key, whose
+// partition may well come back.
+Loss LossOf(const Removal& removal, const Locality& locality, const std::vector<TimeTie>& ties) {
+    Loss loss;
+    for (const TimeTie& found : ties) {
+        const double bound =
+            IsSurelyTime(found) || !found.dimension->combines_rows
+                ? pg::Call([&] { return removal.Bound(found.tie->table, found.tie->column); })
+                : -INFINITY;
+        if (std::isfinite(bound)) {
+            loss.horizons.push_back(HorizonAt(locality, *found.dimension, *found.tie, bound));
+        }
+    }
+    pg::Call([&] {
+        for (const Oid source : locality.sources) {
+            for (AttrNumber column = 1; loss.horizons.empty() && get_attname(source, column, true) != nullptr;
+                 ++column) {
+                const bool is_time =
+                    ColumnExists(source, column) && IsTime(getBaseType(get_atttype(source, column)));
+                loss.untied = is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.untied;
+            }
+        }
+    });
+    return loss;
+}
+
+void Retain(const Removal& removal) {
+    std::set<Oid> types;
+    for (const Oid table : pg::OidsIn(removal.ancestors())) {
+        const std::vector<Oid> watched = WatchesDownstreamOf(table);
+        types.insert(watched.begin(), watched.end());
+    }
+    std::erase_if(types, [&](Oid type) { return removal.Takes(type); });
+    for (const Oid type : types) {
+        Loss loss;
+        const std::exception_ptr failure =
+            WithTimeTies(type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
+                loss = LossOf(removal, locality, ties);
+            });
+        // A broken rule must not keep old rows from being dropped.
+        const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
+        if (failure != nullptr && !pg::MayComeOfData(failure) &&
+            pg::ErrorCodeOf(failure) != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE) {
+            std::rethrow_exception(failure);
+        }
+        pg::Call([&] {
+            if (failure != nullptr) {
+                ereport(WARNING,
+                        errmsg("could not move the horizon of the watch on \"%s\": %s", get_rel_name(type),
+                               message.c_str()),
+                        errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
+            } else if (!loss.horizons.empty()) {
+                std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
+            } else if (OidIsValid(loss.untied)) {
+                ereport(WARNING,
+                        errmsg("the watch on \"%s\" will retract the events of these old rows",
+                               get_rel_name(type)),
+                        errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
+                                  get_rel_name(loss.untied)),
+                        errhint("To keep them, bound the rules by a window, and put out that time."));
+            }
+        });
+    }
+}
+
+// To remove a partition of a watched type's own table is to delete its events. May raise a server error.
+void NoteRemovedEvents(const Removal& removal) {
+    for (int i = 0; i < list_length(removal.tables()); ++i) {
+        const Oid table = list_nth_oid(removal.tables(), i);
+        const List* above = get_rel_relispartition(table) ? AncestorsOf(table) : NIL;
+        for (int j = 0; j < list_length(above); ++j) {
+            if (const Oid type = list_nth_oid(above, j); !removal.Takes(type) && store::IsWatched(type)) {
+                NoteAllDeleted(type, table);
+            }
+        }
+    }
+}
+
+// Which of its times a horizon of this type is in. `attribute` is null unless the user has named one.
+const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const char* attribute,
+                          const Locality& locality) {
+    const std::string name = pg::Call([&] { return get_rel_name(type); });
+    if (ties.empty()) {
+        throw Error(sqlstate::kObjectNotInPrerequisiteState,
+                    "the rules of \"" + name + "\" tie no table by time")
+            .Detail("So a row of any age can affect any event. Its refresh: " +
+                    locality.Describe("", Sampling::kNone) + ".")
+            .Hint("Bound the rules by a window, and put out a time.");
+    }
+    if (attribute != nullptr) {
+        const AttrNumber named = pg::Call([&] { return get_attnum(type, attribute); });
+        std::erase_if(ties, [&](const TimeTie& tie) { return tie.dimension->attribute != named; });
+    }
+    if (ties.empty()) {
+        throw Error(sqlstate::kUndefinedColumn,
+                    "\"" + name + "\" is not tied by a time named \"" + attribute + "\"")
+            .Detail("Its refresh: " + locality.Describe("", Sampling::kNone) + ".");
+    }
+    const Oid usual = ties[0].type;
+    const bool is_text = given == TEXTOID || given == VARCHAROID;
+    std::erase_if(ties, [&](const TimeTie& tie) {
+        return !is_text && !(IsTime(tie.type) ? IsTime(given) : IsNumber(given));
+    });
+    if (ties.empty()) {
+        throw Error(sqlstate::kDatatypeMismatch, pg::Call([&] {
+                        return psprintf(
+                            "a horizon of type %s does not fit \"%s\", whose times are of type %s",
+                            format_type_be(given), name.c_str(), format_type_be(usual));
+                    }));
+    }
+    const auto weight = [](const TimeTie& found) {
+        return std::pair(
+            pg::Call([&] { return PartitionTimes::Of(found.tie->table, found.tie->column).has_value(); }),
+            found.dimension->has_window());
+    };
+    const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
+    if (std::ranges::any_of(ties, [&](const TimeTie& other) {
+            return other.dimension != best.dimension && weight(other) == weight(best);
+        })) {
+        throw Error(sqlstate::kObjectNotInPrerequisiteState,
+                    "cannot tell which attribute of \"" + name + "\" is its time")
+            .Hint("Name it, as in acer.set_horizon(..., attribute => 'ts').");
+    }
+    return best;
+}
+
+// As a comparison with the column would read it, in the caller's time zone. May raise a server error.
+double PointFor(Oid column_type, Oid given, Datum value) {
+    Node* constant =
+        As(makeConst(given, -1, InvalidOid, get_typlen(given), value, false, get_typbyval(given)));
+    const Oid type = column_type == TIMESTAMPTZOID ? TIMESTAMPTZOID
+                     : IsTime(column_type)         ? TIMESTAMPOID
+                                                   : NUMERICOID;
+    const Const* converted = ValueOf(coerce_to_target_type(nullptr, constant, given, type, -1,
+                                                           COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1));
+    const double point = ToAxis(type, converted->constvalue);
+    if (!std::isfinite(point)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("horizon must be finite"));
+    }
+    return ToAxis(column_type, ValueFrom(column_type, point)->constvalue);
+}
+
+void SetHorizon(FunctionCallInfo fcinfo) {
+    const Oid type = DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"));
+    const Datum value = RequiredArgument(fcinfo, 1, "horizon");
+    const char* attribute = PG_NARGS() > 2 && !PG_ARGISNULL(2) ? NameStr(*PG_GETARG_NAME(2)) : nullptr;
+    const Oid given = pg::Call([&] {
+        LockOwnRelation(type, kDefinitionLock);
+        ExistingWatch(type);
+        return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
+    });
+    const auto with_time = [&](const std::function<void(const Locality&, const TimeTie&)>& body) {
+        if (const std::exception_ptr failure =
+                WithTimeTies(type, [&](const Locality& locality, std::vector<TimeTie> ties) {
+                    body(locality, ChooseTime(type, ties, given, attribute, locality));
+                })) {
+            std::rethrow_exception(failure);
+        }
+    };
+    // The value is read under the caller's settings, and the rules under the watch's.
+    Oid column_type = InvalidOid;
+    with_time([&](const Locality&, const TimeTie& time) { column_type = time.type; });
+    const double point = pg::Call([&] { return PointFor(column_type, given, value); });
+    StoredHorizon horizon{};
+    with_time([&](const Locality& locality, const TimeTie& time) {
+        horizon = HorizonAt(locality, *time.dimension, *time.tie, point);
+    });
+    pg::Call([&] {
+        if (!MoveHorizon(type, horizon)) {
+            ereport(NOTICE, errmsg("the horizon of \"%s\" is later already, and never goes back",
+                                   get_rel_name(type)));
+        }
+    });
+}
+
+}  // namespace
+
+ACER_FUNCTION(acer_set_horizon) {
+    PreventCommandIfReadOnly("acer.set_horizon()");
+    pg::Enter([&] { SetHorizon(fcinfo); });
+    PG_RETURN_VOID();
+}
+
+// The event trigger. It fires before the command, while the bounds can still be read.
+ACER_FUNCTION(acer_before_removal) {
+    const Removal removal(EventTriggerCommand(fcinfo));
+    if (removal.ancestors() != NIL && store::IsUpdated()) {
+        pg::Enter([&] { Retain(removal); });
+        NoteRemovedEvents(removal);
+    }
+    PG_RETURN_VOID();
+}
+
+}  // namespace acer
