@@ -121,7 +121,7 @@ ROLLBACK;
 -- There it is found whichever null a jsonb attribute has.
 BEGIN;
 SET LOCAL ROLE regress_acer_host;
-CREATE TABLE notes (id int, detail jsonb);
+CREATE TABLE notes (id int, detail jsonb, parts jsonb[] DEFAULT '{"[1, 2]"}');
 SELECT acer.create_rule('noted', 'noted', 'TABLE notes');
 SELECT acer.watch('noted');
 INSERT INTO notes VALUES (1, NULL), (2, 'null'), (3, NULL);

@@ -79,6 +79,9 @@ FROM (VALUES ('less_term', 'WHERE since < now() - term'), ('over_term', 'WHERE n
              ('by_age', $$WHERE age(now(), since) > interval '1 hour'$$),
              ('by_subquery', $$WHERE since < (SELECT now() - interval '1 hour')$$),
              ('by_group', 'GROUP BY holder, term HAVING max(since) < now() - term')) AS forms (name, test);
+-- A rounded now() does not keep pace with the clock.
+SELECT acer.create_rule('rounded', 'rounded', 'SELECT holder FROM leases WHERE since < current_timestamp(0) - term');
+SELECT refresh FROM acer.rules WHERE name = 'rounded';
 CREATE VIEW lease_watches AS
     SELECT name, refresh, event_type, next_due FROM acer.rules JOIN acer.watches ON event_type = produces
     WHERE 'leases'::regclass = ANY (reads) ORDER BY name;
@@ -98,7 +101,7 @@ SELECT acer.refresh('less_term');
 SELECT next_due - now() BETWEEN '20 days' AND '28 days' FROM acer.watches WHERE event_type = 'less_term'::regclass;
 COMMIT;
 SET client_min_messages = warning;
-DROP TABLE leases, less_term, over_term, over_seconds, by_age, by_subquery, by_group CASCADE;
+DROP TABLE leases, rounded, less_term, over_term, over_seconds, by_age, by_subquery, by_group CASCADE;
 RESET client_min_messages;
 
 -- An equality waits for its time too. A pattern that is given as text cannot.

@@ -93,6 +93,32 @@ TRUNCATE calls;
 SELECT step();
 SELECT who FROM twice ORDER BY who;
 
+-- An id may be unique only within a key, or come from either of two tables. A key alone dates its event too.
+CREATE TABLE taps (who text, id int, ts int) PARTITION BY RANGE (ts);
+CREATE TABLE taps_0 PARTITION OF taps FOR VALUES FROM (0) TO (100);
+CREATE TABLE taps_1 PARTITION OF taps DEFAULT;
+CREATE TABLE knocks (LIKE taps) PARTITION BY RANGE (ts);
+CREATE TABLE knocks_0 PARTITION OF knocks FOR VALUES FROM (0) TO (100);
+CREATE TABLE knocks_1 PARTITION OF knocks DEFAULT;
+INSERT INTO taps VALUES ('ann', 1, 10), ('ann', 2, 11), ('ann', 3, 200), ('bob', 1, 200), ('bob', 2, 201);
+INSERT INTO knocks VALUES ('cat', 1, 10), ('cat', 2, 11);
+\set pair 'MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES B.id AS id PATTERN (A B) WITHIN 5)'
+SELECT acer.create_rule('tapped', 'paired', 'SELECT * FROM taps ' || :'pair'),
+       acer.create_rule('knocked', 'paired', 'SELECT * FROM knocks ' || :'pair'),
+       acer.create_rule('tapper', 'tapper', 'SELECT who FROM taps ' || :'pair');
+SELECT acer.watch('paired'), acer.watch('tapper');
+DROP TABLE taps_0, knocks_0;
+SELECT step();
+DELETE FROM taps WHERE who = 'bob';
+SELECT step();
+-- What is final stays so under a rule that has no window.
+SELECT acer.create_rule('tapper', 'tapper', 'SELECT who FROM taps WHERE id > 5', replace => true);
+INSERT INTO taps VALUES ('dan', 6, 300);
+SELECT step();
+DELETE FROM taps WHERE who = 'dan';
+SELECT step();
+TABLE tapper;
+
 -- A tenant may be the first key of a range.
 CREATE TABLE visits (tenant text, ts date) PARTITION BY RANGE (tenant, ts);
 CREATE TABLE a_2024 PARTITION OF visits FOR VALUES FROM ('a', MINVALUE) TO ('a', '2025-01-01');
@@ -186,6 +212,9 @@ SELECT horizon_after('RANGE (extract(year FROM day))', 'FROM (2024) TO (2025)');
 SELECT horizon_after('RANGE (extract(month FROM day))', 'FROM (1) TO (2)');
 SELECT horizon_after('LIST (day)', $$IN ('2025-01-01', '2025-01-02')$$);
 SELECT horizon_after('RANGE (day, k)', $$FROM (MINVALUE, MINVALUE) TO ('2024-12-31', MAXVALUE)$$);
+SELECT horizon_after('RANGE (day, k)', $$FROM ('2025-01-01', 0) TO ('2025-01-02', 0)$$);
+SELECT horizon_after('RANGE (extract(year FROM day), extract(month FROM day))', 'FROM (2025, 1) TO (2025, 2)');
+SELECT horizon_after('RANGE (k, extract(year FROM day), extract(month FROM day))', 'FROM (1, 2025, 12) TO (1, 2025, MAXVALUE)');
 SELECT horizon_after('LIST (day)', $$IN ('2025-01-01')$$, 'ALTER TABLE IF EXISTS missing DETACH PARTITION part');
 SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $$
     CREATE TABLE emptied PARTITION OF whole FOR VALUES FROM (MINVALUE) TO ('2025-01-01') PARTITION BY RANGE (day);
@@ -193,6 +222,6 @@ SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $
 DROP FUNCTION horizon_after;
 
 SET client_min_messages = warning;
-DROP TABLE calls, twice, visits, visited CASCADE;
+DROP TABLE taps, knocks, paired, tapper, calls, twice, visits, visited CASCADE;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

@@ -128,18 +128,25 @@ DROP TRIGGER keep ON parted;
 SELECT * FROM step();
 
 -- So is to truncate one, though it is newer than the watch.
-CREATE TABLE parted_5 PARTITION OF parted FOR VALUES IN (5);
+CREATE SCHEMA regress_parts CREATE TABLE parted_5 PARTITION OF public.parted FOR VALUES IN (5);
+CREATE TABLE parted_8 PARTITION OF parted FOR VALUES IN (8);
 CREATE TABLE parted_6 (LIKE parted);
 ALTER TABLE parted ATTACH PARTITION parted_6 FOR VALUES IN (6);
-INSERT INTO readings VALUES ('severe', 5), ('severe', 6);
+INSERT INTO readings VALUES ('severe', 5), ('severe', 6), ('severe', 8);
 SELECT * FROM step();
-TRUNCATE parted_5, parted_6;
+TRUNCATE regress_parts.parted_5, parted_6, parted_8;
 SELECT * FROM step();
 
 -- A trigger that alters a new event holds up only that, and it gives no alert until it is stored as it is.
 CREATE FUNCTION cap() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id = least(NEW.id, 7); RETURN NEW; END $$;
 CREATE TRIGGER cap BEFORE INSERT ON parted_rest FOR EACH ROW EXECUTE FUNCTION cap();
 INSERT INTO readings VALUES ('severe', 7), ('severe', 9);
+SELECT * FROM step();
+DROP TRIGGER cap ON parted_rest;
+SELECT * FROM step();
+-- So does one that alters an event when its probability is updated.
+CREATE TRIGGER cap BEFORE UPDATE ON parted_rest FOR EACH ROW EXECUTE FUNCTION cap();
+SELECT acer.create_rule('parted', 'parted', 'SELECT id, 0.25 AS probability FROM readings WHERE id IN (7, 9)', replace => true);
 SELECT * FROM step();
 DROP FUNCTION cap CASCADE;
 SELECT * FROM step();
@@ -148,4 +155,5 @@ SET client_min_messages = warning;
 DROP TABLE parted, readings, noticed, failures, failed, odd, odder CASCADE;
 DROP FUNCTION step, take_first, keep;
 DROP TYPE level;
+DROP SCHEMA regress_parts;
 SELECT count(*) FROM acer.quiet_events;

@@ -20,7 +20,7 @@ COMMENT ON FUNCTION _note_event IS 'internal to acer';
 
 CREATE FUNCTION _cover_table() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_cover_table' LANGUAGE c;
 COMMENT ON FUNCTION _cover_table IS 'internal to acer';
-CREATE EVENT TRIGGER acer_cover_table ON ddl_command_end WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE')
+CREATE EVENT TRIGGER acer_cover_table ON ddl_command_end WHEN TAG IN ('CREATE SCHEMA', 'CREATE TABLE', 'ALTER TABLE')
     EXECUTE FUNCTION _cover_table();
 ALTER EVENT TRIGGER acer_cover_table ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_cover_table IS 'gives a new partition of a watched type the watch''s triggers';

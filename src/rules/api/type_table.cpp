@@ -43,6 +43,16 @@ const char* NameOf(const EventColumns& columns, AttrNumber column) {
     return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
 }
 
+// Those of the table `stored`, after a constant, so that the list is never empty.
+const char* AttributeNames(const EventColumns& columns) {
+    StringInfo names = makeStringInfo();
+    appendStringInfoString(names, "true");
+    for (const AttrNumber attribute : columns.attributes) {
+        appendStringInfo(names, ", stored.%s", NameOf(columns, attribute));
+    }
+    return names->data;
+}
+
 const char* FilledNames(const EventColumns& columns) {
     StringInfo names = makeStringInfo();
     const auto add = [&](AttrNumber column) {
@@ -65,12 +75,12 @@ List* WithPartitions(Oid table) {
                                 : list_make1_oid(table);
 }
 
-bool HasBeforeInsertTriggers(Oid table) {
+bool HasTriggers(Oid table, bool TriggerDesc::*kind) {
     const List* tables = WithPartitions(table);
     bool has = false;
     for (int i = 0; !has && i < list_length(tables); ++i) {
         Relation relation = table_open(list_nth_oid(tables, i), AccessShareLock);
-        has = relation->trigdesc != nullptr && relation->trigdesc->trig_insert_before_row;
+        has = relation->trigdesc != nullptr && relation->trigdesc->*kind;
         table_close(relation, NoLock);
     }
     return has;
@@ -126,6 +136,13 @@ int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
     return processed;
 }
 
+[[noreturn]] void RaiseAltered(Oid table) {
+    ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+            errmsg("a trigger on \"%s\" altered an event, or kept it from being stored", get_rel_name(table)),
+            errdetail("The watch would not find the event again, and would raise it once more."),
+            errhint("Let the trigger set only columns that no rule fills, and return its row."));
+}
+
 // Returns the tables whose triggers must not be deferred.
 const List* PrepareToWrite(Oid table) {
     CheckNoRowSecurity(table);
@@ -168,7 +185,7 @@ int64 InsertRows(Oid table, const EventColumns& columns, Tuplestorestate* rows) 
 }
 
 void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate* rows) {
-    if (!HasBeforeInsertTriggers(table)) {
+    if (!HasTriggers(table, &TriggerDesc::trig_insert_before_row)) {
         InsertRows(table, columns, rows);
         return;
     }
@@ -178,10 +195,7 @@ void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate
                        "TABLE written) AS lost LIMIT 1",
                        InsertCommand(table, names), names, names),
               {nullptr, rows, table}) > 0) {
-        ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
-                errmsg("a trigger on \"%s\" altered or skipped a new event", get_rel_name(table)),
-                errdetail("The watch would not find the event again, and would raise it once more."),
-                errhint("Let the trigger set only columns that no rule fills, and return its row."));
+        RaiseAltered(table);
     }
 }
 
@@ -201,11 +215,26 @@ int64 UpdateProbabilities(Oid table, const EventColumns& columns, const StoredRo
                              NameOf(columns, column), given);
         }
     }
-    return Write(table,
-                 psprintf("UPDATE %s AS stored SET %s FROM acer_given AS given (part, place, probability, "
-                          "low, high) WHERE %s",
-                          RowsOf(table), changes->data, kIsAtPlace),
-                 rows);
+    const char* update = psprintf(
+        "UPDATE %s AS stored SET %s FROM acer_given AS given (part, place, probability, low, high) WHERE %s",
+        RowsOf(table), changes->data, kIsAtPlace);
+    if (!HasTriggers(table, &TriggerDesc::trig_update_before_row)) {
+        return Write(table, update, rows);
+    }
+    // The outer query sees the rows as they were. If an attribute has changed, it gives more rows than were
+    // written.
+    const char* attributes = AttributeNames(columns);
+    const int64 written =
+        Write(table,
+              psprintf("WITH written AS (%s RETURNING %s) "
+                       "SELECT FROM written UNION ALL SELECT FROM acer_given WHERE EXISTS (TABLE written "
+                       "EXCEPT ALL SELECT %s FROM %s AS stored, acer_given AS given (part, place) WHERE %s)",
+                       update, attributes, attributes, RowsOf(table), kIsAtPlace),
+              rows);
+    if (written > tuplestore_tuple_count(rows.rows)) {
+        RaiseAltered(table);
+    }
+    return written;
 }
 
 void DeleteAllRows(Oid table) {

@@ -25,7 +25,8 @@ void InsertRowsUnaltered(Oid table, const EventColumns& columns, Tuplestorestate
 // These two find rows by the tableoid and ctid in the first two columns of `rows`. They return how
 // many they reached: not one that another transaction has changed since, nor one that a trigger skips.
 int64 DeleteRowsAt(Oid table, const StoredRows& rows);
-// Three columns follow: the probability, its lower bound and its upper bound.
+// Three columns follow: the probability, its lower bound and its upper bound. It is an error if a trigger
+// changes an attribute.
 int64 UpdateProbabilities(Oid table, const EventColumns& columns, const StoredRows& rows);
 
 void DeleteAllRows(Oid table);

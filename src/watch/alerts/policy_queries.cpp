@@ -10,6 +10,7 @@ extern "C" {
 #include "rewrite/rewriteManip.h"
 #include "rewrite/rowsecurity.h"
 #include "utils/acl.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -166,9 +167,10 @@ Query* Rewritten(Query* row, Expr* condition) {
 }
 
 // By the type's own operator, which an index on the column serves. False if it has none.
-Expr* AreEqual(Var* column, Expr* value) {
+Expr* AreEqual(void* column, Expr* value) {
+    const Oid collation = exprCollation(As(column));
     HeapTuple tuple = SearchSysCacheCopy1(
-        OPEROID, ObjectIdGetDatum(lookup_type_cache(column->vartype, TYPECACHE_EQ_OPR)->eq_opr));
+        OPEROID, ObjectIdGetDatum(lookup_type_cache(pg::TypeOf(column), TYPECACHE_EQ_OPR)->eq_opr));
     if (tuple == nullptr) {
         return As<Expr>(makeBoolConst(false, false));
     }
@@ -176,11 +178,11 @@ Expr* AreEqual(Var* column, Expr* value) {
     const auto operand = [&](void* expression) {
         return IsPolymorphicType(equality->oprleft) || equality->oprleft == RECORDOID
                    ? As<Expr>(expression)
-                   : As<Expr>(applyRelabelType(As(expression), equality->oprleft, -1, column->varcollid,
+                   : As<Expr>(applyRelabelType(As(expression), equality->oprleft, -1, collation,
                                                COERCE_IMPLICIT_CAST, -1, false));
     };
     return make_opclause(equality->oid, BOOLOID, false, operand(column), operand(value), InvalidOid,
-                         column->varcollid);
+                         collation);
 }
 
 // By to_jsonb(), which has one null for SQL's and JSON's.
@@ -191,6 +193,19 @@ Expr* IsWrittenAsNull(Var* column) {
     Const* json_null = makeConst(JSONBOID, -1, InvalidOid, -1,
                                  DirectFunctionCall1(jsonb_in, CStringGetDatum("null")), false, false);
     return make_orclause(list_make2(IsNull(column), AreEqual(pg::Copy(column), As<Expr>(json_null))));
+}
+
+// JSON does not tell an array of arrays from an array of JSON arrays, and their like.
+Expr* IsWrittenAs(Var* column, Expr* value) {
+    const Oid type = getBaseType(column->vartype);
+    if (!type_is_array(type) && !type_is_rowtype(type)) {
+        return AreEqual(column, value);
+    }
+    const auto as_json = [](void* given) {
+        return As<Expr>(makeFuncExpr(F_TO_JSONB, JSONBOID, list_make1(given), InvalidOid, InvalidOid,
+                                     COERCE_EXPLICIT_CALL));
+    };
+    return AreEqual(as_json(column), as_json(value));
 }
 
 }  // namespace
@@ -219,7 +234,7 @@ Query* QueryOnTable(Relation table, const Expr* condition, std::span<const AttrN
         Var* column = ColumnOf(query, 1, columns[i]);
         AddCondition(query, bms_is_member(static_cast<int>(i), nulls)
                                 ? IsWrittenAsNull(column)
-                                : AreEqual(column, ParameterFor(AttributeOf(table, columns[i]), i)));
+                                : IsWrittenAs(column, ParameterFor(AttributeOf(table, columns[i]), i)));
     }
     pg::FinishEditing(query);
     return query;

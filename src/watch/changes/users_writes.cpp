@@ -154,8 +154,12 @@ ACER_FUNCTION(acer_note_event) {
 // it.
 ACER_FUNCTION(acer_cover_table) {
     const Node* command = EventTriggerCommand(fcinfo);
-    if (IsA(command, CreateStmt) && pg::As<CreateStmt>(command)->partbound != nullptr) {
-        CoverPartition(pg::As<CreateStmt>(command)->relation);
+    for (const CreateStmt* table :
+         pg::Each<CreateStmt>(IsA(command, CreateSchemaStmt) ? pg::As<CreateSchemaStmt>(command)->schemaElts
+                                                             : list_make1(pg::As(command)))) {
+        if (IsA(table, CreateStmt) && table->partbound != nullptr) {
+            CoverPartition(table->relation);
+        }
     }
     const auto* change = pg::As<AlterTableStmt>(command);
     for (const AlterTableCmd* step :

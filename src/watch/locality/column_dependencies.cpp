@@ -202,7 +202,10 @@ private:
         check_stack_depth();
         Lookup& lookup = finder_.lookup;
         if (entry->rtekind == RTE_RELATION && !finder_.IsDerived(entry->relid)) {
-            lookup = OidIsValid(lookup.table) ? lookup : Lookup{entry->relid, column};
+            if (lookup.id == InvalidAttrNumber &&
+                (!OidIsValid(lookup.table) || lookup.table == entry->relid)) {
+                lookup = {entry->relid, column};
+            }
             return lookup.table == entry->relid && lookup.id == column ? lookup.via : InvalidAttrNumber;
         }
         const QueryLevel inside = LevelInside(entry, level);

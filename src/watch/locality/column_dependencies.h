@@ -52,7 +52,8 @@ struct Wanted {
 
 class TieFinder {
 public:
-    // If it has no table, the first search by lookup sets the table and the id that it meets.
+    // If it has no id, the first search by lookup sets the id that it meets, and the table too if that is not
+    // given.
     Lookup lookup;
     const List* waits = NIL;  // of all the queries that it is given, by number
     bool takes_matches_as_independent = false;

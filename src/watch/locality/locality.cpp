@@ -233,12 +233,16 @@ void AddDirectDimensions(const RuleSet& rules, const std::vector<Statement>& sta
 
 // Tries each column of the table from which the attribute is copied.
 std::vector<Dimension> FindLookups(const RuleSet& rules, const std::vector<Statement>& statements,
-                                   const FormData_pg_attribute& attribute, Locality& locality) {
+                                   const FormData_pg_attribute& attribute, Locality& locality,
+                                   Oid only_in = InvalidOid) {
     ChainFinder scout(rules, statements);
+    scout.lookup.table = only_in;
     const Oid type = FindDimension(scout, attribute, true, locality).type;
     const Oid table = scout.lookup.table;
     std::vector<Dimension> found;
-    if (!OidIsValid(table) || !pg::Call([&] { return Suits({table, scout.lookup.id}, type, NIL); })) {
+    if (scout.lookup.id == InvalidAttrNumber || !pg::Call([&] {
+            return Suits({table, scout.lookup.id}, type, NIL);
+        })) {
         return found;
     }
     for (AttrNumber via = 1; pg::Call([&] { return get_attname(table, via, true); }) != nullptr; ++via) {
@@ -277,34 +281,44 @@ bool IsTiedByTime(const Locality& locality, Oid source) {
     });
 }
 
-std::vector<Dimension> FindDatings(const RuleSet& rules, const std::vector<Statement>& statements,
-                                   const EventColumns& columns, const Locality& locality) {
-    if (std::ranges::all_of(locality.sources, std::bind_front(IsTiedByTime, std::cref(locality)))) {
-        return {};
-    }
-    Locality for_horizon{locality.type, Locality::Purpose::kHorizon};
-    AddDirectDimensions(rules, statements, columns, for_horizon);
+// Those by the source's likeliest time.
+std::vector<Dimension> DatingsIn(const RuleSet& rules, const std::vector<Statement>& statements,
+                                 const EventColumns& columns, Locality& for_horizon, Oid source) {
     std::vector<Dimension> found;
     for (const AttrNumber attribute : columns.attributes) {
         std::ranges::move(
-            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), for_horizon),
+            FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), for_horizon, source),
             std::back_inserter(found));
     }
     std::erase_if(found, [&](const Dimension& dating) {
-        const Lookup& lookup = dating.lookup;
-        const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(lookup.table, lookup.via));
-        return !dating.ties.contains(lookup.table) || !(dating.has_window() || joins_by_time) ||
+        const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(source, dating.lookup.via));
+        return !dating.ties.contains(source) || !(dating.has_window() || joins_by_time) ||
                std::ranges::all_of(dating.ties,
                                    [&](const auto& tie) { return IsTiedByTime(for_horizon, tie.first); });
     });
     std::ranges::stable_sort(found, std::greater(), [](const Dimension& dating) {
         return std::pair(dating.ties.size(), dating.has_window());
     });
-    const Lookup best = found.empty() ? Lookup{} : found[0].lookup;
-    std::erase_if(found, [&](const Dimension& dating) {
-        return dating.lookup.table != best.table || dating.lookup.via != best.via;
-    });
+    const AttrNumber time = found.empty() ? AttrNumber{InvalidAttrNumber} : found[0].lookup.via;
+    std::erase_if(found, [&](const Dimension& dating) { return dating.lookup.via != time; });
     return found;
+}
+
+void AddDatings(const RuleSet& rules, const std::vector<Statement>& statements, const EventColumns& columns,
+                Locality& locality) {
+    if (std::ranges::all_of(locality.sources, std::bind_front(IsTiedByTime, std::cref(locality)))) {
+        return;
+    }
+    Locality for_horizon{locality.type, Locality::Purpose::kHorizon};
+    AddDirectDimensions(rules, statements, columns, for_horizon);
+    for (const Oid source : locality.sources) {
+        std::vector<Dimension> ids = DatingsIn(rules, statements, columns, for_horizon, source);
+        const Oid type = ids.empty() ? InvalidOid : BaseTypeOf(source, ids[0].lookup.via);
+        if (!ids.empty() &&
+            (locality.datings.empty() || IsTime(locality.datings[0].time_type) == IsTime(type))) {
+            locality.datings.push_back({source, ids[0].lookup.via, type, std::move(ids)});
+        }
+    }
 }
 
 }  // namespace
@@ -330,7 +344,7 @@ Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
     // Even with an obstacle, they say which events are final, and which keys an error holds up.
     const EventColumns columns = EventColumns::Of(type);
     AddDirectDimensions(rules, statements, columns, locality);
-    locality.datings = FindDatings(rules, statements, columns, locality);
+    AddDatings(rules, statements, columns, locality);
     if (purpose == Purpose::kRefresh) {
         AddLookup(rules, statements, columns, locality);
     }

@@ -26,6 +26,14 @@ struct Dimension {
     bool is_surely_time() const;
 };
 
+// The attributes that are copied from rows of one source, and so lead to the times of those rows.
+struct Dating {
+    Oid table;
+    AttrNumber time;
+    Oid time_type;               // no domain
+    std::vector<Dimension> ids;  // each has a lookup by that time
+};
+
 // What lasts of a Wait.
 struct RuleWait {
     const Rule* rule;
@@ -61,9 +69,7 @@ struct Locality {
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
     std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
     std::vector<Dimension> dimensions = {};
-    // If the events do not say when they happened: the attributes whose rows do. All their lookups are in one
-    // table, and by one time.
-    std::vector<Dimension> datings = {};
+    std::vector<Dating> datings = {};  // if no attribute says when an event happened
     std::vector<RuleWait> waits = {};
     std::map<Oid, std::string> why_untied = {};
     std::string obstacle = {};  // if not empty, why the events can change while the sources do not

@@ -133,7 +133,7 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     auto* operand = As<Expr>(lsecond(operands));
     const bool is_lag = pg::TypeOf(operand) == INTERVALOID && seconds_of == nullptr;
     const Oid moment_type = getBaseType(pg::TypeOf(moment));
-    if (!IsNow(now) || pg::TypeOf(now) == DATEOID || !IsClockType(moment_type) ||
+    if (!IsNow(now) || pg::TypeOf(now) == DATEOID || exprTypmod(As(now)) >= 0 || !IsClockType(moment_type) ||
         IsTime(moment_type) != is_lag || (!is_lag && pg::TypeOf(sum) != INTERVALOID)) {
         return nullptr;
     }

@@ -229,7 +229,8 @@ private:
         }
     }
 
-    // Returns the event's date, and keeps a record of it while the event is possible and not final.
+    // Returns the date by which to judge the event. Keeps a record of it while the event is possible and
+    // surely not final.
     double Redate(const TupleTableSlot* event, const Known& known) {
         if (event == nullptr || inferred_.dates == nullptr) {
             Forget(known.dated);
@@ -237,16 +238,15 @@ private:
         }
         tuplestore_gettupleslot(inferred_.dates, true, false, date_);
         slot_getallattrs(date_);
-        const double date = NumberIn(date_, 1);
-        const bool is_open = date >= inferred_.least_open_date;
-        if (is_open && known.dated && date == known.date) {
-            return date;
+        const double least = NumberIn(date_, kLeastDate);
+        const bool is_open = least >= inferred_.least_open_date;
+        if (!is_open || !known.dated || least != known.date) {
+            Forget(known.dated);
+            if (is_open) {
+                quiet_.Add(Quiet::kDated, event, least);
+            }
         }
-        Forget(known.dated);
-        if (is_open) {
-            quiet_.Add(Quiet::kDated, event, date);
-        }
-        return date;
+        return NumberIn(date_, kGreatestDate);
     }
 
     // `event` is null if it is no longer possible.

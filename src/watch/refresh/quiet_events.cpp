@@ -13,13 +13,13 @@ extern "C" {
 
 namespace acer {
 
-QuietEvents::QuietEvents(const Locality& locality, EventColumns columns)
+QuietEvents::QuietEvents(const Locality& locality, EventColumns columns, bool will_date)
     : locality_(locality),
       columns_(std::move(columns)),
       scratch_(pg::Call([] {
           return AllocSetContextCreate(CurrentMemoryContext, "acer quiet event", ALLOCSET_DEFAULT_SIZES);
       })),
-      has_any_(!locality.datings.empty() || pg::Call([&] { return quiet::HasAny(locality.type); })) {}
+      has_any_(will_date || pg::Call([&] { return quiet::HasAny(locality.type); })) {}
 
 double QuietEvents::PlaceOf(const TupleTableSlot* event) const {
     if (locality_.dimensions.empty()) {

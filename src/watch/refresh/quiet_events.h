@@ -13,7 +13,7 @@ public:
     // The slot is a row of the type's table, deformed. It is called inside pg::Call().
     using Visitor = std::function<void(const quiet::Record&, TupleTableSlot*)>;
 
-    QuietEvents(const Locality& locality, EventColumns columns);
+    QuietEvents(const Locality& locality, EventColumns columns, bool will_date);
 
     // False only if there are none, and this refresh will date none.
     bool has_any() const { return has_any_; }

@@ -82,7 +82,7 @@ public:
           clock_(definition.rules, definition.locality, request.watch, state.clock),
           // They move together with the rows that go, so they must be no older than the snapshot.
           horizons_(definition.locality),
-          quiet_(definition.locality, definition.rules.ColumnsOf(state.type)) {}
+          quiet_(definition.locality, definition.rules.ColumnsOf(state.type), horizons_.need_dates()) {}
 
     RefreshResult Run(TimestampTz start) {
         TakeChanges();

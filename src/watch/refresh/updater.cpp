@@ -110,7 +110,7 @@ bool Updater::Replace(Region region, Share share) {
     Infer(options, inferred, summary);
     const bool suffices = is_whole || share == Share::kOfFailure || region.Suffices(summary);
     if (suffices) {
-        if (!definition_.locality.datings.empty()) {
+        if (horizons_.need_dates()) {
             inferred.dates =
                 DatesOf(definition_.rules, definition_.locality, inferred.events, options.conditions);
             inferred.least_open_date = horizons_.least_open_date();

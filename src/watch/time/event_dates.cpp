@@ -11,123 +11,173 @@
 #include "watch/time/horizon.h"
 
 extern "C" {
+#include "catalog/pg_collation.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
+#include "utils/typcache.h"
 }
 
 namespace acer {
 namespace {
 
-// The source is read once for so many ids, which take about 60 MB.
-constexpr size_t kMostIds = 1'000'000;
+// Each source is read once for so many events.
+constexpr int kBatch = 250'000;
 
-// Dates a batch of events at a time.
-class Dater {
+// Empty.
+constexpr Range kNoRows = {INFINITY, -INFINITY};
+
+// Dates a batch of events by the rows of one source.
+class SourceDater {
 public:
-    Dater(const RuleSet& rules, const Locality& locality, const TableConditions* conditions)
-        : rules_(rules),
-          datings_(locality.datings),
-          table_(datings_[0].lookup.table),
-          time_type_(BaseTypeOf(table_, datings_[0].lookup.via)),
-          condition_(conditions != nullptr && conditions->contains(table_) ? conditions->at(table_)
-                                                                           : nullptr),
-          scratch_(pg::Call([] {
-              return AllocSetContextCreate(CurrentMemoryContext, "acer event dates", ALLOCSET_DEFAULT_SIZES);
-          })) {
-        for (const Dimension& dating : datings_) {
-            columns_.push_back(dating.lookup.id);
-            id_types_.push_back(BaseTypeOf(table_, dating.lookup.id));
+    SourceDater(const Locality& locality, const Dating& dating, MemoryContext scratch)
+        : dating_(dating), scratch_(scratch) {
+        for (const Dimension& id : dating.ids) {
+            AddLink(id, id.lookup.id);
         }
-        columns_.push_back(datings_[0].lookup.via);
+        // All the rows behind an event have its keys, so an id need only be unique among those.
+        for (const Dimension& key : locality.dimensions) {
+            const auto tie = key.ties.find(dating.table);
+            if (tie != key.ties.end() && !OidIsValid(key.lookup.table) && tie->second.radius == 0 &&
+                tie->second.scale == 1 && key.type == BaseTypeOf(dating.table, tie->second.column) &&
+                IsHashable(key.type)) {
+                AddLink(key, tie->second.column);
+            }
+        }
+        columns_.push_back(dating.time);
     }
-
-    bool is_full() const { return keys_.size() >= kMostIds; }
 
     void Add(TupleTableSlot* event) {
-        for (size_t i = 0; i < datings_.size(); ++i) {
-            keys_.push_back(KeyOf(i, event, datings_[i].attribute, datings_[i].type));
-            latest_.try_emplace(keys_.back(), NAN);
+        for (size_t id = 0; id < dating_.ids.size(); ++id) {
+            hashes_.push_back(HashOf(id, event, Side::kEvent));
+            times_.try_emplace(hashes_.back(), kNoRows);
         }
     }
 
-    // Puts out the batch's dates, and begins the next batch.
-    void Flush(Tuplestorestate* dates) {
-        if (keys_.empty()) {
-            return;
+    // Widens each event's range to hold the dates that this source allows, and begins the next batch.
+    void Finish(const RuleSet& rules, const TableConditions* conditions, std::span<Range> dates) {
+        const bool is_narrowed = conditions != nullptr && conditions->contains(dating_.table);
+        ReadColumns(rules, dating_.table, columns_, is_narrowed ? conditions->at(dating_.table) : nullptr,
+                    Rows::kAll, [&](TupleTableSlot* row) { Meet(row); });
+        for (size_t event = 0; event < dates.size(); ++event) {
+            const Range own = DateOf(&hashes_[event * dating_.ids.size()]);
+            dates[event] = {std::min(dates[event].low, own.low), std::max(dates[event].high, own.high)};
         }
-        ReadColumns(rules_, table_, columns_, condition_, Rows::kAll,
-                    [&](TupleTableSlot* row) { Meet(row); });
-        TupleDesc shape = pg::Call(DateShape);
-        for (size_t first = 0; first < keys_.size(); first += datings_.size()) {
-            NullableDatum date{Float8GetDatum(DateOf(&keys_[first])), false};
-            pg::Call([&] { tuplestore_putvalues(dates, shape, &date.value, &date.isnull); });
-        }
-        keys_.clear();
-        latest_.clear();
+        hashes_.clear();
+        times_.clear();
     }
 
 private:
-    static constexpr uint64_t kNullKey = 0;
+    // An attribute that equals a column of the source.
+    struct Link {
+        AttrNumber attribute;
+        Oid attribute_type;
+        Oid column_type;
+    };
+    enum class Side : uint8_t { kEvent, kSource };
 
-    // The rule may have cast a number on its way to the attribute.
-    uint64_t KeyOf(size_t dating, TupleTableSlot* row, AttrNumber column, Oid type) const {
+    static constexpr uint64_t kNullId = 0;
+
+    static bool IsHashable(Oid type) {
         return pg::Call([&] {
-            bool is_null = false;
-            const Datum id = slot_getattr(row, column, &is_null);
-            if (is_null) {
-                return kNullKey;
-            }
-            MemoryContextReset(scratch_);
-            MemoryContext caller = MemoryContextSwitchTo(scratch_);
-            const bool is_cast = IsOnAxis(type) && id_types_[dating] != datings_[dating].type;
-            const uint64_t key = is_cast ? std::bit_cast<uint64_t>(ToAxis(type, id)) : KeyOfValue(id, type);
-            MemoryContextSwitchTo(caller);
-            return MixKey(dating + 1, key);
+            return OidIsValid(lookup_type_cache(type, TYPECACHE_HASH_EXTENDED_PROC)->hash_extended_proc);
         });
     }
 
-    // Where several rows have an id, the event's own is no later than the last.
+    void AddLink(const Dimension& dimension, AttrNumber column) {
+        links_.push_back({dimension.attribute, dimension.type, BaseTypeOf(dating_.table, column)});
+        columns_.push_back(column);
+    }
+
+    // An id is a copy, though perhaps cast to another number. A key is only equal. May raise a server error.
+    uint64_t HashOfValue(size_t place, TupleTableSlot* row, Side side) const {
+        const Link& link = links_[place];
+        const Oid type = side == Side::kEvent ? link.attribute_type : link.column_type;
+        bool is_null = false;
+        const Datum value =
+            slot_getattr(row, side == Side::kEvent ? link.attribute : static_cast<int>(place) + 1, &is_null);
+        if (is_null) {
+            return kNullId;
+        }
+        if (place >= dating_.ids.size()) {
+            return DatumGetUInt64(FunctionCall2Coll(
+                &lookup_type_cache(type, TYPECACHE_HASH_EXTENDED_PROC_FINFO)->hash_extended_proc_finfo,
+                C_COLLATION_OID, value, 0));
+        }
+        const bool is_cast = IsOnAxis(type) && link.attribute_type != link.column_type;
+        return MixKey(place + 1,
+                      is_cast ? std::bit_cast<uint64_t>(ToAxis(type, value)) : KeyOfValue(value, type));
+    }
+
+    // Of one id, with all the keys.
+    uint64_t HashOf(size_t id, TupleTableSlot* row, Side side) const {
+        return pg::Call([&] {
+            MemoryContextReset(scratch_);
+            MemoryContext caller = MemoryContextSwitchTo(scratch_);
+            uint64_t hash = HashOfValue(id, row, side);
+            for (size_t key = dating_.ids.size(); hash != kNullId && key < links_.size(); ++key) {
+                hash = MixKey(hash, HashOfValue(key, row, side));
+            }
+            MemoryContextSwitchTo(caller);
+            return hash;
+        });
+    }
+
     void Meet(TupleTableSlot* row) {
-        const size_t time = datings_.size();
-        for (size_t i = 0; i < datings_.size(); ++i) {
-            const auto found = latest_.find(KeyOf(i, row, static_cast<AttrNumber>(i + 1), id_types_[i]));
-            if (found != latest_.end() && found->first != kNullKey) {
+        const size_t time = links_.size();
+        for (size_t id = 0; id < dating_.ids.size(); ++id) {
+            const auto found = times_.find(HashOf(id, row, Side::kSource));
+            if (found != times_.end() && found->first != kNullId) {
                 const double point = row->tts_isnull[time] ? INFINITY : pg::Call([&] {
-                    return ToAxis(time_type_, row->tts_values[time]);
+                    return ToAxis(dating_.time_type, row->tts_values[time]);
                 });
-                found->second = std::fmax(found->second, point);
+                found->second = {std::fmin(found->second.low, point), std::fmax(found->second.high, point)};
             }
         }
     }
 
-    // Infinity if no row tells.
-    double DateOf(const uint64_t* keys) const {
-        double date = INFINITY;
-        for (size_t i = 0; i < datings_.size(); ++i) {
-            const double latest = latest_.at(keys[i]);
-            date = std::fmin(date, latest - ReachBack(datings_[i], time_type_, latest));
+    // Each id gives limits. If one has no row here, the event comes from another source.
+    Range DateOf(const uint64_t* hashes) const {
+        Range date = {-INFINITY, INFINITY};
+        for (size_t id = 0; id < dating_.ids.size(); ++id) {
+            const Range times = times_.at(hashes[id]);
+            if (hashes[id] != kNullId && times.low > times.high) {
+                return kNoRows;
+            }
+            if (hashes[id] != kNullId) {
+                const double reach = ReachBack(dating_.ids[id], dating_.time_type, times.low);
+                date = {std::max(date.low, times.low - reach), std::min(date.high, times.high - reach)};
+            }
         }
-        return date;
+        return date.high == INFINITY && date.low == -INFINITY
+                   ? kNoRows
+                   : Range{std::min(date.low, date.high), date.high};
     }
 
-    const RuleSet& rules_;
-    const std::vector<Dimension>& datings_;
-    Oid table_;
-    Oid time_type_;
-    const Expr* condition_;
+    const Dating& dating_;
     MemoryContext scratch_;
-    std::vector<AttrNumber> columns_;  // of the table: each dating's id, and then the time
-    std::vector<Oid> id_types_;
-    std::vector<uint64_t> keys_;                   // of the ids, by event and then by dating
-    std::unordered_map<uint64_t, double> latest_;  // time by key; NaN until a row is met
+    std::vector<Link> links_;                    // the ids, and then the keys
+    std::vector<AttrNumber> columns_;            // of the source: those of the links, and then the time
+    std::vector<uint64_t> hashes_;               // by event, and then by id
+    std::unordered_map<uint64_t, Range> times_;  // of the rows that have each hash
 };
+
+// May raise a server error.
+void Store(std::span<const Range> batch, Tuplestorestate* dates) {
+    TupleDesc shape = DateShape();
+    for (const Range date : batch) {
+        Datum values[] = {Float8GetDatum(date.low), Float8GetDatum(std::max(date.low, date.high))};
+        bool nulls[] = {false, false};
+        tuplestore_putvalues(dates, shape, values, nulls);
+    }
+}
 
 }  // namespace
 
 TupleDesc DateShape() {
-    TupleDesc shape = CreateTemplateTupleDesc(1);
-    TupleDescInitEntry(shape, 1, "date", FLOAT8OID, -1, 0);
+    TupleDesc shape = CreateTemplateTupleDesc(kGreatestDate);
+    TupleDescInitEntry(shape, kLeastDate, "least", FLOAT8OID, -1, 0);
+    TupleDescInitEntry(shape, kGreatestDate, "greatest", FLOAT8OID, -1, 0);
     return shape;
 }
 
@@ -136,17 +186,24 @@ Tuplestorestate* DatesOf(const RuleSet& rules, const Locality& locality, Tuplest
     TupleDesc shape = rules.ColumnsOf(locality.type).shape;
     TupleTableSlot* event = pg::Call([&] { return MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple); });
     Tuplestorestate* dates = pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); });
-    Dater dater(rules, locality, conditions);
-    while (pg::Call([&] {
-        CHECK_FOR_INTERRUPTS();
-        return tuplestore_gettupleslot(events, true, false, event);
-    })) {
-        dater.Add(event);
-        if (dater.is_full()) {
-            dater.Flush(dates);
-        }
+    MemoryContext scratch = pg::Call([] {
+        return AllocSetContextCreate(CurrentMemoryContext, "acer event dates", ALLOCSET_DEFAULT_SIZES);
+    });
+    std::vector<SourceDater> daters;
+    daters.reserve(locality.datings.size());
+    for (const Dating& dating : locality.datings) {
+        daters.emplace_back(locality, dating, scratch);
     }
-    dater.Flush(dates);
+    for (int64 left = tuplestore_tuple_count(events); left > 0; left -= kBatch) {
+        std::vector<Range> batch(std::min<int64>(left, kBatch), kNoRows);
+        for (size_t i = 0; i < batch.size(); ++i) {
+            host::PollInterrupts();
+            pg::Call([&] { tuplestore_gettupleslot(events, true, false, event); });
+            std::ranges::for_each(daters, [&](SourceDater& dater) { dater.Add(event); });
+        }
+        std::ranges::for_each(daters, [&](SourceDater& dater) { dater.Finish(rules, conditions, batch); });
+        pg::Call([&] { Store(batch, dates); });
+    }
     pg::Call([&] { tuplestore_rescan(events); });
     return dates;
 }

@@ -1,19 +1,24 @@
 // Tells whether an event is final when its attributes have no time, but only ids. Its date is the earliest
 // time at which a row can affect it, found from the rows that have those ids. A refresh records each event's
 // date, so that when the rows are gone it knows whether they were old, or were removed as a correction.
+//
+// If rows of several times have the same ids, the date is known only to lie between two limits. Doubt is then
+// settled in favour of the event: it is raised if it may be recent, and is not retracted if it may be old.
 #pragma once
 
 #include "watch/locality/locality.h"
 
 namespace acer {
 
-// Returns the dates of the events, as rows of DateShape() in the same order. The events are rows of the
-// type's table, inferred under the conditions, which may be null; they are rewound afterwards. The locality
-// has datings. Throws server errors.
+// The columns of DateShape(), from 1. Both are infinity if no row tells.
+enum DateColumn : uint8_t { kLeastDate = 1, kGreatestDate };
+
+// May raise a server error.
+TupleDesc DateShape();
+
+// Returns a row of DateShape() for each event, in the same order. The events are rows of the type's table,
+// inferred under the conditions, which may be null; they are rewound afterwards. Throws server errors.
 Tuplestorestate* DatesOf(const RuleSet& rules, const Locality& locality, Tuplestorestate* events,
                          const TableConditions* conditions);
-
-// One double precision. May raise a server error.
-TupleDesc DateShape();
 
 }  // namespace acer

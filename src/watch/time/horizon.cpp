@@ -35,19 +35,16 @@ Horizons::Horizons(const Locality& locality) : locality_(locality) {
 
 // The rules may have been replaced since. What was final stays so, and a wider window makes more so.
 void Horizons::Add(const StoredHorizon& stored) {
-    const auto is_comparable = [&](Oid table, AttrNumber column) {
-        const Oid type = BaseTypeOf(table, column);
-        return IsOnAxis(type) && IsTime(type) == IsTime(stored.type);
-    };
     if (stored.is_by_dating()) {
-        const std::vector<Dimension>& datings = locality_.datings;
-        if (!datings.empty() && is_comparable(datings[0].lookup.table, datings[0].lookup.via)) {
+        if (locality_.datings.empty() || IsTime(locality_.datings[0].time_type) == IsTime(stored.type)) {
             least_open_date_ = stored.at;
         }
         return;
     }
     Limit limit{stored.attribute.FindIn(EventColumns::Of(locality_.type)), std::nullopt, stored.final_before};
-    if (limit.attribute == InvalidAttrNumber || !is_comparable(locality_.type, limit.attribute)) {
+    const Oid type =
+        limit.attribute != InvalidAttrNumber ? BaseTypeOf(locality_.type, limit.attribute) : InvalidOid;
+    if (!IsOnAxis(type) || IsTime(type) != IsTime(stored.type)) {
         return;
     }
     const auto found = std::ranges::find(locality_.dimensions, limit.attribute, &Dimension::attribute);

@@ -26,6 +26,8 @@ public:
     Expr* OpenEvents() const;
     // The events whose date is less than this are final too. See event_dates.h.
     double least_open_date() const { return least_open_date_; }
+    // Whether a refresh must date the events, for this horizon or for a later one.
+    bool need_dates() const { return !locality_.datings.empty() || std::isfinite(least_open_date_); }
 
 private:
     struct Limit {

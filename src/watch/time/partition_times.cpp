@@ -23,8 +23,11 @@ using pg::As;
 // Within so much of the year 2000, no key's arithmetic leaves the range of timestamps.
 constexpr double kFurthestTime = 1999.0 * DAYS_PER_YEAR * USECS_PER_DAY;
 
-// The x of extract(year FROM x) or extract(epoch FROM x); otherwise the key itself.
-const Expr* TimeIn(const Expr* key) {
+// A year, a month and a day are compared as one number, such as 20250131.
+constexpr double kFieldRadix = 100;
+
+// The x of extract(field FROM x), or null.
+const Expr* Extracted(const Expr* key, const char* field) {
     const Expr* bare = Uncast(key);
     if (const Expr* number =
             ArgumentOf(bare, {F_INT4_NUMERIC, F_INT8_NUMERIC, F_INT4_FLOAT8, F_INT8_FLOAT8})) {
@@ -32,9 +35,28 @@ const Expr* TimeIn(const Expr* key) {
     }
     const Expr* time = ArgumentOf(bare, {F_EXTRACT_TEXT_DATE, F_EXTRACT_TEXT_TIMESTAMP, F_DATE_PART_TEXT_DATE,
                                          F_DATE_PART_TEXT_TIMESTAMP});
-    const Const* field = time != nullptr ? ValueOf(linitial(As<FuncExpr>(bare)->args)) : nullptr;
-    const char* name = field != nullptr ? TextDatumGetCString(field->constvalue) : "";
-    return pg_strcasecmp(name, "year") == 0 || pg_strcasecmp(name, "epoch") == 0 ? time : key;
+    const Const* name = time != nullptr ? ValueOf(linitial(As<FuncExpr>(bare)->args)) : nullptr;
+    return name != nullptr && pg_strcasecmp(TextDatumGetCString(name->constvalue), field) == 0 ? time
+                                                                                               : nullptr;
+}
+
+// The x of extract(year FROM x) or extract(epoch FROM x); otherwise the key itself.
+const Expr* TimeIn(const Expr* key) {
+    const Expr* time = Extracted(key, "year");
+    time = time != nullptr ? time : Extracted(key, "epoch");
+    return time != nullptr ? time : key;
+}
+
+// The first of the keys; and if that is a year, its month and day if they follow.
+List* KeysOfOneTime(const List* keys) {
+    constexpr const char* kFields[] = {"year", "month", "day"};
+    const Expr* time = Extracted(As<Expr>(linitial(keys)), kFields[0]);
+    int count = 1;
+    while (time != nullptr && count < std::min<int>(list_length(keys), std::size(kFields)) &&
+           equal(Extracted(As<Expr>(list_nth(keys, count)), kFields[count]), time)) {
+        ++count;
+    }
+    return list_truncate(list_copy(keys), count);
 }
 
 double PointOf(const void* limit) {
@@ -77,9 +99,10 @@ std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
     PartitionTimes times;
     times.type_ = type;
     for (; times.place_ < list_length(keys); ++times.place_) {
-        times.key_ = As<Expr>(list_nth(keys, times.place_));
-        const std::optional<Offset> offset = IsOnAxis(getBaseType(pg::TypeOf(times.key_)))
-                                                 ? OffsetOf(TimeIn(times.key_), {query, nullptr})
+        times.keys_ = KeysOfOneTime(list_copy_tail(keys, times.place_));
+        const auto* first = As<Expr>(linitial(times.keys_));
+        const std::optional<Offset> offset = IsOnAxis(getBaseType(pg::TypeOf(first)))
+                                                 ? OffsetOf(TimeIn(first), {query, nullptr})
                                                  : std::nullopt;
         if (offset && offset->place.column == column) {
             times.scale_ = offset->scale;
@@ -91,8 +114,13 @@ std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
 }
 
 double PartitionTimes::KeyAt(double point) const {
-    return PointOf(EvaluateIfConstant(
-        pg::Rebuild(key_, [&](Node* node) { return IsA(node, Var) ? ValueUpTo(type_, point) : nullptr; })));
+    double combined = 0;
+    for (const Expr* key : pg::Each<Expr>(keys_)) {
+        combined = combined * kFieldRadix + PointOf(EvaluateIfConstant(pg::Rebuild(key, [&](Node* node) {
+                       return IsA(node, Var) ? ValueUpTo(type_, point) : nullptr;
+                   })));
+    }
+    return combined;
 }
 
 // The least value of the column whose key reaches `key`, or `is_past` it.
@@ -130,15 +158,21 @@ double PartitionTimes::UpperBoundOf(Oid partition) const {
     if (bound->is_default || !HaveOneTenant(bound->lowerdatums, limits)) {
         return INFINITY;
     }
-    double key =
-        limits != NIL ? PointOf(list_nth_node(PartitionRangeDatum, limits, place_)->value) : -INFINITY;
+    double key = limits != NIL ? 0 : -INFINITY;
+    bool is_included = limits == NIL;
+    // The keys after the time's count only if they are MAXVALUE: otherwise the next partition has rows of
+    // that time.
+    for (int i = 0; place_ + i < list_length(limits) && i <= list_length(keys_); ++i) {
+        const auto* limit = list_nth_node(PartitionRangeDatum, limits, place_ + i);
+        is_included = limit->kind == PARTITION_RANGE_DATUM_MAXVALUE;
+        if (i < list_length(keys_)) {
+            const double open_end = is_included ? kFieldRadix - 1 : 0;
+            key = key * kFieldRadix + (i == 0 || limit->value != nullptr ? PointOf(limit->value) : open_end);
+        }
+    }
     for (const Const* listed : pg::Each<Const>(bound->listdatums)) {
         key = std::max(key, PointOf(listed));
     }
-    // A range has rows at the bound of a key that is not its last.
-    const bool is_included = limits == NIL || (list_length(limits) > place_ + 1 &&
-                                               list_nth_node(PartitionRangeDatum, limits, place_ + 1)->kind !=
-                                                   PARTITION_RANGE_DATUM_MINVALUE);
     return std::isfinite(key) ? FirstPointWhere(key, is_included) : INFINITY;
 }
 

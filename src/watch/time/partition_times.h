@@ -29,8 +29,8 @@ private:
 
     bool HaveOneTenant(const List* first, const List* second) const;
 
-    Expr* key_ = nullptr;
-    int place_ = 0;          // of that, among the keys
+    List* keys_ = NIL;       // those that are computed from the column
+    int place_ = 0;          // of the first of those, among all the table's keys
     Oid type_ = InvalidOid;  // of the column
     double scale_ = 1;       // for a number: the column lies below the key's bound times this, plus the slack
     double slack_ = 0;

@@ -48,8 +48,8 @@ std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
         }
     };
     std::ranges::for_each(locality.dimensions, add);
-    if (!locality.datings.empty()) {
-        add(locality.datings[0]);
+    for (const Dating& dating : locality.datings) {
+        add(dating.ids[0]);
     }
     if (std::ranges::any_of(ties, IsSurelyTime)) {
         std::erase_if(ties, std::not_fn(IsSurelyTime));
@@ -221,7 +221,9 @@ const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const
     };
     const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
     if (std::ranges::any_of(ties, [&](const TimeTie& other) {
-            return other.dimension != best.dimension && weight(other) == weight(best);
+            const bool share_horizon =
+                OidIsValid(other.dimension->lookup.table) && OidIsValid(best.dimension->lookup.table);
+            return other.dimension != best.dimension && !share_horizon && weight(other) == weight(best);
         })) {
         throw Error(sqlstate::kObjectNotInPrerequisiteState,
                     "cannot tell which attribute of \"" + name + "\" is its time")
