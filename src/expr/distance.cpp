@@ -1,6 +1,6 @@
 #include "expr/distance.h"
 
-#include "expr/time_units.h"
+#include "expr/operators.h"
 #include "lowered/markers.h"
 #include "pg/trees/nodes.h"
 
@@ -134,6 +134,64 @@ std::optional<Distance> ReadDistance(const void* tree) {
     const bool truncates = pg::TypeOf(expression) != NUMERICOID && pg::TypeOf(expression) != FLOAT8OID;
     return Rescaled(ReadDistance(linitial(sides)), divides ? number->most : 1 / number->most,
                     divides && truncates);
+}
+
+List* InequalitiesOf(const Expr* condition) {
+    check_stack_depth();
+    List* found = NIL;
+    if (is_andclause(condition)) {
+        for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
+            for (Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(part))) {
+                inequality->is_whole_condition = false;
+                found = lappend(found, inequality);
+            }
+        }
+        return found;
+    }
+    const int orders = condition == nullptr    ? 0
+                       : IsEquality(condition) ? pg::kEqual
+                                               : pg::OrdersAccepted(condition);
+    for (int small = 0; small < 2 && orders != 0; ++small) {
+        if ((orders & (small == 0 ? pg::kGreater : pg::kLess)) == 0) {
+            const List* sides = As<OpExpr>(condition)->args;
+            found = lappend(
+                found,
+                pg::New(Inequality{As<Expr>(list_nth(sides, small)), As<Expr>(list_nth(sides, 1 - small)),
+                                   (orders & pg::kEqual) == 0, orders != pg::kEqual, IsEquality(condition)}));
+        }
+    }
+    return found;
+}
+
+List* DistanceLimitsOf(const Inequality& inequality) {
+    List* found = NIL;
+    const auto add = [&](Distance distance, bool is_reversed, Expr* limit, bool is_negated) {
+        if (is_reversed) {
+            std::swap(distance.greater, distance.lesser);
+        }
+        found = lappend(found, pg::New(DistanceLimit{distance, limit, is_negated}));
+    };
+    if (const std::optional<Distance> distance = ReadDistance(inequality.small)) {
+        add(*distance, false, inequality.big, false);
+        if (distance->absolute) {
+            add(*distance, true, inequality.big, false);
+        }
+    }
+    if (const std::optional<Distance> distance = ReadDistance(inequality.big);
+        distance && !distance->absolute) {
+        add(*distance, true, inequality.small, true);
+    }
+    return found;
+}
+
+std::optional<Span> DistanceLimit::SpanFor(Oid type, const Const* constant) const {
+    const std::optional<Span> span = SpanOfDifference(distance.plain ? type : INT8OID, constant);
+    // Other times can be NaN, which is greater than any limit.
+    if (!span || (is_negated && !IsCounted(type))) {
+        return std::nullopt;
+    }
+    return Span{(is_negated ? -span->most : span->most) * distance.unit + distance.error,
+                span->exact && distance.plain};
 }
 
 }  // namespace acer

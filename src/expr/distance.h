@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "pg/runtime/server.h"
+#include "expr/time_units.h"
 
 extern "C" {
 #include "nodes/primnodes.h"
@@ -38,5 +38,31 @@ struct Distance {
 };
 
 std::optional<Distance> ReadDistance(const void* tree);
+
+// small <= big
+struct Inequality {
+    Expr* small;
+    Expr* big;
+    bool is_strict;
+    bool is_whole_condition;
+    bool is_own_equality;  // it is half of a condition for which IsEquality() holds
+};
+
+// The Inequalities that hold where the condition is true. An equality gives two.
+List* InequalitiesOf(const Expr* condition);
+
+// What an Inequality says of a Distance, if `limit` turns out to be a constant: greater - lesser is at most
+// the limit, or, if `is_negated`, at most minus the limit.
+struct DistanceLimit {
+    // That bound in the unit of the times, which are of this type. None if the constant does not suit them.
+    std::optional<Span> SpanFor(Oid type, const Const* constant) const;
+
+    Distance distance;
+    Expr* limit;
+    bool is_negated;
+};
+
+// The DistanceLimits of B.ts - A.ts <= 600, of abs(B.ts - A.ts) <= 600 and their like.
+List* DistanceLimitsOf(const Inequality& inequality);
 
 }  // namespace acer

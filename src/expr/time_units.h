@@ -1,5 +1,7 @@
-// Times as numbers. Each type has a unit: microseconds for timestamps, days for dates, and 1 for numbers.
-// No type here is a domain. What takes a numeric may raise a server error.
+// Times as numbers. Each type has its own unit: microseconds for timestamps, days for dates, and 1 for
+// numbers. To compare times of different types, they are put on one axis of doubles, where dates count
+// microseconds too. No type here is a domain. The inline functions raise no server error except for a
+// numeric; the others may.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +10,7 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
+#include "access/stratnum.h"
 #include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
 #include "nodes/primnodes.h"
@@ -69,5 +72,28 @@ struct Span {
 std::optional<Span> SpanOfSum(Oid key_type, const Const* amount);
 // The same for a value that is compared with the difference of two times.
 std::optional<Span> SpanOfDifference(Oid key_type, const Const* amount);
+
+// The most that adding or subtracting the amount can move a value of the type, on the axis. NaN if the amount
+// is null or does not suit.
+double MostMoved(Oid type, const Const* amount);
+
+bool IsOnAxis(Oid type);
+bool IsTime(Oid type);
+// Whether a window can be on it. Those that are not on the axis can be put there, but not taken back.
+bool IsClockType(Oid type);
+// The length on the axis of the type's own unit.
+double AxisUnit(Oid type);
+
+// Not finite for an infinity or a NaN. Only a numeric can raise an error.
+double ToAxis(Oid type, Datum value);
+
+// The point of a value plus an amount. Decimals add up as they do in SQL, where 0.1 + 0.2 is 0.3.
+double SumOnAxis(Oid type, double point, double amount);
+
+// The least value of the type from `point` on, or the greatest up to it, within the type's range.
+Const* ValueFrom(Oid type, double point);
+Const* ValueUpTo(Oid type, double point);
+// The condition that a copy of the column, which is of the limit's type or a domain over it, stands so to it.
+Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit);
 
 }  // namespace acer

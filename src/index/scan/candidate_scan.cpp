@@ -217,7 +217,7 @@ private:
         std::vector<int> found;
         pg::Call([&] {
             for (const Expr* key : pg::Each<Expr>(query_.partition_by)) {
-                const Oid type = getBaseType(pg::TypeOf(key));
+                const Oid type = pg::BaseTypeOf(key);
                 const Oid stored = type == VARCHAROID ? TEXTOID : type_is_enum(type) ? ANYENUMOID : type;
                 const Oid collation = exprCollation(pg::As(key));
                 if (type == FLOAT4OID || type == FLOAT8OID ||

@@ -125,6 +125,10 @@ inline Oid TypeOf(const void* expression) {
     return exprType(As(expression));
 }
 
+inline Oid BaseTypeOf(const void* expression) {
+    return getBaseType(TypeOf(expression));
+}
+
 // How a left operand can stand to a right one.
 enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
 

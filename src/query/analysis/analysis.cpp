@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "expr/operators.h"
 #include "expr/time_units.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/uncertain/possible_matcher.h"
@@ -46,15 +47,6 @@ bool Observes(const References& references, const VariableSet& gaps, const Patte
                                [&](const VariableSet& set) { return (set & gaps).any(); });
 }
 
-// One of PostgreSQL's own casts to a wider number or to text. From numeric to a float can overflow.
-bool IsWideningCast(const Node* node) {
-    const auto* call = As<FuncExpr>(node);
-    return IsA(node, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST &&
-           call->funcid < FirstGenbkiObjectId &&
-           (call->funcresulttype == TEXTOID ||
-            (IsNumber(call->funcresulttype) && pg::TypeOf(linitial(call->args)) != NUMERICOID));
-}
-
 // The variables that all have their rows when the term is checked.
 VariableSet BoundAtCheck(const Term& term) {
     return term.viewpoint.deferred ? term.awaited : VariableSet().set(term.viewpoint.variable);
@@ -62,23 +54,15 @@ VariableSet BoundAtCheck(const Term& term) {
 
 }  // namespace
 
-bool CannotFail(Expr* term) {
-    bool safe = true;
-    pg::Walk(term, [&](Node* node) {
-        if (IsA(node, List) || IsA(node, TargetEntry) || MarkerOf(node) == Marker::kPick) {
-            return true;
-        }
-        if (!contain_leaked_vars(node)) {
-            return false;
-        }
-        const Oid comparison = IsA(node, OpExpr) || IsA(node, DistinctExpr) ? As<OpExpr>(node)->opno
-                               : IsA(node, ScalarArrayOpExpr) ? As<ScalarArrayOpExpr>(node)->opno
-                                                              : InvalidOid;
-        return safe &= IsA(node, BoolExpr) || IsA(node, RelabelType) || IsA(node, NullTest) ||
-                       IsA(node, BooleanTest) || IsWideningCast(node) ||
-                       (OidIsValid(comparison) && pg::OrderingRolesOf(comparison) != NIL);
-    });
-    return safe;
+const char* Analysis::WhyMatchesInteract() const {
+    const Resume resume = pattern().resume;
+    if (resume != Resume::kEveryMatch && resume != Resume::kNextRow) {
+        return "in its pattern each match decides where the next may start, which AFTER MATCH SKIP TO NEXT "
+               "ROW would avoid";
+    }
+    return plan.numbered         ? "its pattern uses MATCH_NUMBER()"
+           : plan.shape.anchored ? "its pattern has an anchor"
+                                 : nullptr;
 }
 
 Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.recognize)) {

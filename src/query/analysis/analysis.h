@@ -31,9 +31,6 @@ struct Term {
     bool tentative = false;    // and one of those may indeed be checked later: see Check::tentative
 };
 
-// Whether it only compares columns, and so raises no error on any row. May raise a server error itself.
-bool CannotFail(Expr* term);
-
 class Analysis {
 public:
     explicit Analysis(const PlannedClause& planned);
@@ -41,6 +38,9 @@ public:
     Analysis& operator=(const Analysis&) = delete;
 
     const Pattern& pattern() const { return plan.pattern; }
+    // What lets one match depend on another, or on its place among all rows, for people. Null if nothing
+    // does.
+    const char* WhyMatchesInteract() const;
     // Trying one takes a subtransaction, which a parallel run cannot have.
     bool HasTentativeTerms() const { return std::ranges::any_of(terms, &Term::tentative); }
     // The masked terms of one variable, over the source's columns. May raise a server error.

@@ -1,11 +1,11 @@
 #include "query/analysis/shared_keys.h"
 
+#include "expr/operators.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 }
 
 namespace acer {
@@ -47,8 +47,7 @@ std::optional<Link> ReadLink(const Term& term) {
         }
     }
     const bool is_equality =
-        call->opno == lookup_type_cache(pg::TypeOf(link.column), TYPECACHE_EQ_OPR)->eq_opr &&
-        (!OidIsValid(call->inputcollid) || get_collation_isdeterministic(call->inputcollid));
+        IsOwnEquality(call->opno, pg::TypeOf(link.column)) && IsDeterministic(call->inputcollid);
     return is_equality && reads_own_row && link.other >= 0 ? std::optional(link) : std::nullopt;
 }
 

@@ -23,30 +23,13 @@ public:
     BoundFinder(const Viewpoint& viewpoint, bool descending, std::vector<FoundBound>& bounds)
         : viewpoint_(viewpoint), descending_(descending), bounds_(bounds) {}
 
-    // Returns whether the term is one bound and no more.
-    bool Search(Expr* term) {
-        if (is_andclause(term)) {
-            for (Expr* part : pg::Each<Expr>(As<BoolExpr>(term)->args)) {
-                Search(part);
-            }
-            return false;
-        }
-        const std::string_view name = pg::BuiltinOperatorName(term);
-        const bool at_most = name == "<" || name == "<=" || name == "=";
-        const bool at_least = name == ">" || name == ">=" || name == "=";
-        strict_ = name == "<" || name == ">";
-        auto side = [&](int number) { return Uncast(list_nth(As<OpExpr>(term)->args, number)); };
-        const bool forward = at_most && Compare(side(0), side(1));
-        const bool backward = at_least && Compare(side(1), side(0));
-        return (forward || backward) && name != "=";
-    }
-
-private:
-    enum class Form : uint8_t { kSum, kAtMost, kAtLeast };
-
-    bool Compare(Expr* small, Expr* big) {
+    // Returns whether it gave a bound, and says no more than that.
+    bool Read(const Inequality& inequality) {
+        strict_ = inequality.is_strict;
+        Expr* small = Uncast(inequality.small);
+        Expr* big = Uncast(inequality.big);
         auto add_sum = [&](const void* greater, const void* lesser, const void* amount) {
-            return Add({Uncast(greater), Uncast(lesser)}, amount, Form::kSum);
+            return Add({{Uncast(greater), Uncast(lesser)}, As<Expr>(amount), false}, Form::kSum);
         };
         List* sum = OperandsOf(big, "+");
         List* difference = OperandsOf(small, "-");
@@ -55,23 +38,21 @@ private:
             (difference != NIL && add_sum(linitial(difference), big, lsecond(difference)))) {
             return true;
         }
-        if (std::optional<Distance> distance = ReadDistance(small)) {
-            const bool added = Add(*distance, big, Form::kAtMost);
-            if (distance->absolute) {
-                std::swap(distance->greater, distance->lesser);
-                Add(*distance, big, Form::kAtMost);
-            }
-            return added && !distance->absolute;
+        bool is_all = false;
+        for (DistanceLimit* limit : pg::Each<DistanceLimit>(DistanceLimitsOf(inequality))) {
+            limit->limit = Uncast(limit->limit);
+            is_all |= Add(*limit, Form::kDifference) && !limit->distance.absolute;
         }
-        std::optional<Distance> distance = ReadDistance(big);
-        if (!distance || distance->absolute) {
-            return false;
-        }
-        std::swap(distance->greater, distance->lesser);
-        return Add(*distance, small, Form::kAtLeast);
+        return is_all;
     }
 
-    bool Add(const Distance& distance, const void* amount, Form form) {
+private:
+    // An interval of months is added to a time by the calendar, but compared with a difference as 30 days
+    // each.
+    enum class Form : uint8_t { kSum, kDifference };
+
+    bool Add(const DistanceLimit& limit, Form form) {
+        const Distance& distance = limit.distance;
         Expr* later = descending_ ? distance.lesser : distance.greater;
         Expr* earlier = descending_ ? distance.greater : distance.lesser;
         if (MarkerOf(later) != Marker::kPick || MarkerOf(earlier) != Marker::kPick) {
@@ -79,25 +60,22 @@ private:
         }
         FoundBound found{.time = pg::WithoutRelabel(ReadPick(later).value),
                          .bound = {.owner = viewpoint_.variable}};
-        const Oid type = getBaseType(pg::TypeOf(found.time));
-        const Const* constant = HasTimeUnit(type) ? ValueOf(amount) : nullptr;
+        const Oid type = pg::BaseTypeOf(found.time);
+        const Const* constant = HasTimeUnit(type) ? ValueOf(limit.limit) : nullptr;
         if (constant == nullptr || !equal(found.time, pg::WithoutRelabel(ReadPick(earlier).value)) ||
             !IsRowExpression(found.time) ||
             !Identify(Locate(ReadPick(later), viewpoint_), Locate(ReadPick(earlier), viewpoint_),
                       found.bound)) {
             return false;
         }
-        const std::optional<Span> span = form == Form::kSum
-                                             ? SpanOfSum(type, constant)
-                                             : SpanOfDifference(distance.plain ? type : INT8OID, constant);
-        // Other times round, and can be NaN, which is greater than any bound.
-        const bool counted = IsCounted(type);
-        if (!span || (form == Form::kAtLeast && !counted)) {
+        const std::optional<Span> span =
+            form == Form::kSum ? SpanOfSum(type, constant) : limit.SpanFor(type, constant);
+        if (!span) {
             return false;
         }
-        double& most = found.bound.span;
-        most = (form == Form::kAtLeast ? -span->most : span->most) * distance.unit + distance.error;
-        if (span->exact && distance.plain && counted) {
+        double& most = found.bound.span = span->most;
+        // Other times round.
+        if (span->exact && IsCounted(type)) {
             most -= strict_ ? 1 : 0;
             // A variable that is bound need not have a second row.
             found.surely = ReadPick(earlier).skip == 0 ? most : -1;
@@ -144,7 +122,12 @@ private:
 
 FoundBounds FindTimeBounds(Expr* term, const Viewpoint& viewpoint, bool descending) {
     FoundBounds found;
-    found.whole = pg::Call([&] { return BoundFinder(viewpoint, descending, found.bounds).Search(term); });
+    BoundFinder finder(viewpoint, descending, found.bounds);
+    pg::Call([&] {
+        for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(term))) {
+            found.whole = finder.Read(*inequality) && inequality->is_whole_condition;
+        }
+    });
     return found;
 }
 

@@ -88,7 +88,7 @@ Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width) {
 }
 
 MatchWindow::MatchWindow(Expr* time, bool descending, Expr* width, std::optional<double> inferred)
-    : time_(time), key_type_(getBaseType(pg::TypeOf(time))), descending_(descending), inferred_(inferred) {
+    : time_(time), key_type_(pg::BaseTypeOf(time)), descending_(descending), inferred_(inferred) {
     if (width != nullptr) {
         SetWidth(width);
     }

@@ -1,6 +1,7 @@
 #include "query/exec/aggregate.h"
 
 #include "expr/contained_error.h"
+#include "expr/operators.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/analysis.h"

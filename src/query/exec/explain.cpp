@@ -181,7 +181,7 @@ private:
         if (!window.inferred()) {
             return width;
         }
-        const char* span = DescribeSpan(getBaseType(pg::TypeOf(window.time())), *window.inferred());
+        const char* span = DescribeSpan(pg::BaseTypeOf(window.time()), *window.inferred());
         if (width != nullptr) {
             return psprintf("%s, and %s inferred from DEFINE", width, span);
         }

@@ -21,7 +21,7 @@ using pg::Each;
 
 // Whether values that are equal are the same, so that any function of them is too. 1.0 and 1.00 are not.
 bool EqualsAreAlike(const Expr* key) {
-    const TypeCacheEntry* type = lookup_type_cache(getBaseType(pg::TypeOf(key)), TYPECACHE_BTREE_OPFAMILY);
+    const TypeCacheEntry* type = lookup_type_cache(pg::BaseTypeOf(key), TYPECACHE_BTREE_OPFAMILY);
     const Oid test =
         get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype, BTEQUALIMAGE_PROC);
     return OidIsValid(test) && type->btree_opintype != BPCHAROID &&
@@ -35,7 +35,7 @@ bool Determine(List* keys, const RelOptInfo* table, int column) {
     List* undetermined = pull_var_clause(As(value), 0);
     for (const Expr* key : Each<Expr>(keys)) {
         Expr* bare = pg::WithoutRelabel(key);
-        const Oid equals = lookup_type_cache(getBaseType(pg::TypeOf(key)), TYPECACHE_EQ_OPR)->eq_opr;
+        const Oid equals = lookup_type_cache(pg::BaseTypeOf(key), TYPECACHE_EQ_OPR)->eq_opr;
         if (equal(bare, value) && exprCollation(As(key)) == table->part_scheme->partcollation[column] &&
             op_in_opfamily(equals, table->part_scheme->partopfamily[column])) {
             return true;

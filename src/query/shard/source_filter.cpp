@@ -1,5 +1,6 @@
 #include "query/shard/source_filter.h"
 
+#include "expr/operators.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/analysis.h"
@@ -104,7 +105,7 @@ bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
                                          ? DatumGetIntervalP(constant->constvalue)
                                          : nullptr;
             varies |= span != nullptr && (span->day != 0 || span->month != 0) &&
-                      getBaseType(pg::TypeOf(analysis.order_by[0].value)) == TIMESTAMPTZOID;
+                      pg::BaseTypeOf(analysis.order_by[0].value) == TIMESTAMPTZOID;
         } else if (MarkerOf(node) == Marker::kNone &&
                    (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
                     IsA(node, SQLValueFunction))) {

@@ -18,8 +18,8 @@ constexpr double kHuge = 0x1p62;
 
 // Whether a match depends on nothing but the rows from its start to the end of its window.
 bool MatchesAreLocal(const Analysis& analysis) {
-    return analysis.pattern().resume == Resume::kEveryMatch && !analysis.plan.numbered &&
-           !analysis.plan.shape.anchored && !analysis.reads_neighbours && !analysis.looks_before_match &&
+    return analysis.WhyMatchesInteract() == nullptr && analysis.pattern().resume == Resume::kEveryMatch &&
+           !analysis.reads_neighbours && !analysis.looks_before_match &&
            analysis.pattern().strategy != Strategy::kContiguous;
 }
 

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "expr/operators.h"
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
 #include "pg/trees/query_tree.h"
@@ -25,10 +26,6 @@ using pg::Each;
 // Whether whatever equals it can stand for it.
 bool HasOneSpelling(const void* expression) {
     return !HasSpellings(pg::TypeOf(expression), -1, exprCollation(As(expression)));
-}
-
-Oid BaseTypeOf(const void* expression) {
-    return getBaseType(pg::TypeOf(expression));
 }
 
 bool IsNullConstant(const Expr* value) {
@@ -83,7 +80,7 @@ Expr* AsInteger(Expr* value, Oid type) {
 
 // Whether it is the equality by which its operands' type is grouped.
 bool IsEquality(Oid operator_id, const List* operands) {
-    return operator_id == lookup_type_cache(BaseTypeOf(linitial(operands)), TYPECACHE_EQ_OPR)->eq_opr;
+    return IsOwnEquality(operator_id, pg::BaseTypeOf(linitial(operands)));
 }
 
 // The operands of a comparison that cannot tell equal values apart; else NIL.
@@ -102,7 +99,7 @@ List* ComparedOperands(const Node* node) {
 const Expr* RelabelledOperand(const Expr* expression) {
     const Expr* operand = IsA(expression, RelabelType) ? As<RelabelType>(expression)->arg : nullptr;
     return operand != nullptr && ((HasOneSpelling(expression) && HasOneSpelling(operand)) ||
-                                  BaseTypeOf(operand) == BaseTypeOf(expression))
+                                  pg::BaseTypeOf(operand) == pg::BaseTypeOf(expression))
                ? operand
                : nullptr;
 }
@@ -329,8 +326,8 @@ void Facts::Equate(const Node* term) {
         !ComparesBytes(test->inputcollid)) {
         return;
     }
-    const Oid left = BaseTypeOf(linitial(test->args));
-    const Oid right = BaseTypeOf(lsecond(test->args));
+    const Oid left = pg::BaseTypeOf(linitial(test->args));
+    const Oid right = pg::BaseTypeOf(lsecond(test->args));
     if (left == right ? !IsEquality(test->opno, test->args)
                       : !IsInteger(left) || !IsInteger(right) || pg::OrdersAccepted(test) != pg::kEqual) {
         return;
@@ -338,7 +335,7 @@ void Facts::Equate(const Node* term) {
     for (int side = 0; side < 2; ++side) {
         const auto* subject = As<Expr>(list_nth(test->args, side));
         const auto* other = As<Expr>(list_nth(test->args, 1 - side));
-        Expr* value = left == right ? ValueOf(other) : AsInteger(ValueOf(other), BaseTypeOf(subject));
+        Expr* value = left == right ? ValueOf(other) : AsInteger(ValueOf(other), pg::BaseTypeOf(subject));
         refuted_ |= value != nullptr && IsNullConstant(value) && As(test) == term && op_strict(test->opno);
         Add(subject, value, HasInput(other) ? Basis::kMatched : Basis::kStated);
     }

@@ -125,8 +125,7 @@ List* ExtremesOf(const Query* query) {
         if (IsA(node, Aggref) && call->agglevelsup == 0 && call->aggfilter == nullptr &&
             OidIsValid(
                 GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(call->aggfnoid))) &&
-            getBaseType(pg::TypeOf(linitial_node(TargetEntry, call->args)->expr)) ==
-                getBaseType(call->aggtype)) {
+            pg::BaseTypeOf(linitial_node(TargetEntry, call->args)->expr) == getBaseType(call->aggtype)) {
             calls = lappend(calls, node);
         }
         return !IsA(node, Aggref);

@@ -87,8 +87,7 @@ bool Sites::NoteGivenUp(int site, const List* keys) {
     Site* found = site >= 0 && site < list_length(sites_) ? As<Site>(list_nth(sites_, site)) : nullptr;
     bool fits = found != nullptr && list_length(keys) == list_length(found->keys);
     for (int i = 0; fits && i < list_length(keys); ++i) {
-        fits =
-            getBaseType(pg::TypeOf(list_nth(keys, i))) == getBaseType(pg::TypeOf(list_nth(found->keys, i)));
+        fits = pg::BaseTypeOf(list_nth(keys, i)) == pg::BaseTypeOf(list_nth(found->keys, i));
     }
     if (fits) {
         MemoryContext caller = MemoryContextSwitchTo(memory_);

@@ -14,18 +14,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-// What lets one match depend on another, or on its place among all rows.
-const char* WhyNotIndependent(const Analysis& analysis) {
-    const Resume resume = analysis.pattern().resume;
-    if (resume != Resume::kEveryMatch && resume != Resume::kNextRow) {
-        return "in its pattern each match decides where the next may start, which AFTER MATCH SKIP TO NEXT "
-               "ROW would avoid";
-    }
-    return analysis.plan.numbered         ? "its pattern uses MATCH_NUMBER()"
-           : analysis.plan.shape.anchored ? "its pattern has an anchor"
-                                          : nullptr;
-}
-
 const char* WhyNoTime(const Analysis& analysis, bool as_if_independent) {
     if (analysis.order_by.empty() || analysis.windows.empty() || !analysis.windows[0].span()) {
         return "its pattern has no window on its ORDER BY key";
@@ -37,7 +25,7 @@ const char* WhyNoTime(const Analysis& analysis, bool as_if_independent) {
         });
     return looks_outside       ? "PREV or NEXT can leave its pattern's window"
            : as_if_independent ? nullptr
-                               : WhyNotIndependent(analysis);
+                               : analysis.WhyMatchesInteract();
 }
 
 List* SureVariables(const Pattern& pattern, const Shape& shape) {
@@ -73,7 +61,7 @@ const PatternExtent* PatternExtent::Of(const Query* query, bool as_if_independen
     const Analysis analysis(clause);
     const bool is_one_row = analysis.pattern().output == Output::kOneRow;
     PatternExtent extent{.outputs = clause.outputs, .why_no_time = WhyNoTime(analysis, as_if_independent)};
-    if (WhyNotIndependent(analysis) == nullptr && !analysis.reads_neighbours) {
+    if (analysis.WhyMatchesInteract() == nullptr && !analysis.reads_neighbours) {
         extent.keys = FindSharedKeys(analysis);
     }
     return pg::Call([&] {

@@ -1,6 +1,6 @@
 #include "watch/api/options.h"
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "pg/runtime/arguments.h"
 #include "pg/trees/nodes.h"
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "pg/internals/compat.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"

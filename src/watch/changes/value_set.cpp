@@ -3,7 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 #include "rules/run/row_image.h"

@@ -5,8 +5,9 @@
 
 #include <utility>
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/operators.h"
+#include "expr/time_units.h"
 #include "pg/trees/query_tree.h"
 #include "watch/locality/bounds.h"
 #include "watch/locality/wait.h"
@@ -294,7 +295,7 @@ private:
     }
 
     List* WithTime(List* keys, const Expr* time, double span) const {
-        const Oid type = getBaseType(pg::TypeOf(time));
+        const Oid type = pg::BaseTypeOf(time);
         return IsOnAxis(type) && std::isfinite(span)
                    ? lappend(keys, pg::New(Key{time, std::abs(span) * AxisUnit(type)}))
                    : keys;
@@ -315,10 +316,10 @@ private:
             return keys;
         }
         const Expr* time = static_cast<Key*>(linitial(KeysOf(window->orderClause)))->value;
-        const Oid type = getBaseType(pg::TypeOf(time));
+        const Oid type = pg::BaseTypeOf(time);
         double span = 0;
         for (const Node* limit : {window->startOffset, window->endOffset}) {
-            span += limit != nullptr ? MostMoved(type, limit) / AxisUnit(type) : 0;
+            span += limit != nullptr ? MostMoved(type, ValueOf(limit)) / AxisUnit(type) : 0;
         }
         return WithTime(keys, time, span);
     }

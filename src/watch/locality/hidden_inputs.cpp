@@ -1,6 +1,6 @@
 #include "watch/locality/hidden_inputs.h"
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/trees/query_tree.h"
 #include "rules/catalog/reach.h"

@@ -1,6 +1,7 @@
 #include "watch/locality/locality.h"
 
-#include "expr/axis.h"
+#include "expr/operators.h"
+#include "expr/time_units.h"
 #include "inference/circuit/circuit.h"
 #include "pg/internals/compat.h"
 #include "pg/runtime/guard.h"
@@ -170,7 +171,7 @@ bool Suits(Oid type, Oid attribute_type) {
 bool Suits(const Tie& tie, Oid attribute_type, const List* waits) {
     if (tie.wait >= 0) {
         const auto* mark = As<Mark>(list_nth(As<Wait>(list_nth(waits, tie.wait))->marks, tie.column - 1));
-        return Suits(getBaseType(pg::TypeOf(mark->value)), attribute_type);
+        return Suits(pg::BaseTypeOf(mark->value), attribute_type);
     }
     // A virtual generated column is null in the table.
     return get_attgenerated(tie.table, tie.column) != kVirtualColumn &&

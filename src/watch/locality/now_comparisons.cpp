@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/trees/query_tree.h"
 #include "rules/run/groundability.h"
@@ -84,8 +84,8 @@ Expr* CastTo(Oid type, int32 typmod, const Expr* value) {
 
 // Fills in what is compared, if the comparison has a form that is known.
 bool TakeSides(Wait& wait, const Expr* moment, const Expr* reading) {
-    const Oid moment_type = getBaseType(pg::TypeOf(moment));
-    wait.type = getBaseType(pg::TypeOf(reading));
+    const Oid moment_type = pg::BaseTypeOf(moment);
+    wait.type = pg::BaseTypeOf(reading);
     if (HasNow(moment) || !RisesWithNow(reading) || !IsOnAxis(moment_type) || !IsOnAxis(wait.type) ||
         IsTime(moment_type) != IsTime(wait.type)) {
         return false;
@@ -132,7 +132,7 @@ const Expr* TakeMovingSide(Wait& wait, const Expr* moment, const Expr* moving) {
     const Expr* now = converted != nullptr ? converted : As<Expr>(linitial(operands));
     auto* operand = As<Expr>(lsecond(operands));
     const bool is_lag = pg::TypeOf(operand) == INTERVALOID && seconds_of == nullptr;
-    const Oid moment_type = getBaseType(pg::TypeOf(moment));
+    const Oid moment_type = pg::BaseTypeOf(moment);
     if (!IsNow(now) || pg::TypeOf(now) == DATEOID || exprTypmod(As(now)) >= 0 || !IsClockType(moment_type) ||
         IsTime(moment_type) != is_lag || (!is_lag && pg::TypeOf(sum) != INTERVALOID)) {
         return nullptr;

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/operators.h"
 #include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/trees/nodes.h"
@@ -27,10 +27,6 @@ using pg::As;
 constexpr double kDay = USECS_PER_DAY;
 // No zone is further from UTC, and no clock has been moved further.
 constexpr double kAnyZone = 26.0 * USECS_PER_HOUR;
-
-Oid BaseTypeOf(const void* expression) {
-    return getBaseType(pg::TypeOf(expression));
-}
 
 double ZoneSlack() {
     long offset = 0;
@@ -65,7 +61,7 @@ double UnitLength(const void* expression) {
 
 // For an expression e of which `inner` lies within `distance` of e times `factor`.
 std::optional<Offset> Moved(const void* inner, const QueryLevel& level, double distance, double factor = 1) {
-    std::optional<Offset> offset = IsOnAxis(BaseTypeOf(inner)) ? OffsetOf(inner, level) : std::nullopt;
+    std::optional<Offset> offset = IsOnAxis(pg::BaseTypeOf(inner)) ? OffsetOf(inner, level) : std::nullopt;
     if (!offset || !std::isfinite(distance) || !std::isnormal(offset->scale * factor)) {
         return std::nullopt;
     }
@@ -148,7 +144,7 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
     }
     const std::string_view name = get_func_name(call->funcid);
     const void* first = linitial(call->args);
-    const Oid first_type = BaseTypeOf(first);
+    const Oid first_type = pg::BaseTypeOf(first);
     if (name == "date_trunc") {
         const double length = UnitLength(first);
         const double slack = type != TIMESTAMPTZOID || length < kDay ? 0
@@ -158,7 +154,7 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
         return has_zone ? RoundedDown(lsecond(call->args), level, length + slack) : std::nullopt;
     }
     if (name == "date_bin" && ValueOf(lthird(call->args)) != nullptr) {
-        return RoundedDown(lsecond(call->args), level, MostMoved(TIMESTAMPOID, first));
+        return RoundedDown(lsecond(call->args), level, MostMoved(TIMESTAMPOID, ValueOf(first)));
     }
     if (double seconds = 0; call->funcid == F_TO_TIMESTAMP_FLOAT8) {
         const Expr* time = EpochBucketOf(As<Expr>(first), &seconds);
@@ -197,20 +193,20 @@ std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
     if ((name == "+" || name == "*") && ValueOf(left) != nullptr) {
         std::swap(left, right);
     }
-    const Oid type = BaseTypeOf(left);
+    const Oid type = pg::BaseTypeOf(left);
     if (IsTime(type) != IsTime(call->opresulttype)) {
         return std::nullopt;
     }
     const List* remainder = name == "-" ? OperandsOf(right, "%") : NIL;
     if (remainder != NIL && equal(linitial(remainder), left)) {
-        return RoundedDown(left, level, MostMoved(type, lsecond(remainder)));
+        return RoundedDown(left, level, MostMoved(type, ValueOf(lsecond(remainder))));
     }
-    const double amount = MostMoved(type, right);
+    const double amount = MostMoved(type, ValueOf(right));
     if (name == "+" || name == "-") {
         return Moved(left, level, amount);
     }
     const bool scales = (name == "*" || name == "/") && std::isfinite(amount) &&
-                        ToAxis(BaseTypeOf(right), ValueOf(right)->constvalue) > 0;
+                        ToAxis(pg::BaseTypeOf(right), ValueOf(right)->constvalue) > 0;
     if (!scales) {
         return std::nullopt;
     }
@@ -223,67 +219,34 @@ public:
     explicit GapFinder(const QueryLevel& level) : level_(level) {}
 
     List* Search(const Expr* condition) {
-        check_stack_depth();
-        if (is_andclause(condition)) {
-            for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
-                Search(part);
+        for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(condition))) {
+            const Oid small = pg::BaseTypeOf(inequality->small);
+            const Oid big = pg::BaseTypeOf(inequality->big);
+            if ((IsOnAxis(small) && IsOnAxis(big)) || (inequality->is_own_equality && small != INTERVALOID)) {
+                Add(inequality->small, inequality->big, SlackBetween(small, big));
             }
-            return gaps_;
-        }
-        const int orders = condition == nullptr    ? 0
-                           : IsEquality(condition) ? pg::kEqual
-                                                   : pg::OrdersAccepted(condition);
-        const List* sides = orders != 0 ? As<OpExpr>(condition)->args : NIL;
-        if (sides == NIL ||
-            !(IsEquality(condition) || (IsMeasured(linitial(sides)) && IsMeasured(lsecond(sides))))) {
-            return gaps_;
-        }
-        if ((orders & pg::kGreater) == 0) {
-            AddAtMost(linitial(sides), lsecond(sides));
-        }
-        if ((orders & pg::kLess) == 0) {
-            AddAtMost(lsecond(sides), linitial(sides));
+            for (const DistanceLimit* limit : pg::Each<DistanceLimit>(
+                     IsMeasured(small) && IsMeasured(big) ? DistanceLimitsOf(*inequality) : NIL)) {
+                AddDistance(*limit);
+            }
         }
         return gaps_;
     }
 
 private:
-    static bool IsMeasured(const void* side) {
-        return IsOnAxis(BaseTypeOf(side)) || BaseTypeOf(side) == INTERVALOID;
-    }
+    static bool IsMeasured(Oid type) { return IsOnAxis(type) || type == INTERVALOID; }
 
-    void AddAtMost(const void* small, const void* big) {
-        if (const Const* most = ValueOf(big)) {
-            AddDistance(small, most, true);
-        } else if (const Const* least = ValueOf(small)) {
-            AddDistance(big, least, false);
-        } else if (BaseTypeOf(small) != INTERVALOID) {
-            Add(small, big, SlackBetween(BaseTypeOf(small), BaseTypeOf(big)));
-        }
-    }
-
-    void AddDistance(const void* expression, const Const* limit, bool at_most) {
-        const std::optional<Distance> distance = ReadDistance(expression);
-        const Oid type = distance ? BaseTypeOf(distance->greater) : InvalidOid;
-        if (!distance || !IsOnAxis(type) || !IsOnAxis(BaseTypeOf(distance->lesser)) ||
-            ((IsTime(type) || IsTime(BaseTypeOf(distance->lesser))) &&
-             type != BaseTypeOf(distance->lesser))) {
-            return;
-        }
-        const std::optional<Span> span = SpanOfDifference(distance->plain ? type : INT8OID, limit);
-        // NaN is greater than any limit.
-        if (!span || (!at_most &&
-                      (distance->absolute || !IsCounted(type) || !IsCounted(BaseTypeOf(distance->lesser))))) {
-            return;
-        }
-        const double most =
-            (std::max(0.0, at_most ? span->most : -span->most) * distance->unit + distance->error) *
-            AxisUnit(type) * (1 + 0x1p-16);
-        if (at_most) {
-            Add(distance->greater, distance->lesser, most);
-        }
-        if (!at_most || distance->absolute) {
-            Add(distance->lesser, distance->greater, most);
+    void AddDistance(const DistanceLimit& limit) {
+        const Oid type = pg::BaseTypeOf(limit.distance.greater);
+        const Oid other = pg::BaseTypeOf(limit.distance.lesser);
+        const bool suits = IsOnAxis(type) && IsOnAxis(other) &&
+                           (type == other || !(IsTime(type) || IsTime(other))) &&
+                           (!limit.is_negated || IsCounted(other));
+        const Const* constant = suits ? ValueOf(limit.limit) : nullptr;
+        if (const std::optional<Span> span =
+                constant != nullptr ? limit.SpanFor(type, constant) : std::nullopt) {
+            Add(limit.distance.greater, limit.distance.lesser,
+                std::max(0.0, span->most) * AxisUnit(type) * (1 + 0x1p-16));
         }
     }
 
@@ -308,35 +271,6 @@ const QueryLevel* QueryLevel::Above(Index levels) const {
         level = level->outer;
     }
     return level;
-}
-
-double MostMoved(Oid type, const void* expression) {
-    const Const* amount = ValueOf(expression);
-    const Oid amount_type = amount != nullptr ? getBaseType(amount->consttype) : InvalidOid;
-    if (amount_type != INTERVALOID) {
-        return IsOnAxis(amount_type) && !IsTime(amount_type)
-                   ? std::abs(ToAxis(amount_type, amount->constvalue)) * AxisUnit(type)
-                   : NAN;
-    }
-    const auto* interval = DatumGetIntervalP(amount->constvalue);
-    const double days = std::abs(31.0 * interval->month) + std::abs(1.0 * interval->day);
-    return days * kDay + std::abs(static_cast<double>(interval->time)) +
-           (days != 0 && type == TIMESTAMPTZOID ? 2 * ZoneSlack() : 0);
-}
-
-bool AreEquatedAlike(Oid left, Oid right) {
-    const Oid equals = lookup_type_cache(left, TYPECACHE_EQ_OPR)->eq_opr;
-    return OidIsValid(equals) && equals == lookup_type_cache(right, TYPECACHE_EQ_OPR)->eq_opr;
-}
-
-bool IsDeterministic(Oid collation) {
-    return !OidIsValid(collation) || get_collation_isdeterministic(collation);
-}
-
-bool IsEquality(const Expr* condition) {
-    const auto* call = As<OpExpr>(condition);
-    return IsA(condition, OpExpr) && list_length(call->args) == 2 && IsDeterministic(call->inputcollid) &&
-           call->opno == lookup_type_cache(pg::TypeOf(linitial(call->args)), TYPECACHE_EQ_OPR)->eq_opr;
 }
 
 std::optional<Offset> OffsetOf(const void* expression, const QueryLevel& level) {

@@ -1,5 +1,5 @@
 // Reads an expression as one column, give or take a constant, and a condition as limits on how far apart two
-// columns lie. Distances are those of axis.h; between values of other types the only distance is 0.
+// columns lie. Distances are those of time_units.h; between values of other types the only distance is 0.
 // Everything here may raise a server error.
 #pragma once
 
@@ -52,14 +52,5 @@ struct Gap {
 
 // The Gaps that hold where the condition is true.
 List* GapsOf(const Expr* condition, const QueryLevel& level);
-
-// The most that adding or subtracting the amount can move a value of the type. Not finite if unknown.
-double MostMoved(Oid type, const void* expression);
-
-// Whether the two types have one equality operator.
-bool AreEquatedAlike(Oid left, Oid right);
-bool IsDeterministic(Oid collation);
-// Whether the condition is its operands' own equality.
-bool IsEquality(const Expr* condition);
 
 }  // namespace acer

@@ -1,7 +1,7 @@
 #include "watch/locality/open_gaps.h"
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/query_tree.h"
@@ -71,11 +71,11 @@ private:
         }
         const std::optional<Distance> distance = ReadDistance(small);
         if (!distance || distance->error != 0 || !IsOwnTime(distance->greater) ||
-            !IsLimit(distance->lesser) || !IsSettled(big) || !IsClockType(getBaseType(pg::TypeOf(big)))) {
+            !IsLimit(distance->lesser) || !IsSettled(big) || !IsClockType(pg::BaseTypeOf(big))) {
             return nullptr;
         }
         // lesser + big * unit
-        const Oid lesser_type = getBaseType(pg::TypeOf(distance->lesser));
+        const Oid lesser_type = pg::BaseTypeOf(distance->lesser);
         const bool counts_days = wait_.type == DATEOID && lesser_type == DATEOID;
         Const* unit = makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
                                 Float8GetDatum(distance->unit * (counts_days ? USECS_PER_DAY : 1)), false,
@@ -112,7 +112,7 @@ private:
     }
 
     bool IsLimit(const void* expression) const {
-        const Oid type = getBaseType(pg::TypeOf(expression));
+        const Oid type = pg::BaseTypeOf(expression);
         const bool are_local =
             IsTime(type) && IsTime(wait_.type) && type != TIMESTAMPTZOID && wait_.type != TIMESTAMPTZOID;
         return (type == wait_.type || are_local || (IsNumber(type) && IsNumber(wait_.type))) &&
@@ -174,7 +174,7 @@ Wait* FindOpenGaps(const Wait& level) {
     return pg::Call([&] {
         Wait* wait = pg::New(level);
         wait->time = analysis.windows[0].time();
-        wait->type = getBaseType(pg::TypeOf(wait->time));
+        wait->type = pg::BaseTypeOf(wait->time);
         wait->marks = MarksOf(clause);
         const std::vector<PatternNode>& steps = analysis.pattern().root.children;
         for (auto step = steps.rbegin(); step != steps.rend() && IsNullable(*step); ++step) {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "inference/circuit/circuit.h"
 #include "lowered/markers.h"
 #include "pg/runtime/guard.h"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 #include "pg/runtime/subtransaction.h"
 #include "pg/trees/nodes.h"

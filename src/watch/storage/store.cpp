@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "rules/storage/own_table.h"
 
 extern "C" {

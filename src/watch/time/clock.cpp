@@ -1,6 +1,6 @@
 #include "watch/time/clock.h"
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "inference/circuit/circuit.h"
 #include "pg/internals/compat.h"
 #include "pg/runtime/guard.h"

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/runtime/guard.h"
 #include "watch/changes/value_set.h"

@@ -3,7 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "inference/circuit/circuit.h"
 #include "pg/runtime/guard.h"
 #include "rules/run/value_key.h"

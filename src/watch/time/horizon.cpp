@@ -1,6 +1,6 @@
 #include "watch/time/horizon.h"
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 #include "watch/locality/conditions.h"

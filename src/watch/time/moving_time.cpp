@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "expr/axis.h"
+#include "expr/time_units.h"
 
 extern "C" {
 #include "pgtime.h"

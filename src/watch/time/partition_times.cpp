@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/time_units.h"
 #include "pg/trees/query_tree.h"
 #include "watch/locality/offsets.h"
 
@@ -101,9 +101,8 @@ std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
     for (; times.place_ < list_length(keys); ++times.place_) {
         times.keys_ = KeysOfOneTime(list_copy_tail(keys, times.place_));
         const auto* first = As<Expr>(linitial(times.keys_));
-        const std::optional<Offset> offset = IsOnAxis(getBaseType(pg::TypeOf(first)))
-                                                 ? OffsetOf(TimeIn(first), {query, nullptr})
-                                                 : std::nullopt;
+        const std::optional<Offset> offset =
+            IsOnAxis(pg::BaseTypeOf(first)) ? OffsetOf(TimeIn(first), {query, nullptr}) : std::nullopt;
         if (offset && offset->place.column == column) {
             times.scale_ = offset->scale;
             times.slack_ = offset->back;

@@ -2,8 +2,8 @@
 // source. The horizon is in the watch's label, so it moves in the same transaction and goes into every dump.
 #include <cmath>
 
-#include "expr/axis.h"
 #include "expr/distance.h"
+#include "expr/time_units.h"
 #include "pg/runtime/arguments.h"
 #include "pg/runtime/subtransaction.h"
 #include "pg/trees/nodes.h"
