@@ -28,6 +28,11 @@ clean:
 	rm -rf $(OBJS) $(MODULE_big).so $(DATA_built) $(EXTRA_CLEAN) results regression.diffs regression.out
 endif
 
+# `make ASSERTIONS=yes` checks acer's assertions and the C++ library's. So does any build for a server that checks its own.
+ifneq ($(ASSERTIONS)$(findstring --enable-cassert,$(configure_args)),)
+override CPPFLAGS += -DACER_ASSERTIONS -D_GLIBCXX_ASSERTIONS
+endif
+
 # The server's headers are not ours to mend: take no warnings from them.
 override CPPFLAGS += -isystem $(includedir_server)
 

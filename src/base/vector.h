@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "base/assertion.h"
 #include "base/host.h"
 
 namespace acer {

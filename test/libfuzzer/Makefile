@@ -7,7 +7,7 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 objects_in = $(patsubst $(ROOT)/%.cpp,$(BUILD)/%.o,$(wildcard $(1:%=$(ROOT)/src/%/*.cpp)))
 
-override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
+override CPPFLAGS += -I$(ROOT)/src -DACER_ASSERTIONS -D_GLIBCXX_ASSERTIONS -MMD -MP
 override CXXFLAGS += -std=c++20 -O1 -gline-tables-only $(SANITIZE) -fsanitize=fuzzer-no-link
 
 .PHONY: all

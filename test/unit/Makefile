@@ -11,7 +11,7 @@ SOURCES = $(wildcard $(ROOT)/test/unit/*.cpp $(foreach core,cluster inference pa
     $(ROOT)/src/watch/api/schedule.cpp
 OBJECTS = $(SOURCES:$(ROOT)/%.cpp=$(BUILD)/%.o)
 
-override CPPFLAGS += -I$(ROOT)/src -D_GLIBCXX_ASSERTIONS -MMD -MP
+override CPPFLAGS += -I$(ROOT)/src -DACER_ASSERTIONS -D_GLIBCXX_ASSERTIONS -MMD -MP
 override CXXFLAGS += -std=c++20 -O1 -g1 -Wall -Wextra -Wno-unused-parameter $(SANITIZE)
 override LDLIBS += -lroaring -licuuc -lgtest_main -lgtest -pthread
 

@@ -37,6 +37,7 @@ void CheckCluster(PageReader& pages, const Schema& schema, const Entry& cluster,
 }  // namespace
 
 void CheckClusters(Relation index, const Schema& schema, const Meta& meta, const EventVisitor& visit) {
+    ForgetVerifiedPages();
     PageReader pages(index, RecoveryInProgress());
     for (const Entry& segment : ReadEntries(pages, schema, meta.root)) {
         Synopsis sum;

@@ -158,10 +158,8 @@ Vector<uint8_t> FindExtentPages(const IndexVacuumInfo& info, const Schema& schem
 void StampAsFreed(Relation index, Buffer buffer, FullTransactionId stamp) {
     const bool sound = HasRightChecksum(BufferGetPage(buffer));
     GenericXLogState* record = GenericXLogStart(index);
-    // A full image, so that a standby's copy loses its own mark too before it is written.
-    Page page = GenericXLogRegisterBuffer(record, buffer, GENERIC_XLOG_FULL_IMAGE);
+    Page page = GenericXLogRegisterBuffer(record, buffer, 0);
     LabelOf(page).freed_at = U64FromFullTransactionId(stamp);
-    LabelOf(page).verified = 0;
     if (sound) {
         SetChecksum(page);
     }
@@ -255,12 +253,14 @@ IndexBulkDeleteResult* Maintain(Relation index, IndexBulkDeleteResult* stats, Bo
 
 IndexBulkDeleteResult* BulkDelete(IndexVacuumInfo* info, IndexBulkDeleteResult* stats,
                                   IndexBulkDeleteCallback is_dead, void* state) {
+    ForgetVerifiedPages();
     return Maintain(info->index, stats, [&](const Schema& schema, IndexBulkDeleteResult& result) {
         BulkDeletion(*info, schema, result, is_dead, state).Run();
     });
 }
 
 IndexBulkDeleteResult* VacuumCleanup(IndexVacuumInfo* info, IndexBulkDeleteResult* stats) {
+    ForgetVerifiedPages();
     if (info->analyze_only) {
         return stats;
     }

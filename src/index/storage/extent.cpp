@@ -7,7 +7,6 @@
 extern "C" {
 #include "access/xloginsert.h"
 #include "miscadmin.h"
-#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -19,41 +18,48 @@ constexpr size_t kMaxPages = kPayloadSize / sizeof(BlockNumber);
 static_assert(BLCKSZ < 8192 || kMaxClusterBytes < (kMaxPages - 1) * kPayloadSize);
 
 // Where this backend last found a block. Only a guess: other blocks share the slot, and pages move.
-Buffer& RecentBuffer(Relation index, BlockNumber block) {
-    static std::array<Buffer, 1 << 16> recent;
+struct RecentPage {
+    Buffer buffer;
+    // What it held when it last passed its checksum.
+    uint32_t round;
+    Oid index;
+    BlockNumber block;
+    uint32_t checksum;
+};
+
+uint32_t current_round = 0;  // of checking
+
+RecentPage& RecentPageOf(Relation index, BlockNumber block) {
+    static std::array<RecentPage, 1 << 16> recent;
     return recent[(RelationGetRelid(index) * 40503 + block) % recent.size()];
 }
 
 // A query reads a few lines each from a thousand pages, so the cache misses of looking them up in the
 // server's table would be a sixth of its time.
 Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
-    Buffer& recent = RecentBuffer(index, block);
-    if (recent <= 0 || !pg::PinRecentBuffer(index, block, recent)) {
-        recent = ReadIndexPage(index, block, strategy);
+    RecentPage& recent = RecentPageOf(index, block);
+    if (recent.buffer <= 0 || !pg::PinRecentBuffer(index, block, recent.buffer)) {
+        if (const Buffer buffer = ReadIndexPage(index, block, strategy); buffer != recent.buffer) {
+            recent = {buffer, 0, InvalidOid, 0, 0};
+        }
     }
-    return recent;
+    return recent.buffer;
 }
 
-// Summing each of those pages would double the query's time. So a page that has passed gets a mark, which is
-// set like a hint bit but only on a clean buffer, and so stays off the disk. In case the server copies
-// such a buffer, as CREATE DATABASE does, the mark holds for one database and until the next restart.
-uint64_t VerifiedMark() {
-    return static_cast<uint64_t>(PgStartTime) ^ uint64_t { MyDatabaseId } << 32;
+// Computing the checksum of each of those pages would double the query's time. So a backend checks a page
+// once for as long as it finds it in the same buffer. Call these two right after Pin().
+bool WasVerified(Relation index, BlockNumber block) {
+    const RecentPage& recent = RecentPageOf(index, block);
+    return recent.round == current_round && recent.index == RelationGetRelid(index) &&
+           recent.block == block && recent.checksum == LabelOf(BufferGetPage(recent.buffer)).checksum;
 }
 
-// A dirty page was made in memory, unless VACUUM has read it in to free it.
-bool IsKnownSound(Buffer buffer) {
-    const PageLabel& label = LabelOf(BufferGetPage(buffer));
-    return label.verified == VerifiedMark() || (label.freed_at == 0 && pg::IsBufferDirty(buffer));
-}
-
-// The caller holds a share lock, so a clean buffer stays clean.
-void Verify(Buffer buffer) {
-    Page page = BufferGetPage(buffer);
+// The caller holds a lock on the buffer.
+void Verify(Relation index, BlockNumber block) {
+    RecentPage& recent = RecentPageOf(index, block);
+    Page page = BufferGetPage(recent.buffer);
     CheckPage(page);
-    if (LabelOf(page).kind == PageKind::kExtent && !pg::IsBufferDirty(buffer)) {
-        LabelOf(page).verified = VerifiedMark();
-    }
+    recent = {recent.buffer, current_round, RelationGetRelid(index), block, LabelOf(page).checksum};
 }
 
 size_t PrefixSize(size_t pages) {
@@ -66,6 +72,10 @@ size_t CountPages(size_t size) {
 }
 
 }  // namespace
+
+void ForgetVerifiedPages() {
+    ++current_round;
+}
 
 ExtentRef ExtentWriter::Write(std::span<const uint8_t> bytes) {
     const size_t pages = CountPages(bytes.size());
@@ -125,18 +135,19 @@ Page PageReader::PinOrCopy(BlockNumber block) {
         CheckStored(block < known_blocks_, "An extent lies beyond the end of the index.");
     }
     const Buffer buffer = Pin(index_, block, strategy_);
+    const bool must_verify = !WasVerified(index_, block);
     if (!in_recovery_) {
         pinned_ = buffer;
-        if (!IsKnownSound(buffer)) {
+        if (must_verify) {
             LockBuffer(buffer, BUFFER_LOCK_SHARE);
-            Verify(buffer);
+            Verify(index_, block);
             LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
         }
         return BufferGetPage(buffer);
     }
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    if (!IsKnownSound(buffer)) {
-        Verify(buffer);
+    if (must_verify) {
+        Verify(index_, block);
     }
     std::memcpy(copy_.data(), BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
@@ -211,7 +222,7 @@ ByteSource::Piece ExtentSource::Fetch(size_t offset) {
 
 ByteSource::Piece ExtentSource::Expect(size_t offset) {
     const uint32_t ordinal = OrdinalOf(offset);
-    const Buffer buffer = RecentBuffer(pages_.index_, ordinal == 0 ? extent_.head : Blocks()[ordinal]);
+    const Buffer buffer = RecentPageOf(pages_.index_, ordinal == 0 ? extent_.head : Blocks()[ordinal]).buffer;
     return PieceOn(ordinal, buffer > 0 ? PayloadOf(pg::PrefetchSharedBuffer(buffer)) : nullptr);
 }
 

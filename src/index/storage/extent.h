@@ -1,8 +1,8 @@
 // Extents: strings of bytes that are written once, on pages that need not be adjacent.
 //
 // The head page opens with the block numbers of the others. Every page bears the extent's id and its own
-// ordinal, and both are checked on every read. Its checksum is checked once each time that it comes from
-// disk.
+// ordinal, and both are checked on every read. A query checks its checksum when the backend first finds it in
+// a buffer.
 #pragma once
 
 #include <span>
@@ -11,6 +11,10 @@
 #include "index/storage/page.h"
 
 namespace acer {
+
+// Makes this backend check each page again. Call it before checking or rewriting an index, so that later
+// damage is not passed over.
+void ForgetVerifiedPages();
 
 // The pages stay unreachable until the metapage leads to them.
 class ExtentWriter {

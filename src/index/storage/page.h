@@ -31,7 +31,7 @@ struct PageLabel {
     uint64_t freed_at = 0;                  // the next full transaction id, once its extent is unreachable
     BlockNumber next = InvalidBlockNumber;  // in the buffer
     uint32_t checksum = 0;                  // of the fields above, then the payload
-    uint64_t verified = 0;                  // a mark in shared memory alone: see extent.cpp
+    uint64_t unused = 0;                    // release 0.1.0 may have left any value here
 };
 
 inline constexpr size_t kPayloadOffset = SizeOfPageHeaderData + sizeof(PageLabel);

@@ -33,11 +33,4 @@ inline bool PinRecentBuffer(Relation relation, BlockNumber block, Buffer buffer)
     return true;
 }
 
-// Whether a pinned buffer has changed since it was last read from disk or written there.
-inline bool IsBufferDirty(Buffer buffer) {
-    BufferDesc* descriptor =
-        BufferIsLocal(buffer) ? GetLocalBufferDescriptor(-buffer - 1) : GetBufferDescriptor(buffer - 1);
-    return (pg_atomic_read_u32(&descriptor->state) & BM_DIRTY) != 0;
-}
-
 }  // namespace acer::pg

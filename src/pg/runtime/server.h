@@ -8,6 +8,8 @@
 #include <cstring>
 #include <string>
 
+#include "base/assertion.h"
+
 extern "C" {
 #include "postgres.h"
 #if PG_VERSION_NUM >= 160000

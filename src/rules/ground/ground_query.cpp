@@ -26,7 +26,7 @@ using pg::Each;
 
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {
-    entry->eref = makeAlias(entry->eref->aliasname, SubqueryEntry(entry->subquery)->eref->colnames);
+    entry->eref = SubqueryEntry(entry->subquery)->eref;
     SetStanding(entry, Standing::kUncertain);
 }
 

@@ -6,14 +6,29 @@ namespace acer {
 
 using pg::As;
 
-// Only an entry for a WITH query has a use for this field.
+namespace {
+
+// Like the server's own "*VALUES*", these name entries that no user has named. They are longer than an
+// identifier can be, so no SQL can give an entry one of them.
+constexpr std::string_view kUncertainName =
+    "*uncertain events, whose lineage acer has yet to add to the query*";
+constexpr std::string_view kResolvedName =
+    "*rows that acer has accounted for, and which are read as they are*";
+static_assert(NAMEDATALEN > 64 || std::min(kUncertainName.size(), kResolvedName.size()) >= NAMEDATALEN);
+
+}  // namespace
+
 Standing StandingOf(const RangeTblEntry* entry) {
-    const bool marked = entry->rtekind != RTE_CTE && entry->ctename != nullptr;
-    return marked ? static_cast<Standing>(entry->ctename[0] - '0') : Standing::kUnmarked;
+    const std::string_view name = entry->eref != nullptr ? entry->eref->aliasname : "";
+    return name == kUncertainName  ? Standing::kUncertain
+           : name == kResolvedName ? Standing::kSettled
+                                   : Standing::kUnmarked;
 }
 
 void SetStanding(RangeTblEntry* entry, Standing standing) {
-    entry->ctename = psprintf("%d", static_cast<int>(standing));
+    ACER_ASSERT(standing != Standing::kUnmarked);
+    entry->eref = makeAlias((standing == Standing::kUncertain ? kUncertainName : kResolvedName).data(),
+                            entry->eref->colnames);
 }
 
 bool IsUncertain(const void* tree) {

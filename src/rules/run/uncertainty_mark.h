@@ -1,5 +1,6 @@
-// How a range table entry stands to uncertainty. The mark is kept in the entry, and so in copies of it.
-// Everything here may raise a server error.
+// Records whether the rows of a range table entry are uncertain, so that grounding knows which entries need a
+// lineage column. The mark is the entry's reference name, which copyObject() and the planner keep, and hand
+// down to partitions. Everything here may raise a server error.
 #pragma once
 
 #include <cstdint>

@@ -221,7 +221,7 @@ List* FamiliesOf(Oid source) {
     return families;
 }
 
-bool MayHaveTriggers(const List* family) {
+bool MayAllHaveTriggers(const List* family) {
     bool may = true;
     for (int i = 0; i < list_length(family); ++i) {
         const Oid table = list_nth_oid(family, i);
@@ -323,8 +323,8 @@ List* WatchTriggers::Working(Oid source, std::span<const AttrNumber> columns, Oi
     return Fitting(On(table), purpose, purpose.row_operations());
 }
 
-bool HasOwnTriggers(Oid type) {
-    return WatchTriggers::Of(type).On(type) != NIL;
+bool MayHaveTriggers(Oid table) {
+    return MayAllHaveTriggers(As<List>(linitial(FamiliesOf(table))));
 }
 
 Oid WatchedTypeOf(const TriggerData* call) {
@@ -352,7 +352,7 @@ void SyncTriggers(const Locality& locality) {
             for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
                 kept = lappend_oid(kept, FormOf(trigger).oid);
             }
-            if (triggers == NIL && MayHaveTriggers(placement->family)) {
+            if (triggers == NIL && MayAllHaveTriggers(placement->family)) {
                 lacking = lappend(lacking, placement);
             }
         }
@@ -373,7 +373,7 @@ void AddOwnTriggers(Oid type, Oid top) {
     for (const Placement* placement :
          Each<Placement>(top == type ? PlacementsFor(purpose)
                                      : TruncatePlacements(purpose, As<List>(linitial(FamiliesOf(top)))))) {
-        if (TriggersIn(all, *placement) == NIL && MayHaveTriggers(placement->family)) {
+        if (TriggersIn(all, *placement) == NIL && MayAllHaveTriggers(placement->family)) {
             Create(*placement, top);
         }
     }

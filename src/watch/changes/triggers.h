@@ -55,9 +55,9 @@ struct WatchTriggers {
     List* rows;  // in the order of their tables, and then of their OIDs
 };
 
-// Whether the type's own table has any of its watch's triggers, if only those of release 0.1.0. May raise a
+// Whether the current user can give the table, with its partitions, the triggers of a watch. May raise a
 // server error.
-bool HasOwnTriggers(Oid type);
+bool MayHaveTriggers(Oid table);
 
 // For acer._note_event. InvalidOid unless the trigger names a watched type, and is on that or on one of its
 // partitions. It reads the catalogs, so keep the answer for the statement. May raise a server error.

@@ -43,23 +43,40 @@ void BeginReading(const WatchState& state) {
     }
 }
 
-// A restore loads the watch before the tables, and makes the triggers after them. In parallel it keeps
-// to that only table by table.
-bool IsBeingRestored(const RefreshRequest& request, const WatchState& state) {
+// Whether another transaction is copying a dump's alerts or quiet events in.
+bool IsRestoringAlerts() {
+    return std::ranges::any_of(std::array{"dumped_alerts", "dumped_quiet_events"}, [](const char* name) {
+        const Oid table = store::OidOf(name);
+        const bool is_free = ConditionalLockRelationOid(table, ShareLock);
+        if (is_free) {
+            UnlockRelationOid(table, ShareLock);
+        }
+        return !is_free;
+    });
+}
+
+// A restore loads the watch before the tables, and makes each table's triggers after its rows. In parallel it
+// keeps to that order only table by table, so the worker waits for the sources' triggers too. Release 0.1.0
+// made none for a rule that it always recomputed.
+bool IsBeingRestored(const RefreshRequest& request, const WatchState& state, const Locality& locality) {
     if (state.last_refresh != 0 || request.recomputes) {
         return false;
     }
-    return !HasOwnTriggers(state.type) ||
+    const WatchTriggers triggers = WatchTriggers::Of(state.type);
+    const bool may_have_none =
+        request.watch.is_upgraded &&
+        (!locality.obstacle.empty() || !std::ranges::all_of(locality.waits, &RuleWait::is_window));
+    const auto lacks_triggers = [&](Oid source) {
+        return triggers.On(source) == NIL && MayHaveTriggers(source);
+    };
+    return triggers.On(state.type) == NIL ||
            (request.is_routine &&
-            RunCommand(psprintf(
-                "SELECT FROM pg_catalog.pg_stat_get_activity(NULL) WHERE datid OPERATOR(pg_catalog.=) '%u' "
-                "AND application_name OPERATOR(pg_catalog.=) 'pg_restore'",
-                MyDatabaseId)) > 0);
+            (IsRestoringAlerts() ||
+             (!may_have_none && std::ranges::any_of(locality.sources, lacks_triggers))));
 }
 
-WatchState StateToRefresh(const RefreshRequest& request) {
-    const WatchState state = store::StateOf(request.watch.type);
-    if (IsBeingRestored(request, state)) {
+void CheckRestored(const RefreshRequest& request, const WatchState& state, const Locality& locality) {
+    if (IsBeingRestored(request, state, locality)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the watch on \"%s\" is still being restored", get_rel_name(state.type)),
                 errhint("If the restore is over, call acer.watch again."));
@@ -67,7 +84,6 @@ WatchState StateToRefresh(const RefreshRequest& request) {
     if (!state.has_its_alerts && request.old_threshold) {
         WarnOfMissingAlerts(state.type);
     }
-    return state;
 }
 
 // One refresh, as the type's owner, from the moment that it has its locks and its snapshot.
@@ -278,9 +294,12 @@ void StandBy(WatchState state, const char* subscription) {
 
 RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const TimestampTz start = GetCurrentTimestamp();
-    const WatchState state = pg::Call([&] { return StateToRefresh(request); });
+    const WatchState state = pg::Call([&] { return store::StateOf(request.watch.type); });
     const std::shared_ptr<const Definition> definition = Definition::Of(request.watch);
-    pg::Call([&] { BeginReading(state); });
+    pg::Call([&] {
+        CheckRestored(request, state, definition->locality);
+        BeginReading(state);
+    });
     RefreshResult result;
     if (const char* subscription = pg::Call([&] { return SubscriptionFilling(state.type); })) {
         StandBy(state, subscription);
