@@ -5,6 +5,9 @@
 namespace acer::pg {
 namespace {
 
+// Not a local variable, whose destructor a server error could skip.
+std::exception_ptr held_exception;
+
 // PG_TRY restores these on its own two exits, but knows nothing of exceptions.
 class HandlerStacks {
 public:
@@ -63,6 +66,14 @@ bool IsOfCircumstances(int sqlstate) {
 
 ErrorData* ToErrorData(const Error& error) {
     return MakeErrorData(error.code(), error.what(), error.detail().c_str(), error.hint().c_str());
+}
+
+void detail::HoldException() noexcept {
+    held_exception = std::current_exception();
+}
+
+void detail::RethrowHeldException() {
+    std::rethrow_exception(std::exchange(held_exception, nullptr));
 }
 
 void detail::CatchServerErrors(void (*body)(void*), void* argument) {

@@ -1,11 +1,12 @@
-// The two walls between C++ exceptions and the server's longjmp.
+// The boundaries between C++ exceptions and the server's longjmp.
 //
 // Enter() wraps each function that the server calls, and Call() each call to the server that may raise
-// an error. Two rules keep that sound:
-//   - Inside Call(), no object with a destructor is alive while a server function runs.
+// an error. Three rules keep that sound, and scripts/check-boundaries checks the first two:
+//   - No object with a destructor is alive between Call(), or the server's own frame, and a server function
+//   that may raise.
+//   - No exception unwinds through a server function.
 //   - Destructors only free memory. Locks, pins, relations and files are released by an explicit step,
 //     and by the transaction's abort after an error.
-// An exception may cross a server function that holds nothing while it calls back, as its tree walkers do.
 #pragma once
 
 #include <exception>
@@ -30,19 +31,23 @@ private:
 
 namespace detail {
 
+// For a callback that has caught an exception, and for its caller once the server function has returned.
+void HoldException() noexcept;
+[[noreturn]] void RethrowHeldException();
+
 void CatchServerErrors(void (*body)(void*), void* argument);
 void RaiseExceptions(void (*body)(void*), void* argument);
 
 template <typename Body>
-auto RunBehind(void (*wall)(void (*)(void*), void*), Body& body) {
+auto RunBehind(void (*boundary)(void (*)(void*), void*), Body& body) {
     using Result = decltype(body());
     if constexpr (std::is_void_v<Result>) {
-        wall([](void* argument) { (*static_cast<Body*>(argument))(); }, &body);
+        boundary([](void* argument) { (*static_cast<Body*>(argument))(); }, &body);
     } else {
         static_assert(std::is_trivially_destructible_v<Result>, "longjmp would skip the destructor");
         Result result{};
         auto store = [&] { result = body(); };
-        RunBehind(wall, store);
+        RunBehind(boundary, store);
         return result;
     }
 }

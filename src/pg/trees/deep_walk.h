@@ -13,24 +13,21 @@ namespace acer {
 namespace detail {
 
 template <typename Visit>
-struct DeepWalk {
-    Visit visit;
-    int level = 0;
-
-    static bool Step(Node* node, DeepWalk* walk) {
-        if (node == nullptr || !walk->visit(node, walk->level) || IsA(node, RangeTblEntry)) {
-            return false;
-        }
-        if (!IsA(node, Query)) {
-            return expression_tree_walker(node, pg::TreeCallback(Step), walk);
-        }
-        CHECK_FOR_INTERRUPTS();
-        ++walk->level;
-        query_tree_walker(pg::As<Query>(node), pg::TreeCallback(Step), walk, QTW_EXAMINE_RTES_AFTER);
-        --walk->level;
-        return false;
+void WalkDeepFrom(Node* node, int level, Visit& visit) {
+    if (!visit(node, level) || IsA(node, RangeTblEntry)) {
+        return;
     }
-};
+    const bool is_query = IsA(node, Query);
+    if (is_query) {
+        CHECK_FOR_INTERRUPTS();
+    }
+    pg::detail::WalkWith([&](Node* child) { WalkDeepFrom(child, is_query ? level + 1 : level, visit); },
+                         [&](auto step, void* context) {
+                             return is_query ? query_tree_walker(pg::As<Query>(node), step, context,
+                                                                 QTW_EXAMINE_RTES_AFTER)
+                                             : expression_tree_walker(node, step, context);
+                         });
+}
 
 template <typename Filter>
 void FilterFrom(Node** item, const Filter& filter) {
@@ -56,8 +53,9 @@ void FilterFrom(Node** item, const Filter& filter) {
 // is also told how many queries it is inside.
 template <typename Visit>
 void WalkDeep(const void* tree, Visit visit) {
-    detail::DeepWalk<Visit> walk{visit};
-    detail::DeepWalk<Visit>::Step(pg::As(tree), &walk);
+    if (tree != nullptr) {
+        detail::WalkDeepFrom(pg::As(tree), 0, visit);
+    }
 }
 
 // Filters each item of each FROM where it is scanned, and so beneath any outer join. The condition is

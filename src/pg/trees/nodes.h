@@ -5,7 +5,7 @@
 #include <new>
 #include <string_view>
 
-#include "pg/runtime/server.h"
+#include "pg/runtime/guard.h"
 
 extern "C" {
 #include "access/transam.h"
@@ -55,30 +55,86 @@ private:
 
 namespace detail {
 
-template <typename Visit>
-bool WalkStep(Node* node, Visit* visit) {
-    return node != nullptr && (*visit)(node) &&
-           expression_tree_walker(node, TreeCallback(WalkStep<Visit>), visit);
+// Lets a server function call a lambda that may throw. An exception must not unwind through the server's
+// frames, so it is held, the remaining nodes are skipped, and Finish() throws it again.
+template <typename Result, typename Body>
+struct Callback {
+    static Result Step(Node* node, Callback* self) {
+        if (node != nullptr && !self->has_failed) {
+            try {
+                return self->body(node);
+            } catch (...) {
+                HoldException();
+                self->has_failed = true;
+            }
+        }
+        if constexpr (std::is_same_v<Result, bool>) {
+            return self->has_failed;
+        } else {
+            return node;
+        }
+    }
+
+    static auto function() { return TreeCallback(Step); }
+
+    void Finish() const {
+        if (has_failed) {
+            RethrowHeldException();
+        }
+    }
+
+    Body& body;
+    bool has_failed = false;
+};
+
+// `walker` is given the callback and its context.
+template <typename Visit, typename Walker>
+void WalkWith(Visit visit, Walker walker) {
+    auto body = [&](Node* child) {
+        visit(child);
+        return false;
+    };
+    Callback<bool, decltype(body)> callback{body};
+    walker(callback.function(), &callback);
+    callback.Finish();
 }
 
 template <typename Visit>
-bool WalkRawStep(Node* node, Visit* visit) {
-    if (node != nullptr) {
-        raw_expression_tree_walker(node, TreeCallback(WalkRawStep<Visit>), visit);
-        (*visit)(node);
+void WalkFrom(Node* node, Visit& visit) {
+    if (visit(node)) {
+        WalkWith([&](Node* child) { WalkFrom(child, visit); },
+                 [&](auto step, void* context) { expression_tree_walker(node, step, context); });
     }
-    return false;
 }
+
+template <typename Visit>
+void WalkRawFrom(Node* node, Visit& visit) {
+    WalkWith([&](Node* child) { WalkRawFrom(child, visit); },
+             [&](auto step, void* context) { raw_expression_tree_walker(node, step, context); });
+    visit(node);
+}
+
+}  // namespace detail
+
+// A copy of the node in which each child that is not null is replace(child). With `enter_query`, the node is
+// a Query.
+template <typename Replace>
+Node* RebuildChildren(Node* node, Replace replace, bool enter_query = false) {
+    detail::Callback<Node*, Replace> callback{replace};
+    Node* rebuilt = enter_query ? As(query_tree_mutator(As<Query>(node), callback.function(), &callback, 0))
+                                : expression_tree_mutator(node, callback.function(), &callback);
+    callback.Finish();
+    return rebuilt;
+}
+
+namespace detail {
 
 template <typename Replace>
-Node* RebuildStep(Node* node, Replace* replace) {
-    if (node == nullptr) {
-        return nullptr;
-    }
-    const void* replacement = (*replace)(node);
+Node* RebuildFrom(Node* node, Replace& replace) {
+    const void* replacement = replace(node);
     return replacement != nullptr
                ? As(replacement)
-               : expression_tree_mutator(node, TreeCallback(RebuildStep<Replace>), replace);
+               : RebuildChildren(node, [&](Node* child) -> Node* { return RebuildFrom(child, replace); });
 }
 
 }  // namespace detail
@@ -87,19 +143,23 @@ Node* RebuildStep(Node* node, Replace* replace) {
 // subquery's Query node, but not what is in it.
 template <typename Visit>
 void Walk(const void* tree, Visit visit) {
-    detail::WalkStep(As(tree), &visit);
+    if (tree != nullptr) {
+        detail::WalkFrom(As(tree), visit);
+    }
 }
 
 // Calls `visit` on each node of an unanalysed statement, from the bottom up.
 template <typename Visit>
 void WalkRaw(Node* tree, Visit visit) {
-    detail::WalkRawStep(tree, &visit);
+    if (tree != nullptr) {
+        detail::WalkRawFrom(tree, visit);
+    }
 }
 
 // A copy of the tree in which each node for which `replace` returns one is that instead.
 template <typename T, typename Replace>
 T* Rebuild(const T* tree, Replace replace) {
-    return As<T>(detail::RebuildStep(As(tree), &replace));
+    return tree != nullptr ? As<T>(detail::RebuildFrom(As(tree), replace)) : nullptr;
 }
 
 // The place in the list of a node that equals this one, which is appended if there is none.

@@ -53,14 +53,14 @@ public:
 
     template <typename T>
     T* Convert(T* expression) {
-        return As<T>(Step(As(expression), this));
+        return As<T>(Step(As(expression)));
     }
     List* calls() const { return calls_; }
     // Their bounds have been converted.
     List* comparisons() const { return comparisons_; }
 
 private:
-    static Node* Step(Node* node, AboveGroups* self);
+    Node* Step(Node* node);
     Node* GroupColumn(const Var* column);
     Node* Truth(const AggregateComparison& comparison);
 
@@ -79,28 +79,29 @@ AboveGroups::AboveGroups(Query* groups, List* expressions) : groups_(groups) {
     });
 }
 
-Node* AboveGroups::Step(Node* node, AboveGroups* self) {
+Node* AboveGroups::Step(Node* node) {
     if (node == nullptr) {
         return nullptr;
     }
-    if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == self->level_) {
-        return self->GroupColumn(As<Var>(node));
+    const auto step = [this](Node* child) { return Step(child); };
+    if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == level_) {
+        return GroupColumn(As<Var>(node));
     }
     if (IsA(node, Query)) {
-        ++self->level_;
-        Query* converted = query_tree_mutator(As<Query>(node), pg::TreeCallback(Step), self, 0);
-        --self->level_;
-        return As(converted);
+        ++level_;
+        Node* converted = pg::RebuildChildren(node, step, true);
+        --level_;
+        return converted;
     }
-    if (self->level_ == 0 && IsA(node, Aggref)) {
-        const auto column = static_cast<AttrNumber>(pg::Intern(&self->calls_, node) + 1);
+    if (level_ == 0 && IsA(node, Aggref)) {
+        const auto column = static_cast<AttrNumber>(pg::Intern(&calls_, node) + 1);
         return As(makeVar(kOutcomes, column, exprType(node), -1, exprCollation(node), 0));
     }
-    const auto comparison = self->level_ == 0 ? AggregateComparison::Of(node) : std::nullopt;
-    if (comparison && !list_member(self->calls_, comparison->aggregate)) {
-        return self->Truth(*comparison);
+    const auto comparison = level_ == 0 ? AggregateComparison::Of(node) : std::nullopt;
+    if (comparison && !list_member(calls_, comparison->aggregate)) {
+        return Truth(*comparison);
     }
-    return expression_tree_mutator(node, pg::TreeCallback(Step), self);
+    return pg::RebuildChildren(node, step);
 }
 
 Node* AboveGroups::GroupColumn(const Var* column) {

@@ -219,8 +219,11 @@ Expr* Facts::ValueOf(const Expr* expression) const {
 
 // Puts the values that are known in place of an expression's inputs, also inside its certain subqueries.
 struct Facts::Filling {
-    static Node* Step(Node* node, Filling* self);
-    Node* Enter(Node* node) { return expression_tree_mutator(node, pg::TreeCallback(Step), this); }
+    Node* Step(Node* node);
+    Node* Enter(Node* node, bool enter_query = false) {
+        return pg::RebuildChildren(
+            node, [this](Node* child) { return Step(child); }, enter_query);
+    }
     // Null unless `subject` is known well enough to stand for the node.
     Node* ValueFor(const Node* node, const Expr* subject);
     Node* InSubLink(Node* node);
@@ -247,9 +250,9 @@ Node* Facts::Filling::ValueFor(const Node* node, const Expr* subject) {
 Node* Facts::Filling::InSubLink(Node* node) {
     if (IsA(node, Query)) {
         ++level;
-        Query* filled = query_tree_mutator(As<Query>(node), pg::TreeCallback(Step), this, 0);
+        Node* filled = Enter(node, true);
         --level;
-        return As(filled);
+        return filled;
     }
     if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level) {
         Var* outer = pg::Copy(As<Var>(node));
@@ -265,30 +268,30 @@ Node* Facts::Filling::InSubLink(Node* node) {
     return Enter(node);
 }
 
-Node* Facts::Filling::Step(Node* node, Filling* self) {
-    if (node == nullptr || !self->is_known) {
+Node* Facts::Filling::Step(Node* node) {
+    if (node == nullptr || !is_known) {
         return node;
     }
-    self->compared = list_concat(self->compared, ComparedOperands(node));
-    if (self->is_in_sublink) {
-        return self->InSubLink(node);
+    compared = list_concat(compared, ComparedOperands(node));
+    if (is_in_sublink) {
+        return InSubLink(node);
     }
-    if (Node* value = self->ValueFor(node, As<Expr>(node))) {
+    if (Node* value = ValueFor(node, As<Expr>(node))) {
         return value;
     }
     if (IsA(node, SubLink) && Lookups::IsCertain(As<Query>(As<SubLink>(node)->subselect))) {
-        self->has_sublinks = self->is_in_sublink = true;
-        Node* filled = self->Enter(node);
-        self->is_in_sublink = false;
+        has_sublinks = is_in_sublink = true;
+        Node* filled = Enter(node);
+        is_in_sublink = false;
         return filled;
     }
-    self->is_known = !IsInput(node);
-    return self->Enter(node);
+    is_known = !IsInput(node);
+    return Enter(node);
 }
 
 Expr* Facts::Compute(const Expr* expression) const {
     Filling filling{*this};
-    const Node* filled = Filling::Step(As(expression), &filling);
+    const Node* filled = filling.Step(As(expression));
     if (!filling.is_known || expression_returns_set(As(filled))) {
         return nullptr;
     }
@@ -307,7 +310,7 @@ Expr* Facts::Compute(const Expr* expression) const {
 
 Node* Facts::Filled(const Query* subquery) const {
     Filling filling{.facts = *this, .is_known = Lookups::IsCertain(subquery), .is_in_sublink = true};
-    Node* filled = Filling::Step(As(subquery), &filling);
+    Node* filled = filling.Step(As(subquery));
     return !filling.is_known             ? nullptr
            : filling.placeholders != NIL ? As(PlaceholderFor(filling.placeholders))
                                          : filled;
