@@ -16,13 +16,13 @@ namespace acer {
 
 using pg::As;
 
-void NativeTest::Compile(const Expr* condition) {
+void FastQual::Compile(const Expr* condition) {
     if (!AddCondition(condition)) {
         steps_.clear();
     }
 }
 
-NativeTest::Type NativeTest::TypeOf(const void* expression) {
+FastQual::Type FastQual::TypeOf(const void* expression) {
     switch (pg::TypeOf(expression)) {
         case INT2OID:
             return Type::kInt16;
@@ -42,7 +42,7 @@ NativeTest::Type NativeTest::TypeOf(const void* expression) {
     }
 }
 
-bool NativeTest::AddCondition(const Expr* condition) {
+bool FastQual::AddCondition(const Expr* condition) {
     if (is_andclause(condition)) {
         bool added = true;
         for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
@@ -65,7 +65,7 @@ bool NativeTest::AddCondition(const Expr* condition) {
     return true;
 }
 
-bool NativeTest::AddValue(const Expr* value, int depth) {
+bool FastQual::AddValue(const Expr* value, int depth) {
     const Type type = TypeOf(value);
     if (type == Type::kOther || depth >= kMaxDepth) {
         return false;
@@ -112,7 +112,7 @@ bool NativeTest::AddValue(const Expr* value, int depth) {
 }
 
 // The length of a day or a month depends on the calendar.
-bool NativeTest::AddDuration(const Expr* duration) {
+bool FastQual::AddDuration(const Expr* duration) {
     if (!IsA(duration, Const) || pg::TypeOf(duration) != INTERVALOID || As<Const>(duration)->constisnull) {
         return false;
     }
@@ -121,7 +121,7 @@ bool NativeTest::AddDuration(const Expr* duration) {
     return interval->month == 0 && interval->day == 0;
 }
 
-inline NativeTest::Value NativeTest::Load(Type type, Datum datum) {
+inline FastQual::Value FastQual::Load(Type type, Datum datum) {
     if (type == Type::kDouble) {
         return {.real = DatumGetFloat8(datum)};
     }
@@ -134,12 +134,12 @@ inline NativeTest::Value NativeTest::Load(Type type, Datum datum) {
                       0}};
 }
 
-inline bool NativeTest::Align(Value& left, Value& right) {
+inline bool FastQual::Align(Value& left, Value& right) {
     return left.exact.Widen(right.exact.scale) && right.exact.Widen(left.exact.scale);
 }
 
 // Returns false where PostgreSQL might raise an error, or keep more digits.
-inline bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
+inline bool FastQual::Calculate(const Step& step, Value& left, Value right) {
     if (step.type == Type::kDouble) {
         left.real = step.op == Op::kAbsolute   ? std::abs(left.real)
                     : step.op == Op::kAdd      ? left.real + right.real
@@ -166,7 +166,7 @@ inline bool NativeTest::Calculate(const Step& step, Value& left, Value right) {
            (step.type == Type::kNumeric || Load(step.type, Int64GetDatum(result)).exact.digits == result);
 }
 
-std::optional<bool> NativeTest::Run(const NullableDatum* inputs) const {
+std::optional<bool> FastQual::Run(const NullableDatum* inputs) const {
     std::array<Value, kMaxDepth + 1> stack;  // NOLINT(*-member-init): each is written before it is read
     size_t size = 0;
     for (const Step& step : steps_) {

@@ -15,7 +15,7 @@ extern "C" {
 
 namespace acer {
 
-class NativeTest {
+class FastQual {
 public:
     // Leaves it invalid if the condition holds anything else. A Var is the input of its number.
     // May raise a server error.

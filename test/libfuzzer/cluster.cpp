@@ -26,7 +26,7 @@ Bytes SoundCluster(FuzzedDataProvider& input) {
     };
 
     Bytes cluster;
-    auto keep = [&](std::span<const uint8_t> bytes, const Synopsis&) {
+    auto keep = [&](std::span<const uint8_t> bytes, const Summary&) {
         cluster.assign(bytes.begin(), bytes.end());
     };
     const auto codec =

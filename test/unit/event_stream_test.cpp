@@ -56,12 +56,12 @@ public:
     };
     struct Stored {
         Bytes bytes;
-        Synopsis synopsis;
+        Summary summary;
     };
 
     Table(Shape shape, std::mt19937_64& random) {
-        ClusterBuilder builder(kSchema, kMemory, [&](std::span<const uint8_t> bytes, Synopsis synopsis) {
-            clusters.push_back({{bytes.begin(), bytes.end()}, std::move(synopsis)});
+        ClusterBuilder builder(kSchema, kMemory, [&](std::span<const uint8_t> bytes, Summary summary) {
+            clusters.push_back({{bytes.begin(), bytes.end()}, std::move(summary)});
         });
         for (uint64_t i = 0; i < static_cast<uint64_t>(shape.events); ++i) {
             const std::string type = "t" + std::to_string(random() % (1 + random() % shape.types));
@@ -90,9 +90,9 @@ public:
             return ClusterSet::Sources{std::make_unique<PagedSource>(*added->at(cluster)), nullptr};
         });
         for (const Stored& cluster : clusters) {
-            if (set.IsRelevant(cluster.synopsis)) {
+            if (set.IsRelevant(cluster.summary)) {
                 added->push_back(&cluster.bytes);
-                set.Add(cluster.synopsis);
+                set.Add(cluster.summary);
             }
         }
         return set;
@@ -273,18 +273,18 @@ TEST(EventStream, KeepsNoSourceOfAClusterThatItHasPassedOrNotYetReached) {
     EXPECT_LE(most_alive, 4);
 }
 
-TEST(Synopsis, TellsHowManyEventsARangeHolds) {
-    Synopsis synopsis;
+TEST(Summary, TellsHowManyEventsARangeHolds) {
+    Summary summary;
     ClusterBuilder builder(kSchema, kMemory,
-                           [&](std::span<const uint8_t>, Synopsis made) { synopsis = std::move(made); });
+                           [&](std::span<const uint8_t>, Summary made) { summary = std::move(made); });
     // Nine values in ten are below 100, and the rest reach 799.
     for (Key i = 0; i < 1000; ++i) {
         builder.Add(i + 1, {Cell{}, Cell{i, 0, {}}, Cell{i < 900 ? i % 100 : i - 200, 0, {}}});
     }
     builder.Finish();
-    EXPECT_NEAR(KeyPredicate::Keys(2, {{0, 99}}).Selectivity(kSchema, synopsis), 0.9, 0.02);
-    EXPECT_GT(KeyPredicate::Keys(2, {{400, 400}}).Selectivity(kSchema, synopsis), 0);
-    EXPECT_EQ(KeyPredicate::Keys(2, {{800, 900}}).Selectivity(kSchema, synopsis), 0);
+    EXPECT_NEAR(KeyPredicate::Keys(2, {{0, 99}}).Selectivity(kSchema, summary), 0.9, 0.02);
+    EXPECT_GT(KeyPredicate::Keys(2, {{400, 400}}).Selectivity(kSchema, summary), 0);
+    EXPECT_EQ(KeyPredicate::Keys(2, {{800, 900}}).Selectivity(kSchema, summary), 0);
 }
 
 TEST(ClusterBuilder, LetsRareTypesShareClusters) {

@@ -15,12 +15,12 @@ struct Cluster {
 };
 
 Groups Plan(const std::vector<Cluster>& clusters, size_t capacity = 1000000) {
-    std::vector<Synopsis> synopses;
+    std::vector<Summary> summaries;
     std::vector<MergeCandidate> candidates;
-    synopses.reserve(clusters.size());
+    summaries.reserve(clusters.size());
     for (const auto& [types, times, rows] : clusters) {
-        synopses.push_back({rows, 0, 3, {types, times}, {}});
-        candidates.push_back({&synopses.back(), rows});
+        summaries.push_back({rows, 0, 3, {types, times}, {}});
+        candidates.push_back({&summaries.back(), rows});
     }
     const Schema schema{.columns = 2, .kinds = {KeyKind::kInteger, KeyKind::kInteger}};
     Groups groups;

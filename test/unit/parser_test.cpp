@@ -199,7 +199,7 @@ TEST(Rewriter, BoundsNesting) {
     EXPECT_NE(Refused(text), "accepted");
 }
 
-TEST(Program, StaysSmallWhereItCan) {
+TEST(Nfa, StaysSmallWhereItCan) {
     auto size = [](const char* text) { return Compile(Parse(Tokens(text)).pattern).code.size(); };
     EXPECT_EQ(size("PATTERN (a{1000000,2000000})"), 2U);
     EXPECT_LT(size("PATTERN (PERMUTE(a, b, c, d, e, f, g, h, i, j))"), 20000U);

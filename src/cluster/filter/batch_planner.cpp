@@ -78,7 +78,7 @@ std::optional<Batch> BatchPlanner::Next() {
         return std::nullopt;
     }
 
-    Interval times{from_, EndBySynopses()};
+    Interval times{from_, EndBySummaries()};
     UpdateLive(Widen(times));
     if (MostEvents(times) > limits_.most_events) {
         const std::optional<Key> cut = TimeAfterEvents(times, limits_.usual_events);
@@ -103,7 +103,7 @@ std::optional<Batch> BatchPlanner::Next() {
 }
 
 // The time just before the first cluster that the budget has no room for.
-Key BatchPlanner::EndBySynopses() {
+Key BatchPlanner::EndBySummaries() {
     while (started_ < by_start_.size() && clusters_[by_start_[started_]].times.low <= from_) {
         ++started_;
     }

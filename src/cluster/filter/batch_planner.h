@@ -1,4 +1,4 @@
-// Cuts time into batches that each hold a bounded number of events, by the synopses where they suffice.
+// Cuts time into batches that each hold a bounded number of events, by the summaries where they suffice.
 //
 // The first batches are small, so that a query that wants few rows reads few clusters.
 #pragma once
@@ -39,7 +39,7 @@ public:
 
 private:
     Interval Widen(Interval times) const;
-    Key EndBySynopses();
+    Key EndBySummaries();
     void UpdateLive(Interval times);
     size_t MostEvents(Interval times) const;
     size_t CountEvents(Interval times);

@@ -56,9 +56,9 @@ ClusterSet::ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests
     }
 }
 
-bool ClusterSet::IsRelevant(const Synopsis& synopsis) const {
+bool ClusterSet::IsRelevant(const Summary& summary) const {
     return std::ranges::any_of(
-        tests_, [&](const KeyPredicate& test) { return test.Selectivity(schema_, synopsis) > 0; });
+        tests_, [&](const KeyPredicate& test) { return test.Selectivity(schema_, summary) > 0; });
 }
 
 bool ClusterSet::IsRelevant(const Cells& cells) const {
@@ -74,20 +74,20 @@ void ClusterSet::Reserve(size_t clusters) {
     opened_.reserve(clusters);
 }
 
-void ClusterSet::Add(const Synopsis& synopsis) {
+void ClusterSet::Add(const Summary& summary) {
     Cluster& cluster = clusters_.emplace_back();
-    cluster.times = synopsis.keys[schema_.time_column()];
-    cluster.rows = static_cast<uint32_t>(synopsis.rows);
-    cluster.timeless = !synopsis.HasValues(schema_.time_column());
+    cluster.times = summary.keys[schema_.time_column()];
+    cluster.rows = static_cast<uint32_t>(summary.rows);
+    cluster.timeless = !summary.HasValues(schema_.time_column());
     opened_.emplace_back();
     std::vector<double> guesses(tests_.size());
     for (size_t test = 0; test < tests_.size(); ++test) {
-        const double share = tests_[test].Selectivity(schema_, synopsis);
+        const double share = tests_[test].Selectivity(schema_, summary);
         may_pass_.push_back(share > 0);
         guesses[test] = share * cluster.rows;
         expected_[test] += guesses[test];
     }
-    if (schema_.has_type && synopsis.keys[0].low != synopsis.keys[0].high && mixed_.size() < kMostCounted) {
+    if (schema_.has_type && summary.keys[0].low != summary.keys[0].high && mixed_.size() < kMostCounted) {
         mixed_.emplace_back(size() - 1, std::move(guesses));
     }
 }

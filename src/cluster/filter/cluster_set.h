@@ -1,6 +1,6 @@
 // The clusters that may hold candidates for a query's variables, and the first phase of filtering them.
 //
-// A cluster is chosen by its synopsis, and opened only when something is read from it. A closed one takes a
+// A cluster is chosen by its summary, and opened only when something is read from it. A closed one takes a
 // few words, so a scan's memory follows the clusters that it has open and not those that it has passed.
 #pragma once
 
@@ -31,10 +31,10 @@ public:
     // The schema and the tests must outlive the set.
     ClusterSet(const Schema& schema, std::span<const KeyPredicate> tests, Kernel kernel, Finder find);
 
-    bool IsRelevant(const Synopsis& synopsis) const;
+    bool IsRelevant(const Summary& summary) const;
     bool IsRelevant(const Cells& cells) const;
     void Reserve(size_t clusters);
-    void Add(const Synopsis& synopsis);
+    void Add(const Summary& summary);
 
     const Schema& schema() const { return schema_; }
     // The keys that the first column, and the time, can have in an event that passes a test. A null has key
@@ -45,10 +45,10 @@ public:
     uint32_t size() const { return static_cast<uint32_t>(clusters_.size()); }
     const Cluster& operator[](uint32_t cluster) const { return clusters_[cluster]; }
     bool MayPass(int test, uint32_t cluster) const { return may_pass_[cluster * tests() + test]; }
-    // How many events the synopses expect to pass a test.
+    // How many events the summaries expect to pass a test.
     double Expected(int test) const { return expected_[test]; }
 
-    // A synopsis cannot tell how a cluster divides among rare types. This counts, in the first few such.
+    // A summary cannot tell how a cluster divides among rare types. This counts, in the first few such.
     void CountMixedClusters();
 
     ClusterReader& Open(uint32_t cluster);

@@ -20,7 +20,7 @@ struct StreamPlan {
     BatchLimits limits;
 };
 
-// How many events the synopses expect to meet the rarest part of a requirement; infinite if it has none.
+// How many events the summaries expect to meet the rarest part of a requirement; infinite if it has none.
 double ExpectedEvents(const Requirement& required, const ClusterSet& clusters);
 
 // Sorts the parts of a requirement so that those with the fewest events expected come first.

@@ -140,8 +140,8 @@ void ClusterBuilder::WriteClusters(std::span<uint32_t> rows) {
     const size_t limit = RowLimit(batch_.schema(), string_bytes);
     for (size_t left = DivideUp(rows.size(), limit); left > 0; --left) {
         const size_t count = rows.size() / left;
-        Synopsis synopsis = WriteCluster(batch_, rows.first(count), encoded_, codec_);
-        sink_(encoded_, std::move(synopsis));
+        Summary summary = WriteCluster(batch_, rows.first(count), encoded_, codec_);
+        sink_(encoded_, std::move(summary));
         rows = rows.subspan(count);
     }
 }

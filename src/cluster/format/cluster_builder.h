@@ -2,7 +2,7 @@
 //
 // When the budget is spent the commonest types are written, and the others stay to gather more rows.
 // Types too rare for a cluster of their own share one with their neighbours in key order, so that the
-// synopsis still tells where each is.
+// summary still tells where each is.
 #pragma once
 
 #include <functional>
@@ -22,7 +22,7 @@ size_t AssuredClusterRows(const Schema& schema);
 
 class ClusterBuilder {
 public:
-    using Sink = std::function<void(std::span<const uint8_t> cluster, Synopsis synopsis)>;
+    using Sink = std::function<void(std::span<const uint8_t> cluster, Summary summary)>;
 
     ClusterBuilder(const Schema& schema, size_t memory, Sink sink, Codec codec = Codec::kFixedWidth);
 

@@ -36,7 +36,7 @@ struct ColumnHeader {
 static_assert(sizeof(ClusterHeader) == 32 && sizeof(ColumnHeader) == 72);
 
 // Replaces `out` by the cluster of these rows, which are in the cluster's order.
-Synopsis WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out,
-                      Codec codec = Codec::kFixedWidth);
+Summary WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out,
+                     Codec codec = Codec::kFixedWidth);
 
 }  // namespace acer

@@ -26,13 +26,13 @@ public:
           codec_(codec),
           numbers_(rows.size()) {}
 
-    Synopsis Write() {
+    Summary Write() {
         const size_t headers_size = sizeof(ClusterHeader) + schema_.columns * sizeof(ColumnHeader);
         out_.assign(headers_size, 0);
         header_.rows = static_cast<uint32_t>(rows_.size());
-        synopsis_.rows = rows_.size();
-        synopsis_.keys.resize(schema_.columns, {0, 0});
-        synopsis_.histograms.resize(schema_.columns);
+        summary_.rows = rows_.size();
+        summary_.keys.resize(schema_.columns, {0, 0});
+        summary_.histograms.resize(schema_.columns);
         for (int column = 0; column < schema_.columns; ++column) {
             host::PollInterrupts();
             ColumnHeader header;
@@ -47,7 +47,7 @@ public:
         std::memcpy(out_.data(), &header_, sizeof(header_));
         header_.checksum = Checksum(std::span(out_).first(headers_size).subspan(sizeof(header_.checksum)));
         std::memcpy(out_.data(), &header_, sizeof(header_));
-        return std::move(synopsis_);
+        return std::move(summary_);
     }
 
 private:
@@ -67,13 +67,13 @@ private:
                 const Key key = is_string ? from.strings.hash(numbers_[i]) : numbers_[i];
                 keys = {std::min(keys.low, key), std::max(keys.high, key)};
             }
-            synopsis_.keys[column] = keys;
-            synopsis_.has_values |= uint32_t{1} << column;
+            summary_.keys[column] = keys;
+            summary_.has_values |= uint32_t{1} << column;
             if (is_string) {
                 header.dictionary = WriteDictionary(from.strings, numbers_, out_);
                 header.map.max_code = header.dictionary.count - 1;
             } else {
-                synopsis_.histograms[column] = MakeHistogram(schema_.kinds[column], numbers_, keys);
+                summary_.histograms[column] = MakeHistogram(schema_.kinds[column], numbers_, keys);
                 header.map = CodeMap::Encode(schema_.kinds[column], numbers_);
             }
         }
@@ -99,7 +99,7 @@ private:
                 greatest = std::max(greatest, tag);
             }
         }
-        synopsis_.has_nulls |= nulls.empty() ? 0 : uint32_t{1} << column;
+        summary_.has_nulls |= nulls.empty() ? 0 : uint32_t{1} << column;
         header.nulls = WriteRowSet(nulls, out_);
         header.inexact = WriteRowSet(inexact, out_);
         header.least_tag = least;
@@ -136,12 +136,12 @@ private:
     Codec codec_;
     Vector<uint64_t> numbers_;
     ClusterHeader header_;
-    Synopsis synopsis_;
+    Summary summary_;
 };
 
 }  // namespace
 
-Synopsis WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out, Codec codec) {
+Summary WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out, Codec codec) {
     return ClusterWriter(batch, rows, out, codec).Write();
 }
 

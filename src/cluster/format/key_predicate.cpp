@@ -5,7 +5,7 @@
 namespace acer {
 namespace {
 
-// A synopsis counts neither nulls nor distinct values.
+// A summary counts neither nulls nor distinct values.
 constexpr double kNullShare = 0.1;
 constexpr double kStringShare = 0.05;
 constexpr double kLeastShare = 1e-6;
@@ -115,13 +115,13 @@ bool KeyPredicate::Passes(const Cells& cells) const {
     return true;
 }
 
-double KeyPredicate::Selectivity(const Schema& schema, const Synopsis& synopsis) const {
+double KeyPredicate::Selectivity(const Schema& schema, const Summary& summary) const {
     double share = 0;
     switch (kind) {
         case Kind::kAll:
             share = 1;
             for (const KeyPredicate& part : parts) {
-                const double factor = part.Selectivity(schema, synopsis);
+                const double factor = part.Selectivity(schema, summary);
                 if (factor == 0) {
                     return 0;
                 }
@@ -130,23 +130,23 @@ double KeyPredicate::Selectivity(const Schema& schema, const Synopsis& synopsis)
             break;
         case Kind::kAny:
             for (const KeyPredicate& part : parts) {
-                share += part.Selectivity(schema, synopsis);
+                share += part.Selectivity(schema, summary);
             }
             break;
         case Kind::kNull:
-            if (synopsis.HasNulls(column)) {
-                share = synopsis.HasValues(column) ? kNullShare : 1;
+            if (summary.HasNulls(column)) {
+                share = summary.HasValues(column) ? kNullShare : 1;
             }
             break;
         case Kind::kKeys:
-            if (synopsis.HasValues(column)) {
-                share = ShareOfKeys(schema.kinds[column], keys, synopsis.keys[column],
-                                    synopsis.histograms[column]);
+            if (summary.HasValues(column)) {
+                share =
+                    ShareOfKeys(schema.kinds[column], keys, summary.keys[column], summary.histograms[column]);
             }
             break;
         case Kind::kStrings:
-            if (synopsis.HasValues(column)) {
-                const Interval held = synopsis.keys[column];
+            if (summary.HasValues(column)) {
+                const Interval held = summary.keys[column];
                 const auto named = static_cast<double>(Overlapping(keys, held).size());
                 share = held.low == held.high ? named : named * kStringShare;
                 // Equal hashes do not prove that the strings are equal.

@@ -40,7 +40,7 @@ struct KeyPredicate {
 
     bool Passes(const Cells& cells) const;
     // A guess at the share of a cluster's rows that pass. It is zero only if certainly none does.
-    double Selectivity(const Schema& schema, const Synopsis& synopsis) const;
+    double Selectivity(const Schema& schema, const Summary& summary) const;
 };
 
 }  // namespace acer

@@ -57,19 +57,19 @@ private:
     };
 
     uint64_t Rows(uint32_t cluster) const { return clusters_[cluster].live_rows; }
-    Interval Keys(uint32_t cluster, int column) const { return clusters_[cluster].synopsis->keys[column]; }
+    Interval Keys(uint32_t cluster, int column) const { return clusters_[cluster].summary->keys[column]; }
 
     Family FamilyOf(uint32_t cluster) const {
-        const Synopsis& synopsis = *clusters_[cluster].synopsis;
-        const bool timeless = synopsis.HasNulls(schema_.time_column());
+        const Summary& summary = *clusters_[cluster].summary;
+        const bool timeless = summary.HasNulls(schema_.time_column());
         if (!schema_.has_type) {
             return {.timeless = timeless};
         }
-        const bool mixed = Span(synopsis.keys[0]) != 0 || (synopsis.HasNulls(0) && synopsis.HasValues(0));
+        const bool mixed = Span(summary.keys[0]) != 0 || (summary.HasNulls(0) && summary.HasValues(0));
         if (mixed || Rows(cluster) < kOwnClusterRows) {
             return {.timeless = timeless, .shared = true};
         }
-        return {.timeless = timeless, .null_type = synopsis.HasNulls(0), .type = synopsis.keys[0].low};
+        return {.timeless = timeless, .null_type = summary.HasNulls(0), .type = summary.keys[0].low};
     }
 
     // The family is in order of time, so that groups are of neighbours.

@@ -1,4 +1,4 @@
-// Chooses, from synopses alone, the clusters that are worth writing anew together.
+// Chooses, from summaries alone, the clusters that are worth writing anew together.
 //
 // Each merge either makes its clusters half again as large or takes a third off the sum of their spans. So
 // merging comes to an end, and a tidy index is left alone.
@@ -13,7 +13,7 @@
 namespace acer {
 
 struct MergeCandidate {
-    const Synopsis* synopsis;
+    const Summary* summary;
     uint64_t live_rows;
 };
 

@@ -17,7 +17,7 @@ inline double Position(KeyKind kind, Key key, Interval held) {
                : (FloatOf(key) - FloatOf(held.low)) / (FloatOf(held.high) - FloatOf(held.low));
 }
 
-struct Synopsis {
+struct Summary {
     uint64_t rows = 0;
     uint32_t has_nulls = 0;        // a bit for each column
     uint32_t has_values = 0;       // likewise
@@ -27,7 +27,7 @@ struct Synopsis {
     bool HasNulls(int column) const { return (has_nulls >> column & 1) != 0; }
     bool HasValues(int column) const { return (has_values >> column & 1) != 0; }
 
-    void Include(const Synopsis& other) {
+    void Include(const Summary& other) {
         keys.resize(other.keys.size(), {0, 0});
         histograms.resize(keys.size());
         for (int column = 0; column < std::ssize(keys); ++column) {

@@ -9,11 +9,11 @@ extern "C" {
 namespace acer {
 namespace {
 
-// A query skips what a synopsis rules out, so one that is too narrow loses matches.
-bool Admits(const Synopsis& synopsis, int column, const Cell& cell) {
-    const Interval& keys = synopsis.keys[column];
-    return cell.is_null() ? synopsis.HasNulls(column)
-                          : synopsis.HasValues(column) && keys.low <= cell.key && cell.key <= keys.high;
+// A query skips what a summary rules out, so one that is too narrow loses matches.
+bool Admits(const Summary& summary, int column, const Cell& cell) {
+    const Interval& keys = summary.keys[column];
+    return cell.is_null() ? summary.HasNulls(column)
+                          : summary.HasValues(column) && keys.low <= cell.key && cell.key <= keys.high;
 }
 
 void CheckCluster(PageReader& pages, const Schema& schema, const Entry& cluster, const EventVisitor& visit) {
@@ -21,13 +21,13 @@ void CheckCluster(PageReader& pages, const Schema& schema, const Entry& cluster,
     const Bytes bytes = ExtentSource(pages, cluster.data).Copy({0, cluster.data.size});
     MemorySource source(bytes);
     ClusterReader reader(schema, source);
-    CheckStored(reader.rows() == cluster.synopsis.rows, "The directory miscounts a cluster's rows.");
+    CheckStored(reader.rows() == cluster.summary.rows, "The directory miscounts a cluster's rows.");
     std::pair<Key, Tid> last{0, 0};
     reader.ForEachEvent(LiveRows(pages, cluster), [&](Tid tid, const Cells& cells) {
         const std::pair place(cells[schema.time_column()].key, tid);
         CheckStored(std::exchange(last, place) < place, "A cluster's events are out of order.");
         for (int column = 0; column < schema.columns; ++column) {
-            CheckStored(Admits(cluster.synopsis, column, cells[column]),
+            CheckStored(Admits(cluster.summary, column, cells[column]),
                         "An event lies outside its cluster's synopsis.");
         }
         visit(tid, cells);
@@ -40,16 +40,16 @@ void CheckClusters(Relation index, const Schema& schema, const Meta& meta, const
     ForgetVerifiedPages();
     PageReader pages(index, RecoveryInProgress());
     for (const Entry& segment : ReadEntries(pages, schema, meta.root)) {
-        Synopsis sum;
+        Summary sum;
         uint64_t dead_rows = 0;
         for (const Entry& cluster : ReadEntries(pages, schema, segment.data)) {
             CheckStored(std::max({segment.data.id, cluster.data.id, cluster.dead.id}) < meta.next_extent_id,
                         "An extent has an id that is yet to be given out.");
             CheckCluster(pages, schema, cluster, visit);
-            sum.Include(cluster.synopsis);
+            sum.Include(cluster.summary);
             dead_rows += cluster.dead_rows;
         }
-        const Synopsis& stored = segment.synopsis;
+        const Summary& stored = segment.summary;
         CheckStored(sum.rows == stored.rows && dead_rows == segment.dead_rows && sum.keys == stored.keys &&
                         sum.has_nulls == stored.has_nulls && sum.has_values == stored.has_values,
                     "A segment's synopsis is not that of its clusters.");

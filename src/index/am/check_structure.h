@@ -9,7 +9,7 @@ namespace acer {
 
 using EventVisitor = std::function<void(Tid, const Cells&)>;
 
-// Throws Damage unless each cluster is in order, and it and its segment have true synopses. Calls `visit`
+// Throws Damage unless each cluster is in order, and it and its segment have true summaries. Calls `visit`
 // for each live event of the clusters.
 void CheckClusters(Relation index, const Schema& schema, const Meta& meta, const EventVisitor& visit);
 

@@ -57,7 +57,7 @@ Stats GatherStats(Relation index, const Schema& schema) {
         stats.directory_bytes += count_extent(segment.data);
         for (const Entry& cluster : ReadEntries(pages, schema, segment.data)) {
             ++stats.clusters;
-            stats.clustered_events += cluster.synopsis.rows - cluster.dead_rows;
+            stats.clustered_events += cluster.summary.rows - cluster.dead_rows;
             stats.dead_events += cluster.dead_rows;
             stats.directory_bytes += count_extent(cluster.dead);
             ExtentSource source(pages, cluster.data);

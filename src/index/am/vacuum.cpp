@@ -195,7 +195,7 @@ double CountEvents(Relation index, const Schema& schema, const Meta& meta) {
     uint64_t events = 0;
     PageReader pages(index, false);
     for (const Entry& segment : ReadEntries(pages, schema, meta.root)) {
-        events += segment.synopsis.rows - segment.dead_rows;
+        events += segment.summary.rows - segment.dead_rows;
     }
     pages.Release();
     BufferCursor cursor(index, schema, meta.head);

@@ -33,9 +33,9 @@ public:
 
     // The wanted variables in the order in which they are filtered: required ones first, rarest first.
     virtual std::vector<int> FilterOrder() = 0;
-    // The scan's expected work in events, by the synopses: a way to choose between indexes.
+    // The scan's expected work in events, by the summaries: a way to choose between indexes.
     virtual double EstimatedEvents() const = 0;
-    // At most how many events open a window, by the synopses; infinite if nothing is required.
+    // At most how many events open a window, by the summaries; infinite if nothing is required.
     virtual double EstimatedWindows() const = 0;
     // Whether all wanted rows, whatever the window, have a time, and one that never decreases in
     // physical order. Call it before Next().

@@ -41,7 +41,7 @@ void IndexView::ReadDirectory() {
     ForEachEntry(pages_, schema_, meta_.root, {{Interval{}}}, [&](const Entry& segment) {
         const size_t listed = CountEntries(schema_, segment.data);
         stored_clusters_ += static_cast<int64_t>(listed);
-        if (clusters_->IsRelevant(segment.synopsis)) {
+        if (clusters_->IsRelevant(segment.summary)) {
             segments.push_back(segment.data);
             most_clusters += std::min(listed, kSegmentEntries);  // more would be damage
         }
@@ -51,9 +51,9 @@ void IndexView::ReadDirectory() {
     clusters_->Reserve(most_clusters);
     for (const ExtentRef& segment : segments) {
         ForEachEntry(pages_, schema_, segment, clusters_->first_keys(), [&](const Entry& cluster) {
-            if (clusters_->IsRelevant(cluster.synopsis)) {
+            if (clusters_->IsRelevant(cluster.summary)) {
                 extents_.push_back({cluster.data, cluster.dead});
-                clusters_->Add(cluster.synopsis);
+                clusters_->Add(cluster.summary);
             }
         });
     }
@@ -82,9 +82,9 @@ bool IndexView::TryReadBuffer() {
     buffered_clusters_.Clear();
     buffered_events_ = 0;
     ClusterBuilder builder(schema_, builder_memory_,
-                           [&](std::span<const uint8_t> cluster, const Synopsis& synopsis) {
+                           [&](std::span<const uint8_t> cluster, const Summary& summary) {
                                buffered_clusters_.Add(cluster);
-                               clusters_->Add(synopsis);
+                               clusters_->Add(summary);
                            });
     const IntervalSpan times = clusters_->times();
     const Key earliest = times.empty() ? 0 : times.front().low;

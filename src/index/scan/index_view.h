@@ -1,4 +1,4 @@
-// The index as it stood at one moment, as far as some tests need it: the clusters that their synopses do
+// The index as it stood at one moment, as far as some tests need it: the clusters that their summaries do
 // not rule out, and the buffer's events that pass, made into clusters.
 #pragma once
 

@@ -31,7 +31,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       exact_positions_(query.exact_positions),
       sorts_ties_(query.sorts_ties),
       variables_(undecided.variables.size()),
-      native_tests_(variables_.size()),
+      fast_quals_(variables_.size()),
       native_inputs_(RelationGetNumberOfAttributes(table)) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
@@ -40,8 +40,8 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
             variables_[variable] = ExecInitQual(undecided.variables[variable], parent);
             undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;
             if (variables_[variable] != nullptr && index_has_terms_ && !every_row_) {
-                native_tests_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
-                native_variables_ |= native_tests_[variable].valid() ? uint64_t{1} << variable : 0;
+                fast_quals_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
+                native_variables_ |= fast_quals_[variable].valid() ? uint64_t{1} << variable : 0;
             }
         }
         if (columns.types[columns.schema.time_column()] == NUMERICOID) {
@@ -226,7 +226,7 @@ bool RowSource::FailsNatively(const Event& event) {
         }
     }
     for (uint64_t left = event.variables; left != 0; left &= left - 1) {
-        if (native_tests_[std::countr_zero(left)].Run(native_inputs_.data()).value_or(true)) {
+        if (fast_quals_[std::countr_zero(left)].Run(native_inputs_.data()).value_or(true)) {
             return false;
         }
     }

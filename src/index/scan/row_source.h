@@ -68,7 +68,7 @@ private:
     ExprState* filter_ = nullptr;
     std::vector<ExprState*> variables_;
     uint64_t undecided_variables_ = 0;
-    std::vector<NativeTest> native_tests_;  // by variable
+    std::vector<FastQual> fast_quals_;  // by variable
     uint64_t native_variables_ = 0;
     std::vector<NullableDatum> native_inputs_;  // by attribute
     ExprState* time_ = nullptr;                 // only for a numeric time

@@ -30,11 +30,11 @@ ExtentRef WriteEntries(ExtentWriter& writer, std::span<const Entry> entries) {
         return {};
     }
     Bytes bytes;
-    for (const auto& [data, dead, dead_rows, synopsis] : entries) {
-        AppendValue(bytes, StoredEntry{data, dead, synopsis.rows, dead_rows, synopsis.has_nulls,
-                                       synopsis.has_values});
-        AppendBytes(bytes, synopsis.keys.data(), synopsis.keys.size() * sizeof(Interval));
-        AppendBytes(bytes, synopsis.histograms.data(), synopsis.histograms.size() * sizeof(Histogram));
+    for (const auto& [data, dead, dead_rows, summary] : entries) {
+        AppendValue(bytes,
+                    StoredEntry{data, dead, summary.rows, dead_rows, summary.has_nulls, summary.has_values});
+        AppendBytes(bytes, summary.keys.data(), summary.keys.size() * sizeof(Interval));
+        AppendBytes(bytes, summary.histograms.data(), summary.histograms.size() * sizeof(Histogram));
     }
     return writer.Write(bytes);
 }
@@ -54,9 +54,9 @@ void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list
     ExtentSource source(pages, list);
     const size_t size = EntrySize(schema);
     Entry entry;
-    Synopsis& synopsis = entry.synopsis;
-    synopsis.keys.resize(schema.columns);
-    synopsis.histograms.resize(schema.columns);
+    Summary& summary = entry.summary;
+    summary.keys.resize(schema.columns);
+    summary.histograms.resize(schema.columns);
     for (size_t number = 0; number < CountEntries(schema, list); ++number) {
         const uint8_t* bytes = source.Read(number * size, size);
         const auto stored = Load<StoredEntry>(bytes);
@@ -67,12 +67,12 @@ void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list
         entry.data = stored.data;
         entry.dead = stored.dead;
         entry.dead_rows = stored.dead_rows;
-        synopsis.rows = stored.rows;
-        synopsis.has_nulls = stored.has_nulls;
-        synopsis.has_values = stored.has_values;
+        summary.rows = stored.rows;
+        summary.has_nulls = stored.has_nulls;
+        summary.has_values = stored.has_values;
         const size_t keys_size = schema.columns * sizeof(Interval);
-        std::memcpy(synopsis.keys.data(), keys, keys_size);
-        std::memcpy(synopsis.histograms.data(), keys + keys_size, schema.columns * sizeof(Histogram));
+        std::memcpy(summary.keys.data(), keys, keys_size);
+        std::memcpy(summary.histograms.data(), keys + keys_size, schema.columns * sizeof(Histogram));
         visit(entry);
     }
 }
@@ -85,8 +85,8 @@ Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& li
 }
 
 Vector<uint32_t> LiveRows(PageReader& pages, const Entry& cluster) {
-    CheckStored(cluster.synopsis.rows <= kMaxClusterRows, "A cluster has an impossible size.");
-    const auto rows = static_cast<uint32_t>(cluster.synopsis.rows);
+    CheckStored(cluster.summary.rows <= kMaxClusterRows, "A cluster has an impossible size.");
+    const auto rows = static_cast<uint32_t>(cluster.summary.rows);
     ExtentSource source(pages, cluster.dead);
     const RowSet dead(source, {0, cluster.dead.size}, rows);
     Vector<uint32_t> live;
@@ -107,7 +107,7 @@ ExtentRef ExtendDirectory(PageReader& pages, ExtentWriter& writer, const Schema&
         segments.pop_back();
     }
     std::ranges::sort(clusters, {}, [&](const Entry& cluster) {
-        return std::pair(cluster.synopsis.keys.front().low, cluster.synopsis.keys[schema.time_column()].low);
+        return std::pair(cluster.summary.keys.front().low, cluster.summary.keys[schema.time_column()].low);
     });
     for (std::span<const Entry> rest = clusters; !rest.empty();) {
         const auto listed = rest.first(std::min(rest.size(), kSegmentEntries));
@@ -115,7 +115,7 @@ ExtentRef ExtendDirectory(PageReader& pages, ExtentWriter& writer, const Schema&
         segment.data = WriteEntries(writer, listed);
         for (const Entry& cluster : listed) {
             segment.dead_rows += cluster.dead_rows;
-            segment.synopsis.Include(cluster.synopsis);
+            segment.summary.Include(cluster.summary);
         }
         rest = rest.subspan(listed.size());
     }

@@ -1,6 +1,6 @@
 // The directory: a root that lists segments, each of which lists up to 64 clusters.
 //
-// An entry of the root has the synopsis of all its segment's clusters, so a query reads only the segments
+// An entry of the root has the summary of all its segment's clusters, so a query reads only the segments
 // that have its types and times. Nothing is changed in place: a new root replaces the old in the metapage.
 #pragma once
 
@@ -19,7 +19,7 @@ struct Entry {
     ExtentRef data;
     ExtentRef dead;  // a row set, if some of a cluster's rows are dead
     uint64_t dead_rows = 0;
-    Synopsis synopsis;
+    Summary summary;
 };
 
 using Entries = Vector<Entry>;

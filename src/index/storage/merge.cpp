@@ -38,7 +38,7 @@ public:
         Vector<MergeCandidate> candidates;
         uint64_t events = 0;
         for (const Entry& cluster : clusters) {
-            candidates.push_back({&cluster.synopsis, cluster.synopsis.rows - cluster.dead_rows});
+            candidates.push_back({&cluster.summary, cluster.summary.rows - cluster.dead_rows});
             events += candidates.back().live_rows;
         }
         const uint64_t budget = std::max(events / kBudgetRatio, kLeastBudgetLoads * builder_.capacity());
@@ -81,7 +81,7 @@ private:
             const Vector<uint32_t> rows = LiveRows(pages_, cluster);
             ExtentSource source(pages_, cluster.data);
             ClusterReader reader(schema_, source);
-            CheckStored(reader.rows() == cluster.synopsis.rows, "The directory miscounts a cluster's rows.");
+            CheckStored(reader.rows() == cluster.summary.rows, "The directory miscounts a cluster's rows.");
             Rewrite(reader, rows, builder_);
             merged_events_ += rows.size();
         }

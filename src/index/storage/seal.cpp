@@ -24,8 +24,8 @@ void UnlockAfterMaintenance(Relation index) {
 
 ClusterBuilder StoringBuilder(Relation index, const Schema& schema, ExtentWriter& writer, Entries& clusters) {
     return {schema, MaintenanceMemory(),
-            [&](std::span<const uint8_t> cluster, Synopsis synopsis) {
-                clusters.push_back({writer.Write(cluster), {}, 0, std::move(synopsis)});
+            [&](std::span<const uint8_t> cluster, Summary summary) {
+                clusters.push_back({writer.Write(cluster), {}, 0, std::move(summary)});
             },
             CodecOption(index)};
 }

@@ -13,7 +13,7 @@ constexpr size_t kFewestSummed = 4;
 class Builder {
 public:
     Builder(const Component& component, const Variables& variables, const Layout& layout, DrawPlace place,
-            size_t most_nodes, Leash& leash, const FormulaSink& sink);
+            size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink);
 
     bool Run();
 
@@ -41,7 +41,7 @@ private:
     const Component& component_;
     const Variables& variables_;
     const Layout& layout_;
-    Leash& leash_;
+    CompileBudget& allowance_;
     const FormulaSink& sink_;
 
     Vector<uint32_t> by_level_;  // from level 1
@@ -61,11 +61,11 @@ private:
 };
 
 Builder::Builder(const Component& component, const Variables& variables, const Layout& layout,
-                 DrawPlace place, size_t most_nodes, Leash& leash, const FormulaSink& sink)
+                 DrawPlace place, size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink)
     : component_(component),
       variables_(variables),
       layout_(layout),
-      leash_(leash),
+      allowance_(allowance),
       sink_(sink),
       by_level_(layout.Levels(place)),
       levels_(component.size()),
@@ -110,7 +110,7 @@ void Builder::FindSums() {
 
 bool Builder::Run() {
     for (const Component::Node& node : component_.nodes) {
-        leash_.Expect(node.kind == Circuit::Kind::kAnd ? node.count - 1 : node.count);
+        allowance_.Expect(node.kind == Circuit::Kind::kAnd ? node.count - 1 : node.count);
     }
     for (const uint32_t node : layout_.Schedule()) {
         host::PollInterrupts();
@@ -192,7 +192,7 @@ Builder::Folded Builder::TrySum(uint32_t node) {
                              deferred ? NodeOf(operands[i]) : Formula::kNoFactor});
         if (deferred) {
             Release(NodeOf(operands[i]));
-            leash_.Finish(1);
+            allowance_.Finish(1);
         }
     }
     Release(node);
@@ -236,14 +236,14 @@ Builder::Folded Builder::Fold(std::span<const Literal> operands, bool disjoint) 
 }
 
 Builder::Folded Builder::Merge(size_t into, size_t from, bool disjoint) {
-    const std::optional<Edge> both = disjoint ? diagram_.AndOfDenials(parts_[into], parts_[from], leash_)
-                                              : diagram_.And(parts_[into], parts_[from], leash_);
+    const std::optional<Edge> both = disjoint ? diagram_.AndOfDenials(parts_[into], parts_[from], allowance_)
+                                              : diagram_.And(parts_[into], parts_[from], allowance_);
     if (!both || both == Diagram::kOverlap) {
         return both ? Folded::kOverlap : Folded::kGaveUp;
     }
     parts_[into] = *both;
     parts_[from] = kAlways;
-    leash_.Finish(1);
+    allowance_.Finish(1);
     return MakeRoom() ? Folded::kDone : Folded::kGaveUp;
 }
 
@@ -293,8 +293,8 @@ bool Builder::MakeRoom() {
 }  // namespace
 
 bool BuildFormulas(const Component& component, const Variables& variables, const Layout& layout,
-                   DrawPlace place, size_t most_nodes, Leash& leash, const FormulaSink& sink) {
-    return Builder(component, variables, layout, place, most_nodes, leash, sink).Run();
+                   DrawPlace place, size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink) {
+    return Builder(component, variables, layout, place, most_nodes, allowance, sink).Run();
 }
 
 }  // namespace acer

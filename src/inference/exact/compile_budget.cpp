@@ -6,7 +6,7 @@
 
 namespace acer {
 
-bool Leash::Review() {
+bool CompileBudget::Review() {
     host::PollInterrupts();
     // A forecast rests on the last quarter of the steps, so that one dear merge does not decide it.
     const int64_t window = steps_ - window_start_;

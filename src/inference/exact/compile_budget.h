@@ -9,7 +9,7 @@
 
 namespace acer {
 
-class Leash {
+class CompileBudget {
 public:
     struct Terms {
         int64_t limit;     // never more steps than this
@@ -17,7 +17,7 @@ public:
         double tolerance;  // the highest forecast with which to go on after that
     };
 
-    explicit Leash(const Terms& terms) : terms_(terms) {}
+    explicit CompileBudget(const Terms& terms) : terms_(terms) {}
 
     // False if the attempt must end. It polls for interrupts too.
     bool Step() { return ++steps_ % kStepsPerReview != 0 || Review(); }

@@ -47,7 +47,7 @@ private:
     RatedOrder Rate(Order order) const;
     void AddStructuralOrders();
     Candidate& Favourite();
-    bool Try(Candidate& candidate, const Leash::Terms& terms);
+    bool Try(Candidate& candidate, const CompileBudget::Terms& terms);
     bool TryBriefly(size_t order, DrawPlace place);
     bool TryEachBriefly();
     bool TryFavourites();
@@ -109,15 +109,15 @@ Compiler::Candidate& Compiler::Favourite() {
     });
 }
 
-bool Compiler::Try(Candidate& candidate, const Leash::Terms& terms) {
-    Leash leash(terms);
+bool Compiler::Try(Candidate& candidate, const CompileBudget::Terms& terms) {
+    CompileBudget allowance(terms);
     const Layout layout(component_, orders_[candidate.order].order);
     const bool done =
-        BuildFormulas(component_, variables_, layout, candidate.place, most_nodes_, leash, sink_);
-    steps_ += leash.steps();
+        BuildFormulas(component_, variables_, layout, candidate.place, most_nodes_, allowance, sink_);
+    steps_ += allowance.steps();
     // If the leash did not end it then the memory did, and a longer leash will not help.
-    candidate.steps = leash.is_spent() ? leash.steps() : limit_;
-    candidate.forecast = leash.is_spent() ? leash.forecast() : HUGE_VAL;
+    candidate.steps = allowance.is_spent() ? allowance.steps() : limit_;
+    candidate.forecast = allowance.is_spent() ? allowance.forecast() : HUGE_VAL;
     return done;
 }
 

@@ -107,16 +107,16 @@ inline void Diagram::Remember(const Conjunction& conjunction) {
     MemoOf(conjunction.f, conjunction.g) = conjunction;
 }
 
-std::optional<Edge> Diagram::And(Edge f, Edge g, Leash& leash) {
-    return Conjoin<false>(f, g, leash);
+std::optional<Edge> Diagram::And(Edge f, Edge g, CompileBudget& allowance) {
+    return Conjoin<false>(f, g, allowance);
 }
 
-std::optional<Edge> Diagram::AndOfDenials(Edge f, Edge g, Leash& leash) {
-    return Conjoin<true>(f, g, leash);
+std::optional<Edge> Diagram::AndOfDenials(Edge f, Edge g, CompileBudget& allowance) {
+    return Conjoin<true>(f, g, allowance);
 }
 
 template <bool kDenials>
-std::optional<Edge> Diagram::Conjoin(Edge f, Edge g, Leash& leash) {
+std::optional<Edge> Diagram::Conjoin(Edge f, Edge g, CompileBudget& allowance) {
     stack_.clear();
     for (;;) {
         // A plain conjunction proves nothing about overlap, so the two kinds are remembered in opposite
@@ -129,7 +129,7 @@ std::optional<Edge> Diagram::Conjoin(Edge f, Edge g, Leash& leash) {
         }
         Edge result = Recall(f, g);
         if (result == kUnknown) {
-            if (!leash.Step() || nodes_.size() >= most_nodes_) {
+            if (!allowance.Step() || nodes_.size() >= most_nodes_) {
                 return std::nullopt;
             }
             const uint32_t level = std::max(LevelOf(f), LevelOf(g));

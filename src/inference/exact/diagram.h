@@ -38,9 +38,9 @@ public:
     // Both edges must lead to lower levels.
     Edge Decide(uint32_t level, Edge low, Edge high);
     // Nothing if the leash or the room ran out.
-    std::optional<Edge> And(Edge f, Edge g, Leash& leash);
+    std::optional<Edge> And(Edge f, Edge g, CompileBudget& allowance);
     // The same where f and g are never both false, as the denials of two exclusive events are. Else kOverlap.
-    std::optional<Edge> AndOfDenials(Edge f, Edge g, Leash& leash);
+    std::optional<Edge> AndOfDenials(Edge f, Edge g, CompileBudget& allowance);
 
     uint32_t LevelOf(Edge edge) const { return nodes_[NodeOf(edge)].variable; }
     size_t size() const { return nodes_.size(); }
@@ -79,7 +79,7 @@ private:
     Edge Cofactor(Edge edge, uint32_t level, Edge Decision::*side) const;
     Edge Recall(Edge f, Edge g);
     template <bool kDenials>
-    std::optional<Edge> Conjoin(Edge f, Edge g, Leash& leash);
+    std::optional<Edge> Conjoin(Edge f, Edge g, CompileBudget& allowance);
     Conjunction& MemoOf(Edge f, Edge g);
     void Remember(const Conjunction& conjunction);
 

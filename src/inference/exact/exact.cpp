@@ -127,14 +127,14 @@ bool MayHold(const Circuit& circuit, Literal literal) {
     const Component component = Ancestry(circuit, {&literal, 1}).Whole();
     Variables variables;
     variables.Load(circuit, component);
-    Leash leash({kMostSteps, kMostSteps, 0});
+    CompileBudget allowance({kMostSteps, kMostSteps, 0});
     bool possible = false;
     auto note = [&](Formula&& formula) {
         possible = std::ranges::any_of(formula.terms,
                                        [](const Formula::Term& term) { return term.condition != kNever; });
     };
     const Layout layout(component, NaturalOrder(component));
-    return !BuildFormulas(component, variables, layout, DrawPlace::kEither, kMostNodes, leash, note) ||
+    return !BuildFormulas(component, variables, layout, DrawPlace::kEither, kMostNodes, allowance, note) ||
            possible;
 }
 

@@ -23,12 +23,12 @@ int64_t TakenAt(uint64_t place) {
 
 }  // namespace
 
-WordAutomaton::WordAutomaton(const Program& program, bool stop_at_not)
-    : program_(program), stop_at_not_(stop_at_not), visits_(program.code.size()) {
+LazyDfa::LazyDfa(const Nfa& nfa, bool stop_at_not)
+    : nfa_(nfa), stop_at_not_(stop_at_not), visits_(nfa.code.size()) {
     Close({PlaceAt(0)});
 }
 
-StateId WordAutomaton::Close(Vector<Place> places) {
+StateId LazyDfa::Close(Vector<Place> places) {
     host::PollInterrupts();
     Vector<Place> resting;
     ++closings_;
@@ -39,7 +39,7 @@ StateId WordAutomaton::Close(Vector<Place> places) {
         if (TakenAt(place) == 0 && std::exchange(visits_[pc], closings_) == closings_) {
             continue;
         }
-        const Instruction& instruction = program_.code[pc];
+        const Instruction& instruction = nfa_.code[pc];
         if (instruction.op == Op::kRows) {
             if (TakenAt(place) < instruction.max) {
                 resting.push_back(place);
@@ -64,11 +64,11 @@ StateId WordAutomaton::Close(Vector<Place> places) {
         VariableSet must = VariableSet().set();
         for (const Place place : resting) {
             const int pc = InstructionOf(place);
-            const Instruction& instruction = program_.code[pc];
+            const Instruction& instruction = nfa_.code[pc];
             const bool satisfied = instruction.op == Op::kRows && TakenAt(place) >= instruction.min;
             state.accepts |= instruction.op == Op::kAccept;
-            state.may_take |= program_.may_take[pc];
-            must &= program_.must_take[satisfied ? pc + 1 : pc];
+            state.may_take |= nfa_.may_take[pc];
+            must &= nfa_.must_take[satisfied ? pc + 1 : pc];
         }
         for (VariableId variable = 0; must.any(); must.reset(variable++)) {
             if (must[variable]) {
@@ -80,11 +80,11 @@ StateId WordAutomaton::Close(Vector<Place> places) {
     return static_cast<StateId>(id);
 }
 
-std::span<const WordAutomaton::Transition> WordAutomaton::Transitions(StateId state) {
+std::span<const LazyDfa::Transition> LazyDfa::Transitions(StateId state) {
     if (!states_[state].expanded) {
         Vector<std::pair<VariableId, Place>> moves;
         for (const Place place : places_[state]) {
-            const Instruction& instruction = program_.code[InstructionOf(place)];
+            const Instruction& instruction = nfa_.code[InstructionOf(place)];
             if (instruction.op == Op::kRows) {
                 // Past its minimum, a loop with no maximum need not count.
                 const bool counts = instruction.max != kUnbounded || TakenAt(place) < instruction.min;
@@ -107,7 +107,7 @@ std::span<const WordAutomaton::Transition> WordAutomaton::Transitions(StateId st
     return states_[state].transitions;
 }
 
-StateId WordAutomaton::Step(StateId state, VariableId variable) {
+StateId LazyDfa::Step(StateId state, VariableId variable) {
     for (const Transition& transition : Transitions(state)) {
         if (transition.variable == variable) {
             return transition.target;
@@ -116,7 +116,7 @@ StateId WordAutomaton::Step(StateId state, VariableId variable) {
     return kDead;
 }
 
-StateId WordAutomaton::PassNot(StateId state, int pc) {
+StateId LazyDfa::PassNot(StateId state, int pc) {
     const WordTable::Words places = places_[state];
     if (!std::ranges::binary_search(places, PlaceAt(pc))) {
         return state;

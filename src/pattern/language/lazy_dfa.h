@@ -13,7 +13,7 @@ namespace acer {
 
 using StateId = int32_t;
 
-class WordAutomaton {
+class LazyDfa {
 public:
     static constexpr StateId kStart = 0;
     static constexpr StateId kDead = -1;
@@ -31,7 +31,7 @@ public:
     };
 
     // With `stop_at_not`, a path passes a kNot instruction only through PassNot().
-    WordAutomaton(const Program& program, bool stop_at_not);
+    LazyDfa(const Nfa& nfa, bool stop_at_not);
 
     // The reference is good until the next call of a method that is not const.
     const State& operator[](StateId state) const { return states_[state]; }
@@ -47,7 +47,7 @@ private:
 
     StateId Close(Vector<Place> places);
 
-    const Program& program_;
+    const Nfa& nfa_;
     bool stop_at_not_;
     WordTable places_;  // by state
     Vector<State> states_;

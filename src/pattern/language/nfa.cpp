@@ -26,34 +26,34 @@ class Compiler {
 public:
     explicit Compiler(const Pattern& pattern) : ordered_(pattern.strategy == Strategy::kContiguous) {}
 
-    Program Compile(const PatternNode& root) {
+    Nfa Compile(const PatternNode& root) {
         EmitNode(root);
         Emit({.op = Op::kAccept});
         TraceVariables();
-        return std::move(program_);
+        return std::move(nfa_);
     }
 
 private:
-    int Here() const { return static_cast<int>(program_.code.size()); }
+    int Here() const { return static_cast<int>(nfa_.code.size()); }
 
     // Counts nodes as well as instructions, since (){1000000000} emits none.
     void Spend(int location) {
-        if (++spent_ > kMaxProgramSize) {
+        if (++spent_ > kMaxNfaSize) {
             throw Error(sqlstate::kProgramLimitExceeded, "pattern is too large")
                 .At(location)
                 .Detail("Written out, its repeated groups and permutations pass " +
-                        std::to_string(kMaxProgramSize) + " elements.")
+                        std::to_string(kMaxNfaSize) + " elements.")
                 .Hint("Use fewer parts in PERMUTE, or write (A B)+ and limit COUNT(A.*) in DEFINE.");
         }
     }
 
     int Emit(Instruction instruction) {
         if (instruction.op == Op::kSplit || instruction.op == Op::kRows) {
-            instruction.choice = program_.choices;
-            program_.choices += open_rounds_ + 1;
+            instruction.choice = nfa_.choices;
+            nfa_.choices += open_rounds_ + 1;
         }
         instruction.excluded = exclusions_ > 0;
-        program_.code.push_back(instruction);
+        nfa_.code.push_back(instruction);
         return Here() - 1;
     }
 
@@ -101,15 +101,15 @@ private:
             const int split = Emit({.op = Op::kSplit, .target = Here() + 1});
             more = branch();
             jumps.push_back(Emit({.op = Op::kJump}));
-            program_.code[split].op = more ? Op::kSplit : Op::kJump;
-            program_.code[split].other = Here();
+            nfa_.code[split].op = more ? Op::kSplit : Op::kJump;
+            nfa_.code[split].other = Here();
         }
         return jumps;
     }
 
     void PointHere(const std::vector<int>& jumps) {
         for (const int jump : jumps) {
-            program_.code[jump].target = Here();
+            nfa_.code[jump].target = Here();
         }
     }
 
@@ -183,15 +183,15 @@ private:
         }
         PointHere(empty_exits);
         for (const int split : splits) {
-            program_.code[split].target = node.greedy ? split + 1 : Here();
-            program_.code[split].other = node.greedy ? Here() : split + 1;
+            nfa_.code[split].target = node.greedy ? split + 1 : Here();
+            nfa_.code[split].other = node.greedy ? Here() : split + 1;
         }
     }
 
     // Backwards to a fixed point: each pass carries the sets around one more level of loops.
     void TraceVariables() {
-        std::vector<VariableSet>& may = program_.may_take;
-        std::vector<VariableSet>& must = program_.must_take;
+        std::vector<VariableSet>& may = nfa_.may_take;
+        std::vector<VariableSet>& must = nfa_.must_take;
         may.resize(Here());
         must.assign(Here(), VariableSet().set());
         must.back().reset();
@@ -199,7 +199,7 @@ private:
             host::PollInterrupts();
             changed = false;
             for (int pc = Here() - 2; pc >= 0; --pc) {
-                const Instruction& instruction = program_.code[pc];
+                const Instruction& instruction = nfa_.code[pc];
                 const Op op = instruction.op;
                 const int first = op == Op::kSplit || op == Op::kJump ? instruction.target : pc + 1;
                 const int second = op == Op::kSplit ? instruction.other : first;
@@ -219,7 +219,7 @@ private:
     }
 
     bool ordered_;
-    Program program_;
+    Nfa nfa_;
     int spent_ = 0;
     int open_rounds_ = 0;
     int exclusions_ = 0;
@@ -227,7 +227,7 @@ private:
 
 }  // namespace
 
-Program Compile(const Pattern& pattern) {
+Nfa Compile(const Pattern& pattern) {
     return Compiler(pattern).Compile(pattern.root);
 }
 

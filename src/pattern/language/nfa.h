@@ -9,7 +9,7 @@
 
 namespace acer {
 
-inline constexpr int kMaxProgramSize = 200000;
+inline constexpr int kMaxNfaSize = 200000;
 
 struct Instruction {
     enum class Op : uint8_t {
@@ -37,7 +37,7 @@ struct Instruction {
     int64_t max = 1;
 };
 
-struct Program {
+struct Nfa {
     std::vector<Instruction> code;
     int choices = 0;
     // For each instruction, the variables that some path from it takes or forbids, and that every path takes.
@@ -45,7 +45,7 @@ struct Program {
     std::vector<VariableSet> must_take;
 };
 
-// Throws if the program would pass kMaxProgramSize.
-Program Compile(const Pattern& pattern);
+// Throws if the program would pass kMaxNfaSize.
+Nfa Compile(const Pattern& pattern);
 
 }  // namespace acer

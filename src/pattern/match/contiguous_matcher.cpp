@@ -28,7 +28,7 @@ bool ContiguousMatcher::FindAt(Row start) {
     if (!context_.partition.HasCandidates(required_, row_, window_end_)) {
         return false;
     }
-    const std::vector<Instruction>& code = context_.plan.program.code;
+    const std::vector<Instruction>& code = context_.plan.nfa.code;
     while (code[pc_].op != Op::kAccept) {
         context_.budget.Spend();
         if (!Step(code[pc_]) && !Backtrack()) {
@@ -147,7 +147,7 @@ bool ContiguousMatcher::Backtrack() {
 }
 
 bool ContiguousMatcher::Retry(Frame& frame) {
-    const Instruction& instruction = context_.plan.program.code[frame.pc];
+    const Instruction& instruction = context_.plan.nfa.code[frame.pc];
     pc_ = frame.pc;
     MoveTo(frame.row);
     if (instruction.op == Op::kSplit && !frame.exhausted) {
@@ -184,13 +184,12 @@ void ContiguousMatcher::MoveTo(Row row) {
 }
 
 bool ContiguousMatcher::KnownToFail(int empty_rounds) {
-    const Program& program = context_.plan.program;
-    const size_t state = program.code[pc_].choice + empty_rounds;
+    const Nfa& nfa = context_.plan.nfa;
+    const size_t state = nfa.code[pc_].choice + empty_rounds;
     if (memo_.FailsAlways(state, row_)) {
         return true;
     }
-    const bool fails =
-        memo_.MayFail(state, row_) && memo_.FailsForHistory(state, row_, program.may_take[pc_]);
+    const bool fails = memo_.MayFail(state, row_) && memo_.FailsForHistory(state, row_, nfa.may_take[pc_]);
     if (fails) {
         NoteDependency();
     }
@@ -198,12 +197,12 @@ bool ContiguousMatcher::KnownToFail(int empty_rounds) {
 }
 
 void ContiguousMatcher::NoteFailure(const Frame& frame) {
-    const Program& program = context_.plan.program;
-    const size_t state = program.code[pc_].choice + (row_ == frame.low ? frame.empty_rounds : 0);
+    const Nfa& nfa = context_.plan.nfa;
+    const size_t state = nfa.code[pc_].choice + (row_ == frame.low ? frame.empty_rounds : 0);
     if (dependent_frames_ < stack_.size()) {
         memo_.NoteAlways(state, row_);
     } else {
-        memo_.NoteForHistory(state, row_, program.may_take[pc_]);
+        memo_.NoteForHistory(state, row_, nfa.may_take[pc_]);
     }
 }
 

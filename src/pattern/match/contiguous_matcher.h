@@ -22,7 +22,7 @@ private:
         int empty_rounds : 16;  // at `low`
         bool exhausted : 1;     // a split whose second way has begun
     };
-    static_assert(sizeof(Frame) == 16 && 8 * kMaxProgramSize < 1 << 21);
+    static_assert(sizeof(Frame) == 16 && 8 * kMaxNfaSize < 1 << 21);
 
     bool FindAt(Row start) override;
     bool Step(const Instruction& instruction);

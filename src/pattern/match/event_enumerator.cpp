@@ -37,8 +37,7 @@ bool EventEnumerator::FindAnother() {
         if (search_.KnownToFail(node)) {
             continue;
         }
-        for (const WordAutomaton::Transition transition :
-             search_.automaton().Transitions(partials[node].state)) {
+        for (const LazyDfa::Transition transition : search_.automaton().Transitions(partials[node].state)) {
             const EventSearch::Branch branch = search_.Open(node, transition);
             if (branch.row != kNoRow) {
                 branches_.Append(branch);

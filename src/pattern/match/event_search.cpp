@@ -7,7 +7,7 @@ namespace acer {
 EventSearch::EventSearch(const MatchContext& context)
     : context_(context),
       any_match_(context.plan.pattern.strategy != Strategy::kNextMatch),
-      automaton_(context.plan.program, false),
+      automaton_(context.plan.nfa, false),
       partials_(context),
       finder_(context, partials_),
       negations_(context, partials_, finder_),
@@ -21,7 +21,7 @@ void EventSearch::StartAt(Row start, Row horizon) {
     window_end_ = partition.WindowEnd(start);
     end_ = std::min(window_end_, horizon);
     rows_follow_ = end_ != kNoRow && partition.Has(end_);
-    for (const auto [variable, target] : automaton_.Transitions(WordAutomaton::kStart)) {
+    for (const auto [variable, target] : automaton_.Transitions(LazyDfa::kStart)) {
         if (start < end_ && partition.Allows(start, variable) && CanFinish(target, start) &&
             finder_.Accepts(PartialMatches::kRoot, variable, start)) {
             partials_.Add(PartialMatches::kRoot, start, variable, target);
@@ -43,7 +43,7 @@ bool EventSearch::Confirm(NodeId node) {
     return real && IsMatch(node);
 }
 
-EventSearch::Branch EventSearch::Open(NodeId node, WordAutomaton::Transition transition, bool backward) {
+EventSearch::Branch EventSearch::Open(NodeId node, LazyDfa::Transition transition, bool backward) {
     const Row from = partials_[node].row + 1;
     Branch branch{node, kNoRow, transition.target, backward, finder_.Open(node, transition.variable, from)};
     Seek(branch, from);

@@ -25,7 +25,7 @@ public:
     explicit EventSearch(const MatchContext& context);
 
     PartialMatches& partials() { return partials_; }
-    WordAutomaton& automaton() { return automaton_; }
+    LazyDfa& automaton() { return automaton_; }
 
     // Drops all partial matches, and makes those of this one row.
     // The search takes no row from `horizon` on.
@@ -39,7 +39,7 @@ public:
     // Whether a match that was found in that way is a real one.
     bool Confirm(NodeId node);
 
-    Branch Open(NodeId node, WordAutomaton::Transition transition, bool backward = false);
+    Branch Open(NodeId node, LazyDfa::Transition transition, bool backward = false);
     // Makes the partial match that takes the branch's row.
     NodeId Extend(const Branch& branch);
     // Moves the branch on to the next row that it can take, if the strategy allows another.
@@ -61,7 +61,7 @@ private:
 
     MatchContext context_;
     bool any_match_;
-    WordAutomaton automaton_;
+    LazyDfa automaton_;
     PartialMatches partials_;
     RowFinder finder_;
     Negations negations_;

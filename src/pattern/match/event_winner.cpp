@@ -84,7 +84,7 @@ void EventWinner::Enqueue(NodeId node) {
     }
     const StateId state = search_.partials()[node].state;
     const bool has_history = !search_.optimistic() && !context_.plan.conditions.reads.empty();
-    for (const WordAutomaton::Transition transition : search_.automaton().Transitions(state)) {
+    for (const LazyDfa::Transition transition : search_.automaton().Transitions(state)) {
         key_.assign({static_cast<uint64_t>(transition.variable), static_cast<uint64_t>(transition.target)});
         if (has_history) {
             search_.partials().Show(node);

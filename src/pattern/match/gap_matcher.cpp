@@ -32,7 +32,7 @@ bool GapMatcher::Complete(NodeId node) {
     const bool greedy = context_.plan.greedy_gaps[gap];
     std::vector<EventSearch::Branch>& branches = branches_[gap];
     branches.clear();
-    for (const WordAutomaton::Transition transition : search_.automaton().Transitions(partials[node].state)) {
+    for (const LazyDfa::Transition transition : search_.automaton().Transitions(partials[node].state)) {
         branches.push_back(search_.Open(node, transition, greedy));
     }
     auto preference = [&](const EventSearch::Branch& branch) {

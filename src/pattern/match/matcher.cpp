@@ -23,7 +23,7 @@ void AddGapReads(const Pattern& pattern, Conditions& conditions) {
 MatchPlan::MatchPlan(Pattern parsed)
     : pattern(std::move(parsed)),
       shape(ShapeOf(pattern.root, pattern.variable_count())),
-      program(Compile(pattern)) {
+      nfa(Compile(pattern)) {
     conditions.checks.resize(pattern.variables.size());
     if (pattern.resume == Resume::kFirstOf || pattern.resume == Resume::kLastOf) {
         resume_set = conditions.AddSet(pattern.Resolve(pattern.resume_target).value_or(VariableSet()));
@@ -40,7 +40,7 @@ void MatchPlan::JumpOverGaps() {
         }
         return is_gap;
     });
-    program = Compile(steps);
+    nfa = Compile(steps);
 }
 
 uint64_t MatchPlan::SoughtVariables() const {

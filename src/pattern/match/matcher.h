@@ -44,7 +44,7 @@ struct MatchPlan {
 
     Pattern pattern;
     Shape shape;
-    Program program;
+    Nfa nfa;
     Conditions conditions;
     std::vector<bool> greedy_gaps;  // after JumpOverGaps(), which takes the gaps out of the program
     std::vector<NeighbourRead> neighbour_reads;

@@ -4,18 +4,18 @@
 
 namespace acer {
 
-std::vector<int> NegationsIn(const Program& program) {
+std::vector<int> NegationsIn(const Nfa& nfa) {
     std::vector<int> negations;
-    for (size_t pc = 0; pc < program.code.size(); ++pc) {
-        if (program.code[pc].op == Instruction::Op::kNot) {
+    for (size_t pc = 0; pc < nfa.code.size(); ++pc) {
+        if (nfa.code[pc].op == Instruction::Op::kNot) {
             negations.push_back(static_cast<int>(pc));
         }
     }
     return negations;
 }
 
-bool PassingMatters(WordAutomaton& automaton, const std::vector<int>& negations, StateId state,
-                    const Match& match, int64_t index) {
+bool PassingMatters(LazyDfa& automaton, const std::vector<int>& negations, StateId state, const Match& match,
+                    int64_t index) {
     StateId unhindered = state;
     for (const int pc : negations) {
         unhindered = automaton.PassNot(unhindered, pc);
@@ -36,8 +36,8 @@ Negations::Negations(const MatchContext& context, PartialMatches& partials, RowF
     : context_(context),
       partials_(partials),
       finder_(finder),
-      instructions_(NegationsIn(context.plan.program)),
-      automaton_(context.plan.program, true) {
+      instructions_(NegationsIn(context.plan.nfa)),
+      automaton_(context.plan.nfa, true) {
     const Conditions& conditions = context.plan.conditions;
     ForEachNegation(context.plan.pattern,
                     [&](VariableId variable, const VariableSet& before, const VariableSet& after) {
@@ -56,14 +56,14 @@ Negations::Negations(const MatchContext& context, PartialMatches& partials, RowF
 bool Negations::Allow(NodeId node, Row window_end) {
     const Match& match = context_.match;
     partials_.Show(node);
-    StateId state = WordAutomaton::kStart;
-    for (int64_t index = 0; state != WordAutomaton::kDead; ++index) {
+    StateId state = LazyDfa::kStart;
+    for (int64_t index = 0; state != LazyDfa::kDead; ++index) {
         context_.budget.Spend();
         if (PassingMatters(automaton_, instructions_, state, match, index)) {
             const auto [from, end] = GapBefore(context_, index, window_end);
             for (const int pc : instructions_) {
                 const StateId passed = automaton_.PassNot(state, pc);
-                const VariableId variable = context_.plan.program.code[pc].variable;
+                const VariableId variable = context_.plan.nfa.code[pc].variable;
                 if (passed != state && !HasRow(node, variable, from, end) &&
                     (index < match.size() || !finder_.MayStillCome(node, variable))) {
                     state = passed;

@@ -10,11 +10,11 @@
 namespace acer {
 
 // The program's kNot instructions.
-std::vector<int> NegationsIn(const Program& program);
+std::vector<int> NegationsIn(const Nfa& nfa);
 
 // Whether passing them before the match's row `index`, or at its end, would lead somewhere new.
-bool PassingMatters(WordAutomaton& automaton, const std::vector<int>& negations, StateId state,
-                    const Match& match, int64_t index);
+bool PassingMatters(LazyDfa& automaton, const std::vector<int>& negations, StateId state, const Match& match,
+                    int64_t index);
 
 // The rows [first, second) that a NOT looks at, if it stands before that row of the context's match.
 std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row window_end);
@@ -46,7 +46,7 @@ private:
     RowFinder& finder_;
     std::vector<int> instructions_;
     std::vector<Barrier> barriers_;
-    WordAutomaton automaton_;
+    LazyDfa automaton_;
 };
 
 }  // namespace acer

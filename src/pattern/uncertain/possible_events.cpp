@@ -10,16 +10,16 @@ namespace acer {
 PossibleEvents::PossibleEvents(const MatchContext& context, Grounding& grounding,
                                const RowCondition& condition_of)
     : PossibleMatcher(context, grounding, condition_of),
-      automaton_(context.plan.program, false),
-      negating_(context.plan.program, true),
-      negations_(NegationsIn(context.plan.program)),
+      automaton_(context.plan.nfa, false),
+      negating_(context.plan.nfa, true),
+      negations_(NegationsIn(context.plan.nfa)),
       finder_(context, partials_) {}
 
 void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
     const Pattern& pattern = context_.plan.pattern;
     window_end_ = context_.partition.WindowEnd(start);
     branches_.clear();
-    for (const auto [variable, target] : automaton_.Transitions(WordAutomaton::kStart)) {
+    for (const auto [variable, target] : automaton_.Transitions(LazyDfa::kStart)) {
         if (start < window_end_ && context_.partition.Allows(start, variable) && CanFinish(target, start) &&
             finder_.Accepts(PartialMatches::kRoot, variable, start)) {
             Arrive(partials_.Add(PartialMatches::kRoot, start, variable, target), condition_of_(start),
@@ -83,7 +83,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
     partials_.Show(node);
     const Match& match = context_.match;
     using Reading = std::pair<StateId, Literal>;
-    Vector<Reading> readings = {{WordAutomaton::kStart, kAlways}};
+    Vector<Reading> readings = {{LazyDfa::kStart, kAlways}};
     Vector<Literal> accepted;
     for (int64_t index = 0; index <= match.size(); ++index) {
         for (const int pc : negations_) {
@@ -95,7 +95,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
                     continue;
                 }
                 if (!clear) {
-                    clear = GapIsClear(node, context_.plan.program.code[pc].variable, index);
+                    clear = GapIsClear(node, context_.plan.nfa.code[pc].variable, index);
                 }
                 readings[i].second = circuit_.And(condition, Not(*clear));
                 readings.emplace_back(passed, circuit_.And(condition, *clear));
@@ -109,7 +109,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
             }
         }
         std::erase_if(readings, [](const Reading& reading) {
-            return reading.first == WordAutomaton::kDead || reading.second == kNever;
+            return reading.first == LazyDfa::kDead || reading.second == kNever;
         });
     }
     return circuit_.Or(accepted);

@@ -30,8 +30,8 @@ private:
     Literal GapIsClear(NodeId node, VariableId variable, int64_t index);
     void KeepWinners(Vector<Outcome>& outcomes);
 
-    WordAutomaton automaton_;
-    WordAutomaton negating_;  // stops at each NOT
+    LazyDfa automaton_;
+    LazyDfa negating_;  // stops at each NOT
     std::vector<int> negations_;
     RowFinder finder_;
     Vector<Branch> branches_;

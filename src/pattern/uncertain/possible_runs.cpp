@@ -15,18 +15,18 @@ constexpr int kAtEnd = -1;  // in place of an instruction: the match is complete
 // The first word of each description, which keeps the kinds apart.
 enum Described : uint8_t { kSignature, kWholeMatch, kScenario };
 
-bool Has(const Program& program, Op op) {
-    return std::ranges::count(program.code, op, &Instruction::op) > 0;
+bool Has(const Nfa& nfa, Op op) {
+    return std::ranges::count(nfa.code, op, &Instruction::op) > 0;
 }
 
 // The fewest rows that a match has before its first of one of these variables.
-int64_t FewestRowsBefore(const Program& program, const VariableSet& variables) {
+int64_t FewestRowsBefore(const Nfa& nfa, const VariableSet& variables) {
     // Only a loop jumps back, and that leads to no shorter way.
-    std::vector<int64_t> before(program.code.size(), kUnbounded);
+    std::vector<int64_t> before(nfa.code.size(), kUnbounded);
     before[0] = 0;
     int64_t fewest = kUnbounded;
-    for (size_t pc = 0; pc < program.code.size(); ++pc) {
-        const Instruction& instruction = program.code[pc];
+    for (size_t pc = 0; pc < nfa.code.size(); ++pc) {
+        const Instruction& instruction = nfa.code[pc];
         auto reach = [&](size_t next, int64_t rows = 0) {
             before[next] = std::min(before[next], before[pc] + std::min<int64_t>(rows, INT32_MAX));
         };
@@ -48,11 +48,11 @@ int64_t FewestRowsBefore(const Program& program, const VariableSet& variables) {
     return fewest;
 }
 
-int64_t RowsReadBeforeMatch(const MatchPlan& plan, const Program& program) {
-    int64_t rows = Has(program, Op::kAtStart) ? 1 : 0;
+int64_t RowsReadBeforeMatch(const MatchPlan& plan, const Nfa& nfa) {
+    int64_t rows = Has(nfa, Op::kAtStart) ? 1 : 0;
     for (const NeighbourRead& read : plan.neighbour_reads) {
         if (read.shift < 0) {
-            rows = std::max(rows, -read.shift - FewestRowsBefore(program, read.variables));
+            rows = std::max(rows, -read.shift - FewestRowsBefore(nfa, read.variables));
         }
     }
     return rows;
@@ -63,9 +63,9 @@ int64_t RowsReadBeforeMatch(const MatchPlan& plan, const Program& program) {
 PossibleRuns::PossibleRuns(const MatchContext& context, Grounding& grounding,
                            const RowCondition& condition_of)
     : PossibleMatcher(context, grounding, condition_of),
-      program_(Compile(context.plan.pattern)),
-      ahead_(Has(program_, Op::kAtEnd) ? 1 : 0),
-      rows_(part_, RowsReadBeforeMatch(context.plan, program_)) {
+      nfa_(Compile(context.plan.pattern)),
+      ahead_(Has(nfa_, Op::kAtEnd) ? 1 : 0),
+      rows_(part_, RowsReadBeforeMatch(context.plan, nfa_)) {
     for (const NeighbourRead& read : context.plan.neighbour_reads) {
         behind_ = std::max(behind_, -read.shift);
         ahead_ = std::max(ahead_, read.shift);
@@ -165,7 +165,7 @@ void PossibleRuns::Feed(Scenario& scenario) {
     const Vector<Thread> threads = std::exchange(scenario.threads, {});
     shown_rows_ = scenario.rows;
     for (const Thread& thread : threads) {
-        const Instruction& instruction = program_.code[thread.pc];
+        const Instruction& instruction = nfa_.code[thread.pc];
         if (row >= window_end_ || !context_.partition.Allows(row, instruction.variable)) {
             continue;
         }
@@ -199,7 +199,7 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
     while (!paths.empty() && part_.Spend()) {
         const Path path = paths.back();
         paths.pop_back();
-        const Instruction& instruction = program_.code[path.pc];
+        const Instruction& instruction = nfa_.code[path.pc];
         auto go = [&](int target, int empty_rounds) { paths.push_back({target, empty_rounds}); };
         if (path.waits) {
             const size_t future = FutureOf(match, path.pc, path.taken);
@@ -253,7 +253,7 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
 size_t PossibleRuns::FutureOf(NodeId match, int pc, int64_t taken) {
     partials_.Show(match);
     Vector<uint64_t> words = {kSignature, static_cast<uint64_t>(pc), static_cast<uint64_t>(taken)};
-    const VariableSet future = pc == kAtEnd ? VariableSet() : program_.may_take[pc];
+    const VariableSet future = pc == kAtEnd ? VariableSet() : nfa_.may_take[pc];
     if (far_neighbours_ || AppendSignature(context_, {future}, words) == Signature::kNone) {
         words.resize(3);
         words[0] = kWholeMatch;
@@ -308,7 +308,7 @@ void PossibleRuns::Show(const Outcome& outcome) {
     partials_.Show(PartialMatches::kRoot);
     for (; !path.empty(); path.pop_back()) {
         const PartialMatches::Node node = partials_[path.back()];
-        context_.match.Append(node.row, node.variable, program_.code[node.state].excluded);
+        context_.match.Append(node.row, node.variable, nfa_.code[node.state].excluded);
     }
 }
 

@@ -52,7 +52,7 @@ private:
     void Keep(Scenario scenario, Literal way);
     void Finish(Scenario scenario, Literal way);
 
-    Program program_;  // with its gaps, even where the plan's jumps over them
+    Nfa nfa_;  // with its gaps, even where the plan's jumps over them
     int64_t behind_ = 0;
     int64_t ahead_ = 0;
     bool far_neighbours_ = false;  // those of a row other than the one on trial are read

@@ -37,19 +37,19 @@ Pattern ReadPattern(const FuncExpr* recognize) {
 
 // Whether the references could tell that rows of a gap variable were left out.
 bool Observes(const References& references, const VariableSet& gaps, const Pattern& pattern) {
-    auto sees = [&](const Locator& row) {
+    auto sees = [&](const RowReference& row) {
         const bool edge_of_match = row.skip == 0 && row.variables == pattern.Resolve("");
-        return row.anchor != Locator::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
+        return row.anchor != RowReference::Anchor::kCurrent && !edge_of_match && (row.variables & gaps).any();
     };
     return references.row_number || std::ranges::any_of(references.rows, sees) ||
-           std::ranges::any_of(references.labels, [](const Locator& row) { return row.shift != 0; }) ||
+           std::ranges::any_of(references.labels, [](const RowReference& row) { return row.shift != 0; }) ||
            std::ranges::any_of(references.aggregates,
                                [&](const VariableSet& set) { return (set & gaps).any(); });
 }
 
 // The variables that all have their rows when the term is checked.
 VariableSet BoundAtCheck(const Term& term) {
-    return term.viewpoint.deferred ? term.awaited : VariableSet().set(term.viewpoint.variable);
+    return term.evaluation.deferred ? term.awaited : VariableSet().set(term.evaluation.variable);
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.reco
         NoteNeighbours(outputs.back(), -1);
     }
     for (const Term& term : terms) {
-        NoteNeighbours(term.references, term.viewpoint.variable);
+        NoteNeighbours(term.references, term.evaluation.variable);
     }
     if (lineage != nullptr && WhyNotPossibleMatches(pattern(), plan.numbered, reads_neighbours) != nullptr) {
         pg::Call(RaiseMalformed);
@@ -92,13 +92,13 @@ Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.reco
     const VariableSet gaps = plan.skips_rows() ? VariableSet() : InvisibleGaps(outputs);
     if (gaps.any()) {
         plan.JumpOverGaps();
-        std::erase_if(terms, [&](const Term& term) { return gaps[term.viewpoint.variable]; });
+        std::erase_if(terms, [&](const Term& term) { return gaps[term.evaluation.variable]; });
     }
-    ChooseMaskedTerms(plan.skips_rows());
+    ChooseSingleRowTerms(plan.skips_rows());
     FindFollowers();
     FindTentativeTerms();
     if (plan.skips_rows() && !reads_neighbours && pattern().variable_count() <= kMaskBits) {
-        sufficient = ~(VariableSet().set() << pattern().variable_count()) & ~gaps;
+        candidate_variables = ~(VariableSet().set() << pattern().variable_count()) & ~gaps;
     }
 }
 
@@ -148,20 +148,20 @@ void Analysis::ReadPart(const FuncExpr* part, Expr** width) {
 }
 
 void Analysis::AddTerm(Expr* expression, VariableId variable, const VariableSet& named) {
-    Term term{.expression = expression, .viewpoint = {&pattern(), variable}};
-    term.references = References::Of(expression, term.viewpoint);
+    Term term{.expression = expression, .evaluation = {&pattern(), variable}};
+    term.references = References::Of(expression, term.evaluation);
     if (pattern().strategy != Strategy::kContiguous && !pattern().variables[variable].negated &&
         named.count() > 1) {
-        const bool reads_own_row =
-            std::ranges::count(term.references.rows, Locator::Anchor::kCurrent, &Locator::anchor) > 0;
+        const bool reads_own_row = std::ranges::count(term.references.rows, RowReference::Anchor::kCurrent,
+                                                      &RowReference::anchor) > 0;
         term.awaited = named;
         term.awaited[variable] = named[variable] || reads_own_row;
-        term.viewpoint.deferred = (term.awaited & plan.shape.repeating).none();
+        term.evaluation.deferred = (term.awaited & plan.shape.repeating).none();
         // A variable that stays unbound has no say.
         term.awaited[variable] = term.awaited[variable] || !plan.shape.required[variable];
     }
-    if (term.viewpoint.deferred) {
-        term.references = References::Of(expression, term.viewpoint);
+    if (term.evaluation.deferred) {
+        term.references = References::Of(expression, term.evaluation);
     }
     terms.push_back(std::move(term));
 }
@@ -173,16 +173,16 @@ void Analysis::AddClosingTerm(const FuncExpr* part) {
         pg::Call(RaiseMalformed);
         return;
     }
-    Term term{.expression = As<Expr>(lsecond(part->args)), .viewpoint = {&pattern(), *variable}};
-    term.references = References::Of(term.expression, term.viewpoint);
+    Term term{.expression = As<Expr>(lsecond(part->args)), .evaluation = {&pattern(), *variable}};
+    term.references = References::Of(term.expression, term.evaluation);
     NoteNeighbours(term.references, *variable);
     closing_terms.push_back(std::move(term));
 }
 
 void Analysis::NoteNeighbours(const References& references, VariableId on_trial) {
-    for (const Locator& row : references.rows) {
+    for (const RowReference& row : references.rows) {
         if (row.shift != 0) {
-            const bool own = row.anchor == Locator::Anchor::kCurrent && on_trial >= 0;
+            const bool own = row.anchor == RowReference::Anchor::kCurrent && on_trial >= 0;
             plan.neighbour_reads.push_back(
                 {own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
             reads_neighbours = true;
@@ -209,8 +209,8 @@ void Analysis::ChooseWindows(Expr* width) {
     // A NOT at the edge looks as far as WITHIN says, however close the match's own rows are.
     for (const Term& term : terms) {
         if (!looks_before_match && !looks_after_match &&
-            !pattern().variables[term.viewpoint.variable].negated) {
-            std::ranges::copy(FindTimeBounds(term.expression, term.viewpoint, descending).bounds,
+            !pattern().variables[term.evaluation.variable].negated) {
+            std::ranges::copy(FindTimeBounds(term.expression, term.evaluation, descending).bounds,
                               std::back_inserter(found));
         }
     }
@@ -246,7 +246,7 @@ VariableSet Analysis::InvisibleGaps(const std::vector<References>& outputs) cons
     }
     auto observes = [&](const References& references) { return Observes(references, gaps, pattern()); };
     auto matters = [&](const Term& term) {
-        return gaps[term.viewpoint.variable] ? !IsImpliedByWindow(term) : observes(term.references);
+        return gaps[term.evaluation.variable] ? !IsImpliedByWindow(term) : observes(term.references);
     };
     return std::ranges::any_of(outputs, observes) || std::ranges::any_of(terms, matters) ? VariableSet()
                                                                                          : gaps;
@@ -261,7 +261,8 @@ bool Analysis::IsImpliedByWindow(const Term& gap_term) const {
     if (windows.empty() || order_by.empty()) {
         return false;
     }
-    const FoundBounds found = FindTimeBounds(gap_term.expression, gap_term.viewpoint, order_by[0].descending);
+    const FoundBounds found =
+        FindTimeBounds(gap_term.expression, gap_term.evaluation, order_by[0].descending);
     if (!found.whole) {
         return false;
     }
@@ -276,16 +277,16 @@ bool Analysis::IsImpliedByWindow(const Term& gap_term) const {
 
 // Masking tries a term on every row, ahead of its neighbours. One that could raise an error is masked only
 // if any row may come to be tried anyway, and if nothing that is written before it might be its guard.
-void Analysis::ChooseMaskedTerms(bool tests_any_row) {
+void Analysis::ChooseSingleRowTerms(bool tests_any_row) {
     VariableSet guarded;
     for (Term& term : terms) {
-        const VariableId variable = term.viewpoint.variable;
+        const VariableId variable = term.evaluation.variable;
         term.needs_guard =
             (!tests_any_row || guarded[variable]) && !pg::Call([&] { return CannotFail(term.expression); });
-        term.masked = variable < kMaskBits && !term.viewpoint.deferred && term.references.AreLocal() &&
-                      !term.needs_guard;
-        if (term.masked) {
-            masked |= uint64_t{1} << variable;
+        term.single_row = variable < kMaskBits && !term.evaluation.deferred && term.references.AreLocal() &&
+                          !term.needs_guard;
+        if (term.single_row) {
+            single_row |= uint64_t{1} << variable;
         } else {
             guarded.set(variable);
         }
@@ -294,10 +295,10 @@ void Analysis::ChooseMaskedTerms(bool tests_any_row) {
 
 void Analysis::FindFollowers() {
     followers.resize(pattern().variables.size());
-    const Program& program = plan.program;
-    for (size_t pc = 0; pc < program.code.size(); ++pc) {
-        if (program.code[pc].op == Instruction::Op::kRows) {
-            followers[program.code[pc].variable] |= program.may_take[pc];
+    const Nfa& nfa = plan.nfa;
+    for (size_t pc = 0; pc < nfa.code.size(); ++pc) {
+        if (nfa.code[pc].op == Instruction::Op::kRows) {
+            followers[nfa.code[pc].variable] |= nfa.may_take[pc];
         }
     }
 }
@@ -314,18 +315,18 @@ void Analysis::FindTentativeTerms() {
         for (const VariableId variable : Members(bound)) {
             may_be_later &= followers[variable] | ~plan.shape.required;
         }
-        VariableSet& awaited = guards_await[term.viewpoint.variable];
-        const bool early = !bound[term.viewpoint.variable] || (awaited & may_be_later).any();
+        VariableSet& awaited = guards_await[term.evaluation.variable];
+        const bool early = !bound[term.evaluation.variable] || (awaited & may_be_later).any();
         term.tentative = early && !pg::Call([&] { return CannotFail(term.expression); });
         term.needs_guard |= term.tentative;
         awaited |= bound;
     }
 }
 
-List* Analysis::MaskedTerms(VariableId variable) const {
+List* Analysis::SingleRowTerms(VariableId variable) const {
     List* list = NIL;
     for (const Term& term : terms) {
-        if (term.masked && term.viewpoint.variable == variable) {
+        if (term.single_row && term.evaluation.variable == variable) {
             list = list_concat(list, make_ands_implicit(WithoutPicks(term.expression)));
         }
     }

@@ -23,10 +23,10 @@ struct SortKey {
 // An AND-ed term of one variable's definition.
 struct Term {
     Expr* expression = nullptr;
-    Viewpoint viewpoint;
+    EvaluationContext evaluation;
     References references = {};
     VariableSet awaited = {};  // if deferred: it is checked once all of these are bound
-    bool masked = false;       // it is tested as each row is read, and never again
+    bool single_row = false;   // it is tested as each row is read, and never again
     bool needs_guard = false;  // it might raise an error if it were tried before the terms written before it
     bool tentative = false;    // and one of those may indeed be checked later: see Check::tentative
 };
@@ -44,7 +44,7 @@ public:
     // Trying one takes a subtransaction, which a parallel run cannot have.
     bool HasTentativeTerms() const { return std::ranges::any_of(terms, &Term::tentative); }
     // The masked terms of one variable, over the source's columns. May raise a server error.
-    List* MaskedTerms(VariableId variable) const;
+    List* SingleRowTerms(VariableId variable) const;
 
     MatchPlan plan;  // its conditions are for the compiler to fill in
     std::vector<SortKey> partition_by;
@@ -64,9 +64,9 @@ public:
     bool looks_before_match = false;  // for a NOT
     bool looks_after_match = false;
 
-    uint64_t masked = 0;  // the variables that have masked terms
+    uint64_t single_row = 0;  // the variables that have masked terms
     // If set, a row that none of these variables may take makes no difference, and can be left out.
-    std::optional<VariableSet> sufficient;
+    std::optional<VariableSet> candidate_variables;
 
 private:
     void ReadPart(const FuncExpr* part, Expr** width);
@@ -77,7 +77,7 @@ private:
     void ChooseWindows(Expr* width);
     VariableSet InvisibleGaps(const std::vector<References>& outputs) const;
     bool IsImpliedByWindow(const Term& gap_term) const;
-    void ChooseMaskedTerms(bool tests_any_row);
+    void ChooseSingleRowTerms(bool tests_any_row);
     void FindFollowers();
     void FindTentativeTerms();
 };

@@ -18,34 +18,34 @@ VariableSet ResolveVariables(const char* name, const Pattern& pattern) {
     return *variables;
 }
 
-Locator Locate(const Pick& pick, const Viewpoint& viewpoint) {
+RowReference Locate(const Pick& pick, const EvaluationContext& evaluation) {
     using Anchor = Pick::Anchor;
     if (pick.anchor == Anchor::kRow) {
         return {};
     }
     const bool first = pick.anchor == Anchor::kFirst || pick.anchor == Anchor::kFinalFirst;
-    const Locator locator{first ? Locator::Anchor::kFirst : Locator::Anchor::kLast,
-                          ResolveVariables(pick.variable, *viewpoint.pattern),
-                          pick.anchor == Anchor::kFinalFirst || pick.anchor == Anchor::kFinalLast, pick.skip,
-                          pick.shift};
-    if (viewpoint.variable < 0 || first || pick.skip > 0) {
-        return locator;
+    const RowReference reference{first ? RowReference::Anchor::kFirst : RowReference::Anchor::kLast,
+                                 ResolveVariables(pick.variable, *evaluation.pattern),
+                                 pick.anchor == Anchor::kFinalFirst || pick.anchor == Anchor::kFinalLast,
+                                 pick.skip, pick.shift};
+    if (evaluation.variable < 0 || first || pick.skip > 0) {
+        return reference;
     }
     // In its own condition, a variable's last row is the one on trial, also where it is negated.
-    const bool own = *pick.variable == '\0' || locator.variables[viewpoint.variable] ||
-                     viewpoint.pattern->variables[viewpoint.variable].name == pick.variable;
-    if (own && viewpoint.deferred) {
-        return {.anchor = Locator::Anchor::kLast,
-                .variables = VariableSet().set(viewpoint.variable),
+    const bool own = *pick.variable == '\0' || reference.variables[evaluation.variable] ||
+                     evaluation.pattern->variables[evaluation.variable].name == pick.variable;
+    if (own && evaluation.deferred) {
+        return {.anchor = RowReference::Anchor::kLast,
+                .variables = VariableSet().set(evaluation.variable),
                 .shift = pick.shift};
     }
-    return own ? Locator{.shift = pick.shift} : locator;
+    return own ? RowReference{.shift = pick.shift} : reference;
 }
 
-References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
+References References::Of(const Expr* expression, const EvaluationContext& evaluation) {
     References references;
     pg::Call([&] {
-        const Locator* enclosing = nullptr;
+        const RowReference* enclosing = nullptr;
         pg::Walk(expression, [&](Node* node) {
             const Marker marker = MarkerOf(node);
             references.match_number |= marker == Marker::kMatchNumber;
@@ -53,11 +53,11 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
             references.has_subplan |=
                 IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, SubLink);
             if (marker == Marker::kPick) {
-                enclosing = &references.rows.emplace_back(Locate(ReadPick(node), viewpoint));
+                enclosing = &references.rows.emplace_back(Locate(ReadPick(node), evaluation));
             } else if (marker == Marker::kOver) {
                 enclosing = nullptr;
                 references.aggregates.push_back(
-                    ResolveVariables(ReadOver(node).variable, *viewpoint.pattern));
+                    ResolveVariables(ReadOver(node).variable, *evaluation.pattern));
             } else if (marker == Marker::kClassifier && enclosing != nullptr) {
                 references.labels.push_back(*enclosing);
             }
@@ -70,13 +70,13 @@ References References::Of(const Expr* expression, const Viewpoint& viewpoint) {
 
 bool References::IgnoreHistory() const {
     return labels.empty() && aggregates.empty() && !match_number && !row_number && !is_volatile &&
-           std::ranges::all_of(rows,
-                               [](const Locator& row) { return row.anchor == Locator::Anchor::kCurrent; });
+           std::ranges::all_of(
+               rows, [](const RowReference& row) { return row.anchor == RowReference::Anchor::kCurrent; });
 }
 
 bool References::AreLocal() const {
     return IgnoreHistory() && !has_subplan &&
-           std::ranges::all_of(rows, [](const Locator& row) { return row.shift == 0; });
+           std::ranges::all_of(rows, [](const RowReference& row) { return row.shift == 0; });
 }
 
 Expr* WithoutPicks(const Expr* expression) {

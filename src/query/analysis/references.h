@@ -10,14 +10,14 @@
 namespace acer {
 
 // Where an expression is evaluated.
-struct Viewpoint {
+struct EvaluationContext {
     const Pattern* pattern = nullptr;
     VariableId variable = -1;  // whose condition it is; -1 for a measure
     bool deferred = false;     // it may be checked at a later row than that variable's
 };
 
 // One row, found from the match.
-struct Locator {
+struct RowReference {
     enum class Anchor : uint8_t { kCurrent, kFirst, kLast };
 
     Anchor anchor = Anchor::kCurrent;
@@ -26,24 +26,24 @@ struct Locator {
     int64_t skip = 0;
     int64_t shift = 0;
 
-    bool operator==(const Locator&) const = default;
+    bool operator==(const RowReference&) const = default;
 };
 
 // These may raise a server error.
-Locator Locate(const Pick& pick, const Viewpoint& viewpoint);
+RowReference Locate(const Pick& pick, const EvaluationContext& evaluation);
 VariableSet ResolveVariables(const char* name, const Pattern& pattern);
 
 struct References {
     // Throws server errors, so it must run outside pg::Call().
-    static References Of(const Expr* expression, const Viewpoint& viewpoint);
+    static References Of(const Expr* expression, const EvaluationContext& evaluation);
 
     // Whether the current row and its physical neighbours are all that matters.
     bool IgnoreHistory() const;
     // Whether the current row is.
     bool AreLocal() const;
 
-    std::vector<Locator> rows;
-    std::vector<Locator> labels;  // those of `rows` whose CLASSIFIER() is read
+    std::vector<RowReference> rows;
+    std::vector<RowReference> labels;  // those of `rows` whose CLASSIFIER() is read
     std::vector<VariableSet> aggregates;
     bool match_number = false;
     bool row_number = false;

@@ -25,7 +25,7 @@ std::optional<Link> ReadLink(const Term& term) {
     if (!IsA(call, OpExpr) || list_length(call->args) != 2) {
         return std::nullopt;
     }
-    Link link{nullptr, term.viewpoint.variable, -1};
+    Link link{nullptr, term.evaluation.variable, -1};
     bool reads_own_row = false;
     for (Expr* argument : pg::Each<Expr>(call->args)) {
         const Expr* side = pg::WithoutRelabel(argument);
@@ -38,9 +38,9 @@ std::optional<Link> ReadLink(const Term& term) {
             return std::nullopt;
         }
         link.column = pick.value;
-        const Locator row = Locate(pick, term.viewpoint);
+        const RowReference row = Locate(pick, term.evaluation);
         const bool sole = row.variables.count() == 1;
-        if (row.anchor == Locator::Anchor::kCurrent || (sole && row.variables[link.owner])) {
+        if (row.anchor == RowReference::Anchor::kCurrent || (sole && row.variables[link.owner])) {
             reads_own_row = true;
         } else if (sole) {
             link.other = *Members(row.variables).begin();

@@ -20,8 +20,8 @@ using pg::As;
 
 class BoundFinder {
 public:
-    BoundFinder(const Viewpoint& viewpoint, bool descending, std::vector<FoundBound>& bounds)
-        : viewpoint_(viewpoint), descending_(descending), bounds_(bounds) {}
+    BoundFinder(const EvaluationContext& evaluation, bool descending, std::vector<FoundBound>& bounds)
+        : evaluation_(evaluation), descending_(descending), bounds_(bounds) {}
 
     // Returns whether it gave a bound, and says no more than that.
     bool Read(const Inequality& inequality) {
@@ -59,12 +59,12 @@ private:
             return false;
         }
         FoundBound found{.time = pg::WithoutRelabel(ReadPick(later).value),
-                         .bound = {.owner = viewpoint_.variable}};
+                         .bound = {.owner = evaluation_.variable}};
         const Oid type = pg::BaseTypeOf(found.time);
         const Const* constant = HasTimeUnit(type) ? ValueOf(limit.limit) : nullptr;
         if (constant == nullptr || !equal(found.time, pg::WithoutRelabel(ReadPick(earlier).value)) ||
             !IsRowExpression(found.time) ||
-            !Identify(Locate(ReadPick(later), viewpoint_), Locate(ReadPick(earlier), viewpoint_),
+            !Identify(Locate(ReadPick(later), evaluation_), Locate(ReadPick(earlier), evaluation_),
                       found.bound)) {
             return false;
         }
@@ -92,27 +92,27 @@ private:
         return plain;
     }
 
-    bool Identify(const Locator& later, const Locator& earlier, TimeBound& bound) const {
-        auto variable_of = [&](const Locator& row) -> VariableId {
-            if (row.anchor == Locator::Anchor::kCurrent) {
-                return viewpoint_.variable;
+    bool Identify(const RowReference& later, const RowReference& earlier, TimeBound& bound) const {
+        auto variable_of = [&](const RowReference& row) -> VariableId {
+            if (row.anchor == RowReference::Anchor::kCurrent) {
+                return evaluation_.variable;
             }
             return row.variables.count() == 1 ? *Members(row.variables).begin() : -1;
         };
         bound.later = variable_of(later);
         bound.earlier = variable_of(earlier);
-        bound.earlier_is_first = earlier.anchor == Locator::Anchor::kFirst && earlier.skip == 0;
+        bound.earlier_is_first = earlier.anchor == RowReference::Anchor::kFirst && earlier.skip == 0;
         const bool from_start =
-            bound.earlier_is_first && earlier.variables == viewpoint_.pattern->Resolve("");
+            bound.earlier_is_first && earlier.variables == evaluation_.pattern->Resolve("");
         bound.earlier = from_start ? TimeBound::kFirstRow : bound.earlier;
         // FIRST(B.ts) in B's own condition says nothing of B's other rows.
-        const bool each_row =
-            bound.later != bound.owner || later.anchor == Locator::Anchor::kCurrent || viewpoint_.deferred;
+        const bool each_row = bound.later != bound.owner || later.anchor == RowReference::Anchor::kCurrent ||
+                              evaluation_.deferred;
         return later.shift == 0 && earlier.shift == 0 && bound.later >= 0 && each_row &&
                (from_start || bound.earlier >= 0);
     }
 
-    const Viewpoint& viewpoint_;
+    const EvaluationContext& evaluation_;
     bool descending_;
     std::vector<FoundBound>& bounds_;
     bool strict_ = false;
@@ -120,9 +120,9 @@ private:
 
 }  // namespace
 
-FoundBounds FindTimeBounds(Expr* term, const Viewpoint& viewpoint, bool descending) {
+FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& evaluation, bool descending) {
     FoundBounds found;
-    BoundFinder finder(viewpoint, descending, found.bounds);
+    BoundFinder finder(evaluation, descending, found.bounds);
     pg::Call([&] {
         for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(term))) {
             found.whole = finder.Read(*inequality) && inequality->is_whole_condition;

@@ -21,6 +21,6 @@ struct FoundBounds {
 };
 
 // With `descending`, rows that come later have earlier times. Must run outside pg::Call().
-FoundBounds FindTimeBounds(Expr* term, const Viewpoint& viewpoint, bool descending);
+FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& evaluation, bool descending);
 
 }  // namespace acer

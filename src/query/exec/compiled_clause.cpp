@@ -16,7 +16,7 @@ namespace acer {
 namespace {
 
 using pg::As;
-using Anchor = Locator::Anchor;
+using Anchor = RowReference::Anchor;
 
 FmgrInfo* LookUpFunction(Oid function) {
     auto* info = static_cast<FmgrInfo*>(palloc(sizeof(FmgrInfo)));
@@ -43,7 +43,7 @@ int64_t CountsToTellApart(const Expr* term, const Aggref* count) {
 
 // Whether the expression reads only the row on trial for `variable`, or else nothing that involves it.
 bool ReadsOnly(const References& references, VariableId variable, bool own_row) {
-    auto fits = [&](const Locator& row) {
+    auto fits = [&](const RowReference& row) {
         const bool involved = row.anchor == Anchor::kCurrent || row.variables[variable];
         // Hashing can begin at the first row that is kept, whose predecessors are gone.
         return own_row ? involved && row.anchor != Anchor::kFirst && row.skip == 0 && row.shift >= 0
@@ -61,15 +61,15 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
       plan_(analysis.plan),
       followers_(analysis.followers) {
     for (const Term& term : analysis.terms) {
-        if (!term.masked) {
+        if (!term.single_row) {
             AddTerm(term);
         }
     }
     for (const Term& term : analysis.closing_terms) {
         const size_t first_aggregate = compiler.aggregates().size();
         plan_.conditions.closing_checks.push_back(
-            {static_cast<TermId>(terms.size()), term.viewpoint.variable});
-        terms.push_back(&compiler.Compile(term.expression, term.viewpoint));
+            {static_cast<TermId>(terms.size()), term.evaluation.variable});
+        terms.push_back(&compiler.Compile(term.expression, term.evaluation));
         AddReads(term, {}, true, first_aggregate);
     }
     for (Expr* output : pg::Each<Expr>(output_expressions)) {
@@ -95,11 +95,11 @@ void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     }
     const bool is_column =
         marker == Marker::kPick && pg::Call([&] { return ReadPick(output).anchor == Pick::Anchor::kRow; });
-    const Viewpoint viewpoint{&plan_.pattern};
+    const EvaluationContext evaluation{&plan_.pattern};
     const size_t first_aggregate = compiler.aggregates().size();
-    outputs.push_back({&compiler.Compile(output, viewpoint), !is_column});
+    outputs.push_back({&compiler.Compile(output, evaluation), !is_column});
     if (uncertain) {
-        AddReads({output, viewpoint, References::Of(output, viewpoint)}, {}, true, first_aggregate);
+        AddReads({output, evaluation, References::Of(output, evaluation)}, {}, true, first_aggregate);
     }
 }
 
@@ -119,15 +119,15 @@ void CompiledClause::AddResumeReads() {
 
 void CompiledClause::AddTerm(const Term& term) {
     Conditions& conditions = plan_.conditions;
-    const VariableId owner = term.viewpoint.variable;
+    const VariableId owner = term.evaluation.variable;
     const auto id = static_cast<TermId>(terms.size());
     const size_t first_aggregate = compiler.aggregates().size();
-    terms.push_back(term.tentative ? &compiler.CompileTentative(term.expression, term.viewpoint)
-                                   : &compiler.Compile(term.expression, term.viewpoint));
+    terms.push_back(term.tentative ? &compiler.CompileTentative(term.expression, term.evaluation)
+                                   : &compiler.Compile(term.expression, term.evaluation));
     if (term.tentative) {
-        tentative_terms.push_back({id, owner, term.viewpoint.deferred ? term.awaited : VariableSet()});
+        tentative_terms.push_back({id, owner, term.evaluation.deferred ? term.awaited : VariableSet()});
     }
-    if (!term.viewpoint.deferred) {
+    if (!term.evaluation.deferred) {
         conditions.checks[owner].push_back(
             {id, !term.references.IgnoreHistory(), {}, AddEqualities(term, owner), term.tentative});
         AddReads(term, VariableSet().set(owner), plan_.pattern.variables[owner].negated, first_aggregate);
@@ -173,7 +173,7 @@ void CompiledClause::AddReads(const Term& term, const VariableSet& readers, bool
     auto add = [&](Kind kind, SetId set = kAllRows, int64_t count = 0) {
         plan_.conditions.reads.push_back({kind, set, count, readers, at_end});
     };
-    for (const Locator& row : term.references.rows) {
+    for (const RowReference& row : term.references.rows) {
         if (row.anchor == Anchor::kFirst) {
             add(Kind::kNth, compiler.SetOf(row.variables), row.skip);
         } else if (row.anchor == Anchor::kLast) {
@@ -182,7 +182,7 @@ void CompiledClause::AddReads(const Term& term, const VariableSet& readers, bool
             add(Kind::kLatest, compiler.SetOf(row.variables), row.skip + (counts_trial ? 0 : 1));
         }
     }
-    for (const Locator& row : term.references.labels) {
+    for (const RowReference& row : term.references.labels) {
         if (row.anchor == Anchor::kCurrent && row.shift <= 0 && !at_end) {
             add(Kind::kLatest, kAllRows, -row.shift);
         } else if (row.shift != 0 || row.anchor == Anchor::kCurrent) {
@@ -213,14 +213,15 @@ std::vector<EqualityId> CompiledClause::AddEqualities(const Term& term, Variable
     }
     // A comparison of rows has become an AND of their columns.
     for (const Expr* part : pg::Each<Expr>(pg::Call([&] { return make_ands_implicit(term.expression); }))) {
-        if (const std::optional<EqualityId> equality = AddEquality(part, term.viewpoint, variable)) {
+        if (const std::optional<EqualityId> equality = AddEquality(part, term.evaluation, variable)) {
             added.push_back(*equality);
         }
     }
     return added;
 }
 
-std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition, const Viewpoint& viewpoint,
+std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition,
+                                                      const EvaluationContext& evaluation,
                                                       VariableId variable) {
     const bool nulls_match = is_notclause(condition) && IsA(get_notclausearg(condition), DistinctExpr);
     const auto* call = As<OpExpr>(nulls_match ? get_notclausearg(condition) : condition);
@@ -236,10 +237,10 @@ std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition, con
                get_op_hash_functions(call->opno, hashes.data(), &hashes[1]);
     });
     for (int row = 0; hashable && row < 2; ++row) {
-        if (ReadsOnly(References::Of(sides[row], viewpoint), variable, true) &&
-            ReadsOnly(References::Of(sides[1 - row], viewpoint), variable, false)) {
+        if (ReadsOnly(References::Of(sides[row], evaluation), variable, true) &&
+            ReadsOnly(References::Of(sides[1 - row], evaluation), variable, false)) {
             auto side = [&](int which) {
-                return Equality::Side{&compiler.Compile(sides[which], viewpoint),
+                return Equality::Side{&compiler.Compile(sides[which], evaluation),
                                       pg::Call([&] { return LookUpFunction(hashes[which]); }), nulls_match};
             };
             equalities.push_back({side(row), side(1 - row), call->inputcollid});

@@ -51,7 +51,7 @@ private:
     void AddTerm(const Term& term);
     void AddReads(const Term& term, const VariableSet& readers, bool at_end, size_t first_aggregate);
     std::vector<EqualityId> AddEqualities(const Term& term, VariableId variable);
-    std::optional<EqualityId> AddEquality(const Expr* condition, const Viewpoint& viewpoint,
+    std::optional<EqualityId> AddEquality(const Expr* condition, const EvaluationContext& evaluation,
                                           VariableId variable);
 
     MatchPlan& plan_;

@@ -85,8 +85,9 @@ public:
         Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
                           : !WindowFilterIsEnabled() ? "one phase, because acer.enable_window_filter is off"
                           : index_.spans_tables()    ? "two phases, but one where the tables meet in time"
-                          : analysis_.sufficient     ? "two phases"
-                                                 : "two phases, then every row of the windows that are left");
+                          : analysis_.candidate_variables
+                              ? "two phases"
+                              : "two phases, then every row of the windows that are left");
         // Each table has its own order, which tells which variable is the rarest in it.
         if (index_.spans_tables() || !shows_counts_) {
             return;
@@ -127,7 +128,7 @@ public:
                                  " skipped=" + std::to_string(index.clusters_skipped));
             Show("Buffered Events", index.buffered_events);
             for (VariableId variable = 0; variable < static_cast<int>(index.variables.size()); ++variable) {
-                if (analysis_.sufficient.value_or(analysis_.masked)[variable]) {
+                if (analysis_.candidate_variables.value_or(analysis_.single_row)[variable]) {
                     Show("Events of " + NameOf(variable),
                          "phase 1=" + std::to_string(index.variables[variable].first_phase) +
                              " phase 2=" + std::to_string(index.variables[variable].second_phase));

@@ -19,7 +19,7 @@ using pg::As;
 
 inline Row Expression::Find(const RowAddress& address, const Position& position) {
     Row row = position.current;
-    if (address.anchor != Locator::Anchor::kCurrent && !position.only_current) {
+    if (address.anchor != RowReference::Anchor::kCurrent && !position.only_current) {
         const Match& match = position.match;
         const int64_t count =
             address.final ? match.Count(address.set) : match.Count(address.set, position.running);
@@ -27,7 +27,7 @@ inline Row Expression::Find(const RowAddress& address, const Position& position)
             return kNoRow;
         }
         const int64_t nth =
-            address.anchor == Locator::Anchor::kFirst ? address.skip : count - 1 - address.skip;
+            address.anchor == RowReference::Anchor::kFirst ? address.skip : count - 1 - address.skip;
         row = match[match.IndexOf(address.set, nth)].row;
     }
     if (address.shift == 0) {
@@ -153,24 +153,24 @@ public:
     Builder(ExpressionCompiler& compiler, Expression& expression)
         : compiler_(compiler), expression_(expression) {}
 
-    Expr* OverMatch(const Expr* tree, const Viewpoint& viewpoint) {
+    Expr* OverMatch(const Expr* tree, const EvaluationContext& evaluation) {
         return pg::Rebuild(tree, [&](Node* node) -> Expr* {
             switch (MarkerOf(node)) {
                 case Marker::kPick:
-                    return OnRow(ReadPick(node).value, Locate(ReadPick(node), viewpoint), true);
+                    return OnRow(ReadPick(node).value, Locate(ReadPick(node), evaluation), true);
                 case Marker::kOver:
-                    return AddAggregate(ReadOver(node), node, viewpoint.deferred ? -1 : viewpoint.variable);
+                    return AddAggregate(ReadOver(node), node, evaluation.deferred ? -1 : evaluation.variable);
                 default:
                     return OnAnyRow(node);
             }
         });
     }
 
-    Expr* OnRow(const Expr* tree, const Locator& locator, bool may_be_missing) {
-        const bool current = locator.anchor == Locator::Anchor::kCurrent;
-        const Expression::RowAddress address{locator.anchor,
-                                             current ? kAllRows : compiler_.SetOf(locator.variables),
-                                             locator.final, locator.skip, locator.shift};
+    Expr* OnRow(const Expr* tree, const RowReference& reference, bool may_be_missing) {
+        const bool current = reference.anchor == RowReference::Anchor::kCurrent;
+        const Expression::RowAddress address{reference.anchor,
+                                             current ? kAllRows : compiler_.SetOf(reference.variables),
+                                             reference.final, reference.skip, reference.shift};
         const int row = Intern(expression_.addresses_, address);
         Expr* value = pg::Rebuild(tree, [&](Node* node) -> Expr* {
             if (IsA(node, Var)) {
@@ -186,7 +186,7 @@ public:
                     return OnAnyRow(node);
             }
         });
-        if (!may_be_missing || IsA(pg::WithoutRelabel(value), Var) || (current && locator.shift == 0)) {
+        if (!may_be_missing || IsA(pg::WithoutRelabel(value), Var) || (current && reference.shift == 0)) {
             return value;
         }
         // On a row that does not exist the whole expression is null, even coalesce(x, 0).
@@ -314,16 +314,17 @@ ExpressionCompiler::ExpressionCompiler(PlanState* parent, const Pattern& pattern
 
 ExpressionCompiler::~ExpressionCompiler() = default;
 
-const Expression& ExpressionCompiler::Compile(const Expr* expression, const Viewpoint& viewpoint) {
+const Expression& ExpressionCompiler::Compile(const Expr* expression, const EvaluationContext& evaluation) {
     Expression& compiled = expressions_.emplace_back();
     Builder builder(*this, compiled);
-    pg::Call([&] { builder.Finish(builder.OverMatch(expression, viewpoint)); });
+    pg::Call([&] { builder.Finish(builder.OverMatch(expression, evaluation)); });
     return compiled;
 }
 
-const Expression& ExpressionCompiler::CompileTentative(const Expr* term, const Viewpoint& viewpoint) {
+const Expression& ExpressionCompiler::CompileTentative(const Expr* term,
+                                                       const EvaluationContext& evaluation) {
     tentative_ = true;
-    const Expression& compiled = Compile(term, viewpoint);
+    const Expression& compiled = Compile(term, evaluation);
     tentative_ = false;
     return compiled;
 }

@@ -45,7 +45,7 @@ private:
     friend class ExpressionCompiler;
 
     struct RowAddress {
-        Locator::Anchor anchor;
+        RowReference::Anchor anchor;
         SetId set;
         bool final;
         int64_t skip;
@@ -83,7 +83,7 @@ private:
     TupleTableSlot* slot_ = nullptr;
     ExprState* state_ = nullptr;             // null if the expression is its first input
     Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
-    NativeTest native_;
+    FastQual native_;
     bool tentative_ = false;  // it always contains its errors
     std::vector<Subquery> subqueries_;
 };
@@ -94,9 +94,9 @@ public:
     ExpressionCompiler(PlanState* parent, const Pattern& pattern, Conditions& conditions);
     ~ExpressionCompiler();
 
-    const Expression& Compile(const Expr* expression, const Viewpoint& viewpoint);
+    const Expression& Compile(const Expr* expression, const EvaluationContext& evaluation);
     // For a term whose errors are to be ContainedErrors, those of its aggregates too.
-    const Expression& CompileTentative(const Expr* term, const Viewpoint& viewpoint);
+    const Expression& CompileTentative(const Expr* term, const EvaluationContext& evaluation);
     // Whether that is under way.
     bool tentative() const { return tentative_; }
     // For an aggregate's arguments, which name the source's columns directly.

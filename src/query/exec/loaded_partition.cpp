@@ -19,7 +19,7 @@ constexpr int kBatch = 64;
 LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const RowLayout& layout,
                                  const std::vector<int>& time_columns, OrderedRows& source,
                                  instr_time* reading_time)
-    : Partition(pager, analysis.masked, analysis.plan.SoughtVariables()),
+    : Partition(pager, analysis.single_row, analysis.plan.SoughtVariables()),
       analysis_(analysis),
       layout_(layout),
       time_columns_(time_columns),

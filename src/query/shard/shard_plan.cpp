@@ -98,7 +98,7 @@ public:
                                                     : "a PARTITION BY group can lie on several shards";
         }
         Pack();
-        return shipment_.obstacle != nullptr ? shipment_.obstacle : WhyServersCannot();
+        return shippability_.obstacle != nullptr ? shippability_.obstacle : WhyServersCannot();
     }
 
     CustomPath* MakePath() const {
@@ -111,12 +111,12 @@ public:
             oids = lappend(oids, of_shard);
         }
         List* scans = NIL;
-        for (const String* sql : Each<String>(MatchQueries(remote_, shipment_, oids))) {
+        for (const String* sql : Each<String>(MatchQueries(remote_, shippability_, oids))) {
             const int number = list_length(scans) + 1;
             List* columns =
                 lcons(MakeOutput(As<Expr>(pg::MakeInteger(number)), InvalidOid), list_copy(columns_));
             scans = lappend(scans, pg::MakeRemoteScan(root_, As<List>(list_nth(shards_, number - 1)),
-                                                      sql->sval, columns, shipment_.parameters));
+                                                      sql->sval, columns, shippability_.parameters));
         }
         CustomPath* path = makeNode(CustomPath);
         path->custom_private = list_make1(
@@ -133,7 +133,7 @@ public:
         if (filter == NIL) {
             return;
         }
-        Shipment conditions;
+        ShippabilityCheck conditions;
         conditions.Add(filter);
         List* asked = NIL;
         List* agreeing = NIL;
@@ -211,13 +211,13 @@ private:
         for (Node* part : Each(ReadParts(recognize_))) {
             parts = MarkerOf(part) != Marker::kPosition ? lappend(parts, part) : parts;
         }
-        remote_ = {OidOf(source_), shipment_.Add(columns_), shipment_.Add(Filter()), nullptr};
-        parts = shipment_.Add(parts);
-        if (shipment_.needs_time_zone()) {
+        remote_ = {OidOf(source_), shippability_.Add(columns_), shippability_.Add(Filter()), nullptr};
+        parts = shippability_.Add(parts);
+        if (shippability_.needs_time_zone()) {
             auto* zone = makeFuncExpr(F_CURRENT_SETTING_TEXT, TEXTOID, list_make1(MakeText("TimeZone")),
                                       InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
             parts = lappend(parts, MakeMarker(Marker::kTimeZone, BOOLOID,
-                                              list_make1(shipment_.AddParameter(As<Expr>(zone)))));
+                                              list_make1(shippability_.AddParameter(As<Expr>(zone)))));
         }
         remote_.recognize = As<Expr>(
             MakeMarker(Marker::kRecognize, BOOLOID,
@@ -233,8 +233,8 @@ private:
             }
             asked = lappend_oid(asked, table->serverid);
             const ForeignServer* server = GetForeignServer(table->serverid);
-            for (int i = 0; i < list_length(shipment_.extensions); ++i) {
-                if (const Oid extension = list_nth_oid(shipment_.extensions, i);
+            for (int i = 0; i < list_length(shippability_.extensions); ++i) {
+                if (const Oid extension = list_nth_oid(shippability_.extensions, i);
                     !ListsExtension(server, extension)) {
                     return psprintf("server \"%s\" does not list \"%s\" in its option \"extensions\"",
                                     server->servername, get_extension_name(extension));
@@ -249,7 +249,7 @@ private:
 
     // Null if it is ready, which takes one question. If it is not, more find the reason.
     const char* AskServerOf(RelOptInfo* table) const {
-        List* suspects = PrerequisitesOf(shipment_, OidOf(source_), OidsOn(table->serverid));
+        List* suspects = PrerequisitesOf(shippability_, OidOf(source_), OidsOn(table->serverid));
         if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(suspects))) {
             return nullptr;
         }
@@ -270,7 +270,7 @@ private:
     List* columns_;            // that a shard puts out: the outputs, and the keys if they are not among them
     List* key_columns_ = NIL;  // their places there
     List* shards_ = NIL;       // lists of RelOptInfos
-    Shipment shipment_;
+    ShippabilityCheck shippability_;
     RemotePattern remote_{};
 };
 

@@ -117,7 +117,7 @@ const char* HasOnlyStoredRows(Oid table) {
         quote_literal_cstr(pg::RemoteTableName(table)));
 }
 
-List* Prerequisites(const Shipment& shipment, Oid source, const List* tables, bool is_pattern) {
+List* Prerequisites(const ShippabilityCheck& shippability, Oid source, const List* tables, bool is_pattern) {
     List* all = NIL;
     const auto add = [&](const char* condition, const char* failure) {
         all = lappend(all, pg::New(Prerequisite{condition, failure}));
@@ -127,19 +127,19 @@ List* Prerequisites(const Shipment& shipment, Oid source, const List* tables, bo
         add(kHasAcer, "lacks acer");
     }
     add(kReadsArraysAlike, "has array_nulls off");
-    for (int i = 0; i < list_length(shipment.enums); ++i) {
-        add(HasEnum(list_nth_oid(shipment.enums, i)), "lacks the same enum types");
+    for (int i = 0; i < list_length(shippability.enums); ++i) {
+        add(HasEnum(list_nth_oid(shippability.enums, i)), "lacks the same enum types");
     }
-    if (shipment.needs_default_collation) {
+    if (shippability.needs_default_collation) {
         add(HasOurDefaultCollation(), "has another default collation");
     }
     for (int i = 0; i < list_length(tables); ++i) {
         const Oid table = list_nth_oid(tables, i);
-        if (!bms_is_empty(shipment.columns)) {
-            add(HasOurColumns(source, shipment.columns, table, is_pattern),
+        if (!bms_is_empty(shippability.columns)) {
+            add(HasOurColumns(source, shippability.columns, table, is_pattern),
                 psprintf("has other types or collations than \"%s\" declares", get_rel_name(table)));
         }
-        if (is_pattern && shipment.needs_time_zone()) {
+        if (is_pattern && shippability.needs_time_zone()) {
             add(HasOnlyStoredRows(table),
                 psprintf("computes the rows of \"%s\" in UTC, and the pattern needs the time zone",
                          get_rel_name(table)));
@@ -151,11 +151,11 @@ List* Prerequisites(const Shipment& shipment, Oid source, const List* tables, bo
 
 }  // namespace
 
-List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables) {
-    return Prerequisites(shipment, source, tables, true);
+List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables) {
+    return Prerequisites(shippability, source, tables, true);
 }
 
-List* PrerequisitesOfConditions(const Shipment& conditions, Oid source, const List* tables) {
+List* PrerequisitesOfConditions(const ShippabilityCheck& conditions, Oid source, const List* tables) {
     return Prerequisites(conditions, source, tables, false);
 }
 

@@ -13,10 +13,10 @@ struct Prerequisite {
 };
 
 // The Prerequisites of one server. `tables` are the OIDs of its foreign tables among those of `source`.
-List* PrerequisitesOf(const Shipment& shipment, Oid source, const List* tables);
+List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables);
 
 // Likewise, for conditions that postgres_fdw is to send. It writes no casts, and they need no acer there.
-List* PrerequisitesOfConditions(const Shipment& conditions, Oid source, const List* tables);
+List* PrerequisitesOfConditions(const ShippabilityCheck& conditions, Oid source, const List* tables);
 
 // Gives a row if all of them hold.
 const char* ReadinessQuery(const List* prerequisites);

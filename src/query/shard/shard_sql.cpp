@@ -49,7 +49,7 @@ int BeginWritingForShards() {
     return level;
 }
 
-List* MatchQueries(const RemotePattern& pattern, const Shipment& shipment, List* shards) {
+List* MatchQueries(const RemotePattern& pattern, const ShippabilityCheck& shippability, List* shards) {
     const int level = BeginWritingForShards();
     List* context = deparse_context_for("source", pattern.table);
     const auto write = [&](const Expr* expression) {
@@ -72,7 +72,7 @@ List* MatchQueries(const RemotePattern& pattern, const Shipment& shipment, List*
         appendStringInfo(sql, "SELECT %d%s FROM (", number, outputs->data);
         for (int i = 0; i < list_length(tables); ++i) {
             appendStringInfoString(sql, i > 0 ? " UNION ALL " : "");
-            AppendRows(sql, pattern.table, shipment.columns, list_nth_oid(tables, i));
+            AppendRows(sql, pattern.table, shippability.columns, list_nth_oid(tables, i));
         }
         appendStringInfo(sql, ") source%s GROUP BY true::boolean HAVING %s UNION ALL SELECT -%d%s", filter,
                          having, number, nulls->data);

@@ -6,7 +6,7 @@
 
 namespace acer {
 
-// A pattern over one table, with expressions that a Shipment has made.
+// A pattern over one table, with expressions that a ShippabilityCheck has made.
 struct RemotePattern {
     Oid table;
     List* outputs;
@@ -20,6 +20,6 @@ int BeginWritingForShards();
 
 // For each list of the OIDs of foreign tables, a String that runs the pattern over them. The rows of the
 // n-th start with n, and are followed by one that has -n and nulls.
-List* MatchQueries(const RemotePattern& pattern, const Shipment& shipment, List* shards);
+List* MatchQueries(const RemotePattern& pattern, const ShippabilityCheck& shippability, List* shards);
 
 }  // namespace acer

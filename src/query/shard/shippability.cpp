@@ -173,7 +173,7 @@ const char* HiddenSettingOf(std::string_view function, const List* arguments) {
 
 class Inspector {
 public:
-    explicit Inspector(Shipment& shipment) : shipment_(shipment) {}
+    explicit Inspector(ShippabilityCheck& shippability) : shippability_(shippability) {}
 
     void Inspect(Node* node) {
         if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, CaseWhen)) {
@@ -184,9 +184,9 @@ public:
             return InspectOperator(OidIsValid(key->sortop) ? key->sortop : key->eqop, NIL);
         }
         InspectKind(node);
-        if (shipment_.obstacle == nullptr) {
+        if (shippability_.obstacle == nullptr) {
             InspectType(exprType(node));
-            shipment_.needs_default_collation |= UsesDefaultCollation(node);
+            shippability_.needs_default_collation |= UsesDefaultCollation(node);
             if (!IsBuiltIn(exprCollation(node))) {
                 Refuse(psprintf("it uses collation \"%s\"", get_collation_name(exprCollation(node))));
             } else if (!CollationFollows(node)) {
@@ -197,7 +197,7 @@ public:
 
 private:
     void Refuse(const char* why) {
-        shipment_.obstacle = shipment_.obstacle != nullptr ? shipment_.obstacle : why;
+        shippability_.obstacle = shippability_.obstacle != nullptr ? shippability_.obstacle : why;
     }
 
     // False if it is a user's own.
@@ -207,7 +207,7 @@ private:
         }
         const Oid extension = getExtensionOfObject(catalog, object);
         if (OidIsValid(extension)) {
-            shipment_.extensions = list_append_unique_oid(shipment_.extensions, extension);
+            shippability_.extensions = list_append_unique_oid(shippability_.extensions, extension);
         }
         return OidIsValid(extension);
     }
@@ -215,7 +215,7 @@ private:
     void InspectType(Oid type) {
         const Oid element = ElementOrSelf(type);
         const std::string_view name = format_type_be(element);
-        shipment_.has_zoned_values |= HasZone(element);
+        shippability_.has_zoned_values |= HasZone(element);
         // Values travel as text, which these settings would read otherwise on one side.
         if (element == MONEYOID || element == XMLOID) {
             Refuse(psprintf("type %s depends on %s", name.data(),
@@ -223,7 +223,7 @@ private:
         } else if (element != type && !Array_nulls) {
             Refuse("it has an array, and array_nulls is off");
         } else if (type_is_enum(element)) {
-            shipment_.enums = list_append_unique_oid(shipment_.enums, element);
+            shippability_.enums = list_append_unique_oid(shippability_.enums, element);
         } else if ((get_typtype(element) == TYPTYPE_PSEUDO && element != UNKNOWNOID) ||
                    (IsBuiltIn(element) && name.starts_with("reg")) ||
                    !MayBeOnShard(TypeRelationId, element)) {
@@ -245,7 +245,8 @@ private:
                                            !IsPolymorphic(function) && !name.starts_with("to_") &&
                                            !name.starts_with("pg_");
         const char volatility = func_volatile(function);
-        shipment_.may_read_zone |= has_zone && (volatility != PROVOLATILE_IMMUTABLE || !IsBuiltIn(function));
+        shippability_.may_read_zone |=
+            has_zone && (volatility != PROVOLATILE_IMMUTABLE || !IsBuiltIn(function));
         const bool is_repeatable =
             is_writer && IsBuiltIn(function)
                 ? are_plain
@@ -306,7 +307,7 @@ private:
             } else if (MarkerOf(node) == Marker::kClosed) {
                 Refuse("it goes by a watch's clock");
             } else if (MarkerOf(node) == Marker::kWithin) {
-                shipment_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
+                shippability_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
             }
             return;
         }
@@ -315,7 +316,7 @@ private:
                 if (As<Var>(node)->varattno <= 0) {
                     Refuse("it reads a whole row or a system column");
                 } else {
-                    shipment_.columns = bms_add_member(shipment_.columns, As<Var>(node)->varattno);
+                    shippability_.columns = bms_add_member(shippability_.columns, As<Var>(node)->varattno);
                 }
                 return;
             case T_FuncExpr:
@@ -356,12 +357,12 @@ private:
         }
     }
 
-    Shipment& shipment_;
+    ShippabilityCheck& shippability_;
 };
 
 }  // namespace
 
-Expr* Shipment::AddParameter(Expr* value) {
+Expr* ShippabilityCheck::AddParameter(Expr* value) {
     Param* parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
     parameter->paramid = pg::Intern(&parameters, value) + 1;
@@ -373,7 +374,7 @@ Expr* Shipment::AddParameter(Expr* value) {
                                     COERCE_EXPLICIT_CAST));
 }
 
-List* Shipment::Add(List* expressions) {
+List* ShippabilityCheck::Add(List* expressions) {
     List* copies = pg::Rebuild(expressions, [&](Node* node) -> const void* {
         if (IsA(node, Var)) {
             const auto* column = As<Var>(node);
@@ -392,10 +393,10 @@ List* Shipment::Add(List* expressions) {
 }
 
 bool IsRemoteCondition(Expr* condition) {
-    Shipment shipment;
-    shipment.Add(list_make1(condition));
-    bool is_remote =
-        shipment.obstacle == nullptr && shipment.enums == NIL && !contain_mutable_functions(As(condition));
+    ShippabilityCheck shippability;
+    shippability.Add(list_make1(condition));
+    bool is_remote = shippability.obstacle == nullptr && shippability.enums == NIL &&
+                     !contain_mutable_functions(As(condition));
     pg::Walk(condition, [&](Node* node) {
         return is_remote &= !IsA(node, CoerceViaIO) && !IsA(node, CoalesceExpr) && !IsA(node, MinMaxExpr) &&
                             !IsA(node, NullIfExpr) && !IsA(node, BooleanTest);

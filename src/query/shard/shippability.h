@@ -11,7 +11,7 @@ extern "C" {
 
 namespace acer {
 
-struct Shipment {
+struct ShippabilityCheck {
     // Returns copies to be written as SQL: their Vars are of the first table, and `parameters` stand in for
     // what only this server knows.
     List* Add(List* expressions);

@@ -72,7 +72,7 @@ List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) 
     List* free_terms = NIL;
     List* guarded = NIL;
     for (const Term& term : analysis.terms) {
-        if (!term.masked || term.viewpoint.variable != variable) {
+        if (!term.single_row || term.evaluation.variable != variable) {
             continue;
         }
         Expr* condition = NeedsOtherPlan(term.expression) ? nullptr : WithoutPicks(term.expression);
@@ -125,12 +125,12 @@ Analysis Analyse(FuncExpr* recognize, List* outputs) {
 
 List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, const Guards& guards) {
     // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
-    if (!analysis.sufficient || analysis.sufficient->none() || analysis.order_by.empty() ||
+    if (!analysis.candidate_variables || analysis.candidate_variables->none() || analysis.order_by.empty() ||
         (analysis.pattern().strategy == Strategy::kContiguous && GapsMayComeBack(analysis, recognize))) {
         return NIL;
     }
     List* ways = NIL;
-    for (const VariableId variable : Members(*analysis.sufficient)) {
+    for (const VariableId variable : Members(*analysis.candidate_variables)) {
         List* terms = RemoteTerms(analysis, variable, guards);
         if (terms == NIL) {
             return NIL;

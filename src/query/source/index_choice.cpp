@@ -21,7 +21,7 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
     : planned_(planned), analysis_(analysis) {
     const Pattern& pattern = analysis.pattern();
     const bool descending = !analysis.order_by.empty() && analysis.order_by[0].descending;
-    query_.required = RequirementOf(pattern, analysis.plan.shape, analysis.masked, descending);
+    query_.required = RequirementOf(pattern, analysis.plan.shape, analysis.single_row, descending);
 
     const char* obstacle = planned.no_index != nullptr ? planned.no_index
                            : !IndexesAreEnabled()      ? "acer.enable_index is off"
@@ -37,15 +37,16 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
             query_.partition_by = lappend(query_.partition_by, key.value);
         }
         for (VariableId variable = 0; variable < pattern.variable_count(); ++variable) {
-            query_.variables.push_back(analysis.MaskedTerms(variable));
+            query_.variables.push_back(analysis.SingleRowTerms(variable));
         }
     });
     query_.sorts_ties = analysis.order_by.size() > 1;
     query_.filter = planned.filter;
     query_.memory = query_settings.memory_limit();
     query_.open_scans = list_length(planned.indexed_tables);
-    query_.every_row = !analysis.sufficient;
-    query_.wanted = analysis.sufficient ? analysis.sufficient->to_ullong() : analysis.masked;
+    query_.every_row = !analysis.candidate_variables;
+    query_.wanted =
+        analysis.candidate_variables ? analysis.candidate_variables->to_ullong() : analysis.single_row;
     query_.look_earlier = descending ? analysis.looks_after_match : analysis.looks_before_match;
     query_.look_later = descending ? analysis.looks_before_match : analysis.looks_after_match;
     ChooseIndexes(parent);
@@ -66,7 +67,7 @@ const char* IndexChoice::WhyRowsAreNeeded() const {
     if (analysis_.pattern().variable_count() > kMaskBits) {
         return "the pattern has more than 64 variables";
     }
-    if (analysis_.sufficient) {
+    if (analysis_.candidate_variables) {
         return nullptr;
     }
     if (analysis_.plan.shape.anchored || analysis_.pattern().output == Output::kWithUnmatched) {
@@ -84,7 +85,7 @@ const char* IndexChoice::WhyRowsAreNeeded() const {
 const char* IndexChoice::FindColumns(List* fields) {
     List* terms = planned_.filter;
     for (VariableId variable = 0; variable < analysis_.pattern().variable_count(); ++variable) {
-        terms = list_concat_copy(terms, analysis_.MaskedTerms(variable));
+        terms = list_concat_copy(terms, analysis_.SingleRowTerms(variable));
     }
     for (const List* expressions : {fields, terms}) {
         for (const Var* column : pg::Each<Var>(pull_var_clause(As(expressions), 0))) {

@@ -41,8 +41,8 @@ RowLayout::RowLayout(const PlannedClause& planned, const Analysis& analysis, Lis
             PrepareForPlans(parent);
         }
     });
-    if (analysis.sufficient) {
-        sufficient_ = analysis.sufficient->to_ullong();
+    if (analysis.candidate_variables) {
+        sufficient_ = analysis.candidate_variables->to_ullong();
     }
     for (int place = 0; place < list_length(planned.children); ++place) {
         child_places_.emplace_back(list_nth_oid(planned.children, place), place);
@@ -89,8 +89,9 @@ void RowLayout::PrepareForPlans(PlanState* parent) {
     for (const Expr* expression : pg::Each<Expr>(expressions_)) {
         plan_fields_.push_back(MakeField(OnPlan(expression), parent));
     }
-    for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.masked)); ++variable) {
-        conditions_.push_back(ExecInitQual(As<List>(OnPlan(analysis_.MaskedTerms(variable))), parent));
+    for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.single_row));
+         ++variable) {
+        conditions_.push_back(ExecInitQual(As<List>(OnPlan(analysis_.SingleRowTerms(variable))), parent));
     }
     if (analysis_.child_table != nullptr) {
         child_table_ = MakeField(OnPlan(analysis_.child_table), parent);
@@ -123,8 +124,8 @@ void RowLayout::FromIndex(int table, const Candidate& candidate, int64_t positio
 
 bool RowLayout::FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const {
     SetInput(input);
-    uint64_t mask = ~analysis_.masked;
-    for (uint64_t bits = analysis_.masked; bits != 0; bits &= bits - 1) {
+    uint64_t mask = ~analysis_.single_row;
+    for (uint64_t bits = analysis_.single_row; bits != 0; bits &= bits - 1) {
         mask |= ExecQual(conditions_[std::countr_zero(bits)], context_) ? bits & -bits : 0;
     }
     if (sufficient_ && (mask & *sufficient_) == 0) {

@@ -25,7 +25,7 @@ constexpr double kIndexRowCost = 2;
 // Events come in bursts, so the width of a window says little of the rows in it. This is a low guess.
 constexpr double kRowsInWindow = 4;
 
-// The synopses can judge only what is known before the query runs.
+// The summaries can judge only what is known before the query runs.
 bool HasOnlyLiterals(List* terms) {
     bool literal = !contain_mutable_functions(As(terms));
     pg::Walk(terms, [&](Node* node) { return literal &= !IsA(node, Param); });

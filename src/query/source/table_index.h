@@ -55,7 +55,7 @@ private:
     };
 
     // Whether the pattern needs rows that no term selects.
-    bool WantsAnyRow() const { return query_.every_row || (query_.wanted & ~analysis_.masked) != 0; }
+    bool WantsAnyRow() const { return query_.every_row || (query_.wanted & ~analysis_.single_row) != 0; }
     AttrNumber AttributeOf(AttrNumber column) const;
     const char* Consider(Relation index, Fit* fit) const;
     void ChooseAmong(List* indexes);

@@ -27,7 +27,7 @@ using pg::Each;
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {
     entry->eref = SubqueryEntry(entry->subquery)->eref;
-    SetStanding(entry, Standing::kUncertain);
+    SetUncertaintyMark(entry, UncertaintyMark::kUncertain);
 }
 
 // SELECT * FROM entry WHERE condition, as a lateral subquery of the query that has both.
@@ -134,12 +134,12 @@ void Grounder::GroundFrom(Query* query, Node* item, List** lineages) {
     }
     const int number = castNode(RangeTblRef, item)->rtindex;
     RangeTblEntry* entry = rt_fetch(number, query->rtable);
-    if (StandingOf(entry) == Standing::kUnmarked && entry->rtekind == RTE_SUBQUERY &&
+    if (UncertaintyMarkOf(entry) == UncertaintyMark::kUnmarked && entry->rtekind == RTE_SUBQUERY &&
         IsUncertain(entry->subquery)) {
         entry->subquery = Ground(entry->subquery);
         MarkGrounded(entry);
     }
-    if (StandingOf(entry) == Standing::kUncertain) {
+    if (UncertaintyMarkOf(entry) == UncertaintyMark::kUncertain) {
         *lineages = lappend(*lineages, sources_.TakeLineage(query, number));
     }
 }

@@ -72,7 +72,7 @@ void BecomeSubquery(RangeTblEntry* entry, Query* subquery, const RangeTblEntry* 
         kept->securityQuals = NIL;
         kept->tablesample = nullptr;
         kept->inh = false;
-        SetStanding(kept, Standing::kSettled);
+        SetUncertaintyMark(kept, UncertaintyMark::kResolved);
         subquery->rtable = lappend(subquery->rtable, kept);
     }
     Alias* names = entry->eref;
@@ -205,7 +205,7 @@ void Sources::BindTree(Query* query) {
         for (RangeTblEntry* entry : Each<RangeTblEntry>(As<Query>(node)->rtable)) {
             ++number;
             const bool is_relation = entry->rtekind == RTE_RELATION;
-            if (is_relation && StandingOf(entry) == Standing::kUnmarked &&
+            if (is_relation && UncertaintyMarkOf(entry) == UncertaintyMark::kUnmarked &&
                 (rules_.IsDerived(entry->relid) || IsRemoteTable(entry) ||
                  (rules_.DeclarationOf(entry->relid) != nullptr && entry->relkind != RELKIND_VIEW &&
                   !CanFetchAgain(entry)))) {
@@ -220,15 +220,15 @@ void Sources::BindTree(Query* query) {
 }
 
 bool Sources::BindEntry(RangeTblEntry* entry) {
-    if (StandingOf(entry) != Standing::kUnmarked) {
+    if (UncertaintyMarkOf(entry) != UncertaintyMark::kUnmarked) {
         return false;
     }
     // A policy decides who may see a row, not whether it occurred.
-    SettleAll(entry->securityQuals);
+    MarkAllResolved(entry->securityQuals);
     const RangeTblEntry* view = pg::ExpandedView(entry);
     if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW) {
         // It only stands for the privileges on a view that has been expanded.
-        SetStanding(entry, Standing::kSettled);
+        SetUncertaintyMark(entry, UncertaintyMark::kResolved);
         return false;
     }
     const Oid relation = view != nullptr                  ? view->relid
@@ -277,7 +277,7 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
         }
     }
     if (CanFetchAgain(entry)) {
-        SetStanding(entry, Standing::kUncertain);
+        SetUncertaintyMark(entry, UncertaintyMark::kUncertain);
     } else if (HasPlaces(entry)) {
         Query* all_rows = SelectFromCopy(entry, 1);
         AddRelationColumns(all_rows, entry->relid, [&](int column) { return ColumnOf(all_rows, 1, column); });
@@ -300,7 +300,7 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
 // The rule's conditions reach the view's table, and its indexes.
 void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
     Query* view = entry->subquery;
-    SettleAll(view);
+    MarkAllResolved(view);
     List* values = NIL;
     for (int column = 1; column <= OutputCount(view); ++column) {
         values = lappend(values, pg::Copy(OutputAt(view, column)->expr));
@@ -310,7 +310,7 @@ void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
     AddOutput(view, CallInternal("_view_event", INT4OID, arguments));
     RangeTblEntry* inner = SubqueryEntry(view);
     inner->security_barrier = entry->security_barrier;
-    SetStanding(inner, Standing::kUncertain);
+    SetUncertaintyMark(inner, UncertaintyMark::kUncertain);
     linitial(subquery->rtable) = inner;
     BecomeSubquery(entry, subquery, nullptr);
 }
@@ -325,7 +325,7 @@ void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
             pg::RequireColumn(rt_fetch(1, all_rows->rtable), InvalidAttrNumber);
         }
         AddRelationColumns(all_rows, relation, [&](int column) { return ColumnOf(all_rows, 1, column); });
-        SettleAll(all_rows);
+        MarkAllResolved(all_rows);
         Store(all_rows, declared, is_remote);
     }
     Query* subquery = MakeSelect();
@@ -352,7 +352,7 @@ void Sources::BindRemote(RangeTblEntry* entry) {
         });
     }
     RangeTblEntry* rows = runner_.EntryFor(stored);
-    SetStanding(rows, Standing::kSettled);
+    SetUncertaintyMark(rows, UncertaintyMark::kResolved);
     Query* subquery = MakeSelect();
     AddToFrom(subquery, rows);
     AddRelationColumns(subquery, entry->relid, [&](int column) { return ColumnOf(subquery, 1, column); });
@@ -382,7 +382,7 @@ void Sources::Store(Query* all_rows, Declared& declared, bool is_remote) {
 
 Expr* Sources::TakeLineage(Query* query, int entry) {
     RangeTblEntry* source = rt_fetch(entry, query->rtable);
-    SetStanding(source, Standing::kSettled);
+    SetUncertaintyMark(source, UncertaintyMark::kResolved);
     if (source->rtekind != RTE_RELATION) {
         return As<Expr>(LastColumnOf(query, entry));
     }

@@ -42,7 +42,7 @@ Query* InOneWorld(Query* bound, WorldParts& keys, Sources& sources, Expr* world)
     linitial_node(RangeTblEntry, query->rtable)->lateral = true;
     const int turn_entry = AddToFrom(query, SubqueryEntry(turn));
     FilterEntries(query, [&](Query* inner, int entry, int level) -> Expr* {
-        if (StandingOf(rt_fetch(entry, inner->rtable)) != Standing::kUncertain) {
+        if (UncertaintyMarkOf(rt_fetch(entry, inner->rtable)) != UncertaintyMark::kUncertain) {
             return nullptr;
         }
         List* arguments = list_make3(pg::Copy(world), makeVar(turn_entry, 1, BOOLOID, -1, InvalidOid, level),

@@ -311,7 +311,7 @@ void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOpti
         const bool has_fired = !evaluation.overspent();
         if (has_fired) {
             Query* bound = evaluation.sources().BindRewritten(query);
-            pg::Call([&] { SettleAll(bound); });
+            pg::Call([&] { MarkAllResolved(bound); });
             evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
         }
         evaluation.Close();

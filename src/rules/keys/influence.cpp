@@ -335,7 +335,8 @@ List* StepsFrom(const Query* bound, const void* origin) {
 List* UncertainEntries(const Query* bound) {
     List* entries = NIL;
     WalkDeep(bound, [&](Node* node, int) {
-        if (IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain) {
+        if (IsA(node, RangeTblEntry) &&
+            UncertaintyMarkOf(As<RangeTblEntry>(node)) == UncertaintyMark::kUncertain) {
             entries = lappend(entries, node);
         }
         return true;

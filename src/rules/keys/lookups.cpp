@@ -171,7 +171,7 @@ bool Lookups::IsCertain(const Query* subquery) {
     return !ContainsDeep(subquery, [](Node* node, int level) {
         const auto* entry = As<RangeTblEntry>(node);
         return IsA(node, RangeTblEntry) &&
-               (StandingOf(entry) == Standing::kUncertain || entry->tablesample != nullptr ||
+               (UncertaintyMarkOf(entry) == UncertaintyMark::kUncertain || entry->tablesample != nullptr ||
                 (entry->rtekind == RTE_CTE && static_cast<int>(entry->ctelevelsup) >= level));
     });
 }

@@ -96,7 +96,7 @@ const char* UsersColumnsOf(Oid type) {
 
 // Only the planner knows which columns are really read: EXISTS (SELECT * ...) reads none.
 void CheckOnlyAttributesRead(const RelOptInfo* rel, const RangeTblEntry* entry, const char* subject) {
-    if (entry->rtekind != RTE_NAMEDTUPLESTORE || StandingOf(entry) == Standing::kUnmarked ||
+    if (entry->rtekind != RTE_NAMEDTUPLESTORE || UncertaintyMarkOf(entry) == UncertaintyMark::kUnmarked ||
         !OidIsValid(entry->relid)) {
         return;
     }
@@ -190,7 +190,8 @@ void RuleRunner::CheckReads(List* range_table) {
         // From PostgreSQL 16 on, a view is a subquery with a relid.
         const bool is_relation =
             (entry->rtekind == RTE_RELATION || entry->rtekind == RTE_SUBQUERY) && OidIsValid(entry->relid);
-        if (!is_relation || StandingOf(entry) != Standing::kUnmarked || certain_.contains(entry->relid)) {
+        if (!is_relation || UncertaintyMarkOf(entry) != UncertaintyMark::kUnmarked ||
+            certain_.contains(entry->relid)) {
             continue;
         }
         MemoryContext caller = MemoryContextSwitchTo(outermost->memory_);
@@ -275,7 +276,7 @@ RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
         entry->coltypmods = lappend_int(entry->coltypmods, column->atttypmod);
         entry->colcollations = lappend_oid(entry->colcollations, column->attcollation);
     }
-    SetStanding(entry, Standing::kUncertain);
+    SetUncertaintyMark(entry, UncertaintyMark::kUncertain);
     return entry;
 }
 

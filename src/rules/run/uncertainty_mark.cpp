@@ -18,29 +18,30 @@ static_assert(NAMEDATALEN > 64 || std::min(kUncertainName.size(), kResolvedName.
 
 }  // namespace
 
-Standing StandingOf(const RangeTblEntry* entry) {
+UncertaintyMark UncertaintyMarkOf(const RangeTblEntry* entry) {
     const std::string_view name = entry->eref != nullptr ? entry->eref->aliasname : "";
-    return name == kUncertainName  ? Standing::kUncertain
-           : name == kResolvedName ? Standing::kSettled
-                                   : Standing::kUnmarked;
+    return name == kUncertainName  ? UncertaintyMark::kUncertain
+           : name == kResolvedName ? UncertaintyMark::kResolved
+                                   : UncertaintyMark::kUnmarked;
 }
 
-void SetStanding(RangeTblEntry* entry, Standing standing) {
-    ACER_ASSERT(standing != Standing::kUnmarked);
-    entry->eref = makeAlias((standing == Standing::kUncertain ? kUncertainName : kResolvedName).data(),
+void SetUncertaintyMark(RangeTblEntry* entry, UncertaintyMark mark) {
+    ACER_ASSERT(mark != UncertaintyMark::kUnmarked);
+    entry->eref = makeAlias((mark == UncertaintyMark::kUncertain ? kUncertainName : kResolvedName).data(),
                             entry->eref->colnames);
 }
 
 bool IsUncertain(const void* tree) {
     return ContainsDeep(tree, [](Node* node, int) {
-        return IsA(node, RangeTblEntry) && StandingOf(As<RangeTblEntry>(node)) == Standing::kUncertain;
+        return IsA(node, RangeTblEntry) &&
+               UncertaintyMarkOf(As<RangeTblEntry>(node)) == UncertaintyMark::kUncertain;
     });
 }
 
-void SettleAll(const void* tree) {
+void MarkAllResolved(const void* tree) {
     WalkDeep(tree, [](Node* node, int) {
         if (IsA(node, RangeTblEntry) && As<RangeTblEntry>(node)->rtekind == RTE_RELATION) {
-            SetStanding(As<RangeTblEntry>(node), Standing::kSettled);
+            SetUncertaintyMark(As<RangeTblEntry>(node), UncertaintyMark::kResolved);
         }
         return true;
     });

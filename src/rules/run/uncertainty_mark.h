@@ -13,18 +13,18 @@ extern "C" {
 
 namespace acer {
 
-enum class Standing : uint8_t {
+enum class UncertaintyMark : uint8_t {
     kUnmarked,
     kUncertain,  // a declared table; or stored rows or a subquery whose last column is the lineage
-    kSettled,    // its rows are to be taken as they are, or its lineage has been taken
+    kResolved,   // its rows are to be taken as they are, or its lineage has been taken
 };
 
-Standing StandingOf(const RangeTblEntry* entry);
-void SetStanding(RangeTblEntry* entry, Standing standing);
+UncertaintyMark UncertaintyMarkOf(const RangeTblEntry* entry);
+void SetUncertaintyMark(RangeTblEntry* entry, UncertaintyMark mark);
 
 // Whether any range table entry in the tree is uncertain.
 bool IsUncertain(const void* tree);
 // Settles every relation in the tree.
-void SettleAll(const void* tree);
+void MarkAllResolved(const void* tree);
 
 }  // namespace acer

@@ -118,8 +118,9 @@ void ReportUnindexedSources(const Locality& locality) {
     for (const Oid source : locality.sources) {
         std::vector<AttrNumber> columns;
         for (const Dimension& dimension : locality.dimensions) {
-            if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
-                columns.push_back(tie->second.column);
+            if (const auto dependency = dimension.dependencies.find(source);
+                dependency != dimension.dependencies.end()) {
+                columns.push_back(dependency->second.column);
             }
             if (dimension.lookup.table == source) {
                 pg::Call([&] { report(source, {&dimension.lookup.id, 1}); });

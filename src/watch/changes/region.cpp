@@ -15,10 +15,11 @@ namespace acer {
 namespace {
 
 // By the table's statistics, which give a number only if it does not grow with the table.
-bool AreMostKeys(size_t count, const Tie& tie) {
+bool AreMostKeys(size_t count, const ColumnDependency& dependency) {
     return pg::Call([&] {
-        HeapTuple row = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(tie.table), Int16GetDatum(tie.column),
-                                        BoolGetDatum(has_subclass(tie.table)));
+        HeapTuple row =
+            SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(dependency.table),
+                            Int16GetDatum(dependency.column), BoolGetDatum(has_subclass(dependency.table)));
         if (row == nullptr) {
             return false;
         }
@@ -30,8 +31,9 @@ bool AreMostKeys(size_t count, const Tie& tie) {
 
 // A list of most of the keys costs more to plan and test than it saves, if other conditions bound the rows.
 bool NarrowsLittle(const Dimension& dimension, size_t count, const TableConditions& others) {
-    return std::ranges::all_of(dimension.ties, [&](const auto& tie) {
-        return tie.second.radius == 0 && others.contains(tie.first) && AreMostKeys(count, tie.second);
+    return std::ranges::all_of(dimension.dependencies, [&](const auto& dependency) {
+        return dependency.second.radius == 0 && others.contains(dependency.first) &&
+               AreMostKeys(count, dependency.second);
     });
 }
 
@@ -68,9 +70,9 @@ void Region::Add(Oid source, std::span<ValueSet> columns) {
     }
     for (size_t i = 0; i < values_.size(); ++i) {
         const Dimension& dimension = locality_->dimensions[i];
-        if (const auto tie = dimension.ties.find(source);
-            tie != dimension.ties.end() && MayBound(sampling_, i)) {
-            AddChanged(values_[i], tie->second, columns);
+        if (const auto dependency = dimension.dependencies.find(source);
+            dependency != dimension.dependencies.end() && MayBound(sampling_, i)) {
+            AddChanged(values_[i], dependency->second, columns);
         } else {
             values_[i].AddEverything();
         }
@@ -80,11 +82,11 @@ void Region::Add(Oid source, std::span<ValueSet> columns) {
     }
 }
 
-void Region::AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns) {
-    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(tie.table);
-    ValueSet& changed = columns[std::ranges::find(numbers, tie.column) - numbers.begin()];
-    if (changed.type() == BaseTypeOf(tie.table, tie.column)) {
-        values.AddNear(changed, 1 / tie.scale, tie.radius / tie.scale);
+void Region::AddChanged(ValueSet& values, const ColumnDependency& dependency, std::span<ValueSet> columns) {
+    const std::vector<AttrNumber> numbers = locality_->ColumnsOf(dependency.table);
+    ValueSet& changed = columns[std::ranges::find(numbers, dependency.column) - numbers.begin()];
+    if (changed.type() == BaseTypeOf(dependency.table, dependency.column)) {
+        values.AddNear(changed, 1 / dependency.scale, dependency.radius / dependency.scale);
     } else {
         AddEverything();
     }
@@ -94,15 +96,15 @@ void Region::AddDue(int wait, std::span<ValueSet> marks) {
     const std::vector<AttrNumber> numbers = locality_->MarksOf(wait);
     is_empty_ = false;
     for (size_t i = 0; i < values_.size(); ++i) {
-        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
-        const auto found = ties.find(wait);
-        if (found == ties.end() || !MayBound(sampling_, i) || numbers.size() != marks.size()) {
+        const std::map<int, ColumnDependency>& dependencies = locality_->dimensions[i].wait_dependencies;
+        const auto found = dependencies.find(wait);
+        if (found == dependencies.end() || !MayBound(sampling_, i) || numbers.size() != marks.size()) {
             values_[i].AddEverything();
             continue;
         }
-        const Tie& tie = found->second;
-        values_[i].AddNear(marks[std::ranges::find(numbers, tie.column) - numbers.begin()], 1 / tie.scale,
-                           tie.radius / tie.scale);
+        const ColumnDependency& dependency = found->second;
+        values_[i].AddNear(marks[std::ranges::find(numbers, dependency.column) - numbers.begin()],
+                           1 / dependency.scale, dependency.radius / dependency.scale);
     }
 }
 
@@ -174,11 +176,11 @@ void Region::NarrowSources(const RuleSet& rules, size_t i, TableConditions& cond
         ids.AddNear(attribute(i), 1, 0);
         LookUp(rules, lookup.table, lookup.id, ids, lookup.via, values_[i]);
     }
-    for (const auto& [source, tie] : dimension.ties) {
-        ValueSet needed(BaseTypeOf(source, tie.column));
-        needed.AddNear(values_[i], tie.scale, tie.radius);
+    for (const auto& [source, dependency] : dimension.dependencies) {
+        ValueSet needed(BaseTypeOf(source, dependency.column));
+        needed.AddNear(values_[i], dependency.scale, dependency.radius);
         if (!needed.is_everything()) {
-            Narrow(conditions[source], needed.ConditionOn(ColumnOfTable(source, tie.column)));
+            Narrow(conditions[source], needed.ConditionOn(ColumnOfTable(source, dependency.column)));
         }
     }
 }
@@ -213,12 +215,12 @@ TableConditions Region::ConditionsForClock(const RuleSet& rules) {
 Expr* Region::ConditionOnWait(int number, const Wait& wait) {
     Expr* condition = nullptr;
     for (size_t i = 0; i < values_.size(); ++i) {
-        const std::map<int, Tie>& ties = locality_->dimensions[i].wait_ties;
-        if (const auto found = ties.find(number); found != ties.end()) {
-            const Tie& tie = found->second;
-            Var* column = pg::As<Var>(pg::As<Mark>(list_nth(wait.marks, tie.column - 1))->column);
+        const std::map<int, ColumnDependency>& dependencies = locality_->dimensions[i].wait_dependencies;
+        if (const auto found = dependencies.find(number); found != dependencies.end()) {
+            const ColumnDependency& dependency = found->second;
+            Var* column = pg::As<Var>(pg::As<Mark>(list_nth(wait.marks, dependency.column - 1))->column);
             ValueSet near(pg::Call([&] { return getBaseType(column->vartype); }));
-            near.AddNear(values_[i], tie.scale, tie.radius);
+            near.AddNear(values_[i], dependency.scale, dependency.radius);
             if (!near.is_everything()) {
                 Narrow(condition, near.ConditionOn(column));
             }

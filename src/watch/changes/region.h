@@ -55,7 +55,7 @@ public:
 
 private:
     void NarrowSources(const RuleSet& rules, size_t i, TableConditions& conditions);
-    void AddChanged(ValueSet& values, const Tie& tie, std::span<ValueSet> columns);
+    void AddChanged(ValueSet& values, const ColumnDependency& dependency, std::span<ValueSet> columns);
 
     const Locality* locality_;
     Sampling sampling_;

@@ -14,7 +14,7 @@ struct Bound {
     double scale = 1;
     double below = INFINITY;
     double above = INFINITY;
-    double back = INFINITY;  // as a Tie's
+    double back = INFINITY;  // as a ColumnDependency's
 
     double radius() const { return std::max(below, above); }
     bool is_closed() const { return std::isfinite(radius()); }

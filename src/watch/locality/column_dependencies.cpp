@@ -37,22 +37,22 @@ struct JoinGroup {
     List* optional = NIL;  // the JoinGroups on the other side of its outer joins, from left to right
 };
 
-List* Merge(List* ties, const List* more) {
-    for (const Tie* tie : Each<Tie>(more)) {
-        ties = AddTie(ties, *tie);
+List* Merge(List* dependencies, const List* more) {
+    for (const ColumnDependency* dependency : Each<ColumnDependency>(more)) {
+        dependencies = AddDependency(dependencies, *dependency);
     }
-    return ties;
+    return dependencies;
 }
 
-bool IsBetter(const List* ties, const List* rival) {
+bool IsBetter(const List* dependencies, const List* rival) {
     const auto score = [](const List* list) {
         std::pair<int, double> sum;
-        for (const Tie* tie : Each<Tie>(list)) {
-            sum = {sum.first + (tie->holds() ? 1 : 0), sum.second - tie->radius};
+        for (const ColumnDependency* dependency : Each<ColumnDependency>(list)) {
+            sum = {sum.first + (dependency->holds() ? 1 : 0), sum.second - dependency->radius};
         }
         return sum;
     };
-    return score(ties) > score(rival);
+    return score(dependencies) > score(rival);
 }
 
 bool HasLimit(const Query* query) {
@@ -91,8 +91,8 @@ QueryLevel LevelInside(const RangeTblEntry* entry, const QueryLevel& level) {
 class LevelReader {
 public:
     // `outer_bounds` are on the columns of the queries around it.
-    LevelReader(TieFinder& finder, const Query* query, const QueryLevel* outer, const List* outer_bounds,
-                const char* why_not)
+    LevelReader(DependencyFinder& finder, const Query* query, const QueryLevel* outer,
+                const List* outer_bounds, const char* why_not)
         : finder_(finder),
           query_(query),
           level_{query, outer},
@@ -121,12 +121,12 @@ public:
                                                       : OutputAt(query_, wanted.column)->expr;
         // GREATEST and LEAST give one of their arguments.
         const bool is_choice = IsA(value, MinMaxExpr) && IsDeterministic(As<MinMaxExpr>(value)->inputcollid);
-        List* ties = NIL;
+        List* dependencies = NIL;
         for (const Expr* choice :
              Each<Expr>(is_choice ? As<MinMaxExpr>(value)->args : list_make1(As(value)))) {
-            ties = Merge(ties, ReadSources(Combine(Spread(Anchor(choice, wanted)))));
+            dependencies = Merge(dependencies, ReadSources(Combine(Spread(Anchor(choice, wanted)))));
         }
-        return ties;
+        return dependencies;
     }
 
 private:
@@ -136,17 +136,17 @@ private:
 
     // Rows that a set operation compares are equal in every column.
     List* ReadOperands(Wanted wanted) const {
-        List* ties = NIL;
+        List* dependencies = NIL;
         for (const RangeTblEntry* entry : Each<RangeTblEntry>(query_->rtable)) {
             if (entry->rtekind == RTE_SUBQUERY) {
                 const bool fits = wanted.column != InvalidAttrNumber &&
                                   pg::TypeOf(OutputAt(entry->subquery, wanted.column)->expr) ==
                                       pg::TypeOf(OutputAt(query_, wanted.column)->expr);
-                ties =
-                    Merge(ties, ReadInner(entry->subquery, &level_, outer_bounds_, fits ? wanted : Wanted{}));
+                dependencies = Merge(dependencies, ReadInner(entry->subquery, &level_, outer_bounds_,
+                                                             fits ? wanted : Wanted{}));
             }
         }
-        return ties;
+        return dependencies;
     }
 
     void AddCondition(Node* condition, JoinGroup& group) const {
@@ -364,10 +364,10 @@ private:
         bounds = SpreadToOptional(bounds, top_);
         finder_.has_met_key |= list_length(bounds) > 1;
         // A pattern's conditions are also tried on rows that make no match.
-        List* ties = ReadSubLinks(level_.pattern != nullptr ? outer_bounds_ : bounds);
+        List* dependencies = ReadSubLinks(level_.pattern != nullptr ? outer_bounds_ : bounds);
         for (int number = 0; number < list_length(finder_.waits); ++number) {
             if (const auto* wait = As<Wait>(list_nth(finder_.waits, number)); wait->query == query_) {
-                ties = AddTie(ties, TieOfWait(*wait, number, bounds));
+                dependencies = AddDependency(dependencies, DependencyOfWait(*wait, number, bounds));
             }
         }
         for (int entry = -1; (entry = bms_next_member(entries_, entry)) >= 0;) {
@@ -383,13 +383,13 @@ private:
             const Wanted unbounded = entry == handed_down_.entry
                                          ? Wanted{.column = handed_down_.column, .by_lookup = true}
                                          : Wanted{};
-            ties = Merge(ties, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
+            dependencies = Merge(dependencies, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
         }
-        return ties;
+        return dependencies;
     }
 
-    Tie TieOfWait(const Wait& wait, int number, const List* bounds) const {
-        Tie best{.table = InvalidOid, .wait = number};
+    ColumnDependency DependencyOfWait(const Wait& wait, int number, const List* bounds) const {
+        ColumnDependency best{.table = InvalidOid, .wait = number};
         AttrNumber column = 0;
         for (const Mark* mark : Each<Mark>(wait.marks)) {
             ++column;
@@ -423,16 +423,18 @@ private:
     List* ReadTable(Oid table, const Wanted& wanted) const {
         if (!finder_.IsDerived(table)) {
             const AttrNumber column = wanted.by_lookup ? AttrNumber{InvalidAttrNumber} : wanted.column;
-            return AddTie(NIL, {table, column, wanted.scale, wanted.radius, why_not_, wanted.back});
+            return AddDependency(NIL, {table, column, wanted.scale, wanted.radius, why_not_, wanted.back});
         }
-        List* ties = NIL;
-        for (const Tie* tie : Each<Tie>(finder_.FindDerived(table, wanted.column, wanted.by_lookup))) {
-            ties = AddTie(ties, {tie->table, tie->column, wanted.scale * tie->scale,
-                                 wanted.radius * tie->scale + tie->radius,
-                                 tie->why_not != nullptr ? tie->why_not : why_not_,
-                                 wanted.back * tie->scale + tie->back, tie->wait});
+        List* dependencies = NIL;
+        for (const ColumnDependency* dependency :
+             Each<ColumnDependency>(finder_.FindDerived(table, wanted.column, wanted.by_lookup))) {
+            dependencies = AddDependency(
+                dependencies, {dependency->table, dependency->column, wanted.scale * dependency->scale,
+                               wanted.radius * dependency->scale + dependency->radius,
+                               dependency->why_not != nullptr ? dependency->why_not : why_not_,
+                               wanted.back * dependency->scale + dependency->back, dependency->wait});
         }
-        return ties;
+        return dependencies;
     }
 
     List* ReadWithQuery(const RangeTblEntry* entry, const Wanted& wanted) const {
@@ -462,19 +464,19 @@ private:
     }
 
     List* ReadSubLinks(const List* bounds) const {
-        List* ties = NIL;
+        List* dependencies = NIL;
         WalkDeep(query_, [&](Node* node, int) {
             if (IsA(node, SubLink)) {
                 const auto* link = As<SubLink>(node);
-                ties = Merge(ties,
-                             ReadInner(As<Query>(link->subselect), &level_, bounds, WantedOf(link, bounds)));
+                dependencies = Merge(dependencies, ReadInner(As<Query>(link->subselect), &level_, bounds,
+                                                             WantedOf(link, bounds)));
             }
             return !IsA(node, Query) || As<Query>(node) == query_;
         });
-        return ties;
+        return dependencies;
     }
 
-    TieFinder& finder_;
+    DependencyFinder& finder_;
     const Query* query_;
     QueryLevel level_;
     const List* outer_bounds_;
@@ -489,26 +491,27 @@ private:
 };
 static_assert(std::is_trivially_destructible_v<LevelReader>);
 
-List* AddTie(List* ties, const Tie& tie) {
-    for (Tie* known : Each<Tie>(ties)) {
-        if (known->table != tie.table || known->wait != tie.wait) {
+List* AddDependency(List* dependencies, const ColumnDependency& dependency) {
+    for (ColumnDependency* known : Each<ColumnDependency>(dependencies)) {
+        if (known->table != dependency.table || known->wait != dependency.wait) {
             continue;
         }
-        if (known->holds() && known->column == tie.column && known->scale == tie.scale) {
-            known->radius = std::max(known->radius, tie.radius);
-            known->back = std::max(known->back, tie.back);
-        } else if (!tie.holds() && (known->holds() || known->why_not == nullptr)) {
-            *known = tie;
+        if (known->holds() && known->column == dependency.column && known->scale == dependency.scale) {
+            known->radius = std::max(known->radius, dependency.radius);
+            known->back = std::max(known->back, dependency.back);
+        } else if (!dependency.holds() && (known->holds() || known->why_not == nullptr)) {
+            *known = dependency;
         } else if (known->holds()) {
-            *known = {
-                .table = tie.table, .why_not = "it is bounded by two different columns", .wait = tie.wait};
+            *known = {.table = dependency.table,
+                      .why_not = "it is bounded by two different columns",
+                      .wait = dependency.wait};
         }
-        return ties;
+        return dependencies;
     }
-    return lappend(ties, pg::New(tie));
+    return lappend(dependencies, pg::New(dependency));
 }
 
-const PatternExtent* TieFinder::ExtentOf(const Query* query) {
+const PatternExtent* DependencyFinder::ExtentOf(const Query* query) {
     for (int i = 0; i < list_length(patterns_); ++i) {
         if (list_nth(patterns_, i) == query) {
             return As<PatternExtent>(list_nth(extents_, i));
@@ -522,7 +525,7 @@ const PatternExtent* TieFinder::ExtentOf(const Query* query) {
     return extent;
 }
 
-List* TieFinder::Find(const Query* query, const Wanted& wanted) {
+List* DependencyFinder::Find(const Query* query, const Wanted& wanted) {
     return LevelReader(*this, query, nullptr, NIL, nullptr).Read(wanted);
 }
 

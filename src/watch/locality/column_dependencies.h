@@ -15,7 +15,7 @@ struct PatternExtent;
 // Only the table's rows whose `column` lies within `radius` of v times `scale` matter. If v is null, only
 // those in which it is null too. A tie may be to a Wait instead of a table: its column is then the number of
 // one of the wait's marks, from 1.
-struct Tie {
+struct ColumnDependency {
     Oid table;
     AttrNumber column = InvalidAttrNumber;  // none if any row may matter
     double scale = 1;
@@ -30,7 +30,7 @@ struct Tie {
 };
 
 // Adds a tie to a list that has one for each table or wait. Two for one become one that covers both.
-List* AddTie(List* ties, const Tie& tie);
+List* AddDependency(List* dependencies, const ColumnDependency& dependency);
 
 // A rule may put out only an id, and be bounded by the time of the row that has it. The ties are then to that
 // time: v stands for the `via` column of any row of `table` whose `id` is the value put out.
@@ -50,7 +50,7 @@ struct Wanted {
     bool by_lookup = false;
 };
 
-class TieFinder {
+class DependencyFinder {
 public:
     // If it has no id, the first search by lookup sets the id that it meets, and the table too if that is not
     // given.
@@ -65,7 +65,7 @@ public:
     bool gave_up() const { return steps_left_ <= 0; }
 
 protected:
-    ~TieFinder() = default;
+    ~DependencyFinder() = default;
 
     virtual bool IsDerived(Oid table) const = 0;
     // For a table that rules produce.

@@ -60,7 +60,7 @@ void ReadColumns(const RuleSet& rules, Oid table, std::span<const AttrNumber> co
     Query* query = pg::Call([&] {
         Query* select = MakeSelect();
         RangeTblEntry* entry = TableEntry(table);
-        SetStanding(entry, Standing::kSettled);
+        SetUncertaintyMark(entry, UncertaintyMark::kResolved);
         AddToFrom(select, entry);
         for (const AttrNumber column : columns) {
             AddOutput(select, ColumnOf(select, 1, column));

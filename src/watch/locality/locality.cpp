@@ -34,7 +34,7 @@ struct Statement {
 };
 
 // Follows a derived type's column into the rules that have produced it by then.
-class ChainFinder final : public TieFinder {
+class ChainFinder final : public DependencyFinder {
 public:
     ChainFinder(const RuleSet& rules, const std::vector<Statement>& statements)
         : rules_(rules), statements_(statements), before_(statements.size()) {
@@ -50,22 +50,23 @@ public:
     bool IsDerived(Oid table) const override { return rules_.IsDerived(table); }
 
     List* FindDerived(Oid table, AttrNumber column, bool by_lookup) override {
-        List* ties = NIL;
+        List* dependencies = NIL;
         const size_t reader = before_;
         for (size_t number = 0; number < reader; ++number) {
             if (statements_[number].rule->produces == table) {
                 before_ = number;
-                for (const Tie* tie : Each<Tie>(TiesOf(number, column, by_lookup))) {
-                    ties = AddTie(ties, *tie);
+                for (const ColumnDependency* dependency :
+                     Each<ColumnDependency>(DependenciesOf(number, column, by_lookup))) {
+                    dependencies = AddDependency(dependencies, *dependency);
                 }
             }
         }
         before_ = reader;
-        return ties;
+        return dependencies;
     }
 
 private:
-    List* TiesOf(size_t number, AttrNumber column, bool by_lookup) {
+    List* DependenciesOf(size_t number, AttrNumber column, bool by_lookup) {
         const std::tuple key(number, column, by_lookup);
         if (!known_.contains(key)) {
             const std::vector<AttrNumber>& attributes = statements_[number].attributes;
@@ -168,14 +169,15 @@ bool Suits(Oid type, Oid attribute_type) {
            OidIsValid(get_array_type(type)) && OidIsValid(get_array_type(attribute_type));
 }
 
-bool Suits(const Tie& tie, Oid attribute_type, const List* waits) {
-    if (tie.wait >= 0) {
-        const auto* mark = As<Mark>(list_nth(As<Wait>(list_nth(waits, tie.wait))->marks, tie.column - 1));
+bool Suits(const ColumnDependency& dependency, Oid attribute_type, const List* waits) {
+    if (dependency.wait >= 0) {
+        const auto* mark =
+            As<Mark>(list_nth(As<Wait>(list_nth(waits, dependency.wait))->marks, dependency.column - 1));
         return Suits(pg::BaseTypeOf(mark->value), attribute_type);
     }
     // A virtual generated column is null in the table.
-    return get_attgenerated(tie.table, tie.column) != kVirtualColumn &&
-           Suits(getBaseType(get_atttype(tie.table, tie.column)), attribute_type);
+    return get_attgenerated(dependency.table, dependency.column) != kVirtualColumn &&
+           Suits(getBaseType(get_atttype(dependency.table, dependency.column)), attribute_type);
 }
 
 Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
@@ -191,14 +193,16 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
                                   : dimension.type;
         const AttrNumber column =
             IsDeterministic(attribute.attcollation) ? attribute.attnum : InvalidAttrNumber;
-        for (const Tie* tie : Each<Tie>(finder.FindDerived(locality.type, column, by_lookup))) {
-            const bool serves = tie->holds() && Suits(*tie, tied_type, finder.waits) && !finder.gave_up();
-            if (serves && tie->wait >= 0) {
-                dimension.wait_ties[tie->wait] = *tie;
+        for (const ColumnDependency* dependency :
+             Each<ColumnDependency>(finder.FindDerived(locality.type, column, by_lookup))) {
+            const bool serves =
+                dependency->holds() && Suits(*dependency, tied_type, finder.waits) && !finder.gave_up();
+            if (serves && dependency->wait >= 0) {
+                dimension.wait_dependencies[dependency->wait] = *dependency;
             } else if (serves) {
-                dimension.ties[tie->table] = *tie;
-            } else if (tie->why_not != nullptr) {
-                locality.why_untied.try_emplace(tie->table, tie->why_not);
+                dimension.dependencies[dependency->table] = *dependency;
+            } else if (dependency->why_not != nullptr) {
+                locality.why_untied.try_emplace(dependency->table, dependency->why_not);
             }
         }
     });
@@ -209,7 +213,7 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
 // Those that tie the most sources come first. Among them, times grow with the history, and keys do not.
 void Rank(std::vector<Dimension>& dimensions) {
     std::ranges::stable_sort(dimensions, std::greater(), [](const Dimension& dimension) {
-        return std::tuple(dimension.ties.size(), IsTime(dimension.type), dimension.has_window());
+        return std::tuple(dimension.dependencies.size(), IsTime(dimension.type), dimension.has_window());
     });
 }
 
@@ -223,8 +227,8 @@ void AddDirectDimensions(const RuleSet& rules, const std::vector<Statement>& sta
     }
     Rank(found);
     for (Dimension& dimension : found) {
-        const bool adds_column = std::ranges::any_of(dimension.ties, [&](const auto& tie) {
-            return std::ranges::count(locality.ColumnsOf(tie.first), tie.second.column) == 0;
+        const bool adds_column = std::ranges::any_of(dimension.dependencies, [&](const auto& dependency) {
+            return std::ranges::count(locality.ColumnsOf(dependency.first), dependency.second.column) == 0;
         });
         if (adds_column && locality.dimensions.size() < kMostDimensions) {
             locality.dimensions.push_back(std::move(dimension));
@@ -267,8 +271,9 @@ void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, c
         }
         std::vector<Dimension> found =
             FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), locality);
-        if (!found.empty() && found[0].ties.contains(found[0].lookup.table) &&
-            std::ranges::any_of(found[0].ties, [&](const auto& tie) { return is_untied(tie.first); })) {
+        if (!found.empty() && found[0].dependencies.contains(found[0].lookup.table) &&
+            std::ranges::any_of(found[0].dependencies,
+                                [&](const auto& dependency) { return is_untied(dependency.first); })) {
             locality.dimensions.push_back(std::move(found[0]));
             return;
         }
@@ -278,7 +283,7 @@ void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, c
 bool IsTiedByTime(const Locality& locality, Oid source) {
     return std::ranges::any_of(locality.dimensions, [&](const Dimension& dimension) {
         return !OidIsValid(dimension.lookup.table) && dimension.is_surely_time() &&
-               dimension.ties.contains(source);
+               dimension.dependencies.contains(source);
     });
 }
 
@@ -293,12 +298,13 @@ std::vector<Dimension> DatingsIn(const RuleSet& rules, const std::vector<Stateme
     }
     std::erase_if(found, [&](const Dimension& dating) {
         const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(source, dating.lookup.via));
-        return !dating.ties.contains(source) || !(dating.has_window() || joins_by_time) ||
-               std::ranges::all_of(dating.ties,
-                                   [&](const auto& tie) { return IsTiedByTime(for_horizon, tie.first); });
+        return !dating.dependencies.contains(source) || !(dating.has_window() || joins_by_time) ||
+               std::ranges::all_of(dating.dependencies, [&](const auto& dependency) {
+                   return IsTiedByTime(for_horizon, dependency.first);
+               });
     });
     std::ranges::stable_sort(found, std::greater(), [](const Dimension& dating) {
-        return std::pair(dating.ties.size(), dating.has_window());
+        return std::pair(dating.dependencies.size(), dating.has_window());
     });
     const AttrNumber time = found.empty() ? AttrNumber{InvalidAttrNumber} : found[0].lookup.via;
     std::erase_if(found, [&](const Dimension& dating) { return dating.lookup.via != time; });
@@ -329,7 +335,8 @@ bool Dimension::is_surely_time() const {
 }
 
 bool Dimension::has_window() const {
-    return std::ranges::any_of(ties, [](const auto& tie) { return tie.second.radius > 0; });
+    return std::ranges::any_of(dependencies,
+                               [](const auto& dependency) { return dependency.second.radius > 0; });
 }
 
 Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
@@ -355,8 +362,9 @@ Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
 std::vector<AttrNumber> Locality::MarksOf(int wait) const {
     std::set<AttrNumber> marks;
     for (const Dimension& dimension : dimensions) {
-        if (const auto tie = dimension.wait_ties.find(wait); tie != dimension.wait_ties.end()) {
-            marks.insert(tie->second.column);
+        if (const auto dependency = dimension.wait_dependencies.find(wait);
+            dependency != dimension.wait_dependencies.end()) {
+            marks.insert(dependency->second.column);
         }
     }
     return {marks.begin(), marks.end()};
@@ -365,8 +373,9 @@ std::vector<AttrNumber> Locality::MarksOf(int wait) const {
 std::vector<AttrNumber> Locality::ColumnsOf(Oid source) const {
     std::set<AttrNumber> columns;
     for (const Dimension& dimension : dimensions) {
-        if (const auto tie = dimension.ties.find(source); tie != dimension.ties.end()) {
-            columns.insert(tie->second.column);
+        if (const auto dependency = dimension.dependencies.find(source);
+            dependency != dimension.dependencies.end()) {
+            columns.insert(dependency->second.column);
         }
         if (dimension.lookup.table == source) {
             columns.insert(dimension.lookup.id);
@@ -392,7 +401,7 @@ const char* Locality::WhyRecompute(Oid source, Sampling sampling) const {
     }
     bool is_bounded = false;
     for (size_t i = 0; i < dimensions.size(); ++i) {
-        is_bounded |= MayBound(sampling, i) && dimensions[i].ties.contains(source);
+        is_bounded |= MayBound(sampling, i) && dimensions[i].dependencies.contains(source);
     }
     if (!is_bounded) {
         return "how a rule is sampled depends on the amount of data";

@@ -16,9 +16,9 @@ namespace acer {
 struct Dimension {
     AttrNumber attribute;
     Oid type;  // no domain
-    std::map<Oid, Tie> ties;
+    std::map<Oid, ColumnDependency> dependencies;
     Lookup lookup;  // if it has a table, the ties are to its `via`
-    std::map<int, Tie> wait_ties = {};
+    std::map<int, ColumnDependency> wait_dependencies = {};
     bool combines_rows = false;  // by its value, as a key or a window does
 
     bool has_window() const;

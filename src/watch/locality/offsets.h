@@ -37,7 +37,7 @@ struct Offset {
     Place place;
     double scale = 1;
     double radius = 0;
-    double back = 0;           // as a Tie's
+    double back = 0;           // as a ColumnDependency's
     bool is_earliest = false;  // of the rows that matter to a match
 };
 

@@ -47,7 +47,8 @@ Expr* EndOfWindow(const Wait& wait, const Const* width) {
 // Reads the terms of one negated variable.
 class BoundReader {
 public:
-    BoundReader(const Wait& wait, const Viewpoint& viewpoint) : wait_(wait), viewpoint_(viewpoint) {}
+    BoundReader(const Wait& wait, const EvaluationContext& evaluation)
+        : wait_(wait), evaluation_(evaluation) {}
 
     // The last time that the condition allows; null if it sets none.
     Expr* Read(const Expr* condition) const {
@@ -88,7 +89,7 @@ private:
     }
 
     bool IsOwnRow(const void* pick) const {
-        return Locate(ReadPick(pick), viewpoint_).anchor == Locator::Anchor::kCurrent;
+        return Locate(ReadPick(pick), evaluation_).anchor == RowReference::Anchor::kCurrent;
     }
 
     bool IsOwnTime(const void* expression) const {
@@ -120,7 +121,7 @@ private:
     }
 
     const Wait& wait_;
-    const Viewpoint& viewpoint_;
+    const EvaluationContext& evaluation_;
 };
 
 OpenGap* GapOf(const Wait& wait, const Analysis& analysis, VariableId variable) {
@@ -130,11 +131,11 @@ OpenGap* GapOf(const Wait& wait, const Analysis& analysis, VariableId variable) 
     least->location = -1;
     least->args = list_make1(EndOfWindow(wait, analysis.windows[0].width()));
     for (const Term& term : analysis.terms) {
-        if (term.viewpoint.variable != variable) {
+        if (term.evaluation.variable != variable) {
             continue;
         }
         for (const Expr* condition : Each<Expr>(make_ands_implicit(term.expression))) {
-            Expr* last = BoundReader(wait, term.viewpoint).Read(condition);
+            Expr* last = BoundReader(wait, term.evaluation).Read(condition);
             least->args = last != nullptr ? lappend(least->args, last) : least->args;
         }
     }

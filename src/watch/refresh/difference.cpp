@@ -40,7 +40,7 @@ Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condit
     CheckNoRowSecurity(type);
     RangeTblEntry* entry = TableEntry(type);
     entry->inh = entry->relkind == RELKIND_PARTITIONED_TABLE;
-    SetStanding(entry, Standing::kSettled);
+    SetUncertaintyMark(entry, UncertaintyMark::kResolved);
     Query* query = MakeSelect();
     AddToFrom(query, entry);
     for (int column = 1; column <= columns.shape->natts; ++column) {

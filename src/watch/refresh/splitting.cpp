@@ -46,22 +46,23 @@ private:
 std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality, InferenceOptions options,
                                  const Dimension& dimension, Region::Conditions others) {
     ValueList list(dimension.type);
-    const auto add_near = [&](const Tie& tie) {
-        const Oid type = BaseTypeOf(tie.table, tie.column);
-        const auto known = others.on_sources.find(tie.table);
-        ReadColumn(rules, tie.table, tie.column, known != others.on_sources.end() ? known->second : nullptr,
+    const auto add_near = [&](const ColumnDependency& dependency) {
+        const Oid type = BaseTypeOf(dependency.table, dependency.column);
+        const auto known = others.on_sources.find(dependency.table);
+        ReadColumn(rules, dependency.table, dependency.column,
+                   known != others.on_sources.end() ? known->second : nullptr,
                    IsOnAxis(type) ? Rows::kAll : Rows::kDistinct, [&](NullableDatum value) {
                        ValueSet one(type);
                        one.Add(value);
-                       list.AddNear(one, 1 / tie.scale, tie.radius / tie.scale);
+                       list.AddNear(one, 1 / dependency.scale, dependency.radius / dependency.scale);
                    });
     };
     if (OidIsValid(dimension.lookup.table)) {
         add_near({dimension.lookup.table, dimension.lookup.id});
     }
-    for (const auto& [source, tie] : dimension.ties) {
+    for (const auto& [source, dependency] : dimension.dependencies) {
         if (!OidIsValid(dimension.lookup.table)) {
-            add_near(tie);
+            add_near(dependency);
         }
         others.on_sources[source] = pg::Call([] { return pg::As<Expr>(makeBoolConst(false, false)); });
     }
@@ -78,8 +79,8 @@ std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality,
 // A bad row spoils the events for this far on either side, so much finer parts would gain little.
 double LeastWidth(const Dimension& dimension) {
     double radius = 0;
-    for (const auto& [source, tie] : dimension.ties) {
-        radius = std::max(radius, tie.radius / tie.scale);
+    for (const auto& [source, dependency] : dimension.dependencies) {
+        radius = std::max(radius, dependency.radius / dependency.scale);
     }
     return OidIsValid(dimension.lookup.table) ? 0 : radius / 2;
 }

@@ -37,11 +37,11 @@ public:
         }
         // All the rows behind an event have its keys, so an id need only be unique among those.
         for (const Dimension& key : locality.dimensions) {
-            const auto tie = key.ties.find(dating.table);
-            if (tie != key.ties.end() && !OidIsValid(key.lookup.table) && tie->second.radius == 0 &&
-                tie->second.scale == 1 && key.type == BaseTypeOf(dating.table, tie->second.column) &&
-                IsHashable(key.type)) {
-                AddLink(key, tie->second.column);
+            const auto dependency = key.dependencies.find(dating.table);
+            if (dependency != key.dependencies.end() && !OidIsValid(key.lookup.table) &&
+                dependency->second.radius == 0 && dependency->second.scale == 1 &&
+                key.type == BaseTypeOf(dating.table, dependency->second.column) && IsHashable(key.type)) {
+                AddLink(key, dependency->second.column);
             }
         }
         columns_.push_back(dating.time);

@@ -9,17 +9,20 @@ namespace acer {
 
 double ReachBack(const Dimension& dimension, Oid column_type, double at) {
     double reach = 0;
-    for (const auto& [source, tie] : dimension.ties) {
+    for (const auto& [source, dependency] : dimension.dependencies) {
         // Integer division rounds a negative number up.
         const bool rounds_down = IsTime(column_type) || at > 0;
-        reach = std::max(reach, (rounds_down ? std::min(tie.back, tie.radius) : tie.radius) / tie.scale);
+        reach =
+            std::max(reach, (rounds_down ? std::min(dependency.back, dependency.radius) : dependency.radius) /
+                                dependency.scale);
     }
     return reach;
 }
 
-StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, const Tie& tie, double point) {
-    const Oid type = BaseTypeOf(tie.table, tie.column);
-    const double at = point / tie.scale;
+StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension,
+                        const ColumnDependency& dependency, double point) {
+    const Oid type = BaseTypeOf(dependency.table, dependency.column);
+    const double at = point / dependency.scale;
     const EventColumns columns = EventColumns::Of(locality.type);
     return {type, point, at,
             OidIsValid(dimension.lookup.table) ? -INFINITY : at + ReachBack(dimension, type, at),

@@ -9,7 +9,8 @@
 namespace acer {
 
 // The horizon that lies at a point of a source's column, to which the dimension is tied.
-StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension, const Tie& tie, double point);
+StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension,
+                        const ColumnDependency& dependency, double point);
 
 // How far below an event's value of the dimension the rows that can affect it may lie. `at` is near that
 // value, and `column_type` is the type of the rows' times.

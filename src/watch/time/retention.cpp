@@ -27,23 +27,23 @@ namespace {
 
 using pg::As;
 
-struct TimeTie {
+struct TimeDependency {
     const Dimension* dimension;
-    const Tie* tie;
+    const ColumnDependency* dependency;
     Oid type;  // of the source's column
 };
 
-bool IsSurelyTime(const TimeTie& tie) {
-    return IsTime(tie.type) || tie.dimension->has_window();
+bool IsSurelyTime(const TimeDependency& dependency) {
+    return IsTime(dependency.type) || dependency.dimension->has_window();
 }
 
 // Those that may be. A number without a window is not, if something else is.
-std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
-    std::vector<TimeTie> ties;
+std::vector<TimeDependency> TimeDependenciesOf(const Locality& locality) {
+    std::vector<TimeDependency> dependencies;
     const auto add = [&](const Dimension& dimension) {
-        for (const auto& [source, tie] : dimension.ties) {
-            if (const Oid type = BaseTypeOf(source, tie.column); IsOnAxis(type)) {
-                ties.push_back({&dimension, &tie, type});
+        for (const auto& [source, dependency] : dimension.dependencies) {
+            if (const Oid type = BaseTypeOf(source, dependency.column); IsOnAxis(type)) {
+                dependencies.push_back({&dimension, &dependency, type});
             }
         }
     };
@@ -51,16 +51,16 @@ std::vector<TimeTie> TimeTiesOf(const Locality& locality) {
     for (const Dating& dating : locality.datings) {
         add(dating.ids[0]);
     }
-    if (std::ranges::any_of(ties, IsSurelyTime)) {
-        std::erase_if(ties, std::not_fn(IsSurelyTime));
+    if (std::ranges::any_of(dependencies, IsSurelyTime)) {
+        std::erase_if(dependencies, std::not_fn(IsSurelyTime));
     }
-    return ties;
+    return dependencies;
 }
 
 // Runs `body` as the type's owner, and gives up the locks on the sources afterwards: the caller may be about
 // to ask for stronger ones.
-std::exception_ptr WithTimeTies(Oid type,
-                                const std::function<void(const Locality&, std::vector<TimeTie>)>& body) {
+std::exception_ptr WithTimeDependencies(
+    Oid type, const std::function<void(const Locality&, std::vector<TimeDependency>)>& body) {
     return pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
         pg::Call([&] {
             BecomeOwnerOf(type);
@@ -70,7 +70,7 @@ std::exception_ptr WithTimeTies(Oid type,
         });
         const RuleSet rules = RuleSet::Load({type});
         const Locality locality = Locality::Of(rules, type, Locality::Purpose::kHorizon);
-        body(locality, TimeTiesOf(locality));
+        body(locality, TimeDependenciesOf(locality));
     });
 }
 
@@ -106,15 +106,16 @@ struct Loss {
 
 // Whether a number is a time cannot be told. But one that only brings equal rows together is a key, whose
 // partition may well come back.
-Loss LossOf(const Removal& removal, const Locality& locality, const std::vector<TimeTie>& ties) {
+Loss LossOf(const Removal& removal, const Locality& locality,
+            const std::vector<TimeDependency>& dependencies) {
     Loss loss;
-    for (const TimeTie& found : ties) {
+    for (const TimeDependency& found : dependencies) {
         const double bound =
             IsSurelyTime(found) || !found.dimension->combines_rows
-                ? pg::Call([&] { return removal.Bound(found.tie->table, found.tie->column); })
+                ? pg::Call([&] { return removal.Bound(found.dependency->table, found.dependency->column); })
                 : -INFINITY;
         if (std::isfinite(bound)) {
-            loss.horizons.push_back(HorizonAt(locality, *found.dimension, *found.tie, bound));
+            loss.horizons.push_back(HorizonAt(locality, *found.dimension, *found.dependency, bound));
         }
     }
     pg::Call([&] {
@@ -139,9 +140,9 @@ void Retain(const Removal& removal) {
     std::erase_if(types, [&](Oid type) { return removal.Takes(type); });
     for (const Oid type : types) {
         Loss loss;
-        const std::exception_ptr failure =
-            WithTimeTies(type, [&](const Locality& locality, const std::vector<TimeTie>& ties) {
-                loss = LossOf(removal, locality, ties);
+        const std::exception_ptr failure = WithTimeDependencies(
+            type, [&](const Locality& locality, const std::vector<TimeDependency>& dependencies) {
+                loss = LossOf(removal, locality, dependencies);
             });
         // A broken rule must not keep old rows from being dropped.
         const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
@@ -183,10 +184,10 @@ void NoteRemovedEvents(const Removal& removal) {
 }
 
 // Which of its times a horizon of this type is in. `attribute` is null unless the user has named one.
-const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const char* attribute,
-                          const Locality& locality) {
+const TimeDependency& ChooseTime(Oid type, std::vector<TimeDependency>& dependencies, Oid given,
+                                 const char* attribute, const Locality& locality) {
     const std::string name = pg::Call([&] { return get_rel_name(type); });
-    if (ties.empty()) {
+    if (dependencies.empty()) {
         throw Error(sqlstate::kObjectNotInPrerequisiteState,
                     "the rules of \"" + name + "\" tie no table by time")
             .Detail("So a row of any age can affect any event. Its refresh: " +
@@ -195,32 +196,36 @@ const TimeTie& ChooseTime(Oid type, std::vector<TimeTie>& ties, Oid given, const
     }
     if (attribute != nullptr) {
         const AttrNumber named = pg::Call([&] { return get_attnum(type, attribute); });
-        std::erase_if(ties, [&](const TimeTie& tie) { return tie.dimension->attribute != named; });
+        std::erase_if(dependencies, [&](const TimeDependency& dependency) {
+            return dependency.dimension->attribute != named;
+        });
     }
-    if (ties.empty()) {
+    if (dependencies.empty()) {
         throw Error(sqlstate::kUndefinedColumn,
                     "\"" + name + "\" is not tied by a time named \"" + attribute + "\"")
             .Detail("Its refresh: " + locality.Describe("", Sampling::kNone) + ".");
     }
-    const Oid usual = ties[0].type;
+    const Oid usual = dependencies[0].type;
     const bool is_text = given == TEXTOID || given == VARCHAROID;
-    std::erase_if(ties, [&](const TimeTie& tie) {
-        return !is_text && !(IsTime(tie.type) ? IsTime(given) : IsNumber(given));
+    std::erase_if(dependencies, [&](const TimeDependency& dependency) {
+        return !is_text && !(IsTime(dependency.type) ? IsTime(given) : IsNumber(given));
     });
-    if (ties.empty()) {
+    if (dependencies.empty()) {
         throw Error(sqlstate::kDatatypeMismatch, pg::Call([&] {
                         return psprintf(
                             "a horizon of type %s does not fit \"%s\", whose times are of type %s",
                             format_type_be(given), name.c_str(), format_type_be(usual));
                     }));
     }
-    const auto weight = [](const TimeTie& found) {
+    const auto weight = [](const TimeDependency& found) {
         return std::pair(
-            pg::Call([&] { return PartitionTimes::Of(found.tie->table, found.tie->column).has_value(); }),
+            pg::Call([&] {
+                return PartitionTimes::Of(found.dependency->table, found.dependency->column).has_value();
+            }),
             found.dimension->has_window());
     };
-    const TimeTie& best = *std::ranges::max_element(ties, {}, weight);
-    if (std::ranges::any_of(ties, [&](const TimeTie& other) {
+    const TimeDependency& best = *std::ranges::max_element(dependencies, {}, weight);
+    if (std::ranges::any_of(dependencies, [&](const TimeDependency& other) {
             const bool share_horizon =
                 OidIsValid(other.dimension->lookup.table) && OidIsValid(best.dimension->lookup.table);
             return other.dimension != best.dimension && !share_horizon && weight(other) == weight(best);
@@ -257,21 +262,21 @@ void SetHorizon(FunctionCallInfo fcinfo) {
         ExistingWatch(type);
         return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
     });
-    const auto with_time = [&](const std::function<void(const Locality&, const TimeTie&)>& body) {
-        if (const std::exception_ptr failure =
-                WithTimeTies(type, [&](const Locality& locality, std::vector<TimeTie> ties) {
-                    body(locality, ChooseTime(type, ties, given, attribute, locality));
+    const auto with_time = [&](const std::function<void(const Locality&, const TimeDependency&)>& body) {
+        if (const std::exception_ptr failure = WithTimeDependencies(
+                type, [&](const Locality& locality, std::vector<TimeDependency> dependencies) {
+                    body(locality, ChooseTime(type, dependencies, given, attribute, locality));
                 })) {
             std::rethrow_exception(failure);
         }
     };
     // The value is read under the caller's settings, and the rules under the watch's.
     Oid column_type = InvalidOid;
-    with_time([&](const Locality&, const TimeTie& time) { column_type = time.type; });
+    with_time([&](const Locality&, const TimeDependency& time) { column_type = time.type; });
     const double point = pg::Call([&] { return PointFor(column_type, given, value); });
     StoredHorizon horizon{};
-    with_time([&](const Locality& locality, const TimeTie& time) {
-        horizon = HorizonAt(locality, *time.dimension, *time.tie, point);
+    with_time([&](const Locality& locality, const TimeDependency& time) {
+        horizon = HorizonAt(locality, *time.dimension, *time.dependency, point);
     });
     pg::Call([&] {
         if (!MoveHorizon(type, horizon)) {
