@@ -29,7 +29,7 @@ clean:
 endif
 
 # `make ASSERTIONS=yes` checks acer's assertions and the C++ library's. So does any build for a server that checks its own.
-ifneq ($(ASSERTIONS)$(findstring --enable-cassert,$(configure_args)),)
+ifneq ($(ASSERTIONS)$(findstring --enable-cassert,$(shell $(PG_CONFIG) --configure 2>/dev/null)),)
 override CPPFLAGS += -DACER_ASSERTIONS -D_GLIBCXX_ASSERTIONS
 endif
 
