@@ -70,17 +70,16 @@ RELEASE = $(EXTENSION)-$(EXTVERSION)
 dist:
 	@git ls-files --error-unmatch acer.control >/dev/null 2>&1 || \
 	    { echo "make dist needs git, and a clone of acer" >&2; exit 1; }
-	@git diff --quiet HEAD -- acer.control META.json.in || \
-	    { echo "make dist packs the last commit: commit acer.control and META.json.in first" >&2; exit 1; }
-	mkdir -p build
-	sed 's/@VERSION@/$(EXTVERSION)/' META.json.in > build/META.json
-	git archive --prefix=$(RELEASE)/ --add-file=build/META.json --output=$(RELEASE).zip HEAD
+	@git diff --quiet HEAD -- acer.control || \
+	    { echo "make dist packs the last commit: commit acer.control first" >&2; exit 1; }
+	git archive --prefix=$(RELEASE)/ --output=$(RELEASE).zip HEAD
 
 # From a copy, since dpkg-buildpackage cleans the tree that it builds and writes beside it.
 deb: dist
 	@command -v dh_pgxs_test >/dev/null && command -v dh >/dev/null && command -v unzip >/dev/null || \
 	    { echo "make deb lacks a tool: install debhelper, postgresql-server-dev-all and unzip" >&2; exit 1; }
 	rm -rf build/deb
+	mkdir -p build
 	unzip -q $(RELEASE).zip -d build/deb
 	$(MAKE) -C build/deb/$(RELEASE) debian/changelog
 	cd build/deb/$(RELEASE) && pg_buildext updatecontrol && dpkg-buildpackage --build=binary --no-sign

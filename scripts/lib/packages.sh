@@ -4,6 +4,11 @@
 readonly postgres_version=15
 export PG_CONFIG=/usr/lib/postgresql/$postgres_version/bin/pg_config
 
+# shellcheck disable=SC2034  # for the scripts that source this file
+readonly lint_packages=(clang clang-format clang-tidy flake8 g++ git libgtest-dev libicu-dev libroaring-dev mypy
+    "postgresql-server-dev-$postgres_version" python3-psycopg shellcheck) \
+    libfuzzer_packages=(clang libclang-rt-14-dev libicu-dev libroaring-dev make)
+
 die() {
     echo "$0: $*" >&2
     exit 1

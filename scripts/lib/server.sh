@@ -13,6 +13,9 @@ source scripts/lib/packages.sh
 readonly server_packages=(g++ make libicu-dev libroaring-dev "postgresql-$postgres_version"
     "postgresql-server-dev-$postgres_version")
 
+# shellcheck disable=SC2034  # what it stored must still open; see CONTRIBUTING.md
+readonly last_release=10ebed9
+
 # The user's own connection settings must not lead psql to another server.
 for name in "${!PG@}"; do
     [[ $name == PG_CONFIG ]] || unset "$name"
@@ -70,37 +73,52 @@ from_conda_forge() {
     fi
 }
 
-# Where acer is built, and with what. By default that is here, for Debian's server.
+# Where acer is built, and with what. By default that is here, for Debian's server, as for a user.
 make_acer=(make --silent)
 build_directory=.
 
-# use_server VERSION: from here on, works with conda-forge's server of that version. The scratch directory has
-# it, and acer is installed there. Fails if it could not be had.
+# use_checked_build NAME: from here on, builds with assertions. It does so in a copy, build/NAME, since objects fit
+# only one server and one set of flags. Every script that names the same copy shares its objects.
+use_checked_build() {
+    build_directory=build/$1
+    mkdir -p "$build_directory"
+    rm -rf "$build_directory"/{sql,expected}
+    find "$build_directory" \( -name '*.cpp' -o -name '*.h' \) -delete
+    find Makefile acer.control src sql expected -type f ! -name '*.[od]' -exec cp -p --parents -t "$build_directory" {} +
+    make_acer=(make --silent --directory="$build_directory" ASSERTIONS=yes PROFILE=-g1
+        CC=gcc CXX="g++${ACER_CI:+ -Werror}")
+}
+
+# use_server_of PG_CONFIG NAME: from here on, works with that server. acer is installed into its directories.
+use_server_of() {
+    PG_CONFIG=$1
+    PATH=$("$PG_CONFIG" --bindir):$PATH
+    has_own_server=yes
+    use_checked_build "$2"
+}
+
+# use_server VERSION: the same for conda-forge's server of that version, in the scratch directory. Fails if it could
+# not be had.
 use_server() {
     from_conda_forge postgres "postgresql=$1" && [[ -d $scratch/postgres ]] || return
     chmod -R a+rX "$scratch/postgres"
-    PG_CONFIG=$scratch/postgres/bin/pg_config
-    PATH=${PG_CONFIG%/*}:$PATH
-    # In a copy, since objects fit one version only.
-    build_directory=build/postgres-$1
-    mkdir -p "$build_directory"
-    rm -rf "$build_directory"/{sql,expected}
-    find "$build_directory" -name '*.cpp' -delete
-    find Makefile acer.control src sql expected -type f ! -name '*.[od]' -exec cp -p --parents -t "$build_directory" {} +
-    make_acer=(make --silent --directory="$build_directory" CC=gcc CXX="g++${CI:+ -Werror}")
+    use_server_of "$scratch/postgres/bin/pg_config" "postgres-$1"
 }
 
 install_acer() {
     echo "Building acer"
     local destination='' setting=''
-    if [[ $build_directory == . ]]; then
+    if [[ -z ${has_own_server:-} ]]; then
         destination=$scratch/install setting="extension_destdir = '$scratch/install'"
     fi
     "${make_acer[@]}" --jobs="$(nproc)" || return
-    quietly "${make_acer[@]}" install DESTDIR="$destination" || return
+    (umask 022 && quietly "${make_acer[@]}" install DESTDIR="$destination") || return
     echo "$setting" >"$scratch/acer.conf"
-    chmod -R a+rX "${destination:-$scratch/postgres}" "$scratch/acer.conf"
+    chmod -R a+rX ${destination:+"$destination"} "$scratch/acer.conf"
 }
+
+# In .ci/run the demos, the benchmark and the upgrade share the tests' build.
+[[ -z ${ACER_CI:-} ]] || use_checked_build "postgres-$postgres_version"
 
 initdb_options=(--username=postgres --auth=trust --encoding=UTF8 --locale=C.UTF-8 --lc-collate=C --no-sync)
 
@@ -133,6 +151,16 @@ start_server() {
 start_server_with_worker() {
     start_server "dynamic_library_path = '$scratch/install$("$PG_CONFIG" --pkglibdir):\$libdir'" \
         "shared_preload_libraries = acer" "acer.refresh_databases = postgres" "$@"
+}
+
+# run_steps COMMAND...: runs each, even if an earlier one has failed, and fails if any has.
+run_steps() {
+    local step failures=()
+    for step; do
+        printf '\n==== %s (at %d s)\n' "$step" "$SECONDS"
+        $step || failures+=("$step")
+    done
+    ((${#failures[@]} == 0)) || { echo "$0: failed: ${failures[*]}" >&2 && false; }
 }
 
 run_sql() {
