@@ -155,12 +155,12 @@ start_server_with_worker() {
 
 # run_steps COMMAND...: runs each, even if an earlier one has failed, and fails if any has.
 run_steps() {
-    local step failures=()
+    local step failed_steps=()
     for step; do
         printf '\n==== %s (at %d s)\n' "$step" "$SECONDS"
-        $step || failures+=("$step")
+        $step || failed_steps+=("$step")
     done
-    ((${#failures[@]} == 0)) || { echo "$0: failed: ${failures[*]}" >&2 && false; }
+    ((${#failed_steps[@]} == 0)) || { echo "$0: failed: ${failed_steps[*]}" >&2 && false; }
 }
 
 run_sql() {
