@@ -35,10 +35,6 @@ void CheckExecute(Oid function, Oid role, ObjectType kind) {
     InvokeFunctionExecuteHook(function);
 }
 
-Oid OwnerOf(Oid function) {
-    return GetSysCacheOid1(PROCOID, Anum_pg_proc_proowner, ObjectIdGetDatum(function));
-}
-
 NullableDatum Invoke(FunctionCallInfo call) {
     for (int i = 0; call->flinfo->fn_strict && i < call->nargs; ++i) {
         if (call->args[i].isnull) {
@@ -65,7 +61,7 @@ void AggregateFunction::Initialize(Aggref* call, EState* estate, ExprContext* ro
     std::array<Oid, FUNC_MAX_ARGS> types{};
     const int arguments = get_aggregate_argtypes(call, types.data());
     const Oid state_type = call->aggtranstype;
-    const Oid owner = OwnerOf(call->aggfnoid);
+    const Oid owner = GetSysCacheOid1(PROCOID, Anum_pg_proc_proowner, ObjectIdGetDatum(call->aggfnoid));
     direct_arguments_ = list_length(call->aggdirectargs);
     internal_ = state_type == INTERNALOID;
     get_typlenbyval(state_type, &length_, &by_value_);
@@ -159,7 +155,7 @@ NullableDatum AggregateFunction::Finish(const NullableDatum* direct_arguments) {
         }
         result = Invoke(final_);
     }
-    // It may point into the state, which the next row of the same output changes.
+    // The result may point into the state, which the next row of the same output changes.
     if (!result.isnull) {
         result.value = datumCopy(result.value, result_by_value_, result_length_);
     }
@@ -198,7 +194,7 @@ void AggregateFunction::Restore(const Saved& saved) {
     }
     MemoryContext caller = MemoryContextSwitchTo(state_memory());
     if (internal_) {
-        // What comes of deserializing is fit only to be combined, here with the state of no rows.
+        // A deserialized state may only be passed to the combine function, so combine it with an empty state.
         deserialize_->args[0] = saved.value;
         combine_->args[0] = {0, true};
         combine_->args[1] = Invoke(deserialize_);

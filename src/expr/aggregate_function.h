@@ -1,5 +1,5 @@
-// Runs one aggregate's transition and final functions, as an Agg node would, and saves and restores its
-// state. Every method may raise a server error.
+// AggregateFunction runs one aggregate's transition and final functions, as an Agg node would, and saves and
+// restores its state. Every method may raise a server error.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,7 @@ public:
     void Advance(const NullableDatum* arguments);
     // The result is in CurrentMemoryContext.
     NullableDatum Finish(const NullableDatum* direct_arguments);
+    // Whether Finish() may change the state, so that no more rows can be added to it.
     bool finishing_spoils() const { return finishing_spoils_; }
 
     bool is_word() const { return by_value_ && !internal_; }
@@ -36,6 +37,7 @@ public:
     std::optional<Saved> Save();
     void Restore(const Saved& saved);
     void Free(const Saved& saved) const;
+    // Appends the bytes of the state, for a signature. False if Save() gives none.
     bool Describe(Vector<uint64_t>& words);
 
 private:

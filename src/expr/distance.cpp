@@ -34,12 +34,8 @@ std::optional<Distance> ReadSubtraction(Expr* left, Expr* right) {
     }
     const std::initializer_list<Oid> to_date = {F_DATE_TIMESTAMP, F_DATE_TIMESTAMPTZ};
     if (ArgumentOf(left, to_date) != nullptr && ArgumentOf(right, to_date) != nullptr) {
-        return Distance{ArgumentOf(left, to_date),
-                        ArgumentOf(right, to_date),
-                        USECS_PER_DAY,
-                        3.0 * USECS_PER_DAY,
-                        false,
-                        false};
+        constexpr double kDay = USECS_PER_DAY;
+        return Distance{ArgumentOf(left, to_date), ArgumentOf(right, to_date), kDay, 3 * kDay, false, false};
     }
     return Distance{left, right};
 }

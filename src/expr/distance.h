@@ -1,4 +1,5 @@
-// Reads expressions that compute with times. All of it may raise a server error.
+// Recognises expressions that measure the distance between two times, such as B.ts - A.ts, and the limits
+// that quals put on them. Everything here may raise a server error.
 #pragma once
 
 #include <initializer_list>
@@ -34,7 +35,7 @@ struct Distance {
     double unit = 1;
     double error = 0;
     bool absolute = false;
-    bool plain = true;  // it is the subtraction itself
+    bool plain = true;  // the expression is a bare subtraction, with no scaling or rounding
 };
 
 std::optional<Distance> ReadDistance(const void* tree);
@@ -45,7 +46,7 @@ struct Inequality {
     Expr* big;
     bool is_strict;
     bool is_whole_condition;
-    bool is_own_equality;  // it is half of a condition for which IsEquality() holds
+    bool is_own_equality;  // one half of a condition for which IsEquality() holds
 };
 
 // The Inequalities that hold where the condition is true. An equality gives two.

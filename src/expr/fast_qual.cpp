@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "base/assertion.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -111,7 +112,7 @@ bool FastQual::AddValue(const Expr* value, int depth) {
     return true;
 }
 
-// The length of a day or a month depends on the calendar.
+// Accepts only an interval without days or months, whose length depends on the calendar.
 bool FastQual::AddDuration(const Expr* duration) {
     if (!IsA(duration, Const) || pg::TypeOf(duration) != INTERVALOID || As<Const>(duration)->constisnull) {
         return false;
@@ -167,6 +168,7 @@ inline bool FastQual::Calculate(const Step& step, Value& left, Value right) {
 }
 
 std::optional<bool> FastQual::Run(const NullableDatum* inputs) const {
+    ACER_ASSERT(valid());
     std::array<Value, kMaxDepth + 1> stack;  // NOLINT(*-member-init): each is written before it is read
     size_t size = 0;
     for (const Step& step : steps_) {
@@ -186,6 +188,7 @@ std::optional<bool> FastQual::Run(const NullableDatum* inputs) const {
                 return std::nullopt;
             }
         } else {
+            ACER_ASSERT(size == 2);
             if (step.type == Type::kNumeric && !Align(stack[0], stack[1])) {
                 return std::nullopt;
             }

@@ -1,6 +1,6 @@
-// Evaluates the commonest conditions without the executor: AND-ed comparisons of sums, differences,
+// FastQual evaluates the commonest quals without the executor: AND-ed comparisons of sums, differences,
 // products and absolute values of integers, times, short numerics and double precision numbers. Wherever
-// PostgreSQL has rules of its own, as for an overflow or a NaN, it gives no answer and the executor decides.
+// PostgreSQL has rules of its own, as for an overflow or a NaN, Run() returns none and the executor decides.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@ namespace acer {
 
 class FastQual {
 public:
-    // Leaves it invalid if the condition holds anything else. A Var is the input of its number.
-    // May raise a server error.
+    // valid() stays false if the condition holds anything else. A Var stands for inputs[varattno - 1]. May
+    // raise a server error.
     void Compile(const Expr* condition);
     bool valid() const { return !steps_.empty(); }
 

@@ -1,4 +1,4 @@
-// A numeric of few digits as an integer and a scale, in one word that needs no memory of its own.
+// FixedPoint holds a numeric of few digits as an integer and a scale, and packs it into one by-value Datum.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// What can be relied on about the operators in an expression. Everything here may raise a server error.
+// Checks on the operators in an expression: which are true equalities, and which cannot raise an error.
+// Everything here may raise a server error.
 #pragma once
 
 #include "pg/trees/nodes.h"
@@ -14,7 +15,7 @@ bool IsDeterministic(Oid collation);
 // Whether the condition is its operands' own equality, under a deterministic collation.
 bool IsEquality(const Expr* condition);
 
-// Whether it only compares columns, and so raises no error on any row.
+// Whether the term only compares columns, and so raises no error on any row.
 bool CannotFail(Expr* term);
 
 }  // namespace acer

@@ -1,5 +1,5 @@
-// Keys by which rows in slots are sorted or compared. It lives in CurrentMemoryContext, and every method
-// may raise a server error.
+// SortOrder is a list of sort keys, by which it sorts or compares rows in slots. Its arrays are allocated in
+// CurrentMemoryContext, and every method may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"

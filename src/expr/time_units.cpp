@@ -40,8 +40,8 @@ std::optional<Span> Padded(std::optional<Span> span) {
     return span;
 }
 
-// How much further than its nominal length the interval can move a time, because the clocks are changed. They
-// have been moved by a whole day.
+// How much further than its nominal length the interval can move a time, because a time zone changes its
+// offset. Some zones have changed theirs by a whole day.
 double ClockChangeSlack(Oid type, const ::Interval& interval) {
     long offset = 0;
     const bool is_exposed = type == TIMESTAMPTZOID && (interval.month != 0 || interval.day != 0) &&
@@ -132,7 +132,7 @@ bool IsTime(Oid type) {
     return IsTimestamp(type) || type == DATEOID;
 }
 
-// Not real, whose arithmetic rounds too coarsely.
+// float4 is left out, because its arithmetic rounds too coarsely.
 bool IsOnAxis(Oid type) {
     return IsCounted(type) || type == FLOAT8OID || type == NUMERICOID;
 }

@@ -1,7 +1,7 @@
-// Times as numbers. Each type has its own unit: microseconds for timestamps, days for dates, and 1 for
-// numbers. To compare times of different types, they are put on one axis of doubles, where dates count
-// microseconds too. No type here is a domain. The inline functions raise no server error except for a
-// numeric; the others may.
+// Converts times and intervals to numbers. Each type has its own unit: microseconds for timestamps, days for
+// dates, and 1 for numbers. To compare times of different types, they are put on one axis of doubles, where
+// dates count microseconds too. Callers pass base types, never domains. The inline functions raise no server
+// error except for a numeric; the others may.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +35,7 @@ inline bool HasTimeUnit(Oid type) {
     return IsNumber(type) || IsTimestamp(type) || type == DATEOID;
 }
 
-// Whether its values are whole numbers of its unit.
+// Whether the type's values are whole numbers of its unit.
 inline bool IsCounted(Oid type) {
     return IsInteger(type) || IsTimestamp(type) || type == DATEOID;
 }
@@ -79,7 +79,8 @@ double MostMoved(Oid type, const Const* amount);
 
 bool IsOnAxis(Oid type);
 bool IsTime(Oid type);
-// Whether a window can be on it. Those that are not on the axis can be put there, but not taken back.
+// Whether a window can be measured on the type. ToAxis() accepts all such types, but ValueFrom() and
+// ValueUpTo() only those for which IsOnAxis() holds.
 bool IsClockType(Oid type);
 // The length on the axis of the type's own unit.
 double AxisUnit(Oid type);
@@ -93,7 +94,7 @@ double SumOnAxis(Oid type, double point, double amount);
 // The least value of the type from `point` on, or the greatest up to it, within the type's range.
 Const* ValueFrom(Oid type, double point);
 Const* ValueUpTo(Oid type, double point);
-// The condition that a copy of the column, which is of the limit's type or a domain over it, stands so to it.
+// Builds `column <strategy> limit` on a copy of the column, which has the limit's type or a domain over it.
 Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit);
 
 }  // namespace acer

@@ -1,5 +1,5 @@
-// How a running query reaches the circuit of the rule that it grounds. In such a query each row has one
-// more column, its lineage: the literal under which it exists, as an integer.
+// Gives the SQL functions in a grounded query access to its rule's circuit. Each row of such a query has one
+// more column, its lineage: the Literal under which the row exists, as an integer.
 #pragma once
 
 #include <functional>
@@ -14,11 +14,11 @@ extern "C" {
 
 namespace acer {
 
-// While one is alive, queries ground into its circuit.
+// While a GroundingScope is alive, ActiveGrounding() returns its Grounding. Scopes nest.
 class GroundingScope {
 public:
-    // Is told of a part that was given up: the number of its grouping or pattern, and a Const for each of its
-    // keys, in short-lived memory.
+    // Called for each group or partition that was given up as too costly. `site` numbers the grouping or
+    // pattern, and `keys` has a Const for each key, in short-lived memory.
     using Listener = std::function<void(int site, List* keys)>;
 
     GroundingScope(Grounding& grounding, Listener listener);
@@ -35,18 +35,20 @@ private:
     GroundingScope* outer_;
 };
 
-// Anybody can write calls that lead here, so these throw where there is no such scope or literal.
+// Any user can call the SQL functions that lead here, so these throw if no scope is active or a literal is
+// not in the circuit.
 Grounding& ActiveGrounding();
 void ReportGivenUp(int site, List* keys);
 void ReportGivenUp(NullableDatum part);  // a record of the site and the keys
 Literal ReadLineage(NullableDatum value);
 std::span<const Literal> ReadLineages(ArrayType* array);
 
-// It shares the value's memory. May raise a server error.
+// The Const points to the value's memory, without copying it. May raise a server error.
 Const* ConstantOf(const FormData_pg_attribute& column, NullableDatum value);
 
-// Returns from a function the rows (truth, lineage) of a condition that has `value` where `has_value` holds,
-// is otherwise null where `is_null` does, and else has the opposite value. May raise a server error.
+// Makes a set-returning function return a row (truth, lineage) for each truth value that a condition can
+// have: `value` where `has_value` holds, otherwise null where `is_null` holds, and otherwise the opposite of
+// `value`. May raise a server error.
 void ReturnTruths(FunctionCallInfo fcinfo, bool value, Literal has_value, Literal is_null);
 
 }  // namespace acer

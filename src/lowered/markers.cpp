@@ -93,7 +93,7 @@ Datum ReadConstant(const void* node, Oid type) {
     return constant->constvalue;
 }
 
-// The readers of a marker take its arguments by their places.
+// A marker's arguments are read by position, so named and VARIADIC arguments must be refused.
 bool HasPlainArguments(const FuncExpr* call) {
     for (const Node* argument : pg::Each(call->args)) {
         if (IsA(argument, NamedArgExpr)) {

@@ -1,5 +1,6 @@
-// The lowered form of MATCH_RECOGNIZE: ordinary SQL that PostgreSQL can store in a view, dump, check for
-// privileges, and simplify. A match is treated as a group, and navigation as an aggregate over it:
+// Builds and reads the lowered form of MATCH_RECOGNIZE: ordinary SQL that PostgreSQL can store in a view,
+// dump, check for privileges, and simplify. The clause is spelled as calls to marker functions, which are
+// never executed. A match is treated as a group, and navigation as an aggregate over it:
 //
 //     SELECT _output(measure), ... FROM source GROUP BY true
 //     HAVING _recognize('options, PATTERN and SUBSET',
@@ -8,7 +9,7 @@
 //                       count(*))
 //     OFFSET 0
 //
-// The source's columns stand only inside these two, where the variable '' means all rows:
+// The source's columns appear only inside these two markers, where the variable '' means all rows:
 //
 //     _pick(expression, 'variable', 'anchor', skip, shift)     the expression on one row
 //     _over(aggregate(...), 'variable', final)
@@ -23,7 +24,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "pg/runtime/server.h"
 
@@ -40,8 +40,8 @@ enum class Marker : uint8_t {
     kWithin,
     kDefine,
     kPosition,  // (child table, ctid): added by the planner when the source is one table
-    kLineage,   // added when a rule is grounded: as a part, each row's; as an output, the match's
-    kTimeZone,  // added when it is sent to a shard: the zone that it runs in
+    kLineage,   // added when a rule is grounded: a row's lineage in ARRAY[], the match's in _output
+    kTimeZone,  // added when the clause is sent to a shard: the time zone to run in
     kClosed,    // added by a watch: (negated variable, whether no more of its rows can follow the match)
     kOutput,
     kOver,
@@ -51,7 +51,7 @@ enum class Marker : uint8_t {
     kPick,
     kNavigate,
     kNavigateBy,
-    kShortPick,  // MarkerOf() calls it kPick
+    kShortPick,  // MarkerOf() reports this as kPick
     kNone,
 };
 
@@ -61,7 +61,7 @@ FuncExpr* MakeMarker(Marker marker, Oid result_type, List* arguments);
 
 struct Pick {
     enum class Anchor : uint8_t {
-        kRow,     // the row in hand: the one being sorted, or put out
+        kRow,     // the current row: the one being sorted, or output
         kColumn,  // written as a plain column; means kLast
         kFirst,
         kLast,
@@ -98,6 +98,7 @@ bool ReadBool(const void* node);
 Expr* MakeNames(List* names);
 List* ReadNames(const void* node);
 
+// The parts are the elements of the ARRAY[] in _recognize.
 Expr* MakeParts(List* parts);
 List* ReadParts(const FuncExpr* recognize);
 

@@ -37,10 +37,10 @@ constexpr const char* kSectionsHint =
     "The clause has PARTITION BY, ORDER BY, MEASURES, ONE ROW or ALL ROWS PER MATCH, AFTER MATCH SKIP, "
     "SKIP TILL, PATTERN, WITHIN, SUBSET and DEFINE, each at most once.";
 
-class ClauseParser {
+class ClauseParser : TokenReader {
 public:
     ClauseParser(const Tokens& tokens, TokenRange range, const BoundParameter& parameter)
-        : tokens_(tokens), at_(range.begin), end_(range.end), parameter_(parameter) {
+        : TokenReader(tokens, range), parameter_(parameter) {
         locations_.fill(-1);
     }
 
@@ -92,15 +92,7 @@ private:
     }
 
     Pattern& pattern() { return clause_.pattern; }
-    const Token& Peek(int ahead = 0) const { return tokens_[at_ + ahead]; }
     bool Has(Section section) const { return locations_[section] >= 0; }
-
-    template <typename Symbol>
-    bool Accept(Symbol symbol) {
-        const bool found = at_ < end_ && Peek().Is(symbol);
-        at_ += found ? 1 : 0;
-        return found;
-    }
 
     void Expect(std::initializer_list<std::string_view> words, const char* hint) {
         for (const std::string_view word : words) {
@@ -168,7 +160,7 @@ private:
         const int begin = at_;
         while (at_ < end_ && !Peek().Is(',')) {
             const Section section = SectionAt(at_);
-            // These could be a column or a function; the other openings are never part of an expression.
+            // These keywords could name a column or a function; the others are never part of an expression.
             const bool operand = section == kMeasures || section == kWithin || section == kSubset ||
                                  section == kDefine || section == kOptions || section == kPreferLongest ||
                                  (section == kPattern && Has(kPattern));
@@ -442,13 +434,10 @@ private:
         check_edge(top.rbegin(), top.rend(), "end");
     }
 
-    const Tokens& tokens_;
-    int at_;
-    int end_;
     const BoundParameter& parameter_;
     Clause clause_;
-    std::array<int, kNoSection> locations_{};
-    std::vector<Token> mentions_;  // of variables, in the pattern
+    std::array<int, kNoSection> locations_{};  // by section: its byte offset, or -1
+    std::vector<Token> mentions_;              // of variables, in the pattern
     std::vector<const Token*> defined_;
     std::vector<std::vector<const Token*>> subsets_;  // each a name, then its members
     const Token* resume_target_ = nullptr;

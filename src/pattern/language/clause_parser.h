@@ -10,8 +10,8 @@ namespace acer {
 
 Clause ParseClause(const Tokens& tokens, TokenRange range, const BoundParameter& parameter);
 
-// Reads what PrintWithOptions() wrote, in any release, and so takes every name as it stands. `windowed` says
-// whether the clause had WITHIN.
+// Reads what PrintWithOptions() wrote, in any release, and so accepts every name as it stands. `windowed`
+// says whether the clause had WITHIN.
 Pattern ParsePatternOnly(std::string_view text, bool windowed);
 
 // Whether an expression must go on after this token, as it must after + or AND.

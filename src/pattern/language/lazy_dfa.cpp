@@ -10,6 +10,7 @@ namespace {
 using Op = Instruction::Op;
 
 uint64_t PlaceAt(int pc, int64_t taken = 0) {
+    ACER_ASSERT(taken >= 0 && taken <= UINT32_MAX);
     return static_cast<uint64_t>(pc) << 32 | taken;
 }
 
@@ -25,18 +26,18 @@ int64_t TakenAt(uint64_t place) {
 
 LazyDfa::LazyDfa(const Nfa& nfa, bool stop_at_not)
     : nfa_(nfa), stop_at_not_(stop_at_not), visits_(nfa.code.size()) {
-    Close({PlaceAt(0)});
+    Closure({PlaceAt(0)});
 }
 
-StateId LazyDfa::Close(Vector<Place> places) {
+StateId LazyDfa::Closure(Vector<Place> places) {
     host::PollInterrupts();
     Vector<Place> resting;
-    ++closings_;
+    ++closures_;
     while (!places.empty()) {
         const Place place = places.back();
         places.pop_back();
         const int pc = InstructionOf(place);
-        if (TakenAt(place) == 0 && std::exchange(visits_[pc], closings_) == closings_) {
+        if (TakenAt(place) == 0 && std::exchange(visits_[pc], closures_) == closures_) {
             continue;
         }
         const Instruction& instruction = nfa_.code[pc];
@@ -81,6 +82,7 @@ StateId LazyDfa::Close(Vector<Place> places) {
 }
 
 std::span<const LazyDfa::Transition> LazyDfa::Transitions(StateId state) {
+    ACER_ASSERT(state >= kStart && state < std::ssize(states_));
     if (!states_[state].expanded) {
         Vector<std::pair<VariableId, Place>> moves;
         for (const Place place : places_[state]) {
@@ -99,7 +101,7 @@ std::span<const LazyDfa::Transition> LazyDfa::Transitions(StateId state) {
             for (; move != moves.end() && move->first == variable; ++move) {
                 places.push_back(move->second);
             }
-            transitions.push_back({variable, Close(std::move(places))});
+            transitions.push_back({variable, Closure(std::move(places))});
         }
         states_[state].transitions = std::move(transitions);
         states_[state].expanded = true;
@@ -117,17 +119,18 @@ StateId LazyDfa::Step(StateId state, VariableId variable) {
 }
 
 StateId LazyDfa::PassNot(StateId state, int pc) {
+    ACER_ASSERT(stop_at_not_ && state != kDead && nfa_.code[pc].op == Op::kNot);
     const WordTable::Words places = places_[state];
     if (!std::ranges::binary_search(places, PlaceAt(pc))) {
         return state;
     }
-    const size_t pass = passes_.Intern(std::array{PlaceAt(pc, state)});
-    if (pass == passed_.size()) {
+    const size_t pass = pass_keys_.Intern(std::array{PlaceAt(pc, state)});
+    if (pass == pass_results_.size()) {
         Vector<Place> widened(places.begin(), places.end());
         widened.push_back(PlaceAt(pc + 1));
-        passed_.push_back(Close(std::move(widened)));
+        pass_results_.push_back(Closure(std::move(widened)));
     }
-    return passed_[pass];
+    return pass_results_[pass];
 }
 
 }  // namespace acer

@@ -1,5 +1,5 @@
-// The deterministic automaton of a program, built as far as it is used. Under SKIP TILL a pattern is a
-// set of words, and determinism is what reports a match once however many ways the pattern spells it.
+// LazyDfa turns an Nfa into a deterministic automaton over variables, building each state on first use. Under
+// SKIP TILL, determinism is what reports a match once, however many paths of the NFA accept it.
 #pragma once
 
 #include <cstdint>
@@ -24,9 +24,9 @@ public:
     };
     struct State {
         bool accepts = false;
-        VariableSet may_take;
+        VariableSet may_take;  // these two are as in Nfa
         Vector<VariableId> must_take;
-        bool expanded = false;
+        bool expanded = false;  // `transitions` has been computed
         Vector<Transition> transitions;
     };
 
@@ -35,26 +35,27 @@ public:
 
     // The reference is good until the next call of a method that is not const.
     const State& operator[](StateId state) const { return states_[state]; }
-    // In order of variable. Good for as long as the automaton.
+    // In order of variable. The span is valid for as long as the automaton.
     std::span<const Transition> Transitions(StateId state);
     StateId Step(StateId state, VariableId variable);
-    // The state with the paths that wait at instruction `pc` also let through.
+    // The state that results if the paths that wait at the kNot instruction `pc` may also pass it.
     StateId PassNot(StateId state, int pc);
 
 private:
-    // A place in the program: an instruction, and for kRows how many it has taken.
+    // A place in the NFA: an instruction, and for kRows how many rows it has taken.
     using Place = uint64_t;
 
-    StateId Close(Vector<Place> places);
+    // The state for the epsilon closure of these places.
+    StateId Closure(Vector<Place> places);
 
     const Nfa& nfa_;
     bool stop_at_not_;
     WordTable places_;  // by state
     Vector<State> states_;
-    WordTable passes_;
-    Vector<StateId> passed_;
-    Vector<uint32_t> visits_;  // by instruction: the last Close() that reached it
-    uint32_t closings_ = 0;
+    WordTable pass_keys_;  // these two cache PassNot()
+    Vector<StateId> pass_results_;
+    Vector<uint32_t> visits_;  // by instruction: the last Closure() that reached it
+    uint32_t closures_ = 0;
 };
 
 }  // namespace acer

@@ -29,6 +29,7 @@ public:
     Nfa Compile(const PatternNode& root) {
         EmitNode(root);
         Emit({.op = Op::kAccept});
+        ACER_ASSERT(open_rounds_ == 0 && exclusions_ == 0 && Here() <= 8 * elements_);
         TraceVariables();
         return std::move(nfa_);
     }
@@ -36,9 +37,9 @@ public:
 private:
     int Here() const { return static_cast<int>(nfa_.code.size()); }
 
-    // Counts nodes as well as instructions, since (){1000000000} emits none.
-    void Spend(int location) {
-        if (++spent_ > kMaxNfaSize) {
+    // Counts nodes, not instructions, since (){1000000000} emits none.
+    void CountElement(int location) {
+        if (++elements_ > kMaxNfaSize) {
             throw Error(sqlstate::kProgramLimitExceeded, "pattern is too large")
                 .At(location)
                 .Detail("Written out, its repeated groups and permutations pass " +
@@ -49,8 +50,8 @@ private:
 
     int Emit(Instruction instruction) {
         if (instruction.op == Op::kSplit || instruction.op == Op::kRows) {
-            instruction.choice = nfa_.choices;
-            nfa_.choices += open_rounds_ + 1;
+            instruction.choice = choices_;
+            choices_ += open_rounds_ + 1;
         }
         instruction.excluded = exclusions_ > 0;
         nfa_.code.push_back(instruction);
@@ -58,7 +59,7 @@ private:
     }
 
     void EmitNode(const PatternNode& node) {
-        Spend(node.location);
+        CountElement(node.location);
         switch (node.kind) {
             case Kind::kVariable:
             case Kind::kNegation:
@@ -93,7 +94,7 @@ private:
         }
     }
 
-    // Calls `branch` until it says that it emitted the last. Returns the jump that ends each.
+    // Calls `branch` to emit each alternative, until it returns false. Returns the jump that ends each one.
     template <typename Branch>
     std::vector<int> EmitBranches(Branch branch) {
         std::vector<int> jumps;
@@ -109,12 +110,13 @@ private:
 
     void PointHere(const std::vector<int>& jumps) {
         for (const int jump : jumps) {
+            ACER_ASSERT(nfa_.code[jump].target == 0);
             nfa_.code[jump].target = Here();
         }
     }
 
     void EmitPermutation(const PatternNode& node) {
-        // Orders that share their beginning can share its code, unless that changes which is tried first.
+        // Orders with a common prefix can share code, unless that would change which match is preferred.
         if (node.children.size() < 20 && (!ordered_ || std::ranges::all_of(node.children, HasOnePath))) {
             EmitPermutationBySubsets(node);
             return;
@@ -188,7 +190,7 @@ private:
         }
     }
 
-    // Backwards to a fixed point: each pass carries the sets around one more level of loops.
+    // Computes may_take and must_take, backwards to a fixed point: each pass covers one more level of loops.
     void TraceVariables() {
         std::vector<VariableSet>& may = nfa_.may_take;
         std::vector<VariableSet>& must = nfa_.must_take;
@@ -218,9 +220,10 @@ private:
         }
     }
 
-    bool ordered_;
+    bool ordered_;  // the order in which paths are tried matters
     Nfa nfa_;
-    int spent_ = 0;
+    int elements_ = 0;
+    int choices_ = 0;
     int open_rounds_ = 0;
     int exclusions_ = 0;
 };

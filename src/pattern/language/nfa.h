@@ -1,5 +1,5 @@
-// A pattern compiled to the instructions of a nondeterministic automaton. Where two paths are open,
-// the first is the one that SQL prefers.
+// Compiles a pattern to an NFA, as a list of instructions. Where the NFA has a choice of two paths, the first
+// is the one that SQL prefers.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@ struct Instruction {
         kRows,   // takes `min` to `max` rows as `variable`
         kSplit,  // goes on at `target`, or else at `other`
         kJump,   // goes on at `target`
-        // These two enclose a round of a loop whose body can be empty. A round that took no row leaves
-        // the loop, for `target`.
+        // These two enclose one round (iteration) of a loop whose body can be empty. After a round that took
+        // no row, kEndRound leaves the loop for `target`.
         kBeginRound,
         kEndRound,
         kAtStart,
@@ -32,20 +32,20 @@ struct Instruction {
     VariableId variable = 0;
     int target = 0;
     int other = 0;
-    int choice = 0;  // for kSplit and kRows: the first of one number for each count of empty open rounds
+    // For kSplit and kRows: FailureMemo's state is `choice` plus the number of empty open rounds.
+    int choice = 0;
     int64_t min = 1;
     int64_t max = 1;
 };
 
 struct Nfa {
     std::vector<Instruction> code;
-    int choices = 0;
     // For each instruction, the variables that some path from it takes or forbids, and that every path takes.
     std::vector<VariableSet> may_take;
     std::vector<VariableSet> must_take;
 };
 
-// Throws if the program would pass kMaxNfaSize.
+// Throws if the NFA would exceed kMaxNfaSize.
 Nfa Compile(const Pattern& pattern);
 
 }  // namespace acer

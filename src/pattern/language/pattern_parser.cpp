@@ -36,10 +36,10 @@ std::optional<int64_t> IntegerValue(const Token& number) {
     return stop == end && error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-class PatternParser {
+class PatternParser : TokenReader {
 public:
     PatternParser(const Tokens& tokens, TokenRange range, const BoundParameter& parameter, Pattern& pattern)
-        : tokens_(tokens), at_(range.begin), end_(range.end), parameter_(parameter), pattern_(pattern) {}
+        : TokenReader(tokens, range), parameter_(parameter), pattern_(pattern) {}
 
     std::vector<Token> Parse() && {
         PatternNode root = ParseAlternation(0);
@@ -55,14 +55,6 @@ public:
     }
 
 private:
-    const Token& Peek(int ahead = 0) const { return tokens_[at_ + ahead]; }
-
-    bool Accept(char symbol) {
-        const bool found = at_ < end_ && Peek().Is(symbol);
-        at_ += found ? 1 : 0;
-        return found;
-    }
-
     void Expect(char symbol) {
         if (!Accept(symbol)) {
             ThrowUnexpected();
@@ -252,9 +244,6 @@ private:
         return pattern_.variable_count() - 1;
     }
 
-    const Tokens& tokens_;
-    int at_;
-    int end_;
     const BoundParameter& parameter_;
     Pattern& pattern_;
     std::vector<Token> mentions_;

@@ -56,7 +56,7 @@ private:
 
     int Here() const { return static_cast<int>(result_.text.size()); }
 
-    // Writes our own text. An error in it points at `near`.
+    // Appends text. An error in it is reported at the token `near` of the user's statement.
     void Insert(std::string_view text, const Token& near) {
         result_.origins.emplace_back(Here(), near.location);
         result_.text += text;
@@ -166,7 +166,7 @@ private:
     template <typename Source>
     void WriteSubquery(TokenRange range, Source write_source, int depth) {
         Clause parsed = ParseClause(tokens_, range, parameter_);
-        // For its refusal of a pattern that is too large, while there is a place to point at.
+        // Compiled only to refuse a pattern that is too large, while the error can still point into the text.
         Compile(parsed.pattern);
         Insert("(SELECT ", tokens_[range.begin]);
         const Clause& clause = result_.clauses[Here()] = std::move(parsed);
@@ -313,7 +313,7 @@ private:
         return close + 1;
     }
 
-    // Flink lets it name the time column.
+    // Flink allows the time column as the argument of MATCH_ROWTIME.
     void CheckRowTime(const Token& name, TokenRange arguments, const Clause& clause) const {
         const char* hint = "It gives the first ORDER BY key of the match's last row.";
         if (clause.order_by.empty()) {
@@ -391,7 +391,7 @@ private:
 
     const Tokens& tokens_;
     const BoundParameter& parameter_;
-    std::vector<std::pair<int, int>> keywords_;  // each clause's source, and its keyword
+    std::vector<std::pair<int, int>> keywords_;  // sorted: the first token of each source, and its keyword
     int unnamed_ = 0;
     RewrittenStatement result_;
 };

@@ -20,13 +20,13 @@ namespace acer {
 
 inline constexpr const char* kClauseMarker = "acer clause";
 
-// What the user wrote at a function call, and SQL cannot say.
+// What the user wrote at a function call that the rewritten SQL cannot express.
 struct CallNote {
     enum class Scope : uint8_t { kUnstated, kRunning, kFinal };
 
     Scope scope = Scope::kUnstated;
     std::string variable;  // of COUNT(A.*) or CLASSIFIER(A)
-    bool special = false;  // it is one of special_calls.h
+    bool special = false;  // the function is a SpecialFunction
 };
 
 // Locations in the maps are byte offsets into `text`.
@@ -34,8 +34,8 @@ struct RewrittenStatement {
     std::string text;
     std::map<int, Clause> clauses;  // by the location of the marker
     std::map<int, CallNote> calls;  // by the location of the function's name
-    std::vector<std::pair<int, int>>
-        origins;  // where each piece of `text` begins, and the user's offset for it
+    // Where each piece of `text` begins, and the matching offset in the user's text.
+    std::vector<std::pair<int, int>> origins;
 
     int OriginalLocation(int location) const;
 };

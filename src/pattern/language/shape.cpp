@@ -1,6 +1,5 @@
 #include "pattern/language/shape.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/host.h"
@@ -9,14 +8,6 @@ namespace acer {
 namespace {
 
 using Kind = PatternNode::Kind;
-
-void AddEnds(Shape& shape, const VariableSet& first, const VariableSet& last) {
-    for (size_t variable = 0; variable < shape.ends.size(); ++variable) {
-        if (first[variable]) {
-            shape.ends[variable] |= last;
-        }
-    }
-}
 
 Shape Either(Shape a, const Shape& b) {
     a.nullable |= b.nullable;
@@ -45,10 +36,9 @@ Shape Then(const Shape& a, const Shape& b) {
     shape.after_another |= a.all.any() ? b.all : none;
     shape.before_another |= b.all.any() ? a.all : none;
     for (size_t variable = 0; variable < shape.ends.size(); ++variable) {
-        shape.ends[variable] =
-            (b.nullable ? a.ends[variable] : none) | (a.nullable ? b.ends[variable] : none);
+        shape.ends[variable] = (b.nullable ? a.ends[variable] : none) |
+                               (a.nullable ? b.ends[variable] : none) | (a.first[variable] ? b.last : none);
     }
-    AddEnds(shape, a.first, b.last);
     return shape;
 }
 
@@ -61,7 +51,7 @@ Shape Repeated(const Shape& body, const PatternNode& node) {
     return shape;
 }
 
-// Marks are given out in ascending order, until the bits run out.
+// Each required variable gets the next bit as its Requirement::mark, and 0 once the 64 bits are used up.
 Requirement Require(const PatternNode& node, const Shape& shape, const VariableSet& selective,
                     bool descending, uint64_t follows, uint64_t& next_mark) {
     Requirement requirement;
@@ -131,7 +121,7 @@ Shape ShapeOf(const PatternNode& node, int variable_count) {
             shape = Either(std::move(shape), part);
         } else if (node.kind == Kind::kPermutation) {
             Shape both = Either(Then(shape, part), Then(part, shape));
-            // Or it stands between two of the parts before it, and leaves both edges to them.
+            // The new part may also lie between two earlier parts, which then begin and end the match.
             for (int variable = 0; &child != &node.children[1] && variable < variable_count; ++variable) {
                 both.ends[variable] |= shape.ends[variable];
             }

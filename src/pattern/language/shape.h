@@ -1,4 +1,5 @@
-// What holds for every word of a pattern, whatever the rows. Negated variables play no part.
+// Static analysis of a pattern: facts that hold for every sequence of variables that it accepts, whatever the
+// rows. Negated variables play no part.
 #pragma once
 
 #include <algorithm>
@@ -11,16 +12,16 @@ namespace acer {
 
 // Each set may hold too many variables, except `required`, which may hold too few.
 struct Shape {
-    bool nullable = true;
-    bool anchored = false;
+    bool nullable = true;   // can match no rows
+    bool anchored = false;  // has ^ or $
     VariableSet all;
     VariableSet required;
     VariableSet repeating;  // can take more than one row
     VariableSet first;
     VariableSet last;
-    VariableSet after_another;
+    VariableSet after_another;  // can follow another row of the match
     VariableSet before_another;
-    std::vector<VariableSet> ends;  // ends[v]: the variables that can end a word that v starts
+    std::vector<VariableSet> ends;  // ends[v]: the variables that can end a match that v starts
 };
 
 Shape ShapeOf(const PatternNode& node, int variable_count);

@@ -39,7 +39,7 @@ std::string PrintChildren(const Pattern& pattern, const PatternNode& node, const
 std::string Print(const Pattern& pattern, const PatternNode& node) {
     switch (node.kind) {
         case Kind::kVariable: {
-            // Bare, it would take a group that follows for its arguments.
+            // Without parentheses, a variable named PERMUTE would take a following group for its arguments.
             const Variable& variable = pattern.variables[node.variable];
             return variable.name == "permute" ? "(" + Spell(variable) + ")" : Spell(variable);
         }
@@ -141,11 +141,9 @@ std::string PrintWithOptions(const Pattern& pattern) {
     for (const Subset& subset : pattern.subsets) {
         text += (&subset == pattern.subsets.data() ? " SUBSET " : ", ") + QuoteName(subset.name);
         const char* separator = " = (";
-        for (VariableId id = 0; id < pattern.variable_count(); ++id) {
-            if (subset.members[id]) {
-                text += separator + Spell(pattern.variables[id]);
-                separator = ", ";
-            }
+        for (const VariableId id : Members(subset.members)) {
+            text += separator + Spell(pattern.variables[id]);
+            separator = ", ";
         }
         text += ")";
     }

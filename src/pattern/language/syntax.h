@@ -83,7 +83,7 @@ enum class Strategy : uint8_t { kContiguous, kNextMatch, kAnyMatch };
 enum class Output : uint8_t { kOneRow, kShowEmpty, kOmitEmpty, kWithUnmatched };
 enum class Resume : uint8_t { kEveryMatch, kPastLastRow, kNextRow, kFirstOf, kLastOf };
 
-// All of a clause that holds no expression.
+// The parts of a clause that hold no SQL expression.
 struct Pattern {
     PatternNode root;  // always a sequence
     std::vector<Variable> variables;

@@ -1,5 +1,5 @@
-// For each pair of variables that can open and close a match, the shortest chain of bounds that leads
-// from the last row back to the first.
+// For each pair of variables that can begin and end a match, finds the shortest chain of bounds that leads
+// from the last row back to the first. The longest of those chains is the window.
 #include "pattern/language/window_inference.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Finds the window that bounds written in DEFINE put on a whole match.
+// Infers a window for the whole match from time bounds in DEFINE, such as B.ts - A.ts <= 10.
 #pragma once
 
 #include <optional>
@@ -13,9 +13,9 @@ struct TimeBound {
     static constexpr VariableId kFirstRow = -1;
 
     VariableId owner = 0;
-    VariableId later = 0;           // if it is the owner, each of its rows; otherwise some row of it
-    VariableId earlier = 0;         // some row of it, or the match's first row
-    bool earlier_is_first = false;  // it is that variable's first row
+    VariableId later = 0;           // each row of this variable if it is `owner`; otherwise some row
+    VariableId earlier = 0;         // some row of this variable, or kFirstRow of the match
+    bool earlier_is_first = false;  // the row of `earlier` is that variable's first
     double span = 0;
 };
 

@@ -1,5 +1,6 @@
-// What the matchers know of DEFINE: its AND-ed terms by number, and what each depends on. An Evaluator
-// gives their values. Terms that a row's mask has settled do not appear.
+// Describes DEFINE to the matchers: its AND-ed terms by number, and what each depends on. An Evaluator
+// computes their values. Single-row terms do not appear, because Partition::Mask() already has their results.
+// "History" means the rows that a partial match has taken so far.
 #pragma once
 
 #include <algorithm>
@@ -18,12 +19,12 @@ using EqualityId = int;
 // A term, as part of one variable's condition.
 struct Check {
     TermId term = 0;
-    bool on_history = false;  // it depends on the match so far, not only on the row
+    bool on_history = false;  // the term depends on the match so far, not only on the row
     // Under SKIP TILL, a term between variables applies once each of these sets has a row.
     std::vector<SetId> awaits = {};
     // Where the term equates a function of the row with one of the history, so that a hash finds its rows.
     std::vector<EqualityId> equalities = {};
-    // It can raise an error, and applies before a term that is written ahead of it and may be its guard.
+    // The term can raise an error, and applies sooner than a term written before it that may be its guard.
     bool tentative = false;
 };
 
@@ -34,8 +35,7 @@ struct FinalCheck {
     std::vector<SetId> others;
 };
 
-// Under a watch's clock, a NOT at the end of a match is passed only if this term says that no more of its
-// rows can come.
+// In a watch, a trailing NOT is passed only if this term says that no more rows of `variable` can arrive.
 struct ClosingCheck {
     TermId term = 0;
     VariableId variable = 0;
@@ -84,13 +84,13 @@ public:
     // `row` is the one on trial. If the term is on history and its variable is not negated, it is also
     // the last row of the match.
     virtual bool Test(TermId term, Row row) = 0;
-    // For a tentative check: none instead of an error. The row is then in doubt. The search goes on both with
-    // it and without it, and the evaluator raises the error if a match is found with it.
+    // Test() for a tentative check: returns none instead of raising an error. The row is then "in doubt": the
+    // search goes on both with and without it, and the evaluator raises the error if a match has it.
     virtual std::optional<bool> Attempt(TermId term, Row row) { return Test(term, row); }
     // The hash of one side of an equality, or none for null, which equals nothing.
     virtual std::optional<uint32_t> HashRow(EqualityId equality, Row row) = 0;
     virtual std::optional<uint32_t> HashHistory(EqualityId equality) = 0;
-    // Appends words that determine the aggregate's state over the match, or says that it cannot.
+    // Appends words that determine the aggregate's state over the match, or returns false if it cannot.
     virtual bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) = 0;
 };
 

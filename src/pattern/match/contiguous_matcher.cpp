@@ -7,7 +7,7 @@ namespace acer {
 using Op = Instruction::Op;
 
 ContiguousMatcher::ContiguousMatcher(const MatchContext& context)
-    : Matcher(context), context_(context), memo_(context), stack_(context.pager) {
+    : Matcher(context), memo_(context), stack_(context.pager) {
     for (VariableId variable = 0; variable < context.plan.pattern.variable_count(); ++variable) {
         if (context.plan.windowed && context.plan.shape.required[variable]) {
             required_.push_back(variable);
@@ -24,7 +24,7 @@ bool ContiguousMatcher::FindAt(Row start) {
     row_ = start;
     empty_rounds_ = 0;
     window_end_ = context_.partition.WindowEnd(start);
-    // Failures at a window's edge teach nothing about the next start, so it pays to see them coming.
+    // A failure at the window's edge cannot be memoized for later starts, so rule out what we can beforehand.
     if (!context_.partition.HasCandidates(required_, row_, window_end_)) {
         return false;
     }
@@ -82,7 +82,7 @@ bool ContiguousMatcher::EnterRows(const Instruction& instruction) {
             return false;
         }
         Frame frame{row_, pc_, row_, empty_rounds_, false};
-        // On the stack already, since whatever stops the loop is one of its failures.
+        // Push the frame first, so that NoteDependency() counts it if history is what stops the loop.
         stack_.Append(frame);
         while (instruction.greedy && TakeAnother(instruction, frame.low)) {
             frame.row = row_;
@@ -95,6 +95,7 @@ bool ContiguousMatcher::EnterRows(const Instruction& instruction) {
 }
 
 bool ContiguousMatcher::Take(const Instruction& instruction) {
+    ACER_ASSERT(context_.match.size() == row_ - context_.match.start);
     context_.budget.Spend();
     if (!context_.partition.Has(row_) || !context_.partition.Allows(row_, instruction.variable)) {
         return false;
@@ -179,6 +180,7 @@ bool ContiguousMatcher::Retry(Frame& frame) {
 }
 
 void ContiguousMatcher::MoveTo(Row row) {
+    ACER_ASSERT(row >= context_.match.start && row <= row_);
     row_ = row;
     context_.match.Truncate(row - context_.match.start);
 }

@@ -1,5 +1,5 @@
-// SQL:2016 matching: backtracking in order of preference, with a memo of failures. Where no condition
-// reads history, each choice of the program is tried at most once for each row between two matches.
+// ContiguousMatcher does SQL:2016 matching, by backtracking in order of preference with a FailureMemo. If no
+// term reads history, each choice of the NFA is tried at most once for each row between two matches.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +14,13 @@ public:
     explicit ContiguousMatcher(const MatchContext& context);
 
 private:
-    // A choice that is open, or all of whose ways are being tried.
+    // A choice point: a kSplit, or a kRows that can take more or fewer rows.
     struct Frame {
         Row low : 42;  // the rows at which the instruction may end: the first, and the one on trial
         int pc : 22;   // an element of a pattern makes fewer than eight instructions
         Row row : 42;
         int empty_rounds : 16;  // at `low`
-        bool exhausted : 1;     // a split whose second way has begun
+        bool exhausted : 1;     // a kSplit whose second path has begun
     };
     static_assert(sizeof(Frame) == 16 && 8 * kMaxNfaSize < 1 << 21);
 
@@ -36,13 +36,12 @@ private:
     bool KnownToFail(int empty_rounds);
     void NoteFailure(const Frame& frame);
 
-    MatchContext context_;
     FailureMemo memo_;
     PagedVector<Frame> stack_;
     std::vector<VariableId> required_;
     Row window_end_ = kNoRow;
     int pc_ = 0;
-    Row row_ = 0;           // the next to take
+    Row row_ = 0;           // the next row to take
     int empty_rounds_ = 0;  // open rounds of loops that have taken no row yet
     // This many frames, from the bottom, have met a failure that another history might have avoided.
     int64_t dependent_frames_ = 0;

@@ -1,7 +1,6 @@
 #include "pattern/match/equality_index.h"
 
 namespace acer {
-
 namespace {
 
 template <typename HashOne>
@@ -72,9 +71,10 @@ int64_t EqualityIndex::FindLast(uint32_t hash, int64_t from, int64_t until, int6
     return kNone;
 }
 
-// Candidates leave in the order in which they came, so each is the head of its chain when it does.
+// Drops the candidates that the partition has released. They go in row order, so each heads its chain.
 void EqualityIndex::Expire() {
     const int64_t kept = context_.partition.FirstKeptCandidate(variable_);
+    ACER_ASSERT(kept >= first_live_);
     if (kept == first_live_) {
         return;
     }

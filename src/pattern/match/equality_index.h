@@ -1,7 +1,7 @@
-// Finds a variable's candidates by the hash of their sides of equalities such as B.card = A.card.
+// EqualityIndex is a hash table that finds the candidate rows of a variable for terms like B.card = A.card.
 //
-// Candidates are hashed once, in order, as far as some search has needed, and each bucket chains its
-// own in order. The chains spill; the buckets stop doubling at their limit, and the chains then grow.
+// Candidates are hashed once, in row order, as far as some search has needed, so each bucket's chain is in
+// row order too. The chains can spill to disk. The buckets stop doubling at MatchContext::table_bytes.
 #pragma once
 
 #include <cstdint>

@@ -3,11 +3,7 @@
 namespace acer {
 
 EventEnumerator::EventEnumerator(const MatchContext& context)
-    : Matcher(context),
-      context_(context),
-      search_(context),
-      levels_(context.pager),
-      branches_(context.pager) {}
+    : Matcher(context), search_(context), levels_(context.pager), branches_(context.pager) {}
 
 bool EventEnumerator::FindAt(Row start) {
     search_.StartAt(start);
@@ -45,7 +41,7 @@ bool EventEnumerator::FindAnother() {
         }
         if (search_.IsMatch(node)) {
             ++matches_;
-            partials.Show(node);
+            partials.MakeCurrent(node);
             return true;
         }
     }
@@ -68,8 +64,8 @@ bool EventEnumerator::Descend(const Level& level) {
             search_.Extend(branch);
             search_.Advance(branch);
             branches_.Set(i, branch);
-            // Only MATCH_NUMBER() needs all readings of these rows to advance together. One at a time,
-            // they take no room, and each learns from the failures of the last.
+            // Only MATCH_NUMBER() needs all partial matches of these rows to advance together. Taken one at a
+            // time, they need less memory, and each benefits from the memoized failures of the last.
             if (!context_.plan.numbered) {
                 break;
             }

@@ -1,5 +1,5 @@
-// Lists every match under SKIP TILL, depth first. That yields them in the order of their rows, and holds
-// only the path to the current one, however many there are.
+// EventEnumerator lists every match under SKIP TILL, depth first. That yields the matches in the order of
+// their rows, and keeps only the path to the current one in memory, however many there are.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,8 @@ public:
     explicit EventEnumerator(const MatchContext& context);
 
 private:
-    // Partial matches of the same rows, which differ in their variables. Its nodes and branches are the
-    // last of their stacks whenever it is on top.
+    // Partial matches that have the same rows but different variables. The top level's nodes and branches are
+    // the last ones in PartialMatches and `branches_`.
     struct Level {
         NodeId first_node;
         NodeId next_node;  // the first that has been neither reported nor given its branches
@@ -30,7 +30,6 @@ private:
     bool Descend(const Level& level);
     void Pop(const Level& level);
 
-    MatchContext context_;
     EventSearch search_;
     PagedVector<Level> levels_;
     PagedVector<EventSearch::Branch> branches_;

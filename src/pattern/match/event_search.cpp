@@ -14,12 +14,12 @@ EventSearch::EventSearch(const MatchContext& context)
       memo_(context),
       path_(context.pager) {}
 
-void EventSearch::StartAt(Row start, Row horizon) {
+void EventSearch::StartAt(Row start, Row limit) {
     Partition& partition = context_.partition;
     partials_.Truncate(0);
     memo_.StartAt(start);
     window_end_ = partition.WindowEnd(start);
-    end_ = std::min(window_end_, horizon);
+    end_ = std::min(window_end_, limit);
     rows_follow_ = end_ != kNoRow && partition.Has(end_);
     for (const auto [variable, target] : automaton_.Transitions(LazyDfa::kStart)) {
         if (start < end_ && partition.Allows(start, variable) && CanFinish(target, start) &&
@@ -30,10 +30,11 @@ void EventSearch::StartAt(Row start, Row horizon) {
 }
 
 bool EventSearch::Confirm(NodeId node) {
+    ACER_ASSERT(!optimistic());
     for (NodeId step = node; step != PartialMatches::kRoot; step = partials_[step].parent) {
         path_.Append(step);
     }
-    // From the first row, whose conditions may be what makes a later one safe to try.
+    // Test in row order, because an earlier row's terms may guard a later row's against errors.
     bool real = true;
     for (; !path_.empty(); path_.RemoveLast()) {
         context_.budget.Spend();
@@ -51,6 +52,7 @@ EventSearch::Branch EventSearch::Open(NodeId node, LazyDfa::Transition transitio
 }
 
 NodeId EventSearch::Extend(const Branch& branch) {
+    ACER_ASSERT(branch.row != kNoRow);
     return partials_.Add(branch.node, branch.row, branch.cursor.variable, branch.target);
 }
 
@@ -118,19 +120,20 @@ bool EventSearch::KnownToFail(NodeId node) {
         return false;
     }
     ++finder_.dependencies;
-    partials_.Show(node);
+    partials_.MakeCurrent(node);
     return memo_.FailsForHistory(last.state, last.row, automaton_[last.state].may_take);
 }
 
 void EventSearch::NoteFailure(NodeId node, uint64_t dependencies_before) {
     const PartialMatches::Node last = partials_[node];
     if (rows_follow_ || dependencies() != dependencies_before) {
-        // A winner's partial matches merge instead. With a window, only one path leads to each second row.
+        // EventWinner merges partial matches instead of memoizing them. Short ones are not worth noting: with
+        // a window, only one path leads to each second row.
         const Pattern& pattern = context_.plan.pattern;
         const bool depth_first =
             pattern.resume == Resume::kEveryMatch || pattern.strategy == Strategy::kContiguous;
         if (depth_first && last.length > (context_.plan.windowed ? 2 : 1)) {
-            partials_.Show(node);
+            partials_.MakeCurrent(node);
             memo_.NoteForHistory(last.state, last.row, automaton_[last.state].may_take);
         }
     } else if (any_match_) {

@@ -1,5 +1,5 @@
-// The moves of a search under SKIP TILL, from one starting row. EventEnumerator makes them depth first,
-// to list every match, and GapMatcher to find the first; EventWinner row by row, to find the best.
+// EventSearch has the steps of a search under SKIP TILL from one starting row, and its caller chooses their
+// order: EventEnumerator and GapMatcher go depth first, and EventWinner row by row.
 #pragma once
 
 #include <cstdint>
@@ -16,9 +16,9 @@ public:
     // A partial match that waits for a row of one variable.
     struct Branch {
         NodeId node;
-        Row row;  // the next that it can take, or kNoRow
+        Row row;  // the next row that it can take, or kNoRow
         StateId target;
-        bool backward;  // it goes from the last row to the first
+        bool backward;  // tries rows from the last to the first
         RowFinder::Cursor cursor;
     };
 
@@ -27,16 +27,15 @@ public:
     PartialMatches& partials() { return partials_; }
     LazyDfa& automaton() { return automaton_; }
 
-    // Drops all partial matches, and makes those of this one row.
-    // The search takes no row from `horizon` on.
-    void StartAt(Row start, Row horizon = kNoRow);
-    // Whether the horizon hides any row of the window.
+    // Replaces all partial matches by those that have only the row `start`. No row from `limit` on is taken.
+    void StartAt(Row start, Row limit = kNoRow);
+    // Whether that limit hides any row of the window.
     bool cut_short() const { return rows_follow_ && end_ < window_end_; }
 
     // While optimistic, a search ignores NOT and the terms on history. It finds every real match and more.
     bool optimistic() const { return finder_.optimistic; }
     void SetOptimistic(bool optimistic) { finder_.optimistic = optimistic; }
-    // Whether a match that was found in that way is a real one.
+    // Whether a match that was found optimistically is a real one.
     bool Confirm(NodeId node);
 
     Branch Open(NodeId node, LazyDfa::Transition transition, bool backward = false);
@@ -48,7 +47,7 @@ public:
     // Whether the node is a match, by the pattern, the terms left to the end, and NOT.
     bool IsMatch(NodeId node);
 
-    // A failure is absolute if this count has not moved since the node was made.
+    // A failure is absolute (see failure_memo.h) if this count has not changed since the node was made.
     uint64_t dependencies() const { return finder_.dependencies; }
     bool KnownToFail(NodeId node);
     void NoteFailure(NodeId node, uint64_t dependencies_before);
@@ -71,8 +70,8 @@ private:
     // some row fails from each later one.
     Vector<Row> fails_from_;
     Row window_end_ = kNoRow;
-    Row end_ = kNoRow;          // of the window, or the horizon
-    bool rows_follow_ = false;  // the partition goes on past that
+    Row end_ = kNoRow;          // the end of the window, or the limit if that is earlier
+    bool rows_follow_ = false;  // the partition goes on past end_
 };
 
 }  // namespace acer

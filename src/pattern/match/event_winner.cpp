@@ -5,8 +5,7 @@
 
 namespace acer {
 
-EventWinner::EventWinner(const MatchContext& context)
-    : Matcher(context), context_(context), search_(context) {}
+EventWinner::EventWinner(const MatchContext& context) : Matcher(context), search_(context) {}
 
 bool EventWinner::FindAt(Row start) {
     const MatchPlan& plan = context_.plan;
@@ -26,13 +25,13 @@ bool EventWinner::FindAt(Row start) {
         winner = SearchExactly(start, 0);
     }
     if (winner) {
-        search_.partials().Show(*winner);
+        search_.partials().MakeCurrent(*winner);
     }
     return winner.has_value();
 }
 
 // A branch looks ahead for its row as soon as it is opened. If history rules out every row for it, that
-// costs the rest of the window, however soon the winner ends. So the search looks a short way first.
+// costs the rest of the window, however soon the winner ends. So search a short span first, and widen it.
 std::optional<NodeId> EventWinner::SearchExactly(Row start, Row least_span) {
     for (Row span = least_span + 16;; span *= 8) {
         const std::optional<NodeId> winner = Search(start, start + span);
@@ -42,9 +41,9 @@ std::optional<NodeId> EventWinner::SearchExactly(Row start, Row least_span) {
     }
 }
 
-std::optional<NodeId> EventWinner::Search(Row start, Row horizon) {
+std::optional<NodeId> EventWinner::Search(Row start, Row limit) {
     PartialMatches& partials = search_.partials();
-    search_.StartAt(start, horizon);
+    search_.StartAt(start, limit);
     const uint64_t dependencies_before = search_.dependencies();
     queue_.clear();
     ForgetFinished();
@@ -87,12 +86,12 @@ void EventWinner::Enqueue(NodeId node) {
     for (const LazyDfa::Transition transition : search_.automaton().Transitions(state)) {
         key_.assign({static_cast<uint64_t>(transition.variable), static_cast<uint64_t>(transition.target)});
         if (has_history) {
-            search_.partials().Show(node);
+            search_.partials().MakeCurrent(node);
         }
-        const Outlook outlook{.future = search_.automaton()[transition.target].may_take,
-                              .next = transition.variable};
+        const SignatureScope scope{.future = search_.automaton()[transition.target].may_take,
+                                   .next = transition.variable};
         size_t place = waiting_.size();
-        if (!has_history || AppendSignature(context_, outlook, key_) != Signature::kNone) {
+        if (!has_history || AppendSignature(context_, scope, key_) != Signature::kNone) {
             const size_t future = futures_.Intern(key_);
             if (future == waiting_for_.size()) {
                 waiting_for_.push_back(place);
@@ -134,8 +133,8 @@ void EventWinner::TakeNextRow() {
     }
 }
 
-// Keeps memory in step with the branches that still wait. Those lose the chance to merge, which costs
-// little, as it happens only once many more have finished.
+// Frees the finished branches. Those that still wait can no longer merge with new ones, which costs little,
+// because this runs only when far more branches have finished than still wait.
 void EventWinner::ForgetFinished() {
     futures_.Clear();
     waiting_for_.clear();

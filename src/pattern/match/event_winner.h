@@ -1,6 +1,6 @@
-// Under SKIP TILL with AFTER MATCH SKIP: finds the winner among the matches of one starting row, without
-// listing them. Partial matches advance together, row by row, so the first to be complete ends first;
-// and of two that have the same future only the better is kept, so A+ B holds one, not 2^n.
+// EventWinner serves SKIP TILL with AFTER MATCH SKIP. It finds the winner, the one match that is reported for
+// a starting row, without listing the others. Partial matches advance together, row by row, so the first to
+// be complete ends first. Of two with the same future only the better is kept, so A+ B holds one, not 2^n.
 #pragma once
 
 #include <cstdint>
@@ -24,19 +24,18 @@ private:
 
     bool FindAt(Row start) override;
     std::optional<NodeId> SearchExactly(Row start, Row least_span);
-    std::optional<NodeId> Search(Row start, Row horizon);
+    std::optional<NodeId> Search(Row start, Row limit);
     std::optional<NodeId> BestMatch(NodeId first_node);
     void Enqueue(NodeId node);
     void Schedule(size_t waiting);
     void TakeNextRow();
     void ForgetFinished();
 
-    MatchContext context_;
     EventSearch search_;
 
     Vector<Waiting> waiting_;
-    WordTable futures_;                     // variable, target and signature ...
-    Vector<size_t> waiting_for_;            // ... to a place in waiting_
+    WordTable futures_;                     // numbers each (variable, target, signature)
+    Vector<size_t> waiting_for_;            // by that number: an index into waiting_
     Vector<std::pair<Row, size_t>> queue_;  // a heap, with the earliest row on top
     Vector<uint64_t> key_;
 };

@@ -3,13 +3,9 @@
 #include <algorithm>
 
 namespace acer {
-namespace {
-
-constexpr size_t kMostRecurring = 64;
-
-}  // namespace
 
 void FailureMemo::RowBits::Add(Row row, Row forget_before) {
+    ACER_ASSERT(row >= forget_before);
     const auto stale = static_cast<size_t>(forget_before / 64 - first_word_);
     if (stale > words_.size() / 2) {
         words_.erase(words_.begin(), words_.begin() + static_cast<ptrdiff_t>(std::min(stale, words_.size())));
@@ -29,7 +25,8 @@ void FailureMemo::RowBits::Remove(Row row) {
 }
 
 void FailureMemo::StartAt(Row start) {
-    // A partition's end and the next one's first row have the same number, but not the same future.
+    ACER_ASSERT(start >= start_);
+    // The end of a partition has the same row number as the next one's first row, so forget failures there.
     if (const Row begin = context_.partition.begin(); start_ < begin) {
         for (FailedRows& rows : rows_) {
             rows.always.Remove(begin);

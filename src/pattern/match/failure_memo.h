@@ -1,4 +1,4 @@
-// Remembers where a search has failed, so that no (state, row) is explored twice.
+// FailureMemo remembers where a search has failed, so that no (state, row) is explored twice.
 //
 // A failure is absolute if nothing on the way to it depended on the match so far: no term on history,
 // and not the window. It then holds for every later start too, which is what makes a failing pattern
@@ -29,11 +29,13 @@ public:
     bool MayFail(size_t state, Row row) const {
         return state < rows_.size() && rows_[state].sometimes.Has(row);
     }
-    // These two read the context's match.
+    // These two take the signature of the context's match. `future` has the variables that may yet come.
     bool FailsForHistory(size_t state, Row row, const VariableSet& future);
     void NoteForHistory(size_t state, Row row, const VariableSet& future);
 
 private:
+    static constexpr size_t kMostRecurring = 64;
+
     // A bit for each row from some point on.
     class RowBits {
     public:
@@ -60,11 +62,12 @@ private:
     MatchContext context_;
     Row start_ = 0;
     Vector<FailedRows> rows_;  // by state
-    // A state and signature that recur from row to row take a bit for each. Others take an entry.
+    // A (state, signature) that can recur at many rows gets a number in `recurring_` and a bit for each row.
+    // Any other gets an entry in `signatures_` for each row.
     WordTable recurring_;
     Vector<RowBits> recurring_rows_;
     WordTable signatures_;
-    Row last_signed_ = 0;
+    Row last_signed_ = 0;  // no entry of signatures_ is for a later row
     Vector<uint64_t> key_;
 };
 

@@ -5,7 +5,7 @@
 namespace acer {
 
 GapMatcher::GapMatcher(const MatchContext& context)
-    : Matcher(context), context_(context), search_(context), branches_(context.plan.greedy_gaps.size()) {}
+    : Matcher(context), search_(context), branches_(context.plan.greedy_gaps.size()) {}
 
 bool GapMatcher::FindAt(Row start) {
     search_.StartAt(start);
@@ -22,7 +22,7 @@ bool GapMatcher::Complete(NodeId node) {
     PartialMatches& partials = search_.partials();
     const auto gap = static_cast<size_t>(partials[node].length - 1);
     if (gap == branches_.size()) {
-        partials.Show(node);
+        partials.MakeCurrent(node);
         return true;
     }
     if (search_.KnownToFail(node)) {

@@ -1,9 +1,8 @@
-// A standard pattern whose gaps nobody looks at, such as R Z* B Z*? M. Its matches are those of R B M
-// under SKIP TILL ANY MATCH, and the gaps only say which is preferred: the latest row after a greedy one,
-// the earliest after a reluctant one. So a gap is a jump to a candidate, however many rows it covers.
+// GapMatcher serves a standard pattern such as R Z* B Z*? M, if nothing reads the rows of its gaps (Z). The
+// matches are those of R B M under SKIP TILL ANY MATCH, and the gaps only say which is preferred: the latest
+// row after a greedy gap, the earliest after a reluctant one. So a gap of any length is one jump.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "pattern/match/event_search.h"
@@ -20,7 +19,6 @@ private:
     // Recurses once for each gap of the pattern.
     bool Complete(NodeId node);
 
-    MatchContext context_;
     EventSearch search_;
     std::vector<std::vector<EventSearch::Branch>> branches_;  // by gap
 };

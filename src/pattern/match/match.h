@@ -1,4 +1,4 @@
-// A match, whole or in the making: a stack of rows, each with its variable.
+// Match holds a complete or partial match: a stack of rows, each with its variable.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace acer {
 using Row = int64_t;
 inline constexpr Row kNoRow = INT64_MAX;
 
-// One of the sets of variables whose rows somebody counts or navigates to.
+// An index into Conditions::sets, the sets of variables whose rows are counted or navigated to.
 using SetId = int;
 inline constexpr SetId kAllRows = -1;
 
@@ -56,12 +56,15 @@ public:
     // How many of the first `prefix` entries are the set's.
     int64_t Count(SetId set, int64_t prefix) const;
     // Where the set's `nth` entry stands, from 0.
-    int64_t IndexOf(SetId set, int64_t nth) const { return set == kAllRows ? nth : members_[set][nth]; }
+    int64_t IndexOf(SetId set, int64_t nth) const {
+        ACER_ASSERT(nth >= 0 && nth < Count(set));
+        return set == kAllRows ? nth : members_[set][nth];
+    }
     // Where the entry for `row` stands, or -1.
     int64_t Find(Row row) const;
 
-    // For whoever keeps a result computed from a prefix: TakeUnchanged() says how many entries have stayed
-    // as they were since the same watcher last asked.
+    // For a caller that caches a result computed from a prefix of the match. TakeUnchanged() says how many
+    // entries have stayed as they were since the same watcher last asked.
     int AddWatcher();
     int64_t TakeUnchanged(int watcher) { return std::exchange(unchanged_[watcher], size()); }
 

@@ -5,8 +5,8 @@
 namespace acer {
 namespace {
 
-// Notes that the edges of each gap are part of a partial match's history.
-void AddGapReads(const Pattern& pattern, Conditions& conditions) {
+// Adds a HistoryRead for the rows on both sides of each NOT, since they decide which rows it looks at.
+void AddNegationReads(const Pattern& pattern, Conditions& conditions) {
     using Kind = HistoryRead::Kind;
     ForEachNegation(pattern, [&](VariableId, const VariableSet& before, const VariableSet& after) {
         if ((before & after).any()) {
@@ -28,10 +28,11 @@ MatchPlan::MatchPlan(Pattern parsed)
     if (pattern.resume == Resume::kFirstOf || pattern.resume == Resume::kLastOf) {
         resume_set = conditions.AddSet(pattern.Resolve(pattern.resume_target).value_or(VariableSet()));
     }
-    AddGapReads(pattern, conditions);
+    AddNegationReads(pattern, conditions);
 }
 
 void MatchPlan::JumpOverGaps() {
+    ACER_ASSERT(greedy_gaps.empty());
     Pattern steps = pattern;
     std::erase_if(steps.root.children, [&](const PatternNode& node) {
         const bool is_gap = node.kind == PatternNode::Kind::kRepetition;
@@ -54,9 +55,9 @@ Matcher::Matcher(const MatchContext& context) : context_(context) {
     const Shape& shape = context.plan.shape;
     if ((shape.nullable && context.plan.pattern.strategy == Strategy::kContiguous) ||
         (shape.first >> kMaskBits).any()) {
-        openers_ = UINT64_MAX;
+        first_variables_ = UINT64_MAX;
     } else {
-        openers_ = shape.first.to_ullong();
+        first_variables_ = shape.first.to_ullong();
     }
 }
 
@@ -76,13 +77,14 @@ Matcher::Found Matcher::Next() {
             return Found::kMatch;
         }
         next_start_ = NextStart();
+        ACER_ASSERT(next_start_ > match.start);
         holds_match_ = false;
     }
     while (partition.Has(next_start_)) {
         context_.budget.Spend();
         match.start = next_start_++;
         partition.Release(match.start);
-        if ((openers_ == UINT64_MAX || (partition.Mask(match.start) & openers_) != 0) &&
+        if ((first_variables_ == UINT64_MAX || (partition.Mask(match.start) & first_variables_) != 0) &&
             FindAt(match.start)) {
             matched_until_ = std::max(matched_until_, match.start + match.size());
             holds_match_ = true;

@@ -1,5 +1,5 @@
-// Finds the matches of a partition, one at a time and in order. Tested against a plain reference
-// matcher in test/fuzz.
+// Matcher, the base of all matchers, finds the matches of a partition one at a time and in order. MatchPlan
+// and MatchContext hold its inputs. Tested against a plain reference matcher in test/fuzz.
 #pragma once
 
 #include <cstdint>
@@ -30,12 +30,12 @@ public:
     virtual Row Shift(Row row, int64_t shift) const = 0;
 };
 
-// All that is fixed before the first row.
+// Everything about a clause that the matchers need and that is known before the first row.
 struct MatchPlan {
     // Throws if the pattern is too large.
     explicit MatchPlan(Pattern parsed);
 
-    // Promises that nothing depends on the rows of the gaps that GapVariables() finds.
+    // Compiles the NFA without the gaps that GapVariables() finds. Nothing may depend on their rows.
     void JumpOverGaps();
     // Whether a match's rows need not be adjacent.
     bool skips_rows() const { return pattern.strategy != Strategy::kContiguous || !greedy_gaps.empty(); }
@@ -46,7 +46,7 @@ struct MatchPlan {
     Shape shape;
     Nfa nfa;
     Conditions conditions;
-    std::vector<bool> greedy_gaps;  // after JumpOverGaps(), which takes the gaps out of the program
+    std::vector<bool> greedy_gaps;  // by gap, after JumpOverGaps()
     std::vector<NeighbourRead> neighbour_reads;
     SetId resume_set = kAllRows;
     bool windowed = false;
@@ -73,7 +73,7 @@ public:
     virtual ~Matcher() = default;
 
     virtual void StartPartition();
-    // Leaves what it finds in the context's Match. An unmatched row is the start of an empty one.
+    // Leaves what it finds in the context's Match. For an unmatched row, that is empty and starts at the row.
     Found Next();
     // Null if every row is present.
     virtual const Neighbours* neighbours() const { return nullptr; }
@@ -88,9 +88,10 @@ protected:
     // Where the search goes on after the context's match.
     virtual Row NextStart() const;
 
-private:
     MatchContext context_;
-    uint64_t openers_ = 0;  // a row that allows none of these variables starts no match
+
+private:
+    uint64_t first_variables_ = 0;  // a row that allows none of these variables starts no match
     Row next_start_ = 0;
     Row matched_until_ = 0;
     bool holds_match_ = false;

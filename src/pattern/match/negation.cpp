@@ -41,21 +41,21 @@ Negations::Negations(const MatchContext& context, PartialMatches& partials, RowF
     const Conditions& conditions = context.plan.conditions;
     ForEachNegation(context.plan.pattern,
                     [&](VariableId variable, const VariableSet& before, const VariableSet& after) {
-                        auto settled = [&](const HistoryRead& read) {
+                        auto reads_earlier = [&](const HistoryRead& read) {
                             return !read.readers[variable] ||
                                    (read.set != kAllRows && (conditions.sets[read.set] & after).none());
                         };
-                        if ((before & after).none() && std::ranges::all_of(conditions.reads, settled)) {
+                        if ((before & after).none() && std::ranges::all_of(conditions.reads, reads_earlier)) {
                             barriers_.push_back({variable, before, after});
                         }
                     });
 }
 
-// Spells the match again, on an automaton that passes a NOT only where its gap is clear. A gap is
-// searched only where passing would lead somewhere new.
+// Runs the match's variables through an automaton that passes a NOT only where its gap is clear. A gap is
+// searched only if passing would lead to a different state.
 bool Negations::Allow(NodeId node, Row window_end) {
     const Match& match = context_.match;
-    partials_.Show(node);
+    partials_.MakeCurrent(node);
     StateId state = LazyDfa::kStart;
     for (int64_t index = 0; state != LazyDfa::kDead; ++index) {
         context_.budget.Spend();

@@ -1,4 +1,4 @@
-// NOT: finds the gaps that a match leaves at each, and looks in them for a forbidden row.
+// Checks NOT in a pattern: finds the gap that a match leaves at each NOT, and seeks a forbidden row in it.
 #pragma once
 
 #include <utility>
@@ -9,10 +9,10 @@
 
 namespace acer {
 
-// The program's kNot instructions.
+// The positions of the NFA's kNot instructions.
 std::vector<int> NegationsIn(const Nfa& nfa);
 
-// Whether passing them before the match's row `index`, or at its end, would lead somewhere new.
+// Whether passing the NOTs before the match's row `index`, or at its end, would lead to a different state.
 bool PassingMatters(LazyDfa& automaton, const std::vector<int>& negations, StateId state, const Match& match,
                     int64_t index);
 
@@ -25,7 +25,7 @@ public:
 
     bool empty() const { return instructions_.empty(); }
 
-    // Whether the complete match can be read so that no gap holds a forbidden row.
+    // Whether some path of the NFA accepts the complete match with no forbidden row in the gap of any NOT.
     bool Allow(NodeId node, Row window_end);
 
     // Whether a row in [from, end) already dooms every match in which `next` follows `node` at `end`.

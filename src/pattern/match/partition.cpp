@@ -4,8 +4,8 @@
 
 namespace acer {
 
-Partition::Partition(Pager& pager, uint64_t masked, uint64_t listed)
-    : masked_(masked), listed_(masked & listed), masks_(pager) {
+Partition::Partition(Pager& pager, uint64_t single_row, uint64_t listed)
+    : single_row_(single_row), listed_(single_row & listed), masks_(pager) {
     while (lists_.size() < std::bit_width(listed_)) {
         lists_.emplace_back(pager);
     }
@@ -21,6 +21,7 @@ bool Partition::LoadThrough(Row row) {
 }
 
 int64_t Partition::Seek(VariableId variable, Row row) {
+    ACER_ASSERT(row <= loaded());
     if (!IsListed(variable)) {
         return row;
     }
@@ -57,6 +58,7 @@ void Partition::AddRow(uint64_t mask) {
 }
 
 void Partition::DiscardBefore(Row row) {
+    ACER_ASSERT(row >= first_kept_ && row <= loaded());
     first_kept_ = row;
     masks_.DiscardBefore(row);
     for (CandidateList& list : lists_) {

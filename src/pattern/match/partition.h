@@ -1,5 +1,5 @@
-// The rows of the current partition as the matchers see them: numbers, and for each the variables that
-// it may take. A subclass holds the values, and loads more rows when a matcher reaches for them.
+// Partition presents the current partition to the matchers: row numbers, and for each row a mask of the
+// variables that may take it. A subclass holds the values, and loads more rows when a matcher needs them.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +12,14 @@
 
 namespace acer {
 
-// Conditions on a row alone are tested as it is loaded, for this many variables, one bit each.
+// Single-row terms are tested as a row is loaded, for the first kMaskBits variables, one bit each.
 inline constexpr int kMaskBits = 64;
 
 class Partition {
 public:
-    // Rows come with a bit for each `masked` variable. Any row may take the others. Seek() and
-    // Candidate() serve the masked variables only if they are `listed`.
-    Partition(Pager& pager, uint64_t masked, uint64_t listed);
+    // Each row comes with a bit for each `single_row` variable, and is a candidate for all other variables.
+    // Seek() and Candidate() skip the rows whose bit is clear only for the variables that are also `listed`.
+    Partition(Pager& pager, uint64_t single_row, uint64_t listed);
     virtual ~Partition() = default;
 
     Row begin() const { return begin_; }
@@ -27,13 +27,16 @@ public:
     // Whether the partition goes on as far as `row`.
     bool Has(Row row) { return row < loaded() || LoadThrough(row); }
 
-    uint64_t Mask(Row row) const { return masks_[row] | ~masked_; }
+    uint64_t Mask(Row row) const {
+        ACER_ASSERT(row >= first_kept_ && row < loaded());
+        return masks_[row] | ~single_row_;
+    }
     bool Allows(Row row, VariableId variable) const {
         return variable >= kMaskBits || (Mask(row) >> variable & 1) != 0;
     }
 
-    // A variable's candidates are the rows that it may take, and have ascending indexes.
-    // Seek() gives the index of the first from `row` on, which is at most loaded().
+    // A variable's candidates are the rows that it may take, and have ascending indexes. Seek() gives the
+    // index of the first candidate from `row` on. `row` must be at most loaded().
     int64_t Seek(VariableId variable, Row row);
     // The candidate with this index, or kNoRow if that does not come before `end`.
     Row Candidate(VariableId variable, int64_t index, Row end);
@@ -76,7 +79,7 @@ private:
     }
     bool LoadThrough(Row row);
 
-    uint64_t masked_;
+    uint64_t single_row_;
     uint64_t listed_;
     PagedVector<uint64_t> masks_;
     std::deque<CandidateList> lists_;

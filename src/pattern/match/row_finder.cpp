@@ -5,27 +5,29 @@
 namespace acer {
 
 PartialMatches::PartialMatches(const MatchContext& context)
-    : context_(context), nodes_(context.pager), shown_(context.pager), missing_(context.pager) {}
+    : context_(context), nodes_(context.pager), current_path_(context.pager), missing_(context.pager) {}
 
 NodeId PartialMatches::Add(NodeId parent, Row row, VariableId variable, StateId state) {
+    ACER_ASSERT(parent >= kRoot && parent < size());
     ++context_.reached[variable];
     nodes_.Append({parent, row, parent == kRoot ? 1 : nodes_[parent].length + 1, variable, state});
     return size() - 1;
 }
 
 void PartialMatches::Truncate(int64_t size) {
+    ACER_ASSERT(size <= nodes_.size());
     nodes_.Truncate(size);
-    // Those numbers will be given again, to other nodes.
-    while (!shown_.empty() && shown_.back() >= size) {
-        shown_.RemoveLast();
+    // The dropped NodeIds will be reused, so MakeCurrent() must not take them for nodes it has loaded.
+    while (!current_path_.empty() && current_path_.back() >= size) {
+        current_path_.RemoveLast();
     }
 }
 
-void PartialMatches::Show(NodeId node) {
+void PartialMatches::MakeCurrent(NodeId node) {
     int64_t shared = 0;
     while (node != kRoot) {
         const Node entry = nodes_[node];
-        if (entry.length <= shown_.size() && shown_[entry.length - 1] == node) {
+        if (entry.length <= current_path_.size() && current_path_[entry.length - 1] == node) {
             shared = entry.length;
             break;
         }
@@ -33,11 +35,11 @@ void PartialMatches::Show(NodeId node) {
         missing_.Append(node);
         node = entry.parent;
     }
-    shown_.Truncate(shared);
+    current_path_.Truncate(shared);
     context_.match.Truncate(shared);
     for (; !missing_.empty(); missing_.RemoveLast()) {
         const Node entry = nodes_[missing_.back()];
-        shown_.Append(missing_.back());
+        current_path_.Append(missing_.back());
         context_.match.Append(entry.row, entry.variable);
     }
 }
@@ -73,7 +75,7 @@ RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
     applying_.clear();
     for (const Check& check : context_.plan.conditions.checks[variable]) {
         if (!check.equalities.empty() && !optimistic) {
-            partials_.Show(node);
+            partials_.MakeCurrent(node);
             if (Applies(check)) {
                 applying_.insert(applying_.end(), check.equalities.begin(), check.equalities.end());
             }
@@ -88,20 +90,20 @@ RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
     return cursor;
 }
 
-// Says whether the cursor may give a row. The history's side of an equality waits for a first candidate,
-// because the terms that select the candidates may be its guard.
+// Returns whether the cursor may yield a row. The history's side of an equality is not evaluated until there
+// is a candidate, because the terms that select the candidates may guard it against an error.
 bool RowFinder::HashHistory(NodeId node, Cursor& cursor, Row end) {
     if (cursor.index != nullptr && !cursor.hashed) {
         if (context_.partition.Candidate(cursor.variable, cursor.next, end) == kNoRow) {
             return false;
         }
-        partials_.Show(node);
+        partials_.MakeCurrent(node);
         const std::optional<uint32_t> hash = cursor.index->HashHistory();
         cursor.hash = hash.value_or(0);
         cursor.hashed = true;
-        cursor.hopeless = !hash;
+        cursor.hash_is_null = !hash;
     }
-    return !cursor.hopeless;
+    return !cursor.hash_is_null;
 }
 
 Row RowFinder::Next(NodeId node, Cursor& cursor, Row end) {
@@ -167,7 +169,7 @@ Row RowFinder::Previous(NodeId node, Cursor& cursor, Row end) {
 bool RowFinder::AcceptsAtEnd(NodeId node) {
     return std::ranges::all_of(context_.plan.conditions.final_checks, [&](const FinalCheck& check) {
         ++dependencies;
-        partials_.Show(node);
+        partials_.MakeCurrent(node);
         auto bound = [&](SetId set) { return context_.match.Count(set) > 0; };
         return !bound(check.owner) || std::ranges::all_of(check.others, bound) ||
                context_.evaluator.Test(check.term, partials_[node].row);
@@ -181,21 +183,21 @@ bool RowFinder::MayStillCome(NodeId node, VariableId variable) {
         return false;
     }
     ++dependencies;
-    partials_.Show(node);
+    partials_.MakeCurrent(node);
     return !context_.evaluator.Test(check->term, partials_[node].row);
 }
 
 RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {
-    bool shown = false;
+    bool is_current = false;
     Verdict verdict = Verdict::kYes;
     for (const Check& check : context_.plan.conditions.checks[variable]) {
         if (check.on_history && optimistic) {
             break;
         }
-        if (check.on_history && !std::exchange(shown, true)) {
+        if (check.on_history && !std::exchange(is_current, true)) {
             ++dependencies;
-            partials_.Show(node);
-            // The next Show() takes it off again.
+            partials_.MakeCurrent(node);
+            // The next MakeCurrent() removes this row again.
             if (!context_.plan.pattern.variables[variable].negated) {
                 context_.match.Append(row, variable);
             }

@@ -1,7 +1,7 @@
-// Under SKIP TILL: walks the rows that meet a variable's condition, given a partial match.
+// Under SKIP TILL, RowFinder walks the rows that meet a variable's condition, given a partial match.
 //
-// Partial matches are nodes of a tree and share their prefixes. The context's Match is set to a node's
-// path only when some term reads history, so that moving between nodes is otherwise free.
+// PartialMatches keeps partial matches as nodes of a tree, to share their prefixes. The context's Match is
+// set to a node's path only when some term reads history, so that moving between nodes is otherwise free.
 #pragma once
 
 #include <cstdint>
@@ -35,15 +35,15 @@ public:
     NodeId Add(NodeId parent, Row row, VariableId variable, StateId state);
     void Truncate(int64_t size);
     // Makes the context's Match hold the node's rows.
-    void Show(NodeId node);
-    // The most rows, then the earliest rows, then, row by row, the variable that the pattern names first.
+    void MakeCurrent(NodeId node);
+    // Prefers more rows, then earlier rows, then, row by row, the variable that the pattern names first.
     bool IsBetter(NodeId a, NodeId b) const;
 
 private:
     MatchContext context_;
     PagedVector<Node> nodes_;
-    PagedVector<NodeId> shown_;    // the node behind each row of the Match
-    PagedVector<NodeId> missing_;  // scratch
+    PagedVector<NodeId> current_path_;  // the node behind each row of the Match
+    PagedVector<NodeId> missing_;       // scratch
 };
 
 class RowFinder {
@@ -53,11 +53,11 @@ public:
         VariableId variable;
         uint32_t hash;
         bool hashed;
-        bool hopeless;
-        bool in_doubt;  // the last row that it gave is: see Evaluator::Attempt()
-        int64_t next;   // the candidates in [next, until) are yet to be tried
+        bool hash_is_null;  // the history's side of an equality is null, so no row can match
+        bool in_doubt;      // of the last row returned: see Evaluator::Attempt()
+        int64_t next;       // the candidates in [next, until) are yet to be tried
         int64_t until;
-        int64_t previous;  // the last that the equality gave
+        int64_t previous;  // the last candidate that was tried
     };
 
     RowFinder(const MatchContext& context, PartialMatches& partials);

@@ -19,23 +19,23 @@ Signature AppendEntry(const Match& match, SetId set, int64_t nth, Row origin, Ve
     return origin - entry.row <= kNearRows ? Signature::kNear : Signature::kFar;
 }
 
-Signature AppendRead(const MatchContext& context, const HistoryRead& read, const Outlook& outlook,
+Signature AppendRead(const MatchContext& context, const HistoryRead& read, const SignatureScope& scope,
                      Vector<uint64_t>& words) {
     const Match& match = context.match;
     const int64_t rows = match.Count(read.set);
     switch (read.kind) {
         case HistoryRead::Kind::kNth:
             words.push_back(std::min(rows, read.count));
-            return AppendEntry(match, read.set, read.count, outlook.origin, words);
+            return AppendEntry(match, read.set, read.count, scope.origin, words);
         case HistoryRead::Kind::kLatest: {
             // The next row may push the oldest out before anything reads it.
             const bool displaced =
-                outlook.next >= 0 && !read.readers[outlook.next] &&
-                (read.set == kAllRows || context.plan.conditions.sets[read.set][outlook.next]);
+                scope.next >= 0 && !read.readers[scope.next] &&
+                (read.set == kAllRows || context.plan.conditions.sets[read.set][scope.next]);
             Signature kind = read.count <= kMostLatestRows ? Signature::kNear : Signature::kNone;
             for (int64_t back = 1; kind != Signature::kNone && back <= read.count - (displaced ? 1 : 0);
                  ++back) {
-                kind = std::min(kind, AppendEntry(match, read.set, rows - back, outlook.origin, words));
+                kind = std::min(kind, AppendEntry(match, read.set, rows - back, scope.origin, words));
             }
             return kind;
         }
@@ -59,13 +59,13 @@ Signature AppendRead(const MatchContext& context, const HistoryRead& read, const
 
 }  // namespace
 
-Signature AppendSignature(const MatchContext& context, const Outlook& outlook, Vector<uint64_t>& words) {
+Signature AppendSignature(const MatchContext& context, const SignatureScope& scope, Vector<uint64_t>& words) {
     Signature kind = Signature::kNear;
     for (const HistoryRead& read : context.plan.conditions.reads) {
-        const bool live = read.read_at_end || (read.readers & outlook.future).any() ||
-                          (outlook.next >= 0 && read.readers[outlook.next]);
+        const bool live = read.read_at_end || (read.readers & scope.future).any() ||
+                          (scope.next >= 0 && read.readers[scope.next]);
         if (live && kind != Signature::kNone) {
-            kind = std::min(kind, AppendRead(context, read, outlook, words));
+            kind = std::min(kind, AppendRead(context, read, scope, words));
         }
     }
     return kind;

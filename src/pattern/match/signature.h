@@ -1,5 +1,5 @@
-// All that conditions can still learn of a partial match, as a few words. Two partial matches in one
-// state that have the same signature have the same future.
+// A partial match's signature is the part of its history that terms can still read, packed into a few words.
+// Two partial matches in one state that have the same signature have the same future.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,17 @@ namespace acer {
 
 enum class Signature : uint8_t {
     kNone,  // there is no short description
-    kFar,
-    kNear,  // it holds only rows just before the origin, and so recurs at other rows
+    kFar,   // any signature that is not kNear
+    kNear,  // has only rows just before the origin, and so can recur at other rows
 };
 
-struct Outlook {
+struct SignatureScope {
     const VariableSet& future;  // the variables that may yet come
     Row origin = 0;             // rows are described by their distance from it
     VariableId next = -1;       // if known, the one that comes next; it need not be in `future`
 };
 
 // Appends the signature of the context's match.
-Signature AppendSignature(const MatchContext& context, const Outlook& outlook, Vector<uint64_t>& words);
+Signature AppendSignature(const MatchContext& context, const SignatureScope& scope, Vector<uint64_t>& words);
 
 }  // namespace acer

@@ -1,4 +1,4 @@
-// Counts a search's steps, so that it can be cancelled, and stops one that is getting nowhere.
+// StepBudget counts a search's steps, to check for interrupts and to enforce acer.max_steps.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ public:
         }
     }
 
-    // A match that starts at `start` was reported.
+    // Restarts the count, after a match that starts at `start` was reported.
     void Renew(Row start) {
         renewed_at_ = Total();
         last_start_ = start;

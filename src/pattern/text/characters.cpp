@@ -11,7 +11,7 @@
 namespace acer {
 namespace {
 
-// What a variant of ASCII characters stands for, as a full-width plus does for +. Otherwise empty.
+// The ASCII text that a compatibility character stands for, such as + for a full-width plus; else empty.
 std::string AsciiForm(UChar32 code_point) {
     std::array<UChar, 8> form{};
     UErrorCode status = U_ZERO_ERROR;

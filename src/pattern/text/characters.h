@@ -1,5 +1,5 @@
-// What the characters outside ASCII are to the lexer. Their classes and names are ICU's, and so depend on no
-// locale.
+// Classifies and names the characters outside ASCII, for the lexer and its error messages. The classes and
+// names come from ICU, and so depend on no locale.
 #pragma once
 
 #include <cstddef>
@@ -13,10 +13,10 @@ namespace acer {
 struct Character {
     enum class Kind : uint8_t {
         kLetter,   // of any script, with its digits and accents
-        kBlank,    // white space, or a mark that shows nothing
-        kJoiner,   // shows nothing either, but some scripts spell words with it
+        kBlank,    // white space, or an invisible mark
+        kJoiner,   // invisible too, but some scripts spell words with it
         kSymbol,   // or punctuation
-        kUnknown,  // none of those for sure, as a superscript or a byte that is no character
+        kUnknown,  // anything else, such as a superscript or an invalid byte
     };
     static constexpr int32_t kNoCodePoint = -1;
 

@@ -79,7 +79,7 @@ const char* HintFor(const Token& token, std::span<const Foreign> words) {
     return nullptr;
 }
 
-// A row pattern in a window always follows a frame. PostgreSQL may stumble long before it, at "name OVER".
+// A row pattern in a window always follows a frame. The syntax error may be far earlier, at "name OVER".
 bool HasPatternInWindow(const Tokens& tokens) {
     for (int index = 0; index < tokens.size(); ++index) {
         const bool ends_frame =

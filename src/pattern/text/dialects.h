@@ -1,4 +1,4 @@
-// What to write here instead of a construct that only another engine has.
+// Error hints for users who write another SQL engine's functions, types or syntax.
 #pragma once
 
 #include "pattern/text/lexer.h"

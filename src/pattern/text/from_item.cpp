@@ -17,7 +17,8 @@ bool HoldsQuery(const Tokens& tokens, int open) {
     return OpensSubquery(tokens, open);
 }
 
-// Not the FROM of ROWS FROM (f(), g()), nor a column of that name.
+// Whether a FROM item can begin after this token. The FROM of ROWS FROM (f(), g()) does not count, nor does a
+// column named "from" or "join".
 bool PrecedesFromItem(const Tokens& tokens, int index) {
     const bool lists_functions = tokens[index - 1].Is("rows") && !tokens[index - 2].Is("as") &&
                                  tokens[index + 1].Is('(') && !HoldsQuery(tokens, index + 1);

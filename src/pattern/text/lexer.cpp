@@ -22,8 +22,8 @@ bool IsLetter(char c) {
     return (ToLower(c) >= 'a' && ToLower(c) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
 }
 
-// Follows the brackets, to tell the scanner when it is inside a pattern. As to the clause's parser, that is
-// the first PATTERN ( ... ) which stands directly in a clause.
+// Follows the parentheses, to tell the scanner when it is inside a pattern. As in ClauseParser, the pattern
+// is the first PATTERN ( ... ) directly inside a clause.
 class PatternTracker {
 public:
     explicit PatternTracker(bool is_clause)
@@ -57,7 +57,7 @@ private:
 
     std::vector<Place> places_;
     Token previous_;
-    bool after_dot_ = false;  // previous_ is
+    bool after_dot_ = false;  // a dot came before previous_
 };
 
 class Scanner {
@@ -69,6 +69,7 @@ public:
         SkipSpace();
         start_ = at_;
         const Token::Kind kind = Scan();
+        ACER_ASSERT(kind == Token::Kind::kEnd || at_ > start_);
         const Token token{
             .kind = kind, .text = text_.substr(start_, at_ - start_), .location = static_cast<int>(start_)};
         tracker_.Pass(token);
@@ -90,7 +91,7 @@ private:
         size_t bytes;
     };
 
-    // Whatever in ASCII cannot go on a word is a symbol here.
+    // An ASCII character that is not a letter, a digit or an underscore counts as a symbol here.
     Glyph GlyphAt(size_t ahead) const {
         const char c = Peek(ahead);
         if (static_cast<unsigned char>(c) < 0x80 || !options_.decode) {
@@ -101,7 +102,7 @@ private:
         return {character.kind(), character.bytes};
     }
 
-    static bool ShowsNothing(Glyph glyph) {
+    static bool IsBlank(Glyph glyph) {
         return glyph.kind == Character::Kind::kBlank || glyph.kind == Character::Kind::kJoiner;
     }
 
@@ -109,7 +110,7 @@ private:
         while (at_ < text_.size()) {
             if (Peek() == ' ' || (Peek() >= '\t' && Peek() <= '\r')) {
                 ++at_;
-            } else if (const Glyph glyph = GlyphAt(0); ShowsNothing(glyph)) {
+            } else if (const Glyph glyph = GlyphAt(0); IsBlank(glyph)) {
                 at_ += glyph.bytes;
             } else if (Sees("--")) {
                 SkipLineComment();
@@ -121,7 +122,8 @@ private:
         }
     }
 
-    // What follows an odd line break looks like the next line, but to SQL it is still the comment.
+    // Refuses text after a line break such as U+2028: an editor shows it on the next line, but to SQL it is
+    // still part of the comment.
     void SkipLineComment() {
         const std::string_view comment = text_.substr(at_, text_.find_first_of("\r\n", at_) - at_);
         std::optional<PlacedCharacter> line_break;
@@ -165,14 +167,8 @@ private:
         ThrowUnterminated(quote == '"' ? "quoted identifier" : "quoted string", std::string_view(&quote, 1));
     }
 
-    void SkipDigits() {
-        while (IsDigit(Peek())) {
-            ++at_;
-        }
-    }
-
-    void SkipGroupedDigits() {
-        while (IsDigit(Peek()) || Peek() == '_') {
+    void SkipDigits(bool allow_underscores) {
+        while (IsDigit(Peek()) || (allow_underscores && Peek() == '_')) {
             ++at_;
         }
     }
@@ -184,7 +180,7 @@ private:
             const bool joins = glyph.kind == Character::Kind::kJoiner && after_letter &&
                                IsLetter(Peek(glyph.bytes)) &&
                                GlyphAt(glyph.bytes).kind == Character::Kind::kLetter;
-            if (ShowsNothing(glyph) && !joins) {
+            if (IsBlank(glyph) && !joins) {
                 return;
             }
             after_letter = glyph.kind == Character::Kind::kLetter && !IsDigit(Peek());
@@ -192,7 +188,7 @@ private:
         }
     }
 
-    // Refuses `characters` here, before a quote in the comment or the name that they open can mislead us.
+    // Refuses another dialect's // comment or `name` at once, before a quote inside it can open a string.
     void RefuseForeign(const char* characters, bool& is_operator, const char* message,
                        const char* hint) const {
         if (is_operator || !Sees(characters) || Sees("//*")) {
@@ -207,7 +203,7 @@ private:
     Token::Kind ScanDollar() {
         ++at_;
         if (IsDigit(Peek())) {
-            SkipDigits();
+            SkipDigits(false);
             return Token::Kind::kParameter;
         }
         size_t length = 0;
@@ -258,10 +254,10 @@ private:
     }
 
     Token::Kind ScanNumber() {
-        SkipGroupedDigits();
+        SkipDigits(true);
         if (Peek() == '.') {
             ++at_;
-            SkipGroupedDigits();
+            SkipDigits(true);
         }
         if (ToLower(Peek()) == 'e' && (Peek(1) == '+' || Peek(1) == '-') && IsDigit(Peek(2))) {
             at_ += 2;
@@ -325,10 +321,9 @@ private:
     size_t at_ = 0;
 };
 
-// A bracket outside ASCII is part of a word, and so the error that it causes can be far from it.
+// A bracket outside ASCII is scanned as part of a word, so without this check the error could be far from it.
 void RefuseLoneBracket(const Token& word, const Decoder& decode) {
-    const bool unquoted = word.kind == Token::Kind::kWord || word.kind == Token::Kind::kNumber;
-    if (const auto bracket = unquoted ? FindLoneBracket(word.text, decode) : std::nullopt) {
+    if (const auto bracket = word.IsUnquoted() ? FindLoneBracket(word.text, decode) : std::nullopt) {
         const std::string advice = bracket->character.Advice();
         throw Error(sqlstate::kSyntaxError,
                     "character " + std::string(word.text.substr(bracket->offset, bracket->character.bytes)) +

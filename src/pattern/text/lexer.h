@@ -1,6 +1,6 @@
-// Splits a statement into tokens. It knows PostgreSQL's strings, quoted names and comments, but reads
-// every operator character alone, because a pattern's `+?` and `*)` are two tokens each.
-// Inside PATTERN ( ... ), `$` is an anchor and opens no string.
+// Splits a statement into tokens. The lexer knows PostgreSQL's strings, quoted names and comments, but makes
+// a token of each operator character, because a pattern's `+?` and `*)` are two tokens each. Inside PATTERN (
+// ... ), `$` is an anchor and opens no string.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/assertion.h"
 #include "pattern/text/characters.h"
 
 namespace acer {
@@ -27,13 +28,14 @@ struct Token {
     bool Is(std::string_view word) const;
     bool IsAny(std::initializer_list<std::string_view> words) const;
     bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
+    bool IsUnquoted() const { return kind == Kind::kWord || kind == Kind::kNumber; }
     bool Opens() const { return Is('(') || Is('['); }
     // A word folded to lower case, or a quoted name without its quotes.
     std::string Name() const;
 };
 
 struct LexerOptions {
-    // Without one, every byte outside ASCII is part of a word, as it is to PostgreSQL.
+    // If null, every byte outside ASCII is part of a word, as it is to PostgreSQL.
     Decoder decode = DecodeUtf8;
     // Other dialects' // and ` are refused, unless this says that the name of some operator has them.
     std::function<bool(const char*)> some_operator_has = nullptr;
@@ -69,6 +71,24 @@ private:
 struct TokenRange {
     int begin = 0;
     int end = 0;
+};
+
+// The base of a parser that reads a range of tokens from left to right.
+class TokenReader {
+protected:
+    TokenReader(const Tokens& tokens, TokenRange range)
+        : tokens_(tokens), at_(range.begin), end_(range.end) {}
+
+    const Token& Peek(int ahead = 0) const { return tokens_[at_ + ahead]; }
+    bool Accept(auto symbol_or_word) {
+        const bool found = at_ < end_ && Peek().Is(symbol_or_word);
+        at_ += found ? 1 : 0;
+        return found;
+    }
+
+    const Tokens& tokens_;
+    int at_;
+    int end_;
 };
 
 // Throws "syntax error at or near" the token, with `hint`.

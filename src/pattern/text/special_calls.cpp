@@ -35,7 +35,7 @@ bool IsNullTreatment(const Tokens& tokens, int index) {
     return tokens[index].IsAny({"ignore", "respect"}) && tokens[index + 1].Is("nulls");
 }
 
-// What begins at this token among a call's arguments, if it is no part of an expression.
+// The name of the call syntax, such as DISTINCT, that begins at this token among the arguments; else null.
 const char* DecorationInside(const Tokens& tokens, int index) {
     const Token& token = tokens[index];
     const Token& next = tokens[index + 1];
@@ -75,6 +75,7 @@ std::optional<SpecialFunction> SpecialFunctionNamed(const Token& name) {
 }
 
 void CheckSpecialCall(const Tokens& tokens, int name, int end, SpecialFunction function) {
+    ACER_ASSERT(tokens[name + 1].Is('('));
     const std::string written(tokens[name].text);
     const std::string usage = Navigates(function) ? "Write " + written + "(x) or " + written + "(x, 2)."
                               : function == Function::kClassifier
@@ -105,7 +106,7 @@ void CheckSpecialCall(const Tokens& tokens, int name, int end, SpecialFunction f
     }
     if (close + 1 < end) {
         check(close + 1, DecorationAfter(tokens, close + 1));
-        // Together they would be a constant of a type, as varchar(3) 'abc' is.
+        // PostgreSQL would read the call and the string as a typed constant, like varchar(3) 'abc'.
         if (tokens[close + 1].kind == Token::Kind::kString) {
             ThrowSyntaxError(tokens[close + 1], "An operator or a comma is missing before this string.");
         }

@@ -1,5 +1,6 @@
-// The functions that the clause adds to SQL, under all their spellings. They are rewritten before PostgreSQL
-// sees them, so whatever else its grammar allows on a call is refused here, in the user's own words.
+// Recognises the functions that MATCH_RECOGNIZE adds to SQL, such as PREV and CLASSIFIER, under all their
+// spellings. Their calls are rewritten before PostgreSQL sees them, so DISTINCT, FILTER, OVER and the like
+// are refused here, where the error can still name the function as the user wrote it.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +23,8 @@ enum class SpecialFunction : uint8_t {
 
 std::optional<SpecialFunction> SpecialFunctionNamed(const Token& name);
 
-// Throws unless the call has only plain arguments, as many as it takes, and nothing after them. `name` and
-// `end`, that of the expression, are indexes of tokens.
+// Throws unless the call has only plain arguments, as many as the function takes, and nothing after them.
+// `name` is the index of the name's token, and `end` that of the end of the enclosing expression.
 void CheckSpecialCall(const Tokens& tokens, int name, int end, SpecialFunction function);
 
 }  // namespace acer

@@ -38,8 +38,10 @@ bool IsAscii(char c) {
     return static_cast<unsigned char>(c) < 0x80;
 }
 
-bool IsUnquoted(const Token& token) {
-    return token.kind == Token::Kind::kWord || token.kind == Token::Kind::kNumber;
+void ThrowIfAny(std::optional<Error> error) {
+    if (error) {
+        throw std::move(*error);
+    }
 }
 
 // The first character outside ASCII that is of one of the kinds.
@@ -51,10 +53,10 @@ std::optional<PlacedCharacter> Find(std::string_view text, const Decoder& decode
     });
 }
 
-// `advice` is for a symbol that is like nothing in ASCII.
+// An error if the word holds a symbol outside ASCII. `advice` is the hint if no ASCII character is like it.
 std::optional<Error> SymbolIn(const Tokens& tokens, const Token& word, const char* fault,
                               const char* advice) {
-    const auto found = IsUnquoted(word) ? Find(word.text, tokens.decoder(), {Kind::kSymbol}) : std::nullopt;
+    const auto found = word.IsUnquoted() ? Find(word.text, tokens.decoder(), {Kind::kSymbol}) : std::nullopt;
     if (!found) {
         return std::nullopt;
     }
@@ -70,11 +72,11 @@ std::optional<Error> SymbolInExpression(const Tokens& tokens, int index, const c
     return SymbolIn(tokens, tokens[index], "is not an operator or a quote in SQL", advice);
 }
 
-// If the token and the one before it look like one word, because only invisible marks stand between them.
+// An error if only invisible marks separate the token from the one before, so that they look like one word.
 std::optional<Error> SplitBefore(const Tokens& tokens, int index) {
     const Token& left = tokens[index - 1];
     const Token& right = tokens[index];
-    if (!IsUnquoted(left) || !IsUnquoted(right)) {
+    if (!left.IsUnquoted() || !right.IsUnquoted()) {
         return std::nullopt;
     }
     const size_t begin = left.location + left.text.size();
@@ -99,13 +101,11 @@ std::optional<Error> SplitAround(const Tokens& tokens, int index) {
 }
 
 void CheckSymbols(const Tokens& tokens, const Token& name) {
-    if (std::optional<Error> error = SymbolIn(tokens, name, "cannot be part of an unquoted name",
-                                              "Leave it out, or put the name in double quotes.")) {
-        throw std::move(*error);
-    }
+    ThrowIfAny(SymbolIn(tokens, name, "cannot be part of an unquoted name",
+                        "Leave it out, or put the name in double quotes."));
 }
 
-// Token::Name() gives an escape in UTF-8, whatever the encoding of the text.
+// Token::Name() turns escapes into UTF-8, which would be wrong in a text of any other encoding.
 void CheckEscapes(const Tokens& tokens, const Token& name) {
     constexpr std::string_view kProbe = "\u00E9";
     if (name.kind != Token::Kind::kQuotedName || !HasUnicodePrefix(name.text, '"') ||
@@ -121,7 +121,7 @@ void CheckEscapes(const Tokens& tokens, const Token& name) {
     }
 }
 
-// Whether no item of a list begins at this token.
+// Whether this token ends a list, and so cannot begin another item.
 bool FollowsList(const Tokens& tokens, int index) {
     const Token& token = tokens[index];
     const Token& next = tokens[index + 1];
@@ -152,10 +152,7 @@ void CheckAlias(const Tokens& tokens, int alias) {
 void CheckPatternNames(const Tokens& tokens, TokenRange pattern) {
     for (int index = pattern.begin; index < pattern.end; ++index) {
         host::PollInterrupts();
-        if (std::optional<Error> error =
-                SymbolIn(tokens, tokens[index], "is not a name or a pattern operator", kSequence)) {
-            throw std::move(*error);
-        }
+        ThrowIfAny(SymbolIn(tokens, tokens[index], "is not a name or a pattern operator", kSequence));
         CheckEscapes(tokens, tokens[index]);
     }
 }
@@ -164,9 +161,7 @@ void CheckWildcard(const Tokens& tokens, const Token& name) {
     if (name.kind != Token::Kind::kWord) {
         return;
     }
-    if (std::optional<Error> error = SplitAround(tokens, tokens.IndexAt(name.location))) {
-        throw std::move(*error);
-    }
+    ThrowIfAny(SplitAround(tokens, tokens.IndexAt(name.location)));
     const std::string written(name.text);
     const std::string folded = FoldToAscii(name.text, tokens.decoder());
     for (const auto& [word, hint] : kOperatorWords) {

@@ -1,9 +1,8 @@
-// Catches the slips of text that was typed or pasted. A variable with no DEFINE takes any row, so a stray
-// word or symbol that became one would change the answer with no error.
+// Detects typing and pasting mistakes, such as curly quotes and invisible characters. A variable with no
+// DEFINE matches any row, so a stray word or symbol that became a variable would silently change the answer.
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -11,8 +10,8 @@
 
 namespace acer {
 
-// Throws if a name that the clause introduces is unquoted and holds a symbol, or has escapes that it cannot
-// read.
+// Throws if a name that the clause introduces is unquoted and holds a symbol, or has Unicode escapes that
+// cannot be converted to the database's encoding.
 void CheckNewName(const Tokens& tokens, const Token& name);
 
 // The same for each name in PATTERN ( ... ).
@@ -24,10 +23,10 @@ void CheckAlias(const Tokens& tokens, int alias);
 // Throws if the variable that this token names, which has no DEFINE, was probably not meant as one.
 void CheckWildcard(const Tokens& tokens, const Token& name);
 
-// The slip behind a syntax error at this byte offset, if there is one.
+// The typing mistake behind a syntax error at this byte offset, if there is one.
 std::optional<Error> FindSlip(const Tokens& tokens, int location);
 
-// The same for an unknown column, which a string in curly quotes is to PostgreSQL.
+// The same for an unknown column, which is how PostgreSQL reports a string in curly quotes.
 std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location);
 
 // The character that probably made a value unreadable, given the server's message that quotes the value: a

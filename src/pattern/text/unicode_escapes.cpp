@@ -8,6 +8,8 @@
 #include <charconv>
 #include <cstdint>
 
+#include "base/assertion.h"
+
 namespace acer {
 namespace {
 
@@ -41,6 +43,7 @@ bool HasUnicodePrefix(std::string_view text, char quote) {
 }
 
 std::optional<std::string> UnescapeName(std::string_view token) {
+    ACER_ASSERT(HasUnicodePrefix(token, '"'));
     const char escape = token.ends_with('\'') ? token[token.size() - 2] : '\\';
     std::string name;
     for (std::string_view rest = token.substr(3); !rest.starts_with('"') || rest.starts_with("\"\"");) {

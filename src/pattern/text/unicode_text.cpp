@@ -7,11 +7,13 @@
 #include <array>
 #include <vector>
 
+#include "base/assertion.h"
 #include "base/host.h"
 
 namespace acer {
 
 Character FirstCharacter(std::string_view text, const Decoder& decode) {
+    ACER_ASSERT(!text.empty());
     if (static_cast<unsigned char>(text[0]) < 0x80) {
         return {text[0]};
     }

@@ -1,4 +1,4 @@
-// What Unicode says of words, lines and brackets, from ICU. Texts are in the encoding that `decode` reads.
+// Searches text by its Unicode properties, using ICU. Texts are in the encoding that `decode` reads.
 #pragma once
 
 #include <cstddef>
@@ -24,9 +24,9 @@ std::optional<PlacedCharacter> FindCharacter(std::string_view text, const Decode
 
 // XID_Start, or an underscore.
 bool StartsName(Character character);
-// Whether it shows nothing, not even a gap.
+// Whether the character is invisible and, unlike a space, takes no room.
 bool IsInvisibleMark(Character character);
-// Whether an editor must begin a new line after it, though it is neither a line feed nor a carriage return.
+// Whether an editor must begin a new line after this character, which is neither LF nor CR.
 bool IsOddLineBreak(Character character);
 
 // The word under NFKC_Casefold if that is all ASCII, as "then" is for a full-width THEN. Otherwise empty.

@@ -80,7 +80,7 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
     if (negations_.empty()) {
         return kAlways;
     }
-    partials_.Show(node);
+    partials_.MakeCurrent(node);
     const Match& match = context_.match;
     using Reading = std::pair<StateId, Literal>;
     Vector<Reading> readings = {{LazyDfa::kStart, kAlways}};

@@ -1,8 +1,7 @@
-// SKIP TILL over uncertain rows. A match needs its rows present, and absent those that would have come
-// next in their place or have met a NOT. A winner also needs every better match to fail.
+// PossibleEvents matches SKIP TILL patterns over uncertain rows. A match needs its own rows to be present,
+// and any row to be absent that would have been taken in their place or is forbidden by a NOT. Under AFTER
+// MATCH SKIP, every better match must also fail.
 #pragma once
-
-#include <span>
 
 #include "pattern/language/lazy_dfa.h"
 #include "pattern/uncertain/possible_matcher.h"
@@ -19,7 +18,7 @@ private:
         NodeId node;
         StateId target;
         RowFinder::Cursor cursor;
-        Literal waiting;  // it has come this far, and has not had to take an earlier row
+        Literal waiting;  // the partial match exists, and has not had to take an earlier row
     };
 
     void Search(Row start, Vector<Outcome>& outcomes) override;

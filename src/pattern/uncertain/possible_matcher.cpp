@@ -18,7 +18,6 @@ const char* WhyNotPossibleMatches(const Pattern& pattern, bool numbered, bool re
 
 PossibleMatcher::PossibleMatcher(const MatchContext& context, Grounding& grounding, RowCondition condition_of)
     : Matcher(context),
-      context_(context),
       circuit_(grounding.circuit),
       condition_of_(std::move(condition_of)),
       partials_(context),
@@ -46,7 +45,8 @@ bool PossibleMatcher::FindAt(Row start) {
     return FindAnother();
 }
 
-// Also merges the jumps to each row, so that there are no more of them than rows ahead.
+// The condition that no earlier match jumps over `start`. Also merges the jumps to each row, so that there
+// are no more jumps than rows ahead.
 Literal PossibleMatcher::SearchReaches(Row start) {
     std::erase_if(jumps_, [&](const Jump& jump) { return jump.resume <= start; });
     std::ranges::sort(jumps_, {}, &Jump::resume);
@@ -71,7 +71,7 @@ bool PossibleMatcher::FindAnother() {
         if (condition_ == kNever) {
             continue;
         }
-        Show(outcome);
+        MakeCurrent(outcome);
         if (const Row resume = Matcher::NextStart(); resume > NextStart()) {
             jumps_.push_back({resume, condition_});
         }

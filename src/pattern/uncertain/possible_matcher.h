@@ -1,16 +1,16 @@
-// Matches over uncertain rows: finds each match that some world has, with the condition under which it
-// is reported. Tested against the ordinary matchers, world by world, in test/worlds.
+// PossibleMatcher is the base of the matchers over uncertain rows. It finds each match that some possible
+// world has, with the condition under which that match is reported. Tested against the ordinary matchers,
+// world by world, in test/worlds.
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "inference/circuit/grounding.h"
 #include "pattern/match/row_finder.h"
 
 namespace acer {
 
-// What keeps a pattern from being matched in this way, or null.
+// The name of the feature that keeps a PossibleMatcher from serving the pattern, or null.
 const char* WhyNotPossibleMatches(const Pattern& pattern, bool numbered, bool reads_neighbours);
 
 class PossibleMatcher : public Matcher {
@@ -18,7 +18,7 @@ public:
     using RowCondition = std::function<Literal(Row)>;
 
     void StartPartition() override;
-    // Of the match that was found last.
+    // The condition under which the match that was found last is reported.
     Literal condition() const { return condition_; }
     // Whether this partition had too many matches, of which the rest are missing.
     bool gave_up() const { return part_.given_up(); }
@@ -34,10 +34,9 @@ protected:
 
     // Lists the matches that are reported if the search comes to this row.
     virtual void Search(Row start, Vector<Outcome>& outcomes) = 0;
-    // Puts it in the context's Match.
-    virtual void Show(const Outcome& outcome) { partials_.Show(outcome.match); }
+    // Puts the outcome's rows in the context's Match.
+    virtual void MakeCurrent(const Outcome& outcome) { partials_.MakeCurrent(outcome.match); }
 
-    MatchContext context_;
     Circuit& circuit_;
     RowCondition condition_of_;
     PartialMatches partials_;

@@ -97,7 +97,10 @@ void PossibleRuns::Search(Row start, Vector<Outcome>& outcomes) {
             Feed(scenario);
         }
         const Literal way = circuit_.Or(scenario.ways);
-        Finish(std::move(scenario), way);
+        scenario.threads.clear();
+        scenario.ways.clear();
+        Describe(scenario);
+        Keep(std::move(scenario), way);  // with no threads, it goes to finished_
     }
     for (const Scenario& scenario : finished_) {
         outcomes.push_back({scenario.best.value_or(0), circuit_.Or(scenario.ways), scenario.rows});
@@ -161,9 +164,10 @@ void PossibleRuns::Take(Scenario& scenario, Row row) {
 
 // Offers the earliest unfed row to each thread.
 void PossibleRuns::Feed(Scenario& scenario) {
+    ACER_ASSERT(scenario.unfed > 0);
     const Row row = rows_.Last(rows_.WithoutLast(scenario.rows, --scenario.unfed));
     const Vector<Thread> threads = std::exchange(scenario.threads, {});
-    shown_rows_ = scenario.rows;
+    current_rows_ = scenario.rows;
     for (const Thread& thread : threads) {
         const Instruction& instruction = nfa_.code[thread.pc];
         if (row >= window_end_ || !context_.partition.Allows(row, instruction.variable)) {
@@ -181,13 +185,13 @@ void PossibleRuns::Feed(Scenario& scenario) {
 }
 
 bool PossibleRuns::Accepts(NodeId match, Row row) {
-    partials_.Show(match);
+    partials_.MakeCurrent(match);
     return std::ranges::all_of(context_.plan.conditions.checks[partials_[match].variable],
                                [&](const Check& check) { return context_.evaluator.Test(check.term, row); });
 }
 
-// Adds the threads that come of one path before it needs a row. True if it reaches the end of the pattern,
-// which makes every less preferred path pointless.
+// Follows a path up to each instruction that needs a row, and adds a thread there. Returns true if it reaches
+// the end of the pattern, which makes every less preferred path pointless.
 bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId match) {
     struct Path {
         int pc;
@@ -251,7 +255,7 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
 
 // Equal for two paths only if conditions, measures and AFTER MATCH SKIP can never tell them apart.
 size_t PossibleRuns::FutureOf(NodeId match, int pc, int64_t taken) {
-    partials_.Show(match);
+    partials_.MakeCurrent(match);
     Vector<uint64_t> words = {kSignature, static_cast<uint64_t>(pc), static_cast<uint64_t>(taken)};
     const VariableSet future = pc == kAtEnd ? VariableSet() : nfa_.may_take[pc];
     if (far_neighbours_ || AppendSignature(context_, {future}, words) == Signature::kNone) {
@@ -291,21 +295,14 @@ void PossibleRuns::Keep(Scenario scenario, Literal way) {
     kept[place].ways.push_back(way);
 }
 
-void PossibleRuns::Finish(Scenario scenario, Literal way) {
-    scenario.threads.clear();
-    scenario.ways.clear();
-    Describe(scenario);
-    Keep(std::move(scenario), way);
-}
-
-void PossibleRuns::Show(const Outcome& outcome) {
-    shown_rows_ = outcome.neighbours;
+void PossibleRuns::MakeCurrent(const Outcome& outcome) {
+    current_rows_ = outcome.neighbours;
     Vector<NodeId> path;
     for (NodeId node = outcome.match; node != PartialMatches::kRoot; node = partials_[node].parent) {
         path.push_back(node);
     }
-    // Not by Show(), which knows nothing of exclusion. The next Show() takes these off again.
-    partials_.Show(PartialMatches::kRoot);
+    // MakeCurrent() cannot mark excluded rows, so append them here. Its next call removes them.
+    partials_.MakeCurrent(PartialMatches::kRoot);
     for (; !path.empty(); path.pop_back()) {
         const PartialMatches::Node node = partials_[path.back()];
         context_.match.Append(node.row, node.variable, nfa_.code[node.state].excluded);

@@ -1,8 +1,8 @@
-// Contiguous patterns over uncertain rows, where any two rows are neighbours in some world.
+// PossibleRuns matches contiguous patterns over uncertain rows, where any two rows may be neighbours.
 //
-// From each start, the search passes over the rows once and splits on whether each is present. A scenario
-// holds all paths through the pattern in order of preference, as in Pike's matcher, so it never goes back.
-// Scenarios with the same future merge, which makes a greedy run a chain of small states.
+// From each start, the search passes over the rows once and splits on whether each is present. Each resulting
+// Scenario holds all paths through the NFA in order of preference, as in Pike's matcher, so it never
+// backtracks. Scenarios with the same future merge, which makes a greedy run a chain of small states.
 #pragma once
 
 #include <optional>
@@ -29,17 +29,17 @@ private:
     };
     struct Scenario {
         PresentRows::List rows = PresentRows::kEmpty;
-        int64_t unfed = 0;  // its last rows, which so far only NEXT and $ have seen
+        int64_t unfed = 0;  // how many of the last rows only NEXT and $ have seen, not Feed()
         Vector<Thread> threads = {};
         std::optional<NodeId> best = {};  // the match, unless one of the threads succeeds
         Vector<Literal> decided = {};     // alternatives that have occurred, of events with more rows to come
         size_t future = 0;
-        Vector<Literal> ways = {};  // it holds if one of these does
+        Vector<Literal> ways = {};  // the scenario holds if one of these does
     };
 
     void Search(Row start, Vector<Outcome>& outcomes) override;
-    void Show(const Outcome& outcome) override;
-    Row Shift(Row row, int64_t shift) const override { return rows_.Shift(shown_rows_, row, shift); }
+    void MakeCurrent(const Outcome& outcome) override;
+    Row Shift(Row row, int64_t shift) const override { return rows_.Shift(current_rows_, row, shift); }
 
     void Begin(Row start);
     void Split(Scenario scenario, Row row);
@@ -50,20 +50,19 @@ private:
     size_t FutureOf(NodeId match, int pc, int64_t taken);
     void Describe(Scenario& scenario);
     void Keep(Scenario scenario, Literal way);
-    void Finish(Scenario scenario, Literal way);
 
-    Nfa nfa_;  // with its gaps, even where the plan's jumps over them
-    int64_t behind_ = 0;
-    int64_t ahead_ = 0;
-    bool far_neighbours_ = false;  // those of a row other than the one on trial are read
+    Nfa nfa_;                      // with the gaps, even after MatchPlan::JumpOverGaps()
+    int64_t behind_ = 0;           // how far PREV reaches
+    int64_t ahead_ = 0;            // how far NEXT and $ reach
+    bool far_neighbours_ = false;  // PREV or NEXT starts from a row other than the one on trial
     PresentRows rows_;
-    PresentRows::List shown_rows_ = PresentRows::kEmpty;
+    PresentRows::List current_rows_ = PresentRows::kEmpty;
     Row window_end_ = kNoRow;
 
-    Vector<Scenario> scenarios_;  // after the row in hand
+    Vector<Scenario> scenarios_;  // after the current row
     Vector<Scenario> finished_;
     WordTable futures_;
-    Vector<size_t> places_;  // by future: where in one of those two it may be
+    Vector<size_t> places_;  // by future: its possible index in scenarios_ or finished_
     Vector<uint64_t> words_;
 };
 

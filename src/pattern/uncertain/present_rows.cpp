@@ -36,6 +36,7 @@ void PresentRows::Start(Partition& partition, const std::function<Literal(Row)>&
 }
 
 std::span<const PresentRows::Tail> PresentRows::TailsBefore(Row row) {
+    ACER_ASSERT(row >= tails_before_);
     while (tail_length_ > 0 && tails_before_ < row && part_.Spend(std::ssize(tails_))) {
         ExtendTails(tails_before_++);
     }
@@ -82,6 +83,7 @@ void PresentRows::ExtendTails(Row row) {
 }
 
 PresentRows::List PresentRows::Append(List list, Row row) {
+    ACER_ASSERT(row > Last(list) && row < end());
     links_.push_back({list, row});
     return std::ssize(links_) - 1;
 }

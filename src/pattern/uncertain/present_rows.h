@@ -1,4 +1,4 @@
-// Which of a partition's uncertain rows are present, in the many ways that a search supposes them to be.
+// PresentRows keeps the lists of uncertain rows that the scenarios of PossibleRuns suppose to be present.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,7 @@ public:
     const Facts& operator[](Row row) const { return facts_[row - begin_]; }
     Row end() const { return begin_ + std::ssize(facts_); }
 
-    // All the ways in which the rows before `row` can end, for ascending rows. Earlier lists are void.
+    // Every possible Tail before `row`, which must not decrease between calls. Invalidates all earlier Lists.
     std::span<const Tail> TailsBefore(Row row);
 
     List Append(List list, Row row);
