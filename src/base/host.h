@@ -1,5 +1,5 @@
-// What the cores need from the program around them. In a backend pg/runtime/host.cpp supplies it, with
-// memory contexts, query cancel and temporary files; the unit tests link a plain one instead.
+// The services that the server-free folders need: memory, query cancel and temporary files. In a backend
+// pg/runtime/host.cpp supplies them from the server; the unit tests link test/unit/host.cpp instead.
 #pragma once
 
 #include <cstddef>
@@ -12,8 +12,8 @@ namespace acer::host {
 void* Allocate(size_t bytes);
 void Free(void* memory) noexcept;
 
-// Where Allocate() draws from. An object that grows under callers with shorter-lived memory notes the
-// heap in which it was made, and returns to it with a HeapScope.
+// A Heap is what Allocate() draws from: in a backend, a memory context. An object that may grow while a
+// shorter-lived heap is current must remember its own heap, and switch back to it with a HeapScope.
 class Heap;
 const Heap* CurrentHeap();
 const Heap* SwitchHeap(const Heap* heap) noexcept;  // returns the one before
@@ -37,7 +37,7 @@ public:
     virtual ~TemporaryFile() = default;
     virtual void Write(int64_t offset, const void* bytes, size_t size) = 0;
     virtual void Read(int64_t offset, void* bytes, size_t size) = 0;
-    // Not the destructor's job: after an error the server has closed the file itself.
+    // The destructor must not close the file, because after an error the server has already done so.
     virtual void Close() = 0;
 };
 

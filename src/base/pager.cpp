@@ -40,6 +40,7 @@ int32_t Pager::ClaimFrame(PageRun& owner, uint64_t page) {
 
 void Pager::Evict(Frame& frame) {
     PageRun::Entry& entry = frame.owner->entries_[frame.page - frame.owner->first_entry_];
+    ACER_ASSERT(entry.bytes == frame.bytes.data());
     if (entry.dirty) {
         if (!file_) {
             file_ = host::OpenTemporaryFile();
@@ -56,6 +57,7 @@ void Pager::Evict(Frame& frame) {
 }
 
 std::byte* PageRun::Load(uint64_t page) {
+    ACER_ASSERT(page >= first_kept_ && page - first_entry_ < entries_.size());
     const int32_t frame = pager_.ClaimFrame(*this, page);
     Entry& entry = entries_[page - first_entry_];
     entry.frame = frame;

@@ -1,6 +1,6 @@
-// Arrays that spill. All the arrays of one Pager share a budget of pages in memory; past it, the page
-// that was loaded first goes to a temporary file. Elements are copied in and out, so that no caller
-// ever holds a pointer into a page that may be evicted.
+// Arrays that spill to disk: PagedVector and PagedBytes. All the arrays of one Pager share a budget of pages
+// in memory; past it, the page that was loaded first goes to a temporary file. Elements are copied in and
+// out, so that no caller ever holds a pointer into a page that may be evicted.
 #pragma once
 
 #include <algorithm>
@@ -49,8 +49,8 @@ private:
     Vector<int32_t> free_file_pages_;
 };
 
-// A numbered run of pages. It must stay in place, and alive, for as long as its Pager is in use.
-// A pointer that it returns is good until the next call on any list of that Pager.
+// The pages of one array. The Pager points back at it, so it must stay alive and in place while the Pager is
+// in use. A pointer that it returns is valid until the next call on any PageRun of that Pager.
 class PageRun {
 public:
     explicit PageRun(Pager& pager) : pager_(pager) {}
@@ -120,7 +120,7 @@ public:
     void DiscardBefore(int64_t index) { pages_.DiscardBefore(PageOf(index)); }
 
     // In an ascending vector, the first index from `low` on whose element is at least `value`. The search
-    // spreads out from `guess`, so that one near the last costs little.
+    // gallops outward from `guess`, so it is cheap when the answer is near the guess.
     int64_t LowerBound(const T& value, int64_t low, int64_t guess) const {
         int64_t high = size_;
         if (guess >= low && guess < high) {

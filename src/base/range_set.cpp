@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
+
 namespace acer {
 namespace {
 
-// Joins neighbours whose gap is less than `gap`, and the first `ties` of those whose gap equals it.
-void Join(std::vector<Range>& ranges, double gap, size_t ties) {
+// Joins neighbours whose gap is less than `gap`, and the first `equal_gaps` of those whose gap equals it.
+void Join(std::vector<Range>& ranges, double gap, size_t equal_gaps) {
     size_t kept = 0;
     for (const Range range : ranges) {
         const double apart = kept == 0 ? 0 : range.low - ranges[kept - 1].high;
-        if (kept > 0 && (apart < gap || (apart == gap && ties > 0))) {
-            ties -= apart == gap ? 1 : 0;
+        if (kept > 0 && (apart < gap || (apart == gap && equal_gaps > 0))) {
+            equal_gaps -= apart == gap ? 1 : 0;
             ranges[kept - 1].high = std::max(ranges[kept - 1].high, range.high);
         } else {
             ranges[kept++] = range;
@@ -23,6 +25,7 @@ void Join(std::vector<Range>& ranges, double gap, size_t ties) {
 }  // namespace
 
 std::span<const Range> RangeSet::Reduce(size_t most) {
+    ACER_ASSERT(most > 0);
     std::ranges::sort(ranges_, {}, &Range::low);
     Join(ranges_, 0, ranges_.size());
     if (ranges_.size() > most) {

@@ -1,4 +1,5 @@
-// A set of closed ranges that stays small: past a limit it closes its narrowest gaps, and so only ever grows.
+// RangeSet covers the closed ranges that are added to it with a bounded number of ranges. When there are too
+// many it closes the narrowest gaps, so it may cover more than was added, but never less.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +17,7 @@ class RangeSet {
 public:
     static constexpr size_t kMostRanges = 1024;
 
-    // Ranges in ascending order cost least.
+    // Fastest when ranges are added in ascending order.
     void Add(Range range) {
         if (!ranges_.empty() && range.low >= ranges_.back().low &&
             range.low <= ranges_.back().high + closed_gap_) {
@@ -36,7 +37,7 @@ public:
 
 private:
     std::vector<Range> ranges_;
-    double closed_gap_ = 0;  // the widest so far
+    double closed_gap_ = 0;  // the widest gap that Reduce() has closed
 };
 
 }  // namespace acer

@@ -1,4 +1,5 @@
-// What every match of a pattern must contain: all that the index needs to know of the pattern's shape.
+// A Requirement is an AND/OR tree of the pattern variables that every match must have a row of. It is all
+// that the index knows of a pattern's shape.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ struct Requirement {
     bool earliest = false;  // no row of the match has an earlier time than this one
     bool latest = false;    // no row of the match has a later time than this one
     std::vector<Requirement> parts;
-    uint64_t mark = 0;     // a bit that stands for this row, or none
+    uint64_t mark = 0;     // a bit by which other requirements' `follows` name this row; or 0
     uint64_t follows = 0;  // the marks of rows that, if the match has them, are no later than this one
 };
 

@@ -1,5 +1,5 @@
-// Containers for whatever grows with the data, so that the server sees and limits their memory.
-// What is bounded by the size of a statement may use the standard allocator.
+// Vector is a std::vector whose memory the server sees and limits. Use it for anything that grows with the
+// data; what is bounded by the size of a statement may use the standard allocator.
 #pragma once
 
 #include <cstddef>

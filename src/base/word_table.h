@@ -1,4 +1,4 @@
-// Numbers distinct sequences of words 0, 1, 2, ... in the order in which they are first seen.
+// WordTable interns sequences of 64-bit words: it numbers them 0, 1, 2, ... in order of first appearance.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ public:
     // The sequence's number; size() - 1 if it is new.
     size_t Intern(Words words);
     bool Contains(Words words) const { return !slots_.empty() && slots_[Probe(words)] != kFree; }
-    // Good until the next Intern().
+    // The result is valid until the next Intern().
     Words operator[](size_t number) const;
 
     size_t size() const { return ends_.size(); }

@@ -183,7 +183,7 @@ TEST_P(EventStreamTest, WithNoWindowReturnsEveryCandidate) {
     }
 }
 
-TEST_P(EventStreamTest, WithAWindowReturnsEveryCandidateOfASketch) {
+TEST_P(EventStreamTest, WithAWindowReturnsEveryEventOfACandidateMatch) {
     std::mt19937_64 random(2);
     const Table table(GetParam(), random);
     for (int round = 0; round < 8; ++round) {
@@ -202,17 +202,18 @@ TEST_P(EventStreamTest, WithAWindowReturnsEveryCandidateOfASketch) {
         for (const Table::Row& row : table.rows) {
             variables_at[row.time()] |= row.cells[1].is_null() ? 0 : VariablesOf(row, tests);
         }
-        Intervals sketches;
+        Intervals candidate_matches;
         for (const auto& [start, variables] : variables_at) {
             for (auto end = variables_at.find(start);
                  end != variables_at.end() && end->first <= start + window; ++end) {
                 if ((variables & 1) != 0 && (end->second & 2) != 0) {
-                    Append(sketches, {start, look_later ? start + window : end->first});
+                    Append(candidate_matches, {start, look_later ? start + window : end->first});
                 }
             }
         }
         for (const Table::Row& row : table.rows) {
-            if (!Overlapping(sketches, {row.time(), row.time()}).empty() && VariablesOf(row, tests) != 0) {
+            if (!Overlapping(candidate_matches, {row.time(), row.time()}).empty() &&
+                VariablesOf(row, tests) != 0) {
                 ASSERT_TRUE(found.contains(row.tid)) << "round " << round << ", time " << row.time();
             }
         }

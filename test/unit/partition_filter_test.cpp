@@ -11,7 +11,7 @@ namespace {
 constexpr Key kWidth = 6;
 
 // The pattern is 0 then 1. Each pair of them, and all that the flags add around it, must be kept.
-TEST(PartitionFilter, KeepsEveryEventOfASketch) {
+TEST(PartitionFilter, KeepsEveryEventOfACandidateMatch) {
     const Window window(KeyKind::kInteger, kWidth);
     Requirement required;
     required.parts.push_back({Requirement::Kind::kVariable, 1, false, true, {}});

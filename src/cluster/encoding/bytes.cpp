@@ -1,6 +1,5 @@
 #include "cluster/encoding/bytes.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace acer {

@@ -14,7 +14,7 @@ namespace acer {
 
 using Bytes = Vector<uint8_t>;
 
-// Stored bytes make no sense. The access method catches this to add the index's name.
+// Thrown when stored bytes are corrupt. The access method catches it to add the index's name.
 class Damage : public Error {
 public:
     explicit Damage(std::string detail) : Error(sqlstate::kIndexCorrupted, std::move(detail)) {}
@@ -66,13 +66,13 @@ inline uint32_t Align(Bytes& out, size_t alignment) {
 // For the small parts whose damage a bounds check would not catch.
 uint32_t Checksum(std::span<const uint8_t> bytes);
 
-// A stretch of a ByteSource.
+// A byte range within a ByteSource.
 struct Part {
     uint32_t offset = 0;
     uint32_t size = 0;
 };
 
-// A string of bytes that lies in pieces, such as pages, of which one is at hand at a time.
+// Random access to bytes that are stored in pieces, such as pages. Only one piece is held at a time.
 class ByteSource {
 public:
     explicit ByteSource(size_t size) : size_(size) {}
@@ -89,12 +89,8 @@ public:
         }
         return ReadElsewhere(offset, size);
     }
-    template <Storable T>
-    T ReadValue(size_t offset) {
-        return Load<T>(Read(offset, sizeof(T)));
-    }
-    // Calls visit(i, bytes) for `size` bytes at offset_of(i), for each i below `count`. Waiting for memory is
-    // most of a query's time, so it asks for the first `likely` bytes of each some reads ahead.
+    // Calls visit(i, bytes) for `size` bytes at offset_of(i), for each i below `count`. Cache misses are most
+    // of a query's time, so the first `likely` bytes of each read are prefetched a few reads ahead.
     template <typename OffsetOf, typename Visitor>
     void ReadEach(size_t count, size_t size, size_t likely, OffsetOf offset_of, Visitor visit) {
         const size_t lead = std::min(count, DivideUp(kLinesAhead, likely / kCacheLine + 1));
@@ -124,7 +120,7 @@ public:
     void Copy(size_t offset, size_t size, void* out);
     Bytes Copy(Part part);
 
-    // The piece at hand is no longer there.
+    // Call this when the current piece's memory becomes invalid, so that the next read fetches it again.
     void Forget() { piece_ = {}; }
 
 protected:

@@ -4,7 +4,7 @@
 
 namespace acer {
 
-// Raises the scale until every key comes back from an integer, if there is such a scale.
+// Raises `scale` until every key survives a round trip through an integer. False if no scale does that.
 bool CodeMap::ScaleAll(std::span<const Key> keys, std::span<uint64_t> numbers) {
     for (size_t i = 0; i < keys.size();) {
         const std::optional<int64_t> digits = ScaleDecimal(keys[i], scale);
@@ -22,6 +22,7 @@ bool CodeMap::ScaleAll(std::span<const Key> keys, std::span<uint64_t> numbers) {
 }
 
 CodeMap CodeMap::Encode(KeyKind kind, std::span<uint64_t> keys) {
+    ACER_ASSERT(!keys.empty());
     CodeMap map;
     if (kind != KeyKind::kInteger) {
         map.method = kind == KeyKind::kFloat32 ? Method::kDecimal32 : Method::kDecimal;
@@ -67,7 +68,7 @@ std::optional<Interval> CodeMap::CodesOf(Interval keys) const {
             return (step == 1 ? key - base : (key - base) / step) + 1;
         }
         const auto is_past = [&](uint64_t code) { return KeyOf(code) > key; };
-        // Rounding can put the guess one off, or more among floats.
+        // Rounding can put the guess off by one, or by more for float4, so it only narrows the search.
         const uint64_t guess = (IntegerKey(ScaleDecimal(key, scale).value_or(0)) - base) / step;
         const bool is_near = guess != 0 && guess < max_code && !is_past(guess - 1) && is_past(guess + 1);
         return FirstWhere(is_near ? Interval{guess, guess + 1} : Interval{0, max_code}, is_past).value_or(0);

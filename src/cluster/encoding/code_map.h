@@ -1,7 +1,7 @@
-// Maps the keys of one column of one cluster to small codes, exactly and in order.
+// CodeMap maps the keys of one column of one cluster to small codes, without loss and preserving order.
 //
-// A code counts steps from the least value. Floats that are all short decimals are first turned into
-// integers, so that prices cost as few slices as the same number of cents would.
+// A code is (key - base) / step. Floats that are all short decimals (key.h) are first scaled to integers, so
+// that prices need as few bitmap slices as the same number of cents would.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 
 namespace acer {
 
-// Stored as it is.
+// This struct is part of the stored format.
 struct CodeMap {
     enum class Method : uint32_t {
         kKeys,       // the steps are between keys

@@ -7,7 +7,7 @@
 namespace acer {
 namespace {
 
-// Turning to a page takes about as long as copying this much.
+// Fetching a page takes about as long as copying this many bytes.
 constexpr size_t kBytesPerRead = 1024;
 
 }  // namespace

@@ -24,7 +24,7 @@ class Dictionary {
 public:
     Dictionary(ByteSource& source, const DictionaryHeader& header) : source_(source), header_(header) {}
 
-    // Reads it whole, if that is cheaper than turning pages for so many calls of Get().
+    // Copies the whole dictionary to memory, if that is cheaper than visiting pages for `count` Get() calls.
     void ExpectReads(size_t count);
     // The string is valid until the source is read again.
     std::string_view Get(uint64_t code) const;

@@ -32,6 +32,7 @@ size_t EncodeEntry(const Schema& schema, Tid tid, const Cells& cells, std::span<
             continue;
         }
         if (schema.IsString(column)) {
+            ACER_ASSERT(cell.string.size() <= sizeof(StringSpace));
             put(static_cast<uint8_t>(cell.string.size()));
             size += cell.string.copy(reinterpret_cast<char*>(out.data() + size), cell.string.size());
         } else {

@@ -1,4 +1,5 @@
-// An event as the index sees it, a TID and a cell for each column, and its form in the buffer.
+// An event as the index sees it: a TID and a Cell for each column. Also the encoding of an event as an entry
+// of the index's buffer, where it waits until it is sealed into a cluster.
 #pragma once
 
 #include <array>
@@ -34,8 +35,8 @@ constexpr uint16_t OffsetOf(Tid tid) {
     return static_cast<uint16_t>(tid);
 }
 
-// A tag holds what a value has beyond its key and comparisons ignore: the display scale of a numeric,
-// or the trailing blanks of a char(n). Two tags are special.
+// A cell's tag holds the part of a value that comparisons ignore and the key leaves out: the display scale of
+// a numeric, or the trailing blanks of a char(n). Two tags are special.
 inline constexpr uint8_t kInexactTag = 254;  // only the heap has the whole value
 inline constexpr uint8_t kNullTag = 255;
 

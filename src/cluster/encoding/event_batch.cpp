@@ -76,6 +76,7 @@ void EventBatch::Add(Tid tid, const Cells& cells) {
 }
 
 void EventBatch::Keep(std::span<const uint32_t> rows) {
+    ACER_ASSERT(std::ranges::is_sorted(rows));
     KeepRows(tids_, rows);
     for (Column& column : columns_) {
         KeepRows(column.values, rows);

@@ -1,4 +1,4 @@
-// Events in memory, column by column: what clusters are encoded from and decoded into.
+// EventBatch holds events in memory, column by column. Clusters are encoded from one and decoded into one.
 #pragma once
 
 #include <span>
@@ -57,7 +57,7 @@ public:
 
     void Reserve(size_t rows);
     void Add(Tid tid, const Cells& cells);
-    // Adds to one column alone, for a reader that needs only some. It does not count in size().
+    // Appends to one column only, for a reader that needs just some columns. size() does not change.
     void AddCell(int column, const Cell& cell) {
         Column& to = columns_[column];
         uint64_t value = cell.is_null() ? 0 : cell.key;

@@ -7,7 +7,8 @@
 namespace acer {
 namespace {
 
-// By selector. The original's two runs of zeros are longer than a frame, so here one selector serves.
+// Indexed by selector. Standard Simple-8b has two selectors for runs of zeros, but both runs are longer than
+// a frame, so one serves here.
 constexpr std::array<uint8_t, 15> kSimple8bWidths = {0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 60};
 constexpr unsigned kSelectorBits = 4;
 
@@ -17,12 +18,12 @@ size_t Simple8bCount(unsigned width) {
     return width == 0 ? kMaxFrameNumbers : (64 - kSelectorBits) / width;
 }
 
-uint64_t Fold(uint64_t difference) {
+uint64_t ZigZag(uint64_t difference) {
     return difference << 1 ^ (0 - (difference >> 63));
 }
 
-uint64_t Unfold(uint64_t folded) {
-    return folded >> 1 ^ (0 - (folded & 1));
+uint64_t UnZigZag(uint64_t encoded) {
+    return encoded >> 1 ^ (0 - (encoded & 1));
 }
 
 unsigned WidthOf(std::span<const uint64_t> values) {
@@ -130,10 +131,11 @@ void TakeSimple8b(std::span<const uint8_t> bytes, std::span<uint64_t> values) {
 }  // namespace
 
 bool EncodeFrame(Codec codec, uint64_t base, std::span<const uint64_t> numbers, Bytes& out) {
+    ACER_ASSERT(codec > Codec::kFixedWidth && numbers.size() <= kMaxFrameNumbers);
     std::array<uint64_t, kMaxFrameNumbers> space{};
     const auto values = std::span(space).first(numbers.size());
     for (uint64_t i = 0, last = base, step = 0; i < numbers.size(); last = numbers[i++]) {
-        values[i] = Fold(numbers[i] - last - step);
+        values[i] = ZigZag(numbers[i] - last - step);
         step = codec == Codec::kDeltaOfDelta && i != 0 ? numbers[i] - last : 0;
     }
     if (codec == Codec::kSimple8b) {
@@ -164,7 +166,7 @@ void DecodeFrame(Codec codec, uint64_t base, std::span<const uint8_t> bytes, std
         }
     }
     for (uint64_t i = 0, last = base, step = 0; i < numbers.size(); last = numbers[i++]) {
-        numbers[i] = last + step + Unfold(numbers[i]);
+        numbers[i] = last + step + UnZigZag(numbers[i]);
         step = codec == Codec::kDeltaOfDelta && i != 0 ? numbers[i] - last : 0;
     }
 }
@@ -174,8 +176,8 @@ std::optional<Progression> AsProgression(Codec codec, uint64_t base, std::span<c
     if (codec != Codec::kDeltaOfDelta || CountVarints(codec, count) == count) {
         return std::nullopt;
     }
-    const uint64_t first = base + Unfold(TakeVarint(bytes));
-    const uint64_t step = Unfold(TakeVarint(bytes));
+    const uint64_t first = base + UnZigZag(TakeVarint(bytes));
+    const uint64_t step = UnZigZag(TakeVarint(bytes));
     const bool has_no_width = bytes.size() == 1 && bytes[0] == 0;
     return has_no_width ? std::optional(Progression{first, step}) : std::nullopt;
 }

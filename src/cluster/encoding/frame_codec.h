@@ -1,7 +1,7 @@
-// The codecs that store a frame's numbers as differences, so that it is decoded as a whole.
+// Codecs that store a frame (up to 64 numbers; see sequence.h) as differences, and so decode it as a whole.
 //
-// Differences wrap around, and are folded so that small ones of either sign are small. The first is from the
-// frame's base. The decoders accept only bytes that hold exactly the numbers asked for.
+// Differences wrap around, and are zigzag-encoded so that small ones of either sign are small. The first is
+// from the frame's base. The decoders accept only bytes that hold exactly the numbers asked for.
 #pragma once
 
 #include <optional>
@@ -32,7 +32,7 @@ struct Progression {
     uint64_t step;
 };
 
-// If the bytes say that the frame's numbers are evenly spaced, so that any is found without decoding.
+// Recognizes a frame of evenly spaced numbers, any of which can then be computed without decoding.
 std::optional<Progression> AsProgression(Codec codec, uint64_t base, std::span<const uint8_t> bytes,
                                          size_t count);
 

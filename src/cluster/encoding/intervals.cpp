@@ -3,7 +3,7 @@
 namespace acer {
 namespace {
 
-// Where one set has so many times the intervals of the other, skipping beats merging.
+// If one set has this many times the intervals of the other, skipping through it is faster than merging.
 constexpr size_t kUnequal = 4;
 
 Intervals Clip(IntervalSpan set, Interval range) {

@@ -30,7 +30,7 @@ inline void Append(Intervals& set, Interval next) {
     }
 }
 
-// Makes a set of intervals that come in any order.
+// Sorts and merges arbitrary intervals into a set.
 Intervals Normalize(Intervals intervals);
 Intervals Intersect(IntervalSpan left, IntervalSpan right);
 Intervals Unite(IntervalSpan left, IntervalSpan right);
@@ -55,7 +55,7 @@ private:
     IntervalSpan::iterator end_;
 };
 
-// The least number in `range` for which `holds`, which never turns false again, is true.
+// Binary search for the least number in `range` that satisfies `holds`, which must stay true once it is.
 template <typename Predicate>
 std::optional<uint64_t> FirstWhere(Interval range, Predicate holds) {
     if (!holds(range.high)) {

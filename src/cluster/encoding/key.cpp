@@ -1,9 +1,7 @@
 #include "cluster/encoding/key.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cmath>
 
 namespace acer {
 namespace {

@@ -1,4 +1,5 @@
-// Keys: 64-bit stand-ins for values. They are stored, so none of these functions may ever change.
+// A Key is the 64-bit integer that the index compares in place of a column value. Keys are stored on disk, so
+// the results of these functions must never change.
 #pragma once
 
 #include <array>
@@ -57,9 +58,10 @@ inline constexpr auto kPowersOfTen = [] {
     return powers;
 }();
 
-// A double tells apart all decimals of up to 15 digits, with room between them. Such a "short" decimal
-// has the key of the nearest double, and shares it with no other number. A longer one is cut to 15
-// digits and takes the next key outward. So comparing keys with that of a short decimal is exact.
+// The key of a numeric. A double tells apart all decimals of up to 15 digits, with room between them. Such a
+// "short" decimal has the key of the nearest double, and shares it with no other number. A longer one is cut
+// to 15 digits and takes the next key away from zero. So comparing keys with that of a short decimal is
+// exact.
 struct Decimal {
     Key key;
     size_t scale;  // digits after the point

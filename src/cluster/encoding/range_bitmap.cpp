@@ -5,16 +5,17 @@ namespace {
 
 // Past this many intervals it is cheaper to put each row's code together and look it up.
 constexpr size_t kMaxKernelIntervals = 64;
-// So many slices decide nearly every chunk. They are compared with no branch, which would be mispredicted.
+// This many slices decide nearly every chunk, so they are compared without a test for an early exit, which
+// would be mispredicted.
 constexpr int kSurelyReadSlices = 12;
 constexpr int kSlicesBetweenTests = 4;
 
-// The compiler makes of this one AVX2 register, or whatever the baseline processor has.
+// Compiles to one AVX2 register, or to whatever vectors the baseline processor has.
 using Lanes = uint64_t __attribute__((vector_size(sizeof(ChunkMask))));
 
-// Keeps the rows whose code is at most `bound`, or at least; `bound` has a word for each of its bits. A row
-// is undecided while all its bits so far equal the bound's, and the first bit that differs puts it on one
-// side for good.
+// Keeps the rows whose code is at most `bound` (at least, if !AtMost). `bound` has a word of all zeros or all
+// ones for each of its bits. A row is undecided while all its bits so far equal the bound's, and the first
+// bit that differs decides it.
 template <bool AtMost>
 [[gnu::always_inline]] inline void KeepSide(const uint8_t* slices, int width, const uint64_t* bound,
                                             Lanes& rows) {
@@ -84,8 +85,8 @@ uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
     return code;
 }
 
-// Mirrors a square of bits in its diagonal, by swapping the corners of ever smaller squares. Only the
-// first `width` words of the result are right.
+// Transposes a 64x64 bit matrix, by swapping the corners of ever smaller blocks. Only the first `width` words
+// of the result are valid.
 [[gnu::always_inline]] inline void Transpose(std::array<uint64_t, kWordRows>& square, uint32_t width) {
     uint64_t mask = 0x00000000FFFFFFFF;
 #pragma GCC unroll 6
@@ -147,6 +148,7 @@ Kernel BestKernel() {
 }
 
 uint32_t WriteRangeBitmap(std::span<const uint64_t> codes, int width, Bytes& out) {
+    ACER_ASSERT(width == 64 || std::ranges::all_of(codes, [&](uint64_t code) { return code >> width == 0; }));
     if (width == 0) {
         return 0;
     }
@@ -192,7 +194,7 @@ void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection
 Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
     Vector<uint64_t> codes(rows.size());
     if (width_ != 0) {
-        // So many rows of one word repay a transposition.
+        // With this many rows in one word, transposing the word is cheaper than assembling each code.
         const size_t enough = 4 + 256 / width_;
         std::array<uint64_t, kWordRows> word_codes;  // NOLINT(*-member-init): written before it is read
         uint32_t transposed = UINT32_MAX;

@@ -15,7 +15,7 @@ namespace acer {
 
 enum class Kernel : uint8_t { kPortable, kAvx2 };
 
-// The fastest that this processor runs.
+// The fastest comparison kernel that this processor supports.
 Kernel BestKernel();
 
 // Appends the slices of `codes`, each below 2^width, and returns their offset.

@@ -38,7 +38,7 @@ RowSet::RowSet(ByteSource& source, Part part, uint32_t cluster_rows) {
         return;
     }
     // CRoaring checks lengths but trusts contents, hence the checksum.
-    const auto checksum = source.ReadValue<uint32_t>(part.offset);
+    const auto checksum = Load<uint32_t>(source.Read(part.offset, sizeof(uint32_t)));
     const Bytes stored = source.Copy({part.offset + 4, part.size - 4});
     CheckStored(Checksum(stored) == checksum, "A set of rows fails its checksum.");
     const RoaringPointer bitmap(roaring_bitmap_portable_deserialize_safe(

@@ -1,4 +1,4 @@
-// Some rows of a cluster, as the masks that range bitmaps work on.
+// A Selection is a subset of a cluster's rows, as one bit mask for each chunk of 256 rows.
 #pragma once
 
 #include <algorithm>

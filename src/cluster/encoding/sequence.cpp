@@ -8,7 +8,8 @@ namespace {
 
 // LoadBits() reads two words, even for no bits at the very end.
 constexpr size_t kSlackWords = 2;
-// A query wants a few numbers from each of many frames, so decoding whole frames must buy a great deal.
+// A query reads a few numbers from each of many frames, so a codec that decodes whole frames is chosen only
+// if it is this many times smaller.
 constexpr size_t kLeastSaving = 4;
 constexpr size_t kSampledFrames = 8;
 constexpr uint32_t kNearFrames = 4;
@@ -33,7 +34,7 @@ struct Frame {
     std::span<const uint64_t> numbers;
     uint64_t base;
     unsigned width;
-    size_t size;  // in the unit of the codec's places
+    size_t size;  // in words for fixed width, else in bytes
 };
 
 Vector<Frame> CutIntoFrames(std::span<const uint64_t> numbers) {

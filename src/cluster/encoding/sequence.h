@@ -1,8 +1,9 @@
-// Times and TIDs, in frames of 64 numbers. A table in front holds each frame's least number and place.
+// A Sequence stores a cluster's times or TIDs in frames of 64 numbers. A table in front holds each frame's
+// base (its least number) and start.
 //
 // A frame has the same rows as a word of a range bitmap. The usual codec stores each number as its distance
-// from the frame's least, all at one width, so that any is read without its neighbours. Places then count
-// words; with the codecs of frame_codec.h they count bytes.
+// from the base, all at one width, so that any can be read without its neighbours. Starts are then counted in
+// words; with the codecs of frame_codec.h they are counted in bytes.
 #pragma once
 
 #include <span>
@@ -23,7 +24,7 @@ struct SequenceHeader {
     uint8_t start_width = 0;
 };
 
-// A codec that cannot hold the numbers yields to fixed width.
+// Falls back to Codec::kFixedWidth if `codec` cannot hold the numbers.
 SequenceHeader WriteSequence(std::span<const uint64_t> numbers, Bytes& out, Codec codec = Codec::kFixedWidth);
 
 // The `width` bits from bit `shift` of the word at `bytes` on. The next word must be readable too.
@@ -54,10 +55,10 @@ public:
         const Place place = PlaceOf(row);
         return Base(row / kFrameRows) + LoadBits(source_.Read(place.offset, 16), place.shift, place.width);
     }
-    // Rows in ascending order cost least.
+    // Fastest when `rows` are ascending.
     Vector<uint64_t> Get(std::span<const uint32_t> rows) const;
 
-    // In an ascending sequence: how many frames have a base below `number`, given that `known` do.
+    // In an ascending sequence: how many frames have a base below `number`. The first `known` frames must.
     uint32_t FramesBelow(uint64_t number, uint32_t known) const;
 
 private:

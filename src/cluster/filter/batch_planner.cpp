@@ -5,7 +5,7 @@ namespace {
 
 // An open cluster keeps some kilobytes of tables.
 constexpr size_t kMostOpenClusters = 1024;
-// So many times place the end of a batch well enough.
+// This many sampled times place the end of a batch well enough.
 constexpr size_t kMostSamples = 128;
 // With the default limits, a batch in which every event passes takes up to 150 MB.
 constexpr size_t kMemoryForDefaults = size_t{256} << 20;
@@ -94,6 +94,7 @@ std::optional<Batch> BatchPlanner::Next() {
             times.high = *cut == from_ ? from_ : *cut - 1;
         }
     }
+    ACER_ASSERT(times.low <= times.high);
     AdvancePast(times.high);
 
     const Interval widened = Widen(times);
@@ -152,7 +153,8 @@ size_t BatchPlanner::CountEvents(Interval times) {
     return events;
 }
 
-// Where clusters overlap, the first times of their frames are an even sample of their events.
+// Estimates the time by which `times` holds `events` events; nothing if it holds fewer. The first times of
+// the frames serve as an even sample of the events of overlapping clusters.
 std::optional<Key> BatchPlanner::TimeAfterEvents(Interval times, size_t events) {
     const size_t stride = DivideUp(DivideUp(events, kFrameRows), kMostSamples);
     const size_t samples = DivideUp(events, kFrameRows * stride);

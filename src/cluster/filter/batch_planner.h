@@ -1,4 +1,5 @@
-// Cuts time into batches that each hold a bounded number of events, by the summaries where they suffice.
+// BatchPlanner cuts time into batches with a bounded number of events, so that filtering needs bounded
+// memory. It opens clusters to count events only where their summaries do not suffice.
 //
 // The first batches are small, so that a query that wants few rows reads few clusters.
 #pragma once
@@ -13,9 +14,9 @@ struct BatchLimits {
     size_t first_events = size_t{1} << 15;
     size_t usual_events = size_t{1} << 19;
     size_t most_events = size_t{1} << 20;
-    // A batch that holds more once it is widened by the window goes without the window filter.
+    // The window filter is skipped for a batch that holds more events than this once widened by the window.
     size_t most_widened_events = size_t{1} << 21;
-    // A time with too many events is read so many heap blocks at once.
+    // A single time with too many events (a "crowded" time) is read this many heap blocks at a time.
     size_t blocks_at_once = 1024;
 
     // The defaults, or less if a batch could then take much over half of `memory`.

@@ -21,8 +21,8 @@ Intervals PassingKeys(const KeyPredicate& test, int column) {
     return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
 }
 
-// The rows lie in `space`. Most words have none or a few, and a branch on that would be mispredicted, so two
-// are written for each word whether they exist or not.
+// Lists the selected rows in `space`. Most words have few bits or none, and a branch on that would be
+// mispredicted, so two rows are written for each word whether they exist or not.
 std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>& space) {
     size_t count = 0;
     for (const SelectedChunk& selected : selection) {
@@ -149,6 +149,7 @@ void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Inter
         reader.SelectFrames(region, selection_);
     } else {
         const Key time = region.front().low;
+        ACER_ASSERT(region.back().high == time);
         SelectRows(selection_, reader.RowsBefore(time, tids.low), reader.RowsBefore(time, tids.high + 1));
     }
     Filter(test, cluster);

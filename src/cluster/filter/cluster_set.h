@@ -1,4 +1,5 @@
-// The clusters that may hold candidates for a query's variables, and the first phase of filtering them.
+// ClusterSet holds the clusters that a scan may need, and runs the first phase of filtering: finding the
+// events that pass one pattern variable's own quals (its "test").
 //
 // A cluster is chosen by its summary, and opened only when something is read from it. A closed one takes a
 // few words, so a scan's memory follows the clusters that it has open and not those that it has passed.
@@ -48,7 +49,8 @@ public:
     // How many events the summaries expect to pass a test.
     double Expected(int test) const { return expected_[test]; }
 
-    // A summary cannot tell how a cluster divides among rare types. This counts, in the first few such.
+    // Replaces the estimates for the first few clusters of mixed types by exact counts, because a summary
+    // cannot tell how many rows each type has.
     void CountMixedClusters();
 
     ClusterReader& Open(uint32_t cluster);
@@ -71,7 +73,7 @@ private:
         ClusterReader reader;
     };
 
-    // These leave in selection_ the live rows that pass: of those that it has, or of the whole cluster.
+    // Both leave the live rows that pass in selection_. Filter() starts from the rows already there.
     void Filter(int test, uint32_t cluster);
     void FilterWhole(int test, uint32_t cluster);
 

@@ -27,27 +27,18 @@ double ExpectedEvents(const Requirement& required, const ClusterSet& clusters) {
 }
 
 Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters) {
-    std::vector<std::pair<double, Requirement>> parts;
-    const auto add = [&](Requirement part) {
-        const double events = ExpectedEvents(part, clusters);
-        parts.emplace_back(events, std::move(part));
-    };
-    for (const Requirement& part : required.parts) {
-        Requirement sorted = RarestFirst(part, clusters);
-        if (sorted.kind != required.kind) {
-            add(std::move(sorted));
-            continue;
-        }
-        for (Requirement& inner : sorted.parts) {
-            add(std::move(inner));
-        }
-    }
-    std::ranges::stable_sort(parts, {}, &std::pair<double, Requirement>::first);
     Requirement sorted = required;
     sorted.parts.clear();
-    for (auto& [events, part] : parts) {
-        sorted.parts.push_back(std::move(part));
+    for (const Requirement& part : required.parts) {
+        Requirement inner = RarestFirst(part, clusters);
+        if (inner.kind == required.kind) {
+            std::ranges::move(inner.parts, std::back_inserter(sorted.parts));
+        } else {
+            sorted.parts.push_back(std::move(inner));
+        }
     }
+    std::ranges::stable_sort(sorted.parts, {},
+                             [&](const Requirement& part) { return ExpectedEvents(part, clusters); });
     return sorted;
 }
 
@@ -84,7 +75,7 @@ std::span<Event> EventStream::Next() {
     Decode(std::span(survivors_).subspan(returned_, end - returned_), plan_.columns, true);
     returned_ = end;
 
-    // Within a cluster ties are in order already.
+    // Order events of equal time by TID. Those from one cluster are in that order already.
     for (auto tie = events_.begin(); tie != events_.end();) {
         const auto past =
             std::find_if(tie, events_.end(), [&](const Event& event) { return event.time != tie->time; });
@@ -195,7 +186,7 @@ std::span<const Hit> EventStream::ReadHits(int variable, const Intervals& region
     for (const uint32_t cluster : planner_->live()) {
         clusters_.FindHits(variable, cluster, missing, batch.tids, state.hits);
     }
-    // Those outside the batch are counted in their own.
+    // Hits outside this batch's times are counted by the batch that they belong to.
     state.counts.first_phase += std::ranges::count_if(
         std::span(state.hits).subspan(known), [&](const Hit& hit) { return batch.times.Contains(hit.time); });
     MergeRuns(state.hits);

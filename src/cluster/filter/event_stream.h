@@ -1,5 +1,5 @@
-// Runs both phases of filtering over a set of clusters, and gives the events that are left in order of
-// time, then TID. It knows nothing of visibility. Tested against brute force in event_stream_test.cpp.
+// EventStream runs both phases of filtering (cluster_set.h, window_filter.h), and returns the surviving
+// events by time, then TID. It ignores visibility. Tested against brute force in event_stream_test.cpp.
 #pragma once
 
 #include "cluster/filter/batch_planner.h"
@@ -7,8 +7,8 @@
 namespace acer {
 
 struct StreamPlan {
-    // Variables are numbered as the set's tests. The events of these are returned, and the first 64 have a
-    // bit in Event::variables.
+    // The variables whose events are returned, numbered like the ClusterSet's tests. Variables below 64 have
+    // a bit in Event::variables.
     std::vector<int> wanted;
     Requirement required;
     std::optional<Window> window;
@@ -42,10 +42,10 @@ public:
 
     EventStream(ClusterSet& clusters, StreamPlan plan);
 
-    // The next few events, or none at the end. Those that tie in time and share a heap block are never
-    // split between two calls, nor are those with the key of one long decimal.
+    // The next few events, or none at the end. Events that have the same time and heap block are never split
+    // between two calls, nor are events whose times share the key of one long decimal (key.h).
     std::span<Event> Next();
-    // Both are about the events last returned.
+    // These describe the events that Next() last returned. Timeless events are those whose time is null.
     const EventBatch& cells() const { return cells_; }
     bool timeless() const { return timeless_; }
 

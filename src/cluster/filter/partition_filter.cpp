@@ -20,7 +20,7 @@ void MarkNear(const PartitionFilter& filter, int variable, Events events, Marks&
     };
     const auto is_own = [&](const PartitionedEvent& event) { return (event.variables >> variable & 1) != 0; };
     const size_t mask = std::bit_ceil(4 * static_cast<size_t>(std::ranges::count_if(events, is_own))) - 1;
-    // Events that lie over the edge may be of any partition.
+    // Events beyond the edge of the batch are unknown, so assume that every partition has one at the edge.
     Vector<Key> reaches(mask + 1, reach(kBackward ? filter.times.high : filter.times.low));
     for (size_t n = 0, seen = 0; n < events.size(); ++n) {
         const PartitionedEvent& event = events[nth(n)];
@@ -58,12 +58,13 @@ Marks Mark(const PartitionFilter& filter, const Requirement& required, Events ev
 
 void PartitionFilter::Apply(const Requirement& required, Vector<PartitionedEvent>& events) const {
     if (required.kind == Requirement::Kind::kAll) {
-        // One at a time, so that each sees only what the last has left.
+        // Apply the parts one at a time, so that each sees only the events that the earlier ones kept.
         for (const Requirement& part : required.parts) {
             Apply(part, events);
         }
         return;
     }
+    ACER_ASSERT(std::ranges::is_sorted(events, {}, &PartitionedEvent::time));
     const Marks marks = Mark(*this, required, events);
     size_t kept = 0;
     for (size_t i = 0; i < events.size(); ++i) {

@@ -1,6 +1,6 @@
-// Carries the second phase into PARTITION BY: an event is of use only if each required variable has an
-// event of the same partition within a window of it. Partitions are known by hash, so the filter can err
-// only by keeping an event. Tested against brute force in partition_filter_test.cpp.
+// PartitionFilter extends the window filter to PARTITION BY: an event is kept only if each required variable
+// has an event of the same partition within a window of it. Partitions are compared by hash, so the filter
+// can err only by keeping an event. Tested against brute force in partition_filter_test.cpp.
 #pragma once
 
 #include "base/requirement.h"
@@ -12,7 +12,7 @@ struct PartitionedEvent {
     Key time;
     uint64_t variables;
     uint32_t partition;
-    uint32_t number;  // the caller's
+    uint32_t number;  // for the caller to identify the event by
 };
 
 struct PartitionFilter {
@@ -20,7 +20,7 @@ struct PartitionFilter {
     void Apply(const Requirement& required, Vector<PartitionedEvent>& events) const;
 
     const Window& window;
-    Interval times;  // only the events strictly inside are sure to be all there
+    Interval times;  // the batch; events at or beyond its ends may be missing from `events`
     bool look_earlier = false;
     bool look_later = false;
 };

@@ -12,7 +12,7 @@ constexpr double kAbsoluteSlack = 1e-299;
 constexpr double kGreatest = std::numeric_limits<double>::max();
 
 double Raise(double value, double amount) {
-    // A sum can overflow to an infinity, which so lies within a window of finite times.
+    // A sum of finite times can overflow, so an infinite time may lie within a window of a finite one.
     value = std::max(value, -kGreatest);
     return value * (value > 0 ? 1 + kRelativeSlack : 1 - kRelativeSlack) + amount;
 }
@@ -22,7 +22,9 @@ double Raise(double value, double amount) {
 Window::Window(KeyKind kind, double length)
     : is_integer_(kind == KeyKind::kInteger),
       steps_(length < 0x1p64 ? static_cast<uint64_t>(length) : kMaxKey),
-      length_(length * (1 + kRelativeSlack) + kAbsoluteSlack) {}
+      length_(length * (1 + kRelativeSlack) + kAbsoluteSlack) {
+    ACER_ASSERT(length >= 0);
+}
 
 Key Window::FloatBefore(Key time) const {
     const double value = std::isnan(FloatOf(time)) ? kGreatest : FloatOf(time);
@@ -63,8 +65,8 @@ void WindowFilter::Require(const Requirement& required, const Reader& read) {
     }
 }
 
-void WindowFilter::KeepInOrder(Found& next) const {
-    for (const Found& other : found_) {
+void WindowFilter::KeepInOrder(RowTimes& next) const {
+    for (const RowTimes& other : found_) {
         const bool is_earlier = (next.follows & other.mark) != 0;
         if (!is_earlier && (other.follows & next.mark) == 0) {
             continue;
@@ -86,7 +88,8 @@ void WindowFilter::RequireVariable(const Requirement& required, const Reader& re
     host::PollInterrupts();
     const Intervals region = required.earliest ? starts_ : required.latest ? ends_ : Region();
     const std::span<const Hit> hits = read(required.variable, region);
-    Found next{required.mark, required.follows, Vector<Key>(hits.size())};
+    ACER_ASSERT(std::ranges::is_sorted(hits, {}, &Hit::time));
+    RowTimes next{required.mark, required.follows, Vector<Key>(hits.size())};
     std::ranges::transform(hits, next.times.begin(), &Hit::time);
     KeepInOrder(next);
     Intervals starts;
@@ -103,7 +106,7 @@ void WindowFilter::RequireVariable(const Requirement& required, const Reader& re
     const bool is_first = !std::exchange(narrowed_, true);
     starts_ = Intersect(starts_, starts);
     ends_ = Intersect(ends_, ends);
-    // A start needs an end within its window, and an end a start. One variable's events give each other that.
+    // A start needs an end within its window, and an end a start. After only one variable that holds already.
     if (!is_first) {
         starts_ = Intersect(starts_, BeforeEnds());
         ends_ = Intersect(ends_, AfterStarts());

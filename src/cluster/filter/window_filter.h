@@ -1,9 +1,10 @@
-// The second phase of filtering: the stretches of time in which a match can lie.
+// WindowFilter is the second phase of filtering. From the events that passed each variable's own quals (the
+// first phase; see cluster_set.h), it finds the stretches of time in which a match can lie.
 //
-// It keeps the times at which a match could start and those at which one could end. Each required
-// variable narrows both, and is itself read only where a match is still possible. Only those of its
-// events count that are in the pattern's order with events of the variables already read.
-// Tested against brute force in window_filter_test.cpp.
+// The filter keeps the times at which a match could start and those at which one could end. Each required
+// variable narrows both sets, and is itself read only where a match is still possible. A variable's event
+// counts only if the variables already read have events before or after it as the pattern demands. Tested
+// against brute force in window_filter_test.cpp.
 #pragma once
 
 #include <functional>
@@ -13,7 +14,8 @@
 
 namespace acer {
 
-// Arithmetic on the keys of times. It errs outward, and never reverses the order of two times.
+// Subtracts the window's length from a time's key, or adds it. Rounding only ever widens the window, and
+// never reverses the order of two times.
 class Window {
 public:
     // `length` is finite and not negative.
@@ -63,13 +65,13 @@ public:
 
 private:
     // The times of the events that can stand for a required row.
-    struct Found {
+    struct RowTimes {
         uint64_t mark;
         uint64_t follows;
         Vector<Key> times;
     };
 
-    void KeepInOrder(Found& next) const;
+    void KeepInOrder(RowTimes& next) const;
     void RequireVariable(const Requirement& required, const Reader& read);
     Intervals AfterStarts() const;
     Intervals BeforeEnds() const;
@@ -77,7 +79,7 @@ private:
     Window window_;
     Intervals starts_;
     Intervals ends_;
-    Vector<Found> found_;
+    Vector<RowTimes> found_;
     bool narrowed_ = false;
 };
 

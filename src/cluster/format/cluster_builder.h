@@ -1,4 +1,4 @@
-// Turns a stream of events into clusters, within a budget of memory.
+// ClusterBuilder turns a stream of events into clusters, within a memory budget.
 //
 // When the budget is spent the commonest types are written, and the others stay to gather more rows.
 // Types too rare for a cluster of their own share one with their neighbours in key order, so that the
@@ -13,11 +13,11 @@ namespace acer {
 
 // No cluster is larger, whatever its columns hold.
 inline constexpr size_t kMaxClusterBytes = size_t{12} << 20;
-// A type with fewer rows than this shares a cluster, and a shared one is closed at the second size.
+// A type with fewer than kOwnClusterRows shares a cluster, which is closed once it has kSharedClusterRows.
 inline constexpr size_t kOwnClusterRows = 1024;
 inline constexpr size_t kSharedClusterRows = 16384;
 
-// So many events of one type fit a cluster, however long their strings.
+// How many events of one type are sure to fit a cluster, however long their strings.
 size_t AssuredClusterRows(const Schema& schema);
 
 class ClusterBuilder {
@@ -26,7 +26,7 @@ public:
 
     ClusterBuilder(const Schema& schema, size_t memory, Sink sink, Codec codec = Codec::kFixedWidth);
 
-    // The most events that it sorts together. Strings can make that fewer.
+    // The most events that the builder sorts together. Long strings can make it flush sooner.
     size_t capacity() const { return max_rows_ - 1; }
 
     void Add(Tid tid, const Cells& cells);

@@ -72,21 +72,21 @@ void ClusterReader::Filter(const KeyPredicate& test, Kernel kernel, Selection& s
 void ClusterReader::FilterAny(const KeyPredicate& test, Kernel kernel, Selection& selection) {
     Selection failed = selection;
     Selection passed;
+    const auto subtract = [](Selection& from, const Selection& rows) {
+        ACER_ASSERT(from.size() == rows.size());
+        for (size_t i = 0; i < from.size(); ++i) {
+            for (uint32_t word = 0; word < kChunkWords; ++word) {
+                from[i].mask[word] &= ~rows[i].mask[word];
+            }
+        }
+    };
     for (const KeyPredicate& part : test.parts) {
         host::PollInterrupts();
         passed = failed;
         Filter(part, kernel, passed);
-        for (size_t i = 0; i < failed.size(); ++i) {
-            for (uint32_t word = 0; word < kChunkWords; ++word) {
-                failed[i].mask[word] &= ~passed[i].mask[word];
-            }
-        }
+        subtract(failed, passed);
     }
-    for (size_t i = 0; i < failed.size(); ++i) {
-        for (uint32_t word = 0; word < kChunkWords; ++word) {
-            selection[i].mask[word] &= ~failed[i].mask[word];
-        }
-    }
+    subtract(selection, failed);
 }
 
 Intervals ClusterReader::CodesOf(const KeyPredicate& test) {
@@ -119,12 +119,12 @@ void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Select
     } else if (codes.front() == Interval{0, header.map.max_code}) {
         return;
     } else if (test.column == schema_.time_column()) {
-        Selection timely;
+        Selection in_time_range;
         for (const Interval& interval : codes) {
-            SelectRows(timely, RowsBefore(header.map.KeyOf(interval.low)),
+            SelectRows(in_time_range, RowsBefore(header.map.KeyOf(interval.low)),
                        RowsUpTo(header.map.KeyOf(interval.high)));
         }
-        IntersectSelection(selection, timely);
+        IntersectSelection(selection, in_time_range);
     } else {
         // No row has a greater code, and a bound of all ones needs no comparison.
         if (codes.back().high == header.map.max_code) {
@@ -159,7 +159,7 @@ uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
         const Key found = TimeAt(row);
         return found > time || (found == time && (tid == 0 || TidAt(row) >= tid));
     };
-    // The table of frames costs no read, so it narrows the search first.
+    // The table of frames is already in memory, so use it to narrow the search first.
     const auto first_frame_past = [&](auto is_past) {
         const uint32_t frames = times().frames();
         return FirstWhere({0, frames - 1}, [&](uint64_t frame) { return is_past(FrameTime(frame)); })

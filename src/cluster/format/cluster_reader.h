@@ -1,4 +1,4 @@
-// Reads one cluster, and of it only the parts, chunks and frames that each call needs.
+// ClusterReader filters and decodes one cluster, reading only the chunks and frames that each call needs.
 #pragma once
 
 #include <functional>

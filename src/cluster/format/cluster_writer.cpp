@@ -43,6 +43,7 @@ public:
             std::memcpy(&out_[sizeof(ClusterHeader) + column * sizeof(ColumnHeader)], &header,
                         sizeof(header));
         }
+        ACER_ASSERT(summary_.HasNulls(schema_.time_column()) != summary_.HasValues(schema_.time_column()));
         WriteTids();
         std::memcpy(out_.data(), &header_, sizeof(header_));
         header_.checksum = Checksum(std::span(out_).first(headers_size).subspan(sizeof(header_.checksum)));
@@ -58,7 +59,7 @@ private:
         if (valued == rows_.end()) {
             std::ranges::fill(numbers_, 0);
         } else {
-            // A null takes the value of some other row, and so widens nothing.
+            // A null is stored with another row's value, so that it does not widen the range of codes.
             const bool is_string = schema_.IsString(column);
             Interval keys{kMaxKey, 0};
             for (size_t i = 0; i < rows_.size(); ++i) {
@@ -142,6 +143,7 @@ private:
 }  // namespace
 
 Summary WriteCluster(const EventBatch& batch, std::span<const uint32_t> rows, Bytes& out, Codec codec) {
+    ACER_ASSERT(!rows.empty() && rows.size() <= kMaxClusterRows);
     return ClusterWriter(batch, rows, out, codec).Write();
 }
 

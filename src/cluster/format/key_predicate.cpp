@@ -40,29 +40,12 @@ double ShareOfKeys(KeyKind kind, IntervalSpan keys, Interval held, const Histogr
 
 }  // namespace
 
-KeyPredicate KeyPredicate::Constant(bool value) {
-    KeyPredicate test;
-    test.kind = value ? Kind::kAll : Kind::kAny;
-    return test;
-}
-
-KeyPredicate KeyPredicate::Null(int column) {
-    KeyPredicate test;
-    test.kind = Kind::kNull;
-    test.column = column;
-    return test;
-}
-
 KeyPredicate KeyPredicate::NotNull(const Schema& schema, int column) {
     return schema.IsString(column) ? Strings(column, {}, true) : Keys(column, {Interval{}});
 }
 
 KeyPredicate KeyPredicate::Keys(int column, Intervals keys) {
-    KeyPredicate test;
-    test.kind = Kind::kKeys;
-    test.column = column;
-    test.keys = std::move(keys);
-    return test;
+    return {.kind = Kind::kKeys, .column = column, .keys = std::move(keys)};
 }
 
 KeyPredicate KeyPredicate::Strings(int column, Vector<std::string> strings, bool negated) {
@@ -71,15 +54,12 @@ KeyPredicate KeyPredicate::Strings(int column, Vector<std::string> strings, bool
         const Key hash = HashString(string);
         hashes.push_back({hash, hash});
     }
-    KeyPredicate test = Keys(column, Normalize(std::move(hashes)));
-    test.kind = Kind::kStrings;
-    test.negated = negated;
-    test.strings = std::move(strings);
-    std::ranges::sort(test.strings);
-    return test;
+    std::ranges::sort(strings);
+    return {Kind::kStrings, column, negated, Normalize(std::move(hashes)), std::move(strings)};
 }
 
 void KeyPredicate::Add(KeyPredicate part) {
+    ACER_ASSERT(kind == Kind::kAll || kind == Kind::kAny);
     if (part.kind == kind) {
         for (KeyPredicate& inner : part.parts) {
             Add(std::move(inner));

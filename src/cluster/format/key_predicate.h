@@ -1,7 +1,7 @@
-// A condition on an event's keys: the form in which the index understands a query's terms.
+// A KeyPredicate is a qual translated into tests on an event's keys, so that the index can evaluate it.
 //
-// There is no NOT, so a test that passes too many rows still does when it is part of another. Whoever
-// makes a test bounds its depth.
+// There is no NOT, so a lossy test, which passes too many rows, cannot make an enclosing test lose rows. The
+// methods recurse, so whoever builds a predicate must bound its depth.
 #pragma once
 
 #include <string>
@@ -17,19 +17,19 @@ struct KeyPredicate {
         kAll,      // each of `parts`; true if there are none
         kAny,      // one of `parts`; false if there are none
         kNull,     // the column is null
-        kKeys,     // it is not, and its key is in `keys`
-        kStrings,  // it is not, and it is one of `strings`, or with `negated` none of them
+        kKeys,     // the column is not null, and its key is in `keys`
+        kStrings,  // the column is not null, and is in `strings` (not in them, if `negated`)
     };
 
     Kind kind = Kind::kAll;
     int column = 0;
     bool negated = false;
-    Intervals keys;               // for kStrings, their hashes
-    Vector<std::string> strings;  // sorted, as cells hold them
-    std::vector<KeyPredicate> parts;
+    Intervals keys = {};               // for kStrings, their hashes
+    Vector<std::string> strings = {};  // sorted, as cells hold them
+    std::vector<KeyPredicate> parts = {};
 
-    static KeyPredicate Constant(bool value);
-    static KeyPredicate Null(int column);
+    static KeyPredicate Constant(bool value) { return {value ? Kind::kAll : Kind::kAny}; }
+    static KeyPredicate Null(int column) { return {Kind::kNull, column}; }
     static KeyPredicate NotNull(const Schema& schema, int column);
     static KeyPredicate Keys(int column, Intervals keys);
     static KeyPredicate Strings(int column, Vector<std::string> strings, bool negated);

@@ -8,11 +8,11 @@
 namespace acer {
 namespace {
 
-// A cluster joins smaller ones only if it has at most so many times their rows.
+// A cluster is merged with smaller ones only if it has at most this many times their rows.
 constexpr uint64_t kSizeRatio = 2;
 // A wide cluster of late events is not worth rewriting all the narrow ones that it spans.
 constexpr uint64_t kSpanRatio = 8;
-// Clusters overlap enough if their spans add up to so many times their joint span.
+// Clusters overlap enough to be merged if their spans add up to this many times their joint span.
 constexpr double kLeastDepth = 1.5;
 
 uint64_t Span(Interval keys) {
@@ -32,13 +32,12 @@ public:
         Vector<uint32_t> order(clusters_.size());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::sort(order, {}, [&](uint32_t cluster) {
-            return std::tuple(FamilyOf(cluster).Order(), Keys(cluster, schema_.time_column()).low, cluster);
+            return std::tuple(FamilyOf(cluster), Keys(cluster, schema_.time_column()).low, cluster);
         });
         for (auto first = order.begin(); first != order.end();) {
             const Family family = FamilyOf(*first);
-            const auto last = std::find_if(first, order.end(), [&](uint32_t other) {
-                return FamilyOf(other).Order() != family.Order();
-            });
+            const auto last =
+                std::find_if(first, order.end(), [&](uint32_t other) { return FamilyOf(other) != family; });
             PlanFamily({first, last}, family.shared);
             first = last;
         }
@@ -53,7 +52,7 @@ private:
         bool null_type = false;
         Key type = 0;
 
-        std::tuple<bool, bool, bool, Key> Order() const { return {timeless, shared, null_type, type}; }
+        auto operator<=>(const Family&) const = default;
     };
 
     uint64_t Rows(uint32_t cluster) const { return clusters_[cluster].live_rows; }
@@ -104,8 +103,8 @@ private:
         return runs;
     }
 
-    // Returns the large ones. Only they count as overlapping, or a few late events would have every VACUUM
-    // rewrite the clusters that they span.
+    // Groups the small clusters, and returns the large ones. Only large clusters are checked for overlap, or
+    // a few late events would make every VACUUM rewrite the clusters that they span.
     Vector<uint32_t> GroupSmall(std::span<const uint32_t> family, uint64_t enough_rows) {
         Vector<uint32_t> small;
         Vector<uint32_t> large;
@@ -125,7 +124,7 @@ private:
         return large;
     }
 
-    // From the widest down, each cluster gathers those of like width whose middles it spans.
+    // From the widest down, each cluster is grouped with those of similar span whose midpoints it covers.
     void GroupOverlapping(std::span<const uint32_t> family, int column, uint64_t narrow_enough) {
         const auto span = [&](uint32_t cluster) { return Span(Keys(cluster, column)); };
         const auto middle = [&](uint32_t cluster) { return Keys(cluster, column).low + span(cluster) / 2; };
@@ -173,6 +172,7 @@ private:
     void Take(MergeGroup group) {
         if (group.size() > 1) {
             for (const uint32_t cluster : group) {
+                ACER_ASSERT(taken_[cluster] == 0);
                 taken_[cluster] = 1;
             }
             groups_.push_back(std::move(group));

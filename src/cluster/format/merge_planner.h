@@ -1,4 +1,4 @@
-// Chooses, from summaries alone, the clusters that are worth writing anew together.
+// PlanMerges() chooses, from summaries alone, the groups of clusters that are worth rewriting together.
 //
 // Each merge either makes its clusters half again as large or takes a third off the sum of their spans. So
 // merging comes to an end, and a tidy index is left alone.

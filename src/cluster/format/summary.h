@@ -1,4 +1,5 @@
-// What is known of a cluster, or of a group of clusters, without reading it.
+// A Summary has the row count and each column's key range for a cluster, or for a group of clusters. As in
+// BRIN, it lets a scan skip clusters without reading them.
 #pragma once
 
 #include <array>
@@ -7,10 +8,10 @@
 
 namespace acer {
 
-// How a column's values spread over equal parts of the way from the least to the greatest, in 255ths.
+// An equal-width histogram from a column's least value to its greatest. The buckets' shares are in 255ths.
 using Histogram = std::array<uint8_t, 8>;
 
-// How far along that way a key is, from 0 to 1. It is NaN if the way has no length, or no finite one.
+// Where `key` lies within `held`, from 0 to 1. NaN if the range's length is zero or not finite.
 inline double Position(KeyKind kind, Key key, Interval held) {
     return kind == KeyKind::kInteger
                ? static_cast<double>(key - held.low) / static_cast<double>(held.high - held.low)

@@ -33,7 +33,8 @@ uint32_t& Circuit::Probe(uint64_t key, Fits fits) {
     return slots_[slot];
 }
 
-// Repeats of a key are numbered from 0. Bisection finds the next, so n equal rows do not take n^2 steps.
+// Derives a key that no node has, by mixing in a repeat count. Bisection finds the first unused count, so
+// that n equal rows do not take n^2 steps.
 uint64_t Circuit::UnusedKey(uint64_t key) {
     auto taken = [&](uint64_t repeat) {
         return Probe(MixKey(key, repeat), [](uint32_t) { return true; }) != 0;
@@ -66,6 +67,8 @@ Literal Circuit::Add(Node node, std::span<const Literal> operands) {
         }
     }
     if (!operands.empty()) {
+        ACER_ASSERT(std::ranges::is_sorted(operands) && operands.front() > kAlways &&
+                    NodeOf(operands.back()) < size());
         node.first = static_cast<uint32_t>(operands_.size());
         node.count = operands.size();
         operands_.insert(operands_.end(), operands.begin(), operands.end());
@@ -113,20 +116,22 @@ Literal Circuit::AddRecorded(std::span<const uint64_t> worlds, uint64_t key) {
     return Add(Node{UnusedKey(key), 0, first, static_cast<uint32_t>(worlds.size()), Kind::kRecorded}, {});
 }
 
-Literal Circuit::Rekey(Literal literal, uint64_t key) {
-    if (NodeOf(literal) == 0) {
-        return literal;
-    }
+Literal Circuit::InternGate(uint64_t key, std::span<const Literal> operands) {
     const uint32_t known = Probe(key, [&](uint32_t node) {
-        return kind(node) == Kind::kAnd && std::ranges::equal(operands(node), std::span(&literal, 1));
+        return kind(node) == Kind::kAnd && std::ranges::equal(this->operands(node), operands);
     });
-    return known != 0 ? 2 * known : Add(Node{key, 0, 0, 0, Kind::kAnd}, {&literal, 1});
+    return known != 0 ? 2 * known : Add(Node{key, 0, 0, 0, Kind::kAnd}, operands);
 }
 
-// The last first, so that no node is left beyond a free slot.
+Literal Circuit::Rekey(Literal literal, uint64_t key) {
+    return NodeOf(literal) == 0 ? literal : InternGate(key, {&literal, 1});
+}
+
+// Removes the newest node first, so that no probe sequence in slots_ is cut short by a freed slot.
 void Circuit::DiscardGatesFrom(uint32_t first) {
     for (; size() > first; nodes_.pop_back()) {
         host::PollInterrupts();
+        ACER_ASSERT(kind(size() - 1) == Kind::kAnd);
         Probe(nodes_.back().key, [&](uint32_t node) { return node == size() - 1; }) = 0;
         operands_.resize(nodes_.back().first);
     }
@@ -156,7 +161,7 @@ Literal Circuit::Gate(std::span<const Literal> operands, Literal flip) {
     }
     std::ranges::sort(scratch_);
     scratch_.erase(std::unique(scratch_.begin(), scratch_.end()), scratch_.end());
-    if (std::ranges::adjacent_find(scratch_, {}, NodeOf) != scratch_.end() || !SimplifyAlternatives()) {
+    if (std::ranges::adjacent_find(scratch_, {}, NodeOf) != scratch_.end() || !AlternativesCanHold()) {
         return kNever;
     }
     if (scratch_.size() <= 1) {
@@ -166,15 +171,11 @@ Literal Circuit::Gate(std::span<const Literal> operands, Literal flip) {
     for (const Literal operand : scratch_) {
         sum += MixKey(0, KeyOf(operand));
     }
-    const uint64_t key = MixKey(sum, 0);
-    const uint32_t known = Probe(key, [&](uint32_t node) {
-        return kind(node) == Kind::kAnd && std::ranges::equal(this->operands(node), scratch_);
-    });
-    return known != 0 ? 2 * known : Add(Node{key, 0, 0, 0, Kind::kAnd}, scratch_);
+    return InternGate(MixKey(sum, 0), scratch_);
 }
 
 // False if the operands in scratch_ affirm two alternatives of one event, or deny all that it has.
-bool Circuit::SimplifyAlternatives() {
+bool Circuit::AlternativesCanHold() {
     by_choice_.clear();
     for (size_t i = 0; !choices_.empty() && i < scratch_.size(); ++i) {
         if (kind(NodeOf(scratch_[i])) == Kind::kAlternative) {

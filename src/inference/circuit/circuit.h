@@ -1,8 +1,9 @@
-// Grounded rules: for each possible event, the condition on independent draws under which it occurs.
-// Read as a Bayesian network, the draws are its roots and the gates its deterministic nodes.
+// Circuit is a Boolean circuit over independent random draws. Grounding the rules gives each possible event a
+// Literal in it: the condition under which the event occurs. Read as a Bayesian network, the draws are its
+// roots and the gates its deterministic nodes.
 //
-// Each node is added after its operands. Their numbers follow the order in which a plan
-// happened to meet them; their keys depend on the data alone.
+// Each node is added after its operands. A node's number depends on the order in which the plan met the rows.
+// Its key is a hash that depends on the data alone, so sampling uses keys.
 #pragma once
 
 #include <cstdint>
@@ -40,7 +41,7 @@ inline uint64_t MixKey(uint64_t key, uint64_t value) {
 
 using ChoiceId = uint32_t;
 
-// It keeps to the memory in which it was made, whoever adds to it.
+// A Circuit always allocates from the heap in which it was constructed, whichever heap is current.
 class Circuit {
 public:
     enum class Kind : uint8_t {
@@ -59,7 +60,7 @@ public:
         uint32_t last = 0;  // the node of the alternative added last; see PreviousAlternative()
         uint32_t nodes = 0;
 
-        // One of them always occurs. Each one's probability is then its share of the total.
+        // Whether some alternative always occurs. Each one's probability is then its share of `total`.
         bool exhaustive() const { return total >= 1 - rounding; }
     };
 
@@ -70,9 +71,9 @@ public:
     // The key orders choices among each other. Draws go by the keys of the alternatives alone.
     ChoiceId AddChoice(uint64_t key, double rounding);
     Literal AddAlternative(ChoiceId choice, double probability, uint64_t key);
-    // Bit w of `worlds` says whether it holds in world w. It holds in no later one.
+    // Bit w of `worlds` says whether the new node holds in sampled world w. It is false in all later worlds.
     Literal AddRecorded(std::span<const uint64_t> worlds, uint64_t key);
-    // The same condition under another key, for one whose gates depend on the plan.
+    // An equivalent literal with this key. Use it where the gates, and so their keys, depend on the plan.
     Literal Rekey(Literal literal, uint64_t key);
 
     // Removes the nodes from this number on, which must all be gates, and which nobody may still refer to.
@@ -87,24 +88,24 @@ public:
     uint64_t KeyOf(Literal literal) const { return nodes_[NodeOf(literal)].key ^ -uint64_t{literal & 1}; }
     // The choice of which the literal affirms one alternative, if it does.
     std::optional<ChoiceId> ChoiceOf(Literal literal) const;
-    // Whether the two can be seen at a glance never to hold together.
+    // True if one literal negates the other, or both are alternatives of one choice. False proves nothing.
     bool Exclusive(Literal a, Literal b) const;
 
     uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
     size_t bytes() const;
-    // How many of the nodes are no gates.
+    // How many nodes are random draws rather than gates.
     uint32_t draws() const { return draws_; }
     Kind kind(uint32_t node) const { return nodes_[node].kind; }
     // Of a kChance or kAlternative; strictly between 0 and 1.
     double probability(uint32_t node) const { return nodes_[node].probability; }
-    // In ascending order. Good until a node is added.
+    // In ascending order. The result is valid until a node is added.
     std::span<const Literal> operands(uint32_t node) const;
     const Choice& choice(ChoiceId choice) const { return choices_[choice]; }
     // The node of the alternative that was added to the same choice before this one, or 0.
     uint32_t PreviousAlternative(uint32_t node) const { return nodes_[node].count; }
     std::span<const uint64_t> recorded(uint32_t node) const;
 
-    // A copy for another process of the same program, which may read the circuit but not add to it.
+    // A flat copy for a parallel worker. The circuit that FromImage() returns may be read, but not added to.
     size_t ImageBytes() const;
     void SaveImage(char* image) const;
     static Circuit FromImage(const char* image);
@@ -122,7 +123,9 @@ private:
     static void ForEachArray(Self& circuit, Visit visit);
     // The AND of the operands, each of them negated if `flip` is 1.
     Literal Gate(std::span<const Literal> operands, Literal flip);
-    bool SimplifyAlternatives();
+    // The kAnd with this key and these operands, which is added unless it exists.
+    Literal InternGate(uint64_t key, std::span<const Literal> operands);
+    bool AlternativesCanHold();
     // The slot of the first node with this key for which `fits` holds, or a free one.
     template <typename Fits>
     uint32_t& Probe(uint64_t key, Fits fits);

@@ -47,20 +47,16 @@ Vector<uint32_t> Component::CountReaders() const {
 
 Ancestry::Ancestry(const Circuit& circuit, std::span<const Literal> events)
     : circuit_(circuit), events_(events) {
-    if (!GatherFew()) {
-        GatherMany();
+    if (Descend(circuit_, events_, circuit_.size() / 32, nodes_)) {
+        std::ranges::reverse(nodes_);
+    } else {
+        GatherByScan();
     }
     FindLeaders();
     renumbered_.resize(nodes_.size());
 }
 
-bool Ancestry::GatherFew() {
-    const bool few = Descend(circuit_, events_, circuit_.size() / 32, nodes_);
-    std::ranges::reverse(nodes_);
-    return few;
-}
-
-void Ancestry::GatherMany() {
+void Ancestry::GatherByScan() {
     index_.assign(circuit_.size(), 0);
     for (const Literal event : events_) {
         index_[NodeOf(event)] = 1;

@@ -1,4 +1,4 @@
-// Cuts out of a circuit what some events rest on, in pieces that are independent of each other.
+// Ancestry extracts the nodes that some events depend on, and splits them into independent Components.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,8 @@
 
 namespace acer {
 
-// Part of a circuit with its nodes numbered afresh from 0, each after its operands. None is a constant,
-// and none a gate that only passes its operand on.
+// Part of a circuit with its nodes renumbered from 0, each after its operands. Constants are left out, and so
+// are gates that only pass their one operand on.
 struct Component {
     struct Node {
         uint32_t origin;  // its number in the circuit
@@ -37,7 +37,7 @@ struct Component {
     Vector<uint32_t> positions;  // of `events` among all that were asked for
 };
 
-// The ancestors of some events, the events included. It costs by their number, not by the circuit's size.
+// The ancestors of some events, the events included. The cost follows their number, not the circuit's size.
 // Events that are constant are in no component.
 class Ancestry {
 public:
@@ -47,14 +47,13 @@ public:
     Component Whole();
     // Fills in the next connected component; false if there is none.
     bool Next(Component& component);
-    // At its peak, without the components.
+    // The peak memory of this object, not counting the components.
     size_t bytes() const {
         return (index_.size() + 8 * nodes_.size() + 3 * events_.size()) * sizeof(uint32_t);
     }
 
 private:
-    bool GatherFew();
-    void GatherMany();
+    void GatherByScan();
     uint32_t IndexOf(uint32_t node) const;
     void FindLeaders();
     void Split();
@@ -64,7 +63,7 @@ private:
     const Circuit& circuit_;
     std::span<const Literal> events_;
     Vector<uint32_t> nodes_;  // ascending; an "index" is a place here
-    Vector<uint32_t> index_;  // by node; empty where there are few
+    Vector<uint32_t> index_;  // by node; empty if the ancestors are few enough to search nodes_
     Vector<uint32_t> leaders_;
     Vector<Literal> renumbered_;  // by index
 
@@ -76,6 +75,28 @@ private:
 
 // Whether the literal has at most this many ancestors, counted once for each gate that reads them.
 bool HasFewAncestors(const Circuit& circuit, Literal literal, size_t most);
+
+// Calls `compute` on `root` and on each of its ancestors that is not yet `known`, operands first. `compute`
+// must make its node known. `pending` is scratch space.
+void ComputeAncestors(uint32_t root, Vector<uint32_t>& pending, auto operands_of, auto known, auto compute) {
+    for (pending.assign(1, root); !pending.empty();) {
+        host::PollInterrupts();
+        const uint32_t node = pending.back();
+        if (known(node)) {
+            pending.pop_back();
+            continue;
+        }
+        for (const Literal operand : operands_of(node)) {
+            if (!known(NodeOf(operand))) {
+                pending.push_back(NodeOf(operand));
+            }
+        }
+        if (pending.back() == node) {
+            compute(node);
+            ACER_ASSERT(known(node));
+        }
+    }
+}
 
 // The outcomes of a choice. Their probabilities sum to 1, and do not depend on the order of creation.
 struct Outcomes {

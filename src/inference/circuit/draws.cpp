@@ -25,7 +25,7 @@ Draw Draws::Of(uint32_t node) {
 
 void Draws::LayOut(ChoiceId choice) {
     const Outcomes outcomes(circuit_, choice);
-    // The alternatives' keys are unique in the circuit, even where two choices have the same.
+    // Use an alternative's key, which is unique in the circuit. Two choices may have the same key.
     const uint64_t stream = MixKey(seed_, circuit_.KeyOf(2 * outcomes.alternatives[0].node));
     double sum = 0;
     for (const Outcomes::Alternative& alternative : outcomes.alternatives) {

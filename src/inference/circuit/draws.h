@@ -1,9 +1,10 @@
 // The random draws of a circuit's nodes, 64 worlds at a time.
 //
-// Each draw is a uniform 64-bit number for each world. It is never formed: the generator gives one bit of
-// it for 64 worlds at once, highest bit first, and about eight such planes settle a comparison in all of
-// them. The generator is SplitMix64 (Steele, Lea and Flood, 2014) read at a position, so any word of any
-// draw can be had alone. Seeded answers depend on all of this, so it must never change.
+// A draw is a uniform 64-bit number for each world, which is compared with a bound but never formed whole.
+// The generator gives one bit of it for 64 worlds at once (a "plane"), highest bit first, and about eight
+// planes decide the comparison in all 64. The generator is SplitMix64 (Steele, Lea and Flood, 2014) read at a
+// position, so any word of any draw can be computed alone. Seeded answers depend on all of this, so it must
+// never change.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +18,9 @@ inline constexpr int kWorldsPerWord = 64;
 // Succeeds where the stream's number is at least `low` and less than `high`.
 class Draw {
 public:
-    Draw() = default;
     Draw(uint64_t stream, uint64_t low, uint64_t high) : stream_(stream), low_(low), high_(high) {}
 
-    // Those of the `candidates`, among the worlds of this word, in which it succeeds.
+    // Returns the worlds among `candidates`, a mask over word number `word`, in which the draw succeeds.
     uint64_t Successes(int64_t word, uint64_t candidates) const {
         const uint64_t below_high = Below(high_, word, candidates);
         return low_ == 0 ? below_high : below_high & ~Below(low_, word, below_high);
@@ -57,7 +57,7 @@ class Draws {
 public:
     Draws(const Circuit& circuit, uint64_t seed) : circuit_(circuit), seed_(MixKey(0, seed)) {}
 
-    // Of a kChance or kAlternative. The alternatives of a choice share a stream, and divide its range.
+    // `node` is a kChance or kAlternative. The alternatives of a choice share a stream, and divide its range.
     Draw Of(uint32_t node);
 
 private:

@@ -6,7 +6,7 @@ namespace acer {
 namespace {
 
 constexpr int64_t kStepsPerWorld = 30;
-// Gates that were taken back cost no memory, and count against the rule only for their time.
+// Discarded gates cost no memory, only time, so the rule is charged one step for this many of theirs.
 constexpr int64_t kDiscardedStepsPerStep = 8;
 
 }  // namespace
@@ -14,7 +14,8 @@ constexpr int64_t kDiscardedStepsPerStep = 8;
 void Grounding::Spend(int64_t steps) {
     left_ -= steps;
     spent_ += steps;
-    // A join can make many rows of few events, and a chain takes those rows to be unrelated.
+    // A join can make many rows from few draws. A chain treats those rows as unrelated, so running the rule
+    // once in each of the 2^draws worlds may be cheaper.
     const bool worlds_are_cheaper = !has_parts() && circuit.draws() < 32 &&
                                     spent_ > kNegligibleSteps + (kStepsPerWorld << circuit.draws());
     if (circuit.bytes() > terms_.most_bytes) {
@@ -60,7 +61,7 @@ void GroundingPart::NoteWidth(size_t states) {
 
 void GroundingPart::GiveUp() {
     given_up_ = true;
-    // Its gates serve no row.
+    // The part will produce no rows, so take back the steps that its input rows earned for the rule.
     grounding_.left_ -= std::exchange(earned_, 0);
     if (!grounding_.has_parts()) {
         grounding_.Abandon(Grounding::Failure::kOutcomes);
@@ -68,7 +69,7 @@ void GroundingPart::GiveUp() {
 }
 
 void GroundingPart::DiscardGates() {
-    // A sieve remembers nodes by their numbers.
+    // A sieve caches values by node number, so numbers must not be reused while there is one.
     if (grounding_.terms_.sieve == nullptr) {
         grounding_.circuit.DiscardGatesFrom(first_node_);
         grounding_.left_ +=

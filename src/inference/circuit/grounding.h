@@ -1,5 +1,6 @@
-// A circuit in the making. A sum or a pattern over uncertain rows may have more outcomes than can be listed.
-// Whoever lists them for one group or partition, a part of the rule, keeps to that part's allowance.
+// Grounding holds the circuit that rules are being grounded into, and the budget for that work. A sum or a
+// pattern over uncertain rows may have too many outcomes to list, so each group or partition of a rule (a
+// "part") spends steps through a GroundingPart, and is given up when its allowance runs out.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ public:
         int64_t steps = 0;                    // for the whole rule
         int64_t steps_per_part = kUnlimited;  // if unlimited, a part that fails abandons the rule
         int64_t steps_per_row = 0;            // on top of both
-        size_t most_states = SIZE_MAX;        // a chain that has more at once will not end well
+        size_t most_states = SIZE_MAX;        // a part whose chain has more states at once is given up
         size_t most_bytes = 0;                // of the circuit
         bool may_be_exact = false;
         WorldSieve* sieve = nullptr;  // if the rule need be right only in the sampled worlds
@@ -40,9 +41,10 @@ public:
     bool abandoned() const { return failure_ != Failure::kNone; }
     Failure failure() const { return failure_; }
 
-    // Where a literal belongs in a chain; the alternatives of an event have the same first part. Nodes that
-    // were made together are likely to rest on the same events, so their age keeps a network narrow. For
-    // sampling it matters more that the order does not depend on the plan.
+    // The sort key that orders literals in a chain of states; alternatives of one event have the same
+    // `first`. For exact inference the order is by node number: nodes made together tend to share ancestors,
+    // so this keeps the network narrow. For sampling it is by key, so that the result does not depend on the
+    // plan.
     std::pair<uint64_t, uint64_t> PlaceInChain(Literal literal) const {
         if (!terms_.may_be_exact) {
             return PlaceByKey(literal);
@@ -57,13 +59,13 @@ public:
         const std::optional<ChoiceId> choice = circuit.ChoiceOf(literal);
         return {choice ? circuit.choice(*choice).key : circuit.KeyOf(literal), circuit.KeyOf(literal)};
     }
-    // The literal, or kNever if no world that matters holds it.
+    // Returns the literal, or kNever if there is a sieve and the literal holds in none of the sampled worlds.
     Literal Sift(Literal literal) const {
         return terms_.sieve == nullptr || terms_.sieve->Occurs(literal) ? literal : kNever;
     }
 
     Circuit circuit;
-    Vector<uint32_t> dense;      // gates that are right, but that exact inference need not try
+    Vector<uint32_t> dense;      // gates known to be too costly for exact inference
     bool has_spellings = false;  // equal values that look different were told apart by world
 
 private:
@@ -93,7 +95,7 @@ public:
     void NoteWidth(size_t states);
     void GiveUp();
     bool given_up() const { return given_up_; }
-    // Takes back the gates that were made since it began. Nothing else may have been added to the circuit.
+    // Removes the gates made since Restart(). No other kind of node may have been added since.
     void DiscardGates();
 
     // What may be spent on gates that only exact inference would need.

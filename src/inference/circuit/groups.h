@@ -1,4 +1,4 @@
-// The numbers 0, 1, 2, ... sorted into groups, in linear time. Within a group they ascend.
+// Groups sorts the numbers 0, 1, 2, ... into groups, by a counting sort. Within a group they ascend.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,7 @@ public:
     Groups(std::span<const uint32_t> group_of, uint32_t count) : starts_(count + 1) {
         for (const uint32_t group : group_of) {
             if (group != kNone) {
+                ACER_ASSERT(group < count);
                 ++starts_[group];
             }
         }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/assertion.h"
 #include "base/host.h"
 
 namespace acer {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr int64_t kMostWorlds = int64_t{1} << 40;
 
-// What Stirling's formula lacks of log(n!).
+// log(n!) minus Stirling's approximation of it.
 double StirlingError(double n) {
     if (n < 30) {
         return std::lgamma(n + 1) - (n * std::log(n) - n + std::log(2 * std::numbers::pi * n) / 2);
@@ -78,11 +79,12 @@ double LogLowerBound(double k, double n, double log_chance) {
 }  // namespace
 
 Estimate EstimateFrom(int64_t hits, int64_t worlds, double confidence) {
-    // Rounding must not eat into the promise.
+    // Widens the interval slightly, so that rounding cannot take its coverage below the confidence.
     constexpr double kMargin = 1e-6;
     if (worlds <= 0) {
         return {0, 0, 1};
     }
+    ACER_ASSERT(hits >= 0 && hits <= worlds);
     const double log_chance = std::log((1 - confidence) / 2) - kMargin;
     const double share = static_cast<double>(hits) / worlds;
     const double low = hits == 0 ? 0 : std::exp(LogLowerBound(hits, worlds, log_chance));

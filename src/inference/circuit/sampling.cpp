@@ -25,7 +25,8 @@ int64_t WordsFor(int64_t worlds) {
     return worlds / kWorldsPerWord + (worlds % kWorldsPerWord != 0 ? 1 : 0);
 }
 
-// Turns the worlds in which a node's operands hold, from `first_word` on, into those in which it does.
+// On entry `worlds` has the worlds, from `first_word` on, in which the node's operands hold. On return it has
+// those in which the node does.
 inline void ApplyDraw(const Circuit& circuit, Draws& draws, uint32_t node, Circuit::Kind kind,
                       int64_t first_word, std::span<uint64_t> worlds) {
     if (kind == Circuit::Kind::kRecorded) {
@@ -48,35 +49,13 @@ int CountBits(uint64_t bits) {
     return static_cast<int>((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
 }
 
-// Calls `compute` on the root and those of its ancestors that are not yet `known`, each after its operands.
-template <typename Known, typename Compute>
-void ComputeAncestors(const Circuit& circuit, uint32_t root, Vector<uint32_t>& pending, Known known,
-                      Compute compute) {
-    for (pending.assign(1, root); !pending.empty();) {
-        host::PollInterrupts();
-        const uint32_t node = pending.back();
-        if (known(node)) {
-            pending.pop_back();
-            continue;
-        }
-        for (const Literal operand : circuit.operands(node)) {
-            if (!known(NodeOf(operand))) {
-                pending.push_back(NodeOf(operand));
-            }
-        }
-        if (pending.back() == node) {
-            compute(node);
-        }
-    }
-}
-
 // The values of a component's nodes in a run of consecutive words.
 class Block {
 public:
     Block(const Circuit& circuit, uint64_t seed) : circuit_(circuit), draws_(circuit, seed) {}
 
     void Load(const Component& component);
-    // How many words it takes at a time.
+    // The most words that one Evaluate() can compute.
     int64_t capacity() const { return capacity_; }
     void Evaluate(int64_t first_word, int64_t words);
     uint64_t Worlds(Literal literal, int64_t offset) const {
@@ -118,8 +97,9 @@ void Block::Evaluate(int64_t first_word, int64_t words) {
     }
 }
 
-// Chernoff's bounds, first on the rate of acceptance and then on what the remaining worlds can add at
-// that rate. Each fails with a probability under e^-kSurprise.
+// Whether `most` worlds are all but certain to yield too few that hold the evidence. Uses Chernoff bounds, on
+// the rate of acceptance and then on what the remaining worlds add. Each fails with probability under
+// e^-kSurprise.
 bool IsHopeless(const EvidenceCount& count, int64_t wanted, int64_t most) {
     constexpr double kSurprise = 21;
     auto at_most = [](double mean) { return mean + std::sqrt(2 * kSurprise * mean) + 2 * kSurprise; };
@@ -142,6 +122,7 @@ void Tally(uint64_t drawn, uint64_t evidence, uint64_t event, int64_t wanted, Ev
 
 Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
                             int64_t worlds, int64_t skipped) {
+    ACER_ASSERT(skipped % kWorldsPerWord == 0 && skipped <= worlds);
     Vector<int64_t> counts(events.size());
     std::ranges::transform(events, counts.begin(),
                            [&](Literal event) { return event == kAlways ? worlds - skipped : 0; });
@@ -166,7 +147,7 @@ Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> eve
 
 EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
                          int64_t wanted, int64_t most) {
-    // Not once a block: where the run stops must not depend on the circuit's size.
+    // Not once for each Block, because where the run stops must not depend on the circuit's size.
     constexpr int64_t kWordsPerCheck = 64;
     const Literal literals[] = {evidence, event};
     const Component component = Ancestry(circuit, literals).Whole();
@@ -193,13 +174,6 @@ EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence
     return count;
 }
 
-SampledWorld::SampledWorld(const Circuit& circuit, uint64_t seed)
-    : heap_(host::CurrentHeap()), circuit_(circuit), draws_(circuit, seed) {}
-
-void SampledWorld::Select(int64_t world) {
-    world_ = world;
-}
-
 bool SampledWorld::Holds(Literal literal) {
     const uint32_t node = NodeOf(literal);
     if (node >= values_.size() || values_[node].word != world_ / kWorldsPerWord) {
@@ -214,7 +188,8 @@ void SampledWorld::Evaluate(uint32_t root) {
     values_.resize(circuit_.size());
     values_[0].word = word;
     auto known = [&](uint32_t node) { return values_[node].word == word; };
-    ComputeAncestors(circuit_, root, pending_, known, [&](uint32_t node) {
+    auto operands_of = [&](uint32_t node) { return circuit_.operands(node); };
+    ComputeAncestors(root, pending_, operands_of, known, [&](uint32_t node) {
         uint64_t worlds = kAllWorlds;
         for (const Literal operand : circuit_.operands(node)) {
             worlds &= values_[NodeOf(operand)].worlds ^ FlipOf(operand);
@@ -225,11 +200,7 @@ void SampledWorld::Evaluate(uint32_t root) {
 }
 
 WorldSieve::WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds)
-    : heap_(host::CurrentHeap()),
-      circuit_(circuit),
-      draws_(circuit, seed),
-      words_(WordsFor(worlds)),
-      most_words_(size_t{1} << 19) {}
+    : circuit_(circuit), draws_(circuit, seed), words_(WordsFor(worlds)) {}
 
 bool WorldSieve::Occurs(Literal literal) {
     const host::HeapScope scope(heap_);
@@ -243,7 +214,7 @@ bool WorldSieve::Occurs(Literal literal) {
     }
     places_.resize(circuit_.size(), kUnknown);
     Evaluate(NodeOf(literal));
-    // What had to be computed again at once should be a small part of what is kept.
+    // Grow the cache if refilling it took much of its room, or it would be emptied again and again.
     most_words_ = forgets ? std::max(most_words_, 4 * values_.size()) : most_words_;
     return std::ranges::any_of(WordsOf(NodeOf(literal)),
                                [&](uint64_t word) { return word != FlipOf(literal); });
@@ -251,7 +222,8 @@ bool WorldSieve::Occurs(Literal literal) {
 
 void WorldSieve::Evaluate(uint32_t root) {
     auto known = [&](uint32_t node) { return places_[node] != kUnknown; };
-    ComputeAncestors(circuit_, root, pending_, known, [&](uint32_t node) {
+    auto operands_of = [&](uint32_t node) { return circuit_.operands(node); };
+    ComputeAncestors(root, pending_, operands_of, known, [&](uint32_t node) {
         places_[node] = static_cast<uint32_t>(known_.size());
         known_.push_back(node);
         values_.resize(values_.size() + words_, node == 0 ? 0 : kAllWorlds);

@@ -1,4 +1,5 @@
-// RuleSamp: draws worlds, many to a word, and counts those in which an event occurs.
+// Estimates probabilities by sampling: draws possible worlds, 64 to a word, and counts those in which an
+// event occurs. This is the algorithm known as RuleSamp.
 //
 // A draw is a function of the seed, the key of its node or choice, and the world's number. So one seed
 // gives one answer, in whatever order the circuit was built and whatever else is in it.
@@ -12,8 +13,8 @@
 
 namespace acer {
 
-// For each event, how many of the first `worlds` worlds hold it, less the first `skipped`, which fill whole
-// words.
+// For each event, counts the worlds from `skipped` up to `worlds` in which it holds. `skipped` must be a
+// multiple of kWorldsPerWord.
 Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
                             int64_t worlds, int64_t skipped = 0);
 
@@ -28,14 +29,15 @@ struct EvidenceCount {
 EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
                          int64_t wanted, int64_t most);
 
-// The same worlds one at a time, for a rule that runs world by world. Nodes may be added meanwhile, but
-// no alternative to a choice that has been drawn.
+// Evaluates literals in one sampled world at a time, for a rule that runs world by world. The worlds are
+// those of CountWorlds(). The circuit may grow meanwhile, but a choice that has been drawn must get no new
+// alternative.
 class SampledWorld {
 public:
-    SampledWorld(const Circuit& circuit, uint64_t seed);
+    SampledWorld(const Circuit& circuit, uint64_t seed) : circuit_(circuit), draws_(circuit, seed) {}
 
     // Quickest in ascending order.
-    void Select(int64_t world);
+    void Select(int64_t world) { world_ = world; }
     bool Holds(Literal literal);
 
 private:
@@ -47,7 +49,7 @@ private:
 
     void Evaluate(uint32_t root);
 
-    const host::Heap* heap_;
+    const host::Heap* heap_ = host::CurrentHeap();
     const Circuit& circuit_;
     Draws draws_;
     int64_t world_ = 0;
@@ -55,8 +57,8 @@ private:
     Vector<uint32_t> pending_;
 };
 
-// Tells which literals hold in at least one of the first so many worlds. It remembers their ancestors for a
-// while, so it suits literals that are built on each other. Nodes may be added as for SampledWorld.
+// Tells which literals hold in at least one of the first `worlds` sampled worlds. It caches the values of
+// their ancestors, so it suits literals that are built on each other. Nodes may be added as for SampledWorld.
 class WorldSieve {
 public:
     WorldSieve(const Circuit& circuit, uint64_t seed, int64_t worlds);
@@ -71,11 +73,11 @@ private:
         return std::span(values_).subspan(places_[node] * words_, words_);
     }
 
-    const host::Heap* heap_;
+    const host::Heap* heap_ = host::CurrentHeap();
     const Circuit& circuit_;
     Draws draws_;
     size_t words_;
-    size_t most_words_;
+    size_t most_words_ = size_t{1} << 19;
     Vector<uint32_t> places_;  // by node
     Vector<uint32_t> known_;   // nodes, by place
     Vector<uint64_t> values_;

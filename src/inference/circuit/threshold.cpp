@@ -25,8 +25,8 @@ uint64_t KeyOf(uint64_t key, Weight weight) {
     return MixKey(MixKey(key, static_cast<uint64_t>(weight)), static_cast<uint64_t>(weight >> 64));
 }
 
-// For each count of terms from 0 on, the sums that those might have to reach, in ascending order. None if
-// there are more than `most` in all.
+// Element n lists, in ascending order, the sums that the first n terms might have to reach. Returns nothing
+// if there are more than `most` sums in all.
 std::optional<Vector<Vector<Amount>>> SumsToReach(std::span<const Term> terms, Weight total, Weight bound,
                                                   int64_t most) {
     Vector<Vector<Amount>> sums(terms.size() + 1);
@@ -75,7 +75,7 @@ Literal ByChain(Circuit& circuit, std::span<const Term> terms, const Vector<Vect
     return reached[0];
 }
 
-// From the lowest place up: adds the bits of a place until one is left, and compares that.
+// From the lowest place up, adds a place's bits into one, and compares that with the bound's bit.
 Literal ByAdder(Circuit& circuit, std::span<const Term> terms, Weight total, Weight bound) {
     Literal enough = kAlways;
     Vector<Literal> bits;
@@ -106,7 +106,7 @@ Literal ByAdder(Circuit& circuit, std::span<const Term> terms, Weight total, Wei
     return enough;
 }
 
-// Of terms whose weights are positive.
+// AtLeast() for terms whose weights are all positive.
 Literal Reaches(GroundingPart& part, Vector<Term>& terms, Weight bound) {
     Grounding& grounding = part.grounding();
     Circuit& circuit = grounding.circuit;
@@ -157,7 +157,7 @@ Literal AtLeast(GroundingPart& part, std::span<const Weighted> terms, Weight bou
         Literal literal = term.literal;
         Weight weight = term.weight;
         key += KeyOf(circuit.KeyOf(literal), weight);
-        // To lose a weight where it holds is to lose it always, and gain it where it does not.
+        // Make the weight positive: -w * x equals w * (not x) - w.
         if (weight < 0) {
             literal = Not(literal);
             weight = -weight;

@@ -1,4 +1,4 @@
-// Gates for "the weights of the literals that hold add up to at least so much".
+// AtLeast() builds the gates for "the weights of the true literals add up to at least `bound`".
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ struct [[gnu::packed]] Weighted {
     Weight weight;
 };
 
-// A chain of partial sums, which suits exact inference, where the part can afford that; else a binary
+// Builds a chain of partial sums, which suits exact inference, if `part` can afford that; else a binary
 // adder, which is small whatever the weights. The result has the same key either way.
 Literal AtLeast(GroundingPart& part, std::span<const Weighted> terms, Weight bound);
 

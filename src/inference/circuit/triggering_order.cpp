@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/assertion.h"
+
 namespace acer {
 namespace {
 
@@ -181,7 +183,7 @@ private:
     const Graph& graph_;
     const Components components_;
     std::vector<bool> triggered_;  // by rule: it has something to read, or has fired
-    std::vector<bool> fired_;      // by type: some rule for it has
+    std::vector<bool> fired_;      // by type: some rule that produces it has fired
     std::vector<size_t> awaited_;  // by component: its edges from components that are not done
     LeastFirst<size_t> ready_;
     Vertices order_;
@@ -196,6 +198,7 @@ std::vector<size_t> TriggeringOrder(std::span<const RuleSignature> rules) {
 
     const Graph graph = MakeGraph(rules, by_name);
     std::vector<size_t> order = Firing(graph).Run();
+    ACER_ASSERT(order.size() == rules.size());
     for (size_t& vertex : order) {
         vertex = by_name[vertex];
     }

@@ -9,7 +9,7 @@
 
 namespace acer {
 
-// Types are any numbers. One that no rule produces is explicit.
+// Event types are identified by arbitrary numbers. A type that no rule produces is explicit.
 struct RuleSignature {
     std::string_view name;
     uint32_t produces;

@@ -13,7 +13,7 @@ constexpr size_t kFewestSummed = 4;
 class Builder {
 public:
     Builder(const Component& component, const Variables& variables, const Layout& layout, DrawPlace place,
-            size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink);
+            size_t most_nodes, CompileBudget& budget, const FormulaSink& sink);
 
     bool Run();
 
@@ -41,12 +41,12 @@ private:
     const Component& component_;
     const Variables& variables_;
     const Layout& layout_;
-    CompileBudget& allowance_;
+    CompileBudget& budget_;
     const FormulaSink& sink_;
 
     Vector<uint32_t> by_level_;  // from level 1
     Vector<uint32_t> levels_;
-    Vector<uint32_t> readers_;  // that are still to be built
+    Vector<uint32_t> readers_;  // by node: how many gates that read it are still to be built
     Vector<Treatment> treatments_;
     Groups events_;  // by node
 
@@ -61,11 +61,11 @@ private:
 };
 
 Builder::Builder(const Component& component, const Variables& variables, const Layout& layout,
-                 DrawPlace place, size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink)
+                 DrawPlace place, size_t most_nodes, CompileBudget& budget, const FormulaSink& sink)
     : component_(component),
       variables_(variables),
       layout_(layout),
-      allowance_(allowance),
+      budget_(budget),
       sink_(sink),
       by_level_(layout.Levels(place)),
       levels_(component.size()),
@@ -110,7 +110,7 @@ void Builder::FindSums() {
 
 bool Builder::Run() {
     for (const Component::Node& node : component_.nodes) {
-        allowance_.Expect(node.kind == Circuit::Kind::kAnd ? node.count - 1 : node.count);
+        budget_.Expect(node.kind == Circuit::Kind::kAnd ? node.count - 1 : node.count);
     }
     for (const uint32_t node : layout_.Schedule()) {
         host::PollInterrupts();
@@ -136,21 +136,19 @@ Edge Builder::AlternativeOf(uint32_t node) {
 
 bool Builder::Build(uint32_t node) {
     const Circuit::Kind kind = component_.nodes[node].kind;
+    bool built = false;
     if (kind == Circuit::Kind::kAnd) {
-        if (Fold(component_.OperandsOf(node), false) != Folded::kDone) {
-            return false;
-        }
+        built = Fold(component_.OperandsOf(node), false) == Folded::kDone;
     } else if (component_.IsConditional(node)) {
         parts_ = {ValueOf(component_.OperandsOf(node)[0]), diagram_.Decide(levels_[node], kNever, kAlways)};
-        if (Merge(0, 1, false) != Folded::kDone) {
-            return false;
-        }
+        built = Merge(0, 1, false) == Folded::kDone;
     } else {
         parts_ = {kind == Circuit::Kind::kAlternative ? AlternativeOf(node)
                                                       : diagram_.Decide(levels_[node], kNever, kAlways)};
-        if (!MakeRoom()) {
-            return false;
-        }
+        built = MakeRoom();
+    }
+    if (!built) {
+        return false;
     }
     values_[node] = parts_[0];
     live_.push_back(node);
@@ -178,21 +176,21 @@ bool Builder::BuildSummed(uint32_t node) {
 Builder::Folded Builder::TrySum(uint32_t node) {
     const std::span<const Literal> operands = component_.OperandsOf(node);
     auto is_deferred = [&](Literal operand) { return treatments_[NodeOf(operand)] == Treatment::kDeferred; };
-    Vector<Literal> denials;
+    Vector<Literal> negations;
     for (const Literal operand : operands) {
-        denials.push_back(is_deferred(operand) ? Not(component_.OperandsOf(NodeOf(operand))[0]) : operand);
+        negations.push_back(is_deferred(operand) ? Not(component_.OperandsOf(NodeOf(operand))[0]) : operand);
     }
-    const Folded folded = Fold(denials, true);
+    const Folded folded = Fold(negations, true);
     if (folded != Folded::kDone) {
         return folded;
     }
     for (size_t i = 0; i < operands.size(); ++i) {
         const bool deferred = is_deferred(operands[i]);
-        finished_.push_back({events_[node][0], Not(ValueOf(denials[i])),
+        finished_.push_back({events_[node][0], Not(ValueOf(negations[i])),
                              deferred ? NodeOf(operands[i]) : Formula::kNoFactor});
         if (deferred) {
             Release(NodeOf(operands[i]));
-            allowance_.Finish(1);
+            budget_.Finish(1);
         }
     }
     Release(node);
@@ -236,19 +234,19 @@ Builder::Folded Builder::Fold(std::span<const Literal> operands, bool disjoint) 
 }
 
 Builder::Folded Builder::Merge(size_t into, size_t from, bool disjoint) {
-    const std::optional<Edge> both = disjoint ? diagram_.AndOfDenials(parts_[into], parts_[from], allowance_)
-                                              : diagram_.And(parts_[into], parts_[from], allowance_);
+    const std::optional<Edge> both = diagram_.And(parts_[into], parts_[from], disjoint, budget_);
     if (!both || both == Diagram::kOverlap) {
         return both ? Folded::kOverlap : Folded::kGaveUp;
     }
     parts_[into] = *both;
     parts_[from] = kAlways;
-    allowance_.Finish(1);
+    budget_.Finish(1);
     return MakeRoom() ? Folded::kDone : Folded::kGaveUp;
 }
 
 void Builder::Release(uint32_t gate) {
     for (const Literal operand : component_.OperandsOf(gate)) {
+        ACER_ASSERT(readers_[NodeOf(operand)] > 0);
         --readers_[NodeOf(operand)];
     }
 }
@@ -293,8 +291,8 @@ bool Builder::MakeRoom() {
 }  // namespace
 
 bool BuildFormulas(const Component& component, const Variables& variables, const Layout& layout,
-                   DrawPlace place, size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink) {
-    return Builder(component, variables, layout, place, most_nodes, allowance, sink).Run();
+                   DrawPlace place, size_t most_nodes, CompileBudget& budget, const FormulaSink& sink) {
+    return Builder(component, variables, layout, place, most_nodes, budget, sink).Run();
 }
 
 }  // namespace acer

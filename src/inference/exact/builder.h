@@ -11,9 +11,9 @@ namespace acer {
 
 using FormulaSink = std::function<void(Formula&&)>;
 
-// Hands over the finished events whenever it collects garbage, and forgets them, so a long run of local
-// events needs no more nodes than a short one. False if it gave up, perhaps after handing over some.
+// Passes the finished events to `sink` at each garbage collection and forgets them, so a long run of local
+// events needs no more nodes than a short one. False if it gave up, perhaps after passing on some events.
 bool BuildFormulas(const Component& component, const Variables& variables, const Layout& layout,
-                   DrawPlace place, size_t most_nodes, CompileBudget& allowance, const FormulaSink& sink);
+                   DrawPlace place, size_t most_nodes, CompileBudget& budget, const FormulaSink& sink);
 
 }  // namespace acer

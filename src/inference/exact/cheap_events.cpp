@@ -1,5 +1,5 @@
-// Finds the events of a circuit that exact inference can afford. Each has the whole budget to itself, but
-// they are tried in as large batches as will do, since events that share ancestors share most of the work.
+// InferWhereCheap() solves the events that exact inference can afford. Each event has the whole budget to
+// itself, but they are tried in batches first, since events that share ancestors share most of the work.
 #include <algorithm>
 #include <numeric>
 
@@ -25,7 +25,7 @@ private:
     void Try(const Batch& batch, Ancestry& ancestry);
     bool DropDense(const Component& component, const Batch& batch);
     void Divide(Batch unsolved);
-    void Blame(const Component& component);
+    void MarkDense(const Component& component);
 
     const Circuit& circuit_;
     std::span<const Literal> events_;
@@ -33,7 +33,7 @@ private:
     Ancestry all_;
     Solver solver_;
     Vector<bool> dense_;   // by node: too dense, and so is all that rests on it
-    Vector<bool> probed_;  // by node: Blame() has tried it
+    Vector<bool> probed_;  // by node: MarkDense() has tried it
     Vector<uint32_t> readers_;
     Vector<Batch> waiting_;
     Vector<double> some_;
@@ -87,12 +87,12 @@ void CheapEvents::Try(const Batch& batch, Ancestry& ancestry) {
             }
         }
         if (!unsolved.empty()) {
-            some_.size() == 1 ? Blame(component) : Divide(std::move(unsolved));
+            some_.size() == 1 ? MarkDense(component) : Divide(std::move(unsolved));
         }
     }
 }
 
-// Returns whether some event rests on a dense node. The others then wait for a turn without those.
+// Returns whether the component has a dense node. If so, its events that do not rest on one are queued again.
 bool CheapEvents::DropDense(const Component& component, const Batch& batch) {
     auto is_dense = [&](const Component::Node& node) {
         return dense_[node.origin] || node.kind == Circuit::Kind::kRecorded;
@@ -120,8 +120,9 @@ bool CheapEvents::DropDense(const Component& component, const Batch& batch) {
     return true;
 }
 
-// Along a chain each event rests on all before it, so to take them one by one would cost the square. The
-// oldest get their turn first, since one that fails spares the trial of all that rest on it.
+// Queues a failed batch in smaller pieces. Events with many ancestors are halved, since along a chain taking
+// them singly is quadratic. The oldest go first, since one that fails spares the trial of all that rest on
+// it.
 void CheapEvents::Divide(Batch unsolved) {
     std::ranges::sort(unsolved, std::greater(), [&](uint32_t place) { return events_[place]; });
     const auto small = std::stable_partition(unsolved.begin(), unsolved.end(), [&](uint32_t place) {
@@ -138,7 +139,7 @@ void CheapEvents::Divide(Batch unsolved) {
 
 // Marks the one event of a component as dense. The cause may be an ancestor that many others have too, so
 // the largest of those that other gates read gets a trial of its own.
-void CheapEvents::Blame(const Component& component) {
+void CheapEvents::MarkDense(const Component& component) {
     const uint32_t event = NodeOf(component.events[0]);
     dense_[component.nodes[event].origin] = true;
     if (waiting_.empty()) {

@@ -8,7 +8,7 @@ namespace acer {
 
 bool CompileBudget::Review() {
     host::PollInterrupts();
-    // A forecast rests on the last quarter of the steps, so that one dear merge does not decide it.
+    // A forecast rests on the last quarter of the steps, so that one costly merge does not decide it.
     const int64_t window = steps_ - window_start_;
     if (window < steps_ / 4 && steps_ < terms_.limit) {
         return true;

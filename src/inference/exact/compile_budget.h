@@ -1,8 +1,8 @@
-// Counts the steps of one attempt to compile a network, and ends it as soon as it looks too dear.
+// CompileBudget counts the steps of one attempt to compile a component, and ends it once it looks too costly.
 //
-// No measure of a graph foretells the size of its diagrams: a chain of counts is as wide as a dense join,
-// and costs next to nothing. But the number of merges is known beforehand, and what the latest ones cost
-// gives a forecast for the rest. Where diagrams grow exponentially it soon passes any bound.
+// The width of the graph does not predict the cost: a running count and a dense join can be equally wide, yet
+// only the second takes exponential time. But the number of merges (conjunctions of two diagrams) is known in
+// advance, so the cost of the latest ones gives a forecast, which soon explodes if the diagrams do.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,7 @@ public:
 
     int64_t steps() const { return steps_; }
     bool is_spent() const { return spent_; }
-    // Of the steps in all, as it last stood.
+    // The latest forecast of the total number of steps.
     double forecast() const { return forecast_; }
 
 private:
@@ -42,7 +42,7 @@ private:
     Terms terms_;
     int64_t steps_ = 0;
     int64_t merges_left_ = 0;
-    int64_t last_merge_ = 0;    // the step at which it finished
+    int64_t last_merge_ = 0;    // the step at which the last merge finished
     int64_t window_start_ = 0;  // the step of the last forecast
     int64_t window_merges_ = 0;
     double forecast_ = 0;

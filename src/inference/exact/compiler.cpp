@@ -17,7 +17,7 @@ constexpr int64_t kStepsPerOperand = 32;
 // Trying every order takes about this many steps, so one that needs no more is good enough.
 constexpr int64_t kCheap = 250'000;
 constexpr int64_t kShortestTrial = kCheap / 10;
-// Even a short trial of a large component is dear, so it may get only this many structural orders.
+// Even a short trial of a large component is costly, so it may get as few structural orders as this.
 constexpr size_t kFewestTried = 2;
 // Up to this width a rising cost is sure to level off, so no forecast is believed.
 constexpr int64_t kSafeWidth = 18;
@@ -41,7 +41,7 @@ private:
     struct RatedOrder {
         Order order;
         int64_t width = 0;
-        double tangle = 0;  // its width times its stretch
+        double penalty = 0;  // its width times its stretch
     };
 
     RatedOrder Rate(Order order) const;
@@ -68,7 +68,7 @@ Compiler::Compiler(const Component& component, const Variables& variables, const
     : component_(component),
       variables_(variables),
       sink_(sink),
-      limit_(std::min(budget.steps, INT64_MAX / 4) + AllowanceOf(component)),
+      limit_(std::min(budget.steps, INT64_MAX / 4) + ExtraStepsFor(component)),
       most_nodes_(
           std::min((budget.bytes - OverheadOf(component)) / Diagram::kBytesPerNode, kMostDiagramNodes)) {}
 
@@ -87,7 +87,7 @@ Compiler::RatedOrder Compiler::Rate(Order order) const {
     return {std::move(order), width, (layout.Stretch() + 1.0) * width};
 }
 
-// After the natural order, which stays the first: all others in both directions, the least tangled first.
+// Adds the other orders in both directions, sorted by penalty. The natural order stays first.
 void Compiler::AddStructuralOrders() {
     orders_[0] = Rate(orders_[0].order);
     Vector<Order> found = StructuralOrders(component_);
@@ -99,33 +99,33 @@ void Compiler::AddStructuralOrders() {
             }
         }
     }
-    std::ranges::sort(std::span(orders_).subspan(1), {}, &RatedOrder::tangle);
+    std::ranges::sort(std::span(orders_).subspan(1), {}, &RatedOrder::penalty);
 }
 
-// A short trial of a tangled order flatters it: its diagrams have not yet had time to grow.
+// Weighs forecasts by penalty, because a short trial flatters a bad order: its diagrams have yet to grow.
 Compiler::Candidate& Compiler::Favourite() {
     return *std::ranges::min_element(candidates_, {}, [&](const Candidate& candidate) {
-        return candidate.forecast * orders_[candidate.order].tangle;
+        return candidate.forecast * orders_[candidate.order].penalty;
     });
 }
 
 bool Compiler::Try(Candidate& candidate, const CompileBudget::Terms& terms) {
-    CompileBudget allowance(terms);
+    CompileBudget budget(terms);
     const Layout layout(component_, orders_[candidate.order].order);
     const bool done =
-        BuildFormulas(component_, variables_, layout, candidate.place, most_nodes_, allowance, sink_);
-    steps_ += allowance.steps();
-    // If the leash did not end it then the memory did, and a longer leash will not help.
-    candidate.steps = allowance.is_spent() ? allowance.steps() : limit_;
-    candidate.forecast = allowance.is_spent() ? allowance.forecast() : HUGE_VAL;
+        BuildFormulas(component_, variables_, layout, candidate.place, most_nodes_, budget, sink_);
+    steps_ += budget.steps();
+    // If the budget did not end the trial then memory did, and more steps will not help.
+    candidate.steps = budget.is_spent() ? budget.steps() : limit_;
+    candidate.forecast = budget.is_spent() ? budget.forecast() : HUGE_VAL;
     return done;
 }
 
 bool Compiler::TryBriefly(size_t order, DrawPlace place) {
-    const int64_t allowance = AllowanceOf(component_);
+    const int64_t extra = ExtraStepsFor(component_);
     candidates_.push_back({order, place});
     return Try(candidates_.back(),
-               {std::min(limit_, limit_ / 8 + allowance), kShortestTrial, 1.0 * kCheap + allowance});
+               {std::min(limit_, limit_ / 8 + extra), kShortestTrial, 1.0 * kCheap + extra});
 }
 
 // Most components are small or in natural order, and need not pay for rating any.
@@ -159,8 +159,8 @@ bool Compiler::TryFavourites() {
     return false;
 }
 
-// The forecasts may have been made on a passing peak. A narrow order gets the whole budget, and failing
-// that the favourite gets time to prove them wrong.
+// The forecasts may have been made during a passing peak in cost. So give a narrow order the whole budget or,
+// if there is none, let the favourite run for a while whatever its forecast.
 bool Compiler::TryOnceMore() {
     const auto narrow = std::ranges::find_if(candidates_, [&](const Candidate& candidate) {
         return orders_[candidate.order].width <= kSafeWidth;
@@ -172,7 +172,7 @@ bool Compiler::TryOnceMore() {
 
 }  // namespace
 
-int64_t AllowanceOf(const Component& component) {
+int64_t ExtraStepsFor(const Component& component) {
     return kStepsPerOperand * std::ssize(component.operands);
 }
 
@@ -185,6 +185,7 @@ Compiled Compile(const Component& component, const Variables& variables, const E
     if (std::ranges::count(component.nodes, Circuit::Kind::kRecorded, &Component::Node::kind) != 0) {
         throw Error(sqlstate::kInternalError, "a sampled event has no exact probability");
     }
+    ACER_ASSERT(OverheadOf(component) <= budget.bytes);
     return Compiler(component, variables, budget, sink).Run();
 }
 

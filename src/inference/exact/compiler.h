@@ -1,7 +1,7 @@
-// Finds an order under which a component's diagrams are small, or finds quickly that there is none.
+// Compile() finds a variable order under which a component's diagrams are small, or gives up quickly.
 //
-// Orders are tried on a short leash, the most promising first, and the first that is cheap is kept. If none
-// is, the one with the lowest forecast gets a longer leash, until one finishes or all look beyond the budget.
+// Each order gets a short trial, the most promising first, and the first that finishes is kept. If none does,
+// the order with the lowest forecast gets a larger CompileBudget, until one finishes or all look too costly.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 namespace acer {
 
 // The steps that a component may take beyond the budget, on account of its size.
-int64_t AllowanceOf(const Component& component);
+int64_t ExtraStepsFor(const Component& component);
 
 // The memory that compiling needs before it has made any diagram.
 size_t OverheadOf(const Component& component);

@@ -22,7 +22,7 @@ Edge Moved(Edge edge, std::span<const uint32_t> numbers) {
 }  // namespace
 
 Diagram::Diagram(size_t most_nodes)
-    : most_nodes_(most_nodes), nodes_(1), families_(1), slots_(kFirstSlots), memo_(kFirstSlots) {}
+    : most_nodes_(most_nodes), nodes_(1), parents_(1), slots_(kFirstSlots), memo_(kFirstSlots) {}
 
 inline uint32_t& Diagram::SlotOf(const Decision& node) {
     const size_t mask = slots_.size() - 1;
@@ -42,11 +42,12 @@ void Diagram::GrowSlots() {
     }
 }
 
-// Where the node's number is kept; if that is 0, the caller must fill it in. A large hash table misses the
-// cache every time. But most nodes have few parents, and a new node's younger child was made a moment ago.
+// The unique table: returns where the node's number is kept. If that is 0, the caller must fill it in. A
+// large hash table misses the cache every time, so the first few parents of a node are listed under their
+// younger child instead, which was usually made a moment ago. Only the rest go into slots_.
 inline uint32_t& Diagram::PlaceOf(const Decision& node) {
-    uint32_t* place = &families_[NodeOf(std::max(node.low, node.high))].first_parent;
-    for (int i = 0; i < kLongestList; ++i, place = &families_[*place].next_parent) {
+    uint32_t* place = &parents_[NodeOf(std::max(node.low, node.high))].first_parent;
+    for (int i = 0; i < kLongestList; ++i, place = &parents_[*place].next_parent) {
         if (*place == 0 || nodes_[*place] == node) {
             return *place;
         }
@@ -61,6 +62,7 @@ inline uint32_t& Diagram::PlaceOf(const Decision& node) {
 
 // A low edge is never stored negated, which leaves one way to write each function.
 Edge Diagram::Decide(uint32_t level, Edge low, Edge high) {
+    ACER_ASSERT(level > LevelOf(low) && level > LevelOf(high));
     if (low == high) {
         return low;
     }
@@ -72,7 +74,7 @@ Edge Diagram::Decide(uint32_t level, Edge low, Edge high) {
     }
     const uint32_t number = place = nodes_.size();
     nodes_.push_back(node);
-    families_.emplace_back();
+    parents_.emplace_back();
     return 2 * number + flip;
 }
 
@@ -85,7 +87,7 @@ inline Diagram::Conjunction& Diagram::MemoOf(Edge f, Edge g) {
     return memo_[Hash(f, g, 0) & (memo_.size() - 1)];
 }
 
-// The conjunction if it is plain or remembered, else kUnknown.
+// The conjunction if it is trivial or in the memo, else kUnknown.
 inline Edge Diagram::Recall(Edge f, Edge g) {
     if (std::min(f, g) == kNever || f == Not(g)) {
         return kNever;
@@ -97,7 +99,7 @@ inline Edge Diagram::Recall(Edge f, Edge g) {
     return memo.f == f && memo.g == g ? memo.result : kUnknown;
 }
 
-// The memo grows with the work, not with the nodes: much of it may make none.
+// The memo grows with the number of conjunctions, not of nodes, because many conjunctions make no node.
 inline void Diagram::Remember(const Conjunction& conjunction) {
     if (++remembered_ > memo_.size() && 2 * memo_.size() <= most_nodes_) {
         for (const Conjunction& old : std::exchange(memo_, Vector<Conjunction>(2 * memo_.size()))) {
@@ -107,29 +109,25 @@ inline void Diagram::Remember(const Conjunction& conjunction) {
     MemoOf(conjunction.f, conjunction.g) = conjunction;
 }
 
-std::optional<Edge> Diagram::And(Edge f, Edge g, CompileBudget& allowance) {
-    return Conjoin<false>(f, g, allowance);
+std::optional<Edge> Diagram::And(Edge f, Edge g, bool disjoint, CompileBudget& budget) {
+    return disjoint ? Conjoin<true>(f, g, budget) : Conjoin<false>(f, g, budget);
 }
 
-std::optional<Edge> Diagram::AndOfDenials(Edge f, Edge g, CompileBudget& allowance) {
-    return Conjoin<true>(f, g, allowance);
-}
-
-template <bool kDenials>
-std::optional<Edge> Diagram::Conjoin(Edge f, Edge g, CompileBudget& allowance) {
+template <bool kDisjoint>
+std::optional<Edge> Diagram::Conjoin(Edge f, Edge g, CompileBudget& budget) {
     stack_.clear();
     for (;;) {
-        // A plain conjunction proves nothing about overlap, so the two kinds are remembered in opposite
-        // orders.
-        if ((f > g) != kDenials) {
+        // An ordinary conjunction proves nothing about overlap, so the memo keeps the two kinds apart by
+        // storing their operands in opposite orders.
+        if ((f > g) != kDisjoint) {
             std::swap(f, g);
         }
-        if (kDenials && (g == kNever || g == f) && f != kAlways) {
+        if (kDisjoint && (g == kNever || g == f) && f != kAlways) {
             return kOverlap;
         }
         Edge result = Recall(f, g);
         if (result == kUnknown) {
-            if (!allowance.Step() || nodes_.size() >= most_nodes_) {
+            if (!budget.Step() || nodes_.size() >= most_nodes_) {
                 return std::nullopt;
             }
             const uint32_t level = std::max(LevelOf(f), LevelOf(g));
@@ -195,7 +193,7 @@ void Diagram::Collect(std::span<Edge> roots) {
     const Vector<uint32_t> numbers = Renumber(roots);
     const Vector<Decision> kept = Copy(numbers, roots);
     nodes_.assign(kept.begin(), kept.end());
-    families_.assign(nodes_.size(), {});
+    parents_.assign(nodes_.size(), {});
     std::ranges::fill(slots_, 0);
     used_slots_ = 0;
     for (uint32_t number = 1; number < nodes_.size(); ++number) {

@@ -37,17 +37,16 @@ public:
 
     // Both edges must lead to lower levels.
     Edge Decide(uint32_t level, Edge low, Edge high);
-    // Nothing if the leash or the room ran out.
-    std::optional<Edge> And(Edge f, Edge g, CompileBudget& allowance);
-    // The same where f and g are never both false, as the denials of two exclusive events are. Else kOverlap.
-    std::optional<Edge> AndOfDenials(Edge f, Edge g, CompileBudget& allowance);
+    // The conjunction, or nothing if `budget` or the room for nodes ran out. With `disjoint`, returns
+    // kOverlap if f and g can both be false, which the negations of two exclusive events cannot.
+    std::optional<Edge> And(Edge f, Edge g, bool disjoint, CompileBudget& budget);
 
     uint32_t LevelOf(Edge edge) const { return nodes_[NodeOf(edge)].variable; }
     size_t size() const { return nodes_.size(); }
 
     // Copies the leaf and the nodes that the roots reach, and points the roots at the copy.
     Vector<Decision> Extract(std::span<Edge> roots) const;
-    // Drops all other nodes. No edge but the roots stays good.
+    // Drops the nodes that the roots do not reach. All edges but the roots become invalid.
     void Collect(std::span<Edge> roots);
 
 private:
@@ -65,10 +64,10 @@ private:
         Edge low;
     };
 
-    // The nodes of which one is the younger child, as a list.
-    struct Family {
+    // Each node heads a linked list of the parents whose younger child it is. See PlaceOf().
+    struct ParentLinks {
         uint32_t first_parent = 0;
-        uint32_t next_parent = 0;  // of this node's own younger child
+        uint32_t next_parent = 0;  // in the list of this node's own younger child
     };
 
     uint32_t& PlaceOf(const Decision& node);
@@ -78,16 +77,15 @@ private:
     Vector<Decision> Copy(std::span<const uint32_t> numbers, std::span<Edge> roots) const;
     Edge Cofactor(Edge edge, uint32_t level, Edge Decision::*side) const;
     Edge Recall(Edge f, Edge g);
-    template <bool kDenials>
-    std::optional<Edge> Conjoin(Edge f, Edge g, CompileBudget& allowance);
+    template <bool kDisjoint>
+    std::optional<Edge> Conjoin(Edge f, Edge g, CompileBudget& budget);
     Conjunction& MemoOf(Edge f, Edge g);
     void Remember(const Conjunction& conjunction);
 
     size_t most_nodes_;
     Vector<Decision> nodes_;
-    Vector<Family> families_;
-    Vector<uint32_t>
-        slots_;  // the nodes that are in no list: open addressing, at most half full, 0 where free
+    Vector<ParentLinks> parents_;
+    Vector<uint32_t> slots_;  // nodes in no parent list: open addressing, at most half full, 0 where free
     size_t used_slots_ = 0;
     Vector<Conjunction> memo_;  // a newer one overwrites an older
     size_t remembered_ = 0;     // since the last collection

@@ -9,11 +9,11 @@
 namespace acer {
 namespace {
 
-// With more, it is not settled whether a literal can hold.
+// MayHold() and SeemsPossible() answer true, without looking, for a literal with more ancestors than this.
 constexpr size_t kMostAncestors = 4096;
 
-// Events that are each simple may still want orders that conflict. Those that the common order did not
-// reach are then taken one by one, on one more budget between them.
+// Events that are each simple may still need conflicting orders. Events that the common order leaves unsolved
+// are therefore solved one by one, sharing one more budget.
 std::optional<TooDense> SolveAll(const Circuit& circuit, Solver& solver, const Component& component,
                                  Vector<double>& probabilities) {
     constexpr int64_t kStepsToPrepareNode = 4;
@@ -22,7 +22,7 @@ std::optional<TooDense> SolveAll(const Circuit& circuit, Solver& solver, const C
     if (!refusal || component.events.size() == 1) {
         return refusal;
     }
-    int64_t steps = solver.steps() + AllowanceOf(component);
+    int64_t steps = solver.steps() + ExtraStepsFor(component);
     for (size_t i = 0; i < component.events.size(); ++i) {
         if (probabilities[i] != kUnsolved) {
             continue;
@@ -127,14 +127,14 @@ bool MayHold(const Circuit& circuit, Literal literal) {
     const Component component = Ancestry(circuit, {&literal, 1}).Whole();
     Variables variables;
     variables.Load(circuit, component);
-    CompileBudget allowance({kMostSteps, kMostSteps, 0});
+    CompileBudget budget({kMostSteps, kMostSteps, 0});
     bool possible = false;
     auto note = [&](Formula&& formula) {
         possible = std::ranges::any_of(formula.terms,
                                        [](const Formula::Term& term) { return term.condition != kNever; });
     };
     const Layout layout(component, NaturalOrder(component));
-    return !BuildFormulas(component, variables, layout, DrawPlace::kEither, kMostNodes, allowance, note) ||
+    return !BuildFormulas(component, variables, layout, DrawPlace::kEither, kMostNodes, budget, note) ||
            possible;
 }
 

@@ -1,15 +1,14 @@
-// Exact inference on events that rest on no recorded node. The work passes through these files:
+// Exact probabilities of events that have no kRecorded ancestor. The work passes through these modules:
 //
 //   component   the events' ancestors, in independent pieces
 //   variables   their draws and choices as binary variables
 //   orders      ways to line the variables up; layout: what follows from one
-//   compiler    tries them, each on a leash; builder: one try, gate by gate, in a diagram
+//   compiler    tries the orders, each with a CompileBudget; builder: one try, gate by gate, in a diagram
 //   formula     the numeric pass over what was built
 //   solver      all of that for one component; cheap_events: for those of its events that allow it
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <variant>
 
@@ -34,14 +33,14 @@ bool RestsOnAny(const Circuit& circuit, std::span<const Literal> events, std::sp
 
 struct ImpossibleEvidence {};
 
-// Right however improbable the evidence is.
+// P(event | evidence). It does not underflow, however improbable the evidence is.
 std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& circuit, Literal event,
                                                               Literal evidence, const ExactBudget& budget);
 
-// False only if no world holds the literal; true where that would take long to settle. It costs by the
-// literal's ancestors, not by the circuit. A recorded node is taken to be possible either way.
+// False only if the literal holds in no world; true also if that would take long to decide. The cost follows
+// the literal's ancestors, not the circuit's size. A recorded node is taken to be possible either way.
 bool MayHold(const Circuit& circuit, Literal literal);
-// The same, but false for what it finds to rest on a recorded node, of which it cannot tell.
+// Like MayHold(), but false if the literal is found to have a recorded ancestor, whose logic is unknown.
 bool SeemsPossible(const Circuit& circuit, Literal literal);
 
 }  // namespace acer

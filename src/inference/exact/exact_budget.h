@@ -15,7 +15,7 @@ struct ExactBudget {
 // The part of a network that is beyond the budget.
 struct TooDense {
     int64_t nodes;
-    int64_t width;  // how many of them are entangled at once; 0 if they are too many even to measure that
+    int64_t width;  // Layout::Width() of the best order; 0 if the nodes are too many even to measure that
 };
 
 }  // namespace acer

@@ -16,11 +16,11 @@ double Shift(double fraction, int64_t exponent) {
 
 // Along a chain, rounding would hold a vanishing value at the least subnormal number for ever: too high,
 // and very slow to multiply.
-double Settle(double value) {
+double FlushToZero(double value) {
     return value < std::numeric_limits<double>::min() ? 0 : value;
 }
 
-Scaled Settle(Scaled value) {
+Scaled FlushToZero(Scaled value) {
     return value;
 }
 
@@ -66,8 +66,8 @@ void Evaluate(const Formula& formula, std::span<const VariableWeight> weights, V
         const Decision node = formula.nodes[i];
         const Number yes(weights[node.variable].yes);
         const Number no(weights[node.variable].no);
-        by_edge[2 * i] = Settle(yes * by_edge[node.high] + no * by_edge[node.low]);
-        by_edge[2 * i + 1] = Settle(yes * by_edge[Not(node.high)] + no * by_edge[Not(node.low)]);
+        by_edge[2 * i] = FlushToZero(yes * by_edge[node.high] + no * by_edge[node.low]);
+        by_edge[2 * i + 1] = FlushToZero(yes * by_edge[Not(node.high)] + no * by_edge[Not(node.low)]);
     }
     for (const Formula::Term& term : formula.terms) {
         probabilities[term.event] = Number(0);

@@ -1,4 +1,4 @@
-// What compiling leaves: some events' probabilities as sums and products of the variables' weights.
+// Compiling yields Formulas: some events' probabilities as sums and products of the variables' weights.
 //
 // Each node carries the probabilities of both its function and the negation, so nothing is ever
 // subtracted, and a small result is as accurate as a large one.

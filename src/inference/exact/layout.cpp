@@ -17,6 +17,7 @@ Layout::Layout(const Component& component, const Order& order)
         for (const Literal operand : component.OperandsOf(node)) {
             extent = {std::min(extent.bottom, bottom(NodeOf(operand))), std::max(extent.top, TopOf(operand))};
         }
+        ACER_ASSERT(extent.bottom <= extent.top);  // fails if the order leaves out a source
         extents_[node] = extent;
     }
 }
@@ -71,8 +72,8 @@ int64_t Layout::Stretch() const {
     return stretch;
 }
 
-// From an operand to its gate one can carry either the operand, which serves all its readers, or the gate's
-// partial result, which serves all its operands. The one that serves more is taken.
+// Between an operand and its gate, a diagram must remember either the operand, which serves all its readers,
+// or the gate's partial result, which serves all its operands. Count whichever serves more.
 int64_t Layout::Width() const {
     const Vector<uint32_t> readers = component_.CountReaders();
     Vector<uint32_t> carried_to(component_.size());

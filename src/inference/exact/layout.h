@@ -1,4 +1,4 @@
-// What follows from an order of the sources: each variable's level, the sequence in which to build the
+// Layout derives from an Order each variable's level in the diagram, the sequence in which to build the
 // gates, and two measures of how good the order is.
 #pragma once
 

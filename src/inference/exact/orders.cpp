@@ -62,7 +62,7 @@ Order DepthFirstOrder(const Component& component, size_t most_sorted) {
     return SourcesOf(component, sources);
 }
 
-// A component without the directions of its edges. Alternatives are joined to their leader.
+// A component as an undirected graph. Alternatives are joined to their leader.
 class Graph {
 public:
     explicit Graph(const Component& component) : starts_(component.size() + 1) {
@@ -133,7 +133,7 @@ private:
     size_t smallest_hub_;
     Vector<uint32_t> nodes_;
     Vector<uint32_t> parents_;
-    Vector<uint32_t> outside_;      // by node: how many of its neighbours are
+    Vector<uint32_t> outside_;      // by node: how many of its neighbours are outside the region
     std::array<Queue, 64> queues_;  // by rank; a node that has moved on is left in its old queue too
     uint64_t occupied_ = 0;         // a bit for each queue
 };
@@ -166,7 +166,7 @@ Sweep::Sweep(const Graph& graph, uint32_t start, Policy policy)
     }
 }
 
-// Less than 64. The lowest goes first, and the oldest among equals.
+// The node's queue, below 64. The lowest rank is expanded first, and within a rank the oldest node.
 uint32_t Sweep::RankOf(uint32_t node) const {
     if (policy_ == Policy::kGreedy) {
         return outside_[node] < 32 ? outside_[node] : 26 + std::bit_width(outside_[node]);
@@ -230,7 +230,7 @@ Order NaturalOrder(const Component& component) {
 Vector<Order> StructuralOrders(const Component& component) {
     Vector<Order> orders = {DepthFirstOrder(component, SIZE_MAX)};
     const Graph graph(component);
-    // From the middle a sweep would have two fronts. Wherever it starts, it ends at an extremity.
+    // A sweep from the middle would have two fronts. Any sweep ends at an extremity, so start from there.
     const uint32_t start = Sweep(graph, 0, Sweep::Policy::kBroad).nodes().back();
     orders.push_back(SourcesOf(component, Sweep(graph, start, Sweep::Policy::kGreedy).nodes()));
     const Sweep broad(graph, start, Sweep::Policy::kBroad);

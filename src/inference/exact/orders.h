@@ -1,5 +1,6 @@
-// Ways to line up a component's sources so that those which meet in a gate stand close together.
-// The order decides whether its diagrams are linear or exponential, and no one way suits every network.
+// Heuristics for the variable order of a decision diagram, which try to keep the inputs of each gate close
+// together. The order decides whether the diagrams are linear or exponential, and no one heuristic always
+// wins.
 #pragma once
 
 #include <cstdint>

@@ -72,6 +72,7 @@ Solver::Solver(const Circuit& circuit, const ExactBudget& budget)
       cache_(std::min(budget.bytes / 16, kMostCachedBytes)) {}
 
 Compiled Solver::Solve(const Component& component, int64_t steps, std::span<double> probabilities) {
+    ACER_ASSERT(probabilities.size() == component.events.size());
     if (OverheadOf(component) > budget_.bytes) {
         return {0, TooDense{component.size(), 0}};
     }

@@ -1,4 +1,5 @@
-// The exact probabilities of one component's events, after another's.
+// Solver computes the exact probabilities of a component's events. One Solver serves many components, so that
+// those of equal structure are compiled only once.
 #pragma once
 
 #include <optional>
@@ -15,11 +16,11 @@ class FormulaCache {
 public:
     explicit FormulaCache(size_t most_bytes) : most_bytes_(most_bytes) {}
 
-    // Empty if they are not known. Then Add() and Commit() may supply them.
+    // The formulas cached for this structure. If there are none, Add() and Commit() may supply them.
     std::span<const Formula> Find(const Component& component, const Variables& variables);
     void Add(Formula&& formula);
     void Commit();
-    // Of the structure that was sought last: what it was refused with, if that was within `steps` or more.
+    // The cached refusal, if the structure of the last Find() has failed to compile in `steps` or more.
     std::optional<TooDense> RefusalWithin(int64_t steps) const;
     void Refuse(int64_t steps, const TooDense& size);
 
@@ -46,8 +47,8 @@ public:
     Solver(const Circuit& circuit, const ExactBudget& budget);
 
     int64_t steps() const { return budget_.steps; }
-    // Sets a probability for each of the component's events, under one order of its variables. If it refuses,
-    // it has set those that it reached.
+    // Sets a probability for each of the component's events, under one order of its variables. After a
+    // refusal, only the events that were finished in time have been set.
     Compiled Solve(const Component& component, int64_t steps, std::span<double> probabilities);
 
 private:

@@ -24,14 +24,14 @@ void Variables::Load(const Circuit& circuit, const Component& component) {
     const Groups choices(leaders, component.size());
     for (uint32_t leader = 0; leader < component.size(); ++leader) {
         if (!choices[leader].empty()) {
-            PlantTree(circuit, component, choices[leader]);
+            BuildChoiceTree(circuit, component, choices[leader]);
         }
     }
 }
 
 // The tree is laid out as a heap: place i has the children 2i and 2i + 1, and the leaves come last.
-void Variables::PlantTree(const Circuit& circuit, const Component& component,
-                          std::span<const uint32_t> members) {
+void Variables::BuildChoiceTree(const Circuit& circuit, const Component& component,
+                                std::span<const uint32_t> members) {
     auto origin_of = [&](uint32_t member) { return component.nodes[member].origin; };
     const Outcomes outcomes(circuit, *circuit.ChoiceOf(2 * origin_of(members[0])));
     Vector<double> masses(members.size());

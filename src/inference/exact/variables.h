@@ -1,4 +1,4 @@
-// Restates a component's draws as independent binary variables, each known by the number of a node.
+// Variables restates a component's draws as independent binary variables, each identified by a node's number.
 //
 // A kChance or kRecorded has one. A choice is a balanced tree of them, whose leaves are the alternatives
 // that the component uses and, if anything else can happen, one more. Every setting of the variables
@@ -37,7 +37,8 @@ public:
     const Links& links(uint32_t node) const { return links_[node]; }
 
 private:
-    void PlantTree(const Circuit& circuit, const Component& component, std::span<const uint32_t> members);
+    void BuildChoiceTree(const Circuit& circuit, const Component& component,
+                         std::span<const uint32_t> members);
 
     Vector<VariableWeight> weights_;
     Vector<Links> links_;

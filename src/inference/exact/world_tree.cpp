@@ -41,31 +41,31 @@ bool WorldTree::Holds(Literal literal) {
     const auto [value, is_open] = values_.try_emplace(node);
     if (is_open) {
         const Literal affirmed = 2 * node;
-        const bool tangled = !circuit_.operands(node).empty() || (!path_.empty() && path_.back().tangled);
-        const bool can_hold = !overflowed() && IsPossible(affirmed, tangled);
-        const bool branches = can_hold && IsPossible(Not(affirmed), tangled);
+        const bool dependent = !circuit_.operands(node).empty() || (!path_.empty() && path_.back().dependent);
+        const bool can_hold = !overflowed() && IsPossible(affirmed, dependent);
+        const bool branches = can_hold && IsPossible(Not(affirmed), dependent);
         worlds_left_ -= branches ? 1 : 0;
         path_.push_back(
-            {can_hold ? affirmed : Not(affirmed), branches ? Stage::kFirst : Stage::kForced, tangled, {}});
+            {can_hold ? affirmed : Not(affirmed), branches ? Stage::kFirst : Stage::kForced, dependent, {}});
         value->second = can_hold;
     }
     return value->second != IsNegated(literal);
 }
 
-// A run in a world that cannot be might raise an error that no real one does.
-bool WorldTree::IsPossible(Literal literal, bool tangled) {
+// Impossible worlds must be skipped, because a run in one might raise an error that no real world does.
+bool WorldTree::IsPossible(Literal literal, bool dependent) {
     const std::optional<ChoiceId> choice = circuit_.ChoiceOf(2 * NodeOf(literal));
-    if (!tangled && !choice) {
+    if (!dependent && !choice) {
         return true;
     }
     Vector<Literal> together = {literal};
     for (const Decision& decision : path_) {
-        if (tangled || circuit_.ChoiceOf(2 * NodeOf(decision.holds)) == choice) {
+        if (dependent || circuit_.ChoiceOf(2 * NodeOf(decision.holds)) == choice) {
             together.push_back(decision.holds);
         }
     }
     const Literal all = circuit_.And(together);
-    return all != kNever && (!tangled || MayHold(circuit_, all));
+    return all != kNever && (!dependent || MayHold(circuit_, all));
 }
 
 bool WorldTree::Record(std::span<const size_t> given) {
@@ -79,7 +79,7 @@ bool WorldTree::Record(std::span<const size_t> given) {
     for (; !path_.empty(); path_.pop_back()) {
         Decision& decision = path_.back();
         if (decision.stage == Stage::kFirst) {
-            decision = {Not(decision.holds), Stage::kSecond, decision.tangled, std::move(results_)};
+            decision = {Not(decision.holds), Stage::kSecond, decision.dependent, std::move(results_)};
             values_[NodeOf(decision.holds)] = !IsNegated(decision.holds);
             return true;
         }

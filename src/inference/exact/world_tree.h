@@ -1,6 +1,7 @@
-// Leads a computation through every world that it can tell apart. It is run again and again, and a world
-// branches only where a run asks about a literal that is still open. What the runs give is folded, branch
-// by branch, into the condition under which each result is given.
+// WorldTree enumerates the possible worlds that a computation can tell apart. The caller runs the computation
+// repeatedly, asking Holds() about literals and ending each run with Record(). The tree branches only where a
+// run asks about an undecided literal. At the end, results() has the condition under which each result
+// occurs.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@
 
 namespace acer {
 
-// About how many independent yes-or-no questions settle all of these literals.
+// Estimates how many independent draws decide all of these literals.
 int DrawsBehind(const Circuit& circuit, std::span<const Literal> literals);
 
 class WorldTree {
@@ -21,7 +22,7 @@ public:
 
     WorldTree(Circuit& circuit, int64_t most_worlds) : circuit_(circuit), worlds_left_(most_worlds - 1) {}
 
-    // In the current world, which is always a possible one.
+    // Whether the literal holds in the current world, which is always a possible one.
     bool Holds(Literal literal);
     // Ends a run that gave these results, in ascending order. False if no other run is wanted.
     bool Record(std::span<const size_t> given);
@@ -34,16 +35,16 @@ private:
     struct Decision {
         Literal holds;
         Stage stage;
-        bool tangled;   // this or an earlier one is no plain draw
-        Results first;  // of the worlds in which it went the other way
+        bool dependent;  // this or an earlier decision is on a node with operands
+        Results first;   // in kSecond: the results of the first branch
     };
 
-    bool IsPossible(Literal literal, bool tangled);
+    bool IsPossible(Literal literal, bool dependent);
     Results Join(Literal condition, const Results& then, const Results& otherwise);
 
     Circuit& circuit_;
     int64_t worlds_left_;
-    // Of the nodes on the path. A rule has a tree for each of its keys, so none may grow with the circuit.
+    // The values of the nodes on path_. Not an array by node, because a rule has a tree for each of its keys.
     std::unordered_map<uint32_t, bool, std::hash<uint32_t>, std::equal_to<>,
                        HostAllocator<std::pair<const uint32_t, bool>>>
         values_;

@@ -101,7 +101,7 @@ private:
 
     size_t StatesOf(uint32_t vertex) const;
     std::string_view StateName(uint32_t vertex, size_t state) const;
-    void Narrow(uint32_t gate);
+    void SplitWideGate(uint32_t gate);
     void Name(uint32_t vertex);
     void WriteVariable(uint32_t vertex);
     void WriteTable(uint32_t vertex);
@@ -116,7 +116,7 @@ private:
 
 void BifWriter::Write() {
     for (uint32_t vertex = 0, count = vertices_.size(); vertex < count; ++vertex) {
-        Narrow(vertex);
+        SplitWideGate(vertex);
         order_.push_back(vertex);
     }
     // The events that were asked for have first pick of the names.
@@ -149,8 +149,8 @@ std::string_view BifWriter::StateName(uint32_t vertex, size_t state) const {
     return state + 1 == StatesOf(vertex) ? "none" : identifiers_[variables_[vertex].first_state + state];
 }
 
-// The inputs come sorted by vertex, so those from one choice stay in one link.
-void BifWriter::Narrow(uint32_t gate) {
+// Cuts a wide gate into a chain. The inputs are sorted by vertex, so those from one choice stay in one link.
+void BifWriter::SplitWideGate(uint32_t gate) {
     const Vector<Vertex::Input> inputs = std::move(vertices_[gate].inputs);
     Vector<Vertex::Input> link;
     size_t rows = 1;

@@ -65,7 +65,7 @@ std::span<const NodeName* const> GraphBuilder::NamesOf(uint32_t node) const {
             std::ranges::upper_bound(by_node_, node, {}, NamedNode)};
 }
 
-// A firing of probability 1 has its condition's literal, so an explicit event has the better claim.
+// A firing of probability 1 shares its condition's literal, so an explicit event's name is preferred.
 const NodeName* GraphBuilder::NameOfDraw(uint32_t node) const {
     for (const Role role : {Role::kExplicit, Role::kFiring}) {
         for (const NodeName* name : NamesOf(node)) {
@@ -95,22 +95,10 @@ Vertex::Input GraphBuilder::Add(Vertex vertex) {
 }
 
 void GraphBuilder::Visit(uint32_t root) {
-    Vector<uint32_t> pending = {root};
-    while (!pending.empty()) {
-        host::PollInterrupts();
-        const uint32_t node = pending.back();
-        if (visited_[node] != 0) {
-            pending.pop_back();
-            continue;
-        }
-        for (const Literal operand : OperandsByKey(node)) {
-            if (visited_[NodeOf(operand)] == 0) {
-                pending.push_back(NodeOf(operand));
-            }
-        }
-        if (pending.back() != node) {
-            continue;
-        }
+    Vector<uint32_t> pending;
+    auto operands_of = [&](uint32_t node) { return OperandsByKey(node); };
+    auto visited = [&](uint32_t node) { return visited_[node] != 0; };
+    ComputeAncestors(root, pending, operands_of, visited, [&](uint32_t node) {
         if (const auto choice = circuit_.ChoiceOf(2 * node); !choice) {
             inputs_[node] = AddGate(node);
         } else if (!inputs_[node]) {
@@ -118,7 +106,7 @@ void GraphBuilder::Visit(uint32_t root) {
         }
         AddDerivedEvents(node);
         visited_[node] = 1;
-    }
+    });
 }
 
 void GraphBuilder::AddChoice(ChoiceId choice) {
@@ -167,7 +155,7 @@ Vertex::Input GraphBuilder::AddGate(uint32_t node) {
 // event if the node is one, and else the first derived event, one that was not asked for if possible.
 void GraphBuilder::AddDerivedEvents(uint32_t node) {
     const NodeName* draw = circuit_.kind(node) == Circuit::Kind::kAnd ? nullptr : NameOfDraw(node);
-    bool settled = draw != nullptr && draw->role == Role::kExplicit;
+    bool is_claimed = draw != nullptr && draw->role == Role::kExplicit;
     for (const Role role : {Role::kDerived, Role::kAsked}) {
         const Vertex::Input source = InputOf(2 * node);
         for (const NodeName* name : NamesOf(node)) {
@@ -179,9 +167,9 @@ void GraphBuilder::AddDerivedEvents(uint32_t node) {
                                              name,
                                              1,
                                              {{source.vertex, source.state, source.negated != negated}}});
-            if (!settled) {
+            if (!is_claimed) {
                 inputs_[node] = {event.vertex, 0, negated};
-                settled = true;
+                is_claimed = true;
             }
         }
     }

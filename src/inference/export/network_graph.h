@@ -1,4 +1,4 @@
-// The network as its readers see it: what the writers of dot and BIF have in common.
+// BuildNetworkGraph() turns a circuit into named vertices, for the writers of dot and BIF.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct Vertex {
     // Holds where the vertex is in this state, or with `negated` where it is not.
     struct Input {
         uint32_t vertex;
-        uint32_t state;  // but for a choice 0, which is "true"
+        uint32_t state;  // 0, meaning "true", unless the vertex is a choice
         bool negated;
     };
 
@@ -31,8 +31,8 @@ struct Vertex {
     };
 
     Kind kind;
-    const NodeName* name = nullptr;  // of a choice, that of some alternative
-    double probability = 1;          // of a choice, that of no alternative
+    const NodeName* name = nullptr;  // for a choice, the name of one of its alternatives
+    double probability = 1;          // for a choice, the probability that no alternative occurs
     Vector<Input> inputs = {};
     Vector<State> states = {};  // a choice's alternatives
 };
