@@ -1,4 +1,4 @@
-// The library's entry point.
+// The library's entry point: _PG_init() defines acer's settings and installs its hooks.
 #include "dump/label_provider.h"
 #include "index/storage/options.h"
 #include "pg/runtime/freshness.h"

@@ -1,6 +1,6 @@
-// An inlet is one of acer's tables that a restore copies into, and whose trigger puts each row where it
-// belongs; see sql/install/70_dumps.sql. Relations are named there by text, since a dump may have left some
-// out, and one unknown regclass would fail the rows of all the others.
+// Reads the rows that a restore copies into an "inlet": a table of acer's whose trigger moves each row to its
+// real storage; see sql/install/70_dumps.sql. Inlets name relations as text, because a dump may have left
+// some out, and a single unknown regclass would fail the whole COPY.
 //
 // Everything here may raise a server error.
 #pragma once
@@ -20,14 +20,13 @@ public:
     InletRow(Relation table, HeapTuple tuple) : table_(table), tuple_(tuple) {}
 
     NullableDatum OptionalValue(const char* column) const;
-    // An error if it is null.
+    // Value() and Text() raise an error if the column is null; OptionalText() then returns a null pointer.
     Datum Value(const char* column) const;
-    // Null if it is.
     const char* OptionalText(const char* column) const;
     const char* Text(const char* column) const;
     // The relation that the column names, or InvalidOid if there is none.
     Oid RelationIn(const char* column) const;
-    // Likewise, and takes kDefinitionLock on it. It must be the current user's.
+    // RelationIn(), but also takes kDefinitionLock on the relation, which the current user must own.
     Oid LockRelationIn(const char* column) const;
 
     HeapTuple tuple() const { return tuple_; }
@@ -37,7 +36,7 @@ private:
     HeapTuple tuple_;
 };
 
-// A parallel restore fills several inlets at once, and each locks many tables. This makes them take turns.
+// Makes the jobs of a parallel restore take turns: each fills an inlet, and locks many tables to do so.
 void LockInlets();
 
 }  // namespace acer

@@ -1,5 +1,5 @@
-// The provider is registered only in a session that names it: while there are two, another provider's users
-// would have to name theirs.
+// The provider is registered only in a session that names it. Once two providers are registered, SECURITY
+// LABEL requires FOR, which would break the other provider's users.
 #include "dump/label_provider.h"
 
 #include "pg/runtime/arguments.h"
@@ -21,12 +21,12 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// Whether this session has made the extension or its schema, or has tried to. The restore of a dump that has
-// acer's own rows begins so, and brings them after the labels.
+// Whether this session has created the extension or its schema, or has tried to. A restore that starts that
+// way also brings the rows of acer's own tables, after the labels.
 bool restores_own_rows = false;
 
 void CheckNewLabel(const ObjectAddress* object, const char* label) {
-    // As Labels::Write() does, for the backends that keep what they have read.
+    // As in Labels::Write(): other backends may have cached the old label.
     if (object->classId == RelationRelationId) {
         CacheInvalidateRelcacheByRelid(object->objectId);
     }
@@ -73,7 +73,8 @@ bool DropsExtension(const DropStmt* command) {
     return drops && (command->removeType == OBJECT_EXTENSION || command->behavior == DROP_CASCADE);
 }
 
-// A label depends on nothing, and one that stayed could not be restored. If the drop fails, this is undone.
+// Labels do not depend on the extension, so they would outlive it and make later dumps fail to restore. If
+// the DROP fails, their removal is rolled back.
 void RemoveAllLabels() {
     if (!store::IsUpdated() || !has_privs_of_role(GetUserId(), OwnerOf(store::OidOf("dumped_labels")))) {
         return;
@@ -88,7 +89,7 @@ void RemoveAllLabels() {
 }  // namespace
 
 void PrepareLabelProvider() {
-    // pg_upgrade makes the event triggers last. It has loaded the library by then, to make its functions.
+    // pg_upgrade creates event triggers too late to register the provider, but loads the library in time.
     if (IsBinaryUpgrade) {
         RegisterProvider();
     }
@@ -108,7 +109,7 @@ void CheckLabel(const Labels& labels) {
     }
 }
 
-// The event trigger that fires before the commands named here.
+// The event trigger that runs before SECURITY LABEL, CREATE EXTENSION, CREATE SCHEMA and DROP.
 ACER_FUNCTION(acer_before_command) {
     const Node* command = EventTriggerCommand(fcinfo);
     if (IsA(command, SecLabelStmt) && IsAcer(As<SecLabelStmt>(command)->provider)) {
@@ -123,7 +124,7 @@ ACER_FUNCTION(acer_before_command) {
     PG_RETURN_VOID();
 }
 
-// For the installation script, which starts before there is an event trigger.
+// Called by the installation script, since no event trigger existed when CREATE EXTENSION began.
 ACER_FUNCTION(acer_note_installation) {
     restores_own_rows = true;
     PG_RETURN_VOID();

@@ -1,14 +1,14 @@
-// Lets a restore run SECURITY LABEL FOR acer, and checks what it is given. See rules/storage/labels.h.
+// Lets a restore run SECURITY LABEL FOR acer, and validates the labels. See rules/storage/labels.h.
 #pragma once
 
 #include "rules/storage/labels.h"
 
 namespace acer {
 
-// For when the library is loaded.
+// Call it when the library is loaded.
 void PrepareLabelProvider();
 
-// Insists that acer can work with a relation's own label. May raise a server error.
+// Raises a server error unless the relation's label is one that acer could have given it.
 void CheckLabel(const Labels& labels);
 
 }  // namespace acer

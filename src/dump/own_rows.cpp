@@ -1,5 +1,5 @@
-// Takes in the rows that a dump of the whole database has for acer's own tables, and keeps everybody but
-// their owner from writing those tables.
+// The triggers that restore the rows of acer's own tables from a dump of the whole database (see inlet.h),
+// and that let only those tables' owner write to them.
 #include "dump/inlet.h"
 #include "dump/label_provider.h"
 #include "pg/runtime/arguments.h"
@@ -24,8 +24,8 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// The names of acer's triggers on the table that do not fire always.
-List* WeakenedTriggers(Oid table) {
+// The names of acer's triggers on the table that are not ENABLE ALWAYS.
+List* TriggersNotEnabledAlways(Oid table) {
     Relation relation = table_open(table, NoLock);
     const TriggerDesc* triggers = relation->trigdesc;
     List* names = NIL;
@@ -54,7 +54,7 @@ ACER_FUNCTION(acer_restore_alert) {
     return PointerGetDatum(nullptr);
 }
 
-// An event's place may be a hash of OIDs, so the first refresh finds it anew.
+// A quiet event's `place` may be a hash of OIDs, which a restore changes, so the first refresh recomputes it.
 ACER_FUNCTION(acer_restore_quiet_event) {
     const InletRow row(fcinfo);
     if (const Oid type = row.RelationIn("event_type"); OidIsValid(type)) {
@@ -68,8 +68,7 @@ ACER_FUNCTION(acer_restore_quiet_event) {
     return PointerGetDatum(nullptr);
 }
 
-// The labels have usually come with their relation already. They have not under --no-security-labels or
-// --data-only.
+// Labels are usually restored with their relation, but not under --no-security-labels or --data-only.
 ACER_FUNCTION(acer_restore_labels) {
     const InletRow row(fcinfo);
     const Oid relation = row.LockRelationIn("relation");
@@ -92,7 +91,8 @@ ACER_FUNCTION(acer_restore_labels) {
     return PointerGetDatum(nullptr);
 }
 
-// Privileges would not do: pg_write_all_data has them all. acer's own writes fire no triggers.
+// Refuses writes by anyone but the table's owner. Privileges would not suffice, since pg_write_all_data has
+// them all. acer's own writes fire no triggers.
 ACER_FUNCTION(acer_refuse_write) {
     if (!CALLED_AS_TRIGGER(fcinfo)) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
@@ -107,9 +107,9 @@ ACER_FUNCTION(acer_refuse_write) {
     return PointerGetDatum(nullptr);
 }
 
-// The event trigger that undoes what a restore with --disable-triggers does to acer's triggers. An inlet
-// would keep its rows, where anybody can read them. And ENABLE TRIGGER ALL leaves a watch's triggers blind to
-// replicated changes.
+// The event trigger that undoes what a restore with --disable-triggers does to acer's triggers. With its
+// trigger disabled, an inlet would keep its rows where anybody can read them. And after ENABLE TRIGGER ALL, a
+// watch's triggers would no longer fire for replicated changes.
 ACER_FUNCTION(acer_keep_triggers) {
     const auto* command = As<AlterTableStmt>(EventTriggerCommand(fcinfo));
     bool enables = false;
@@ -121,7 +121,7 @@ ACER_FUNCTION(acer_keep_triggers) {
     }
     const Oid table = enables || disables ? RangeVarGetRelid(command->relation, NoLock, true) : InvalidOid;
     if (OidIsValid(table) && (!disables || get_rel_namespace(table) == store::Schema())) {
-        for (const char* trigger : Each<char>(WeakenedTriggers(table))) {
+        for (const char* trigger : Each<char>(TriggersNotEnabledAlways(table))) {
             RunUtility(psprintf("ALTER TABLE %s%s ENABLE ALWAYS TRIGGER %s",
                                 command->relation->inh ? "" : "ONLY ", QualifiedName(table),
                                 quote_identifier(trigger)));

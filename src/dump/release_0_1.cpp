@@ -1,5 +1,5 @@
-// Takes in the declarations, rules and watches of release 0.1.0, which kept them in tables of the extension.
-// Its dumps copy rows into those tables, which are now inlets; ALTER EXTENSION UPDATE does the same.
+// Converts the declarations, rules and watches of release 0.1.0, which kept them in tables of the extension.
+// Those tables are now inlets (inlet.h), filled by that release's dumps and by ALTER EXTENSION UPDATE.
 #include "dump/inlet.h"
 #include "pg/internals/compat.h"
 #include "pg/runtime/arguments.h"
@@ -46,7 +46,7 @@ AttrNumber ColumnIn(const InletRow& row, const char* column, Oid relation, AttrN
     return ColumnNamed(relation, strVal(llast(pg::ParseQualifiedName(text))));
 }
 
-// The range table entry of a query's FROM item, if that has so many items and this one is of that kind.
+// The entry of FROM item `index`, if FROM has exactly `items` items and that one is of `kind`; else null.
 RangeTblEntry* FromItem(const Query* query, int items, int index, RTEKind kind) {
     const List* from = query->jointree->fromlist;
     if (list_length(from) != items || !IsA(list_nth(from, index), RangeTblRef)) {
@@ -78,7 +78,8 @@ RuleBody ReadRuleView(const Query* view, Oid table) {
     return body;
 }
 
-// It cannot be dropped yet, since the rest of the dump may grant privileges on it. It goes with the table.
+// Empties a rule's old view, and makes it be dropped with the table. The view cannot be dropped yet, since
+// the rest of the dump may grant privileges on it.
 void EmptyView(Oid view, Oid table) {
     LockRelationOid(view, AccessExclusiveLock);
     StoreViewQuery(view, MakeSelect(), true);
@@ -139,7 +140,7 @@ ACER_FUNCTION(acer_restore_rule_0_1) {
     return PointerGetDatum(MoveStatement(row, table) ? nullptr : row.tuple());
 }
 
-// The event trigger that takes in such a rule when its view gets its query.
+// The event trigger that converts such a waiting rule once its view gets its query.
 ACER_FUNCTION(acer_finish_rules_0_1) {
     const auto* command = As<ViewStmt>(EventTriggerCommand(fcinfo));
     const Oid view = IsA(command, ViewStmt) ? RangeVarGetRelid(command->view, NoLock, true) : InvalidOid;
@@ -173,14 +174,15 @@ ACER_FUNCTION(acer_restore_watch_0_1) {
     const InferenceOptions options{*method, DatumGetFloat8(row.Value("confidence")),
                                    DatumGetFloat8(row.Value("width")), DatumGetUInt64(row.Value("seed"))};
     store::NoteAlertsRestored(type);
-    store::Put(Watch{type, DatumGetFloat8(row.Value("threshold")), options,
-                     DatumGetArrayTypeP(row.Value("settings")), true});
+    const Watch watch{type, DatumGetFloat8(row.Value("threshold")), options,
+                      DatumGetArrayTypeP(row.Value("settings")), true};
+    pg::Enter([&] { store::Put(watch); });
     AddOwnTriggers(type, type);
     return PointerGetDatum(nullptr);
 }
 
-// That release's type acer.regcolumn, a relation's OID above an attribute number. A database has it until it
-// is updated, and may be dumped or go through pg_upgrade meanwhile, which needs both functions to exist.
+// I/O for 0.1.0's type acer.regcolumn: a relation's OID above an attribute number. A database has the type
+// until the extension is updated, and a dump or pg_upgrade before then needs both functions to exist.
 ACER_FUNCTION(acer_regcolumn_out) {
     const auto relation = static_cast<Oid>(DatumGetUInt64(PG_GETARG_DATUM(0)) >> 32);
     const auto column = static_cast<AttrNumber>(DatumGetUInt64(PG_GETARG_DATUM(0)));

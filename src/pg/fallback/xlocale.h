@@ -1,5 +1,5 @@
-// A server that was built against an old glibc, as conda-forge's 18 is, includes this. Newer ones merged it
-// away.
+// Stands in for <xlocale.h>, which newer glibc lacks. The headers of a server that was built against an old
+// glibc, such as conda-forge's PostgreSQL 18, still include it.
 #pragma once
 
 #include <locale.h>

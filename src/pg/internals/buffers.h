@@ -1,4 +1,4 @@
-// Shortcuts through the buffer manager.
+// Prefetches and pins a shared buffer whose number is already known, skipping the buffer mapping table.
 #pragma once
 
 #include "pg/internals/compat.h"
@@ -11,9 +11,10 @@ extern "C" {
 
 namespace acer::pg {
 
-// Brings a shared buffer's descriptor and page header toward the processor. Without a pin its page is good
-// for nothing but further prefetching.
+// Prefetches a shared buffer's descriptor and page header into the CPU cache. The buffer is not pinned, so
+// the returned page may be used only for further prefetching.
 inline Page PrefetchSharedBuffer(Buffer buffer) {
+    ACER_ASSERT(buffer > 0 && buffer <= NBuffers);
     __builtin_prefetch(GetBufferDescriptor(buffer - 1), 1);
     __builtin_prefetch(BufferGetBlock(buffer));
     return BufferGetPage(buffer);
@@ -22,7 +23,7 @@ inline Page PrefetchSharedBuffer(Buffer buffer) {
 // Pins a shared buffer if it holds that block of the relation's main fork.
 inline bool PinRecentBuffer(Relation relation, BlockNumber block, Buffer buffer) {
     PrefetchSharedBuffer(buffer);
-    // ReadRecentBuffer() does not count as a use. A page that is about to be evicted needs one.
+    // ReadRecentBuffer() does not raise the usage count, which a page that is close to eviction needs.
     const uint32 state = pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state);
     if (BUF_STATE_GET_USAGECOUNT(state) < 2 ||
         !ReadRecentBuffer(FileOf(relation), MAIN_FORKNUM, block, buffer)) {

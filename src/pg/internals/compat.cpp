@@ -36,12 +36,12 @@ bool IsViewEntry(const RangeTblEntry* entry) {
 
 }  // namespace
 
-// From 16 on, privileges stand in a list beside the range table, and Vars name the outer joins above them.
+// From 16 on, privileges are in a list beside the range table, and Vars name the outer joins above them.
 #if PG_VERSION_NUM >= 160000
 
 namespace {
 
-// While a query is edited they are kept in a field that only a join has a use for.
+// While a query is edited, a table's privileges are kept in joinleftcols, which only a join's entry uses.
 RTEPermissionInfo* PrivilegesOf(const RangeTblEntry* entry) {
     return entry->rtekind == RTE_RELATION && entry->joinleftcols != NIL
                ? linitial_node(RTEPermissionInfo, entry->joinleftcols)
@@ -294,8 +294,8 @@ bool SnapshotIsTooOld(Snapshot snapshot, Relation table) {
            !XLogRecPtrIsInvalid(snapshot->lsn) && snapshot->whenTaken < GetOldSnapshotThresholdTimestamp();
 }
 
-// The server's own test asks only about a page that has changed. That would miss a row that was pruned from a
-// page which is then not visited, and the server's fetches by TID do not make it.
+// TestForOldSnapshot() checks only a visited page that has changed. That would miss a row that was pruned
+// from a page which is then not visited, and the server's fetches by TID do not call it at all.
 void CheckSnapshotAge(Snapshot snapshot, Relation table) {
     if (SnapshotIsTooOld(snapshot, table)) {
         Call([&] { TestForOldSnapshot_impl(snapshot, table); });

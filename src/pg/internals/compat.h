@@ -1,5 +1,5 @@
-// One way to do each thing that PostgreSQL 15 to 18 spell differently. This file, compat.cpp and
-// server.h hold every test of the server's version. Everything here may raise a server error.
+// Hides the differences between PostgreSQL 15 to 18. Only this folder and pg/runtime/server.h test the
+// server's version. Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -23,9 +23,9 @@ namespace acer::pg {
 
 bool MayCreateIn(Oid schema, Oid role);
 AclResult CheckFunctionAcl(Oid function, Oid role);
-// Of one level of a rewritten query.
+// Checks the privileges that one level of a rewritten query requires.
 void CheckPrivileges(const Query* query);
-// Gives a statement the range table of a running one, without its demands for privileges.
+// Gives a statement a copy of a running statement's range table, without its permission checks.
 void TakeRangeTable(PlannedStmt* statement, const EState* estate);
 
 // Query trees
@@ -34,11 +34,11 @@ void TakeRangeTable(PlannedStmt* statement, const EState* estate);
 // own privileges, so it can be copied to another query; an expanded view is a subquery that holds an entry
 // for the view; and grouped columns refer to FROM directly.
 Query* RewriteForEditing(Query* analysed);
-// Such a query, or one built from parts of it, needs this before it is planned.
+// Call this before planning such a query, or one that was built from parts of it.
 void FinishEditing(Query* query);
 
-// These three are for queries in that form.
-// If the rewriter has made this entry of a view: the one that has the view's OID and privileges.
+// The next three take queries from RewriteForEditing(). If `entry` is a view that the rewriter has expanded,
+// returns the entry with the view's OID and privileges; otherwise null.
 RangeTblEntry* ExpandedView(const RangeTblEntry* entry);
 // Makes the entry ask for SELECT on one more column; on all, if that is InvalidAttrNumber.
 void RequireColumn(RangeTblEntry* entry, AttrNumber column);
@@ -47,13 +47,14 @@ void MakeInnerJoin(Query* query, JoinExpr* join);
 
 // The Vars of an entry's columns. A dropped column gives a null.
 List* ColumnsOfEntry(RangeTblEntry* entry, int number);
-// What a column of a join, or of a query's groups, stands for; null for that of any other entry.
+// The expression behind a column of an RTE_JOIN or RTE_GROUP entry; null for any other entry.
 const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column);
-// The numbers of the entries that are scanned.
+// The numbers of the entries in the query's join tree, without the joins themselves.
 Relids ScannedEntries(const Query* query);
-// From 18 on, whatever equals a grouped expression is a Var until the planner has simplified HAVING.
+// Replaces Vars of the RTE_GROUP entry by the grouped expressions. From 18 on, whatever equals a grouped
+// expression is such a Var until the planner has simplified HAVING.
 List* WithGroupedExpressions(Query* query, List* expressions);
-// Expressions over a parent as ones over a table beneath it.
+// Translates expressions over an inheritance parent into expressions over its descendant `child`.
 List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions);
 List* VarsOfItem(ParseState* parser, ParseNamespaceItem* item, List** names);
 List* ParseQualifiedName(const char* name);
@@ -67,7 +68,7 @@ using OrderingRole = OpBtreeInterpretation;
 #endif
 // The OrderingRoles that an operator has in B-tree families.
 List* OrderingRolesOf(Oid operator_id);
-// Past BTMaxStrategyNumber for <>.
+// The B-tree strategy number, which is greater than BTMaxStrategyNumber for <>.
 int StrategyOf(const OrderingRole& role);
 
 // Plans
@@ -78,7 +79,7 @@ void SetForeignEntries(ForeignScan* scan, Relids entries, Oid user);
 
 // The executor
 
-// With a count of 0, to the end.
+// Runs the query for `count` rows, or to its end if `count` is 0.
 void RunForward(QueryDesc* query, uint64 count);
 Relation RelationOfEntry(EState* estate, Index entry);
 // For pg_stat_user_indexes and EXPLAIN.
@@ -94,7 +95,8 @@ inline const auto& FileOf(Relation relation) {
     return relation->rd_node;
 #endif
 }
-// If so, TRUNCATE empties it in place, and leaves no trace in the catalogs.
+// Whether this transaction made the relation's file. TRUNCATE may then empty it in place, leaving no trace in
+// the catalogs.
 bool HasNewStorage(Relation relation);
 // Adds a page of zeros to a fork, and returns it locked exclusively.
 Buffer ExtendRelation(Relation relation, ForkNumber fork);

@@ -94,6 +94,7 @@ ForeignScan* MakeRemoteScan(const PlannerInfo* root, List* tables, const char* s
 }
 
 Plan* AppendRemoteScans(List* scans) {
+    ACER_ASSERT(scans != NIL);
     if (list_length(scans) == 1) {
         return As<Plan>(linitial(scans));
     }
@@ -110,7 +111,7 @@ bool RemoteQueryHasRow(const PlannerInfo* root, RelOptInfo* table, const char* s
     ForeignScan* scan = MakeRemoteScan(root, list_make1(table), sql, NIL, NIL);
     EState* estate = CreateExecutorState();
     MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-    // The scan only looks up its table's user mapping there.
+    // The scan needs the range table only to find its table's user mapping.
     estate->es_range_table = root->parse->rtable;
     PlanState* node = ExecInitNode(&scan->scan.plan, estate, 0);
     const TupleTableSlot* row = ExecProcNode(node);

@@ -1,4 +1,4 @@
-// What differs between the servers' lock managers.
+// Tests whether this backend holds a heavyweight lock, in any version of the server.
 #pragma once
 
 #include "pg/runtime/server.h"

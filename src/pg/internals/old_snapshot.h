@@ -14,7 +14,8 @@ namespace acer::pg {
 // Whether the table may have lost rows that the snapshot sees. Once true, it stays so.
 bool SnapshotIsTooOld(Snapshot snapshot, Relation table);
 
-// Throws if so. Call it after reading, since VACUUM moves the threshold before it removes anything.
+// Throws "snapshot too old" if SnapshotIsTooOld(). Call it after reading, since VACUUM moves the threshold
+// before it removes anything.
 void CheckSnapshotAge(Snapshot snapshot, Relation table);
 
 }  // namespace acer::pg

@@ -1,4 +1,4 @@
-// The arguments of a function that is not STRICT. These throw if one is null.
+// Fetches the arguments of SQL functions that are not STRICT, and throws an Error if one is null.
 #pragma once
 
 #include <string>
@@ -32,7 +32,7 @@ inline const Node* EventTriggerCommand(FunctionCallInfo fcinfo) {
     return reinterpret_cast<EventTriggerData*>(fcinfo->context)->parsetree;
 }
 
-// The place of the argument among `choices`.
+// The index of a text argument among `choices`, ignoring case. Throws if it is none of them.
 inline size_t ChoiceArgument(FunctionCallInfo fcinfo, int number, const char* name,
                              std::initializer_list<const char*> choices) {
     const char* given = TextArgument(fcinfo, number, name);

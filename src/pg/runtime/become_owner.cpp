@@ -13,7 +13,7 @@ Caller BecomeOwner(Oid owner) {
     GetUserIdAndSecContext(&caller.user, &caller.security);
     SetUserIdAndSecContext(owner, caller.security | SECURITY_RESTRICTED_OPERATION);
     caller.settings_level = NewGUCNestLevel();
-    // A stranger must not choose what the names in the owner's functions mean.
+    // Another role's search_path must not decide what the names in the owner's functions mean.
     if (!has_privs_of_role(caller.user, owner)) {
         set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
                           true, 0, false);

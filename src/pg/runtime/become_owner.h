@@ -1,5 +1,5 @@
-// Runs an owner's code as that owner, so that it gets none of the caller's rights and leaves nothing in the
-// caller's session. These may raise a server error.
+// Switches to the role that owns some code, such as an index expression, so that the code gets none of the
+// caller's privileges and leaves nothing in the caller's session. Both functions may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -13,7 +13,7 @@ struct Caller {
 };
 
 Caller BecomeOwner(Oid owner);
-// After an error, the abort does this.
+// Undoes BecomeOwner(). After an error, the abort does that instead.
 void ReturnTo(const Caller& caller);
 
 }  // namespace acer

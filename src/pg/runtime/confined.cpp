@@ -9,17 +9,10 @@ extern "C" {
 }
 
 namespace acer::pg {
-namespace {
-
-bool MayPass(int sqlstate) {
-    return IsOfCircumstances(sqlstate) || ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INTERNAL_ERROR;
-}
-
-}  // namespace
 
 bool RunConfined(const std::function<void()>& body) {
     const std::exception_ptr failure = TryInSubtransaction(OnSuccess::kRollBack, [&] {
-        // The rollback undoes both.
+        // The rollback restores the security context and XactReadOnly.
         Oid user = InvalidOid;
         int security = 0;
         GetUserIdAndSecContext(&user, &security);
@@ -33,7 +26,8 @@ bool RunConfined(const std::function<void()>& body) {
     try {
         std::rethrow_exception(failure);
     } catch (const ServerError& error) {
-        if (MayPass(error.data()->sqlerrcode)) {
+        const int code = error.data()->sqlerrcode;
+        if (IsOfCircumstances(code) || ERRCODE_TO_CATEGORY(code) == ERRCODE_INTERNAL_ERROR) {
             throw;
         }
         return false;

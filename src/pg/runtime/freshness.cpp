@@ -16,10 +16,10 @@ namespace acer::pg {
 namespace {
 
 CatalogMoment now;
-// The keys of the latest particular changes, for whoever was reading the catalogs while they came.
+// A ring of the latest changes' keys, so that a new Freshness can see what changed since its `start`.
 std::array<uint64, 1024> recent;
 
-// Keys, each with a flag that its change sets. Never destroyed, since other statics may outlive it.
+// Each key with the flag to set when it changes. Never destroyed, since other statics may outlive it.
 auto& listeners = *new std::set<std::pair<uint64, bool*>>;
 
 uint64 KeyOfRelation(Oid relation) {
@@ -39,7 +39,8 @@ void NoteChange(uint64 key) {
     }
 }
 
-// A catalog that is rewritten gives its rows new versions: see VersionOfRow(). These two have no cache.
+// Rewriting a catalog gives its rows new versions: see VersionOfRow(). pg_trigger and pg_policy have no
+// syscache to report that, so their relcache invalidations must.
 void OnRelation(Datum, Oid relation) {
     if (!OidIsValid(relation) || relation == TriggerRelationId || relation == PolicyRelationId) {
         ++now.sweeping;
@@ -74,6 +75,7 @@ CatalogMoment CatalogMoment::Now() {
 
 Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::span<const Oid> types)
     : sweeping_(start.sweeping) {
+    ACER_ASSERT(start.sweeping <= now.sweeping && start.particular <= now.particular);
     for (const Oid relation : relations) {
         keys_.push_back(KeyOfRelation(relation));
     }
@@ -82,26 +84,26 @@ Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::s
             KeyOfType(Call([&] { return GetSysCacheHashValue1(TYPEOID, ObjectIdGetDatum(type)); })));
     }
     std::ranges::sort(keys_);
-    is_spoilt_ = now.particular - start.particular > recent.size();
-    for (uint64 change = start.particular; change < now.particular && !is_spoilt_; ++change) {
-        is_spoilt_ = std::ranges::binary_search(keys_, recent[change % recent.size()]);
+    is_stale_ = now.particular - start.particular > recent.size();
+    for (uint64 change = start.particular; change < now.particular && !is_stale_; ++change) {
+        is_stale_ = std::ranges::binary_search(keys_, recent[change % recent.size()]);
     }
-    // All or none, since no destructor runs if this throws.
+    // Register all the keys or none, since the destructor does not run if the constructor throws.
     std::set<std::pair<uint64, bool*>> own;
     for (const uint64 key : keys_) {
-        own.emplace(key, &is_spoilt_);
+        own.emplace(key, &is_stale_);
     }
     listeners.merge(own);
 }
 
 Freshness::~Freshness() {
     for (const uint64 key : keys_) {
-        listeners.erase({key, &is_spoilt_});
+        listeners.erase({key, &is_stale_});
     }
 }
 
 bool Freshness::holds() const {
-    return !is_spoilt_ && sweeping_ == now.sweeping;
+    return !is_stale_ && sweeping_ == now.sweeping;
 }
 
 }  // namespace acer::pg

@@ -8,7 +8,7 @@ namespace {
 // Not a local variable, whose destructor a server error could skip.
 std::exception_ptr held_exception;
 
-// PG_TRY restores these on its own two exits, but knows nothing of exceptions.
+// Restores the server's handler stacks when an exception leaves a PG_TRY block, which PG_TRY does not expect.
 class HandlerStacks {
 public:
     HandlerStacks() = default;
@@ -73,6 +73,7 @@ void detail::HoldException() noexcept {
 }
 
 void detail::RethrowHeldException() {
+    ACER_ASSERT(held_exception != nullptr);
     std::rethrow_exception(std::exchange(held_exception, nullptr));
 }
 

@@ -1,9 +1,9 @@
-// The boundaries between C++ exceptions and the server's longjmp.
+// The error boundaries, which convert between C++ exceptions and the server's longjmp.
 //
 // Enter() wraps each function that the server calls, and Call() each call to the server that may raise
 // an error. Three rules keep that sound, and scripts/check-boundaries checks the first two:
-//   - No object with a destructor is alive between Call(), or the server's own frame, and a server function
-//   that may raise.
+//   - While a server function that may raise runs, no object with a destructor is alive in the frames
+//     between it and the nearest Call() or server frame. The longjmp would skip the destructor.
 //   - No exception unwinds through a server function.
 //   - Destructors only free memory. Locks, pins, relations and files are released by an explicit step,
 //     and by the transaction's abort after an error.
@@ -31,7 +31,7 @@ private:
 
 namespace detail {
 
-// For a callback that has caught an exception, and for its caller once the server function has returned.
+// A callback holds an exception that it caught, and its caller rethrows it after the server function returns.
 void HoldException() noexcept;
 [[noreturn]] void RethrowHeldException();
 
@@ -66,11 +66,11 @@ auto Enter(Body body) {
     return detail::RunBehind(detail::RaiseExceptions, body);
 }
 
-// Whether an error of this code comes of the server's state, as a cancel, a lock or a full disk does, and not
-// of the values that were being worked on.
+// Whether an error with this code is caused by the server's state, as by a cancel, a lock or a full disk, and
+// not by the values being processed.
 bool IsOfCircumstances(int sqlstate);
 
-// The server's form of one of our errors, without its location.
+// Converts an Error to the server's ErrorData, leaving out its position in the query text.
 ErrorData* ToErrorData(const Error& error);
 
 }  // namespace acer::pg

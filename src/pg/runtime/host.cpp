@@ -1,4 +1,4 @@
-// Query cancel and temporary files for the cores. Their memory comes from memory.cpp.
+// Implements base/host.h with the server's interrupts and temporary files. Allocation is in memory.cpp.
 #include "base/host.h"
 
 #include "pg/runtime/guard.h"

@@ -1,4 +1,4 @@
-// Ties C++ memory to the server's memory contexts.
+// Makes C++ containers and objects live in the server's memory contexts.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +22,8 @@ public:
 
 namespace acer::pg {
 
-// While one is alive, host::Allocate(), and so every Vector, draws on its context. Each entry point that
-// uses a Vector opens one. It does not change CurrentMemoryContext, which is often a per-row context.
+// While a MemoryScope is alive, host::Allocate(), and so every Vector, uses its context. Each entry point
+// that uses a Vector opens one. It does not change CurrentMemoryContext, which is often a per-row context.
 class MemoryScope {
 public:
     // An allocation that would take the context past `limit` bytes throws what `past_limit` gives.

@@ -1,4 +1,4 @@
-// What the current user may be shown.
+// Tests whether the current user may see a whole relation.
 #pragma once
 
 #include "pg/runtime/server.h"

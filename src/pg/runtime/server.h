@@ -1,4 +1,4 @@
-// postgres.h for C++. Include it before any other server header, and those inside extern "C".
+// Makes postgres.h usable from C++. Include it first, and other server headers after it inside extern "C".
 #pragma once
 
 // port.h redefines printf, snprintf, strerror and qsort, so the headers that declare them come first.

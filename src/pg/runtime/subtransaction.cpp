@@ -28,6 +28,7 @@ std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function
 }
 
 std::string MessageOf(const std::exception_ptr& failure) {
+    ACER_ASSERT(failure != nullptr);
     try {
         std::rethrow_exception(failure);
     } catch (const ServerError& error) {
@@ -41,6 +42,7 @@ std::string MessageOf(const std::exception_ptr& failure) {
 }
 
 int ErrorCodeOf(const std::exception_ptr& failure) {
+    ACER_ASSERT(failure != nullptr);
     try {
         std::rethrow_exception(failure);
     } catch (const ServerError& error) {

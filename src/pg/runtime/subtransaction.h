@@ -1,4 +1,4 @@
-// The one way to go on after a server error.
+// Runs code in a subtransaction, which is the only safe way to continue after a server error.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,14 @@ namespace acer::pg {
 
 enum class OnSuccess : uint8_t { kCommit, kRollBack };
 
-// Runs `body` in a subtransaction. If it throws, that is rolled back and the exception is returned.
-// Whatever is to outlast it must be acquired under the caller's resource owner.
+// Runs `body` in a subtransaction. If `body` throws, rolls back and returns the exception; otherwise returns
+// null. Whatever must outlast the subtransaction must be acquired under the caller's resource owner.
 std::exception_ptr TryInSubtransaction(OnSuccess on_success, const std::function<void()>& body);
 
-// The message of what it returned. A cancel or a timeout is thrown again instead.
+// The message of a failure that TryInSubtransaction() returned. Rethrows a cancel or a timeout instead.
 std::string MessageOf(const std::exception_ptr& failure);
 
-// Of what it returned; ERRCODE_INTERNAL_ERROR if that has none.
+// The SQLSTATE of such a failure; ERRCODE_INTERNAL_ERROR if it has none.
 int ErrorCodeOf(const std::exception_ptr& failure);
 // Whether other values could have succeeded: see IsOfCircumstances().
 bool MayComeOfData(const std::exception_ptr& failure);

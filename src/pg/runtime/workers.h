@@ -12,7 +12,7 @@ extern "C" {
 #include "storage/shm_toc.h"
 }
 
-// Declares where a worker starts. The body follows, and gives `toc` to AttachJob().
+// Declares a parallel worker's entry point. The body follows, and passes `toc` to AttachJob().
 #define ACER_WORKER(name)                                     \
     extern "C" PGDLLEXPORT void name(dsm_segment*, shm_toc*); \
     void name(dsm_segment*, shm_toc* toc)
@@ -22,12 +22,12 @@ namespace acer::pg {
 // Whether this process may start workers now.
 bool MayStartWorkers();
 
-// Starts up to `workers` at `entry`, under the active snapshot, runs `share`, and waits for them. Each
-// process takes work from `job` until none is left. A worker's error is raised here. Returns how many
-// started; if none did, nothing has been done.
+// Starts up to `workers` workers at the function `entry`, under the active snapshot, runs the leader's
+// `share`, and waits for them. Each process takes work from `job` until none is left. A worker's error is
+// raised here. Returns how many workers started; if none did, nothing has been done.
 int RunWithWorkers(const char* entry, int workers, dsm_segment* job, const std::function<void()>& share);
 
-// In a worker. May raise a server error.
+// Attaches a worker to the leader's `job`. May raise a server error.
 dsm_segment* AttachJob(shm_toc* toc);
 
 }  // namespace acer::pg

@@ -58,8 +58,8 @@ void WalkDeep(const void* tree, Visit visit) {
     }
 }
 
-// Filters each item of each FROM where it is scanned, and so beneath any outer join. The condition is
-// filter(query, entry, level), unless that is null.
+// Adds the qual filter(query, rtindex, level), unless it is null, to each FROM item of each query in the
+// tree. The qual is applied where the item is scanned, and so beneath any outer join.
 template <typename Filter>
 void FilterEntries(Query* tree, Filter filter) {
     WalkDeep(tree, [&](Node* node, int level) {

@@ -1,5 +1,5 @@
-// Lets C++ walk and rebuild the server's expression trees with lambdas, and without a cast on each line.
-// All of it may raise a server error.
+// Helpers for the server's expression trees: walking and rebuilding them with lambdas, casting nodes, and
+// making common ones. Everything here may raise a server error.
 #pragma once
 
 #include <new>
@@ -87,7 +87,7 @@ struct Callback {
     bool has_failed = false;
 };
 
-// `walker` is given the callback and its context.
+// walker(callback, context) runs one of the server's tree walkers, whose callback then calls `visit`.
 template <typename Visit, typename Walker>
 void WalkWith(Visit visit, Walker walker) {
     auto body = [&](Node* child) {
@@ -97,21 +97,6 @@ void WalkWith(Visit visit, Walker walker) {
     Callback<bool, decltype(body)> callback{body};
     walker(callback.function(), &callback);
     callback.Finish();
-}
-
-template <typename Visit>
-void WalkFrom(Node* node, Visit& visit) {
-    if (visit(node)) {
-        WalkWith([&](Node* child) { WalkFrom(child, visit); },
-                 [&](auto step, void* context) { expression_tree_walker(node, step, context); });
-    }
-}
-
-template <typename Visit>
-void WalkRawFrom(Node* node, Visit& visit) {
-    WalkWith([&](Node* child) { WalkRawFrom(child, visit); },
-             [&](auto step, void* context) { raw_expression_tree_walker(node, step, context); });
-    visit(node);
 }
 
 }  // namespace detail
@@ -127,24 +112,13 @@ Node* RebuildChildren(Node* node, Replace replace, bool enter_query = false) {
     return rebuilt;
 }
 
-namespace detail {
-
-template <typename Replace>
-Node* RebuildFrom(Node* node, Replace& replace) {
-    const void* replacement = replace(node);
-    return replacement != nullptr
-               ? As(replacement)
-               : RebuildChildren(node, [&](Node* child) -> Node* { return RebuildFrom(child, replace); });
-}
-
-}  // namespace detail
-
 // Calls `visit` on each node from the top down, and enters those for which it returns true. It sees a
 // subquery's Query node, but not what is in it.
 template <typename Visit>
 void Walk(const void* tree, Visit visit) {
-    if (tree != nullptr) {
-        detail::WalkFrom(As(tree), visit);
+    if (tree != nullptr && visit(As(tree))) {
+        detail::WalkWith([&](Node* child) { Walk<Visit&>(child, visit); },
+                         [&](auto step, void* context) { expression_tree_walker(As(tree), step, context); });
     }
 }
 
@@ -152,17 +126,24 @@ void Walk(const void* tree, Visit visit) {
 template <typename Visit>
 void WalkRaw(Node* tree, Visit visit) {
     if (tree != nullptr) {
-        detail::WalkRawFrom(tree, visit);
+        detail::WalkWith([&](Node* child) { WalkRaw<Visit&>(child, visit); },
+                         [&](auto step, void* context) { raw_expression_tree_walker(tree, step, context); });
+        visit(tree);
     }
 }
 
-// A copy of the tree in which each node for which `replace` returns one is that instead.
+// Copies the tree. Where replace(node) is not null, the result takes the place of the node and its children.
 template <typename T, typename Replace>
 T* Rebuild(const T* tree, Replace replace) {
-    return tree != nullptr ? As<T>(detail::RebuildFrom(As(tree), replace)) : nullptr;
+    const void* replacement = tree != nullptr ? replace(As(tree)) : nullptr;
+    if (tree == nullptr || replacement != nullptr) {
+        return As<T>(replacement);
+    }
+    return As<T>(
+        RebuildChildren(As(tree), [&](Node* child) { return Rebuild<Node, Replace&>(child, replace); }));
 }
 
-// The place in the list of a node that equals this one, which is appended if there is none.
+// Returns the index of the list's member that equal()s `node`, after appending `node` if there is none.
 inline int Intern(List** list, void* node) {
     for (int index = 0; index < list_length(*list); ++index) {
         if (equal(list_nth(*list, index), node)) {
@@ -173,7 +154,7 @@ inline int Intern(List** list, void* node) {
     return list_length(*list) - 1;
 }
 
-// The name of one of PostgreSQL's own binary operators, or nothing.
+// The operator's name if the expression applies a built-in binary operator, and otherwise "".
 inline std::string_view BuiltinOperatorName(const void* expression) {
     const auto* call = As<OpExpr>(expression);
     const bool builtin =
@@ -189,10 +170,10 @@ inline Oid BaseTypeOf(const void* expression) {
     return getBaseType(TypeOf(expression));
 }
 
-// How a left operand can stand to a right one.
+// The outcomes of comparing a left operand with a right one, as bits.
 enum Order : uint8_t { kLess = 1, kEqual = 2, kGreater = 4 };
 
-// The orders in which one of PostgreSQL's own comparisons is true; 0 for any other expression.
+// The Order bits for which a built-in comparison, such as <=, is true; 0 for any other expression.
 inline int OrdersAccepted(const void* expression) {
     const std::string_view name = BuiltinOperatorName(expression);
     if (name.empty() || name == "<<" || name == ">>" || name.size() > 2 ||
@@ -203,7 +184,7 @@ inline int OrdersAccepted(const void* expression) {
     return has('<', kLess) | has('=', kEqual) | has('>', kGreater);
 }
 
-// Which operand, 0 or 1, such a comparison compares with an integer constant; else -1.
+// The operand, 0 or 1, that a built-in comparison compares with an int4 constant; otherwise -1.
 inline int ComparedWithConstant(const void* expression) {
     for (int side = 0; side < 2 && OrdersAccepted(expression) != 0; ++side) {
         const auto* other = As<Const>(list_nth(As<OpExpr>(expression)->args, 1 - side));

@@ -1,4 +1,4 @@
-// A server's list of OIDs, for C++.
+// Converts a List of OIDs to a std::vector.
 #pragma once
 
 #include <vector>

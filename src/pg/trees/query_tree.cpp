@@ -4,7 +4,6 @@
 
 extern "C" {
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_func.h"
@@ -88,7 +87,7 @@ Query* SelectFromCopy(const RangeTblEntry* entry, int levels) {
     RangeTblEntry* copy = pg::Copy(entry);
     List* policies = std::exchange(copy->securityQuals, NIL);
     IncrementVarSublevelsUp_rtable(list_make1(copy), levels, 0);
-    // A policy names its table by the entry's number.
+    // A policy's Vars refer to the table by its entry's number, which is 1 in the new query.
     WalkDeep(policies, [](Node* node, int level) {
         if (IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) == level) {
             As<Var>(node)->varnosyn = As<Var>(node)->varno = 1;
@@ -266,7 +265,7 @@ Expr* CallInternal(const char* name, Oid result_type, List* arguments) {
 
 bool IsInternalCall(const void* expression, const char* name) {
     const Oid function = IsA(expression, FuncExpr) ? As<FuncExpr>(expression)->funcid : InvalidOid;
-    // The name comes first, since an older version of the extension may lack the function.
+    // Compare the name first: the lookup would fail if an older version of the extension lacks the function.
     return function >= FirstNormalObjectId && strcmp(get_func_name(function), name) == 0 &&
            function == InternalFunction(name);
 }

@@ -1,5 +1,5 @@
-// A tree is found by its stored bytes, so nothing is ever out of date. Those of a long one only point into
-// the TOAST table, whose ids wrap around; so the transaction that wrote them counts too.
+// The cache is keyed by a tree's stored bytes, so it needs no invalidation. A long tree's stored bytes are
+// only a TOAST pointer, whose ids wrap around, so the key also holds the xmin of the catalog row.
 #include "pg/trees/stored_tree.h"
 
 #include "pg/trees/nodes.h"
@@ -32,7 +32,7 @@ struct Entry {
 MemoryContext memory = nullptr;
 HTAB* entries = nullptr;
 
-void MakeRoom() {
+void PrepareCache() {
     if (memory == nullptr) {
         memory = AllocSetContextCreate(TopMemoryContext, "acer stored trees", ALLOCSET_DEFAULT_SIZES);
     }
@@ -50,7 +50,7 @@ void MakeRoom() {
 }  // namespace
 
 Node* ReadStoredTree(const HeapTupleData* row, Datum stored) {
-    MakeRoom();
+    PrepareCache();
     const Key key{HeapTupleHeaderGetRawXmin(row->t_data),
                   hash_bytes(As<unsigned char>(DatumGetPointer(stored)),
                              static_cast<int>(datumGetSize(stored, false, -1)))};

@@ -1,5 +1,5 @@
-// Reads a catalog's pg_node_tree column. Parsing a rule's takes as long as planning it, so a backend keeps
-// up to 8 MB of the trees.
+// Reads pg_node_tree columns of the catalogs, through a per-backend cache of up to 8 MB, because parsing a
+// rule's tree takes as long as planning it.
 #pragma once
 
 #include "pg/runtime/server.h"
