@@ -3,6 +3,7 @@
 #include "index/storage/options.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/stratnum.h"
 #include "commands/vacuum.h"
 }
@@ -25,7 +26,7 @@ ACER_FUNCTION(acer_handler) {
     routine->amcostestimate = acer::EstimateCost;
     routine->amoptions = acer::ParseIndexOptions;
     routine->amvalidate = acer::Validate;
-    routine->ambeginscan = acer::BeginScan;
+    routine->ambeginscan = RelationGetIndexScan;
     routine->amrescan = acer::Rescan;
     routine->amgetbitmap = acer::GetBitmap;
     routine->amendscan = acer::EndScan;

@@ -1,4 +1,5 @@
-// Refuses an ALTER INDEX that would make the next rebuild fail. amoptions cannot, as it never sees the index.
+// An event trigger that refuses an ALTER INDEX which would make the next rebuild fail. amoptions cannot do
+// that, since it never sees the index.
 #include "index/am/routines.h"
 #include "index/storage/columns.h"
 #include "index/storage/options.h"

@@ -1,6 +1,7 @@
-// Bitmap scans, by which ordinary queries use the index: the first phase of filtering, with one test.
+// Bitmap scans, by which ordinary queries use the index. The scan keys become one KeyPredicate, and only the
+// first phase of filtering runs.
 //
-// The index keeps no pin once the bitmap is made, as no access method does. The heap scan that follows has
+// Like other access methods, the index keeps no pin once the bitmap is made. The heap scan that follows has
 // an MVCC snapshot, to which a reused TID is invisible.
 #include "index/am/routines.h"
 #include "index/scan/comparison.h"
@@ -23,6 +24,7 @@ namespace {
 Translation TranslateKey(IndexScanDesc scan, const IndexColumns& columns, const ScanKeyData& key,
                          MemoryContext scratch) {
     const int column = key.sk_attno - 1;
+    ACER_ASSERT(column >= 0 && column < columns.schema.columns);
     if ((key.sk_flags & SK_ISNULL) != 0) {
         // Any key but a test for null has a strict operator.
         return {(key.sk_flags & SK_SEARCHNULL) != 0      ? KeyPredicate::Null(column)
@@ -91,10 +93,6 @@ int64 FillBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
 
 }  // namespace
 
-IndexScanDesc BeginScan(Relation index, int keys, int order_keys) {
-    return RelationGetIndexScan(index, keys, order_keys);
-}
-
 void Rescan(IndexScanDesc scan, ScanKey keys, int /*count*/, ScanKey /*order_keys*/, int /*order_count*/) {
     if (keys != nullptr && scan->numberOfKeys > 0) {
         std::memmove(scan->keyData, keys, scan->numberOfKeys * sizeof(ScanKeyData));
@@ -103,7 +101,7 @@ void Rescan(IndexScanDesc scan, ScanKey keys, int /*count*/, ScanKey /*order_key
 
 int64 GetBitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
     pg::CountIndexScan(scan);
-    // The inner side of a join is scanned many times in one context, so nothing may be left in that.
+    // The inner side of a join is rescanned many times in one memory context, so leave nothing there.
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "acer bitmap scan", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);

@@ -35,19 +35,19 @@ void AddRow(Relation /*index*/, ItemPointer tid, Datum* values, bool* is_null, b
 void BuildClusters(Relation table, Relation index, IndexInfo* info, IndexBuildResult& result) {
     const IndexColumns columns = DescribeColumns(index, EventTypeOption(index));
     const Schema& schema = columns.schema;
-    Meta meta = pg::Call([&] {
+    pg::Call([&] {
         if (RelationGetNumberOfBlocks(index) != 0) {
             elog(ERROR, "index \"%s\" already contains data", RelationGetRelationName(index));
         }
         CreateFirstPages(index, MAIN_FORKNUM, schema.columns, schema.has_type);
-        return ReadMeta(index);
     });
 
+    Meta meta = ReadMeta(index);
     ExtentWriter writer(index, meta, false);
     Entries clusters;
     BuildState state{CellMaker(columns), StoringBuilder(index, schema, writer, clusters)};
     pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, kScanning);
-    // A synchronized scan would start in the middle of the table, and so of time.
+    // No synchronized scan: it would start in the middle of the table, and so spoil the rows' order in time.
     result.heap_tuples = pg::Call(
         [&] { return table_index_build_scan(table, index, info, false, true, AddRow, &state, nullptr); });
     result.index_tuples = static_cast<double>(state.events);

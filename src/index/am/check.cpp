@@ -5,7 +5,6 @@
 #include "index/am/check_structure.h"
 #include "index/am/inspection.h"
 #include "index/storage/event_buffer.h"
-#include "index/storage/operation.h"
 #include "pg/internals/old_snapshot.h"
 #include "pg/runtime/become_owner.h"
 
@@ -79,7 +78,7 @@ private:
     TupleTableSlot* slot_ = nullptr;
 };
 
-// Whether an index may point there: at a row that starts a HOT chain, or at what pruning left of one.
+// Whether an index may point at `tid`: a row that starts a HOT chain, or what pruning left of one.
 bool IsChainRoot(Relation table, ItemPointerData tid) {
     const Buffer buffer = ReadBuffer(table, ItemPointerGetBlockNumber(&tid));
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -200,8 +199,8 @@ private:
         const bool is_heap = table_->rd_tableam == GetHeapamTableAmRoutine();
         if (is_heap &&
             (BlockOf(tid) >= table_blocks_ || !pg::Call([&] { return IsChainRoot(table_, pointer); }))) {
-            // VACUUM raises the count before it frees a TID, so the count is read after the table's page.
-            if (pg::Call([&] { return ReadMeta(index_); }).bulk_deletes == meta_.bulk_deletes) {
+            // VACUUM raises bulk_deletes before it frees a TID, so read the count after the table's page.
+            if (ReadMeta(index_).bulk_deletes == meta_.bulk_deletes) {
                 ThrowMismatch(tid, "is in the index, but not in the table.");
             }
         } else if (pg::Call(
@@ -235,10 +234,8 @@ void CheckSnapshotMayUse(Relation index, Snapshot snapshot) {
 }
 
 }  // namespace
-}  // namespace acer
 
 ACER_FUNCTION(acer_check) {
-    using namespace acer;
     const InspectedIndex inspected = OpenForInspection(PG_GETARG_OID(0));
     Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
     CheckSnapshotMayUse(inspected.index, snapshot);
@@ -255,3 +252,5 @@ ACER_FUNCTION(acer_check) {
     CloseAfterInspection(inspected);
     PG_RETURN_INT64(rows);
 }
+
+}  // namespace acer

@@ -9,8 +9,8 @@ namespace acer {
 
 using EventVisitor = std::function<void(Tid, const Cells&)>;
 
-// Throws Damage unless each cluster is in order, and it and its segment have true summaries. Calls `visit`
-// for each live event of the clusters.
+// Throws Damage unless each cluster's events are in order, and the summaries of clusters and segments are
+// true. Calls `visit` for each live event of the clusters.
 void CheckClusters(Relation index, const Schema& schema, const Meta& meta, const EventVisitor& visit);
 
 }  // namespace acer

@@ -2,14 +2,14 @@
 //
 // Every scan reads the directory and the whole buffer, however little it asks for. Conditions on the type
 // and the time then choose clusters, and all conditions are tested on their slices, 64 rows at once. So the
-// index is dearer than a B-tree for a few rows, and cheaper for many.
+// index is costlier than a B-tree for a few rows, and cheaper for many.
 #include <cmath>
 
+#include "expr/operators.h"
 #include "index/am/routines.h"
 #include "index/storage/operation.h"
 #include "index/storage/options.h"
 #include "index/storage/page.h"
-#include "pg/trees/nodes.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -42,8 +42,7 @@ Layout ReadLayout(const IndexOptInfo* info) {
         return {};
     }
     Relation index = index_open(info->indexoid, NoLock);
-    const Meta meta = pg::Enter(
-        [&] { return ReportingDamage(index, [&] { return pg::Call([&] { return ReadMeta(index); }); }); });
+    const Meta meta = pg::Enter([&] { return ReportingDamage(index, [&] { return ReadMeta(index); }); });
     index_close(index, NoLock);
     return {meta.has_type != 0 ? 1 : 0, static_cast<double>(meta.tail.serial - meta.head.serial)};
 }
@@ -54,9 +53,7 @@ Selectivity SharePassing(PlannerInfo* root, const IndexPath* path, int last_colu
     List* conditions = NIL;
     for (const IndexClause* clause : pg::Each<IndexClause>(path->indexclauses)) {
         // Under a nondeterministic collation unequal bytes may be equal strings, so every row passes.
-        const Oid collation = index->indexcollations[clause->indexcol];
-        if (clause->indexcol <= last_column &&
-            (!OidIsValid(collation) || get_collation_isdeterministic(collation))) {
+        if (clause->indexcol <= last_column && IsDeterministic(index->indexcollations[clause->indexcol])) {
             conditions = list_concat(conditions, clause->indexquals);
         }
     }

@@ -12,8 +12,8 @@ struct InspectedIndex {
     Relation index;
 };
 
-// Locks both as a query would. Even a count speaks of all the table's rows, and an index's expressions and
-// predicate of any column, so the user must be allowed to read the whole table.
+// Opens and locks the index and its table as a query would. The user must be allowed to read the whole table:
+// even a count reveals something of all rows, and an index's expressions and predicate may read any column.
 InspectedIndex OpenForInspection(Oid index);
 void CloseAfterInspection(const InspectedIndex& inspected);
 

@@ -1,4 +1,4 @@
-// The access method's routines, each in the file of its name.
+// The index access method's callbacks, which acer_handler() hands to the server.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -23,7 +23,6 @@ void EstimateCost(PlannerInfo* root, IndexPath* path, double loops, Cost* startu
                   Selectivity* selectivity, double* correlation, double* pages);
 
 // In bitmap_scan.cpp.
-IndexScanDesc BeginScan(Relation index, int keys, int order_keys);
 void Rescan(IndexScanDesc scan, ScanKey keys, int count, ScanKey order_keys, int order_count);
 int64 GetBitmap(IndexScanDesc scan, TIDBitmap* bitmap);
 void EndScan(IndexScanDesc scan);

@@ -74,10 +74,8 @@ Stats GatherStats(Relation index, const Schema& schema) {
 }
 
 }  // namespace
-}  // namespace acer
 
 ACER_FUNCTION(acer_index_stats) {
-    using namespace acer;
     TupleDesc shape = nullptr;
     if (get_call_result_type(fcinfo, nullptr, &shape) != TYPEFUNC_COMPOSITE ||
         shape->natts != kStatsColumns) {
@@ -95,3 +93,5 @@ ACER_FUNCTION(acer_index_stats) {
                            [](int64 number) { return Int64GetDatum(number); });
     PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(shape), values.data(), nulls.data())));
 }
+
+}  // namespace acer

@@ -1,6 +1,6 @@
-// ambulkdelete removes dead events. amvacuumcleanup merges clusters, and frees the pages to which nothing
-// leads. Both hold the maintenance lock throughout, or a seal could publish events that it had copied
-// earlier.
+// VACUUM's callbacks. ambulkdelete removes dead events. amvacuumcleanup merges clusters, and frees
+// unreachable pages. Both hold the maintenance lock throughout, or a seal could publish dead events that it
+// copied earlier.
 #include "index/am/routines.h"
 #include "index/storage/columns.h"
 #include "index/storage/event_buffer.h"
@@ -21,12 +21,12 @@ extern "C" {
 namespace acer {
 namespace {
 
-// A cluster is written anew once one row in so many is dead.
+// A cluster is rewritten once 1/kRewriteRatio of its rows are dead.
 constexpr size_t kRewriteRatio = 4;
-// VACUUM seals a buffer that has reached this fraction of its size.
+// VACUUM seals a buffer that has reached 1/kEarlySealRatio of buffer_size.
 constexpr uint64_t kEarlySealRatio = 8;
 
-void Pause() {
+void VacuumDelay() {
     pg::Call([] { pg::VacuumDelayPoint(); });
 }
 
@@ -39,7 +39,7 @@ public:
           stats_(stats),
           is_dead_(is_dead),
           state_(state),
-          meta_(pg::Call([&] { return ReadMeta(index_); })),
+          meta_(ReadMeta(index_)),
           pages_(index_, false, info.strategy),
           writer_(index_, meta_, true),
           builder_(StoringBuilder(index_, schema, writer_, clusters_)) {}
@@ -49,7 +49,7 @@ public:
         const double removed_before = stats_.tuples_removed;
         for (const Entry& segment : ReadEntries(pages_, schema_, meta_.root)) {
             for (Entry& cluster : ReadEntries(pages_, schema_, segment.data)) {
-                Pause();
+                VacuumDelay();
                 VacuumCluster(std::move(cluster));
             }
         }
@@ -58,8 +58,8 @@ public:
             meta_.root = ExtendDirectory(pages_, writer_, schema_, {}, std::move(clusters_));
         }
         pages_.Release();
-        // Even if nothing was removed now: a VACUUM that was cancelled may have marked buffered events
-        // dead, and a reader may have copied them before that.
+        // Raise the count even if nothing was removed now: a VACUUM that was cancelled may have marked
+        // buffered events dead, and a reader may have copied them before that.
         ++meta_.bulk_deletes;
         Publish(index_, meta_, writer_);
     }
@@ -76,7 +76,7 @@ private:
     void VacuumBuffer() {
         BufferCursor cursor(index_, schema_, meta_.head);
         while (cursor.position().serial <= meta_.tail.serial) {
-            Pause();
+            VacuumDelay();
             const BlockNumber block = cursor.position().block;
             Vector<size_t> dead;
             cursor.ReadPage();
@@ -136,7 +136,7 @@ Vector<uint8_t> FindExtentPages(const IndexVacuumInfo& info, const Schema& schem
         if (!extent.exists()) {
             return;
         }
-        Pause();
+        VacuumDelay();
         ExtentSource source(pages, extent);
         for (const BlockNumber block : source.Blocks()) {
             CheckStored(block < blocks, "An extent lies beyond the end of the index.");
@@ -207,7 +207,7 @@ double CountEvents(Relation index, const Schema& schema, const Meta& meta) {
 }
 
 void Sweep(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteResult& stats) {
-    const Meta meta = pg::Call([&] { return ReadMeta(info.index); });
+    const Meta meta = ReadMeta(info.index);
     stats.num_pages = pg::Call([&] { return RelationGetNumberOfBlocks(info.index); });
     stats.pages_deleted = stats.pages_free = 0;
     const Vector<uint8_t> reachable = FindExtentPages(info, schema, meta, stats.num_pages);
@@ -225,9 +225,9 @@ void Sweep(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteRes
 
 void CleanUp(const IndexVacuumInfo& info, const Schema& schema, IndexBulkDeleteResult& stats) {
     Seal(info.index, schema, BufferPagesOption(info.index) / kEarlySealRatio);
-    stats.num_index_tuples = CountEvents(info.index, schema, pg::Call([&] { return ReadMeta(info.index); }));
+    stats.num_index_tuples = CountEvents(info.index, schema, ReadMeta(info.index));
     stats.estimated_count = false;
-    // Before the merge too, to give it the pages that the last VACUUM stamped.
+    // Sweep before merging too, so that the merge can reuse the pages that the last VACUUM stamped.
     const auto sweep = [&] { Sweep(info, schema, stats); };
     sweep();
     MergeClusters(info.index, schema, info.strategy, sweep);

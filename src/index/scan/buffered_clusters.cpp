@@ -6,7 +6,7 @@
 namespace acer {
 namespace {
 
-// Every open cluster holds one piece, and clusters that overlap in time are all open at once.
+// Small, because every open cluster holds one piece, and clusters that overlap in time are all open at once.
 constexpr size_t kPieceSize = 2048;
 
 class FileSource final : public ByteSource {
@@ -30,6 +30,7 @@ private:
 }  // namespace
 
 void BufferedClusters::Add(std::span<const uint8_t> cluster) {
+    ACER_ASSERT(!cluster.empty() && memory_used_ <= budget_);
     if (cluster.size() <= budget_ - memory_used_) {
         memory_used_ += cluster.size();
         clusters_.push_back({.bytes = Bytes(cluster.begin(), cluster.end())});
@@ -44,6 +45,7 @@ void BufferedClusters::Add(std::span<const uint8_t> cluster) {
 }
 
 std::unique_ptr<ByteSource> BufferedClusters::Open(size_t cluster) const {
+    ACER_ASSERT(cluster < clusters_.size());
     const Kept& kept = clusters_[cluster];
     if (kept.bytes.empty()) {
         return std::make_unique<FileSource>(*file_, kept.offset, kept.size);

@@ -25,12 +25,12 @@ struct CandidateQuery {
     bool every_row = false;        // ... or, with this, any row. Other variables' bits are unspecified
 
     Requirement required;
-    List* partition_by = NIL;  // expressions, like the terms; a sketch's rows agree in them
+    List* partition_by = NIL;  // expressions, like the terms; equal within a candidate match
     // An upper bound on a match's span: in microseconds for timestamps, days for dates, else the time's
     // own unit. It is exact as a real number: the scan allows for its own rounding.
     std::optional<double> window;
-    bool look_earlier = false;       // also return candidates from `window` before a sketch's latest row
-    bool look_later = false;         // also return candidates up to `window` after a sketch's earliest row
+    bool look_earlier = false;       // also return candidates from `window` before a match's last row
+    bool look_later = false;         // also return candidates up to `window` after a match's first row
     bool skip_null_times = false;    // otherwise all candidates with a null time are returned, last
     std::optional<Intervals> times;  // if set, a row does not exist unless its time has one of these keys
 
@@ -38,7 +38,7 @@ struct CandidateQuery {
     bool exact_positions = false;     // `position` must order any two rows, not only those that tie
     bool sorts_ties = false;   // the caller orders rows that tie by `position`, so they may come in any order
     size_t memory = SIZE_MAX;  // the caller's limit, in bytes, of which the scan may take about half
-    size_t open_scans = 1;     // that may hold their buffers' events at once, within that limit
+    size_t open_scans = 1;     // how many scans may hold buffered events at once, sharing `memory`
     bool explain_only = false;  // no row will be read, and Params cannot be evaluated
 };
 

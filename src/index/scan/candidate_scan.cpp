@@ -4,12 +4,12 @@
 
 #include <cmath>
 
+#include "expr/operators.h"
 #include "index/scan/order_check.h"
 #include "index/scan/terms.h"
 #include "index/storage/operation.h"
 #include "index/storage/options.h"
 #include "pg/internals/old_snapshot.h"
-#include "pg/trees/nodes.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -44,14 +44,14 @@ public:
           parent_(parent),
           query_(std::move(query)),
           columns_(ReadColumns(index)),
-          context_(query_.explain_only ? nullptr : Begin()),
+          context_(query_.explain_only ? nullptr : LockAndMakeContext()),
           view_(index, columns_.schema, MakeTests(), snapshot != nullptr && snapshot->takenDuringRecovery,
                 query_.memory / query_.open_scans) {
         statistics_.variables.resize(query_.variables.size());
     }
 
     std::vector<int> FilterOrder() override {
-        ReportingDamage(index_, [&] { Survey(); });
+        ReportingDamage(index_, [&] { ReadBufferOnce(); });
         view_.ReleasePage();
         std::vector<int> order;
         ListVariables(RarestFirst(query_.required, view_.clusters()), order);
@@ -82,6 +82,7 @@ public:
     double EstimatedWindows() const override { return ExpectedEvents(query_.required, view_.clusters()); }
 
     bool TimeFollowsPhysicalOrder() override {
+        ACER_ASSERT(stream_ == nullptr);
         return ReportingDamage(index_, [&] {
             Start();
             StreamPlan plan;
@@ -95,7 +96,7 @@ public:
     }
 
     std::optional<TimeSpread> Spread() override {
-        ReportingDamage(index_, [&] { Survey(); });
+        ReportingDamage(index_, [&] { ReadBufferOnce(); });
         view_.ReleasePage();
         const ClusterSet& clusters = view_.clusters();
         Interval held{kMaxKey, 0};
@@ -150,9 +151,9 @@ public:
     }
 
 private:
-    // The locks come before the first read of the index. The table's catches a DELETE, and the index's an
-    // insert that has reached the table but not yet the index.
-    ExprContext* Begin() {
+    // The predicate locks must precede the first read of the index. The table's lock catches a DELETE, and
+    // the index's catches an insert that has reached the table but not yet the index.
+    ExprContext* LockAndMakeContext() {
         return pg::Call([&] {
             PredicateLockRelation(table_, snapshot_);
             PredicateLockRelation(index_, snapshot_);
@@ -196,17 +197,18 @@ private:
         return tests;
     }
 
-    void Survey() {
-        if (!std::exchange(surveyed_, true)) {
+    void ReadBufferOnce() {
+        if (!std::exchange(has_read_buffer_, true)) {
             view_.ReadBuffer();
             view_.clusters().CountMixedClusters();
         }
     }
 
     void Start() {
+        ACER_ASSERT(!query_.explain_only);
         if (!rows_) {
             pgstat_count_index_scan(index_);
-            Survey();
+            ReadBufferOnce();
             rows_ = std::make_unique<RowSource>(table_, index_, columns_, snapshot_, parent_, context_,
                                                 query_, undecided_);
         }
@@ -219,9 +221,7 @@ private:
             for (const Expr* key : pg::Each<Expr>(query_.partition_by)) {
                 const Oid type = pg::BaseTypeOf(key);
                 const Oid stored = type == VARCHAROID ? TEXTOID : type_is_enum(type) ? ANYENUMOID : type;
-                const Oid collation = exprCollation(pg::As(key));
-                if (type == FLOAT4OID || type == FLOAT8OID ||
-                    (OidIsValid(collation) && !get_collation_isdeterministic(collation))) {
+                if (type == FLOAT4OID || type == FLOAT8OID || !IsDeterministic(exprCollation(pg::As(key)))) {
                     continue;
                 }
                 for (int column = 0; column < columns_.schema.columns; ++column) {
@@ -312,7 +312,7 @@ private:
     std::vector<KeyPredicate> tests_;
     UndecidedTerms undecided_;
     IndexView view_;
-    bool surveyed_ = false;
+    bool has_read_buffer_ = false;
     std::unique_ptr<RowSource> rows_;
     std::unique_ptr<EventStream> stream_;
     std::span<Event> events_;
@@ -324,6 +324,7 @@ private:
 
 std::unique_ptr<CandidateScan> CandidateScan::Open(Relation table, Relation index, Snapshot snapshot,
                                                    PlanState* parent, CandidateQuery query) {
+    ACER_ASSERT(query.variables.size() <= 64 && query.open_scans > 0);
     return ReportingDamage(index, [&] {
         return std::make_unique<IndexCandidateScan>(table, index, snapshot, parent, std::move(query));
     });

@@ -1,8 +1,9 @@
 // Two-phase filtering: reads from an acer index the visible rows that could take part in a match.
 //
-// Call a "sketch" any rows that meet `required` and lie within `window` of each other. The scan returns
-// every candidate of its partition from the time of a sketch's earliest row to that of its latest, optional
-// variables included, and may return others. It drops stretches of time, never single rows.
+// A "candidate match" is any set of rows that meet `required` and lie within `window` of each other. The scan
+// returns every candidate row of its partition from the time of a candidate match's earliest row to that of
+// its latest, optional variables included, and may return others. It drops stretches of time, never single
+// rows.
 #pragma once
 
 #include <memory>
@@ -16,10 +17,10 @@ extern "C" {
 
 namespace acer {
 
-// Keys of times, which all indexes on one type share.
+// The times that a scan covers, as keys. Keys are comparable across all indexes on one type of time.
 struct TimeSpread {
-    Interval held;     // by the candidates
-    Interval reached;  // by the windows around them
+    Interval held;     // spans the candidates' times
+    Interval reached;  // `held`, widened by the window on each side
 };
 
 class CandidateScan {
@@ -42,7 +43,7 @@ public:
     virtual bool TimeFollowsPhysicalOrder() = 0;
     // None if no candidate has a time. The query must have a window.
     virtual std::optional<TimeSpread> Spread() = 0;
-    // Next() is to pass over the rows of these times, which still count toward sketches.
+    // Makes Next() skip the rows of these times, which still count toward candidate matches.
     virtual void LeaveOut(Intervals times) = 0;
 
     // Returns rows in order of time, and rows that tie in physical order. False at the end.

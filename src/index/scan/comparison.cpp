@@ -22,7 +22,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// No time zone moves a clock by as much.
+// An upper bound on how far a change of time zone offset moves the clock.
 constexpr Key kClockChange = 2 * USECS_PER_DAY;
 
 template <typename Integer>
@@ -123,6 +123,7 @@ std::optional<Comparison> Comparison::Recognize(const Operand& operand, Oid oper
 }
 
 Translation Comparison::Translate(std::span<const Datum> constants, bool all, MemoryContext scratch) {
+    ACER_ASSERT(!constants.empty());
     if (FindColumnType(operand_.type)->kind == KeyKind::kString) {
         return TranslateStrings(constants, all);
     }

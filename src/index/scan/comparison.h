@@ -11,8 +11,6 @@
 #include "cluster/format/key_predicate.h"
 #include "index/storage/columns.h"
 
-extern "C" {}
-
 namespace acer {
 
 struct Translation {
@@ -25,7 +23,7 @@ struct Operand {
     int column;
     Oid type;              // as in ColumnType
     Oid declared_type;     // as the table has it
-    const FuncExpr* cast;  // that never reverses the order of two values, or null
+    const FuncExpr* cast;  // a cast of the column that IsMonotoneCast(), or null
     bool on_left;
 };
 
@@ -43,7 +41,7 @@ public:
     Translation TranslateArray(Datum constants, bool all, MemoryContext scratch);
 
 private:
-    // The first keys that may be at least, and that are surely above, a constant. None if there are none.
+    // The first key that may be at least a constant, and the first that is surely above it, if any.
     struct Bounds {
         std::optional<Key> at_least;
         std::optional<Key> above;

@@ -7,9 +7,9 @@
 namespace acer {
 namespace {
 
-// Of the memory, making clusters of the buffer takes a part, and keeping them another.
+// Building clusters from the buffer may take 1/kMemoryParts of the memory, and keeping them as much again.
 constexpr size_t kMemoryParts = 8;
-// Clusters that are made with less are too small to be worth their tables, and more gains nothing.
+// With less memory, clusters are too small to be worth their fixed overhead; more memory gains nothing.
 constexpr size_t kLeastBuilderMemory = size_t{1} << 20;
 constexpr size_t kMostBuilderMemory = size_t{8} << 20;
 
@@ -32,7 +32,7 @@ void IndexView::Close() {
 }
 
 void IndexView::ReadDirectory() {
-    meta_ = pg::Call([&] { return ReadMeta(index_); });
+    meta_ = ReadMeta(index_);
     clusters_ = std::make_unique<ClusterSet>(schema_, tests_, KernelSetting(),
                                              [this](uint32_t cluster) { return Find(cluster); });
     stored_clusters_ = 0;
@@ -111,7 +111,7 @@ bool IndexView::TryReadBuffer() {
 }
 
 bool IndexView::WasVacuumed() {
-    vacuumed_ = vacuumed_ || pg::Call([&] { return ReadMeta(index_); }).bulk_deletes != meta_.bulk_deletes;
+    vacuumed_ = vacuumed_ || ReadMeta(index_).bulk_deletes != meta_.bulk_deletes;
     return vacuumed_;
 }
 

@@ -1,5 +1,5 @@
-// The index as it stood at one moment, as far as some tests need it: the clusters that their summaries do
-// not rule out, and the buffer's events that pass, made into clusters.
+// One scan's view of the index at one moment, restricted to what its `tests` need: the stored clusters that
+// their summaries do not rule out, and temporary clusters made of the buffered events that pass.
 #pragma once
 
 #include "cluster/filter/cluster_set.h"
@@ -34,7 +34,7 @@ public:
     int64_t stored_clusters() const { return stored_clusters_; }
     int64_t clusters_read() const { return clusters_read_; }
     int64_t buffered_events() const { return buffered_events_; }
-    // Before ReadBuffer(): a guess at their number.
+    // An estimate of buffered_events(), available before ReadBuffer().
     double ExpectedBufferedEvents() const;
 
 private:
@@ -52,8 +52,8 @@ private:
     std::span<const KeyPredicate> tests_;
     Meta meta_;
     PageReader pages_;
-    Vector<Extents> extents_;             // of the first of clusters_
-    BufferedClusters buffered_clusters_;  // the rest of them
+    Vector<Extents> extents_;             // of the stored clusters, which come first in clusters_
+    BufferedClusters buffered_clusters_;  // the clusters after those
     size_t builder_memory_;
     std::unique_ptr<ClusterSet> clusters_;
     int64_t stored_clusters_ = 0;

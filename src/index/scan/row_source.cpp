@@ -1,7 +1,6 @@
 #include "index/scan/row_source.h"
 
 #include "index/scan/terms.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -13,7 +12,6 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
-#include "utils/datum.h"
 #include "utils/fmgrprotos.h"
 }
 
@@ -32,7 +30,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       sorts_ties_(query.sorts_ties),
       variables_(undecided.variables.size()),
       fast_quals_(variables_.size()),
-      native_inputs_(RelationGetNumberOfAttributes(table)) {
+      fast_inputs_(RelationGetNumberOfAttributes(table)) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
         filter_ = ExecInitQual(undecided.filter, parent);
@@ -41,7 +39,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
             undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;
             if (variables_[variable] != nullptr && index_has_terms_ && !every_row_) {
                 fast_quals_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
-                native_variables_ |= fast_quals_[variable].valid() ? uint64_t{1} << variable : 0;
+                fast_variables_ |= fast_quals_[variable].valid() ? uint64_t{1} << variable : 0;
             }
         }
         if (columns.types[columns.schema.time_column()] == NUMERICOID) {
@@ -75,13 +73,13 @@ void RowSource::PlanDecoding(const CandidateQuery& query, const UndecidedTerms& 
             all = bms_add_member(all, attribute - FirstLowInvalidHeapAttributeNumber);
         }
     });
-    index_has_output_ = !exact_positions_ && FindInIndex(all);
+    index_has_output_ = !exact_positions_ && TryPlanDecoding(all);
     // Terms are still worth testing first: a row that fails them needs no visit to the heap.
-    index_has_terms_ = index_has_output_ || (tested != nullptr && FindInIndex(tested));
+    index_has_terms_ = index_has_output_ || (tested != nullptr && TryPlanDecoding(tested));
 }
 
 // Plans to decode these attributes, if the index has them all.
-bool RowSource::FindInIndex(const Bitmapset* attributes) {
+bool RowSource::TryPlanDecoding(const Bitmapset* attributes) {
     const std::span<const int16> indexed(index_->rd_index->indkey.values, columns_.schema.columns);
     for (int member = bms_next_member(attributes, -1); member >= 0;
          member = bms_next_member(attributes, member)) {
@@ -111,6 +109,7 @@ void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, 
 void RowSource::OrderTies(std::span<Event> events, bool timeless) {
     positions_.resize(events.size());
     for (const Event& event : events) {
+        ACER_ASSERT(event.cells < events.size());
         positions_[event.cells] = event.tid;
     }
     const bool lossy = time_ != nullptr && !timeless;
@@ -154,7 +153,7 @@ void RowSource::ReadVisibilityMap(std::span<const Event> events, IndexView& view
 }
 
 void RowSource::OrderByHeap(std::span<Event> events, bool by_time) {
-    // A row that is not visible may stand anywhere.
+    // A row that is not visible is never returned, so its place in the order does not matter.
     Vector<Datum> times(by_time ? positions_.size() : 0);
     for (const Event& event : events) {
         host::PollInterrupts();
@@ -206,8 +205,8 @@ bool RowSource::FetchFromHeap(Tid tid) {
 
 // Whether the event's cells alone rule out each of its variables. This raises no error, so the row need not
 // be visible.
-bool RowSource::FailsNatively(const Event& event) {
-    if (native_variables_ == 0 || (event.variables & ~native_variables_) != 0) {
+bool RowSource::FailsFastQuals(const Event& event) {
+    if (fast_variables_ == 0 || (event.variables & ~fast_variables_) != 0) {
         return false;
     }
     for (const Decoded& target : targets_) {
@@ -215,7 +214,7 @@ bool RowSource::FailsNatively(const Event& event) {
         if (cell.tag == kInexactTag) {
             return false;
         }
-        NullableDatum& input = native_inputs_[target.slot_index];
+        NullableDatum& input = fast_inputs_[target.slot_index];
         input.isnull = cell.is_null();
         if (columns_.types[target.column] != NUMERICOID) {
             input.value = ValueOfKey(columns_.types[target.column], cell.key);
@@ -226,7 +225,7 @@ bool RowSource::FailsNatively(const Event& event) {
         }
     }
     for (uint64_t left = event.variables; left != 0; left &= left - 1) {
-        if (fast_quals_[std::countr_zero(left)].Run(native_inputs_.data()).value_or(true)) {
+        if (fast_quals_[std::countr_zero(left)].Run(fast_inputs_.data()).value_or(true)) {
             return false;
         }
     }
@@ -270,7 +269,8 @@ bool RowSource::ApplyTerms(TupleTableSlot* slot, Candidate* candidate) {
 }
 
 bool RowSource::Read(const Event& event, Candidate* candidate) {
-    if (FailsNatively(event)) {
+    ACER_ASSERT(cells_ != nullptr && event.cells < all_visible_.size());
+    if (FailsFastQuals(event)) {
         return false;
     }
     // Terms see only visible rows: on any other they might raise an error.

@@ -29,9 +29,9 @@ public:
     const std::vector<int>& decoded_columns() const { return decoded_; }
     int64_t heap_fetches() const { return heap_fetches_; }
 
-    // Puts those of a stream's latest events that tie in their true order.
+    // Sorts the events that tie in time, among a stream's latest, into their rows' true order.
     void OrderTies(std::span<Event> events, bool timeless);
-    // After that, prepares them for Read().
+    // Prepares those events for Read(). Call it after OrderTies().
     void Prepare(std::span<const Event> events, const EventBatch& cells, IndexView& view);
     // False if the event is no visible candidate. The row is valid until the next call.
     bool Read(const Event& event, Candidate* candidate);
@@ -48,11 +48,11 @@ private:
     };
 
     void PlanDecoding(const CandidateQuery& query, const UndecidedTerms& undecided);
-    bool FindInIndex(const Bitmapset* attributes);
+    bool TryPlanDecoding(const Bitmapset* attributes);
     void ReadVisibilityMap(std::span<const Event> events, IndexView& view);
     void OrderByHeap(std::span<Event> events, bool by_time);
     bool FetchFromHeap(Tid tid);
-    bool FailsNatively(const Event& event);
+    bool FailsFastQuals(const Event& event);
     bool FillFromIndex(const Event& event);
     bool ApplyTerms(TupleTableSlot* slot, Candidate* candidate);
 
@@ -69,11 +69,11 @@ private:
     std::vector<ExprState*> variables_;
     uint64_t undecided_variables_ = 0;
     std::vector<FastQual> fast_quals_;  // by variable
-    uint64_t native_variables_ = 0;
-    std::vector<NullableDatum> native_inputs_;  // by attribute
-    ExprState* time_ = nullptr;                 // only for a numeric time
+    uint64_t fast_variables_ = 0;
+    std::vector<NullableDatum> fast_inputs_;  // by attribute
+    ExprState* time_ = nullptr;               // only for a numeric time
 
-    bool index_has_terms_ = false;   // it has every column that the undecided terms name
+    bool index_has_terms_ = false;   // the index has every column that the undecided terms read
     bool index_has_output_ = false;  // and every column that the caller reads
     std::vector<int> decoded_;
     std::vector<Decoded> targets_;

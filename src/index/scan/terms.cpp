@@ -2,15 +2,12 @@
 
 #include "index/storage/operation.h"
 #include "index/storage/page.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 }
 
@@ -35,11 +32,12 @@ Translation Exactly(KeyPredicate test) {
 }  // namespace
 
 Expr* IndexTimeExpression(Relation table, Relation index) {
-    const Meta meta = ReportingDamage(index, [&] { return pg::Call([&] { return ReadMeta(index); }); });
+    const Meta meta = ReportingDamage(index, [&] { return ReadMeta(index); });
     return IndexColumnExpression(table, index, meta.has_type != 0 ? 1 : 0);
 }
 
 Expr* IndexColumnExpression(Relation table, Relation index, int column) {
+    ACER_ASSERT(column >= 0 && column < IndexRelationGetNumberOfKeyAttributes(index));
     return pg::Call([&] {
         const int16* numbers = index->rd_index->indkey.values;
         if (numbers[column] == InvalidAttrNumber) {
@@ -64,19 +62,19 @@ TermTranslator::TermTranslator(Relation table, Relation index, const IndexColumn
 
 List* TermTranslator::Translate(List* terms, KeyPredicate& test) {
     List* undecided = NIL;
-    for (int i = 0; i < list_length(terms); ++i) {
-        Translation translation = TranslateTerm(Argument(terms, i), 0);
+    for (Node* term : pg::Each(terms)) {
+        Translation translation = TranslateTerm(term, 0);
         if (context_ != nullptr) {
             ResetExprContext(context_);
         }
-        // What follows may rely on this term, as `x > 1 / $1` does on `$1 <> 0`.
+        // Stop here: a later term may need this one as its guard, as `x > 1 / $1` needs `$1 <> 0`.
         if (translation.test.IsConstant(false)) {
             test.Add(std::move(translation.test));
             return NIL;
         }
         test.Add(std::move(translation.test));
         if (!translation.exact) {
-            undecided = pg::Call([&] { return lappend(undecided, Argument(terms, i)); });
+            undecided = pg::Call([&] { return lappend(undecided, term); });
         }
     }
     return undecided;
@@ -97,10 +95,14 @@ Translation TermTranslator::TranslateTerm(Node* term, int depth) {
             return TranslateBoolean(castNode(BoolExpr, term), depth);
         case T_BooleanTest:
             return TranslateBooleanTest(castNode(BooleanTest, term));
-        case T_OpExpr:
-            return TranslateOperator(castNode(OpExpr, term));
+        case T_OpExpr: {
+            const OpExpr* call = castNode(OpExpr, term);
+            return list_length(call->args) == 2
+                       ? TranslateOperator(call, NamesColumns(Argument(call->args, 0)))
+                       : Translation{};
+        }
         case T_ScalarArrayOpExpr:
-            return TranslateArrayOperator(castNode(ScalarArrayOpExpr, term));
+            return TranslateOperator(castNode(ScalarArrayOpExpr, term), true);
         case T_NullTest: {
             const NullTest* test = castNode(NullTest, term);
             const std::optional<int> column = FindColumn(pg::As(test->arg));
@@ -125,8 +127,8 @@ Translation TermTranslator::TranslateBoolean(const BoolExpr* expression, int dep
     }
     const bool is_and = expression->boolop == AND_EXPR;
     Translation whole = Exactly(KeyPredicate::Constant(is_and));
-    for (int i = 0; i < list_length(expression->args); ++i) {
-        Translation part = TranslateTerm(Argument(expression->args, i), depth + 1);
+    for (Node* argument : pg::Each(expression->args)) {
+        Translation part = TranslateTerm(argument, depth + 1);
         if (part.test.IsConstant(!is_and)) {
             return part;
         }
@@ -165,42 +167,25 @@ Translation TermTranslator::TranslateBooleanTest(const BooleanTest* test) const 
     return Exactly(std::move(any));
 }
 
-Translation TermTranslator::TranslateOperator(const OpExpr* expression) {
-    if (list_length(expression->args) != 2) {
-        return {};
-    }
-    const bool on_left = NamesColumns(Argument(expression->args, 0));
-    Node* other = Argument(expression->args, on_left ? 1 : 0);
-    const std::optional<Operand> operand = FindOperand(Argument(expression->args, on_left ? 0 : 1), on_left);
+template <typename Call>
+Translation TermTranslator::TranslateOperator(const Call* call, bool on_left) {
+    Node* other = Argument(call->args, on_left ? 1 : 0);
+    const std::optional<Operand> operand = FindOperand(Argument(call->args, on_left ? 0 : 1), on_left);
     if (!operand || NamesColumns(other)) {
         return {};
     }
-    std::optional<Comparison> comparison =
-        Comparison::Recognize(*operand, expression->opno, expression->inputcollid);
+    std::optional<Comparison> comparison = Comparison::Recognize(*operand, call->opno, call->inputcollid);
     const std::optional<Constant> constant = comparison ? Evaluate(other) : std::nullopt;
-    if (!comparison || !constant) {
-        return {};
-    }
-    return constant->is_null ? Exactly(KeyPredicate::Constant(false))
-                             : comparison->Translate({&constant->value, 1}, false, scratch_);
-}
-
-Translation TermTranslator::TranslateArrayOperator(const ScalarArrayOpExpr* expression) {
-    const std::optional<Operand> operand = FindOperand(Argument(expression->args, 0), true);
-    if (!operand || NamesColumns(Argument(expression->args, 1))) {
-        return {};
-    }
-    std::optional<Comparison> comparison =
-        Comparison::Recognize(*operand, expression->opno, expression->inputcollid);
-    const std::optional<Constant> constant =
-        comparison ? Evaluate(Argument(expression->args, 1)) : std::nullopt;
     if (!comparison || !constant) {
         return {};
     }
     if (constant->is_null) {
         return Exactly(KeyPredicate::Constant(false));
     }
-    return comparison->TranslateArray(constant->value, !expression->useOr, scratch_);
+    if constexpr (std::is_same_v<Call, ScalarArrayOpExpr>) {
+        return comparison->TranslateArray(constant->value, !call->useOr, scratch_);
+    }
+    return comparison->Translate({&constant->value, 1}, false, scratch_);
 }
 
 std::optional<int> TermTranslator::FindColumn(Node* node) const {

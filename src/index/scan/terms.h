@@ -9,19 +9,19 @@ extern "C" {
 
 namespace acer {
 
-// What the index holds in a column, over the table, with varno 1 and no RelabelType on top.
+// The expression over the table that an index column holds, with varno 1 and no RelabelType on top.
 Expr* IndexColumnExpression(Relation table, Relation index, int column);
 // The same for its time column.
 Expr* IndexTimeExpression(Relation table, Relation index);
 
 class TermTranslator {
 public:
-    // Whatever names no column is evaluated in `context`, whose per-row memory is reset. If that is null,
-    // only literals are known.
+    // Expressions without Vars are evaluated in `context`, whose per-row memory is reset. If `context` is
+    // null, only Consts are known.
     TermTranslator(Relation table, Relation index, const IndexColumns& columns, PlanState* parent,
                    ExprContext* context);
 
-    // Narrows `test`, a kAll, by the terms, and returns those that it then does not decide, in order.
+    // ANDs the terms into `test`, a kAll, and returns in order those that `test` does not decide exactly.
     List* Translate(List* terms, KeyPredicate& test);
 
 private:
@@ -33,8 +33,9 @@ private:
     Translation TranslateTerm(Node* term, int depth);
     Translation TranslateBoolean(const BoolExpr* expression, int depth);
     Translation TranslateBooleanTest(const BooleanTest* test) const;
-    Translation TranslateOperator(const OpExpr* expression);
-    Translation TranslateArrayOperator(const ScalarArrayOpExpr* expression);
+    // `Call` is OpExpr or ScalarArrayOpExpr. `on_left` says on which side to look for the column.
+    template <typename Call>
+    Translation TranslateOperator(const Call* call, bool on_left);
     Translation BooleanColumnIs(Node* node, bool value) const;
 
     std::optional<int> FindColumn(Node* node) const;

@@ -129,7 +129,7 @@ inline void FillCell(Oid type, Datum value, StringSpace& space, Cell& cell) {
     }
 }
 
-// Times that are equal must have one key, to be taken for a tie.
+// Gives -0 the key of 0, and all NaNs one key, because equal times must be recognised as a tie.
 Cell AsFloatTime(const Cell& cell) {
     const double time = FloatOf(cell.key);
     const Key key = FloatKey(std::isnan(time) ? std::numeric_limits<double>::quiet_NaN()
@@ -187,7 +187,7 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
 }
 
 IndexColumns ReadColumns(Relation index) {
-    return DescribeColumns(index, pg::Call([&] { return ReadMeta(index); }).has_type != 0);
+    return DescribeColumns(index, ReadMeta(index).has_type != 0);
 }
 
 Cell MakeCell(Oid type, Datum value, StringSpace& space) {
@@ -232,6 +232,7 @@ Datum ValueOfKey(Oid type, Key key) {
 }
 
 Datum MakeValue(Oid type, const Cell& cell, ValueSpace& space, MemoryContext context) {
+    ACER_ASSERT(cell.tag < kInexactTag);
     char* bytes = space.bytes.data();
     switch (type) {
         case NUMERICOID:

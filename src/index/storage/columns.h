@@ -1,4 +1,4 @@
-// The types that an index can hold, and the way between their values and cells.
+// The column types that an index supports, and the conversion between their Datums and Cells.
 #pragma once
 
 #include <optional>
@@ -30,7 +30,7 @@ struct IndexColumns {
 
 // Raises an error if a column's type does not suit its role.
 IndexColumns DescribeColumns(Relation index, bool has_type);
-// The same for an index that is built, by its metapage.
+// DescribeColumns() for an index that is already built, whose metapage says whether it has a type column.
 IndexColumns ReadColumns(Relation index);
 
 // `value` is not null. A string goes to `space`.
@@ -57,7 +57,7 @@ struct alignas(8) ValueSpace {
 
 // The value of a cell that is neither null nor inexact. A string goes to `space`, a numeric to `context`.
 Datum MakeValue(Oid type, const Cell& cell, ValueSpace& space, MemoryContext context);
-// The same, for the types whose keys are all there is to them: integers, times, booleans, enums, floats.
+// For the types whose key holds the whole value: integers, times, booleans, enums and floats.
 Datum ValueOfKey(Oid type, Key key);
 
 inline Tid ToTid(const ItemPointerData& pointer) {

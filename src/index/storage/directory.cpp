@@ -11,7 +11,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Each column's least and greatest key follow it, then the histograms.
+// An Entry on disk. Each column's least and greatest key follow it, then the histograms.
 struct StoredEntry {
     ExtentRef data;
     ExtentRef dead;
@@ -129,6 +129,8 @@ void Publish(Relation index, const Meta& changed, const ExtentWriter& writer) {
         GenericXLogState* record = GenericXLogStart(index);
         Page page = GenericXLogRegisterBuffer(record, buffer, 0);
         Meta& meta = MetaOf(page);
+        ACER_ASSERT(meta.head.serial <= changed.head.serial && changed.head.serial <= meta.tail.serial);
+        ACER_ASSERT(meta.next_extent_id <= writer.next_id());
         meta.root = changed.root;
         meta.head = changed.head;
         meta.bulk_deletes = changed.bulk_deletes;

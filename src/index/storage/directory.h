@@ -24,8 +24,8 @@ struct Entry {
 
 using Entries = Vector<Entry>;
 
-// Calls visit(entry) for those entries of the root or a segment that have one of `first_keys` in their first
-// column, where a null has key zero. An entry is valid until the next.
+// Calls visit(entry) for the entries of `list`, the root or a segment, whose first column may hold one of
+// `first_keys`. A null has key zero. Each entry is valid only during its call.
 void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list, IntervalSpan first_keys,
                   const std::function<void(const Entry&)>& visit);
 Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list);
@@ -34,7 +34,7 @@ size_t CountEntries(const Schema& schema, const ExtentRef& list);
 // The rows of a cluster that are not in its set of dead ones.
 Vector<uint32_t> LiveRows(PageReader& pages, const Entry& cluster);
 
-// Returns the root of a directory that has `clusters` and, unless it does not exist, all of `root`.
+// Writes a directory of `clusters` plus whatever `root` lists, if `root` exists, and returns the new root.
 ExtentRef ExtendDirectory(PageReader& pages, ExtentWriter& writer, const Schema& schema,
                           const ExtentRef& root, Entries clusters);
 

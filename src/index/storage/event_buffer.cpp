@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "pg/runtime/guard.h"
-
 extern "C" {
 #include "access/generic_xlog.h"
 #include "access/rmgr.h"
@@ -16,13 +14,13 @@ extern "C" {
 namespace acer {
 namespace {
 
-// The end of a full page. It has a checksum of its own, so that passing over the page needs no more of it.
-struct Summary {
+// Ends a full page. It has its own checksum, so that a reader can skip the page without summing it all.
+struct Trailer {
     Interval times;
     uint64_t checksum;
 };
 
-constexpr size_t kEntrySpace = kPayloadSize - sizeof(Summary);
+constexpr size_t kEntrySpace = kPayloadSize - sizeof(Trailer);
 static_assert(kMaxEntrySize <= kEntrySpace, "an event must fit on a page");
 
 bool IsTail(Page page) {
@@ -41,12 +39,12 @@ uint64_t ChecksumOf(uint64_t serial, Interval times) {
     return crc;
 }
 
-Interval ReadSummary(Page page) {
-    CheckStored(PayloadSizeOf(page) >= sizeof(Summary), "A full page of the buffer lacks its summary.");
-    const auto summary = Load<Summary>(PayloadOf(page) + PayloadSizeOf(page) - sizeof(Summary));
-    CheckStored(summary.checksum == ChecksumOf(LabelOf(page).owner, summary.times),
+Interval ReadTrailer(Page page) {
+    CheckStored(PayloadSizeOf(page) >= sizeof(Trailer), "A full page of the buffer lacks its summary.");
+    const auto trailer = Load<Trailer>(PayloadOf(page) + PayloadSizeOf(page) - sizeof(Trailer));
+    CheckStored(trailer.checksum == ChecksumOf(LabelOf(page).owner, trailer.times),
                 "A page fails its checksum.");
-    return summary.times;
+    return trailer.times;
 }
 
 Interval TimesOf(const Schema& schema, std::span<const uint8_t> entries) {
@@ -68,6 +66,7 @@ void AppendAndLog(Relation index, Buffer buffer, std::span<const uint8_t> entry)
     Page page = BufferGetPage(buffer);
     const uint16_t start = HeaderOf(page)->pd_lower;
     const auto size = static_cast<uint16_t>(entry.size());
+    ACER_ASSERT(IsTail(page) && HasRoom(page, size));
     START_CRIT_SECTION();
     std::memcpy(page + start, entry.data(), size);
     HeaderOf(page)->pd_lower += size;
@@ -92,7 +91,7 @@ void AppendAndLog(Relation index, Buffer buffer, std::span<const uint8_t> entry)
     END_CRIT_SECTION();
 }
 
-// Only one page is ever the tail, so a backend's memory of it can be checked without the metapage.
+// Only one page is ever the tail, so the cached target block can be validated without locking the metapage.
 bool AppendToKnownTail(Relation index, std::span<const uint8_t> entry) {
     const BlockNumber block = RelationGetTargetBlock(index);
     if (block == InvalidBlockNumber) {
@@ -120,9 +119,9 @@ void StartNewTail(Relation index, const Schema& schema, Buffer meta_buffer, Buff
     tail = {.serial = tail.serial + 1, .block = BufferGetBlockNumber(new_tail)};
     Page old_page = GenericXLogRegisterBuffer(record, old_tail, 0);
     LabelOf(old_page).next = tail.block;
-    const Summary summary{old_times, ChecksumOf(LabelOf(old_page).owner, old_times)};
-    std::memcpy(PayloadOf(old_page) + old_size, &summary, sizeof(summary));
-    HeaderOf(old_page)->pd_lower += sizeof(summary);
+    const Trailer trailer{old_times, ChecksumOf(LabelOf(old_page).owner, old_times)};
+    std::memcpy(PayloadOf(old_page) + old_size, &trailer, sizeof(trailer));
+    HeaderOf(old_page)->pd_lower += sizeof(trailer);
     Page page = GenericXLogRegisterBuffer(record, new_tail, GENERIC_XLOG_FULL_IMAGE);
     InitPage(page, {.kind = PageKind::kBuffer, .owner = tail.serial}, entry.size());
     std::ranges::copy(entry, PayloadOf(page));
@@ -159,6 +158,7 @@ uint64_t AppendThroughMeta(Relation index, const Schema& schema, std::span<const
 }  // namespace
 
 uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry) {
+    ACER_ASSERT(!entry.empty() && entry.size() <= kMaxEntrySize);
     return pg::Call(
         [&] { return AppendToKnownTail(index, entry) ? 0 : AppendThroughMeta(index, schema, entry); });
 }
@@ -194,11 +194,11 @@ bool BufferCursor::TryReadPage(std::optional<IntervalSpan> wanted) {
         Page page = BufferGetPage(buffer);
         const bool found = IsPage(page, PageKind::kBuffer, position_.serial);
         if (found) {
-            times_ = IsTail(page) ? Interval{} : ReadSummary(page);
+            times_ = IsTail(page) ? Interval{} : ReadTrailer(page);
             entries_ = {};
             if (!wanted || !Overlapping(*wanted, times_).empty()) {
                 CheckPage(page);
-                entries_ = std::span(copy_).first(PayloadSizeOf(page) - (IsTail(page) ? 0 : sizeof(Summary)));
+                entries_ = std::span(copy_).first(PayloadSizeOf(page) - (IsTail(page) ? 0 : sizeof(Trailer)));
                 std::memcpy(copy_.data(), PayloadOf(page), entries_.size());
             }
             position_ = {.serial = position_.serial + 1, .block = LabelOf(page).next};
@@ -216,6 +216,7 @@ void MarkEntriesDead(Relation index, BlockNumber block, std::span<const size_t> 
         GenericXLogState* record = GenericXLogStart(index);
         Page page = GenericXLogRegisterBuffer(record, buffer, 0);
         for (const size_t offset : offsets) {
+            ACER_ASSERT(offset < PayloadSizeOf(page));
             MarkEntryDead(PayloadOf(page) + offset);
         }
         SetChecksum(page);

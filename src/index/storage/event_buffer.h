@@ -16,12 +16,11 @@ namespace acer {
 // Adds and logs an entry. Returns how many full pages the buffer has if this filled one, or else zero.
 uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry);
 
-// The first pages of a buffer, which a reader has found too early for it. A backend keeps that with its
-// cached description of the index, so that its next reader of recent events can start after them. A full
-// page's span of times never changes, and a rebuilt index gets a new description.
+// The leading pages of the buffer whose times a reader found too early for its query. A backend keeps this in
+// the index's rd_amcache, so that its next reader of recent events can skip those pages. That is safe because
+// a full page's span of times never changes, and a rebuild resets rd_amcache.
 struct EarlyPages {
-    // Those that a reader of a buffer from `head` to `tail` can skip, if it wants only times from `wanted`
-    // on.
+    // The pages from `head` to `tail` that a reader can skip if it wants no time before `wanted`.
     static EarlyPages Recall(Relation index, BufferPosition head, BufferPosition tail, Key wanted);
     void Remember(Relation index) const;
 
@@ -72,12 +71,12 @@ private:
     Interval times_;
 };
 
-// For a reader without the maintenance lock: calls visit(cursor) after each page, and returns the metapage
-// whose root goes with those pages. If a seal overtakes it, it calls forget() and starts again.
+// Reads the buffer without the maintenance lock: calls visit(cursor) after each page, and returns the
+// metapage whose root goes with those pages. If a seal frees a page first, calls forget() and starts again.
 template <typename Visitor, typename Forget>
 Meta ForEachBufferPage(Relation index, const Schema& schema, Visitor visit, Forget forget) {
     for (uint64_t old_head = 0;; forget()) {
-        const Meta meta = pg::Call([&] { return ReadMeta(index); });
+        const Meta meta = ReadMeta(index);
         CheckStored(meta.head.serial > old_head, "The buffer's chain of pages is broken.");
         old_head = meta.head.serial;
         BufferCursor cursor(index, schema, meta.head);
@@ -90,7 +89,7 @@ Meta ForEachBufferPage(Relation index, const Schema& schema, Visitor visit, Forg
     }
 }
 
-// The caller holds the maintenance lock.
+// Marks the entries at these payload offsets of a buffer page dead. The caller holds the maintenance lock.
 void MarkEntriesDead(Relation index, BlockNumber block, std::span<const size_t> offsets);
 
 }  // namespace acer

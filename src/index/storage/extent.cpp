@@ -20,22 +20,22 @@ static_assert(BLCKSZ < 8192 || kMaxClusterBytes < (kMaxPages - 1) * kPayloadSize
 // Where this backend last found a block. Only a guess: other blocks share the slot, and pages move.
 struct RecentPage {
     Buffer buffer;
-    // What it held when it last passed its checksum.
+    // The page that `buffer` held when it last passed its checksum, and the verify_round then.
     uint32_t round;
     Oid index;
     BlockNumber block;
     uint32_t checksum;
 };
 
-uint32_t current_round = 0;  // of checking
+uint32_t verify_round = 0;  // raised by ForgetVerifiedPages()
 
 RecentPage& RecentPageOf(Relation index, BlockNumber block) {
     static std::array<RecentPage, 1 << 16> recent;
     return recent[(RelationGetRelid(index) * 40503 + block) % recent.size()];
 }
 
-// A query reads a few lines each from a thousand pages, so the cache misses of looking them up in the
-// server's table would be a sixth of its time.
+// Tries the buffer that last held the block first. A query reads a few cache lines each from a thousand
+// pages, so the cache misses in the server's buffer mapping table would be a sixth of its time.
 Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
     RecentPage& recent = RecentPageOf(index, block);
     if (recent.buffer <= 0 || !pg::PinRecentBuffer(index, block, recent.buffer)) {
@@ -47,11 +47,11 @@ Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
 }
 
 // Computing the checksum of each of those pages would double the query's time. So a backend checks a page
-// once for as long as it finds it in the same buffer. Call these two right after Pin().
+// once for as long as it finds it in the same buffer. Call WasVerified() and Verify() right after Pin().
 bool WasVerified(Relation index, BlockNumber block) {
     const RecentPage& recent = RecentPageOf(index, block);
-    return recent.round == current_round && recent.index == RelationGetRelid(index) &&
-           recent.block == block && recent.checksum == LabelOf(BufferGetPage(recent.buffer)).checksum;
+    return recent.round == verify_round && recent.index == RelationGetRelid(index) && recent.block == block &&
+           recent.checksum == LabelOf(BufferGetPage(recent.buffer)).checksum;
 }
 
 // The caller holds a lock on the buffer.
@@ -59,7 +59,7 @@ void Verify(Relation index, BlockNumber block) {
     RecentPage& recent = RecentPageOf(index, block);
     Page page = BufferGetPage(recent.buffer);
     CheckPage(page);
-    recent = {recent.buffer, current_round, RelationGetRelid(index), block, LabelOf(page).checksum};
+    recent = {recent.buffer, verify_round, RelationGetRelid(index), block, LabelOf(page).checksum};
 }
 
 size_t PrefixSize(size_t pages) {
@@ -74,7 +74,7 @@ size_t CountPages(size_t size) {
 }  // namespace
 
 void ForgetVerifiedPages() {
-    ++current_round;
+    ++verify_round;
 }
 
 ExtentRef ExtentWriter::Write(std::span<const uint8_t> bytes) {
@@ -85,6 +85,7 @@ ExtentRef ExtentWriter::Write(std::span<const uint8_t> bytes) {
             .Hint("REINDEX it, or partition the table.");
     }
     const size_t on_head = std::min(bytes.size(), kPayloadSize - PrefixSize(pages));
+    ACER_ASSERT(bytes.size() <= on_head + (pages - 1) * kPayloadSize);
     Bytes prefix;
     for (uint32_t ordinal = 1; ordinal < pages; ++ordinal) {
         const auto rest = bytes.subspan(std::min(bytes.size(), on_head + (ordinal - 1) * kPayloadSize));

@@ -1,8 +1,8 @@
 // Extents: strings of bytes that are written once, on pages that need not be adjacent.
 //
-// The head page opens with the block numbers of the others. Every page bears the extent's id and its own
-// ordinal, and both are checked on every read. A query checks its checksum when the backend first finds it in
-// a buffer.
+// The head page starts with the block numbers of the others. Every page bears the extent's id and its own
+// ordinal, which are checked on every read. A page's checksum is verified when the backend first finds the
+// page in a shared buffer.
 #pragma once
 
 #include <span>
@@ -16,7 +16,7 @@ namespace acer {
 // damage is not passed over.
 void ForgetVerifiedPages();
 
-// The pages stay unreachable until the metapage leads to them.
+// Writes extents. Their pages stay unreachable until Publish() makes the metapage lead to them.
 class ExtentWriter {
 public:
     // A build logs all its pages at the end, and so passes false for `log`.
@@ -35,7 +35,7 @@ private:
     bool log_;
 };
 
-// Holds the one page that a set of ExtentSources has at hand.
+// Holds the single page that is currently pinned, or copied, on behalf of a set of ExtentSources.
 //
 // No extent page is reused while a snapshot may lead to it, so a pin is all that reading needs. A standby
 // has no such promise: there the page is copied under its lock.
@@ -62,7 +62,7 @@ private:
     Bytes copy_;
 };
 
-// Reads nothing until it is asked to. The PageReader must outlive it.
+// The bytes of one extent, read on demand. The PageReader must outlive this object.
 class ExtentSource final : public ByteSource {
 public:
     ExtentSource(PageReader& pages, const ExtentRef& extent);

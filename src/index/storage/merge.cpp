@@ -8,13 +8,13 @@
 namespace acer {
 namespace {
 
-// No seal runs meanwhile, so the buffer grows. One VACUUM therefore merges a quarter of the events, or so
-// many memoryfuls if that is more, and leaves the rest to the next.
+// No seal runs during a merge, so the buffer grows. One VACUUM therefore merges only 1/kBudgetRatio of the
+// events, or kLeastBudgetLoads times the builder's capacity if that is more, and leaves the rest to the next.
 constexpr uint64_t kBudgetRatio = 4;
 constexpr uint64_t kLeastBudgetLoads = 16;
 // A round's clusters may be worth merging with each other, but each round leaves pages to be freed.
 constexpr int kMaxRounds = 3;
-// A round is published in so many steps, each of which may reuse the pages that the last one left.
+// A round is published in up to this many steps, each of which may reuse the pages that the last one freed.
 constexpr uint64_t kSteps = 8;
 
 class Merger {
@@ -24,12 +24,12 @@ public:
         : index_(index),
           schema_(schema),
           sweep_(sweep),
-          meta_(pg::Call([&] { return ReadMeta(index); })),
+          meta_(ReadMeta(index)),
           pages_(index, false, strategy),
           writer_(index, meta_, true),
           builder_(StoringBuilder(index, schema, writer_, written_)) {}
 
-    // Publishes its work, so that a VACUUM that is cancelled later keeps it. False if there was none.
+    // Merges and publishes one round, so that a later cancel does not lose it. False if nothing was merged.
     bool RunRound() {
         Entries clusters;
         for (const Entry& segment : ReadEntries(pages_, schema_, meta_.root)) {
@@ -108,6 +108,7 @@ void Rewrite(ClusterReader& reader, std::span<const uint32_t> rows, ClusterBuild
 
 void MergeClusters(Relation index, const Schema& schema, BufferAccessStrategy strategy,
                    const std::function<void()>& sweep) {
+    ACER_ASSERT(HoldsMaintenanceLock(index));
     Merger merger(index, schema, strategy, sweep);
     for (int round = 0; round < kMaxRounds && merger.RunRound(); ++round) {
     }

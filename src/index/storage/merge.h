@@ -9,7 +9,7 @@
 
 namespace acer {
 
-// Gives these rows of a cluster to the builder, at VACUUM's pace.
+// Adds these rows of a cluster to the builder, after a vacuum delay point.
 void Rewrite(ClusterReader& reader, std::span<const uint32_t> rows, ClusterBuilder& builder);
 
 // Merges small and overlapping clusters, and calls `sweep` whenever it has left pages unreachable. The caller

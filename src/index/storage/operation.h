@@ -11,7 +11,7 @@ extern "C" {
 
 namespace acer {
 
-// Runs `body`, and tells the user of any damage that it finds.
+// Runs `body`, and turns a Damage exception into an error that names the index and suggests REINDEX.
 template <typename Body>
 auto ReportingDamage(Relation index, Body body) {
     try {

@@ -11,7 +11,7 @@ extern "C" {
 
 namespace acer {
 
-// Registers both kinds, when the library is loaded.
+// Registers the storage parameters and the settings. Call it when the library is loaded.
 void DefineIndexOptions();
 // The access method's amoptions.
 bytea* ParseIndexOptions(Datum options, bool validate);
@@ -20,9 +20,9 @@ bytea* ParseIndexOptions(Datum options, bool validate);
 bool IndexesAreEnabled();
 // The setting acer.enable_window_filter.
 bool WindowFilterIsEnabled();
-// Only a build may ask: ALTER INDEX changes the option, but not what the metapage says.
+// Use this only for a build: ALTER INDEX changes the option, but not what the metapage says.
 bool EventTypeOption(Relation index);
-// So many full pages of the buffer are sealed together.
+// The buffer_size option: how many full pages of the buffer are sealed together.
 uint64_t BufferPagesOption(Relation index);
 Codec CodecOption(Relation index);
 Kernel KernelSetting();

@@ -1,6 +1,7 @@
 #include "index/storage/page.h"
 
 #include "pg/internals/compat.h"
+#include "pg/runtime/guard.h"
 
 extern "C" {
 #include "access/transam.h"
@@ -8,7 +9,6 @@ extern "C" {
 #include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "storage/indexfsm.h"
-#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 }
 
@@ -33,6 +33,7 @@ void HintAtReindex(void* index) {
 }  // namespace
 
 void InitPage(Page page, const PageLabel& label, size_t payload_size) {
+    ACER_ASSERT(payload_size <= kPayloadSize);
     PageInit(page, BLCKSZ, 0);
     LabelOf(page) = label;
     HeaderOf(page)->pd_lower = static_cast<LocationIndex>(kPayloadOffset + payload_size);
@@ -43,6 +44,7 @@ void SetChecksum(Page page) {
 }
 
 void ExtendChecksum(Page page, size_t size) {
+    ACER_ASSERT(size <= PayloadSizeOf(page) && PayloadSizeOf(page) <= kPayloadSize);
     COMP_CRC32C(LabelOf(page).checksum, page + HeaderOf(page)->pd_lower - size, size);
 }
 
@@ -106,10 +108,12 @@ Buffer LockMeta(Relation index, int mode) {
 }
 
 Meta ReadMeta(Relation index) {
-    const Buffer buffer = LockMeta(index, BUFFER_LOCK_SHARE);
-    const Meta meta = MetaOf(BufferGetPage(buffer));
-    UnlockReleaseBuffer(buffer);
-    return meta;
+    return pg::Call([&] {
+        const Buffer buffer = LockMeta(index, BUFFER_LOCK_SHARE);
+        const Meta meta = MetaOf(BufferGetPage(buffer));
+        UnlockReleaseBuffer(buffer);
+        return meta;
+    });
 }
 
 bool IsReusable(Page page, uint64_t head_serial) {

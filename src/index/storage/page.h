@@ -1,6 +1,6 @@
-// The index's pages, and the metapage that says which of them count. README.md has the whole layout.
+// The layout, checksums and allocation of the index's pages, including the metapage. See ../README.md.
 //
-// The functions here call the server directly, so they run inside pg::Call().
+// Except for ReadMeta(), the functions here call the server directly, so they must run inside pg::Call().
 #pragma once
 
 #include <cstdint>
@@ -22,8 +22,8 @@ inline constexpr uint32_t kFormatVersion = 3;
 
 enum class PageKind : uint32_t { kMeta = 0xACE1, kBuffer = 0xACE2, kExtent = 0xACE3 };
 
-// It follows the server's header instead of lying in the special space, so that checking a page costs
-// one cache line.
+// acer's own page header. It follows the server's header instead of lying in the special space, so that
+// checking a page costs one cache line.
 struct PageLabel {
     PageKind kind;
     uint32_t ordinal = 0;                   // in its extent
@@ -38,7 +38,7 @@ inline constexpr size_t kPayloadOffset = SizeOfPageHeaderData + sizeof(PageLabel
 inline constexpr size_t kPayloadSize = BLCKSZ - kPayloadOffset;
 static_assert(kPayloadOffset == 64);
 
-// Where a string of bytes lies. Ids start at one and are never used twice.
+// Where an extent lies. Ids start at one and are never used twice.
 struct ExtentRef {
     uint64_t id = 0;
     BlockNumber head = InvalidBlockNumber;
@@ -82,7 +82,7 @@ inline Meta& MetaOf(Page page) {
     return *reinterpret_cast<Meta*>(PayloadOf(page));
 }
 
-// A page that has none, being new or damaged, gives more than kPayloadSize.
+// Exceeds kPayloadSize if pd_lower is out of range, as on a new or damaged page.
 inline size_t PayloadSizeOf(Page page) {
     return HeaderOf(page)->pd_lower - kPayloadOffset;
 }
@@ -93,10 +93,10 @@ inline bool IsPage(Page page, PageKind kind, uint64_t owner) {
 
 void InitPage(Page page, const PageLabel& label, size_t payload_size);
 
-// Every change to a page ends with one of the first two. SetChecksum() would hide damage, so a page that
-// was read must pass CheckPage() before it is changed.
+// Every change to a page ends with SetChecksum() or ExtendChecksum(). SetChecksum() would hide damage, so a
+// page that was read must pass CheckPage() before it is changed.
 void SetChecksum(Page page);
-// Takes in the last `size` bytes of the payload, which were just appended. A wrong checksum stays wrong.
+// Extends the checksum over the `size` bytes just appended to the payload. A wrong checksum stays wrong.
 void ExtendChecksum(Page page, size_t size);
 bool HasRightChecksum(Page page);
 inline void CheckPage(Page page) {
@@ -109,7 +109,7 @@ Buffer ReadIndexPage(Relation index, BlockNumber block, BufferAccessStrategy str
 // Writes the metapage and the buffer's first page. Only the init fork is logged here.
 void CreateFirstPages(Relation index, ForkNumber fork, int columns, bool has_type);
 
-// Checks the magic number, the version and the checksum. `mode` is that of LockBuffer().
+// Locks the metapage in a `mode` of LockBuffer(), and checks its magic number, version and checksum.
 Buffer LockMeta(Relation index, int mode);
 Meta ReadMeta(Relation index);
 

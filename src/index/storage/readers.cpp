@@ -21,8 +21,8 @@ bool IsLockedByOthers(Relation index) {
     return holders != 0;
 }
 
-// A standby's queries hold no lock here. Their feedback comes through a WAL sender, and outlasts it in a
-// slot.
+// A standby's queries hold no lock on the primary. Their hot_standby_feedback comes through a WAL sender, and
+// a replication slot keeps it after the sender has gone.
 bool MayHaveStandbys() {
     for (int i = 0; i < max_wal_senders; ++i) {
         WalSnd& sender = WalSndCtl->walsnds[i];

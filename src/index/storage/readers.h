@@ -1,4 +1,4 @@
-// Whether pages that have just become unreachable can be reused without waiting for old snapshots.
+// Tells VACUUM whether pages that just became unreachable can be reused without waiting for old snapshots.
 #pragma once
 
 #include "pg/runtime/server.h"

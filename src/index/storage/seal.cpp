@@ -2,6 +2,7 @@
 
 #include "index/storage/event_buffer.h"
 #include "index/storage/options.h"
+#include "pg/internals/locks.h"
 
 extern "C" {
 #include "storage/indexfsm.h"
@@ -22,6 +23,12 @@ void UnlockAfterMaintenance(Relation index) {
     pg::Call([&] { UnlockPage(index, kMetaBlock, ExclusiveLock); });
 }
 
+bool HoldsMaintenanceLock(Relation index) {
+    LOCKTAG tag;
+    SET_LOCKTAG_PAGE(tag, index->rd_lockInfo.lockRelId.dbId, RelationGetRelid(index), kMetaBlock);
+    return pg::HoldsLock(tag, ExclusiveLock);
+}
+
 ClusterBuilder StoringBuilder(Relation index, const Schema& schema, ExtentWriter& writer, Entries& clusters) {
     return {schema, MaintenanceMemory(),
             [&](std::span<const uint8_t> cluster, Summary summary) {
@@ -31,7 +38,8 @@ ClusterBuilder StoringBuilder(Relation index, const Schema& schema, ExtentWriter
 }
 
 void Seal(Relation index, const Schema& schema, uint64_t least_pages) {
-    Meta meta = pg::Call([&] { return ReadMeta(index); });
+    ACER_ASSERT(HoldsMaintenanceLock(index));
+    Meta meta = ReadMeta(index);
     if (meta.tail.serial - meta.head.serial < std::max<uint64_t>(least_pages, 1)) {
         return;
     }
@@ -53,7 +61,7 @@ void Seal(Relation index, const Schema& schema, uint64_t least_pages) {
     pages.Release();
     Publish(index, meta, writer);
 
-    // These are free at once, because a reader that finds one reused starts again. Waiting for old
+    // The sealed pages are free at once, because a reader that finds one reused starts again. Waiting for old
     // snapshots would let one long COPY grow the index by the size of all its entries.
     pg::Call([&] {
         for (const BlockNumber block : sealed) {
