@@ -23,8 +23,9 @@ namespace {
 
 using pg::Each;
 
-// A column that goes with its type is let go, since that may be another user's drop. The declaration stays,
-// and fails whoever needs it: to forget it would make the events certain.
+// Refuses an ALTER TABLE that drops a declared column. A column that is dropped by cascade from its data type
+// is allowed to go, since that may be another user's DROP. The declaration then stays, and raises an error
+// when used: forgetting it would make the events certain.
 void RefuseDroppedColumn(Oid relation) {
     const Declaration* declaration = store::FindDeclaration(relation);
     if (declaration == nullptr) {

@@ -1,7 +1,6 @@
-// Whether a trigger's event may be deferred is settled from this backend's cached description of the table,
-// which a command copies as it starts. That is changed for the length of the writing. Should the cache be
-// rebuilt just before the copy, the server refuses the deferred event, and nothing runs with the wrong
-// rights.
+// The server decides whether a trigger can be deferred from the relcache's TriggerDesc, which a command
+// copies as it starts. So tgdeferrable is cleared there while writing. If the entry is rebuilt just before
+// the copy, the server refuses the deferred event, and nothing runs with the wrong rights.
 #include "rules/api/deferred_triggers.h"
 
 #include <span>

@@ -16,8 +16,8 @@ extern "C" {
 
 namespace acer {
 
-// The OIDs of those that have deferrable triggers, among the tables and all that a foreign key's action can
-// carry a change on to.
+// The OIDs of the tables with deferrable triggers, among `tables` and all that their foreign keys' actions
+// can change.
 List* TablesWithDeferrableTriggers(const List* tables);
 
 // Runs `write`, and then fires the AFTER triggers that its commands have left queued, as SPI does when told

@@ -1,9 +1,8 @@
 // acer.materialize: replaces the rows of materialized types' tables with what inference gives. It writes
 // by DELETE and INSERT, so that indexes, constraints, triggers and readers see an ordinary transaction.
-#include <set>
 
 #include "pg/runtime/guard.h"
-#include "pg/trees/nodes.h"
+#include "pg/trees/oid_list.h"
 #include "rules/api/type_hooks.h"
 #include "rules/api/type_table.h"
 #include "rules/catalog/store.h"
@@ -44,13 +43,8 @@ int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& optio
 }
 
 // Sorted, so that two calls take their locks in one order.
-std::set<Oid> EveryType() {
-    const List* tables = pg::Call([] { return store::ProducedTables(Labels::All(nullptr), nullptr); });
-    std::set<Oid> types;
-    for (int i = 0; i < list_length(tables); ++i) {
-        types.insert(list_nth_oid(tables, i));
-    }
-    return types;
+std::vector<Oid> EveryType() {
+    return pg::OidsIn(pg::Call([] { return store::ProducedTables(Labels::All(nullptr), nullptr); }));
 }
 
 }  // namespace
@@ -59,7 +53,7 @@ ACER_FUNCTION(acer_materialize) {
     PreventCommandIfReadOnly("acer.materialize()");
     PG_RETURN_INT64(pg::Enter([&] {
         const InferenceOptions options = InferenceOptions::Read(fcinfo, 1);
-        const std::set<Oid> types = PG_ARGISNULL(0) ? EveryType() : std::set<Oid>{PG_GETARG_OID(0)};
+        const std::vector<Oid> types = PG_ARGISNULL(0) ? EveryType() : std::vector<Oid>{PG_GETARG_OID(0)};
         for (const Oid type : types) {
             // Readers go on; other writers, and another call of this function, wait.
             pg::Call([&] { LockOwnRelation(type, ShareRowExclusiveLock); });

@@ -20,7 +20,6 @@ extern "C" {
 #include "parser/analyze.h"
 #include "parser/parse_relation.h"
 #include "tcop/tcopprot.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -42,8 +41,8 @@ private:
     ErrorContextCallback frame_;
 };
 
-// The table that has the rule of that name, or InvalidOid. Nobody else can make one until the transaction
-// ends. A schema that is restored beside its original repeats its rules' names, and the search path decides.
+// Locks a rule's name until the transaction ends, and returns the table that has the rule, or InvalidOid. A
+// schema that is restored beside its original repeats its rules' names; the search path then decides.
 Oid LockRuleName(const char* name) {
     LockName(store::Schema(), name);
     const List* tables = store::TablesWithRule(name);
@@ -92,7 +91,7 @@ Oid MakeWayFor(const char* name, bool replace) {
     return table;
 }
 
-// By way of text, as a restore will make it, so that a rule that could not be dumped is never created.
+// Deparses and reparses the statement, so that a rule that would not survive a dump is never created.
 Query* AsRestored(Query* statement) {
     const char* text = TextOfQuery(statement);
     return parse_analyze_fixedparams(linitial_node(RawStmt, pg_parse_query(text)), text, nullptr, 0, nullptr);

@@ -1,4 +1,4 @@
-// What watch/, the layer above, must be told of. They are set when the library is loaded.
+// Hooks by which rules/ notifies watch/, which it may not include. They are set when the library is loaded.
 #pragma once
 
 #include <optional>

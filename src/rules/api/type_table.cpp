@@ -26,8 +26,8 @@ constexpr const char* kIsAtPlace =
 // The innermost call of WriteTogether().
 struct Writing {
     Oid table = InvalidOid;
-    const List* deferring =
-        NIL;  // the tables with deferrable triggers; if any, AFTER triggers wait for its end
+    // The tables with deferrable triggers. If there are any, AFTER triggers wait for the end of the call.
+    const List* deferring = NIL;
 } writing;
 
 bool IsPartitioned(Oid table) {
@@ -43,7 +43,7 @@ const char* NameOf(const EventColumns& columns, AttrNumber column) {
     return quote_identifier(NameStr(TupleDescAttr(columns.shape, column - 1)->attname));
 }
 
-// Those of the table `stored`, after a constant, so that the list is never empty.
+// The attributes, qualified by the alias `stored`. A constant comes first, so that the list is never empty.
 const char* AttributeNames(const EventColumns& columns) {
     StringInfo names = makeStringInfo();
     appendStringInfoString(names, "true");
@@ -102,6 +102,7 @@ SPIPlanPtr KeptPlanOf(const char* command) {
     return plan;
 }
 
+// Runs a command in which `given` is the relation acer_given. Returns how many rows it processed.
 int64 Run(const char* command, const StoredRows& given, Snapshot snapshot, bool fires_triggers) {
     SPI_connect();
     EphemeralNamedRelationData relation = {};
@@ -162,10 +163,6 @@ void CheckNoRowSecurity(Oid table) {
                        get_rel_name(table)),
                 errhint("Use ALTER TABLE ... NO FORCE ROW LEVEL SECURITY."));
     }
-}
-
-int64 RunCommand(const char* command, const StoredRows& given, Snapshot snapshot) {
-    return Run(command, given, snapshot, true);
 }
 
 void WriteTogether(Oid table, const std::function<void()>& write) {
@@ -242,7 +239,7 @@ void DeleteAllRows(Oid table) {
 
     // An old snapshot does not see, and so has not deleted, what was stored since it was taken.
     if (IsolationUsesXactSnapshot() &&
-        RunCommand(psprintf("SELECT FROM %s LIMIT 1", RowsOf(table)), {}, GetLatestSnapshot()) > 0) {
+        Run(psprintf("SELECT FROM %s LIMIT 1", RowsOf(table)), {}, GetLatestSnapshot(), true) > 0) {
         RaiseConcurrentUpdate(table);
     }
 }

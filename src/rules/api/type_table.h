@@ -9,12 +9,8 @@ namespace acer {
 // Refuses a table whose owner could not see all of its rows.
 void CheckNoRowSecurity(Oid table);
 
-// Runs a command in which `given` is the relation acer_given. Returns how many rows it processed.
-int64 RunCommand(const char* command, const StoredRows& given = {}, Snapshot snapshot = InvalidSnapshot);
-
-// The table's deferrable constraints are checked at the end of each of the writes below; of those that
-// `write` makes, at the end of them all. See deferred_triggers.h. Unlike the rest, this throws, and it calls
-// `write` inside pg::Call().
+// Calls `write` inside pg::Call(), and checks the table's deferrable constraints once at its end, instead of
+// after each of the writes below. See deferred_triggers.h. Unlike the other functions here, this throws.
 void WriteTogether(Oid table, const std::function<void()>& write);
 
 // The rows have the table's own shape. The user's own columns get their defaults instead.

@@ -1,4 +1,5 @@
-// The stored declarations and rules, as inference reads them. Everything here throws server errors.
+// The stored declarations and rules, as inference reads them. A declaration says that a relation's rows are
+// uncertain events. A type is a table that rules produce. Everything here throws server errors.
 #pragma once
 
 #include <array>
@@ -21,7 +22,7 @@ namespace acer {
 struct Labels;
 
 struct Declaration {
-    // For an id column that was dropped. No relation has one of this number.
+    // Stands for an id column that was dropped. No relation has a column of this number.
     static constexpr AttrNumber kLostColumn = MaxAttrNumber;
 
     Oid relation;
@@ -42,8 +43,8 @@ inline constexpr const char* kProbabilityName = "probability";
 inline constexpr const char* kLowName = "probability_low";
 inline constexpr const char* kHighName = "probability_high";
 
-// A materialized type's columns. They may have been renamed since its first rule was made. Its
-// attributes are those that a rule fills. Any other but the probabilities is the user's own.
+// The columns of a type's table, which may have been renamed since its first rule was made. The attributes
+// are the columns that rules fill. Any other column, except the probabilities, is the user's own.
 struct EventColumns {
     // Locks the table.
     static EventColumns Of(Oid table);
@@ -60,60 +61,58 @@ struct EventColumns {
 
 class RuleSet {
 public:
-    // All that is committed by now or is this transaction's own, whoever may read it: like a view's
-    // definition, a rule does not go by the query's snapshot. Locks none of the users' relations.
+    // Loads all that is committed by now or is this transaction's own, without checking privileges. Like a
+    // view's definition, a rule ignores the query's snapshot. Locks none of the users' relations.
     static RuleSet Load();
-    // Likewise, but only the rules of these types, of the types that those read, and so on. They stand in the
-    // same order as among all, since a rule waits only for those behind it. What another relation is, this
-    // set looks up when it is asked.
+    // Loads only the rules of these types and, recursively, of the types that they read. Their order is as in
+    // the full set, since a rule waits only for those it depends on. Other relations are looked up on demand.
     static RuleSet Load(const std::vector<Oid>& types);
 
-    // From now on StatementOf() and ColumnsOf() only copy those of the rules behind the type, so the caller
-    // must hold their locks.
+    // Caches the results of StatementOf() and ColumnsOf() for RulesBehind({type}). Cached results take no
+    // locks, so later callers must hold them.
     void KeepStatements(Oid type);
-    // EventColumns::Of().
+    // EventColumns::Of(), or its cached result.
     EventColumns ColumnsOf(Oid type) const;
 
     // A copy whose rules count twice a probability that they pass on, as release 0.1.0 did; see own_chance.h.
     RuleSet WithChancesAsWritten() const;
 
-    // Null if there is none. Throws if its columns no longer serve; lock the relation to keep them so. Throws
-    // too for a relation that is neither certain nor declared: one that holds the probabilities of rules that
-    // are gone, or was restored without its declaration.
+    // Null if the relation is not declared. Throws if the declared columns are no longer usable; lock the
+    // relation to keep them usable. Also throws for a relation that is neither certain nor declared: a table
+    // that holds the probabilities of dropped rules, or a relation restored without its declaration.
     const Declaration* DeclarationOf(Oid relation) const;
     // Whether some rule produces it. No relation is both that and declared.
     bool IsDerived(Oid relation) const;
     // Whether it is declared or is a type.
     bool IsUncertain(Oid relation) const;
-    // Those that it was loaded from: the types, what their rules read, and the views on the way.
+    // The relations that the set was loaded from: the types, what their rules read, and the views on the way.
     std::vector<Oid> relations() const;
     // In triggering order.
     const std::vector<Rule>& rules() const { return rules_; }
-    // Those that the types rest on, likewise.
+    // The rules that the types depend on, directly or not, in triggering order.
     std::vector<const Rule*> RulesBehind(const std::vector<Oid>& types) const;
 
 private:
-    // What a relation is.
-    struct Nature {
-        static Nature Of(const Labels& labels);
+    struct RelationInfo {
+        static RelationInfo Of(const Labels& labels);
 
         std::optional<Declaration> declaration;
         bool is_type = false;
         bool has_rules = false;
     };
     struct LookedUp {
-        Nature nature;
+        RelationInfo info;
         std::optional<pg::CatalogMoment> moment;
     };
 
     void AddBehind(std::vector<Oid> relations, Snapshot snapshot);
-    const Nature& NatureOf(Oid relation) const;
+    const RelationInfo& InfoOf(Oid relation) const;
 
-    std::map<Oid, Nature> loaded_;
+    std::map<Oid, RelationInfo> loaded_;
     bool is_whole_ = false;  // any relation that was not loaded is certain
     mutable std::map<Oid, LookedUp> others_;
     std::vector<Rule> rules_;
-    std::map<Oid, EventColumns> kept_columns_;  // their shapes are with the statements
+    std::map<Oid, EventColumns> kept_columns_;  // their shapes live in statements_
     std::shared_ptr<MemoryContextData> statements_;
 };
 

@@ -1,4 +1,4 @@
-// Declares relations uncertain.
+// acer.declare_uncertain and acer.declare_certain, and the check of a declaration's columns.
 #pragma once
 
 #include "rules/catalog/catalog.h"

@@ -15,25 +15,25 @@ extern "C" {
 namespace acer {
 namespace {
 
-// A column keeps its part through renames. A part that has no column goes to the one of its name.
+// A column keeps its role through renames. A vacant role goes to the column with its default name.
 StoredType FindProbabilityColumns(Oid table) {
     StoredType type = store::TypeIn(Labels::Of(table));
-    auto settle = [&](AttrNumber& part, const char* name) {
-        if (part == InvalidAttrNumber) {
+    auto resolve = [&](AttrNumber& role, const char* name) {
+        if (role == InvalidAttrNumber) {
             const AttrNumber named = get_attnum(table, name);
             const bool taken = named == type.probability || named == type.low || named == type.high;
-            part = taken ? InvalidAttrNumber : named;
+            role = taken ? InvalidAttrNumber : named;
         }
-        if (part != InvalidAttrNumber && get_atttype(table, part) != FLOAT8OID) {
+        if (role != InvalidAttrNumber && get_atttype(table, role) != FLOAT8OID) {
             ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                     errmsg("column \"%s\" of table \"%s\" must be of type double precision",
-                           get_attname(table, part, false), get_rel_name(table)),
+                           get_attname(table, role, false), get_rel_name(table)),
                     errhint("Change its type with ALTER TABLE."));
         }
     };
-    settle(type.probability, kProbabilityName);
-    settle(type.low, kLowName);
-    settle(type.high, kHighName);
+    resolve(type.probability, kProbabilityName);
+    resolve(type.low, kLowName);
+    resolve(type.high, kHighName);
     return type;
 }
 

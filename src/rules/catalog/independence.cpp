@@ -27,7 +27,7 @@ Oid FirstUncertain(const RuleSet& rules, const List* relations) {
     return InvalidOid;
 }
 
-// The table, and every other that gives some of its rows too: its children, and the parents of them all.
+// The table, and every other table that shows some of its rows: its children, and the parents of them all.
 List* SharingRowsWith(Oid table) {
     List* family = find_all_inheritors(table, NoLock, nullptr);
     // A partition has one parent.
@@ -54,7 +54,7 @@ bool HasQuery(Oid relation) {
     return kind == RELKIND_VIEW || kind == RELKIND_MATVIEW;
 }
 
-// An undeclared view is read in each world, and needs no check. A materialized one is not.
+// An undeclared view is evaluated in each world, so it needs no check unless it is materialized.
 void CheckView(const RuleSet& rules, Oid view) {
     const bool is_materialized = get_rel_relkind(view) == RELKIND_MATVIEW;
     const Oid source =
@@ -78,7 +78,7 @@ void CheckView(const RuleSet& rules, Oid view) {
         errhint("Such a view is uncertain already. If it was declared, call acer.declare_certain on it."));
 }
 
-// Read through another table, the rows would be certain, or other events than they are.
+// Read through another table, uncertain rows would count as certain, or as different events.
 void CheckTable(const RuleSet& rules, Oid table, bool with_children) {
     const List* ancestors = AncestorsOf(table);
     if (const Oid parent = FirstUncertain(rules, ancestors); OidIsValid(parent)) {

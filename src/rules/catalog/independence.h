@@ -1,5 +1,6 @@
-// Different events are independent, and the rows of an undeclared relation are certain. Both would be false
-// of a row that can be reached through two relations, one of them uncertain, so these checks refuse that.
+// Checks the assumptions of inference: that different events are independent, and that the rows of an
+// undeclared relation are certain. Both would be false of a row that can be read through two relations, one
+// of them uncertain, so these checks refuse that.
 #pragma once
 
 #include "rules/catalog/catalog.h"

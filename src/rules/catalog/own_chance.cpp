@@ -21,18 +21,18 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// What a value can be, as a set: the branches of a UNION may differ. The constant 1 is the empty set, since
-// it is right both as a chance of the rule's own and in place of a probability that is passed on.
+// Where a value comes from, as a set, since the branches of a UNION may differ. The constant 1 is the empty
+// set, because it is right both as the rule's own chance and in place of a probability that is passed on.
 using Origins = int;
-constexpr Origins kOwn = 1;       // it owes nothing to a probability column
-constexpr Origins kPassed = 2;    // it is one, unchanged
-constexpr Origins kComputed = 4;  // it is any other formula of one
+constexpr Origins kOwn = 1;       // independent of any probability column
+constexpr Origins kPassed = 2;    // a probability column, unchanged
+constexpr Origins kComputed = 4;  // any other formula of a probability column
 
 Origins FormulaOf(Origins operands) {
     return (operands & (kPassed | kComputed)) != 0 ? kComputed : kOwn;
 }
 
-// A query, and those whose columns it can name.
+// A query and its enclosing queries.
 struct Scope {
     Query* query;
     const Scope* outer;
@@ -40,7 +40,7 @@ struct Scope {
     const Scope& Up(Index levels) const { return levels == 0 ? *this : outer->Up(levels - 1); }
 };
 
-// What the expression only converts, or picks from a row of a match; null if it does more.
+// The operand of an expression that only casts it, or picks it from a row of a match; else null.
 Node* PassedOperand(Node* node) {
     switch (nodeTag(node)) {
         case T_RelabelType:
@@ -85,7 +85,7 @@ public:
                 return traced->origins;
             }
         }
-        // Noted first, which ends the circle of a recursive query.
+        // Recorded before tracing, so that a recursive query does not loop.
         Traced* traced = pg::New(Traced{query, column, 0});
         traced_ = lappend(traced_, traced);
         const Scope scope{query, outer};
@@ -251,7 +251,7 @@ private:
 };
 static_assert(std::is_trivially_destructible_v<Tracer>, "it lives inside pg::Call");
 
-// A null stays, as for a row that an outer join did not find, and is reported as any other.
+// Replaces the value by 1. A null, as from an outer join, stays and is reported like any other.
 void MakeOne(TargetEntry* output) {
     Expr* value = output->expr;
     Node* one = coerce_to_target_type(nullptr, As(pg::MakeInteger(1)), INT4OID, pg::TypeOf(value),
@@ -265,7 +265,8 @@ bool IsUnionOnly(const Node* node) {
            (operation->op == SETOP_UNION && IsUnionOnly(operation->larg) && IsUnionOnly(operation->rarg));
 }
 
-// For a statement that is a UNION, of which only some branches pass a probability on. Returns whether it is.
+// MakeOne() in those branches of a UNION that pass a probability on. False if the statement is no plain
+// UNION, or one branch mixes both kinds.
 bool MakeOneInBranches(Tracer& tracer, Query* statement, int column) {
     if (statement->setOperations == nullptr || !IsUnionOnly(statement->setOperations) ||
         statement->limitCount != nullptr || statement->limitOffset != nullptr) {

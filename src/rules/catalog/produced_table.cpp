@@ -19,7 +19,6 @@ extern "C" {
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "utils/builtins.h"
-#include "utils/regproc.h"
 #include "utils/ruleutils.h"
 }
 

@@ -10,10 +10,10 @@ namespace acer {
 // from the statement's columns.
 Oid OpenProducedTable(const char* rule, const char* name, const Query* statement);
 
-// The attribute numbers that RuleBody::targets holds. A bare literal in the statement is given its column's
-// type, as in INSERT. Whether the other types fit, and no column is left out, is for StatementOf() to say.
-// `columns` are as the table's other rules have them. Only a rule that `replaces` one of this table may fill
-// more, as a step in changing them all.
+// Returns RuleBody::targets for the statement. A bare literal is given its column's type, as in INSERT.
+// StatementOf() checks later that the other types fit and that no column is left out. `columns` are as the
+// table's other rules have them. Only a rule that `replaces` one of this table may fill more columns, so that
+// the rules can be changed one by one.
 List* MatchColumns(const char* rule, Query* statement, Oid table, const EventColumns& columns, bool replaces);
 
 void CheckAttributeType(const char* rule, const char* column, Oid type);

@@ -6,19 +6,14 @@
 #include "rules/storage/own_table.h"
 
 extern "C" {
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteSupport.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/regproc.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -29,8 +24,8 @@ namespace {
 
 using pg::As;
 
-// Calls `visit` on each node of the statement, and of the queries that `expand` gives. That is asked once
-// about each relation, and may give null.
+// Calls `visit` on each node of the statement, and of the queries that `expand` returns. `expand` is called
+// once for each relation, and may return null.
 template <typename Expand, typename Visit>
 void WalkThroughViews(const Query* statement, Expand expand, Visit visit) {
     List* queries = list_make1(As(statement));
@@ -82,7 +77,7 @@ Oid RelationGivenTo(const FuncExpr* call) {
     return source != nullptr && IsA(source, Const) ? DatumGetObjectId(source->constvalue) : InvalidOid;
 }
 
-// Of a function that is written with BEGIN ATOMIC or RETURN; null for any other.
+// The body of a function that is written with BEGIN ATOMIC or RETURN; null for any other.
 Node* ParsedBodyOf(Oid function) {
     HeapTuple tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
     bool is_null = true;
@@ -139,21 +134,14 @@ List* DefaultArguments(const FuncExpr* call) {
 }
 
 Query* StoredQueryOf(Oid view, Snapshot snapshot) {
-    Relation rewrites = table_open(RewriteRelationId, AccessShareLock);
-    ScanKeyData keys[2];
-    ScanKeyInit(&keys[0], Anum_pg_rewrite_ev_class, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(view));
-    ScanKeyInit(&keys[1], Anum_pg_rewrite_rulename, BTEqualStrategyNumber, F_NAMEEQ,
-                CStringGetDatum(ViewSelectRuleName));
-    SysScanDesc scan = systable_beginscan(rewrites, RewriteRelRulenameIndexId, true, snapshot, 2, keys);
+    CatalogScan scan(RewriteRelationId, RewriteRelRulenameIndexId, snapshot, {Anum_pg_rewrite_ev_class, view},
+                     {Anum_pg_rewrite_rulename, InvalidOid, ViewSelectRuleName});
     Query* query = nullptr;
-    if (HeapTuple tuple = systable_getnext(scan)) {
+    while (HeapTuple tuple = scan.Next()) {
         bool is_null = false;
-        const Datum action =
-            heap_getattr(tuple, Anum_pg_rewrite_ev_action, RelationGetDescr(rewrites), &is_null);
+        const Datum action = heap_getattr(tuple, Anum_pg_rewrite_ev_action, scan.catalog()->rd_att, &is_null);
         query = linitial_node(Query, As<List>(pg::ReadStoredTree(tuple, action)));
     }
-    systable_endscan(scan);
-    table_close(rewrites, AccessShareLock);
     return query;
 }
 

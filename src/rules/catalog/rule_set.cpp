@@ -22,7 +22,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// A rule that is lost or spoilt reads nothing, and fails only those who need it.
+// A rule whose policy is missing or malformed reads nothing. It raises an error only when it is needed.
 Rule LoadRule(const StoredRule& stored, const std::function<bool(Oid)>& is_declared, Snapshot snapshot) {
     Rule rule{stored.name, stored.produces, stored.policy != nullptr ? stored.policy->version : 0, {}};
     const List* reads = pg::Call([&] {
@@ -31,6 +31,7 @@ Rule LoadRule(const StoredRule& stored, const std::function<bool(Oid)>& is_decla
         return statement != nullptr ? RelationsRead(statement, is_declared, snapshot) : NIL;
     });
     rule.reads = pg::OidsIn(reads);
+    ACER_ASSERT(std::ranges::is_sorted(rule.reads));
     return rule;
 }
 
@@ -42,7 +43,7 @@ Rule LoadRule(const StoredRule& stored, const std::function<bool(Oid)>& is_decla
 }
 
 void CheckNoWitness(Oid relation) {
-    // A declaration that is newer than the rule set has both.
+    // A relation declared since the rule set was loaded has both a witness and a label.
     if (HasWitness(relation) && store::FindDeclaration(relation) == nullptr) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("uncertain relation %s was restored without its declaration", QualifiedName(relation)),
@@ -67,8 +68,8 @@ std::vector<Rule> InTriggeringOrder(std::vector<Rule> rules) {
 
 }  // namespace
 
-// Runs inside pg::Call(). It leaves out whether the relation has rules.
-RuleSet::Nature RuleSet::Nature::Of(const Labels& labels) {
+// Runs inside pg::Call(). The caller sets has_rules.
+RuleSet::RelationInfo RuleSet::RelationInfo::Of(const Labels& labels) {
     const Declaration* declaration = store::DeclarationIn(labels);
     return {declaration != nullptr ? std::optional(*declaration) : std::nullopt, store::IsType(labels)};
 }
@@ -80,7 +81,7 @@ RuleSet RuleSet::Load() {
     RuleSet set;
     set.is_whole_ = true;
     for (const Labels* labels : pg::Each<Labels>(all)) {
-        set.loaded_[labels->relation] = pg::Call([&] { return Nature::Of(*labels); });
+        set.loaded_[labels->relation] = pg::Call([&] { return RelationInfo::Of(*labels); });
     }
     set.AddBehind(pg::OidsIn(pg::Call([&] { return store::ProducedTables(all, snapshot); })), snapshot);
     pg::Call([&] { UnregisterSnapshot(snapshot); });
@@ -99,8 +100,7 @@ void RuleSet::AddBehind(std::vector<Oid> relations, Snapshot snapshot) {
     // These two run inside pg::Call().
     const auto load = [&](Oid relation) {
         const Labels labels = Labels::Of(relation, snapshot);
-        const Nature nature = Nature::Of(labels);
-        loaded_[relation] = nature;
+        loaded_[relation] = RelationInfo::Of(labels);
         return labels;
     };
     const std::function<bool(Oid)> is_declared = [&](Oid view) {
@@ -137,13 +137,13 @@ void RuleSet::AddBehind(std::vector<Oid> relations, Snapshot snapshot) {
             }
         }
     }
-    // Rules of one name, which a restore can make, must not go by the order in which they were found.
+    // A restore can give two rules the same name. Their order must not depend on the order of loading.
     std::ranges::stable_sort(rules_, {}, &Rule::produces);
     rules_ = InTriggeringOrder(std::move(rules_));
 }
 
-const RuleSet::Nature& RuleSet::NatureOf(Oid relation) const {
-    static const Nature certain;
+const RuleSet::RelationInfo& RuleSet::InfoOf(Oid relation) const {
+    static const RelationInfo certain;
     if (const auto found = loaded_.find(relation); found != loaded_.end()) {
         return found->second;
     }
@@ -152,15 +152,15 @@ const RuleSet::Nature& RuleSet::NatureOf(Oid relation) const {
     }
     LookedUp& other = others_[relation];
     if (const pg::CatalogMoment now = pg::CatalogMoment::Now(); other.moment != now) {
-        other.nature = pg::Call([&] {
+        other.info = pg::Call([&] {
             const Labels labels = Labels::Of(relation);
-            Nature nature = Nature::Of(labels);
-            nature.has_rules = store::RulesIn(labels, nullptr) != NIL;
-            return nature;
+            RelationInfo info = RelationInfo::Of(labels);
+            info.has_rules = store::RulesIn(labels, nullptr) != NIL;
+            return info;
         });
         other.moment = now;
     }
-    return other.nature;
+    return other.info;
 }
 
 std::vector<Oid> RuleSet::relations() const {
@@ -210,21 +210,20 @@ RuleSet RuleSet::WithChancesAsWritten() const {
 }
 
 const Declaration* RuleSet::DeclarationOf(Oid relation) const {
-    const Nature& nature = NatureOf(relation);
-    const Declaration* found = nature.declaration ? &*nature.declaration : nullptr;
-    if (found == nullptr) {
-        if (nature.is_type && !nature.has_rules) {
-            pg::Call([&] { RaiseWithoutRules(relation); });
-        }
-        pg::Call([&] { CheckNoWitness(relation); });
-        return nullptr;
+    const RelationInfo& info = InfoOf(relation);
+    if (info.declaration) {
+        pg::Call([&] { CheckDeclaration(*info.declaration); });
+        return &*info.declaration;
     }
-    pg::Call([&] { CheckDeclaration(*found); });
-    return found;
+    if (info.is_type && !info.has_rules) {
+        pg::Call([&] { RaiseWithoutRules(relation); });
+    }
+    pg::Call([&] { CheckNoWitness(relation); });
+    return nullptr;
 }
 
 std::vector<const Rule*> RuleSet::RulesBehind(const std::vector<Oid>& types) const {
-    // From the last, since a rule sees only what earlier ones produce.
+    // One backward pass is enough, since a rule reads only what earlier rules produce.
     std::set<Oid> wanted(types.begin(), types.end());
     std::vector<const Rule*> needed;
     for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
@@ -238,12 +237,12 @@ std::vector<const Rule*> RuleSet::RulesBehind(const std::vector<Oid>& types) con
 }
 
 bool RuleSet::IsDerived(Oid relation) const {
-    return NatureOf(relation).has_rules;
+    return InfoOf(relation).has_rules;
 }
 
 bool RuleSet::IsUncertain(Oid relation) const {
-    const Nature& nature = NatureOf(relation);
-    return nature.declaration || nature.is_type || nature.has_rules;
+    const RelationInfo& info = InfoOf(relation);
+    return info.declaration || info.is_type || info.has_rules;
 }
 
 }  // namespace acer

@@ -68,7 +68,7 @@ RuleBody LockBody(const Rule& rule) {
     return stored->policy->body;
 }
 
-// The triggering order was made from views that were not yet locked.
+// The triggering order was computed before the views were locked, so they may have changed since.
 void CheckReadsUnchanged(const Rule& rule, const Query* statement) {
     List* expected = NIL;
     for (const Oid relation : rule.reads) {
@@ -115,6 +115,7 @@ public:
 private:
     // What the statement gives for that column of the table, or null.
     Var* OutputFor(AttrNumber column) {
+        ACER_ASSERT(list_length(body_.targets) >= list_length(outputs_));
         for (int i = 0; i < list_length(outputs_); ++i) {
             if (list_nth_int(body_.targets, i) == column) {
                 ++used_;

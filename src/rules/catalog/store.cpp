@@ -42,7 +42,7 @@ List* RulesOf(const Labels& labels, List* policies) {
     for (const char* name : Each<char>(labels.Values(kRule))) {
         StoredRule rule = {name, labels.relation, nullptr, true};
         for (const RulePolicy* policy : Each<RulePolicy>(policies)) {
-            // A spoilt one is known only by its own name.
+            // A malformed policy can be recognized only by its policy name.
             const bool holds = policy->body.name != nullptr ? strcmp(policy->body.name, name) == 0
                                                             : strcmp(policy->name, PolicyNameOf(name)) == 0;
             rule.policy = holds ? policy : rule.policy;
@@ -86,7 +86,7 @@ bool HasUncertainRow(Oid table, AttrNumber probability) {
     return found;
 }
 
-// If it cannot tell, it says that they may be uncertain.
+// Also true where the rows cannot be examined.
 bool MayHoldUncertainRows(const StoredType& type) {
     if (type.probability == InvalidAttrNumber) {
         return false;
@@ -148,9 +148,7 @@ List* ProducedTables(const List* all, Snapshot snapshot) {
     for (const Labels* labels : Each<Labels>(all)) {
         tables = ListsRules(*labels) ? lappend_oid(tables, labels->relation) : tables;
     }
-    list_sort(tables, list_oid_cmp);
-    list_deduplicate_oid(tables);
-    return tables;
+    return SortUniqueOids(tables);
 }
 
 const Declaration* FindDeclaration(Oid relation) {
@@ -161,7 +159,7 @@ const StoredRule* FindRule(Oid produces, const char* name) {
     const Labels labels = Labels::Of(produces);
     const StoredRule* rule =
         RuleNamed(RulesOf(labels, RulePoliciesOn(produces, nullptr, PolicyNameOf(name))), name);
-    // A long name is cut and hashed otherwise once a restore has changed its encoding.
+    // After a restore into another encoding a long name is cut and hashed differently, so try all policies.
     return rule != nullptr && rule->policy != nullptr ? rule : RuleNamed(RulesIn(labels, nullptr), name);
 }
 

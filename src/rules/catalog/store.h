@@ -1,8 +1,8 @@
 // Declarations and rules, as they are kept with their relations: see labels.h and rule_policy.h.
 //
-// A produced table's label lists its rules, and a policy holds each. A restore makes the label with the
-// table and the policies last, and may fail to make one. So a rule that is listed without its policy is
-// lost, and one that is not listed came without the labels. Either fails whoever needs it.
+// A produced table's label lists its rules, and a policy holds each. A restore creates the label with the
+// table and the policies last, and may fail to create either. A rule that is listed but has no policy is
+// called lost; a policy that is not listed was restored without the labels. Both raise an error when needed.
 //
 // They are read as of now, whatever the isolation level. A writer has checked that the current user owns the
 // relation, and holds kDefinitionLock on it. Everything here may raise a server error.
@@ -48,7 +48,7 @@ List* ProducedTables(const List* all, Snapshot snapshot);
 // Null if there is none.
 const Declaration* FindDeclaration(Oid relation);
 const StoredRule* FindRule(Oid produces, const char* name);
-// Their OIDs.
+// A list of OIDs.
 List* DeclaredRelations();
 // The tables that have a rule of that name. Only a restore can make them several.
 List* TablesWithRule(const char* name);
@@ -63,7 +63,7 @@ void MakeCertain(Oid relation);
 // The rule is lost until CreateRulePolicy() is called too.
 void ListRule(Oid produces, const char* name);
 void RemoveRule(const StoredRule& rule);
-// For after a rule was removed. A table with none left becomes an ordinary one if all its rows are certain.
+// Call after removing a rule. A table with no rules left becomes an ordinary one if all its rows are certain.
 void ReleaseUnlessProduced(Oid table);
 
 }  // namespace store

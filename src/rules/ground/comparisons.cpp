@@ -11,13 +11,11 @@
 #include "pg/trees/query_tree.h"
 
 extern "C" {
-#include "funcapi.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/numeric.h"
 }
 
 namespace acer {
@@ -138,7 +136,7 @@ struct [[gnu::packed]] Decimal {
     }
 };
 
-// Gives the weights and the bound, which is last, in the same unit. False if one is too long or not finite.
+// Scales the weights and the bound to the same number of places. False if one is too long or not finite.
 bool Align(Vector<Decimal>& numbers) {
     int places = 0;
     for (const Decimal& number : numbers) {

@@ -1,5 +1,5 @@
-// Comparisons such as count(*) >= 5, sum(amount) > 1000 and max(level) < 3. Each asks only whether a
-// weighted sum of rows reaches a bound, which is far cheaper than to list the aggregate's values.
+// Grounds comparisons such as count(*) >= 5, sum(amount) > 1000 and max(level) < 3. Each asks only whether a
+// weighted sum of rows reaches a bound, which is far cheaper than listing the aggregate's values.
 //
 // Everything here may raise a server error.
 #pragma once
@@ -18,7 +18,7 @@ struct AggregateComparison {
     // None if the expression is not of that kind.
     static std::optional<AggregateComparison> Of(const Node* expression);
 
-    // The call that gives its truth values and their lineages, from a group's two arrays and its mark.
+    // The call that returns the truth values and their lineages. `part` is the group's tag; see Sites.
     Expr* Call(Expr* lineages, Expr* weights, Expr* part) const;
 
     Aggref* aggregate;
@@ -27,8 +27,7 @@ struct AggregateComparison {
     int orders;    // see pg::OrdersAccepted()
 };
 
-// Where a comparison has its left or its right operand. That may be inside a watch's note of a time, which
-// passes the value on.
+// The cell of a comparison's left (0) or right (1) operand, looking through a watch's _await() call.
 ListCell* OperandAt(const OpExpr* comparison, int side);
 
 // Whether the expression has one value for a group or for a subquery, and can be moved into either.

@@ -1,9 +1,9 @@
 #include "rules/ground/derived_events.h"
-#include "lowered/lineage.h"
 
 #include <utility>
 
 #include "inference/exact/exact.h"
+#include "lowered/lineage.h"
 #include "pg/runtime/guard.h"
 #include "rules/run/row_image.h"
 
@@ -90,6 +90,7 @@ void DerivedEvents::BeginFiring(const char* rule, const char* subject) {
 
 void DerivedEvents::Add(const TupleTableSlot* row, Literal lineage) {
     const int column = attribute_count() + kProbability;
+    ACER_ASSERT(!firings_.empty() && column < row->tts_tupleDescriptor->natts);
     const NullableDatum probability{row->tts_values[column], row->tts_isnull[column]};
     if (probability.isnull || !IsProbability(DatumGetFloat8(probability.value))) {
         // Grounding also makes rows that no world has.
@@ -204,7 +205,7 @@ bool DerivedEvents::LooksLikeFirst(const TupleTableSlot* row) const {
     });
 }
 
-// `ways` are those of the first of the equal rows, and of all that look like it.
+// `ways` are the lineages of the first of the equal rows, and of all that are spelled like it.
 void DerivedEvents::StoreSpellings(const Vector<Literal>& ways, NodeName::Role role, bool needs_name) {
     for (const Literal way : ways) {
         variants_.emplace_back(pg::Call([&] { return ExecCopySlotMinimalTuple(first_equal_); }), way);

@@ -1,8 +1,8 @@
-// The possible events of one materialized type. Rules' rows are sorted as they come; reading the type
-// gives each its chance, and makes one event of those that are equal. Everything throws server errors.
+// DerivedEvents holds the possible events of one type. The rules' rows go into a tuplesort. Reading the
+// events gives each row its random draw, and merges equal rows into one event. Everything throws server
+// errors.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "expr/sort_order.h"
@@ -19,8 +19,7 @@ namespace acer {
 
 class DerivedEvents {
 public:
-    // It keeps to the current memory context and resource owner. With no `type` there are no attributes, as
-    // for a condition.
+    // Keeps using the current memory context and resource owner. A condition has no `type` or attributes.
     DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, Vector<NodeName>* names);
     void Close();
 
@@ -28,17 +27,16 @@ public:
     int attribute_count() const { return static_cast<int>(columns_.attributes.size()); }
     Coverage& coverage() { return coverage_; }
 
-    // The rows that follow are this rule's.
+    // Attributes the rows that are added from now on to this rule.
     void BeginFiring(const char* rule, const char* subject);
-    // Forgets them, or those that are among some events.
+    // Discards the rows added since BeginFiring(), or only those that are `among` some events.
     void CancelFiring() { firings_.back().cancelled.AddEverything(); }
     void CancelFiring(const KeySet& among) { firings_.back().cancelled.AddAll(among); }
     // The row begins with the attributes and the probability.
     void Add(const TupleTableSlot* row, Literal lineage);
 
-    // The events so far, in order of their attributes. They last until one more is added and read.
-    // For rules to read, an event has a row for each of its spellings; one that is asked for has only the
-    // least.
+    // The events so far, in order of their attributes; valid until the next call that follows an Add(). An
+    // event has a row for each of its spellings, but with Role::kAsked only for the least.
     const StoredRows& Events(NodeName::Role role = NodeName::Role::kDerived);
     // Gives each event's attributes and literal, outside pg::Call().
     void ForEach(const std::function<void(const TupleTableSlot*, Literal)>& visit);

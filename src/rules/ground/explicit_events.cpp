@@ -16,7 +16,6 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -29,7 +28,7 @@ namespace {
 
 // Alternatives may sum to this much more than 1, as thirds do that are rounded up to six places.
 constexpr double kExcessByRounding = 2e-6;
-// A sum that falls short of 1 by this many units in the last place is 1.
+// A sum that falls short of 1 by this many units in the last tid is 1.
 constexpr double kShortfallByRounding = 16;
 
 // By name, so that a seed gives the same answer after a dump and restore.
@@ -92,16 +91,16 @@ void ExplicitEvents::Close() {
 }
 
 template <typename Make>
-Literal ExplicitEvents::Remember(Oid table, ItemPointer place, Make make) {
-    if (!ItemPointerIsValid(place)) {
+Literal ExplicitEvents::Remember(Oid table, ItemPointer tid, Make make) {
+    if (!ItemPointerIsValid(tid)) {
         throw Error(sqlstate::kFeatureNotSupported,
                     std::string("cannot tell the events of \"") + name_ + "\" apart")
             .Detail("Another extension scans the table for this rule, and gives rows that have no ctid.")
             .Hint("Declare a materialized view of the table uncertain, and read that.");
     }
     const host::HeapScope scope(heap_);
-    const std::array<uint64_t, 2> words = {ToTid(*place), table};
-    const size_t number = places_.Intern(std::span(words).first(table == declaration_.relation ? 1 : 2));
+    const std::array<uint64_t, 2> words = {ToTid(*tid), table};
+    const size_t number = tids_.Intern(std::span(words).first(table == declaration_.relation ? 1 : 2));
     if (number == literals_.size()) {
         ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
         literals_.push_back(make());
@@ -130,13 +129,13 @@ void ExplicitEvents::OpenTable(Oid table) {
 }
 
 // Fetching the row again spares the plan carrying all of it through every join.
-Literal ExplicitEvents::OfTableRow(Oid table, ItemPointer place) {
-    return Remember(table, place, [&] {
+Literal ExplicitEvents::OfTableRow(Oid table, ItemPointer tid) {
+    return Remember(table, tid, [&] {
         if (table_ == nullptr || RelationGetRelid(table_) != table) {
             OpenTable(table);
         }
         pg::Call([&] {
-            if (!table_tuple_fetch_row_version(table_, place, SnapshotAny, slot_)) {
+            if (!table_tuple_fetch_row_version(table_, tid, SnapshotAny, slot_)) {
                 elog(ERROR, "could not fetch an event of \"%s\" again", name_);
             }
             slot_getallattrs(slot_);
@@ -146,8 +145,8 @@ Literal ExplicitEvents::OfTableRow(Oid table, ItemPointer place) {
     });
 }
 
-Literal ExplicitEvents::OfViewRow(Oid table, ItemPointer place, Datum record) {
-    return Remember(table, place, [&] {
+Literal ExplicitEvents::OfViewRow(Oid table, ItemPointer tid, Datum record) {
+    return Remember(table, tid, [&] {
         return OfRow(pg::Call([&] {
             HeapTupleHeader header = DatumGetHeapTupleHeader(record);
             const TupleDesc shape = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(header),
@@ -175,7 +174,7 @@ Literal ExplicitEvents::Add(const RowImage& row, Columns columns) {
     if (columns.id < 0 || row.nulls[columns.id]) {
         literal = circuit_.AddChance(kAlways, probability, key);
     } else {
-        // As this row spells the id, since it is up to the plan which row is met first.
+        // Use this row's spelling of the id, because which alternative is read first depends on the plan.
         const uint64_t id_key = MixKey(key_, pg::Call([&] {
                                            return KeyOfValue(row.values[columns.id],
                                                              TupleDescAttr(row.shape, columns.id)->atttypid);

@@ -1,5 +1,5 @@
-// The rows of one declared relation that rules have met, each with its literal. A row that no rule selects
-// never comes here. Everything throws server errors.
+// ExplicitEvents gives a literal of the circuit to each row of one declared relation, when a rule first reads
+// that row. Rows that no rule selects cost nothing. Everything throws server errors.
 #pragma once
 
 #include <map>
@@ -21,23 +21,22 @@ namespace acer {
 
 class ExplicitEvents {
 public:
-    // It keeps to the current memory context, heap and resource owner. `names` is null unless a network is
-    // wanted.
+    // Keeps using the current memory context, heap and resource owner. `names` is only set for a network.
     ExplicitEvents(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names);
     void Close();
 
     const Declaration& declaration() const { return declaration_; }
     bool may_show_rows() const { return may_show_rows_; }
 
-    // The row at this place in the declared table, or in a child of it.
-    Literal OfTableRow(Oid table, ItemPointer place);
-    // The row that a declared view makes of the one at this place.
-    Literal OfViewRow(Oid table, ItemPointer place, Datum record);
-    // A row that has no place, and is met only once.
+    // The row with this ctid in the declared table, or in a child of it.
+    Literal OfTableRow(Oid table, ItemPointer tid);
+    // The row that a declared view makes of the table row with this ctid.
+    Literal OfViewRow(Oid table, ItemPointer tid, Datum record);
+    // A row that has no ctid. Each call makes a new event.
     Literal OfRow(const RowImage& row);
 
-    // Whether an error came of the row that it was adding. It is of no use after that.
-    bool failed() const { return places_.size() != literals_.size(); }
+    // Whether adding a row raised an error. The object is unusable after that.
+    bool failed() const { return tids_.size() != literals_.size(); }
     // The ids that were met since the last call.
     Vector<Datum> TakeNewIds() { return std::exchange(new_ids_, {}); }
 
@@ -54,7 +53,7 @@ private:
     };
 
     template <typename Make>
-    Literal Remember(Oid table, ItemPointer place, Make make);
+    Literal Remember(Oid table, ItemPointer tid, Make make);
     void OpenTable(Oid table);
     Literal Add(const RowImage& row, Columns columns);
     double ProbabilityOf(const RowImage& row, Columns columns) const;
@@ -75,8 +74,8 @@ private:
     FmgrInfo to_double_{};  // unset for double precision
     SortSupportData id_comparator_{};
 
-    WordTable places_;
-    Vector<Literal> literals_;  // by place
+    WordTable tids_;
+    Vector<Literal> literals_;  // by tid
     std::map<Datum, ChoiceId, IdOrder, HostAllocator<std::pair<const Datum, ChoiceId>>> choices_;
     Vector<Datum> new_ids_;
 

@@ -154,7 +154,7 @@ Query* Grounder::GroundDistinct(Query* query) {
 // SELECT ... FROM (SELECT keys, arrays of the rows ... GROUP BY keys), _outcomes(...), _compared(...), ...
 // WHERE having
 Query* Grounder::GroundGroups(Query* query) {
-    Expr* part = query->hasAggs ? Sites::TakeMark(query) : nullptr;
+    Expr* part = query->hasAggs ? Sites::TakeTag(query) : nullptr;
     Query* groups = MakeSelect();
     groups->cteList = pg::Copy(query->cteList);
     groups->rtable = std::exchange(query->rtable, NIL);
@@ -229,7 +229,7 @@ Query* Grounder::GroundSetOperation(Query* query) {
     return outer;
 }
 
-// The result stands where the query's own operands do.
+// The result is at the same query level as the operands of `query`.
 Query* Grounder::GroundOperand(const Query* query, Node* operand) {
     check_stack_depth();
     if (IsA(operand, RangeTblRef)) {
@@ -238,7 +238,7 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
     const auto* operation = As<SetOperationStmt>(operand);
     Query* rows = nullptr;
     Expr* lineage = nullptr;
-    const Expr* of_row = nullptr;  // that can stand for its group
+    const Expr* of_row = nullptr;  // the lineage of a row that can represent its group
     if (operation->op == SETOP_UNION) {
         rows = UnionAll(GroundUnionOperands(query, operation), OperandColumns(operation, 1));
         if (operation->all) {
@@ -247,6 +247,7 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
         of_row = LastOutput(rows)->expr;
         lineage = AnyInGroup(of_row);
     } else {
+        ACER_ASSERT(!operation->all);
         // Each side has a column for its lineage.
         Query* left = Wrap(GroundOperand(query, operation->larg));
         Query* right = Wrap(GroundOperand(query, operation->rarg));

@@ -12,7 +12,6 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/tlist.h"
-#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
@@ -80,6 +79,7 @@ Query* Grounder::Ground(Query* query) {
         AddOutput(outer, LineageConstant(kAlways));
         return outer;
     }
+    ACER_ASSERT(!query->hasWindowFuncs && !query->hasDistinctOn && query->limitCount == nullptr);
     if (query->setOperations != nullptr) {
         return GroundSetOperation(query);
     }
@@ -151,6 +151,7 @@ void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
     if (number == 0 || !IsUncertain(EntryTree(query, number))) {
         return;
     }
+    ACER_ASSERT(join->jointype == JOIN_LEFT || join->jointype == JOIN_RIGHT);
     Query* matched = MatchingRows(query, number, std::exchange(join->quals, nullptr));
     Query* unmatched = MakeSelect();
     for (const Node* model : Each(get_tlist_exprs(matched->targetList, false))) {
@@ -174,7 +175,7 @@ void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
 
 Query* Grounder::GroundPattern(Query* query) {
     FuncExpr* recognize = PatternOf(query);
-    Expr* site = Sites::TakeMark(query);
+    Expr* site = Sites::TakeTag(query);
     Expr* of_row = MakePick({GroundRows(query, NIL)});
     List* parts = lappend(ReadParts(recognize), MakeMarker(Marker::kLineage, INT4OID, list_make1(of_row)));
     lsecond(recognize->args) = MakeParts(parts);

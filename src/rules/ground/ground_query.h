@@ -25,8 +25,8 @@ public:
     Grounder(Sources& sources, RuleRunner& runner, bool by_spelling)
         : sources_(sources), runner_(runner), by_spelling_(by_spelling) {}
 
-    // Uses up a bound query in which WhyNotGrounded() finds nothing, and whose Sites are marked. The result
-    // stands at the same level.
+    // Scribbles on a bound query that WhyNotGrounded() accepts and that Sites has tagged. The result is at
+    // the same query level.
     Query* Ground(Query* query);
 
 private:

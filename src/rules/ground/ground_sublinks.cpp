@@ -25,7 +25,7 @@ Query* RowsWhere(const SubLink* link, const void* condition) {
     Node* moved = pg::Copy(As(condition));
     IncrementVarSublevelsUp(moved, 1, 0);
     AddCondition(rows, pg::Rebuild(moved, [&](Node* node) -> Node* {
-                     // A nested one has parameters of its own.
+                     // A nested SubLink has parameters of its own.
                      if (IsA(node, SubLink)) {
                          return node;
                      }
@@ -68,7 +68,7 @@ Node* WithComparisonInside(Node* node) {
 
 }  // namespace
 
-// Joins one row to each of the query's, and returns its column: the lineage of "there are such rows".
+// Adds a one-row lateral subquery to `query`, and returns its column: the lineage of "`rows` is not empty".
 Expr* Grounder::JoinExistence(Query* query, Query* rows) {
     Query* any = Wrap(Ground(rows));
     Expr* lineage = LastOutput(any)->expr;
@@ -85,7 +85,8 @@ Expr* Grounder::JoinNullTest(Query* query, const SubLink* link) {
         IsUncertain(test)) {
         return JoinExistence(query, RowsWhere(link, IsNull(test)));
     }
-    // A comparison is null only if an operand is. Taken so, neither set of rows depends on the outer one.
+    // A comparison is null only if an operand is. Testing the operands apart keeps the test from correlating
+    // either subquery with the outer row.
     Expr* any_row = JoinExistence(query, pg::Copy(As<Query>(link->subselect)));
     auto* either = As<CaseExpr>(pg::NullUnless(IsNull(linitial(test->args)), any_row));
     either->defresult = JoinExistence(query, RowsWhere(link, IsNull(lsecond(test->args))));

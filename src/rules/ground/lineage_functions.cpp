@@ -60,7 +60,7 @@ ACER_FUNCTION(acer_truths) {
     return 0;
 }
 
-// array_agg(), within the limit: the array will be copied twice.
+// array_agg()'s transition, limited to a third of acer.max_inference_memory, as the array is copied twice.
 ACER_FUNCTION(acer_collect_step) {
     MemoryContext groups = nullptr;
     const size_t most =

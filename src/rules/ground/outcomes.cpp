@@ -102,7 +102,7 @@ Functions* Prepare(const GroupAggregates& aggregates, EState* estate) {
     return prepared;
 }
 
-// Makes one row of those with equal arguments, which is there if any of them is; or one for each spelling.
+// For DISTINCT: merges rows with equal arguments into one for each spelling, present if any of them is.
 std::span<InputRow> MergeEqualRows(std::span<InputRow> rows, ComparedInput& argument) {
     enum Column : uint8_t { kLineage, kFilter };
     auto less = [&](InputRow a, InputRow b) {
@@ -243,7 +243,8 @@ bool StateChain::Run() {
     return !part_.given_up();
 }
 
-// Of these rows, those with one lineage occur together, and exclude the others.
+// Advances every reached state over one event's rows. Rows with the same lineage occur together, and exclude
+// the others.
 void StateChain::Step(std::span<InputRow> alternatives) {
     ways_.clear();
     Vector<Literal> lineages;
@@ -319,6 +320,7 @@ size_t StateChain::Intern(bool has_rows) {
     for (size_t i = 0; state == known && i < functions_.size(); ++i) {
         saved_.push_back(pg::Call([&] { return functions_[i].Save().value_or(Saved()); }));
     }
+    ACER_ASSERT(saved_.size() == states_.size() * functions_.size());
     return state;
 }
 

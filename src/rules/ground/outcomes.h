@@ -1,4 +1,4 @@
-// The values that aggregates can take over a group of uncertain rows, each with its lineage.
+// Lists the outcomes of aggregates over a group of uncertain rows: each possible value, with its lineage.
 //
 // The rows are passed once. Each state of the aggregates leads to one state with the row and one without,
 // and equal states merge, so a count or a sum of small numbers stays a chain of few states.
@@ -6,14 +6,10 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
-// What _outcomes() is told of one query's aggregates. Its second argument is an array of records: a row's
-// lineage, and then for each aggregate its FILTER and its arguments. The third is the group's mark; see
+// The object behind the handle that is _outcomes()'s first argument. The second is an array of records: a
+// row's lineage, and then for each aggregate its FILTER and its arguments. The third is the group's tag; see
 // Sites.
 struct GroupAggregates {
     List* calls;   // Aggrefs

@@ -16,7 +16,6 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/rel.h"
@@ -29,7 +28,7 @@ using pg::As;
 using pg::Each;
 
 // Whether (tableoid, ctid) tells its rows apart.
-bool HasPlaces(const RangeTblEntry* entry) {
+bool HasTids(const RangeTblEntry* entry) {
     if (entry->rtekind != RTE_RELATION || IsRemoteTable(entry)) {
         return false;
     }
@@ -43,12 +42,12 @@ bool HasPlaces(const RangeTblEntry* entry) {
     return !RuleRunner::OthersMakePaths() || !ScanWouldBeReplaced(entry->relid, entry->inh);
 }
 
-// Whether a table's row can be fetched again by its place, with all its values.
+// Whether a table's row can be fetched again by its ctid, with all its values.
 bool CanFetchAgain(const RangeTblEntry* entry) {
-    return HasPlaces(entry) && VirtualColumnsOf(entry->relid) == NIL;
+    return HasTids(entry) && VirtualColumnsOf(entry->relid) == NIL;
 }
 
-List* PlaceOf(int entry) {
+List* TidColumnsOf(int entry) {
     return list_make2(makeVar(entry, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
                       makeVar(entry, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
 }
@@ -61,7 +60,7 @@ int SoleTableOf(const Query* view) {
                        view->limitOffset == nullptr && list_length(from) == 1 &&
                        IsA(linitial(from), RangeTblRef);
     const int entry = plain ? linitial_node(RangeTblRef, from)->rtindex : 0;
-    return entry != 0 && HasPlaces(rt_fetch(entry, view->rtable)) ? entry : 0;
+    return entry != 0 && HasTids(rt_fetch(entry, view->rtable)) ? entry : 0;
 }
 
 // Turns the entry into a subquery. The planner checks privileges on every entry, even one that nothing
@@ -93,7 +92,7 @@ void AddRelationColumns(Query* subquery, Oid relation, Column column) {
 }
 
 // The value with the column's type, for an expression that is planned and never run.
-Node* Disguised(Var* value, const FormData_pg_attribute* column) {
+Node* CastForPlanning(Var* value, const FormData_pg_attribute* column) {
     if (value->vartype == column->atttypid) {
         return As(value);
     }
@@ -105,7 +104,7 @@ Node* Disguised(Var* value, const FormData_pg_attribute* column) {
     return As(cast);
 }
 
-// Without this, what they hold would be out of sight of the entries that refer to them.
+// Inlines uncertain WITH queries. Otherwise IsUncertain() would miss them in the entries that refer to them.
 void InlineUncertainQueries(Query* query) {
     for (CommonTableExpr* with : Each<CommonTableExpr>(list_copy(query->cteList))) {
         if (with->cterecursive || !IsUncertain(with->ctequery)) {
@@ -126,7 +125,7 @@ void InlineUncertainQueries(Query* query) {
     }
 }
 
-// They would be those of another world, or of none.
+// Possible events are not stored rows, so their system columns would be meaningless.
 void CheckNoSystemColumns(const Query* query, int entry) {
     const bool reads = ContainsDeep(query, [&](Node* node, int level) {
         const auto* column = As<Var>(node);
@@ -260,7 +259,7 @@ void Sources::BindDerived(RangeTblEntry* entry) {
         const auto found = std::ranges::find(attributes, column);
         Var* value = ColumnOf(subquery, 1, static_cast<int>(found - attributes.begin()) + 1);
         return found != attributes.end() ? As(value)
-                                         : Disguised(value, TupleDescAttr(columns.shape, column - 1));
+                                         : CastForPlanning(value, TupleDescAttr(columns.shape, column - 1));
     });
     BecomeSubquery(entry, subquery, entry);
 }
@@ -278,13 +277,13 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
     }
     if (CanFetchAgain(entry)) {
         SetUncertaintyMark(entry, UncertaintyMark::kUncertain);
-    } else if (HasPlaces(entry)) {
+    } else if (HasTids(entry)) {
         Query* all_rows = SelectFromCopy(entry, 1);
         AddRelationColumns(all_rows, entry->relid, [&](int column) { return ColumnOf(all_rows, 1, column); });
         BecomeSubquery(entry, all_rows, nullptr);
-        BindPlacedView(entry, declared);
+        BindViewWithTids(entry, declared);
     } else if (entry->rtekind == RTE_SUBQUERY && SoleTableOf(entry->subquery) != 0) {
-        BindPlacedView(entry, declared);
+        BindViewWithTids(entry, declared);
     } else {
         BindStored(entry, declared);
         return;
@@ -298,14 +297,14 @@ void Sources::BindDeclared(RangeTblEntry* entry, const Declaration& declaration)
 }
 
 // The rule's conditions reach the view's table, and its indexes.
-void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
+void Sources::BindViewWithTids(RangeTblEntry* entry, const Declared& declared) {
     Query* view = entry->subquery;
     MarkAllResolved(view);
     List* values = NIL;
     for (int column = 1; column <= OutputCount(view); ++column) {
         values = lappend(values, pg::Copy(OutputAt(view, column)->expr));
     }
-    List* arguments = lappend(lcons(declared.handle, PlaceOf(SoleTableOf(view))), MakeRecord(values));
+    List* arguments = lappend(lcons(declared.handle, TidColumnsOf(SoleTableOf(view))), MakeRecord(values));
     Query* subquery = Wrap(view);
     AddOutput(view, CallInternal("_view_event", INT4OID, arguments));
     RangeTblEntry* inner = SubqueryEntry(view);
@@ -315,7 +314,7 @@ void Sources::BindPlacedView(RangeTblEntry* entry, const Declared& declared) {
     BecomeSubquery(entry, subquery, nullptr);
 }
 
-// Rows without places are read once, so that every scan of them sees the same events.
+// Rows without ctids are read once, so that every scan of them sees the same events.
 void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
     const Oid relation = declared.events.declaration().relation;
     const bool is_remote = IsRemoteTable(entry);
@@ -338,6 +337,7 @@ void Sources::BindStored(RangeTblEntry* entry, Declared& declared) {
                                                     : pg::ExpandedView(entry));
 }
 
+// Copies a certain remote table's rows, so that its extension does not take over the rule's query.
 void Sources::BindRemote(RangeTblEntry* entry) {
     Query* all_rows = SelectFromCopy(entry, 0);
     pg::RequireColumn(rt_fetch(1, all_rows->rtable), InvalidAttrNumber);
@@ -382,12 +382,13 @@ void Sources::Store(Query* all_rows, Declared& declared, bool is_remote) {
 
 Expr* Sources::TakeLineage(Query* query, int entry) {
     RangeTblEntry* source = rt_fetch(entry, query->rtable);
+    ACER_ASSERT(UncertaintyMarkOf(source) == UncertaintyMark::kUncertain);
     SetUncertaintyMark(source, UncertaintyMark::kResolved);
     if (source->rtekind != RTE_RELATION) {
         return As<Expr>(LastColumnOf(query, entry));
     }
     return CallInternal("_event", INT4OID,
-                        lcons(pg::Copy(declared_.at(source->relid).handle), PlaceOf(entry)));
+                        lcons(pg::Copy(declared_.at(source->relid).handle), TidColumnsOf(entry)));
 }
 
 // SELECT lineage FROM relation [WHERE id = ANY (ids)]

@@ -1,4 +1,6 @@
-// The event types that one inference reads, and how a query's range table is bound to them.
+// Sources holds the events that one inference reads, and binds queries to them. Binding replaces each derived
+// type in a range table by its possible events, and sets the uncertainty marks
+// (rules/run/uncertainty_mark.h).
 #pragma once
 
 #include <map>
@@ -8,7 +10,7 @@
 
 namespace acer {
 
-// It keeps to CurrentMemoryContext. Its methods throw server errors.
+// Allocates in CurrentMemoryContext. Its methods throw server errors.
 class Sources {
 public:
     // Without `reading`, queries can be planned, but no event is read.
@@ -19,12 +21,12 @@ public:
     // Rewrites an analysed query, and marks its uncertain entries. Each keeps the columns that it had.
     Query* Bind(Query* analysed);
     Query* BindRewritten(Query* query);
-    // The lineage of such an entry, which is settled thereby. For use inside pg::Call().
+    // Returns the lineage of an uncertain entry, and marks the entry as resolved. For use inside pg::Call().
     Expr* TakeLineage(Query* query, int entry);
 
     DerivedEvents& Derived(Oid type);
 
-    // Whether an error came of an explicit event.
+    // Whether an explicit event has raised an error, such as for a bad probability.
     bool FoundBadEvent() const;
 
     // A draw picks among all of an event's alternatives, also those that no rule selects. This reads them
@@ -40,7 +42,7 @@ private:
         Expr* handle = nullptr;
         RangeTblEntry* entry = nullptr;  // bound; null once all of its rows are known
         bool bound = false;
-        StoredRows stored;  // if its rows have no places
+        StoredRows stored;  // if its rows have no ctids
     };
 
     Declared& DeclaredAs(const Declaration& declaration);
@@ -48,7 +50,7 @@ private:
     bool BindEntry(RangeTblEntry* entry);
     void BindDerived(RangeTblEntry* entry);
     void BindDeclared(RangeTblEntry* entry, const Declaration& declaration);
-    void BindPlacedView(RangeTblEntry* entry, const Declared& declared);
+    void BindViewWithTids(RangeTblEntry* entry, const Declared& declared);
     void BindStored(RangeTblEntry* entry, Declared& declared);
     void BindRemote(RangeTblEntry* entry);
     void Store(Query* all_rows, Declared& declared, bool is_remote);

@@ -2,14 +2,11 @@
 
 #include <array>
 
-#include "inference/circuit/sampling.h"
-#include "lowered/lineage.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "utils/memutils.h"
@@ -127,6 +124,7 @@ bool WorldByWorld::Holds(Literal lineage, const NullableDatum* arguments) {
             }
         }
     }
+    ACER_ASSERT(sampled_.has_value());
     return sampled_->Holds(lineage);
 }
 
@@ -200,6 +198,7 @@ void WorldByWorld::Probe() {
 }
 
 KeySet WorldByWorld::Enumerate(const Limits& limits, const KeySet& gaps, const Sink& sink) {
+    ACER_ASSERT(parts_.empty());
     Probe();
     const KeySet wanted = wanted_.Widened(keys_.attributes());
     const KeySet unknown = gaps.Widened(keys_.attributes());

@@ -1,8 +1,9 @@
-// Runs a rule as it stands in one world after another. That is the definition of a rule, and serves where
-// it cannot be grounded. What comes of it is again a lineage for each row, so later rules can be grounded.
+// WorldByWorld runs a rule's query unchanged in one world after another. That is how a rule is defined, and
+// is the fallback where it cannot be grounded. The result is again a lineage for each row, so later rules can
+// be grounded.
 //
-// If the rule has a key, each value of that is a part with worlds of its own. One run serves a world of each,
-// unless they share a row; those take turns.
+// If the rule has a WorldKey, each value of the key is a part with worlds of its own. One run evaluates one
+// world of every part, except that parts which share a row take turns.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +24,7 @@ class WorldByWorld {
 public:
     using Sink = std::function<void(const TupleTableSlot* row, Literal lineage)>;
 
-    // Gives those of the bound query's rows that are `wanted`. Every event that it can meet must have all of
-    // its alternatives.
+    // Yields the bound query's rows that are `wanted`. Call Sources::CompleteEvents(true) first.
     WorldByWorld(const Query* bound, WorldParts& keys, const KeySet& wanted, const char* subject,
                  Sources& sources, RuleRunner& runner, Circuit& circuit);
 
@@ -33,8 +33,8 @@ public:
         double draws;  // a part that seems to rest on more is not tried
         bool all_or_none;
     };
-    // Runs each part in all the worlds that it can tell apart, unless those are too many, or it has one of
-    // the `gaps`. Returns the keys of the parts that are left. All is void if WorldParts::failed().
+    // Runs each part in all the worlds that it can tell apart, unless those are too many or it overlaps
+    // `gaps`. Returns the keys of the parts that are left. The results are invalid if WorldParts::failed().
     KeySet Enumerate(const Limits& limits, const KeySet& gaps, const Sink& sink);
     // After that, the base-2 logarithm of about how many worlds the largest part has.
     int most_draws() const { return most_draws_; }
@@ -57,15 +57,15 @@ private:
         int draws = INT_MAX;
         std::optional<WorldTree> tree = {};  // while it is being listed
         Vector<size_t> given = {};           // in this run
-        bool has_answered = false;           // its tree has
+        bool has_answered = false;           // its tree has been asked about a row
     };
 
-    // Null for one that the probes did not meet, which has no rows in any world.
+    // Null for a part that the probes did not meet, which has no rows in any world.
     Part* PartAt(size_t number);
     WorldTree* TreeFor(std::span<const size_t> parts);
     void Probe();
     void ListWorlds(Vector<Part*> open, const Limits& limits, const Sink& sink);
-    // Runs the query, and gives the numbers of its rows in ascending order. Equal rows have one each.
+    // Runs the query, and returns its rows' numbers in ascending order. Duplicates get distinct numbers.
     Vector<size_t> RunOnce();
     void NoteRow(const TupleTableSlot* row, Vector<size_t>& found);
     void Emit(size_t number, Literal lineage, const Sink& sink);

@@ -29,7 +29,7 @@ constexpr int kExactStepsPerGroundingStep = 25;
 constexpr int kExactStepsPerCheapGroundingStep = 50;
 constexpr int64_t kStepsBeforeSampling = 1'000'000;
 constexpr int64_t kStepsPerRowBeforeSampling = 50;
-// Each group or partition has so many steps to itself, by thrift; and all of them one for so many bytes of
+// The step budget of each group or partition, by attempt. Together they get one step per kBytesPerStep of
 // memory.
 constexpr std::array<int64_t, 3> kStepsPerPart = {kStepsBeforeSampling, Grounding::kNegligibleSteps, 400};
 constexpr size_t kBytesPerStep = 400;
@@ -50,7 +50,7 @@ constexpr const char* kTooManyOutcomes = "the number of outcomes of an aggregate
 
 // Grounding evaluates expressions on rows that never meet, and subqueries that a CASE would have skipped.
 // So a division by zero, say, need not be one that any world has.
-bool MayBeOfNoWorld(const std::exception_ptr& failure) {
+bool MayBeSpurious(const std::exception_ptr& failure) {
     try {
         std::rethrow_exception(failure);
     } catch (const pg::ServerError& error) {
@@ -65,7 +65,7 @@ bool HasPattern(const Query* query) {
         query, [](Node* node, int) { return IsA(node, Query) && PatternOf(pg::As<Query>(node)) != nullptr; });
 }
 
-// The events of both sets, or somewhat more.
+// A superset of the intersection.
 KeySet Overlap(const KeySet& some, const KeySet& others) {
     if (!std::ranges::includes(some.FixedColumns(), others.FixedColumns())) {
         return others;
@@ -123,17 +123,19 @@ void Evaluation::Restriction::Lift() const {
 }
 
 Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
-                       int thrift)
+                       int attempt)
     : rules_(rules),
       options_(options),
       worlds_(worlds),
       purpose_(purpose),
-      thrift_(thrift),
+      attempt_(attempt),
       restriction_(std::in_place),
       grounding_scope_(grounding_, [this](int site, const List* keys) { NoteGivenUp(site, keys); }),
       runner_(std::in_place, rules, options.conditions),
       sources_(rules, *runner_, grounding_.circuit, purpose == Purpose::kNetwork ? &names_ : nullptr,
-               purpose != Purpose::kPlanning) {}
+               purpose != Purpose::kPlanning) {
+    ACER_ASSERT(attempt >= 0 && attempt < std::ssize(kStepsPerPart));
+}
 
 void Evaluation::Finish() {
     if (restriction_) {
@@ -172,8 +174,10 @@ Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
     return {holds, !truth.coverage().gaps.empty()};
 }
 
-// Each way of running the rule is for the events that those before it could not afford.
+// Tries grounding, then grounding for the sampled worlds only, then running world by world. Each handles the
+// events that the earlier ones could not afford.
 void Evaluation::Fire(Query* rewritten, const char* rule, const char* subject, DerivedEvents& produced) {
+    ACER_ASSERT(runner_.has_value());
     if (overspent_) {
         return;
     }
@@ -210,7 +214,7 @@ void Evaluation::Fire(Query* rewritten, const char* rule, const char* subject, D
     produced.coverage().Add(firing.coverage);
 }
 
-// If it returns an obstacle, that is to the events that are still wanted.
+// An obstacle that this returns applies only to the events left in `firing.wanted`.
 std::optional<Evaluation::Obstacle> Evaluation::GroundWhereCheap(Firing& firing) {
     std::optional<Obstacle> obstacle = Ground(firing, nullptr);
     if (!obstacle && sites_->any_given_up() &&
@@ -219,8 +223,8 @@ std::optional<Evaluation::Obstacle> Evaluation::GroundWhereCheap(Firing& firing)
         obstacle = Ground(firing, nullptr);
     }
     overspent_ =
-        grounding_.failure() == Grounding::Failure::kSteps && thrift_ + 1 < std::ssize(kStepsPerPart);
-    if (obstacle || thrift_ > 0) {
+        grounding_.failure() == Grounding::Failure::kSteps && attempt_ + 1 < std::ssize(kStepsPerPart);
+    if (obstacle || attempt_ > 0) {
         firing.coverage.NoteChoice({});
     }
     if (obstacle) {
@@ -263,7 +267,7 @@ Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
     }
     return {
         .steps = has_parts ? static_cast<int64_t>(limit / kBytesPerStep) : steps,
-        .steps_per_part = has_parts ? std::min(steps, kStepsPerPart.at(thrift_)) : Grounding::kUnlimited,
+        .steps_per_part = has_parts ? std::min(steps, kStepsPerPart.at(attempt_)) : Grounding::kUnlimited,
         .steps_per_row = has_parts ? kStepsPerRowBeforeSampling : kStepsPerRow,
         .most_states = static_cast<size_t>(steps / kFewestRows),
         .most_bytes = std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare),
@@ -290,7 +294,7 @@ std::optional<Evaluation::Obstacle> Evaluation::RunGrounded(Firing& firing) {
         });
     });
     if (failure != nullptr) {
-        if (adding || sources_.FoundBadEvent() || !MayBeOfNoWorld(failure)) {
+        if (adding || sources_.FoundBadEvent() || !MayBeSpurious(failure)) {
             std::rethrow_exception(failure);
         }
         return Obstacle{"an error", failure};
@@ -328,7 +332,7 @@ void Evaluation::FireWorldByWorld(Firing& firing, const Obstacle& obstacle) {
     }
 }
 
-// Without a key it lists no worlds. It gives no rows, and returns false, if a computed key is of no use.
+// With no `key` it only samples. Returns false, having added no rows, if a computed key proves unusable.
 bool Evaluation::RunWorlds(Firing& firing, const Obstacle& obstacle, const WorldKey* key) {
     const bool exact = options_.method == Method::kExact;
     firing.produced.BeginFiring(firing.rule, firing.subject);
@@ -346,6 +350,7 @@ bool Evaluation::RunWorlds(Firing& firing, const Obstacle& obstacle, const World
     const WorldByWorld::Limits limits{most, std::log2(most) + (exact ? kDrawsOverestimated : 0), exact};
     const KeySet left = key != nullptr ? worlds.Enumerate(limits, firing.coverage.gaps, sink) : firing.wanted;
     if (parts.failed()) {
+        ACER_ASSERT(key != nullptr && key->is_computed());
         firing.produced.CancelFiring();
         worlds.Close();
         return false;

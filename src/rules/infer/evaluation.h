@@ -1,4 +1,5 @@
-// Fires rules, in their order, into one circuit. Everything here throws server errors.
+// An Evaluation fires rules in triggering order into one circuit. For each rule it chooses between grounding,
+// enumerating worlds and sampling them. Everything here throws server errors.
 #pragma once
 
 #include <cstdint>
@@ -45,19 +46,20 @@ public:
         bool is_sampled;  // and so right only in the sampled worlds
     };
 
-    // What has to be sampled is run in `worlds` worlds. The greater `thrift` is, the less a part may cost.
+    // Rules that must be sampled run in `worlds` worlds. Each later `attempt` gives a part a smaller budget.
     Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
-               int thrift = 0);
+               int attempt = 0);
     // Not needed after an error.
     void Close();
 
     // Fires the rules that the types rest on.
     void FireRulesFor(const std::vector<Oid>& types);
-    // When a statement that gives only a probability of 1 has a row, after those rules have fired.
+    // The condition under which a statement has a row. Its only output is a probability of 1. Call
+    // FireRulesFor() first.
     Truth Condition(Query* analysed, const char* subject);
     // Ends the firing. Until then nothing may be written, and functions run restricted.
     void Finish();
-    // If so, the parts cost too much between them, and the results are void. Start again with more thrift.
+    // Whether the parts together exceeded the budget. The results are then invalid: start the next attempt.
     bool overspent() const { return overspent_; }
 
     Sources& sources() { return sources_; }
@@ -68,7 +70,7 @@ public:
     const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
 
 private:
-    // Rules run the code of whoever wrote them.
+    // Makes the transaction read-only and security-restricted, because rules run their authors' code.
     class Restriction {
     public:
         Restriction();
@@ -118,7 +120,7 @@ private:
     InferenceOptions options_;
     int64_t worlds_;
     Purpose purpose_;
-    int thrift_;
+    int attempt_;
     InferenceMemory memory_;
     std::optional<Restriction> restriction_;
     Grounding grounding_;

@@ -7,6 +7,7 @@
 #include "inference/circuit/sampling.h"
 #include "inference/exact/exact.h"
 #include "pg/trees/deep_walk.h"
+#include "pg/trees/oid_list.h"
 #include "rules/catalog/reach.h"
 #include "rules/catalog/settings.h"
 #include "rules/infer/evaluation.h"
@@ -28,7 +29,7 @@ constexpr size_t kReservedShare = 8;
 // Running a rule in one world costs at least as much as drawing this many.
 constexpr int64_t kSamplesPerRun = 100;
 
-// The search is a twentieth of a small inference, and most ask for what the last one did.
+// The last result is cached, because WorldsNeeded() takes a twentieth of the time of a small inference.
 int64_t WorldsFor(const InferenceOptions& options) {
     static std::pair<double, double> asked;
     static int64_t worlds = 0;
@@ -77,7 +78,7 @@ void RefuseIfExact(Method method, const TooDense& size) {
 
 // The last bits depend on the order of the rows. They must not decide whether 0.1 + 0.35 + 0.05 reaches 0.5,
 // so what is within rounding of a short decimal is that decimal.
-Estimate Certainly(double probability) {
+Estimate ExactEstimate(double probability) {
     const double decimal = std::nearbyint(probability * 1e12) / 1e12;
     probability = std::abs(probability - decimal) <= decimal * 0x1p-48 ? decimal : probability;
     return {probability, probability, probability};
@@ -134,13 +135,14 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
         summary.sampled = true;
         counts = CountWorldsInParallel(circuit, unsolved, options.seed, worlds);
     }
+    ACER_ASSERT(exact.size() == events.size() && counts.size() == unsolved.size());
     Vector<Estimate> estimates;
     std::map<int64_t, Estimate, std::less<>, HostAllocator<std::pair<const int64_t, Estimate>>> by_count;
     auto next_count = counts.begin();
     for (size_t i = 0; i < events.size(); ++i) {
         host::PollInterrupts();
         if (exact[i] != kUnsolved) {
-            estimates.push_back(Certainly(exact[i]));
+            estimates.push_back(ExactEstimate(exact[i]));
             continue;
         }
         const int64_t count = *next_count++;
@@ -151,7 +153,7 @@ Vector<Estimate> EstimateAll(const Evaluation& evaluation, const Vector<Literal>
         // Whoever has not asked for a sample does not expect a rare event to vanish in one.
         const bool is_listed =
             count > 0 || (options.method == Method::kAuto && SeemsPossible(circuit, events[i]));
-        estimates.push_back(is_listed ? known->second : Certainly(0));
+        estimates.push_back(is_listed ? known->second : ExactEstimate(0));
     }
     return estimates;
 }
@@ -186,6 +188,7 @@ InferenceSummary ListEvents(Evaluation& evaluation, Oid type, const InferenceOpt
     };
     auto next = estimates.begin();
     derived.ForEach([&](const TupleTableSlot* event, Literal) {
+        ACER_ASSERT(next != estimates.end());
         const Estimate estimate = *next++;
         if (estimate.high == 0) {
             return;
@@ -230,7 +233,7 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Eva
             return InferGiven(circuit, event, evidence, BudgetFor(options.method, circuit));
         });
         if (const double* probability = std::get_if<double>(&exact)) {
-            return ConditionEstimate{Certainly(*probability), 0};
+            return ConditionEstimate{ExactEstimate(*probability), 0};
         }
         if (std::holds_alternative<ImpossibleEvidence>(exact)) {
             ThrowImpossibleEvidence();
@@ -257,6 +260,22 @@ std::optional<ConditionEstimate> EstimateGiven(const Evaluation& evaluation, Eva
     return std::nullopt;
 }
 
+// Fires the rules for `types`, again with smaller budgets while they overspend, and then calls `use`.
+template <typename Use>
+void WithRulesFired(const RuleSet& rules, const std::vector<Oid>& types, const InferenceOptions& options,
+                    int64_t worlds, Use use) {
+    for (int attempt = 0;; ++attempt) {
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents, attempt);
+        evaluation.FireRulesFor(types);
+        if (!evaluation.overspent()) {
+            use(evaluation);
+            evaluation.Close();
+            return;
+        }
+        evaluation.Close();
+    }
+}
+
 constexpr InferenceOptions kExactOptions{Method::kExact, 0, 0, 0};
 
 }  // namespace
@@ -280,18 +299,11 @@ InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOption
                            const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
     const int64_t worlds = WorldsFor(options);
-    for (int thrift = 0;; ++thrift) {
-        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kEvents, thrift);
-        evaluation.FireRulesFor({type});
-        std::optional<InferenceSummary> summary;
-        if (!evaluation.overspent()) {
-            summary = ListEvents(evaluation, type, options, worlds, emit);
-        }
-        evaluation.Close();
-        if (summary) {
-            return *summary;
-        }
-    }
+    InferenceSummary summary;
+    WithRulesFired(rules, {type}, options, worlds, [&](Evaluation& evaluation) {
+        summary = ListEvents(evaluation, type, options, worlds, emit);
+    });
+    return summary;
 }
 
 void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
@@ -305,35 +317,22 @@ void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOpti
             return true;
         });
     });
-    for (int thrift = 0;; ++thrift) {
-        Evaluation evaluation(rules, options, WorldsFor(options), Evaluation::Purpose::kEvents, thrift);
-        evaluation.FireRulesFor(read);
-        const bool has_fired = !evaluation.overspent();
-        if (has_fired) {
-            Query* bound = evaluation.sources().BindRewritten(query);
-            pg::Call([&] { MarkAllResolved(bound); });
-            evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
-        }
-        evaluation.Close();
-        if (has_fired) {
-            return;
-        }
-    }
+    WithRulesFired(rules, read, options, WorldsFor(options), [&](Evaluation& evaluation) {
+        Query* bound = evaluation.sources().BindRewritten(query);
+        pg::Call([&] { MarkAllResolved(bound); });
+        evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
+    });
 }
 
 ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
                                  const InferenceOptions& options) {
-    std::vector<Oid> read;
-    for (const Query* query : {condition, given}) {
-        List* relations =
-            query == nullptr ? NIL : pg::Call([&] { return RelationsRead(query, NIL, nullptr); });
-        for (int i = 0; i < list_length(relations); ++i) {
-            read.push_back(list_nth_oid(relations, i));
-        }
-    }
-    int thrift = 0;
+    const std::vector<Oid> read = pg::OidsIn(pg::Call([&] {
+        List* relations = RelationsRead(condition, NIL, nullptr);
+        return given != nullptr ? list_concat(relations, RelationsRead(given, NIL, nullptr)) : relations;
+    }));
+    int attempt = 0;
     for (int64_t worlds = WorldsFor(options);;) {
-        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition, thrift);
+        Evaluation evaluation(rules, options, worlds, Evaluation::Purpose::kCondition, attempt);
         evaluation.FireRulesFor(read);
         auto fire = [&](const Query* query, const char* subject) {
             return query == nullptr
@@ -343,7 +342,7 @@ ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, c
         const Evaluation::Truth event = fire(condition, "the condition");
         const Evaluation::Truth evidence = fire(given, "the evidence");
         evaluation.Finish();
-        thrift += evaluation.overspent() ? 1 : 0;
+        attempt += evaluation.overspent() ? 1 : 0;
         const std::optional<ConditionEstimate> estimate =
             evaluation.overspent() ? std::nullopt
                                    : EstimateGiven(evaluation, event, evidence, options, worlds);

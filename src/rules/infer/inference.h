@@ -1,5 +1,6 @@
-// What the SQL functions ask of the rules. Everything here throws server errors, reads by the active
-// snapshot with the current user's rights, and writes nothing.
+// The entry points of inference: the events of a type, the probability of a condition, and a type's network.
+// Everything here throws server errors, reads by the active snapshot with the current user's rights, and
+// writes nothing.
 #pragma once
 
 #include <cstdint>
@@ -18,9 +19,9 @@ extern "C" {
 namespace acer {
 
 struct InferenceSummary {
-    bool sampled = false;  // some event was, or may have been missed in sampling
-    // If the amount of data decided how some rule ran: the attributes for each value of which it did so
-    // apart. Otherwise an event's answer depends only on the options and on the events behind it.
+    bool sampled = false;  // some event was sampled, or may have been missed by sampling
+    // Set if the amount of data decided how some rule ran: it did so separately for each value of these
+    // attributes. Otherwise an event's answer depends only on the options and on the events behind it.
     std::optional<std::vector<AttrNumber>> chosen_by;
     bool has_spellings = false;  // see spellings.h
 };
@@ -33,7 +34,7 @@ void CheckEventType(const RuleSet& rules, Oid type);
 InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                            const std::function<void(TupleTableSlot*)>& emit);
 
-// Runs a rewritten query, and uses it up, as if every possible event had occurred.
+// Runs a rewritten query as if every possible event had occurred. The query is scribbled on.
 void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
                          const char* subject, const RuleRunner::Consumer& consume);
 

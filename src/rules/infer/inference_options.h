@@ -20,7 +20,7 @@ struct InferenceOptions {
     double width;
     uint64_t seed;
     const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
-    // Is given each rule's statement, rewritten, before that runs.
+    // Called with each rule's rewritten statement before it runs, and may change it.
     const std::function<void(const Rule&, Query*)>* edit = nullptr;
 };
 

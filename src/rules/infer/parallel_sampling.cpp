@@ -19,7 +19,7 @@ namespace {
 // Each share finds the events' ancestors afresh, which should be a small part of its work.
 constexpr int64_t kFewestWordsInShare = 64;
 constexpr int kSharesPerProcess = 8;
-// What the planner would call one operator.
+// Evaluating this many nodes for one word of worlds costs about one cpu_operator_cost.
 constexpr double kNodeWordsPerOperator = 8;
 
 // The head of the shared segment. A count for each event follows, then the events, then the circuit.

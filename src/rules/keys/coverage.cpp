@@ -33,6 +33,7 @@ List* Filled(const List* key, const List* other) {
 }  // namespace
 
 void Coverage::NoteChoice(const ColumnSet& columns) {
+    ACER_ASSERT(std::ranges::is_sorted(columns));
     if (!chosen_by) {
         chosen_by = columns;
     }

@@ -1,10 +1,10 @@
 #include "rules/keys/facts.h"
 
-#include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "expr/operators.h"
+#include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
 #include "pg/trees/query_tree.h"
@@ -14,7 +14,6 @@
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
-#include "utils/typcache.h"
 }
 
 namespace acer {
@@ -23,7 +22,7 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// Whether whatever equals it can stand for it.
+// Whether any equal value can be substituted for the expression.
 bool HasOneSpelling(const void* expression) {
     return !HasSpellings(pg::TypeOf(expression), -1, exprCollation(As(expression)));
 }
@@ -56,11 +55,7 @@ bool HasInput(const void* expression) {
     return ContainsDeep(expression, [](Node* node, int) { return IsInput(node); });
 }
 
-bool IsInteger(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-// The value of an integer in another of those types; null if that has none.
+// Converts an integer to another integer type; null if it is out of range.
 Expr* AsInteger(Expr* value, Oid type) {
     if (value == nullptr || !IsA(value, Const)) {
         return value != nullptr ? PlaceholderFor(list_make1(value)) : nullptr;
@@ -95,7 +90,7 @@ List* ComparedOperands(const Node* node) {
                : NIL;
 }
 
-// Of a relabelling that keeps equal values equal, and others apart; else null.
+// The operand of a RelabelType that keeps equal values equal and others apart; else null.
 const Expr* RelabelledOperand(const Expr* expression) {
     const Expr* operand = IsA(expression, RelabelType) ? As<RelabelType>(expression)->arg : nullptr;
     return operand != nullptr && ((HasOneSpelling(expression) && HasOneSpelling(operand)) ||

@@ -1,5 +1,5 @@
-// What is known of some rows at one level of a query: the values of expressions. A value is a Const, a
-// placeholder, or null if it is not known.
+// Facts records the known values of expressions for some rows at one level of a query, so that Influence can
+// follow a key through the query. A value is a Const, a placeholder, or null if it is not known.
 //
 // Everything here may raise a server error, and allocates in CurrentMemoryContext.
 #pragma once
@@ -16,13 +16,13 @@ namespace acer {
 
 class Lookups;
 
-// Stands for some one value.
+// Stands for one unspecified value, to find out which outputs that value determines.
 Expr* Placeholder(int number);
-// Stands for a value that can be found from these, of which some are placeholders.
+// Stands for a value that can be computed from `inputs`, some of which are placeholders.
 Expr* PlaceholderFor(List* inputs);
-// Of a Placeholder(); -1 for any other value.
+// The number of a Placeholder(); -1 for any other value.
 int NumberOfPlaceholder(const void* value);
-// Those of all the Placeholder()s that a value comes from.
+// The numbers of all the Placeholder()s that a value is computed from.
 Bitmapset* PlaceholdersBehind(const void* value);
 
 // Whether whatever equals a value under this collation has the same bytes.
@@ -39,13 +39,13 @@ public:
 
     // With `lookups` it can tell the values of certain subqueries.
     explicit Facts(const Query* query, Lookups* lookups = nullptr) : query_(query), lookups_(lookups) {}
-    // A copy that can learn other things.
+    // A copy to which facts can be added independently.
     Facts* Branch() const;
 
-    // If so, there are no such rows.
+    // Whether the facts contradict the query's quals, so that there are no such rows.
     bool refuted() const { return refuted_; }
 
-    // The subject equals the value, or both are null. What is known of it already prevails.
+    // Records that the subject equals the value, or both are null. An earlier fact about it prevails.
     void Add(const Expr* subject, Expr* value, Basis basis = Basis::kMatched);
     Expr* ValueOf(const Expr* expression) const;
     bool IsKnownAs(const Expr* subject, Basis basis) const;
@@ -56,15 +56,15 @@ public:
     // With a join's own columns replaced by what they stand for.
     const Expr* WithoutAliases(const Expr* expression) const;
 
-    // The rows pass all of these conditions.
+    // Adds what follows from the rows passing all of these quals.
     void Assume(const List* terms);
-    // The rows are combined with all that agree with them in these expressions.
+    // Keeps only the facts about `keys` and outer columns, as when the rows are grouped by `keys`.
     void KeepOnly(const List* keys);
-    // The rows may have anything in place of those of this part of FROM.
+    // Drops the facts about the columns of this part of FROM.
     void Forget(const Node* join_tree);
-    // They have nulls there.
+    // Records that those columns are null, as after an outer join.
     void Nullify(const Node* join_tree);
-    // What concerns the queries around this one, as the next of those would put it.
+    // The facts about outer columns, translated to the level of the enclosing query.
     Facts* Outward(const Query* outer) const;
 
 private:

@@ -15,7 +15,6 @@
 extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/tlist.h"
 #include "parser/parse_agg.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
@@ -133,7 +132,7 @@ List* ExtremesOf(const Query* query) {
     return calls;
 }
 
-// The extreme of what all rows of a group have alike is that.
+// If all rows of a group have the same value, that is also their min() and max().
 void AddExtremes(const Step& step, Lookups* lookups, Facts& groups) {
     const List* calls = ExtremesOf(step.query);
     const Node* from = As(step.query->jointree);
@@ -247,7 +246,7 @@ List* FixedOutputs(const Query* query) {
     return outputs;
 }
 
-// Where a set operation gives the values of its changing operand.
+// A set operation passes on the values of its changing operand, where the types agree.
 Case* OutputsOfOperation(const Step& step, const Facts* facts, const List* operand) {
     const Query* query = step.query;
     const Query* inner =
@@ -347,6 +346,7 @@ List* UncertainEntries(const Query* bound) {
 Influence Influence::OfEntry(const Query* bound, const RangeTblEntry* entry, Values values) {
     Influence influence;
     influence.steps_ = StepsFrom(bound, entry);
+    ACER_ASSERT(influence.steps_ != NIL);
     influence.values_ = values;
     return influence;
 }
@@ -354,6 +354,7 @@ Influence Influence::OfEntry(const Query* bound, const RangeTblEntry* entry, Val
 Influence Influence::OfGroups(const Query* bound, const Query* grouped, const List* keys) {
     Influence influence;
     influence.steps_ = StepsFrom(bound, grouped);
+    ACER_ASSERT(influence.steps_ != NIL);
     influence.subjects_ = keys;
     influence.starts_above_groups_ = true;
     return influence;
@@ -412,7 +413,7 @@ void Influence::Follow(const List* keys, Lookups* lookups,
         std::rethrow_exception(failure);
     }
     if (failure != nullptr) {
-        pg::MessageOf(failure);
+        pg::MessageOf(failure);  // rethrows a cancel or a timeout
     }
     MemoryContextDelete(scratch);
     if (failure != nullptr && lookups != nullptr) {

@@ -1,6 +1,6 @@
-// Which of a query's rows can come or go when some rows inside it do. It follows the values that those are
-// known to have outward, through expressions, equalities, certain tables and the keys of groups; whatever it
-// does not understand, it forgets.
+// Influence finds which output rows of a query can appear or vanish when some rows inside it do. It follows
+// the known values of the inner rows outward, through expressions, equalities, certain tables and group keys.
+// A value that it cannot follow becomes unknown, which only widens the answer.
 //
 // Everything here may raise a server error, unless it says that it throws, and allocates in
 // CurrentMemoryContext.
@@ -26,15 +26,15 @@ public:
     // Whether the values to be followed are the rows' very own, or only equal to them; see spellings.h.
     enum class Values : bool { kEqual, kVerbatim };
 
-    // Of the rows of a range table entry in a bound query. Its values are its columns.
+    // The influence of a range table entry's rows. The values to be followed are the entry's columns.
     static Influence OfEntry(const Query* bound, const RangeTblEntry* entry, Values values = Values::kEqual);
-    // Of the rows that a grouping or a pattern in it makes. Its values are `keys`, which must be alike in all
-    // the rows of a group or partition.
+    // The influence of the rows that a grouping or a pattern makes. The values to be followed are `keys`,
+    // which must be equal in all rows of a group or partition.
     static Influence OfGroups(const Query* bound, const Query* grouped, const List* keys);
 
     // Each key is a List of values, as in facts.h. Calls `consume`, outside pg::Call(), with values of the
-    // bound query's columns; each row that can change has those of some call. Placeholders need no `lookups`.
-    // Throws server errors, but one that comes of a value only leaves columns unknown.
+    // bound query's columns; every row that can change matches some call. Placeholders need no `lookups`.
+    // Throws server errors, except that an error caused by a value only leaves columns unknown.
     void Follow(const List* keys, Lookups* lookups, const std::function<void(const List*)>& consume) const;
 
 private:

@@ -86,7 +86,7 @@ List* WithPlaceholder(const Facts& facts, const Lookups::Table& table, Expr* pla
     return list_make1(branch);
 }
 
-// A case for each row of the table that has the values that its columns must; none if that cannot be told.
+// A case for each row of the table that has the required values; nullopt if they cannot be looked up.
 std::optional<List*> SplitByValues(const Facts& facts, const Lookups::Table& table, Lookups* lookups) {
     List* wanted = MatchedValues(table, facts);
     if (PlaceholdersBehind(wanted) != nullptr) {
@@ -97,7 +97,7 @@ std::optional<List*> SplitByValues(const Facts& facts, const Lookups::Table& tab
 }
 
 // Whether the condition names both the entry and some other.
-bool Ties(const Node* condition, int entry) {
+bool JoinsEntry(const Node* condition, int entry) {
     bool own = false;
     bool other = false;
     WalkDeep(condition, [&](Node* node, int level) {
@@ -110,19 +110,20 @@ bool Ties(const Node* condition, int entry) {
     return own && other;
 }
 
-// The same by any conditions that tie it to known values, for a table that no outer join replaces by nulls.
+// Like SplitByValues(), by any quals that join the table to known values. No outer join may null the table.
 std::optional<List*> SplitByConditions(const Facts& facts, const Lookups::Table& table,
                                        const List* conditions, Lookups* lookups) {
-    List* ties = NIL;
+    List* join_quals = NIL;
     for (const Expr* written : Each<Expr>(conditions)) {
         Node* condition = As(facts.WithoutAliases(written));
-        if (Ties(condition, table.number) &&
+        if (JoinsEntry(condition, table.number) &&
             facts.Filled(Lookups::SelectWhere(table, list_make1(condition))) != nullptr) {
-            ties = lappend(ties, condition);
+            join_quals = lappend(join_quals, condition);
         }
     }
-    Node* rows =
-        ties != NIL || table.is_correlated ? facts.Filled(Lookups::SelectWhere(table, ties)) : nullptr;
+    Node* rows = join_quals != NIL || table.is_correlated
+                     ? facts.Filled(Lookups::SelectWhere(table, join_quals))
+                     : nullptr;
     if (rows != nullptr && !IsA(rows, Query)) {
         return WithPlaceholder(facts, table, As<Expr>(rows));
     }

@@ -1,5 +1,5 @@
-// What becomes known of some rows as they are joined. The answer is a List of Facts, of which each joined row
-// fits at least one: a row may have a partner or nulls, and each row of a certain table is a case of its own.
+// Extends Facts across joins. The result is a List of Facts, or cases, of which each joined row fits at least
+// one: a row may have a partner or nulls, and each matching row of a certain table is a case of its own.
 //
 // Everything here may raise a server error, and allocates in CurrentMemoryContext.
 #pragma once
@@ -7,8 +7,6 @@
 #include "rules/keys/facts.h"
 
 namespace acer {
-
-class Lookups;
 
 // The conditions that all rows of a part of FROM pass.
 List* SureConditions(const Node* join_tree);

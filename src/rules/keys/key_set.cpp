@@ -88,6 +88,7 @@ void KeySet::Add(const List* key) {
 }
 
 void KeySet::AddAll(const KeySet& other) {
+    ACER_ASSERT(other.attributes_ == attributes_);
     for (const List* key : pg::Each<List>(other.keys_)) {
         Add(key);
     }
@@ -105,6 +106,7 @@ ColumnSet KeySet::FixedColumns() const {
 }
 
 KeySet KeySet::Widened(const ColumnSet& columns) const {
+    ACER_ASSERT(std::ranges::is_sorted(columns));
     KeySet widened = None();
     for (const List* key : pg::Each<List>(keys_)) {
         widened.Add(pg::Call([&] {

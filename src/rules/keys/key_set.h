@@ -1,5 +1,5 @@
-// Sets of a type's events, given by keys such as "card = 7, whatever else". Everything here throws server
-// errors.
+// KeySet is a set of a type's events, given by keys such as "card = 7, with any other attributes". Everything
+// here throws server errors.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ using ColumnSet = std::vector<int>;
 
 // A key is a List with a cell for each attribute: a Const, or null for any value.
 //
-// It keeps to the memory context and the heap in which it is filled.
+// A set allocates in the current memory context and heap, so it must always be filled under the same ones.
 class KeySet {
 public:
     // The attributes are the first so many of the shape's columns.
@@ -33,8 +33,7 @@ public:
     int attribute_count() const { return attributes_; }
     const FormData_pg_attribute& attribute(int column) const { return *TupleDescAttr(shape_, column); }
 
-    // It copies the key, less the values that it cannot hash. One with too few cells has any value in the
-    // rest.
+    // Copies the key. Values that cannot be hashed, and missing cells at the end, count as "any value".
     void Add(const List* key);
     void AddEverything() { Add(NIL); }
     void AddAll(const KeySet& other);
@@ -47,12 +46,12 @@ public:
     KeySet Widened(const ColumnSet& columns) const;
 
     bool Contains(const TupleTableSlot* event) const;
-    // Whether one of the keys includes all of this one's events.
+    // Whether some key of the set covers all the events of `key`.
     bool Contains(const List* key) const;
 
     bool CanHash(int column) const;
-    // `value_of` takes a place in `columns`, and gives a NullableDatum. Equal values have one hash.
-    // So have many others, such as the bigints 1 and 2^32, or the numerics 1 and -1.
+    // `value_of` maps an index into `columns` to a NullableDatum. Equal values have equal hashes, but so have
+    // many others, such as the bigints 1 and 2^32, or the numerics 1 and -1.
     template <typename ValueOf>
     uint64_t Hash(const ColumnSet& columns, ValueOf value_of) const {
         uint64_t hash = 0;

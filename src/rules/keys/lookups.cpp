@@ -9,6 +9,7 @@
 #include "rules/catalog/settings.h"
 #include "rules/keys/facts.h"
 #include "rules/run/value_key.h"
+#include "rules/storage/rule_policy.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -32,7 +33,7 @@ constexpr size_t kBytesPerValue = 200;
 constexpr size_t kWholeTableShare = 8;
 
 // The entry, or for a WITH query a subquery that can stand for it.
-const RangeTblEntry* WithoutWith(const RangeTblEntry* entry, const List* nesting) {
+const RangeTblEntry* InlineCte(const RangeTblEntry* entry, const List* nesting) {
     if (entry->rtekind != RTE_CTE) {
         return entry;
     }
@@ -46,12 +47,6 @@ const RangeTblEntry* WithoutWith(const RangeTblEntry* entry, const List* nesting
         }
     }
     return entry;
-}
-
-bool NamesOuterColumn(const Query* subquery) {
-    return ContainsDeep(subquery, [](Node* node, int level) {
-        return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level;
-    });
 }
 
 List* ColumnsRead(const Query* query, int number) {
@@ -76,7 +71,7 @@ TypeCacheEntry* EqualityOf(const Var* column) {
                              TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC_FINFO);
 }
 
-// Of those of the values that are wanted. Rows with another one's hash only make more cases.
+// Hashes `values` in the columns that `wanted` constrains. A collision only makes more cases.
 uint64_t HashOf(const List* columns, const List* wanted, const List* values) {
     uint64_t hash = 0;
     for (int i = 0; i < list_length(columns); ++i) {
@@ -102,7 +97,7 @@ uint64_t KeyOfWanted(const List* wanted) {
     });
 }
 
-// More rows than this would be too many.
+// Adds a LIMIT that is just high enough for UnlessTooMany() to notice an excess.
 Query* Limited(Query* query) {
     query->limitCount = As(makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
                                      Int64GetDatum(Lookups::kMostRows + 1), false, FLOAT8PASSBYVAL));
@@ -134,7 +129,7 @@ List* Lookups::TablesOf(const List* nesting) {
     const Query* query = llast_node(Query, nesting);
     List* tables = NIL;
     for (int number = 1; number <= list_length(query->rtable); ++number) {
-        const RangeTblEntry* entry = WithoutWith(rt_fetch(number, query->rtable), nesting);
+        const RangeTblEntry* entry = InlineCte(rt_fetch(number, query->rtable), nesting);
         if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_SUBQUERY &&
              entry->rtekind != RTE_FUNCTION) ||
             !NamesEntry(query->jointree, number) || IsUncertain(entry->subquery)) {
@@ -143,7 +138,7 @@ List* Lookups::TablesOf(const List* nesting) {
         const Query* alone = SelectFromCopy(entry, 1);
         if (IsCertain(alone)) {
             tables = lappend(
-                tables, pg::New(Table{entry, number, ColumnsRead(query, number), NamesOuterColumn(alone)}));
+                tables, pg::New(Table{entry, number, ColumnsRead(query, number), ReadsOuterColumn(alone)}));
         }
     }
     return tables;
@@ -181,6 +176,7 @@ Lookups::Lookups(RuleRunner& runner)
 
 std::optional<List*> Lookups::RowsOf(const Table& table, const List* wanted) {
     const host::HeapScope scope(heap_);
+    ACER_ASSERT(!table.is_correlated && list_length(wanted) == list_length(table.columns));
     uint64_t form = 0;
     for (const Const* value : Each<Const>(wanted)) {
         form = MixKey(form, value != nullptr ? 1 : 0);

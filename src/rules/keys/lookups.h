@@ -1,6 +1,6 @@
-// Finds the rows of a rule's certain tables that have given values, so that a key can be followed through a
-// join. Each value takes a query, until reading the whole table would have been cheaper; then it does that.
-// It also runs the certain subqueries that a key is passed to.
+// Lookups finds the rows of a rule's certain tables that have given values, so that a key can be followed
+// through a join. It runs one query for each value, until that has cost more than reading the whole table,
+// which it then does. It also runs the certain subqueries that a key is passed to.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace acer {
 
-// It keeps to the memory context and the heap in which it was made. The bound queries must outlive it.
+// Allocates in the memory context and the heap in which it was made. The bound queries must outlive it.
 class Lookups {
 public:
     static constexpr int kMostRows = 1000;
@@ -25,7 +25,7 @@ public:
         List* columns;       // the Vars that the query reads
         bool is_correlated;  // its rows depend on those of other entries
     };
-    // These four may raise a server error. `nesting` has a query, after those around it.
+    // These four may raise a server error. `nesting` has the enclosing queries, and then the query itself.
     static List* TablesOf(const List* nesting);
     // A subquery for the table's columns, in the rows that pass these conditions of its query.
     static Query* SelectWhere(const Table& table, const List* conditions);
@@ -35,14 +35,13 @@ public:
 
     explicit Lookups(RuleRunner& runner);
 
-    // Of a table that is not correlated. `wanted` has a cell for each of the table's columns: a Const that is
-    // not null, or null for any value. Gives each such row as a List of Consts; none if they are too many.
+    // The matching rows of an uncorrelated table, each a List of Consts; nullopt if there are more than
+    // kMostRows. `wanted` has a cell for each of `table.columns`: a non-null Const, or null for any value.
     // Throws server errors.
     std::optional<List*> RowsOf(const Table& table, const List* wanted);
-    // The same, of a certain query that names no outer column. None also once such queries have cost too
-    // much.
+    // The same for a certain, uncorrelated query. Also nullopt once such queries have cost too much in total.
     std::optional<List*> RowsOf(const Query* query);
-    // Of an expression whose subqueries are such queries; else null.
+    // Evaluates an expression whose subqueries are all such queries; null where RowsOf() gives nullopt.
     Const* Evaluate(const Expr* expression);
 
 private:
@@ -52,13 +51,13 @@ private:
 
     // The rows of one table, by the values of some columns.
     struct Index {
-        ByHash<List*> rows;  // by the values' own hashes if it is whole, and until then by their KeyOfValue()
+        ByHash<List*> rows;  // by HashOf() if is_whole, and until then by KeyOfWanted()
         bool is_whole = false;
         double spent = 0;  // in the planner's units
         std::optional<double> cost_of_whole = {};
     };
 
-    // Gives each row as a List of Consts that last.
+    // Passes each row as a List of Consts, allocated in memory_.
     void Run(PlannedStmt* plan, const std::function<void(List*)>& consume);
     PlannedStmt* Plan(const Table& table, const List* wanted);
     void Read(const Table& table, const List* wanted, Index& index);

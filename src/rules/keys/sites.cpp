@@ -69,18 +69,19 @@ Sites::Sites(const Query* bound, Query* copy) : bound_(bound), memory_(CurrentMe
         const FuncExpr* recognize = PatternOf(query);
         List* keys = recognize != nullptr ? PartitionKeys(recognize) : GroupKeys(query);
         auto* number = As<Expr>(pg::MakeInteger(list_length(sites_)));
-        Expr* mark = recognize != nullptr ? number : MakeRecord(lcons(number, pg::Copy(keys)));
+        Expr* tag = recognize != nullptr ? number : MakeRecord(lcons(number, pg::Copy(keys)));
         List*& targets = list_nth_node(Query, copies, list_length(sites_))->targetList;
         targets = lappend(
-            targets, makeTargetEntry(mark, static_cast<AttrNumber>(list_length(targets) + 1), nullptr, true));
+            targets, makeTargetEntry(tag, static_cast<AttrNumber>(list_length(targets) + 1), nullptr, true));
         sites_ = lappend(sites_, pg::New(Site{query, keys}));
     }
 }
 
-Expr* Sites::TakeMark(Query* site) {
-    Expr* mark = llast_node(TargetEntry, site->targetList)->expr;
+Expr* Sites::TakeTag(Query* site) {
+    ACER_ASSERT(llast_node(TargetEntry, site->targetList)->resjunk);
+    Expr* tag = llast_node(TargetEntry, site->targetList)->expr;
     site->targetList = list_delete_last(site->targetList);
-    return mark;
+    return tag;
 }
 
 bool Sites::NoteGivenUp(int site, const List* keys) {
@@ -108,7 +109,7 @@ void Sites::AddAffected(KeySet& events, Lookups& lookups) const {
     }
 }
 
-// The matches then come in another order, on which a second pattern might rely.
+// Partitioning changes the order of the matches, on which a second pattern might rely.
 bool PartitionBySharedKeys(Query* bound) {
     const List* patterns =
         QueriesWhere(bound, [](const Query* query) { return PatternOf(query) != nullptr; });

@@ -1,5 +1,6 @@
-// The groupings and patterns of a rule that is being grounded. Each group or partition of such a site is a
-// part, with an allowance of its own, and reports its keys if it is given up.
+// A site is a grouping or a pattern in a rule that is being grounded. Each of its groups or partitions is a
+// part, with a budget of its own. Sites collects the keys of the parts that exceed their budget and are given
+// up, so that only the events that they affect need be sampled.
 //
 // Everything here may raise a server error, unless it says that it throws.
 #pragma once
@@ -14,15 +15,15 @@ namespace acer {
 
 class Lookups;
 
-// It lives in the memory context in which it was made.
+// Allocates in the memory context in which it was made.
 class Sites {
 public:
-    // Finds those of a bound query, and marks them in its copy.
+    // Finds the sites of a bound query, and tags each of them in `copy` with a resjunk column.
     Sites(const Query* bound, Query* copy);
 
-    // Takes the mark off a site of the copy. It is a record of the site's number and the keys of a group; for
-    // a pattern, the number alone.
-    static Expr* TakeMark(Query* site);
+    // Removes and returns a site's tag: a record of the site's number and the group's keys, or for a pattern
+    // the number alone.
+    static Expr* TakeTag(Query* site);
 
     // False if there is no such site with such keys.
     bool NoteGivenUp(int site, const List* keys);
@@ -37,8 +38,8 @@ private:
     bool any_given_up_ = false;
 };
 
-// Where DEFINE ties all rows of a match by a column, as with B.card = A.card, partitions the query's one
-// pattern by that. Returns whether it changed anything.
+// If DEFINE equates a column in all rows of a match, as with B.card = A.card, adds that column to the
+// PARTITION BY of the query's only pattern. Returns whether it changed anything.
 bool PartitionBySharedKeys(Query* bound);
 
 }  // namespace acer

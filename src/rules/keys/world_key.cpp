@@ -14,12 +14,13 @@ namespace {
 // Where an attribute's value comes from, in the rows that one of an entry's rows can change.
 struct Origin {
     bool is_known = true;
-    bool is_column = true;  // it is the one of `columns`
+    bool is_column = true;  // the value is the only member of `columns`, unchanged
     std::set<int> columns = {};
 };
 
 // By attribute; empty if the entry bears on no row.
 std::vector<Origin> Trace(const Influence& influence, const ColumnSet& columns, int attributes) {
+    ACER_ASSERT(std::ranges::is_sorted(columns));
     const List* keys = pg::Call([&] {
         List* key = NIL;
         for (int column = 0; !columns.empty() && column <= columns.back(); ++column) {
@@ -49,7 +50,7 @@ struct Traces {
 
     WorldKey KeyOfColumns() const;
     WorldKey ComputedKey() const;
-    // Those that can be hashed, and have this property for every entry.
+    // The hashable attributes that have this property for every entry.
     ColumnSet AttributesThat(bool Origin::*property) const;
 
     const KeySet& events;
@@ -104,7 +105,7 @@ WorldKey Traces::ComputedKey() const {
 
 }  // namespace
 
-// A computed key costs more, and parts no rows that agree in its columns.
+// A computed key costs more, and cannot separate rows that agree in its columns, so it must use more columns.
 WorldKey WorldKey::Of(const Query* bound, const KeySet& none) {
     const Traces traces(bound, none);
     WorldKey plain = traces.KeyOfColumns();

@@ -1,5 +1,6 @@
-// Attributes by which a rule's rows fall into parts, such that each uncertain row bears on few of those, and
-// its own columns tell which. Everything here throws server errors, and allocates in CurrentMemoryContext.
+// A WorldKey is a set of attributes that divides a rule's output into parts, such that each uncertain input
+// row affects few parts, and its own columns tell which. Each part can then have its own worlds. Everything
+// here throws server errors, and allocates in CurrentMemoryContext.
 #pragma once
 
 #include <optional>
@@ -11,21 +12,21 @@
 namespace acer {
 
 struct WorldKey {
-    // `none` is of the type that the bound query produces.
+    // `none` is an empty set of the produced type's events.
     static WorldKey Of(const Query* bound, const KeySet& none);
-    // Of only those attributes that are a column of every uncertain entry.
+    // Uses only the attributes that are a plain column of every uncertain entry.
     static WorldKey OfColumns(const Query* bound, const KeySet& none);
 
-    // If not, the columns are the attributes.
+    // Whether the attributes are computed from `columns`, rather than equal to them.
     bool is_computed() const { return !influences.empty(); }
 
     ColumnSet attributes;
-    // Both by UncertainEntries(). The columns that tell a row's parts, by their numbers from 0, ...
+    // Both are indexed like UncertainEntries(). The columns, from 0, that determine a row's parts, ...
     std::vector<std::vector<int>> columns;
     std::vector<Influence> influences;  // ... and how
 };
 
-// Which of a query's attributes can be told from these columns of an entry. None if it bears on no row.
+// The attributes that these columns of an entry determine; nullopt if the entry affects no row.
 std::optional<ColumnSet> AttributesToldBy(const Query* bound, const RangeTblEntry* entry,
                                           const ColumnSet& columns, int attributes);
 

@@ -18,7 +18,7 @@ namespace {
 
 using pg::As;
 
-// The parts that share a row are listed one after another.
+// Parts that share a row must be enumerated one after another, so there may not be many.
 constexpr size_t kMostPartsOfRow = 16;
 
 }  // namespace
@@ -34,6 +34,7 @@ List* WorldParts::Arguments(const Query* query, int entry, int place) {
     if (key_.attributes.empty()) {
         return NIL;
     }
+    ACER_ASSERT(place < std::ssize(key_.columns));
     List* columns = NIL;
     for (const int column : key_.columns[place]) {
         columns = lappend(columns, ColumnOf(query, entry, column + 1));

@@ -9,16 +9,16 @@
 
 namespace acer {
 
-// It keeps to the memory context in which it was made, and to the heap in which it is asked. Its methods
-// throw server errors.
+// Allocates in the memory context in which it was made, and in the current heap. Its methods throw server
+// errors.
 class WorldParts {
 public:
     // `events` are of the type that the rule produces.
     WorldParts(WorldKey key, const KeySet& events, Lookups& lookups);
 
     const ColumnSet& attributes() const { return key_.attributes; }
-    // What OfInput() needs of an entry, which has this place in UncertainEntries(). For use inside
-    // pg::Call().
+    // The expressions whose values OfInput() needs for an entry. `place` is the entry's index in
+    // UncertainEntries(). For use inside pg::Call().
     List* Arguments(const Query* query, int entry, int place);
 
     // The parts that an uncertain row can bear on, each once. Good until the next call.
@@ -26,7 +26,7 @@ public:
     size_t OfOutput(const TupleTableSlot* row);
     const List* KeyOf(size_t part) const { return keys_[part]; }
 
-    // If so, some row's parts could not be told or were too many, and OfInput() has left them out.
+    // Whether some row's parts were unknown or too many, so that OfInput() has left them out.
     bool failed() const { return failed_; }
 
 private:

@@ -3,7 +3,6 @@
 #include "lowered/markers.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/uncertain/possible_matcher.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 #include "rules/run/uncertainty_mark.h"
 
@@ -12,7 +11,6 @@ extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
 }
@@ -50,7 +48,7 @@ const char* InAggregate(const Aggref* call, const Aggref* first) {
     if (!HeapTupleIsValid(tuple)) {
         elog(ERROR, "cache lookup failed for aggregate %u", call->aggfnoid);
     }
-    // One that can run in parallel does not mind the order of its rows, and has a state that can be copied.
+    // An aggregate that can run in parallel ignores the order of its rows, and its state can be copied.
     const auto* form = reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(tuple));
     const bool chains = OidIsValid(form->aggcombinefn) &&
                         (form->aggtranstype != INTERNALOID || OidIsValid(form->aggserialfn));
@@ -116,7 +114,8 @@ const char* InJoin(const Query* query, const JoinExpr* join) {
                                                                            : nullptr;
 }
 
-// Grounding adds a column to a subquery, and makes one of a table that an outer join may not find.
+// Grounding adds a column to a subquery, and turns the nullable side of an outer join into a subquery. Both
+// would change whole-row references and lose system columns.
 const char* InColumns(const Query* query) {
     bool has_outer_join = false;
     for (const RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {

@@ -1,4 +1,5 @@
-// Which queries can be grounded. Everything here may raise a server error.
+// Decides whether a query can be grounded (see rules/ground/ground_query.h), or must run world by world.
+// Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"

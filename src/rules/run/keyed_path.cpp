@@ -12,8 +12,6 @@
 extern "C" {
 #include "access/nbtree.h"
 #include "access/sysattr.h"
-#include "commands/defrem.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -95,7 +93,7 @@ std::optional<Bound> BoundOf(PlannerInfo* root, const RelOptInfo* rel, const Res
     return std::nullopt;
 }
 
-// Such an index reads its whole buffer for every lookup, so it is no rival to a keyed scan.
+// An acer index reads its whole buffer for every lookup, so it cannot compete with a keyed scan.
 int CountAcerIndexes(const RelOptInfo* rel) {
     int count = 0;
     for (const IndexOptInfo* index : Each<IndexOptInfo>(rel->indexlist)) {
@@ -104,7 +102,8 @@ int CountAcerIndexes(const RelOptInfo* rel) {
     return count;
 }
 
-// If so, the planner has weighed that index, and the scan below must not come to depend on the clauses.
+// Whether an index covers a column of the clauses. The child path may then depend on those clauses, so a
+// keyed scan must not take them over.
 bool MayUseIndex(const RelOptInfo* rel, List* clauses) {
     Bitmapset* tested = nullptr;
     for (const RestrictInfo* clause : Each<RestrictInfo>(clauses)) {
@@ -139,7 +138,8 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
 const CustomPathMethods kPathMethods = {"KeyedScan", MakePlan, nullptr};
 
-// A copy that gives other columns, or null. A projection would lose them beneath a one-time filter.
+// A copy of the path with another target, or null. A ProjectionPath would lose the columns beneath a one-time
+// filter.
 Path* WithTarget(const Path* scan, PathTarget* target) {
     const size_t size = IsA(scan, Path)               ? sizeof(Path)
                         : IsA(scan, IndexPath)        ? sizeof(IndexPath)
@@ -154,7 +154,7 @@ Path* WithTarget(const Path* scan, PathTarget* target) {
     return copy;
 }
 
-// A scan that applies `clauses` to the rows of `source`, if it can.
+// A keyed scan that applies `clauses` to the rows of `source`; null if that is not possible.
 Path* MakePath(PlannerInfo* root, RelOptInfo* rel, const Path* source, List* clauses, ParamPathInfo* outer) {
     List* conditions =
         list_concat(extract_actual_clauses(clauses, true), extract_actual_clauses(clauses, false));
@@ -215,7 +215,8 @@ const Path* CheapestScan(const RelOptInfo* rel) {
     return nullptr;
 }
 
-// For a scan that is repeated with other parameters: takes the clauses that have any away from it.
+// Replaces a scan that is repeated with different parameters by a keyed scan, which takes over the clauses
+// that use them. Returns whether it did.
 bool ReplaceRepeatedScan(PlannerInfo* root, RelOptInfo* rel, const Path* source) {
     List* varying = NIL;
     bool bounded = false;

@@ -1,7 +1,7 @@
-// An index made on the spot. Grounding needs every row that a correlated subquery could find, so the
-// planner cannot turn it into a semi-join; and possible events have no indexes. A keyed scan reads its
-// relation once, sorts it, and answers each rescan by bisection. With no key it still spares a rule that
-// runs world by world from selecting its rows anew in each.
+// Plans keyed scans, which stand in for an index. Grounding needs every row that a correlated subquery could
+// find, so the planner cannot use a semi-join; and possible events have no indexes. A keyed scan reads its
+// relation once, sorts it, and answers each rescan by binary search. Even with no key, it saves a rule that
+// runs world by world from filtering the relation again in each world.
 //
 // Everything here may raise a server error.
 #pragma once

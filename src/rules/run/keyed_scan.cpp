@@ -14,7 +14,7 @@ extern "C" {
 #include "utils/memutils.h"
 }
 
-// Nothing here has a destructor, so it needs no guard.
+// Nothing here has a destructor, so the server is called without pg::Call().
 namespace acer {
 namespace {
 
@@ -93,7 +93,7 @@ void Load(KeyedScan* scan) {
     qsort_arg(scan->rows, scan->size, sizeof(StoredRow[1]), compare, scan);
 }
 
-// Each bound narrows the rows that those before it left, among which its key is in order.
+// Each bound narrows the range that the earlier bounds left, within which its key is sorted.
 void Search(KeyedScan* scan) {
     ExprContext* context = scan->node.ss.ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
@@ -164,6 +164,8 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
         Bound& bound = scan->bound_array[i];
         bound.column = static_cast<int>(field(kKeyColumn));
         bound.strategy = static_cast<int>(field(kBoundStrategy));
+        ACER_ASSERT(bound.column < list_length(plan->custom_scan_tlist));
+        ACER_ASSERT(bound.strategy >= BTLessStrategyNumber && bound.strategy <= BTMaxStrategyNumber);
         bound.collation = field(kKeyCollation);
         fmgr_info(field(kSortFunction), &bound.sort);
         fmgr_info(field(kSearchFunction), &bound.search);

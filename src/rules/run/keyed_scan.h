@@ -1,4 +1,4 @@
-// Runs the plan node that keyed_path.h describes.
+// Executes a keyed scan; see keyed_path.h.
 #pragma once
 
 #include "pg/runtime/server.h"

@@ -1,4 +1,4 @@
-// Which rows of its source can bear on a row that a MATCH_RECOGNIZE puts out.
+// Bounds the source rows that can affect one output row of a MATCH_RECOGNIZE, by key and by time.
 #pragma once
 
 #include "lowered/markers.h"
@@ -14,22 +14,22 @@ namespace acer {
 // error.
 PlannedClause SimplifiedPatternOf(const Query* query);
 
-// It lives in CurrentMemoryContext.
+// Allocated in CurrentMemoryContext.
 struct PatternExtent {
     // Null if the query is no pattern. With `as_if_independent`, its window counts even where one match
     // decides where the next may start. Throws server errors.
     static const PatternExtent* Of(const Query* query, bool as_if_independent = false);
 
-    // Whether every row that is put out has a source row for this. May raise a server error.
+    // Whether the pick finds a source row for every output row. May raise a server error.
     bool AlwaysHasRow(const Pick& pick) const;
 
-    // Whether it is sure to be the earliest of the rows that matter.
+    // Whether the picked row is always the earliest of the rows that matter.
     bool IsEarliest(const Pick& pick) const;
 
     List* outputs = NIL;  // the query's, simplified
-    // Only rows that agree with that source row in these expressions matter, ...
+    // Only rows that agree with a picked source row in these expressions matter, ...
     List* keys = NIL;
-    // ... and, unless `time` is null, whose time lies within `span` of its, in the time's own unit.
+    // ... and, unless `time` is null, whose time is within `span` of that row's, in the time's own unit.
     Expr* time = nullptr;
     double span = 0;
     const char* why_no_time = nullptr;

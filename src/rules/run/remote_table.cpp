@@ -10,7 +10,7 @@ extern "C" {
 
 namespace acer {
 
-// Its plan is then one custom node, which reads neither a relation nor another plan.
+// A remote table's plan is a single custom scan that reads neither a relation nor another plan.
 bool IsRemoteTable(const RangeTblEntry* entry) {
     if (planner_hook == nullptr || entry->rtekind != RTE_RELATION ||
         (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_PARTITIONED_TABLE)) {

@@ -21,6 +21,7 @@ std::span<NullableDatum*> ReadRecords(NullableDatum array, TupleDesc* shape) {
     int count = 0;
     ArrayType* rows = DatumGetArrayTypeP(array.value);
     deconstruct_array(rows, ARR_ELEMTYPE(rows), -1, false, TYPALIGN_DOUBLE, &records, nullptr, &count);
+    ACER_ASSERT(count > 0);
     HeapTupleHeader first = DatumGetHeapTupleHeader(records[0]);
     *shape = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(first), HeapTupleHeaderGetTypMod(first));
     const int fields = (*shape)->natts;

@@ -1,10 +1,9 @@
-// A row's values as a key for draws and as text for people. They may raise a server error, and
-// allocate in CurrentMemoryContext.
+// RowImage turns a row's values into a key for random draws, or into text for messages. Its methods may raise
+// a server error, and allocate in CurrentMemoryContext.
 #pragma once
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "base/error.h"
 #include "rules/run/value_key.h"
@@ -15,7 +14,7 @@ struct RowImage {
     TupleDesc shape;
     const Datum* values;
     const bool* nulls;
-    int columns;  // the first so many of the shape's
+    int columns;  // how many of the shape's leading columns count
 
     // `order` is a RestoredOrder().
     uint64_t Key(const List* order = NIL) const { return KeyOfRow(shape, values, nulls, columns, order); }
@@ -23,7 +22,7 @@ struct RowImage {
     char* Text(int skipped = -1) const;
 };
 
-// The fields of each record in an array, which is null if there are none. Else `shape` is set to theirs.
+// Deforms an array of records, and sets `shape` to their descriptor. A null array gives no records.
 std::span<NullableDatum*> ReadRecords(NullableDatum array, TupleDesc* shape);
 
 // False for NaN.

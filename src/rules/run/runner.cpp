@@ -13,7 +13,6 @@
 
 extern "C" {
 #include "access/sysattr.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "nodes/makefuncs.h"
@@ -23,7 +22,6 @@ extern "C" {
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
 
@@ -32,7 +30,7 @@ namespace {
 
 using pg::As;
 
-RuleRunner* latest = nullptr;
+RuleRunner* innermost = nullptr;
 set_rel_pathlist_hook_type previous_paths_hook = nullptr;
 ExecutorStart_hook_type previous_start_hook = nullptr;
 
@@ -123,8 +121,8 @@ void ApplyConditions(Query* tree, const TableConditions& conditions) {
 
 }  // namespace
 
-// A keyed scan takes conditions away from its table, so no other extension may make paths for that
-// afterwards. Hence this hook is installed with the first rule, and not with the library.
+// A keyed scan removes quals from its relation, so no other extension may add paths afterwards. To run last,
+// this hook is installed with the first RuleRunner, and not when the library is loaded.
 void RuleRunner::AddPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* entry) {
     if (previous_paths_hook != nullptr) {
         previous_paths_hook(root, rel, index, entry);
@@ -134,9 +132,9 @@ void RuleRunner::AddPaths(PlannerInfo* root, RelOptInfo* rel, Index index, Range
         top = top->parent_root;
     }
     // Another extension may be planning a copy of the query, or of a part of it.
-    if (latest != nullptr) {
-        CheckOnlyAttributesRead(rel, entry, latest->subject_);
-        if (latest->planning_ == top->parse && set_rel_pathlist_hook == AddPaths) {
+    if (innermost != nullptr) {
+        CheckOnlyAttributesRead(rel, entry, innermost->subject_);
+        if (innermost->planning_ == top->parse && set_rel_pathlist_hook == AddPaths) {
             OfferKeyedPaths(root, rel, entry);
         }
     }
@@ -151,8 +149,8 @@ void InstallRuleHooks() {
     RegisterKeyedScan();
     previous_start_hook = ExecutorStart_hook;
     ExecutorStart_hook = [](QueryDesc* query, int flags) {
-        if (latest != nullptr && !latest->runs_remote_) {
-            pg::Enter([&] { latest->CheckReads(query->plannedstmt->rtable); });
+        if (innermost != nullptr && !innermost->runs_remote_) {
+            pg::Enter([&] { innermost->CheckReads(query->plannedstmt->rtable); });
             // A parallel worker would know of no runner, and let its functions read anything.
             if (query->plannedstmt->parallelModeNeeded) {
                 query->plannedstmt = pg::New(*query->plannedstmt);
@@ -166,10 +164,10 @@ void InstallRuleHooks() {
 RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
     : rules_(rules),
       conditions_(conditions),
-      outer_(latest),
+      outer_(innermost),
       memory_(CurrentMemoryContext),
       environment_(pg::Call(create_queryEnv)) {
-    latest = this;
+    innermost = this;
     static bool has_paths_hook = false;
     if (!std::exchange(has_paths_hook, true)) {
         previous_paths_hook = std::exchange(set_rel_pathlist_hook, AddPaths);
@@ -177,11 +175,12 @@ RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
 }
 
 RuleRunner::~RuleRunner() {
-    latest = outer_;
+    ACER_ASSERT(innermost == this);
+    innermost = outer_;
 }
 
 void RuleRunner::CheckReads(List* range_table) {
-    // The error has to outlast whatever catches it.
+    // Raise the error in the outermost runner's memory, so that it outlives any function that catches it.
     RuleRunner* outermost = this;
     while (outermost->outer_ != nullptr) {
         outermost = outermost->outer_;
@@ -210,8 +209,8 @@ void RuleRunner::CheckReads(List* range_table) {
 }
 
 void RuleRunner::CheckInferable(Oid type) {
-    if (latest != nullptr) {
-        latest->CheckReads(pg::Call([&] { return list_make1(TableEntry(type)); }));
+    if (innermost != nullptr) {
+        innermost->CheckReads(pg::Call([&] { return list_make1(TableEntry(type)); }));
     }
 }
 
@@ -247,12 +246,12 @@ Expr* RuleRunner::HandleOf(void* object) {
 
 void* RuleRunner::ObjectOf(FunctionCallInfo fcinfo) {
     const auto* call = As<FuncExpr>(fcinfo->flinfo->fn_expr);
-    if (latest == nullptr || call == nullptr || !IsA(call, FuncExpr) ||
+    if (innermost == nullptr || call == nullptr || !IsA(call, FuncExpr) ||
         call->funcid != fcinfo->flinfo->fn_oid || !IsHandle(linitial(call->args)) ||
-        PG_GETARG_UINT32(0) >= static_cast<uint32>(list_length(latest->objects_))) {
+        PG_GETARG_UINT32(0) >= static_cast<uint32>(list_length(innermost->objects_))) {
         RaiseMalformed();
     }
-    return list_nth(latest->objects_, PG_GETARG_INT32(0));
+    return list_nth(innermost->objects_, PG_GETARG_INT32(0));
 }
 
 RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
@@ -292,7 +291,7 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     planning_ = query;
     PlannedStmt* plan = CallFor(subject, [&] {
         pg::FinishEditing(query);
-        // These describe the text that it was parsed from, which is not the text that it runs under.
+        // These fields refer to the text that the query was parsed from, not to the text that it runs under.
         query->queryId = 0;
         query->stmt_location = query->stmt_len = 0;
         PlannedStmt* planned = pg_plan_query(query, subject, 0, nullptr);
@@ -301,7 +300,7 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     });
     planning_ = nullptr;
     RaiseRefusal();
-    // The cost of a lookup for each row is much overestimated.
+    // The planner much overestimates the cost of a lookup for each row, which would trigger needless JIT.
     plan->jitFlags = PGJIT_NONE;
     return plan;
 }
@@ -313,6 +312,7 @@ void RuleRunner::Run(PlannedStmt* plan, const char* subject, const Consumer& con
 }
 
 void RuleRunner::RunRemote(PlannedStmt* plan, const char* subject, const Consumer& consume) {
+    ACER_ASSERT(!runs_remote_);
     runs_remote_ = true;
     try {
         Run(plan, subject, consume);

@@ -24,14 +24,14 @@ void InstallRuleHooks();
 struct StoredRows {
     TupleDesc shape = nullptr;
     Tuplestorestate* rows = nullptr;
-    Oid derived_type = InvalidOid;  // if so, the last column but one stands for all but its attributes
+    Oid derived_type = InvalidOid;  // if valid, the last column but one stands for all non-attributes
 };
 
 // By table, a condition on entry 1. Queries see only the rows that meet it.
 using TableConditions = std::map<Oid, Expr*>;
 
-// It allocates in CurrentMemoryContext. While it is the latest, no query may read uncertain events
-// as if they were certain. One that tries fails the runner's own query, even if a function catches the error.
+// Allocates in CurrentMemoryContext. While a runner is the innermost one, no query may read uncertain events
+// as if they were certain. An attempt fails the runner's own query, even if a function catches the error.
 class RuleRunner {
 public:
     using Consumer = std::function<void(TupleTableSlot*)>;
@@ -48,16 +48,15 @@ public:
     // occurred.
     static void CheckInferable(Oid type);
 
-    // These two are for use inside pg::Call().
-    // See handle.h.
+    // These two are for use inside pg::Call(). For handles, see handle.h.
     Expr* HandleOf(void* object);
-    // A derived type's entry has that as its relid.
+    // The entry's relid is `stored.derived_type`.
     RangeTblEntry* EntryFor(const StoredRows& stored);
 
-    // What a call's first argument is the handle of. Raises a server error if it is none.
+    // The object whose handle is the call's first argument. Raises a server error if that is no handle.
     static void* ObjectOf(FunctionCallInfo fcinfo);
 
-    // Uses up the query, which has been rewritten. `subject` is for errors, as in: rule "flu".
+    // The query must be rewritten, and is scribbled on. `subject` is for errors, as in: rule "flu".
     PlannedStmt* Plan(Query* query, const char* subject);
     // The same, without the conditions on tables.
     PlannedStmt* PlanWhole(Query* query, const char* subject);

@@ -71,7 +71,8 @@ void ChooseSpellings(Circuit& circuit, Vector<SpelledRow>& rows) {
     rows.resize(kept);
 }
 
-// The state is the key of the group's spelling, and never 0. A second spelling has the rule grounded anew.
+// The state is the key of the group's spelling, and never 0. A second spelling abandons the rule, which is
+// then grounded again with `by_spelling`.
 ACER_FUNCTION(acer_alike_step) {
     if (fcinfo->flinfo->fn_extra == nullptr) {
         const Oid type = get_fn_expr_argtype(fcinfo->flinfo, 1);
@@ -89,7 +90,7 @@ ACER_FUNCTION(acer_alike_step) {
 // The result has the same columns, and the lineage under which that row stands for the group.
 ACER_FUNCTION(acer_spellings) {
     auto* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo);
-    // Only grounding's own calls have the mark, and with it records that fit the result.
+    // Only calls made by grounding have a handle, and only their records are known to fit the result.
     RuleRunner::ObjectOf(fcinfo);
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
     const int lineage = result->setDesc->natts - 1;

@@ -1,6 +1,6 @@
 // Values that are equal and yet look different, as 1.0 and 1.00 do, are spellings of one value. Where SQL
-// makes one row of several, it shows the spelling of any of them. Here that is the least of those in the
-// world.
+// merges equal rows, it may show any of their spellings. To be independent of the plan, acer shows the least
+// spelling that is present in the world.
 #pragma once
 
 #include <cstdint>
@@ -11,11 +11,12 @@
 
 namespace acer {
 
-// Whether a type's values can have more than one. May raise a server error.
+// Whether a value of the type can have several spellings. May raise a server error.
 bool HasSpellings(Oid type, int32 typmod, Oid collation);
 bool HasSpellings(const void* expression);
 
-// Of one value or several. Their order depends on nothing else; a number with fewer places comes first.
+// Identifies the spelling of one or more values. The order depends only on the values; a number with fewer
+// decimal places comes first.
 struct Spelling {
     // May raise a server error, and allocates in CurrentMemoryContext.
     void Add(NullableDatum value, Oid type);
@@ -31,10 +32,10 @@ struct Spelling {
 struct SpelledRow {
     Spelling spelling;
     Literal lineage;
-    size_t number;  // the caller's
+    size_t number;  // identifies the row to the caller
 };
 
-// Leaves one of these equal rows for each spelling, in order, with the lineage under which that is shown.
+// Reduces equal rows to one for each spelling, in order, with the lineage under which that spelling is shown.
 void ChooseSpellings(Circuit& circuit, Vector<SpelledRow>& rows);
 
 }  // namespace acer

@@ -24,7 +24,7 @@ void SetUncertaintyMark(RangeTblEntry* entry, UncertaintyMark mark);
 
 // Whether any range table entry in the tree is uncertain.
 bool IsUncertain(const void* tree);
-// Settles every relation in the tree.
+// Marks every relation in the tree as kResolved.
 void MarkAllResolved(const void* tree);
 
 }  // namespace acer

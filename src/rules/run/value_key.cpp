@@ -7,11 +7,10 @@
 
 #include "inference/circuit/circuit.h"
 #include "pg/trees/nodes.h"
+#include "rules/storage/relations.h"
 
 extern "C" {
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid_d.h"
 #include "catalog/pg_collation_d.h"
@@ -178,16 +177,12 @@ uint64_t KeyOfMultirange(Datum value) {
 }
 
 List* ParentsOf(Oid table) {
-    Relation inherits = table_open(InheritsRelationId, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    SysScanDesc scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
     List* parents = NIL;
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    CatalogScan scan(InheritsRelationId, InheritsRelidSeqnoIndexId, nullptr,
+                     {Anum_pg_inherits_inhrelid, table});
+    while (HeapTuple tuple = scan.Next()) {
         parents = lappend_oid(parents, reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple))->inhparent);
     }
-    systable_endscan(scan);
-    table_close(inherits, AccessShareLock);
     return parents;
 }
 
@@ -305,6 +300,7 @@ List* RestoredOrder(TupleDesc shape, int columns, Oid table) {
 }
 
 uint64_t KeyOfRow(TupleDesc shape, const Datum* values, const bool* nulls, int columns, const List* order) {
+    ACER_ASSERT(columns <= shape->natts && (order == NIL || list_length(order) >= columns));
     uint64_t key = 0;
     uint64_t place = 0;
     for (int next = 0; next < columns; ++next) {

@@ -17,17 +17,16 @@ uint64_t KeyOfBytes(std::string_view bytes);
 // Values that are equal but look different have different keys.
 uint64_t KeyOfValue(Datum value, Oid type);
 
-// The first `columns` of a row that has some of a table's columns, by their numbers from 0, in the order that
-// they would have after a dump and restore, whichever partition holds the row. NIL stands for their own
-// order.
+// Orders the first `columns` of `shape`, which are columns of `table`, as they would be after a dump and
+// restore, whichever partition holds the row. Returns their numbers from 0, or NIL for their present order.
 List* RestoredOrder(TupleDesc shape, int columns, Oid table);
-// Of the first `columns`, in such an order. Adding a null column at the end does not change it.
+// Hashes the first `columns`, in a RestoredOrder(). Adding a null column at the end does not change the key.
 uint64_t KeyOfRow(TupleDesc shape, const Datum* values, const bool* nulls, int columns, const List* order);
 
 // The bytes that a value is made of, however it is stored. They may lie in `value`.
 std::string_view BytesOf(const Datum& value, const FormData_pg_attribute& column);
 
-// The catalog of what a type such as regclass names, or none.
+// The catalog whose objects a type such as regclass names; else InvalidOid.
 Oid CatalogNamedBy(Oid type);
 
 }  // namespace acer

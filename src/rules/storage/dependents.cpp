@@ -1,7 +1,5 @@
 #include "rules/storage/dependents.h"
 
-#include <array>
-
 #include "rules/storage/own_table.h"
 
 extern "C" {
@@ -15,12 +13,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-List* SortedOnce(List* oids) {
-    list_sort(oids, list_oid_cmp);
-    list_deduplicate_oid(oids);
-    return oids;
-}
-
 // A catalog of objects that each belong to a relation.
 struct Attachments {
     Oid catalog;
@@ -31,7 +23,7 @@ struct Attachments {
 constexpr Attachments kPolicies = {PolicyRelationId, Anum_pg_policy_oid, Anum_pg_policy_polrelid};
 constexpr Attachments kViewQueries = {RewriteRelationId, Anum_pg_rewrite_oid, Anum_pg_rewrite_ev_class};
 
-// The relations that have one which depends on `used`.
+// The relations that have an attachment which depends on `used`.
 List* OwnersOf(const Attachments& attachments, Oid used) {
     const List* objects = DependentsOf(RelationRelationId, used, attachments.catalog);
     Relation catalog = table_open(attachments.catalog, AccessShareLock);
@@ -51,21 +43,14 @@ List* OwnersOf(const Attachments& attachments, Oid used) {
 }  // namespace
 
 List* DependentsOf(Oid used_catalog, Oid used, Oid catalog) {
-    Relation depends = table_open(DependRelationId, AccessShareLock);
-    std::array<ScanKeyData, 2> keys{};
-    ScanKeyInit(keys.data(), Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(used_catalog));
-    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(used));
-    SysScanDesc scan =
-        systable_beginscan(depends, DependReferenceIndexId, true, nullptr, keys.size(), keys.data());
     List* objects = NIL;
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    CatalogScan scan(DependRelationId, DependReferenceIndexId, nullptr,
+                     {Anum_pg_depend_refclassid, used_catalog}, {Anum_pg_depend_refobjid, used});
+    while (HeapTuple tuple = scan.Next()) {
         const auto* dependency = reinterpret_cast<Form_pg_depend>(GETSTRUCT(tuple));
         objects = dependency->classid == catalog ? lappend_oid(objects, dependency->objid) : objects;
     }
-    systable_endscan(scan);
-    table_close(depends, AccessShareLock);
-    return SortedOnce(objects);
+    return SortUniqueOids(objects);
 }
 
 List* PossibleReadersOf(Oid relation) {
@@ -75,7 +60,7 @@ List* PossibleReadersOf(Oid relation) {
         readers = list_concat(readers, OwnersOf(kPolicies, list_nth_oid(read, i)));
         read = list_concat_unique_oid(read, OwnersOf(kViewQueries, list_nth_oid(read, i)));
     }
-    return SortedOnce(readers);
+    return SortUniqueOids(readers);
 }
 
 }  // namespace acer

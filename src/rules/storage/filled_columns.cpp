@@ -1,5 +1,5 @@
-// A policy holds a whole statement, and is costly to read. So a backend remembers the answer for as long as
-// the policies' rows are the same.
+// A policy holds a whole statement and is costly to read, so each backend caches a table's filled columns
+// until the policies' catalog rows change.
 #include "rules/storage/filled_columns.h"
 
 #include <array>
@@ -17,26 +17,22 @@ namespace {
 
 struct Remembered {
     Oid table;
-    uint64 versions;  // the sum of the policies'
+    uint64 versions;  // see VersionsOfRules()
     Bitmapset* columns;
 };
 
-// A table takes the place of any other whose OID leaves the same remainder. The size is a prime.
+// A direct-mapped cache, indexed by the table's OID. The size is a prime.
 std::array<Remembered, 2039> remembered;
 
 uint64 VersionsOfRules(Oid table) {
     const char* prefix = PolicyNameOf("");
-    Relation catalog = table_open(PolicyRelationId, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-    SysScanDesc scan = systable_beginscan(catalog, PolicyPolrelidPolnameIndexId, true, nullptr, 1, &key);
     uint64 versions = 0;
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    CatalogScan scan(PolicyRelationId, PolicyPolrelidPolnameIndexId, nullptr,
+                     {Anum_pg_policy_polrelid, table});
+    while (HeapTuple tuple = scan.Next()) {
         const std::string_view name = NameStr(reinterpret_cast<Form_pg_policy>(GETSTRUCT(tuple))->polname);
         versions += name.starts_with(prefix) ? VersionOfRow(tuple) : 0;
     }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
     return versions;
 }
 

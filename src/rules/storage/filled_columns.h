@@ -10,8 +10,7 @@ extern "C" {
 
 namespace acer {
 
-// Attribute numbers, the probability's among them; null if no rule has its statement. May raise a server
-// error.
+// Attribute numbers, with the probability's; null if no rule has a statement. May raise a server error.
 Bitmapset* FilledColumns(Oid table);
 
 }  // namespace acer

@@ -23,7 +23,7 @@ extern "C" {
 
 namespace acer {
 
-// Not by CreatePolicy(), which takes only text and locks out the table's readers.
+// CreatePolicy() would not do: it takes only an unanalysed statement, and locks out the table's readers.
 void CreateInertPolicy(Oid table, const char* name, Node* check) {
     NameData padded;
     namestrcpy(&padded, name);

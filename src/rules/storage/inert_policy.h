@@ -1,7 +1,6 @@
-// A policy that only holds something for acer, and has no bearing on the use of its table, with or without
-// row security. It is permissive, and its check is false. It is for INSERT by pg_checkpoint, a role that
-// every server has and that writers lack, since the server expands the subqueries even of a check that is
-// false.
+// An inert policy is a row security policy that only stores an expression for acer, and never affects the use
+// of its table. It is permissive, and its check is false. It applies to INSERT by pg_checkpoint, a role that
+// every server has and that writers lack, because the server expands the subqueries even of a false check.
 //
 // Everything here may raise a server error.
 #pragma once

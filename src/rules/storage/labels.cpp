@@ -33,17 +33,15 @@ void TakeLabel(Labels& labels, int32 column, const char* label) {
     }
 }
 
-// Those of one relation, or with InvalidOid of all. The index keeps a relation's rows together.
+// The Labels of one relation, or with InvalidOid of all. The index keeps a relation's rows together.
 List* ReadLabels(Oid relation, Snapshot snapshot) {
     store::CheckUpdated();
-    Relation catalog = table_open(SecLabelRelationId, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_seclabel_objoid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relation));
-    SysScanDesc scan = systable_beginscan(catalog, SecLabelObjectIndexId, true, snapshot,
-                                          OidIsValid(relation) ? 1 : 0, &key);
+    const CatalogScan::Key key = {Anum_pg_seclabel_objoid, relation};
+    CatalogScan scan(SecLabelRelationId, SecLabelObjectIndexId, snapshot,
+                     OidIsValid(relation) ? key : CatalogScan::Key());
     List* found = NIL;
-    while (HeapTuple tuple = systable_getnext(scan)) {
-        const store::Row row = store::Row::Of(catalog, tuple);
+    while (HeapTuple tuple = scan.Next()) {
+        const store::Row row = store::Row::Of(scan.catalog(), tuple);
         if (row.relation(Anum_pg_seclabel_classoid - 1) != RelationRelationId ||
             strcmp(row.string(Anum_pg_seclabel_provider - 1), kLabelProvider) != 0) {
             continue;
@@ -55,25 +53,10 @@ List* ReadLabels(Oid relation, Snapshot snapshot) {
         TakeLabel(*pg::As<Labels>(llast(found)), DatumGetInt32(row.values[Anum_pg_seclabel_objsubid - 1]),
                   row.string(Anum_pg_seclabel_label - 1));
     }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
     return found;
 }
 
-// Calls `visit` with each row of pg_seclabel, whoever's it is.
-template <typename Visit>
-void ScanCatalog(Visit visit) {
-    store::CheckUpdated();
-    Relation catalog = table_open(SecLabelRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
-    while (HeapTuple tuple = systable_getnext(scan)) {
-        visit(catalog, tuple);
-    }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
-}
-
-// An item is written as it is, unless it has characters that need a backslash.
+// A quick test before parsing: an item appears verbatim in the label, unless it needs backslash escapes.
 bool MayHold(const text* label, std::string_view item) {
     const char* start = VARDATA_ANY(label);
     const size_t length = VARSIZE_ANY_EXHDR(label);
@@ -81,7 +64,7 @@ bool MayHold(const text* label, std::string_view item) {
            memchr(start, '\\', length) != nullptr;
 }
 
-// The server sends no message for a label, and backends keep what they work out from these.
+// The server sends no invalidation for a label, but backends cache what they derive from labels.
 void SetLabel(Oid relation, AttrNumber column, const char* label) {
     const ObjectAddress address = {RelationRelationId, relation, column};
     SetSecurityLabel(&address, kLabelProvider, label);
@@ -103,28 +86,32 @@ List* Labels::All(Snapshot snapshot) {
 List* Labels::RelationsWith(const char* name, const char* value) {
     const std::string_view wanted = value != nullptr ? psprintf("%s=%s", name, value) : name;
     List* relations = NIL;
-    ScanCatalog([&](Relation catalog, HeapTuple tuple) {
+    store::CheckUpdated();
+    CatalogScan scan(SecLabelRelationId, InvalidOid, nullptr, {});
+    while (HeapTuple tuple = scan.Next()) {
         const auto* form = reinterpret_cast<const FormData_pg_seclabel*>(GETSTRUCT(tuple));
         if (form->classoid != RelationRelationId || form->objsubid != 0) {
-            return;
+            continue;
         }
         bool is_null = false;
-        const Datum label = heap_getattr(tuple, Anum_pg_seclabel_label, RelationGetDescr(catalog), &is_null);
+        const Datum label = heap_getattr(tuple, Anum_pg_seclabel_label, scan.catalog()->rd_att, &is_null);
         if (!MayHold(DatumGetTextPP(label), wanted)) {
-            return;
+            continue;
         }
         for (const DefElem* item : Each<DefElem>(Of(form->objoid).items)) {
             relations = IsItem(item, name, value) ? lappend_oid(relations, form->objoid) : relations;
         }
-    });
-    list_sort(relations, list_oid_cmp);
-    list_deduplicate_oid(relations);
-    return relations;
+    }
+    return SortUniqueOids(relations);
 }
 
 uint64_t Labels::VersionOfAll() {
     uint64_t version = 0;
-    ScanCatalog([&](Relation, HeapTuple tuple) { version += VersionOfRow(tuple); });
+    store::CheckUpdated();
+    CatalogScan scan(SecLabelRelationId, InvalidOid, nullptr, {});
+    while (HeapTuple tuple = scan.Next()) {
+        version += VersionOfRow(tuple);
+    }
     return version;
 }
 
@@ -159,9 +146,9 @@ const char* Labels::Text() const {
                             : nullptr;
 }
 
-// A refresh reads its watch's label twice, and the next one mostly reads the same.
+// The last label parsed is cached: a refresh reads its watch's label twice, and so does the next refresh.
 void Labels::Parse(const char* text) {
-    static MemoryContext memory = AllocSetContextCreate(TopMemoryContext, "acer label", ALLOCSET_SMALL_SIZES);
+    static MemoryContext memory = nullptr;
     static const char* last_text = nullptr;
     static const List* last_items = NIL;
     if (last_text != nullptr && strcmp(text, last_text) == 0) {
@@ -170,6 +157,9 @@ void Labels::Parse(const char* text) {
     }
     items = untransformRelOptions(OidInputFunctionCall(F_ARRAY_IN, const_cast<char*>(text), TEXTOID, -1));
     last_text = nullptr;
+    if (memory == nullptr) {
+        memory = AllocSetContextCreate(TopMemoryContext, "acer label", ALLOCSET_SMALL_SIZES);
+    }
     MemoryContextReset(memory);
     MemoryContext caller = MemoryContextSwitchTo(memory);
     last_items = pg::Copy(items);

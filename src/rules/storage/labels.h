@@ -45,12 +45,12 @@ struct Labels {
     void Parse(const char* text);
 
     bool Has(const char* name) const;
-    // Of the first item of that name; null if there is none.
+    // The value of the first item of that name; null if there is none.
     const char* Value(const char* name) const;
-    // C strings.
+    // The values of all items of that name, as C strings.
     List* Values(const char* name) const;
     void Add(const char* name, const char* value = nullptr);
-    // Without a value, every item of that name.
+    // Without a value, removes every item of that name.
     void Remove(const char* name, const char* value = nullptr);
 
     AttrNumber& column(ColumnRole role) { return columns[static_cast<size_t>(role)]; }

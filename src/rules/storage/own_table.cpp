@@ -12,26 +12,23 @@ namespace acer::store {
 
 namespace {
 
-// Not by its name: the event triggers come here, and must survive a rename of the schema.
+// The schema is not found by its name, because the event triggers must still work after it is renamed.
 Oid LookUpSchema(bool missing_ok) {
-    Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ, CStringGetDatum("acer"));
-    SysScanDesc scan = systable_beginscan(extensions, ExtensionNameIndexId, true, nullptr, 1, &key);
-    HeapTuple tuple = systable_getnext(scan);
-    if (tuple == nullptr && !missing_ok) {
+    Oid schema = InvalidOid;
+    CatalogScan scan(ExtensionRelationId, ExtensionNameIndexId, nullptr,
+                     {Anum_pg_extension_extname, 0, "acer"});
+    while (HeapTuple tuple = scan.Next()) {
+        schema = reinterpret_cast<Form_pg_extension>(GETSTRUCT(tuple))->extnamespace;
+    }
+    if (!OidIsValid(schema) && !missing_ok) {
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("extension \"acer\" does not exist"));
     }
-    const Oid schema =
-        tuple != nullptr ? reinterpret_cast<Form_pg_extension>(GETSTRUCT(tuple))->extnamespace : InvalidOid;
-    systable_endscan(scan);
-    table_close(extensions, AccessShareLock);
     return schema;
 }
 
 }  // namespace
 
-// pg_extension has no cache before 18. One of the extension's tables has, and goes when it does.
+// pg_extension has no syscache before 18, so remember one of the extension's tables and ask for its schema.
 Oid Schema(bool missing_ok) {
     static Oid member = InvalidOid;
     Oid schema = get_rel_namespace(member);
@@ -59,6 +56,7 @@ void CheckUpdated() {
 }
 
 Row Row::Of(Relation relation, HeapTuple tuple) {
+    ACER_ASSERT(RelationGetNumberOfAttributes(relation) <= kMostColumns);
     Row row;
     heap_deform_tuple(tuple, RelationGetDescr(relation), row.values, row.nulls);
     row.writer = HeapTupleHeaderGetXmin(tuple->t_data);
@@ -84,7 +82,7 @@ SysScanDesc BeginScan(Relation relation, const Path& path, Datum key, Snapshot s
     return systable_beginscan(relation, index, OidIsValid(index), snapshot, keyed ? 1 : 0, condition);
 }
 
-// Every DROP looks for rows to delete, and most find none: those keep no lock.
+// The write lock is taken only here, because every DROP scans for rows to delete and most find none.
 void DeleteTuple(Relation relation, HeapTuple tuple) {
     CHECK_FOR_INTERRUPTS();
     LockRelation(relation, RowExclusiveLock);

@@ -1,5 +1,5 @@
-// Reads and writes the extension's own tables as the server does its catalogs: with no regard to
-// privileges, and as of now unless a snapshot is given. Everything here may raise a server error.
+// Reads and writes the extension's own tables as the server does its catalogs: without checking privileges,
+// and as of now unless a snapshot is given. Everything here may raise a server error.
 #pragma once
 
 #include "pg/trees/nodes.h"
@@ -16,7 +16,7 @@ extern "C" {
 
 namespace acer::store {
 
-// The extension's. Without the extension it is an error, or with `missing_ok` InvalidOid.
+// The extension's schema. If the extension is not installed: an error, or InvalidOid with `missing_ok`.
 Oid Schema(bool missing_ok = false);
 
 // Of a relation in that schema; InvalidOid if there is none.
@@ -30,13 +30,13 @@ void CheckUpdated();
 struct Table {
     const char* name;
     int columns;
-    AttrNumber subject;  // the relation with which a row lives and dies
+    AttrNumber subject;  // the column that names the relation to which a row belongs
 };
 
-// A way to a table's rows.
+// Selects a table's rows by comparing one indexed column with a key.
 struct Path {
     const Table& table;
-    const char* index = nullptr;  // null for all of them
+    const char* index = nullptr;  // null selects all rows
     AttrNumber column = InvalidAttrNumber;
     RegProcedure comparison = F_OIDEQ;
     StrategyNumber strategy = BTEqualStrategyNumber;
@@ -47,7 +47,7 @@ struct Row {
 
     Datum values[kMostColumns] = {};
     bool nulls[kMostColumns] = {};
-    TransactionId writer = InvalidTransactionId;  // of a row that was read
+    TransactionId writer = InvalidTransactionId;  // the xmin of a row that was read
 
     static Row Of(Relation relation, HeapTuple tuple);
     Oid relation(int index) const { return DatumGetObjectId(values[index]); }
@@ -69,7 +69,7 @@ void Scan(const Path& path, Datum key, Snapshot snapshot, Visit visit) {
     table_close(relation, AccessShareLock);
 }
 
-// A list of what `convert` makes of the rows, of at most `limit` of them if that is not 0.
+// Returns the results of `convert` for the rows, at most `limit` of them unless that is 0.
 template <typename T>
 List* Select(const Path& path, Datum key, Snapshot snapshot, T (*convert)(const Row&), int limit = 0) {
     List* found = NIL;
@@ -93,7 +93,7 @@ const T* Find(const Path& path, Datum key, T (*convert)(const Row&)) {
 // For a tuple that Scan() gave.
 void DeleteTuple(Relation relation, HeapTuple tuple);
 
-// These make their effects visible.
+// These three end with CommandCounterIncrement().
 void Delete(const Path& path, Datum key);
 void Insert(const Table& table, Row row);
 // Updates the row with that key, or inserts one.

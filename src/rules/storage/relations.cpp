@@ -56,12 +56,41 @@ LOCKTAG TagOfName(Oid schema, const char* name) {
 
 }  // namespace
 
+CatalogScan::CatalogScan(Oid catalog, Oid index, Snapshot snapshot, Key first, Key second)
+    : catalog_(table_open(catalog, AccessShareLock)) {
+    ScanKeyData keys[2];
+    int count = 0;
+    for (const Key& key : {first, second}) {
+        if (key.column != InvalidAttrNumber) {
+            ScanKeyInit(&keys[count++], key.column, BTEqualStrategyNumber,
+                        key.name != nullptr ? F_NAMEEQ : F_OIDEQ,
+                        key.name != nullptr ? CStringGetDatum(key.name) : ObjectIdGetDatum(key.oid));
+        }
+    }
+    scan_ = systable_beginscan(catalog_, index, OidIsValid(index), snapshot, count, keys);
+}
+
+HeapTuple CatalogScan::Next() {
+    HeapTuple tuple = systable_getnext(scan_);
+    if (tuple == nullptr) {
+        systable_endscan(scan_);
+        table_close(catalog_, AccessShareLock);
+    }
+    return tuple;
+}
+
 bool RelationExists(Oid relation) {
     return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation));
 }
 
 void CheckRelationExists(Oid relation) {
     ClassOf(relation);
+}
+
+List* SortUniqueOids(List* oids) {
+    list_sort(oids, list_oid_cmp);
+    list_deduplicate_oid(oids);
+    return oids;
 }
 
 const char* QualifiedName(Oid relation) {
@@ -71,22 +100,17 @@ const char* QualifiedName(Oid relation) {
 
 // get_partition_ancestors() would follow only the first parent of each.
 List* AncestorsOf(Oid relation) {
-    Relation inherits = table_open(InheritsRelationId, AccessShareLock);
     List* tables = list_make1_oid(relation);
     for (int i = 0; i < list_length(tables); ++i) {
-        ScanKeyData key;
-        ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
-                    ObjectIdGetDatum(list_nth_oid(tables, i)));
-        SysScanDesc scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
-        while (HeapTuple tuple = systable_getnext(scan)) {
+        CatalogScan scan(InheritsRelationId, InheritsRelidSeqnoIndexId, nullptr,
+                         {Anum_pg_inherits_inhrelid, list_nth_oid(tables, i)});
+        while (HeapTuple tuple = scan.Next()) {
             const auto* link = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple));
             if (!link->inhdetachpending) {
                 tables = list_append_unique_oid(tables, link->inhparent);
             }
         }
-        systable_endscan(scan);
     }
-    table_close(inherits, AccessShareLock);
     return list_delete_first(tables);
 }
 
@@ -95,7 +119,8 @@ Oid OwnerOf(Oid relation) {
 }
 
 void LockOwnRelation(Oid relation, LOCKMODE mode) {
-    // Before, so that a stranger cannot queue for the lock; after, since the wait may have changed things.
+    // Check before locking, so that a non-owner cannot queue for the lock, and again in case the owner
+    // changed during the wait.
     CheckOwner(relation);
     LockRelationOid(relation, mode);
     CheckOwner(relation);

@@ -1,16 +1,16 @@
-// A published table without a replica identity refuses DELETE and UPDATE. An event's attributes may be null,
-// and so make no key: a type's table that has no identity is given REPLICA IDENTITY FULL. One that its owner
-// has chosen stays. These may raise a server error, and the current user must own the table.
+// Gives a type's table REPLICA IDENTITY FULL if it has no replica identity, since a published table without
+// one refuses DELETE and UPDATE. An event's attributes may be null, so they cannot serve as a key. These
+// functions may raise a server error, and the current user must own the table.
 #pragma once
 
 #include "pg/runtime/server.h"
 
 namespace acer {
 
-// If it has none. That waits for the table's readers.
+// Does nothing if the table has an identity. Otherwise it waits for the table's readers.
 void GiveReplicaIdentity(Oid table);
 
-// Only if a publication needs it, and only if nobody is using the table, since to wait could deadlock.
+// The same, but only if a publication needs it and nobody is using the table, since waiting could deadlock.
 void GiveReplicaIdentityIfPublished(Oid table);
 
 }  // namespace acer

@@ -38,7 +38,7 @@ const char* TextOf(const void* node) {
     return IsA(node, Const) && !constant->constisnull ? TextDatumGetCString(constant->constvalue) : nullptr;
 }
 
-// `entry` has the produced table as its first.
+// The produced table is the first range table entry of `entry`.
 Node* MakeCheck(const Query* entry, const RuleBody& body) {
     SubLink* exists = makeNode(SubLink);
     exists->subLinkType = EXISTS_SUBLINK;
@@ -53,12 +53,6 @@ Node* MakeCheck(const Query* entry, const RuleBody& body) {
     FuncExpr* call = makeFuncExpr(HolderFunction(), BOOLOID, arguments, InvalidOid, DEFAULT_COLLATION_OID,
                                   COERCE_EXPLICIT_CALL);
     return As(make_andclause(list_make2(makeBoolConst(false, false), call)));
-}
-
-bool ReadsOuterColumn(const Query* statement) {
-    return ContainsDeep(statement, [](Node* node, int level) {
-        return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level;
-    });
 }
 
 RuleBody ReadCheck(const Node* check) {
@@ -85,35 +79,28 @@ RuleBody ReadCheck(const Node* check) {
     return fits && !ReadsOuterColumn(body.statement) ? body : RuleBody{};
 }
 
-// Calls `visit` with the catalog and each such policy of the table, or with InvalidOid of every table.
+// Calls `visit` for each rule policy of the table, or with InvalidOid of every table.
 template <typename Visit>
 void ScanRulePolicies(Oid table, Snapshot snapshot, const char* name, Visit visit) {
-    Relation catalog = table_open(PolicyRelationId, AccessShareLock);
-    std::array<ScanKeyData, 2> keys{};
-    int count = 0;
-    if (OidIsValid(table)) {
-        ScanKeyInit(&keys[count++], Anum_pg_policy_polrelid, BTEqualStrategyNumber, F_OIDEQ,
-                    ObjectIdGetDatum(table));
-    }
-    NameData padded;
-    if (name != nullptr) {
-        namestrcpy(&padded, name);
-        ScanKeyInit(&keys[count++], Anum_pg_policy_polname, BTEqualStrategyNumber, F_NAMEEQ,
-                    NameGetDatum(&padded));
-    }
-    SysScanDesc scan =
-        systable_beginscan(catalog, PolicyPolrelidPolnameIndexId, true, snapshot, count, keys.data());
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    using Key = CatalogScan::Key;
+    CatalogScan scan(PolicyRelationId, PolicyPolrelidPolnameIndexId, snapshot,
+                     OidIsValid(table) ? Key{Anum_pg_policy_polrelid, table} : Key(),
+                     name != nullptr ? Key{Anum_pg_policy_polname, InvalidOid, name} : Key());
+    while (HeapTuple tuple = scan.Next()) {
         const auto& policy = *reinterpret_cast<Form_pg_policy>(GETSTRUCT(tuple));
         if (std::string_view(NameStr(policy.polname)).starts_with(kPrefix)) {
-            visit(catalog, tuple, policy);
+            visit(scan.catalog(), tuple, policy);
         }
     }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
 }
 
 }  // namespace
+
+bool ReadsOuterColumn(const Query* query) {
+    return ContainsDeep(query, [](Node* node, int level) {
+        return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level;
+    });
+}
 
 // A name that must be cut ends in a hash, which keeps it apart from others that begin alike.
 const char* PolicyNameOf(const char* rule) {

@@ -8,9 +8,9 @@
 // owner alone, and need have no effect on the table's use: see inert_policy.h. The server binds its names and
 // guards what it uses, as for a view.
 //
-// The row names the column that each of the statement's goes to, and ends with the table's probability if
-// the statement gives none. The owner can alter the policy, so its shape is checked whenever it is read.
-// Dumps hold this shape: another one needs another function. Everything here may raise a server error.
+// ROW(...) names the table column for each output of the statement, and ends with the table's probability
+// column if the statement gives none. The owner can alter the policy, so its shape is checked whenever it is
+// read. Dumps hold this shape, so a new shape needs a new function. Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -37,12 +37,12 @@ struct RulePolicy {
 };
 
 const char* PolicyNameOf(const char* rule);
+// Whether the query refers to a column of an enclosing query.
+bool ReadsOuterColumn(const Query* query);
 
-// These two look at the policies that are named as rules' are, or only at those of one name. A null snapshot
-// means now. They take no lock.
-// A list of RulePolicies.
+// These two find the policies whose names mark them as rules, or only those called `name`. A null snapshot
+// means now. They do not lock the tables. The first returns RulePolicy pointers, the second OIDs.
 List* RulePoliciesOn(Oid table, Snapshot snapshot, const char* name = nullptr);
-// A list of OIDs.
 List* TablesWithRulePolicies(Snapshot snapshot, const char* name = nullptr);
 
 // The caller holds kDefinitionLock on the table.

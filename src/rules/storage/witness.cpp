@@ -23,23 +23,7 @@ namespace {
 
 constexpr const char* kName = "acer uncertain";
 
-// The catalog that holds the relation's witness.
-Oid CatalogFor(Oid relation) {
-    switch (get_rel_relkind(relation)) {
-        case RELKIND_RELATION:
-        case RELKIND_PARTITIONED_TABLE:
-            return PolicyRelationId;
-        case RELKIND_VIEW:
-        case RELKIND_FOREIGN_TABLE:
-            return TriggerRelationId;
-        case RELKIND_MATVIEW:
-            return RelationRelationId;
-        default:
-            return InvalidOid;
-    }
-}
-
-// Indexes share their schema's names, so its name only begins so.
+// Index names must be unique in their schema, so kName is only a prefix here.
 Oid WitnessIndexOf(Oid view) {
     Relation relation = table_open(view, AccessShareLock);
     const List* indexes = RelationGetIndexList(relation);
@@ -53,16 +37,20 @@ Oid WitnessIndexOf(Oid view) {
     return InvalidOid;
 }
 
+// If the witness is missing, classId still says which kind the relation would have.
 ObjectAddress WitnessOf(Oid relation) {
-    ObjectAddress witness = {CatalogFor(relation), InvalidOid, 0};
-    if (witness.classId == PolicyRelationId) {
-        witness.objectId = get_relation_policy_oid(relation, kName, true);
-    } else if (witness.classId == TriggerRelationId) {
-        witness.objectId = get_trigger_oid(relation, kName, true);
-    } else if (witness.classId == RelationRelationId) {
-        witness.objectId = WitnessIndexOf(relation);
+    switch (get_rel_relkind(relation)) {
+        case RELKIND_RELATION:
+        case RELKIND_PARTITIONED_TABLE:
+            return {PolicyRelationId, get_relation_policy_oid(relation, kName, true), 0};
+        case RELKIND_VIEW:
+        case RELKIND_FOREIGN_TABLE:
+            return {TriggerRelationId, get_trigger_oid(relation, kName, true), 0};
+        case RELKIND_MATVIEW:
+            return {RelationRelationId, WitnessIndexOf(relation), 0};
+        default:
+            return {};
     }
-    return witness;
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-// A restore can leave out security labels, and an undeclared relation is certain. So a declaration has a
-// witness, which says only that there should be a label. It is whatever the relation can have that does
-// nothing: an inert policy on a table, a trigger that never fires on a view or a foreign table, and an empty
-// index on a materialized view. It names nothing of acer's, so it is restored even without acer.
+// Detects a declaration that a restore has lost. A restore can leave out security labels, and an undeclared
+// relation would silently count as certain. So each declared relation also has a witness, an object with no
+// effect whose presence says that there should be a label: an inert policy on a table, a trigger that never
+// fires on a view or a foreign table, or an empty index on a materialized view. A witness refers to nothing
+// of acer's, so it is restored even without acer.
 //
 // Everything here may raise a server error.
 #pragma once
@@ -12,7 +13,7 @@ namespace acer {
 
 bool HasWitness(Oid relation);
 
-// For the holder of kDefinitionLock. Each does nothing if there is nothing to do.
+// The caller holds kDefinitionLock. Both are idempotent.
 void AddWitness(Oid relation);
 void RemoveWitness(Oid relation);
 
