@@ -3,19 +3,13 @@
 #include <cmath>
 
 #include "expr/operators.h"
-#include "expr/time_units.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/uncertain/possible_matcher.h"
-#include "pg/internals/compat.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/time_bounds.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -157,7 +151,7 @@ void Analysis::AddTerm(Expr* expression, VariableId variable, const VariableSet&
         term.awaited = named;
         term.awaited[variable] = named[variable] || reads_own_row;
         term.evaluation.deferred = (term.awaited & plan.shape.repeating).none();
-        // A variable that stays unbound has no say.
+        // The term must not reject a match in which its own variable is unbound, so wait for that too.
         term.awaited[variable] = term.awaited[variable] || !plan.shape.required[variable];
     }
     if (term.evaluation.deferred) {
@@ -179,12 +173,12 @@ void Analysis::AddClosingTerm(const FuncExpr* part) {
     closing_terms.push_back(std::move(term));
 }
 
-void Analysis::NoteNeighbours(const References& references, VariableId on_trial) {
+void Analysis::NoteNeighbours(const References& references, VariableId defined_variable) {
     for (const RowReference& row : references.rows) {
         if (row.shift != 0) {
-            const bool own = row.anchor == RowReference::Anchor::kCurrent && on_trial >= 0;
+            const bool own = row.anchor == RowReference::Anchor::kCurrent && defined_variable >= 0;
             plan.neighbour_reads.push_back(
-                {own ? VariableSet().set(on_trial) : row.variables, row.shift, own});
+                {own ? VariableSet().set(defined_variable) : row.variables, row.shift, own});
             reads_neighbours = true;
             // Any number of uncertain rows may be absent in between.
             rows_behind = lineage != nullptr ? kMaxPickDistance : std::max(rows_behind, -row.shift);
@@ -234,6 +228,7 @@ void Analysis::ChooseWindows(Expr* width) {
         }
     }
     plan.windowed = !windows.empty();
+    ACER_ASSERT(order_by.empty() || windows.size() <= 1);
 }
 
 // The gap variables, if no result depends on the rows that they take, or on their conditions.
@@ -252,7 +247,8 @@ VariableSet Analysis::InvisibleGaps(const std::vector<References>& outputs) cons
                                                                                          : gaps;
 }
 
-// The window never rests on a gap's own bounds, since a gap neither ends a match nor is required.
+// Whether every row in the window meets the term. This is not circular: a window is never inferred from a
+// gap's own bounds, since a gap neither ends a match nor is required.
 bool Analysis::IsImpliedByWindow(const Term& gap_term) const {
     const auto* constant = As<Const>(gap_term.expression);
     if (IsA(constant, Const)) {
@@ -271,12 +267,13 @@ bool Analysis::IsImpliedByWindow(const Term& gap_term) const {
         bound.earlier == TimeBound::kFirstRow || BoundBeforeGap(pattern(), bound.owner)[bound.earlier];
     return bound.later == bound.owner && anchored && pg::Call([&] {
                return equal(found.bounds[0].time, windows[0].time()) &&
-                      windows[0].span().value_or(INFINITY) <= found.bounds[0].surely;
+                      windows[0].span().value_or(INFINITY) <= found.bounds[0].implied_within;
            });
 }
 
-// Masking tries a term on every row, ahead of its neighbours. One that could raise an error is masked only
-// if any row may come to be tried anyway, and if nothing that is written before it might be its guard.
+// A single-row term is tested on every row, ahead of the variable's other terms. So a term that could raise
+// an error qualifies only if the matcher might test any row anyway, and no term written before it is left to
+// the matcher, since that one might be its guard.
 void Analysis::ChooseSingleRowTerms(bool tests_any_row) {
     VariableSet guarded;
     for (Term& term : terms) {
@@ -286,7 +283,7 @@ void Analysis::ChooseSingleRowTerms(bool tests_any_row) {
         term.single_row = variable < kMaskBits && !term.evaluation.deferred && term.references.AreLocal() &&
                           !term.needs_guard;
         if (term.single_row) {
-            single_row |= uint64_t{1} << variable;
+            single_row_variables |= uint64_t{1} << variable;
         } else {
             guarded.set(variable);
         }
@@ -303,11 +300,12 @@ void Analysis::FindFollowers() {
     }
 }
 
-// A term between variables is checked at the row of the last of them, so the terms of one definition need not
-// come in the order written, and one that does not read its own variable's row can come before the terms of
-// other variables too. To hold one back would change which row is next, and so the matches.
+// Marks the terms that can raise an error and may be checked before their guards. A term between variables is
+// checked when the last of them is bound, so one definition's terms need not run in the order written, and a
+// term that does not read its own variable's row can run before other variables' terms too. Delaying such a
+// term would change which row is next, and so the matches.
 void Analysis::FindTentativeTerms() {
-    // By variable: those that its terms so far wait for.
+    // For each variable, the variables that its earlier terms wait for.
     std::vector<VariableSet> guards_await(pattern().variables.size());
     for (Term& term : terms) {
         const VariableSet bound = BoundAtCheck(term);
@@ -319,6 +317,7 @@ void Analysis::FindTentativeTerms() {
         const bool early = !bound[term.evaluation.variable] || (awaited & may_be_later).any();
         term.tentative = early && !pg::Call([&] { return CannotFail(term.expression); });
         term.needs_guard |= term.tentative;
+        ACER_ASSERT(!(term.tentative && term.single_row));
         awaited |= bound;
     }
 }

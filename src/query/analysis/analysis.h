@@ -1,5 +1,6 @@
-// Decides how a planned clause is run: when each term is checked, what window holds, and which rows the
-// matcher need not see. It is the same whether an index or a scan then supplies the rows.
+// Analysis decides how a MATCH_RECOGNIZE clause is run: when each term of DEFINE is checked, what window
+// holds, and which rows the matcher need not see. The result is the same whether an index or a scan supplies
+// the rows.
 #pragma once
 
 #include <algorithm>
@@ -26,9 +27,9 @@ struct Term {
     EvaluationContext evaluation;
     References references = {};
     VariableSet awaited = {};  // if deferred: it is checked once all of these are bound
-    bool single_row = false;   // it is tested as each row is read, and never again
-    bool needs_guard = false;  // it might raise an error if it were tried before the terms written before it
-    bool tentative = false;    // and one of those may indeed be checked later: see Check::tentative
+    bool single_row = false;   // tested once, as each row is read, and not by the matcher
+    bool needs_guard = false;  // might raise an error if tried before the terms written ahead of it
+    bool tentative = false;    // needs a guard, yet may be checked before it: see Check::tentative
 };
 
 class Analysis {
@@ -38,15 +39,15 @@ public:
     Analysis& operator=(const Analysis&) = delete;
 
     const Pattern& pattern() const { return plan.pattern; }
-    // What lets one match depend on another, or on its place among all rows, for people. Null if nothing
-    // does.
+    // The reason, for messages, why a match can depend on other matches or on its place among all rows. Null
+    // if it cannot.
     const char* WhyMatchesInteract() const;
-    // Trying one takes a subtransaction, which a parallel run cannot have.
+    // A tentative term is tried in a subtransaction, which a parallel run cannot have.
     bool HasTentativeTerms() const { return std::ranges::any_of(terms, &Term::tentative); }
-    // The masked terms of one variable, over the source's columns. May raise a server error.
+    // The single-row terms of one variable, over the source's columns. May raise a server error.
     List* SingleRowTerms(VariableId variable) const;
 
-    MatchPlan plan;  // its conditions are for the compiler to fill in
+    MatchPlan plan;  // CompiledClause fills in its conditions
     std::vector<SortKey> partition_by;
     std::vector<SortKey> order_by;
     Expr* child_table = nullptr;  // these two give the physical order, where the source has one
@@ -64,7 +65,7 @@ public:
     bool looks_before_match = false;  // for a NOT
     bool looks_after_match = false;
 
-    uint64_t single_row = 0;  // the variables that have masked terms
+    uint64_t single_row_variables = 0;  // a bit for each variable that has single-row terms
     // If set, a row that none of these variables may take makes no difference, and can be left out.
     std::optional<VariableSet> candidate_variables;
 
@@ -72,7 +73,7 @@ private:
     void ReadPart(const FuncExpr* part, Expr** width);
     void AddTerm(Expr* expression, VariableId variable, const VariableSet& named);
     void AddClosingTerm(const FuncExpr* part);
-    void NoteNeighbours(const References& references, VariableId on_trial);
+    void NoteNeighbours(const References& references, VariableId defined_variable);
     void FindEdgeNegations();
     void ChooseWindows(Expr* width);
     VariableSet InvisibleGaps(const std::vector<References>& outputs) const;

@@ -1,9 +1,11 @@
 #include "query/analysis/live_tables.h"
 
+#include "pg/internals/compat.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
 #include "miscadmin.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 }
 
@@ -36,6 +38,15 @@ List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
         tables = list_concat(tables, LiveTables(root, child));
     }
     return tables;
+}
+
+List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
+    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
+}
+
+List* QualsOf(const RelOptInfo* source) {
+    return list_concat(extract_actual_clauses(source->baserestrictinfo, true),
+                       extract_actual_clauses(source->baserestrictinfo, false));
 }
 
 }  // namespace acer

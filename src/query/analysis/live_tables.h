@@ -1,4 +1,5 @@
-// The tables of a planned source that the planner has not pruned. Everything here may raise a server error.
+// Helpers for a pattern's source while it is planned. A table is "live" if the planner has not pruned it.
+// Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -13,8 +14,11 @@ namespace acer {
 bool IsLive(RelOptInfo* table);
 // In the order of their bounds.
 List* LiveChildren(const PlannerInfo* root, const RelOptInfo* parent);
-// The RelOptInfos of the tables that hold a source's rows, less those that the planner has pruned. May raise
-// a server error.
+// The RelOptInfos of the live leaf tables, which hold the source's rows.
 List* LiveTables(const PlannerInfo* root, RelOptInfo* source);
+// Translates expressions over the source to one of its tables, which may be the source itself.
+List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions);
+// The source's restriction clauses, with the pseudoconstant ones first.
+List* QualsOf(const RelOptInfo* source);
 
 }  // namespace acer

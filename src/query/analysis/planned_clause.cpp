@@ -14,6 +14,7 @@ enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, k
 }  // namespace
 
 PlannedClause PlannedClause::Read(const CustomScan* plan) {
+    ACER_ASSERT(list_length(plan->custom_private) == kNoShards + 1);
     auto field = [&](PrivateField which) { return As<List>(list_nth(plan->custom_private, which)); };
     return {
         .recognize = As<FuncExpr>(linitial(plan->custom_exprs)),

@@ -17,23 +17,23 @@ struct PlannedTable {
     List* attributes;  // the table's number for each of the clause's `columns`, or 0
 };
 
-// What the planner leaves in the CustomScan. Its Vars are numbered by `columns`. Its first plan reads the
-// whole source, and each other plan a child that no acer index can serve.
+// The fields of the CustomScan. A Var's varattno is its place in `columns`. The first child plan reads the
+// whole source; each further plan reads a child table that no acer index can serve.
 struct PlannedClause {
     static PlannedClause Read(const CustomScan* plan);
     PlannedTable Table(int number) const;
 
     FuncExpr* recognize;
     List* outputs;  // their values follow the columns in the scan's row
-    List* columns;  // TargetEntries; the child plan gives those that are not only the filter's
+    List* columns;  // TargetEntries; the child plans omit those that only `filter` reads
     int column_count;
     List* children;        // the OIDs of the source's tables, in physical order, if it has several
-    Oid table;             // if the source is one, with or without children
+    Oid table;             // if the source is one table, with or without children
     List* indexed_tables;  // for Table(); with the next two, valid if `no_index` is null
     int unindexed_tables;
-    List* filter;           // the source's own conditions
+    List* filter;           // the source's own quals
     const char* no_index;   // why no index can serve the source
-    int workers;            // the most that it may have; if any, the source is one table without children
+    int workers;            // the limit; 0 unless the source is one table without children
     const char* no_shards;  // if the source has foreign tables, why it is not matched on their servers
 };
 

@@ -1,10 +1,8 @@
 #include "query/analysis/references.h"
 
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -18,31 +16,31 @@ VariableSet ResolveVariables(const char* name, const Pattern& pattern) {
     return *variables;
 }
 
-RowReference Locate(const Pick& pick, const EvaluationContext& evaluation) {
+RowReference Locate(const Pick& pick, const EvaluationContext& context) {
     using Anchor = Pick::Anchor;
     if (pick.anchor == Anchor::kRow) {
         return {};
     }
     const bool first = pick.anchor == Anchor::kFirst || pick.anchor == Anchor::kFinalFirst;
     const RowReference reference{first ? RowReference::Anchor::kFirst : RowReference::Anchor::kLast,
-                                 ResolveVariables(pick.variable, *evaluation.pattern),
+                                 ResolveVariables(pick.variable, *context.pattern),
                                  pick.anchor == Anchor::kFinalFirst || pick.anchor == Anchor::kFinalLast,
                                  pick.skip, pick.shift};
-    if (evaluation.variable < 0 || first || pick.skip > 0) {
+    if (context.variable < 0 || first || pick.skip > 0) {
         return reference;
     }
-    // In its own condition, a variable's last row is the one on trial, also where it is negated.
-    const bool own = *pick.variable == '\0' || reference.variables[evaluation.variable] ||
-                     evaluation.pattern->variables[evaluation.variable].name == pick.variable;
-    if (own && evaluation.deferred) {
+    // In a variable's own condition, even a negated one's, its last row is the row being tested.
+    const bool own = *pick.variable == '\0' || reference.variables[context.variable] ||
+                     context.pattern->variables[context.variable].name == pick.variable;
+    if (own && context.deferred) {
         return {.anchor = RowReference::Anchor::kLast,
-                .variables = VariableSet().set(evaluation.variable),
+                .variables = VariableSet().set(context.variable),
                 .shift = pick.shift};
     }
     return own ? RowReference{.shift = pick.shift} : reference;
 }
 
-References References::Of(const Expr* expression, const EvaluationContext& evaluation) {
+References References::Of(const Expr* expression, const EvaluationContext& context) {
     References references;
     pg::Call([&] {
         const RowReference* enclosing = nullptr;
@@ -53,11 +51,10 @@ References References::Of(const Expr* expression, const EvaluationContext& evalu
             references.has_subplan |=
                 IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, SubLink);
             if (marker == Marker::kPick) {
-                enclosing = &references.rows.emplace_back(Locate(ReadPick(node), evaluation));
+                enclosing = &references.rows.emplace_back(Locate(ReadPick(node), context));
             } else if (marker == Marker::kOver) {
                 enclosing = nullptr;
-                references.aggregates.push_back(
-                    ResolveVariables(ReadOver(node).variable, *evaluation.pattern));
+                references.aggregates.push_back(ResolveVariables(ReadOver(node).variable, *context.pattern));
             } else if (marker == Marker::kClassifier && enclosing != nullptr) {
                 references.labels.push_back(*enclosing);
             }

@@ -1,4 +1,4 @@
-// Which rows of a match an expression in the lowered form reads.
+// Finds which rows of a match an expression reads, from its _pick and _over calls (lowered/markers.h).
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,15 @@
 
 namespace acer {
 
-// Where an expression is evaluated.
+// The part of the clause that an expression belongs to, which decides what its row references mean.
 struct EvaluationContext {
     const Pattern* pattern = nullptr;
     VariableId variable = -1;  // whose condition it is; -1 for a measure
     bool deferred = false;     // it may be checked at a later row than that variable's
 };
 
-// One row, found from the match.
+// One row of the partition. Start at the current row, or at the first or last row of `variables`; go `skip`
+// of their rows inward, as FIRST and LAST do; then move `shift` rows, as PREV and NEXT do.
 struct RowReference {
     enum class Anchor : uint8_t { kCurrent, kFirst, kLast };
 
@@ -30,16 +31,16 @@ struct RowReference {
 };
 
 // These may raise a server error.
-RowReference Locate(const Pick& pick, const EvaluationContext& evaluation);
+RowReference Locate(const Pick& pick, const EvaluationContext& context);
 VariableSet ResolveVariables(const char* name, const Pattern& pattern);
 
 struct References {
     // Throws server errors, so it must run outside pg::Call().
-    static References Of(const Expr* expression, const EvaluationContext& evaluation);
+    static References Of(const Expr* expression, const EvaluationContext& context);
 
-    // Whether the current row and its physical neighbours are all that matters.
+    // Whether the expression depends only on the current row and its physical neighbours.
     bool IgnoreHistory() const;
-    // Whether the current row is.
+    // Whether it depends only on the current row, and has no subquery.
     bool AreLocal() const;
 
     std::vector<RowReference> rows;
@@ -51,7 +52,7 @@ struct References {
     bool has_subplan = false;
 };
 
-// A local expression as one over the source's columns. May raise a server error.
+// Rewrites an expression whose references AreLocal() over the source's columns. May raise a server error.
 Expr* WithoutPicks(const Expr* expression);
 
 }  // namespace acer

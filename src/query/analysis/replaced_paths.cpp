@@ -2,6 +2,7 @@
 
 #include "pg/internals/compat.h"
 #include "pg/trees/nodes.h"
+#include "pg/trees/query_tree.h"
 #include "query/analysis/live_tables.h"
 
 extern "C" {
@@ -113,19 +114,10 @@ bool AppendIsReplaced(const PlannerInfo* root, RelOptInfo* source) {
 }
 
 bool ScanWouldBeReplaced(Oid table, bool with_children) {
-    RangeTblEntry* entry = makeNode(RangeTblEntry);
-    entry->rtekind = RTE_RELATION;
-    entry->relid = table;
-    entry->relkind = get_rel_relkind(table);
-    entry->rellockmode = AccessShareLock;
+    RangeTblEntry* entry = TableEntry(table);
     entry->inh = with_children;
-    entry->eref = makeAlias(get_rel_name(table), NIL);
-    RangeTblRef* reference = makeNode(RangeTblRef);
-    reference->rtindex = 1;
-    Query* query = makeNode(Query);
-    query->commandType = CMD_SELECT;
-    query->rtable = list_make1(entry);
-    query->jointree = makeFromExpr(list_make1(reference), nullptr);
+    Query* query = MakeSelect();
+    AddToFrom(query, entry);
     pg::FinishEditing(query);
     return !ScansOnlyHeaps(pg_plan_query(query, "", 0, nullptr)->planTree);
 }

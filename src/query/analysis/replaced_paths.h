@@ -1,6 +1,6 @@
-// Notices where another extension has given a table paths of its own. Its rows may then lie elsewhere than in
-// its heap or on its foreign server, as those of a compressed TimescaleDB chunk do, and only the planner's
-// path is sure to find them.
+// Detects that another extension has given a table paths of its own. The table's rows may then lie outside
+// its heap or its foreign server, as those of a compressed TimescaleDB chunk do, and only the planner's path
+// is sure to find them.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -11,8 +11,8 @@ extern "C" {
 
 namespace acer {
 
-// Ask these two once the source is planned, when every hook has had its turn.
-// `table` has no children.
+// Call this and AppendIsReplaced() only once the source is planned, when every hook has run. `table` has no
+// children.
 bool ScanIsReplaced(const RelOptInfo* table);
 
 // Whether a source with children is read otherwise than by appending the rows of its LiveTables().

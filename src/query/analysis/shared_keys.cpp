@@ -1,12 +1,7 @@
 #include "query/analysis/shared_keys.h"
 
 #include "expr/operators.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
-
-extern "C" {
-#include "utils/lsyscache.h"
-}
 
 namespace acer {
 namespace {

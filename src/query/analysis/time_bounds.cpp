@@ -4,13 +4,10 @@
 
 #include "expr/distance.h"
 #include "expr/time_units.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -20,10 +17,10 @@ using pg::As;
 
 class BoundFinder {
 public:
-    BoundFinder(const EvaluationContext& evaluation, bool descending, std::vector<FoundBound>& bounds)
-        : evaluation_(evaluation), descending_(descending), bounds_(bounds) {}
+    BoundFinder(const EvaluationContext& context, bool descending, std::vector<FoundBound>& bounds)
+        : context_(context), descending_(descending), bounds_(bounds) {}
 
-    // Returns whether it gave a bound, and says no more than that.
+    // Adds the bounds that the inequality implies. Returns whether it is equivalent to one of them.
     bool Read(const Inequality& inequality) {
         strict_ = inequality.is_strict;
         Expr* small = Uncast(inequality.small);
@@ -59,13 +56,12 @@ private:
             return false;
         }
         FoundBound found{.time = pg::WithoutRelabel(ReadPick(later).value),
-                         .bound = {.owner = evaluation_.variable}};
+                         .bound = {.owner = context_.variable}};
         const Oid type = pg::BaseTypeOf(found.time);
         const Const* constant = HasTimeUnit(type) ? ValueOf(limit.limit) : nullptr;
         if (constant == nullptr || !equal(found.time, pg::WithoutRelabel(ReadPick(earlier).value)) ||
             !IsRowExpression(found.time) ||
-            !Identify(Locate(ReadPick(later), evaluation_), Locate(ReadPick(earlier), evaluation_),
-                      found.bound)) {
+            !Identify(Locate(ReadPick(later), context_), Locate(ReadPick(earlier), context_), found.bound)) {
             return false;
         }
         const std::optional<Span> span =
@@ -74,11 +70,11 @@ private:
             return false;
         }
         double& most = found.bound.span = span->most;
-        // Other times round.
+        // Arithmetic on the remaining types can round, so their bounds get a margin instead.
         if (span->exact && IsCounted(type)) {
             most -= strict_ ? 1 : 0;
             // A variable that is bound need not have a second row.
-            found.surely = ReadPick(earlier).skip == 0 ? most : -1;
+            found.implied_within = ReadPick(earlier).skip == 0 ? most : -1;
         } else {
             most += std::abs(most) * 0x1p-18;
         }
@@ -95,24 +91,23 @@ private:
     bool Identify(const RowReference& later, const RowReference& earlier, TimeBound& bound) const {
         auto variable_of = [&](const RowReference& row) -> VariableId {
             if (row.anchor == RowReference::Anchor::kCurrent) {
-                return evaluation_.variable;
+                return context_.variable;
             }
             return row.variables.count() == 1 ? *Members(row.variables).begin() : -1;
         };
         bound.later = variable_of(later);
         bound.earlier = variable_of(earlier);
         bound.earlier_is_first = earlier.anchor == RowReference::Anchor::kFirst && earlier.skip == 0;
-        const bool from_start =
-            bound.earlier_is_first && earlier.variables == evaluation_.pattern->Resolve("");
+        const bool from_start = bound.earlier_is_first && earlier.variables == context_.pattern->Resolve("");
         bound.earlier = from_start ? TimeBound::kFirstRow : bound.earlier;
         // FIRST(B.ts) in B's own condition says nothing of B's other rows.
-        const bool each_row = bound.later != bound.owner || later.anchor == RowReference::Anchor::kCurrent ||
-                              evaluation_.deferred;
+        const bool each_row =
+            bound.later != bound.owner || later.anchor == RowReference::Anchor::kCurrent || context_.deferred;
         return later.shift == 0 && earlier.shift == 0 && bound.later >= 0 && each_row &&
                (from_start || bound.earlier >= 0);
     }
 
-    const EvaluationContext& evaluation_;
+    const EvaluationContext& context_;
     bool descending_;
     std::vector<FoundBound>& bounds_;
     bool strict_ = false;
@@ -120,9 +115,9 @@ private:
 
 }  // namespace
 
-FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& evaluation, bool descending) {
+FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& context, bool descending) {
     FoundBounds found;
-    BoundFinder finder(evaluation, descending, found.bounds);
+    BoundFinder finder(context, descending, found.bounds);
     pg::Call([&] {
         for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(term))) {
             found.whole = finder.Read(*inequality) && inequality->is_whole_condition;

@@ -11,16 +11,17 @@ namespace acer {
 struct FoundBound {
     Expr* time = nullptr;  // over the source's columns
     TimeBound bound;
-    // Any two rows that lie no further apart than this, `later` no earlier than the other, meet it.
-    double surely = -1;
+    // The term is sure to hold if the later row follows the earlier by at most this much. Negative if
+    // unknown.
+    double implied_within = -1;
 };
 
 struct FoundBounds {
     std::vector<FoundBound> bounds;
-    bool whole = false;  // the term says nothing else
+    bool whole = false;  // the term is equivalent to its one bound
 };
 
 // With `descending`, rows that come later have earlier times. Must run outside pg::Call().
-FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& evaluation, bool descending);
+FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& context, bool descending);
 
 }  // namespace acer

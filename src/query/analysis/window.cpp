@@ -13,11 +13,9 @@ extern "C" {
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "utils/builtins.h"
-#include "utils/date.h"
 #include "utils/float.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
-#include "utils/numeric.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
@@ -88,19 +86,24 @@ Node* CoerceWindowWidth(ParseState* parser, Oid key_type, Node* width) {
 }
 
 MatchWindow::MatchWindow(Expr* time, bool descending, Expr* width, std::optional<double> inferred)
-    : time_(time), key_type_(pg::BaseTypeOf(time)), descending_(descending), inferred_(inferred) {
-    if (width != nullptr) {
-        SetWidth(width);
+    : time_(time),
+      key_type_(pg::BaseTypeOf(time)),
+      descending_(descending),
+      inferred_(inferred),
+      span_(inferred) {
+    if (width == nullptr) {
+        return;
     }
-}
-
-void MatchWindow::SetWidth(Expr* width) {
     const Oid type = pg::TypeOf(width);
     if (type != WidthType(key_type_)) {
         RaiseMalformed();
     }
     width_ = EvaluateWidth(width);
     generous_width_ = width_->constvalue;
+    const std::optional<Span> span = HasTimeUnit(key_type_) ? SpanOfSum(key_type_, width_) : std::nullopt;
+    if (span) {
+        span_ = std::min(inferred.value_or(INFINITY), std::max(0.0, span->most));
+    }
     if (IsInteger(key_type_)) {
         // By way of text, since the distance between two bigints need not fit one.
         const Datum whole = DirectFunctionCall1(numeric_floor, width_->constvalue);
@@ -116,24 +119,15 @@ void MatchWindow::SetWidth(Expr* width) {
     if (type != INTERVALOID) {
         return;
     }
-    if (const auto span = SpanOfSum(key_type_, width_); IsTimestamp(key_type_) && span && span->exact) {
+    if (IsTimestamp(key_type_) && span && span->exact) {
         steps_ = static_cast<uint64_t>(span->most);
     }
     const Interval margin{.time = 0, .day = 5, .month = 0};
     generous_width_ = DirectFunctionCall2(interval_pl, width_->constvalue, IntervalPGetDatum(&margin));
 }
 
-std::optional<double> MatchWindow::span() const {
-    std::optional<double> span = inferred_;
-    if (width_ != nullptr && HasTimeUnit(key_type_)) {
-        if (const auto own = SpanOfSum(key_type_, width_)) {
-            span = std::min(span.value_or(INFINITY), std::max(0.0, own->most));
-        }
-    }
-    return span;
-}
-
 bool MatchWindow::InOrder(Datum earlier, Datum later) const {
+    ACER_ASSERT(HasTimeUnit(key_type_) && !descending_);
     if (key_type_ == NUMERICOID) {
         return DatumGetBool(DirectFunctionCall2(numeric_le, earlier, later));
     }
@@ -158,6 +152,7 @@ bool MatchWindow::Follows(Datum first, Datum key) const {
 }
 
 bool MatchWindow::Precedes(Datum last, Datum key, bool or_later) const {
+    ACER_ASSERT(has_width());
     return steps_ ? Distance(key, last) <= *steps_
                   : InRange(key, last, or_later ? generous_width_ : width_->constvalue, true);
 }

@@ -1,5 +1,5 @@
-// How far apart the rows of a match may lie: by WITHIN, by bounds found in DEFINE, or by both.
-// Everything here may raise a server error.
+// MatchWindow limits how far apart the rows of a match may lie: by WITHIN, by bounds found in DEFINE, or by
+// both. Everything here but the accessors may raise a server error.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ public:
     const Const* width() const { return width_; }
     std::optional<double> inferred() const { return inferred_; }
     // An upper bound on a match's span, if the key's type has a unit.
-    std::optional<double> span() const;
+    std::optional<double> span() const { return span_; }
     // Whether the three methods below call no server function.
     bool is_native() const { return (width_ == nullptr || steps_) && key_type_ != NUMERICOID; }
 
@@ -36,11 +36,11 @@ public:
     // Whether `key`, which sorts no earlier than `first`, lies in the window that `first` opens.
     bool Follows(Datum first, Datum key) const;
     // Whether `key`, which sorts no later than `last`, lies within WITHIN's width of it. With `or_later`,
-    // also if it does of some later row: months and days are not of one length.
+    // also if it may lie within that of a later row, which can reach further back since months and days vary
+    // in length.
     bool Precedes(Datum last, Datum key, bool or_later) const;
 
 private:
-    void SetWidth(Expr* width);
     uint64_t Distance(Datum earlier, Datum later) const;
     bool InRange(Datum key, Datum base, Datum width, bool preceding) const;
 
@@ -48,10 +48,11 @@ private:
     Oid key_type_;
     bool descending_;
     Const* width_ = nullptr;
-    Datum generous_width_ = 0;
-    std::optional<uint64_t> steps_;  // the width, where the key is an integer at heart
+    Datum generous_width_ = 0;       // with a margin, for `or_later`
+    std::optional<uint64_t> steps_;  // the width in the key's units, if keys can be compared as integers
     mutable FmgrInfo in_range_{};
     std::optional<double> inferred_;
+    std::optional<double> span_;
 };
 
 }  // namespace acer

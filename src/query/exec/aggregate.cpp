@@ -2,9 +2,7 @@
 
 #include "expr/contained_error.h"
 #include "expr/operators.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
-#include "query/analysis/analysis.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -21,7 +19,7 @@ namespace {
 using pg::Each;
 
 constexpr size_t kMostCheckpoints = 128;
-constexpr int64_t kRowsBetweenCopies = 8;  // where saving the state is more than noting a word
+constexpr int64_t kRowsBetweenCopies = 8;  // between checkpoints, unless the state is a single word
 
 }  // namespace
 
@@ -66,7 +64,9 @@ NullableDatum Aggregate::Value(const Position& position, int64_t prefix) {
     }
 }
 
-// An ordered-set aggregate only sorts its rows, perhaps in a file, which would end with a subtransaction.
+// Runs the transition or final function, in a subtransaction if errors are to be contained. An ordered-set
+// aggregate never gets one: it only sorts its rows, perhaps in a file, which the subtransaction's end would
+// close.
 template <typename Body>
 void Aggregate::RunFunction(const Position& position, Body body) {
     if (position.contain_errors && call_->aggkind == AGGKIND_NORMAL) {
@@ -92,7 +92,7 @@ NullableDatum Aggregate::Finish(const Position& position, int64_t prefix) {
     return result;
 }
 
-// Whether its term has held over the rows that the set now has.
+// Whether the aggregate's term was already evaluated over all the set's rows, so that they raise no error.
 bool Aggregate::HasSeenAllRows(const Match& match) const {
     const int64_t rows = match.Count(set_);
     return rows == 0 || match[match.IndexOf(set_, rows - 1)].variable == owner_;
@@ -136,6 +136,7 @@ void Aggregate::CatchUp(const Position& position, int64_t prefix) {
             SaveCheckpoint();
         }
     }
+    ACER_ASSERT(rows_ == wanted);
 }
 
 void Aggregate::GoBackTo(int64_t rows) {
@@ -147,8 +148,9 @@ void Aggregate::GoBackTo(int64_t rows) {
 }
 
 void Aggregate::SaveCheckpoint() {
+    ACER_ASSERT(checkpoints_.empty() || checkpoints_.back().rows < rows_);
     if (checkpoints_.size() == kMostCheckpoints) {
-        // A multiple of 2^k stays until 2^(k+1) more rows have come.
+        // Thin out: a checkpoint at a multiple of 2^k rows stays until 2^(k+1) more rows have come.
         std::erase_if(checkpoints_, [&](const Checkpoint& old) {
             const bool stale = rows_ - old.rows > 2 * (old.rows & -old.rows);
             if (stale) {
@@ -196,7 +198,7 @@ void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {
     try {
         SortAndAdvance(position, rows, order, shape, sort);
     } catch (const ContainedError&) {
-        tuplesort_end(sort);
+        pg::Call([&] { tuplesort_end(sort); });
         throw;
     }
     tuplesort_end(sort);

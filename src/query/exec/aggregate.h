@@ -1,8 +1,8 @@
-// Any PostgreSQL aggregate over the rows that a set of variables has in a match.
+// Aggregate computes any PostgreSQL aggregate over the rows that a set of variables has in a match.
 //
-// The state advances as the match grows, so a running sum costs one step a row. When the match shrinks,
-// the state goes back to a saved copy. Those lie close together near the end and ever further apart
-// before it, so that they take little room and backtracking repeats few rows.
+// The state advances as the match grows, so a running sum costs one step a row. When the match shrinks, the
+// state goes back to a checkpoint. Checkpoints are dense near the end of the match and ever sparser before
+// it, so that they take little room and backtracking repeats few rows.
 #pragma once
 
 #include <cstdint>
@@ -53,9 +53,9 @@ private:
     VariableId owner_;
     bool counts_rows_;  // count(*), which the match itself knows
     bool sorts_;
-    bool tentative_;          // its term is
+    bool tentative_;          // it is part of a tentative term
     bool may_fail_ = false;   // taking in a row can raise an error
-    bool runs_plan_ = false;  // or run a subquery, which only a tentative term keeps out of a subtransaction
+    bool runs_plan_ = false;  // it has a subquery; only a tentative term runs those outside Contain()
     std::vector<const Expression*> arguments_;  // with the sort keys that are no argument
     std::vector<const Expression*> direct_arguments_;
     const Expression* filter_ = nullptr;
@@ -64,7 +64,7 @@ private:
     ExprContext* row_context_;
 
     int watcher_ = 0;
-    int64_t rows_ = 0;  // that the state holds; INT64_MAX once it is spoilt
+    int64_t rows_ = 0;  // how many the state holds; INT64_MAX if it must be restored before use
     std::vector<Checkpoint> checkpoints_;
 };
 

@@ -73,11 +73,11 @@ void ClauseRun::Close() {
 
 bool ClauseRun::Next(Datum* values, bool* nulls) {
     for (;;) {
-        while (rows_to_put_out_ > 0) {
+        while (rows_to_emit_ > 0) {
             budget_.Spend();
-            const int64_t index = match_.size() - rows_to_put_out_--;
+            const int64_t index = match_.size() - rows_to_emit_--;
             if (!match_[index].excluded) {
-                PutOut(match_[index].row, index + 1, true, values, nulls);
+                EmitRow(match_[index].row, index + 1, true, values, nulls);
                 return true;
             }
         }
@@ -98,20 +98,20 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             return false;
         }
         const bool matched = found == Matcher::Found::kMatch;
-        if (matched && any_doubt_) {
-            SettleDoubts();
+        if (matched && error_was_suppressed_) {
+            RecheckTentativeTerms();
         }
         statistics_.matches += matched ? 1 : 0;
         if (output_ != Output::kOneRow && match_.size() > 0) {
-            rows_to_put_out_ = match_.size();
+            rows_to_emit_ = match_.size();
         } else if (output_ != Output::kOmitEmpty) {
-            PutOut(match_.start, match_.size(), matched, values, nulls);
+            EmitRow(match_.start, match_.size(), matched, values, nulls);
             return true;
         }
     }
 }
 
-void ClauseRun::PutOut(Row row, int64_t running, bool matched, Datum* values, bool* nulls) {
+void ClauseRun::EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls) {
     budget_.Renew(match_.start);
     const Position position = At(row, running);
     pg::Call([&] {
@@ -119,6 +119,7 @@ void ClauseRun::PutOut(Row row, int64_t running, bool matched, Datum* values, bo
         for (const CompiledClause::Output& output : clause_.outputs) {
             NullableDatum value{0, true};
             if (output.value == nullptr) {
+                ACER_ASSERT(possible_ != nullptr);
                 value = {UInt32GetDatum(possible_->condition()), false};
             } else if (matched || !output.is_measure) {
                 value = output.value->Evaluate(position, context_);
@@ -134,7 +135,7 @@ bool ClauseRun::Test(TermId term, Row row) {
 }
 
 inline bool ClauseRun::Holds(const Expression& condition, const Position& position) {
-    if (const std::optional<bool> truth = condition.TestNatively(position)) {
+    if (const std::optional<bool> truth = condition.TestFastQual(position)) {
         return *truth;
     }
     return pg::Call([&] {
@@ -151,13 +152,13 @@ std::optional<bool> ClauseRun::Attempt(TermId term, Row row) {
     } catch (const ContainedError&) {
         MemoryContextSwitchTo(caller);
     }
-    any_doubt_ = true;
+    error_was_suppressed_ = true;
     return std::nullopt;
 }
 
-// Every guard holds in a match. So each tentative term is now tried as it was when the match was being made,
-// and this time its error is raised.
-void ClauseRun::SettleDoubts() {
+// Every guard holds in a complete match, so an error of a tentative term on its rows is a real one. This
+// evaluates each such term again, as it was during the search, and lets the error through.
+void ClauseRun::RecheckTentativeTerms() {
     for (const CompiledClause::Tentative& tentative : clause_.tentative_terms) {
         VariableSet missing = tentative.awaited;
         for (int64_t index = 0; index < match_.size(); ++index) {

@@ -1,4 +1,5 @@
-// One execution of a clause: rows from the source, through the matcher, to output rows.
+// ClauseRun is one execution of a clause: it feeds the source's rows to the matcher, evaluates terms for it,
+// and turns its matches into output rows.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,7 @@ struct RunStatistics {
     instr_time reading_time{};
 };
 
-// All of its methods need one MemoryScope context, which is also CurrentMemoryContext.
+// Call every method under a MemoryScope on one context, which must also be CurrentMemoryContext.
 class ClauseRun final : private Evaluator {
 public:
     ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout, List* plans,
@@ -49,8 +50,8 @@ private:
     std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
                                  const Position& position);
     bool Holds(const Expression& condition, const Position& position);
-    void SettleDoubts();
-    void PutOut(Row row, int64_t running, bool matched, Datum* values, bool* nulls);
+    void RecheckTentativeTerms();
+    void EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls);
 
     const CompiledClause& clause_;
     const Output output_;
@@ -66,9 +67,9 @@ private:
     std::unique_ptr<Matcher> matcher_;
     const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
     const Neighbours* neighbours_ = nullptr;
-    bool any_doubt_ = false;  // Attempt() has held back an error
+    bool error_was_suppressed_ = false;  // by Attempt()
     bool in_partition_ = false;
-    int64_t rows_to_put_out_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH
+    int64_t rows_to_emit_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH
 };
 
 }  // namespace acer

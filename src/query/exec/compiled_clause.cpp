@@ -3,7 +3,6 @@
 #include <array>
 
 #include "expr/hashing.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/exec/aggregate.h"
 
@@ -24,7 +23,7 @@ FmgrInfo* LookUpFunction(Oid function) {
     return info;
 }
 
-// To count(*) >= 3, all counts from 4 up are alike.
+// The count from which the term cannot tell larger ones apart: 4 for count(*) >= 3. Else INT64_MAX.
 int64_t CountsToTellApart(const Expr* term, const Aggref* count) {
     int64_t counts = INT64_MAX;
     pg::Call([&] {
@@ -41,7 +40,8 @@ int64_t CountsToTellApart(const Expr* term, const Aggref* count) {
     return counts;
 }
 
-// Whether the expression reads only the row on trial for `variable`, or else nothing that involves it.
+// With `own_row`, whether the expression reads only the row being tested for `variable`, or rows after it.
+// Without, whether it reads only rows of other variables.
 bool ReadsOnly(const References& references, VariableId variable, bool own_row) {
     auto fits = [&](const RowReference& row) {
         const bool involved = row.anchor == Anchor::kCurrent || row.variables[variable];
@@ -84,7 +84,7 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
     }
 }
 
-// Matches over uncertain rows are merged if they cannot be told apart, so outputs are readers too.
+// Matches over uncertain rows are merged if nothing tells them apart, so what outputs read is recorded too.
 void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     const Marker marker = pg::Call([&] { return MarkerOf(output); });
     if (uncertain && marker == Marker::kLineage) {
@@ -95,11 +95,11 @@ void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     }
     const bool is_column =
         marker == Marker::kPick && pg::Call([&] { return ReadPick(output).anchor == Pick::Anchor::kRow; });
-    const EvaluationContext evaluation{&plan_.pattern};
+    const EvaluationContext context{&plan_.pattern};
     const size_t first_aggregate = compiler.aggregates().size();
-    outputs.push_back({&compiler.Compile(output, evaluation), !is_column});
+    outputs.push_back({&compiler.Compile(output, context), !is_column});
     if (uncertain) {
-        AddReads({output, evaluation, References::Of(output, evaluation)}, {}, true, first_aggregate);
+        AddReads({output, context, References::Of(output, context)}, {}, true, first_aggregate);
     }
 }
 
@@ -122,8 +122,7 @@ void CompiledClause::AddTerm(const Term& term) {
     const VariableId owner = term.evaluation.variable;
     const auto id = static_cast<TermId>(terms.size());
     const size_t first_aggregate = compiler.aggregates().size();
-    terms.push_back(term.tentative ? &compiler.CompileTentative(term.expression, term.evaluation)
-                                   : &compiler.Compile(term.expression, term.evaluation));
+    terms.push_back(&compiler.Compile(term.expression, term.evaluation, term.tentative));
     if (term.tentative) {
         tentative_terms.push_back({id, owner, term.evaluation.deferred ? term.awaited : VariableSet()});
     }
@@ -177,9 +176,9 @@ void CompiledClause::AddReads(const Term& term, const VariableSet& readers, bool
         if (row.anchor == Anchor::kFirst) {
             add(Kind::kNth, compiler.SetOf(row.variables), row.skip);
         } else if (row.anchor == Anchor::kLast) {
-            // The row on trial is the last of its own variable's, and is not yet history.
-            const bool counts_trial = !at_end && (readers & ~row.variables).none();
-            add(Kind::kLatest, compiler.SetOf(row.variables), row.skip + (counts_trial ? 0 : 1));
+            // The row being tested is its variable's last, but is not yet part of the history.
+            const bool includes_tested_row = !at_end && (readers & ~row.variables).none();
+            add(Kind::kLatest, compiler.SetOf(row.variables), row.skip + (includes_tested_row ? 0 : 1));
         }
     }
     for (const RowReference& row : term.references.labels) {
@@ -220,8 +219,7 @@ std::vector<EqualityId> CompiledClause::AddEqualities(const Term& term, Variable
     return added;
 }
 
-std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition,
-                                                      const EvaluationContext& evaluation,
+std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition, const EvaluationContext& context,
                                                       VariableId variable) {
     const bool nulls_match = is_notclause(condition) && IsA(get_notclausearg(condition), DistinctExpr);
     const auto* call = As<OpExpr>(nulls_match ? get_notclausearg(condition) : condition);
@@ -237,10 +235,10 @@ std::optional<EqualityId> CompiledClause::AddEquality(const Expr* condition,
                get_op_hash_functions(call->opno, hashes.data(), &hashes[1]);
     });
     for (int row = 0; hashable && row < 2; ++row) {
-        if (ReadsOnly(References::Of(sides[row], evaluation), variable, true) &&
-            ReadsOnly(References::Of(sides[1 - row], evaluation), variable, false)) {
+        if (ReadsOnly(References::Of(sides[row], context), variable, true) &&
+            ReadsOnly(References::Of(sides[1 - row], context), variable, false)) {
             auto side = [&](int which) {
-                return Equality::Side{&compiler.Compile(sides[which], evaluation),
+                return Equality::Side{&compiler.Compile(sides[which], context),
                                       pg::Call([&] { return LookUpFunction(hashes[which]); }), nulls_match};
             };
             equalities.push_back({side(row), side(1 - row), call->inputcollid});

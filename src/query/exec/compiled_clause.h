@@ -1,4 +1,5 @@
-// A clause's terms and outputs as expressions that can run, and its conditions as the matchers know them.
+// CompiledClause compiles a clause's terms and outputs into Expressions, and describes the terms to the
+// matchers in MatchPlan::conditions: when each is checked, and which part of the match it reads.
 #pragma once
 
 #include <vector>
@@ -51,7 +52,7 @@ private:
     void AddTerm(const Term& term);
     void AddReads(const Term& term, const VariableSet& readers, bool at_end, size_t first_aggregate);
     std::vector<EqualityId> AddEqualities(const Term& term, VariableId variable);
-    std::optional<EqualityId> AddEquality(const Expr* condition, const EvaluationContext& evaluation,
+    std::optional<EqualityId> AddEquality(const Expr* condition, const EvaluationContext& context,
                                           VariableId variable);
 
     MatchPlan& plan_;

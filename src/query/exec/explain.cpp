@@ -6,7 +6,6 @@
 #include "index/storage/options.h"
 #include "pg/internals/compat.h"
 #include "pg/internals/foreign.h"
-#include "pg/runtime/guard.h"
 #include "pg/runtime/rights.h"
 #include "pg/trees/nodes.h"
 
@@ -128,7 +127,7 @@ public:
                                  " skipped=" + std::to_string(index.clusters_skipped));
             Show("Buffered Events", index.buffered_events);
             for (VariableId variable = 0; variable < static_cast<int>(index.variables.size()); ++variable) {
-                if (analysis_.candidate_variables.value_or(analysis_.single_row)[variable]) {
+                if (analysis_.candidate_variables.value_or(analysis_.single_row_variables)[variable]) {
                     Show("Events of " + NameOf(variable),
                          "phase 1=" + std::to_string(index.variables[variable].first_phase) +
                              " phase 2=" + std::to_string(index.variables[variable].second_phase));

@@ -15,8 +15,9 @@ struct ExplainTarget {
     ExplainState* state;
 };
 
-// `table` is the source, if that is one table. Unless the user may read all of it, whatever depends on the
-// rows that a view or a policy hides is left out. That can include the node's plans, which it then forgets.
+// `table` is the source, if that is one table. Unless the user may read all of it, whatever depends on rows
+// that a view or a policy hides is left out. That can include the child plans, in which case custom_ps is
+// cleared.
 void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
                    const RunStatistics& statistics, int workers);
 

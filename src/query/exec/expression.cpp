@@ -1,12 +1,10 @@
 #include "query/exec/expression.h"
 
 #include "expr/contained_error.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/exec/aggregate.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/nodeSubplan.h"
 #include "nodes/makefuncs.h"
@@ -76,15 +74,15 @@ void Expression::FetchInputs(const Position& position) const {
     }
 }
 
-std::optional<bool> Expression::TestNatively(const Position& position) const {
-    if (!native_.valid()) {
+std::optional<bool> Expression::TestFastQual(const Position& position) const {
+    if (!fast_qual_.valid()) {
         return std::nullopt;
     }
     for (size_t i = 0; i < inputs_.size(); ++i) {
         const Row row = Find(addresses_[inputs_[i].row], position);
         values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
     }
-    return native_.Run(values_.data());
+    return fast_qual_.Run(values_.data());
 }
 
 inline void Expression::FillSlot(ExprContext* context) const {
@@ -112,7 +110,7 @@ NullableDatum Expression::Evaluate(const Position& position, ExprContext* contex
     return result;
 }
 
-// All that can read a file or run a plan comes first, outside the subtransaction.
+// Whatever can read a file or run a plan is done first, outside the subtransaction of Contain().
 NullableDatum Expression::EvaluateContained(Position position, ExprContext* context) const {
     position.contain_errors = true;
     ExecSetParamPlanMulti(subquery_results_, context);
@@ -139,7 +137,7 @@ void Expression::RunSubquery(const Subquery& subquery, ExprContext* context) con
                     [&] { ExecEvalExpr(subquery.operands, context, &isnull); });
         }
     } catch (const ContainedError&) {
-        // It comes again if the expression reaches the subquery.
+        // The error is raised again if the expression reaches the subquery: see AddSubquery().
         computed = false;
     }
     slot_->tts_values[subquery.column] = computed ? ExecEvalExpr(subquery.result, context, &isnull) : 0;
@@ -147,19 +145,19 @@ void Expression::RunSubquery(const Subquery& subquery, ExprContext* context) con
     slot_->tts_isnull[subquery.column + 1] = false;
 }
 
-// Lives inside pg::Call().
+// Replaces the markers in a tree by Vars of the Expression's input slot. Use it inside pg::Call().
 class ExpressionCompiler::Builder {
 public:
     Builder(ExpressionCompiler& compiler, Expression& expression)
         : compiler_(compiler), expression_(expression) {}
 
-    Expr* OverMatch(const Expr* tree, const EvaluationContext& evaluation) {
+    Expr* OverMatch(const Expr* tree, const EvaluationContext& context) {
         return pg::Rebuild(tree, [&](Node* node) -> Expr* {
             switch (MarkerOf(node)) {
                 case Marker::kPick:
-                    return OnRow(ReadPick(node).value, Locate(ReadPick(node), evaluation), true);
+                    return OnRow(ReadPick(node).value, Locate(ReadPick(node), context), true);
                 case Marker::kOver:
-                    return AddAggregate(ReadOver(node), node, evaluation.deferred ? -1 : evaluation.variable);
+                    return AddAggregate(ReadOver(node), node, context.deferred ? -1 : context.variable);
                 default:
                     return OnAnyRow(node);
             }
@@ -208,9 +206,9 @@ public:
             ExecInitExtraTupleSlot(parent->state, ExecTypeFromExprList(variables_), &TTSOpsVirtual);
         ExecStoreAllNullTuple(expression_.slot_);
         expression_.state_ = ExecInitExpr(tree, parent);
-        auto fetched_natively = [](const Expression::Input& input) { return input.kind == Kind::kColumn; };
-        if (expression_.subqueries_.empty() && std::ranges::all_of(expression_.inputs_, fetched_natively)) {
-            expression_.native_.Compile(tree);
+        auto is_column = [](const Expression::Input& input) { return input.kind == Kind::kColumn; };
+        if (expression_.subqueries_.empty() && std::ranges::all_of(expression_.inputs_, is_column)) {
+            expression_.fast_qual_.Compile(tree);
         }
     }
 
@@ -233,7 +231,8 @@ private:
         });
     }
 
-    // Gives what stands for it: its result, or else the comparison that could not be computed.
+    // Returns the subquery's replacement: its precomputed result or, if its operands raised an error, a
+    // comparison that raises that error again.
     Expr* AddSubquery(SubPlan* subquery) {
         subquery->testexpr = WithoutSubqueries(subquery->testexpr);
         subquery->args = WithoutSubqueries(subquery->args);
@@ -251,8 +250,8 @@ private:
         return choice;
     }
 
-    // Of x IN (subquery) and the like: the comparison that it makes for each row, on a row of nulls. It
-    // computes x and runs no plan.
+    // For x IN (subquery) and the like: the comparison that is made for each row, applied to a row of nulls.
+    // That computes x and runs no plan.
     static Expr* ComparisonWithNulls(const SubPlan* subquery) {
         return pg::Rebuild(As<Expr>(subquery->testexpr), [&](Node* node) -> Const* {
             const bool of_row = IsA(node, Param) && As<Param>(node)->paramkind == PARAM_EXEC &&
@@ -277,6 +276,7 @@ private:
     // The Var that stands for an input whose type is that of `model`.
     Expr* AddInput(const Expression::Input& input, const Node* model) {
         const int index = Intern(expression_.inputs_, input);
+        ACER_ASSERT(expression_.subqueries_.empty());
         return index == list_length(variables_) ? AddColumn(model) : VarOf(index, model);
     }
 
@@ -314,18 +314,12 @@ ExpressionCompiler::ExpressionCompiler(PlanState* parent, const Pattern& pattern
 
 ExpressionCompiler::~ExpressionCompiler() = default;
 
-const Expression& ExpressionCompiler::Compile(const Expr* expression, const EvaluationContext& evaluation) {
+const Expression& ExpressionCompiler::Compile(const Expr* expression, const EvaluationContext& context,
+                                              bool tentative) {
+    tentative_ = tentative;
     Expression& compiled = expressions_.emplace_back();
     Builder builder(*this, compiled);
-    pg::Call([&] { builder.Finish(builder.OverMatch(expression, evaluation)); });
-    return compiled;
-}
-
-const Expression& ExpressionCompiler::CompileTentative(const Expr* term,
-                                                       const EvaluationContext& evaluation) {
-    tentative_ = true;
-    const Expression& compiled = Compile(term, evaluation);
-    tentative_ = false;
+    pg::Call([&] { builder.Finish(builder.OverMatch(expression, context)); });
     return compiled;
 }
 

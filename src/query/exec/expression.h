@@ -1,5 +1,5 @@
-// A measure or term, ready to evaluate. Each _pick and _over in it has become an input, which is fetched
-// from the match before PostgreSQL's executor computes the rest.
+// Expression is a measure or term, ready to evaluate. Each _pick and _over in it has become an input, which
+// is fetched from the match before PostgreSQL's executor computes the rest.
 #pragma once
 
 #include <cstdint>
@@ -30,16 +30,16 @@ struct Position {
     Row current;
     int64_t running;               // how much of the match RUNNING sees
     const Neighbours* neighbours;  // or null
-    bool only_current = false;     // every locator starts from the current row, whatever it says
-    bool contain_errors = false;   // an error that comes of the values is thrown as a ContainedError
+    bool only_current = false;     // every row reference starts from the current row, whatever its anchor
+    bool contain_errors = false;   // an error caused by the values is thrown as a ContainedError
 };
 
 // Evaluate() may raise a server error. It allocates in the context's per-tuple memory, and resets nothing.
 class Expression {
 public:
     NullableDatum Evaluate(const Position& position, ExprContext* context) const;
-    // The truth of a condition, where that can be had without a call to the server.
-    std::optional<bool> TestNatively(const Position& position) const;
+    // Tests a condition as a FastQual, without calling the server. Returns nothing if Evaluate() is needed.
+    std::optional<bool> TestFastQual(const Position& position) const;
 
 private:
     friend class ExpressionCompiler;
@@ -55,7 +55,7 @@ private:
     struct Input {
         enum class Kind : uint8_t { kColumn, kExists, kClassifier, kRowNumber, kAggregate, kMatchNumber };
         Kind kind = Kind::kColumn;
-        int row = 0;  // by addresses_
+        int row = 0;  // an index into addresses_
         int column = 0;
         Aggregate* aggregate = nullptr;
         bool final = false;
@@ -66,7 +66,7 @@ private:
     struct Subquery {
         ExprState* operands;  // null if it compares nothing
         ExprState* result;
-        int column;  // of the slot, for the result. The next says whether the operands could be computed
+        int column;  // of the result in slot_; the next column says whether the operands were computed
     };
 
     static Row Find(const RowAddress& address, const Position& position);
@@ -83,8 +83,8 @@ private:
     TupleTableSlot* slot_ = nullptr;
     ExprState* state_ = nullptr;             // null if the expression is its first input
     Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
-    FastQual native_;
-    bool tentative_ = false;  // it always contains its errors
+    FastQual fast_qual_;
+    bool tentative_ = false;  // always evaluate as with Position::contain_errors
     std::vector<Subquery> subqueries_;
 };
 
@@ -94,10 +94,10 @@ public:
     ExpressionCompiler(PlanState* parent, const Pattern& pattern, Conditions& conditions);
     ~ExpressionCompiler();
 
-    const Expression& Compile(const Expr* expression, const EvaluationContext& evaluation);
-    // For a term whose errors are to be ContainedErrors, those of its aggregates too.
-    const Expression& CompileTentative(const Expr* term, const EvaluationContext& evaluation);
-    // Whether that is under way.
+    // If `tentative`, the errors of the expression and of its aggregates will be ContainedErrors.
+    const Expression& Compile(const Expr* expression, const EvaluationContext& context,
+                              bool tentative = false);
+    // Whether the expression that Compile() is working on is tentative.
     bool tentative() const { return tentative_; }
     // For an aggregate's arguments, which name the source's columns directly.
     const Expression& CompileForRow(const Expr* expression);

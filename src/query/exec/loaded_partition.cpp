@@ -19,7 +19,7 @@ constexpr int kBatch = 64;
 LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const RowLayout& layout,
                                  const std::vector<int>& time_columns, OrderedRows& source,
                                  instr_time* reading_time)
-    : Partition(pager, analysis.single_row, analysis.plan.SoughtVariables()),
+    : Partition(pager, analysis.single_row_variables, analysis.plan.SoughtVariables()),
       analysis_(analysis),
       layout_(layout),
       time_columns_(time_columns),
@@ -32,6 +32,7 @@ LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const R
       first_row_(pg::Call([&] { return MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual); })) {}
 
 bool LoadedPartition::Advance() {
+    ACER_ASSERT(time_columns_.size() == analysis_.windows.size());
     if (started_ && upcoming_ == nullptr) {
         return false;
     }
@@ -41,12 +42,13 @@ bool LoadedPartition::Advance() {
     rows_.DiscardBefore(begin());
     window_end_ = begin();
     next_release_ = begin() + kBatch;
-    clocks_.clear();
+    active_windows_.clear();
     for (size_t i = 0; i < analysis_.windows.size(); ++i) {
-        const Clock clock{&analysis_.windows[i], time_columns_[i]};
+        const TimeColumn times{&analysis_.windows[i], time_columns_[i]};
         if (!analysis_.order_by.empty() ||
-            (source_.time_is_ordered() ? clock.window == layout_.index().window() : NeverDecreases(clock))) {
-            clocks_.push_back(clock);
+            (source_.time_is_ordered() ? times.window == layout_.index().window()
+                                       : pg::Call([&] { return NeverDecreases(times); }))) {
+            active_windows_.push_back(times);
         }
     }
     return Has(begin());
@@ -101,9 +103,9 @@ bool LoadedPartition::LoadMore() {
 }
 
 template <typename Body>
-bool LoadedPartition::WithTimes(const Clock& clock, Body body) {
+bool LoadedPartition::WithTimes(const TimeColumn& times, Body body) {
     host::PollInterrupts();
-    if (clock.window->is_native()) {
+    if (times.window->is_native()) {
         return body();
     }
     return pg::Call([&] {
@@ -115,33 +117,33 @@ bool LoadedPartition::WithTimes(const Clock& clock, Body body) {
     });
 }
 
-bool LoadedPartition::NeverDecreases(const Clock& clock) {
+bool LoadedPartition::NeverDecreases(const TimeColumn& times) {
     bool ordered = true;
     for (Row row = begin(); ordered && Has(row); ++row) {
-        ordered = WithTimes(clock, [&] {
-            const NullableDatum time = rows_.Get(row, clock.column);
+        ordered = WithTimes(times, [&] {
+            const NullableDatum time = rows_.Get(row, times.column);
             return !time.isnull &&
                    (row == begin() ||
-                    clock.window->InOrder(rows_.Get(row - 1, clock.column).value, time.value));
+                    times.window->InOrder(rows_.Get(row - 1, times.column).value, time.value));
         });
     }
     return ordered;
 }
 
 bool LoadedPartition::Follows(Row first, Row row) {
-    return std::ranges::all_of(clocks_, [&](const Clock& clock) {
-        return WithTimes(clock, [&] {
-            const NullableDatum from = rows_.Get(first, clock.column);
-            const NullableDatum to = rows_.Get(row, clock.column);
+    return std::ranges::all_of(active_windows_, [&](const TimeColumn& times) {
+        return WithTimes(times, [&] {
+            const NullableDatum from = rows_.Get(first, times.column);
+            const NullableDatum to = rows_.Get(row, times.column);
             // A bound in DEFINE says nothing of a match of one row, which may have no time.
-            return from.isnull || to.isnull ? row == first && !clock.window->has_width()
-                                            : clock.window->Follows(from.value, to.value);
+            return from.isnull || to.isnull ? row == first && !times.window->has_width()
+                                            : times.window->Follows(from.value, to.value);
         });
     });
 }
 
 Row LoadedPartition::WindowEnd(Row first) {
-    if (clocks_.empty()) {
+    if (active_windows_.empty()) {
         return kNoRow;
     }
     // The end moves back where a month is short, or after a row with no time.
@@ -159,11 +161,11 @@ Row LoadedPartition::WindowEnd(Row first) {
 Row LoadedPartition::FirstWithinWidth(Row last, Row from, Row until, bool or_later) {
     while (from < until) {
         const Row middle = from + (until - from) / 2;
-        const Clock& clock = clocks_.at(0);
-        const bool inside = WithTimes(clock, [&] {
-            const NullableDatum base = rows_.Get(last, clock.column);
-            const NullableDatum time = rows_.Get(middle, clock.column);
-            return !base.isnull && !time.isnull && clock.window->Precedes(base.value, time.value, or_later);
+        const TimeColumn& times = active_windows_.at(0);
+        const bool inside = WithTimes(times, [&] {
+            const NullableDatum base = rows_.Get(last, times.column);
+            const NullableDatum time = rows_.Get(middle, times.column);
+            return !base.isnull && !time.isnull && times.window->Precedes(base.value, time.value, or_later);
         });
         from = inside ? from : middle + 1;
         until = inside ? middle : until;

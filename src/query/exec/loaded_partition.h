@@ -1,5 +1,5 @@
-// The partition that the matcher is on: loads rows from the source as it reaches them, finds the edges
-// of windows, and lets go of the rows that lie behind.
+// LoadedPartition is the partition being matched. It loads rows from the source as the matcher reaches them,
+// finds the edges of windows, and releases the rows that the matcher has passed.
 #pragma once
 
 #include "pattern/match/partition.h"
@@ -29,17 +29,18 @@ public:
 
 private:
     // A window, and where the row store has its time.
-    struct Clock {
+    struct TimeColumn {
         const MatchWindow* window;
         int column;
     };
 
     bool LoadMore() override;
-    bool NeverDecreases(const Clock& clock);
+    // May raise a server error.
+    bool NeverDecreases(const TimeColumn& times);
     bool Follows(Row first, Row row);
-    // Runs `body`, which reads times and compares them, behind a guard if it needs one.
+    // Runs `body`, which reads times and compares them, inside pg::Call() unless the window is_native().
     template <typename Body>
-    bool WithTimes(const Clock& clock, Body body);
+    bool WithTimes(const TimeColumn& times, Body body);
     Row FirstWithinWidth(Row last, Row from, Row until, bool or_later);
 
     const Analysis& analysis_;
@@ -51,12 +52,12 @@ private:
     MemoryContext memory_;   // for the source, which may keep what it allocates
     MemoryContext scratch_;  // for copies of times
     TupleTableSlot* first_row_;
-    TupleTableSlot* upcoming_ = nullptr;  // read, and of the next partition
+    TupleTableSlot* upcoming_ = nullptr;  // the next partition's first row, once it has been read
     bool started_ = false;
     bool complete_ = true;
-    std::vector<Clock> clocks_;  // those that hold in this partition
-    Row window_end_ = 0;         // the last found
-    Row window_floor_ = 0;       // no gap of a NOT begins before it
+    std::vector<TimeColumn> active_windows_;  // those that hold in this partition
+    Row window_end_ = 0;                      // WindowEnd()'s last result
+    Row window_floor_ = 0;                    // no gap of a NOT begins before it
     Row next_release_ = 0;
 };
 

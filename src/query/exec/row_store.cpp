@@ -26,6 +26,7 @@ RowStore::RowStore(Pager& pager, TupleDesc shape, const std::vector<int>& attrib
 }
 
 RowStore::Field RowStore::AddField(int width) {
+    ACER_ASSERT(width > 0 && width <= 64);
     const auto room = std::ranges::find_if(bits_used_, [&](int used) { return used + width <= 64; });
     const auto word = static_cast<int>(room - bits_used_.begin());
     bits_used_.resize(std::max<size_t>(bits_used_.size(), word + 1));
@@ -39,6 +40,7 @@ void RowStore::Append(TupleTableSlot* slot) {
         Write(*first_byte_, bytes_.size());
     }
     for (const Column& column : columns_) {
+        ACER_ASSERT(column.attribute < slot->tts_nvalid);
         const Datum value = slot->tts_values[column.attribute];
         if (slot->tts_isnull[column.attribute]) {
             Write(column.is_null, 1);
@@ -55,7 +57,8 @@ void RowStore::Append(TupleTableSlot* slot) {
 }
 
 Datum RowStore::CopyIn(Datum value, int length) {
-    // A pointer to a value in memory would outlive it. One into a TOAST table is good for the snapshot.
+    // An indirect or expanded datum points to memory that will be freed, so flatten it. A pointer into a
+    // TOAST table stays valid for the snapshot.
     auto* pointer = reinterpret_cast<varlena*>(DatumGetPointer(value));
     const bool in_memory = length == -1 && VARATT_IS_EXTERNAL(pointer) && !VARATT_IS_EXTERNAL_ONDISK(pointer);
     pointer = in_memory ? detoast_external_attr(pointer) : pointer;

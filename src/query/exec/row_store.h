@@ -1,4 +1,5 @@
-// The values of the rows that a matcher may still reach. They spill past the pager's budget.
+// RowStore holds the column values of the rows that a matcher may still reach, packed into 64-bit words. They
+// spill to disk past the pager's budget.
 #pragma once
 
 #include <cstdint>

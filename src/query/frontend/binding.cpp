@@ -75,7 +75,7 @@ void ThrowNavigationWithoutColumn(int location) {
 }
 
 void Binder::CheckAllowed(Node* node, const char* place) const {
-    // One that the user wrote could have any arguments.
+    // Refuse a marker call that the rewriter did not make: one that the user wrote could have any arguments.
     if (MarkerOf(node) != Marker::kNone &&
         (IsA(node, Aggref) || !IsSpecialAt(As<FuncExpr>(node)->location))) {
         RaiseMalformed();
@@ -94,9 +94,10 @@ void Binder::CheckAllowed(Node* node, const char* place) const {
             .Hint("Call it in the source, or on the matches in the outer query.");
     }
     if (IsA(node, SubLink) && contain_vars_of_level(As<SubLink>(node)->subselect, 1)) {
+        const int location = locate_var_of_level(As<SubLink>(node)->subselect, 1);
         throw Error(sqlstate::kFeatureNotSupported,
                     std::string("a subquery in ") + place + " cannot use the columns of the source")
-            .At(locate_var_of_level(As<SubLink>(node)->subselect, 1))
+            .At(location)
             .Hint("Join in the source instead, or write column IN (SELECT ...).");
     }
 }
@@ -139,8 +140,7 @@ Expr* Binder::BindNode(Node* node) {
     if (MarkerOf(node) == Marker::kRowNumber) {
         return MakeOver({MakeCountStar(location), "", IsFinal(location)});
     }
-    CheckUnscoped(As<FuncExpr>(node));
-    CheckMatchNumber(As<FuncExpr>(node));
+    CheckPlainCall(As<FuncExpr>(node));
     return MarkerOf(node) == Marker::kClassifier
                ? MakePick({As<Expr>(node), QualifierOf(node), Pick::Anchor::kLast})
                : nullptr;
@@ -193,7 +193,7 @@ int64_t Binder::BindDistance(Node* written) const {
         CheckAllowed(node, place());
         return true;
     });
-    // It is computed now, before the rest of the expression is given its collations.
+    // The offset is evaluated now, before the rest of the expression is given its collations.
     assign_expr_collations(nullptr, written);
     return ReadDistance(written);
 }
@@ -231,18 +231,17 @@ const char* Binder::SoleVariable(const void* tree, const char* known, bool ignor
     pg::Walk(tree, [&](Node* node) {
         CheckAllowed(node, place());
         if (IsNavigation(node) || IsA(node, Aggref)) {
-            throw Error(sqlstate::kSyntaxError, std::string(IsA(node, Aggref)       ? "an aggregate"
-                                                            : KindOf(node) == "end" ? "MATCH_ROWTIME()"
-                                                                                    : "navigation") +
-                                                    " cannot stand inside " + inside)
+            const char* what = IsA(node, Aggref)       ? "an aggregate"
+                               : KindOf(node) == "end" ? "MATCH_ROWTIME()"
+                                                       : "navigation";
+            throw Error(sqlstate::kSyntaxError, std::string(what) + " cannot stand inside " + inside)
                 .At(exprLocation(node))
                 .Hint(
                     "Only FIRST or LAST may be nested, and only directly in PREV or NEXT. Compute the "
                     "inner value in the source instead, with a window function.");
         }
         if (IsA(node, FuncExpr)) {
-            CheckUnscoped(As<FuncExpr>(node));
-            CheckMatchNumber(As<FuncExpr>(node));
+            CheckPlainCall(As<FuncExpr>(node));
         }
         if (!IsSourceColumn(node) && MarkerOf(node) != Marker::kClassifier) {
             return true;
@@ -262,16 +261,13 @@ const char* Binder::SoleVariable(const void* tree, const char* known, bool ignor
     return known;
 }
 
-void Binder::CheckUnscoped(const FuncExpr* call) const {
+void Binder::CheckPlainCall(const FuncExpr* call) const {
     // A cast of a call's result can have the call's location.
     if (call->funcformat == COERCE_EXPLICIT_CALL && ScopeAt(call->location) != CallNote::Scope::kUnstated) {
         throw Error(sqlstate::kSyntaxError, "RUNNING and FINAL apply only to FIRST, LAST and aggregates")
             .At(call->location)
             .Hint("Move the word inward, as in round(FINAL avg(price)).");
     }
-}
-
-void Binder::CheckMatchNumber(const FuncExpr* call) const {
     if (MarkerOf(call) == Marker::kMatchNumber && defining_ != nullptr &&
         pattern_.strategy != Strategy::kContiguous) {
         throw Error(sqlstate::kFeatureNotSupported, "MATCH_NUMBER() cannot be used in DEFINE with SKIP TILL")

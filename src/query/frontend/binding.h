@@ -1,5 +1,5 @@
-// Ties the columns in an analysed measure or condition to rows of the match: it turns PREV, FIRST,
-// aggregates and A.x into the _pick and _over of markers.h, and refuses what the standard forbids.
+// Binder binds the columns in an analysed measure or condition to rows of the match: it turns PREV, FIRST,
+// aggregates and A.x into the _pick and _over of lowered/markers.h, and refuses what the standard forbids.
 #pragma once
 
 #include <map>
@@ -34,8 +34,7 @@ private:
     Expr* BindAggregate(Aggref* aggregate);
     const char* QualifierOf(Node* node) const;
     const char* SoleVariable(const void* tree, const char* known, bool ignore_bare, const char* inside) const;
-    void CheckUnscoped(const FuncExpr* call) const;
-    void CheckMatchNumber(const FuncExpr* call) const;
+    void CheckPlainCall(const FuncExpr* call) const;
     bool IsSpecialAt(int location) const;
     bool IsFinal(int location) const;
     CallNote::Scope ScopeAt(int location) const;

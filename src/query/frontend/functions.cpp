@@ -1,7 +1,7 @@
-// The pattern functions that SQL calls.
+// The SQL-callable functions for patterns: acer.query, acer.match, acer.explain, acer.create_view and their
+// like.
 #include "pg/internals/compat.h"
 #include "pg/runtime/arguments.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/frontend/result_shape.h"
 #include "query/frontend/result_stream.h"

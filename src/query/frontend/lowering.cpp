@@ -8,7 +8,6 @@
 
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/deep_walk.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/window.h"
@@ -31,7 +30,6 @@ extern "C" {
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -57,8 +55,8 @@ struct Lowering {
     Node* having = nullptr;  // from a clause's select list to its HAVING, which is analysed next
 };
 
-// Runs `body` behind the inward wall, and turns our own errors into the server's while their locations
-// still mean something.
+// Like pg::Call(), but also turns acer's own errors into server errors, with their locations as cursors in
+// the rewritten text.
 template <typename Body>
 auto CallWithCursor(const Lowering& lowering, Body body) {
     try {
@@ -159,7 +157,7 @@ private:
         parts_ = lappend(parts_, MakeMarker(marker, BOOLOID, arguments));
     }
 
-    Expr* AnalyseKey(const char* place, bool put_out) {
+    Expr* AnalyseKey(const char* place, bool is_output) {
         Node* written = TakeNext();
         const int location = exprLocation(written);
         if (IsA(written, A_Const) && IsA(&As<A_Const>(written)->val, Integer)) {
@@ -183,13 +181,13 @@ private:
         setup_parser_errposition_callback(&position, parser_, location);
         get_sort_group_operators(exprType(key), true, false, false, nullptr, nullptr, nullptr, nullptr);
         cancel_parser_errposition_callback(&position);
-        if (put_out) {
+        if (is_output) {
             AddColumnOnce(FigureColname(written), key);
         }
         return As<Expr>(key);
     }
 
-    // Terms are told apart as written, before the planner can simplify one into another.
+    // Splits a condition at its ANDs as written, before the planner can merge or simplify the terms.
     void AddTerms(const char* variable, Node* condition) {
         if (IsA(condition, BoolExpr) && As<BoolExpr>(condition)->boolop == AND_EXPR) {
             check_stack_depth();
@@ -244,7 +242,9 @@ private:
 
     // The outputs travel as a fourth argument, until MoveOutputs().
     Node* MakeHaving() {
-        Node* count = Analyse(As(MakeCountStar()));
+        FuncCall* count_star = makeFuncCall(SystemFuncName(pstrdup("count")), NIL, COERCE_EXPLICIT_CALL, -1);
+        count_star->agg_star = true;
+        Node* count = Analyse(As(count_star));
         Expr* pattern = nullptr;
         {
             const std::string text = PrintWithOptions(clause_.pattern);
@@ -253,12 +253,6 @@ private:
         return As(
             MakeMarker(Marker::kRecognize, BOOLOID,
                        list_make4(pattern, MakeParts(parts_), count, As(pg::MakeRow(outputs_, names_)))));
-    }
-
-    static FuncCall* MakeCountStar() {
-        FuncCall* call = makeFuncCall(SystemFuncName(pstrdup("count")), NIL, COERCE_EXPLICIT_CALL, -1);
-        call->agg_star = true;
-        return call;
     }
 
     Lowering& lowering_;
@@ -400,8 +394,8 @@ void MoveOutputs(Query* query) {
     }
 }
 
-// The server leaves constants out of a query's id, and the markers hold the pattern and its variables in
-// them.
+// The server leaves constants out of a query's id. Markers hold the pattern and its variables as constants,
+// so different patterns would otherwise share an id.
 void MixIntoQueryId(Query* query, const Node* call) {
     const bool picks = IsA(call, Aggref);
     for (Node* argument : Each(picks ? As<Aggref>(call)->args : As<FuncExpr>(call)->args)) {

@@ -1,4 +1,4 @@
-// Analyses a rewritten statement, and gives each of its clauses the form described in markers.h.
+// Analyses a rewritten statement, and gives each of its clauses the form described in lowered/markers.h.
 #pragma once
 
 #include "pattern/language/rewriter.h"

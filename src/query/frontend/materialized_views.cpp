@@ -59,7 +59,7 @@ bool UsesTemporaryObject(Node* node) {
     return isAnyTempNamespace(As<FormData_pg_type>(GETSTRUCT(type))->typnamespace);
 }
 
-// That of the function's SET clause, or null.
+// The search_path in the function's SET clause, or null.
 const char* OwnSearchPath(HeapTuple function) {
     constexpr std::string_view kPrefix = "search_path=";
     bool is_null = false;
@@ -79,7 +79,7 @@ const char* OwnSearchPath(HeapTuple function) {
     return nullptr;
 }
 
-// That of a view or a materialized view. It takes no lock, and so waits for no refresh.
+// The query of a view or a materialized view. This takes no lock, and so waits for no refresh.
 Node* StoredQueryOf(Oid view) {
     HeapTuple rule =
         SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
@@ -88,7 +88,8 @@ Node* StoredQueryOf(Oid view) {
     return is_null ? nullptr : As(stringToNode(TextDatumGetCString(tree)));
 }
 
-// Its methods may raise a server error.
+// Follows everything that a materialized view's query runs, and raises an error at a call whose text would
+// not work during a restore.
 class RestoreCheck {
 public:
     // If something has `changed`, only the calls in and beneath it are checked, so that an older fault
@@ -106,9 +107,9 @@ private:
     // The materialized view's query, or something that it runs: a view, a function's body or a text.
     struct Part {
         const void* tree = nullptr;
-        const TextFunction* named_by = nullptr;  // if a text leads to it
+        const TextFunction* named_by = nullptr;  // the function whose text leads to this part, if any
         const char* search_path = nullptr;       // if a function on the way sets it
-        bool is_ordered = true;                  // a restore first fills what it reads: only views lead to it
+        bool is_ordered = true;                  // only views lead here, so a restore fills its inputs first
         bool is_checked = true;
         bool has_stand_ins = false;
         Oid source = InvalidOid;  // of acer.match, if a restore fills that first
@@ -143,7 +144,8 @@ private:
         return false;
     }
 
-    // Also notes it. One that is reached in another way may be judged otherwise.
+    // Records a visit, and returns whether it is the first. An object that is reached with other flags or
+    // another search_path counts as new, since the verdict may differ.
     bool IsNew(Oid catalog, Oid object, const Part& from) {
         const int count = list_length(seen_);
         seen_ = list_append_unique(
@@ -246,7 +248,7 @@ void ForEachRow(Oid catalog, Oid index, std::initializer_list<std::pair<AttrNumb
     table_close(rows, AccessShareLock);
 }
 
-// The OIDs of those that use one of the objects, directly or through views, functions and operators.
+// The OIDs of the materialized views that use one of the objects, even through views, functions or operators.
 List* MaterializedViewsOver(const List* objects) {
     List* users = list_copy(objects);
     const auto add_view = [&](const void* row) {
@@ -288,7 +290,7 @@ void CheckNewView(const CreateTableAsStmt* command) {
     }
 }
 
-// All of that name, since only the server's own code can tell which of them a CREATE FUNCTION meant.
+// All functions of that name, since only the server's own code can tell which one a CREATE FUNCTION meant.
 List* FunctionsNamed(List* qualified_name) {
     char* name = nullptr;
     const Oid schema = QualifiedNameGetCreationNamespace(qualified_name, &name);
@@ -323,16 +325,16 @@ List* ChangedBy(const Node* command) {
     return NIL;
 }
 
-// A restore must go through, and has yet to make some of what the texts name. Every dump opens with these two
-// settings.
+// A restore must not be refused, though it has yet to create some of what the texts name. Every dump opens
+// with these two settings.
 bool IsRestoring() {
     return fetch_search_path(false) == NIL && !check_function_bodies;
 }
 
 }  // namespace
 
-// Before the command, since from 17 on it fills the view with a restricted search_path, and would fail
-// without a word of the cause.
+// Runs before the command, because from PostgreSQL 17 on that fills the view with a restricted search_path,
+// and would fail without naming the cause.
 ACER_FUNCTION(acer_before_view) {
     const Node* command = EventTriggerCommand(fcinfo);
     if (IsA(command, CreateTableAsStmt) && !IsRestoring()) {

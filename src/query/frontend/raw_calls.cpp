@@ -23,7 +23,8 @@ const char* DecorationOf(const FuncCall* call) {
                                          : nullptr;
 }
 
-// These may have no type, and the server would then complain of that.
+// A literal or a parameter may have no type yet, and the server would report that instead of the real
+// mistake.
 bool IsConstant(const Node* value) {
     while (IsA(value, CollateClause)) {
         value = pg::As<CollateClause>(value)->arg;

@@ -1,5 +1,5 @@
-// Checks the calls that the rewriter made of PREV and the like, as PostgreSQL's own grammar has read them.
-// So what reads their arguments later does not depend on acer's lexer agreeing with the server's.
+// Checks the calls that the rewriter made of PREV and the like, in the server's raw parse tree. Code that
+// reads their arguments later then need not trust acer's lexer to agree with the server's.
 #pragma once
 
 #include "pattern/language/rewriter.h"
@@ -11,8 +11,8 @@ extern "C" {
 
 namespace acer {
 
-// Throws if it is such a call, and has anything but plain arguments, or navigates to a constant. The error's
-// location is in the rewritten text.
+// Throws if `call` is one of those, and has anything but plain arguments, or navigates to a constant. The
+// error's location is in the rewritten text.
 void CheckRawCall(const RewrittenStatement& statement, const FuncCall* call);
 
 }  // namespace acer

@@ -21,7 +21,7 @@ void AddField(RowExpr* row, const char* name, void* value) {
     row->colnames = lappend(row->colnames, makeString(pstrdup(name)));
 }
 
-[[noreturn]] void RaiseMisfit(const Query* query, int code, const char* detail) {
+[[noreturn]] void RaiseColumnMismatch(const Query* query, int code, const char* detail) {
     ereport(ERROR, errcode(code), errmsg("column list does not fit the statement"),
             errdetail_internal("%s", detail),
             errhint("The statement's columns are (%s).", ColumnList(query)));
@@ -35,21 +35,22 @@ Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
             continue;
         }
         if (found != nullptr) {
-            RaiseMisfit(query, ERRCODE_AMBIGUOUS_COLUMN,
-                        psprintf("The statement has two columns \"%s\".", name));
+            RaiseColumnMismatch(query, ERRCODE_AMBIGUOUS_COLUMN,
+                                psprintf("The statement has two columns \"%s\".", name));
         }
         found = column;
     }
     if (found == nullptr) {
-        RaiseMisfit(query, ERRCODE_DATATYPE_MISMATCH, psprintf("The statement has no column \"%s\".", name));
+        RaiseColumnMismatch(query, ERRCODE_DATATYPE_MISMATCH,
+                            psprintf("The statement has no column \"%s\".", name));
     }
     Var* given = makeVarFromTargetEntry(OUTER_VAR, found);
     Node* value = coerce_to_target_type(nullptr, As(given), given->vartype, wanted->atttypid,
                                         wanted->atttypmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
     if (value == nullptr) {
-        RaiseMisfit(query, ERRCODE_DATATYPE_MISMATCH,
-                    psprintf("Column \"%s\" is of type %s, which cannot be assigned to type %s.", name,
-                             format_type_be(given->vartype), format_type_be(wanted->atttypid)));
+        RaiseColumnMismatch(query, ERRCODE_DATATYPE_MISMATCH,
+                            psprintf("Column \"%s\" is of type %s, which cannot be assigned to type %s.",
+                                     name, format_type_be(given->vartype), format_type_be(wanted->atttypid)));
     }
     assign_expr_collations(nullptr, value);
     return value;

@@ -50,14 +50,14 @@ private:
     ErrorContextCallback callback_{error_context_stack, Take, &cursor_};
 };
 
-void ThrowIfFound(std::optional<Error> slip) {
-    if (slip) {
-        throw std::move(*slip);
+void ThrowIfFound(std::optional<Error> error) {
+    if (error) {
+        throw std::move(*error);
     }
 }
 
-// The server quotes the value that it cannot read, in which such a character looks like another or like
-// nothing.
+// Names an invisible or look-alike character in a value that the server could not read. The server's message
+// quotes the value, but the user cannot see the character there.
 void NameOddCharacter(ErrorData* error, const Tokens& tokens) {
     const std::optional<Character> character = FindSlipInValue(tokens, error->message);
     if (!character) {
@@ -81,7 +81,8 @@ const char* PartBeforeMatching(const Clause& clause, int index) {
                                                                                         : nullptr;
 }
 
-// In those parts PREV and the like are ordinary names, which a user's function may have. Here none has.
+// Explains an unknown function in PARTITION BY, ORDER BY or WITHIN that is named like PREV. It is not refused
+// earlier because there such names are ordinary ones, which a user's function may have.
 void RefuseMisplacedCall(const RewrittenStatement& rewritten, const Tokens& tokens, int index) {
     if (!SpecialFunctionNamed(tokens[index]) || !tokens[index + 1].Is('(')) {
         return;
@@ -93,8 +94,7 @@ void RefuseMisplacedCall(const RewrittenStatement& rewritten, const Tokens& toke
                 .At(tokens[index].location)
                 .Hint(
                     "It reads a match, and so stands only in MEASURES and DEFINE. For a neighbouring row, "
-                    "use a "
-                    "window function in a subquery, as the source.");
+                    "use a window function in a subquery, as the source.");
         }
     }
 }

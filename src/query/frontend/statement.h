@@ -1,4 +1,5 @@
-// From the user's text to an analysed query and its plan. Errors get a cursor into that text.
+// Turns the user's text into an analysed query, and that into a plan. Errors get a cursor into the user's
+// text.
 #pragma once
 
 #include "query/frontend/parameters.h"

@@ -9,7 +9,6 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/guc.h"
 }
@@ -68,7 +67,7 @@ bool IsLiteral(const Expr* argument) {
     return IsA(argument, Const) && !As<Const>(argument)->constisnull;
 }
 
-// As the function would be given them. May raise a server error.
+// Builds the arguments that the called function would get, with stand-ins. May raise a server error.
 FunctionCallInfo ArgumentsOf(const TextCall& text, const char* stand_in, Meaning& meaning) {
     const TextFunction& function = text.function;
     // This also puts named arguments in order, and adds the defaults.

@@ -1,4 +1,5 @@
-// What the text in a call of acer.query or its like means, found without running the call.
+// Analyses the text argument in a call of acer.query or its like, without running the call. Parameters whose
+// values are not yet known are replaced by dummy values, called stand-ins.
 #pragma once
 
 #include <cstdint>
@@ -25,13 +26,13 @@ struct TextFunction {
     TextForm form;
 };
 
-// One for each text that the node takes, if it is such a call. May raise a server error.
+// An entry for each text argument, if the node calls such a function. May raise a server error.
 std::span<const TextFunction> TextFunctionsOf(const Node* node);
 
 struct TextCall {
     const FuncExpr* call;
     const TextFunction& function;
-    bool is_among_stand_ins;  // it lies in a text that has some, and so its own text may be made of them
+    bool is_among_stand_ins;  // the call is inside a text with stand-ins, so its arguments may hold some
 };
 
 struct Meaning {

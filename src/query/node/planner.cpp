@@ -2,7 +2,6 @@
 
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
 #include "query/analysis/replaced_paths.h"
@@ -22,20 +21,17 @@ extern "C" {
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
-#include "optimizer/prep.h"
-#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 }
 
-// Nothing here has a destructor or throws, so it needs no guard.
+// Nothing here has a destructor or throws, so it needs no error boundary.
 namespace acer {
 namespace {
 
@@ -43,7 +39,7 @@ using pg::As;
 using pg::Each;
 
 constexpr double kMatchesPerRow = 0.01;
-// An index spares most of a scan. Saying so also keeps the server from compiling code for a short query.
+// An index spares most of a scan. The low cost also keeps the server from using JIT on a short query.
 constexpr double kIndexCostShare = 0.01;
 
 enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
@@ -77,7 +73,8 @@ bool HasForeignChild(Oid table) {
     return false;
 }
 
-// A scan of a table need not return its rows in physical order, so they must bring their places along.
+// A scan need not return rows in physical order, so this adds each row's tableoid and ctid to the _recognize
+// call, for sorting. Returns null if there is nothing to add.
 Node* AddPosition(const PlannerInfo* root, const FuncExpr* recognize) {
     const int index = SoleTable(root->parse);
     List* parts = ReadParts(recognize);
@@ -125,11 +122,6 @@ bool IsIndexedHeap(const PlannerInfo* root, const RelOptInfo* rel) {
     const bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
     table_close(table, NoLock);
     return is_heap;
-}
-
-// Expressions over the source as ones over one of its tables.
-List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
-    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
 }
 
 // In the form that PlannedClause::Table() reads.
@@ -221,8 +213,9 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
     plan->custom_private = field(kPlanPrivate);
     plan->methods = &kPatternScanMethods;
 
-    // The server numbers every Var by this list, and finds each _output call in it. It would put a
-    // column in the place of any expression that is in the list too, which is why outputs are wrapped.
+    // setrefs.c numbers every Var by this list, and finds each _output call in it. It also replaces any
+    // expression that is in the list by a Var, so outputs are wrapped in _output to keep their parts from
+    // matching.
     plan->custom_scan_tlist = pg::MakeTargets(list_concat_copy(field(kColumns), field(kOutputCalls)));
     List* outputs = NIL;
     for (const FuncExpr* call : Each<FuncExpr>(field(kOutputCalls))) {
@@ -234,14 +227,13 @@ Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targe
 
 const CustomPathMethods kPathMethods = {"MatchRecognize", MakePlan, nullptr};
 
-// Gives it its start-up cost, but not its relation.
+// The path for matching on this server. MakePath() fills in all but its start-up cost and its private data.
 CustomPath* MakeLocalPath(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs,
                           const char* no_shards) {
     List* needed = list_concat_unique(NIL, ColumnsOf(list_make2(recognize, outputs)));
     Path* scan = ScanFor(root, source, needed);
 
-    List* filter = list_concat(extract_actual_clauses(source->baserestrictinfo, true),
-                               extract_actual_clauses(source->baserestrictinfo, false));
+    List* filter = QualsOf(source);
     const char* no_index = WhyNoIndex(root, source, filter);
     const bool indexed = no_index == nullptr;
     filter = indexed ? filter : NIL;

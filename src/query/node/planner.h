@@ -15,7 +15,8 @@ namespace acer {
 void InstallPlannerHook();
 
 bool IsAcerIndex(const IndexOptInfo* index);
-// If so, the pattern may apply the source's clauses itself, instead of running its plan.
+// Whether the query is a pattern over a table with an acer index. If so, the scan node may apply the source's
+// quals itself, instead of running the source's plan.
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source);
 
 }  // namespace acer

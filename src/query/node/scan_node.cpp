@@ -1,7 +1,6 @@
 #include "query/node/scan_node.h"
 
 #include "pg/internals/recheck.h"
-#include "pg/runtime/guard.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/settings.h"
@@ -28,7 +27,7 @@ Error PastMaxMemory() {
         .Hint("Narrow the window or the conditions, or raise acer.max_memory.");
 }
 
-// What lasts from the start of the query to its end, over any number of executions.
+// The node's state, which lasts for the whole query. Each rescan or slice has a ClauseRun of its own.
 class PatternScan final : public SliceRunner {
 public:
     PatternScan(CustomScanState* node, List* plans)
@@ -158,6 +157,7 @@ private:
     }
 
     void StartRest() {
+        ACER_ASSERT(parallel_ == nullptr && parallel_memory_ == nullptr);
         EState* estate = node_->ss.ps.state;
         parallel_memory_ = pg::Call([&] {
             return AllocSetContextCreate(estate->es_query_cxt, "acer slices", ALLOCSET_DEFAULT_SIZES);
@@ -225,7 +225,7 @@ private:
     ClauseRun* run_ = nullptr;
     bool started_ = false;
     bool finished_ = false;                    // of run_
-    const Var* split_column_ = nullptr;        // null unless it may have workers
+    const Var* split_column_ = nullptr;        // null unless the node may use workers
     std::optional<Slice> slice_;               // of run_
     MemoryContext parallel_memory_ = nullptr;  // owns parallel_ and the slices' bounds
     ParallelRun* parallel_ = nullptr;
@@ -245,7 +245,8 @@ const char* TimeZoneOf(const CustomScan* plan) {
     return nullptr;
 }
 
-// Returns the level to go back to, or 0. After an error the abort does that.
+// Switches to the sender's time zone. Returns the GUC nest level for LeaveTimeZone(), or 0. After an error,
+// the abort restores the setting.
 int EnterTimeZone(const CustomScanState* node) {
     const char* zone = As<PatternScanState>(node)->time_zone;
     if (zone == nullptr) {
@@ -269,7 +270,8 @@ PatternScan& ScanOf(void* node) {
 void Begin(CustomScanState* node, EState* estate, int flags) {
     As<PatternScanState>(node)->time_zone = TimeZoneOf(As<CustomScan>(node->ss.ps.plan));
     const int level = EnterTimeZone(node);
-    // Also where an index will serve: starting the source's own scan checks that it can be read.
+    // Start the source's own plan even if an index will serve, because that checks that the table can be
+    // read.
     List* plans = NIL;
     for (Plan* plan : pg::Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
         plans = lappend(plans, ExecInitNode(plan, estate, flags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK)));

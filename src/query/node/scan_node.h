@@ -1,4 +1,4 @@
-// The executor node of a MATCH_RECOGNIZE clause.
+// The custom scan node that executes a MATCH_RECOGNIZE clause on this server.
 #pragma once
 
 #include "pg/runtime/server.h"

@@ -2,25 +2,25 @@
 
 #include "lowered/markers.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
 #include "query/analysis/replaced_paths.h"
 
 extern "C" {
 #include "catalog/pg_proc.h"
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 }
 
 namespace acer {
 namespace {
 
-// A volatile function is out even if it is safe, because more than one process tests each row.
+// A volatile function is refused even if it is parallel safe, because several processes test each row.
 bool NeedsLeader(Oid function, void*) {
     return func_parallel(function) != PROPARALLEL_SAFE || func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 
-// The server's own test would stop at the markers, which are never run.
+// Like is_parallel_safe(), which would refuse the marker calls although they are never run.
 bool WorkersCanEvaluate(List* expressions) {
     bool can = true;
     pg::Walk(expressions, [&](Node* node) {
@@ -32,8 +32,9 @@ bool WorkersCanEvaluate(List* expressions) {
     return can;
 }
 
-// Workers find all their rows before any is returned, which a LIMIT or a cursor would waste. The planner
-// does not tell a query beneath a join about those.
+// Whether a LIMIT or a cursor may want only the first rows. Workers find all their rows before any is
+// returned, which would then be wasted. A subquery beneath a join gets no tuple_fraction, so look at the
+// outer queries too.
 bool MayStopEarly(const PlannerInfo* root) {
     for (const PlannerInfo* level = root; level != nullptr; level = level->parent_root) {
         const Query* query = level->parse;
@@ -60,9 +61,7 @@ int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions) {
     }
     const int workers = compute_parallel_worker(source, source->pages, -1, max_parallel_workers_per_gather);
     const bool safe = workers > 0 && get_rel_persistence(entry->relid) != RELPERSISTENCE_TEMP &&
-                      WorkersCanEvaluate(expressions) &&
-                      WorkersCanEvaluate(extract_actual_clauses(source->baserestrictinfo, false)) &&
-                      WorkersCanEvaluate(extract_actual_clauses(source->baserestrictinfo, true));
+                      WorkersCanEvaluate(expressions) && WorkersCanEvaluate(QualsOf(source));
     return safe ? workers : 0;
 }
 

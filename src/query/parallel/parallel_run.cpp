@@ -3,7 +3,6 @@
 #include <array>
 
 #include "pg/internals/compat.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -30,10 +29,10 @@ struct alignas(int64_t) Job {
     SharedFileSet files;
     int slices;
     int counts;
-    slock_t mutex;  // for the rest, and the counts
-    int taken;
-    int first_dropped;  // of the slices that were taken; `slices` if none was
-    int64_t room;       // in the files
+    slock_t mutex;      // protects the fields below, and the counts
+    int taken;          // how many slices have been started
+    int first_dropped;  // the first slice abandoned for lack of room; `slices` if none was
+    int64_t room;       // bytes that the files may still take
 
     int64_t* first_count() { return reinterpret_cast<int64_t*>(this + 1); }
     char* description() { return reinterpret_cast<char*>(first_count() + counts); }
@@ -63,7 +62,7 @@ std::vector<int64_t*> CountsOf(RunStatistics& run) {
     return counts;
 }
 
-// A statement of the node alone. The leader applies its conditions and its projection.
+// Serializes a PlannedStmt that has only this node. The leader applies the node's quals and projection.
 char* SerializePlan(const PlanState* node) {
     PlannedStmt* statement = makeNode(PlannedStmt);
     statement->commandType = CMD_SELECT;
@@ -117,7 +116,7 @@ std::optional<Datum> RestoreBound(char** from) {
     return is_null ? std::nullopt : std::optional(bound);
 }
 
-// Returns `job.slices` if there is none, or no room for its rows.
+// Claims the next slice. Returns `job.slices` if none is left, or the files are full.
 int TakeSlice(Job& job) {
     SpinLockAcquire(&job.mutex);
     const int slice = job.room > 0 && job.taken < job.slices ? job.taken++ : job.slices;
@@ -125,7 +124,7 @@ int TakeSlice(Job& job) {
     return slice;
 }
 
-// If there is no more room, drops the slice.
+// Charges `bytes` to the files' limit. If that is used up, marks the slice as dropped and returns false.
 bool UseRoom(Job& job, int slice, int bytes) {
     SpinLockAcquire(&job.mutex);
     job.room -= bytes;
@@ -181,6 +180,7 @@ void Work(Job& job, PlanState* node, char* bounds) {
 ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices,
                          const FormData_pg_attribute& bound, int workers)
     : first_output_(RunnerOf(node).first_output()) {
+    ACER_ASSERT(slices.size() > 1 && workers > 0);
     SliceRunner& runner = RunnerOf(node);
     RunStatistics& statistics = runner.statistics();
     const auto count = static_cast<int>(CountsOf(statistics).size());

@@ -34,10 +34,10 @@ struct SlicedScanState {
     SliceRunner* runner;
 };
 
-// Its methods need one CurrentMemoryContext, which running a slice does not reset.
+// Call every method in the same CurrentMemoryContext, one that running a slice does not reset.
 class ParallelRun {
 public:
-    // Runs the slices, unless no worker is free. `bound` describes the values in their bounds.
+    // Runs the slices, unless no worker is free. `bound` gives the type of the values in their bounds.
     ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices, const FormData_pg_attribute& bound,
                 int workers);
     // False at the end. The row is good until the next call.

@@ -29,6 +29,7 @@ RowWriter::RowWriter(BufFile* file, int first_column) : file_(file), first_colum
 }
 
 int RowWriter::Add(const TupleTableSlot* row) {
+    ACER_ASSERT(row->tts_nvalid == row->tts_tupleDescriptor->natts);
     for (int i = first_column_; i < row->tts_tupleDescriptor->natts; ++i) {
         const Form_pg_attribute type = TupleDescAttr(row->tts_tupleDescriptor, i);
         const Datum value = row->tts_values[i];
@@ -70,6 +71,7 @@ RowReader::RowReader(BufFile* file, int first_column)
       memory_(AllocSetContextCreate(CurrentMemoryContext, "acer rows", ALLOCSET_DEFAULT_SIZES)) {}
 
 bool RowReader::ReadBlock() {
+    ACER_ASSERT(rows_ == 0);
     CHECK_FOR_INTERRUPTS();
     const auto read = [&](void* into, size_t size) {
         if (BufFileRead(file_, into, size) != size) {

@@ -1,5 +1,5 @@
-// Rows on their way from one process to another, in a temporary file. They go in blocks of serialized
-// values, which cost a fraction of what forming and deforming tuples would.
+// RowWriter and RowReader pass rows from one process to another through a temporary file. The rows go in
+// blocks of serialized values, which cost a fraction of what forming and deforming tuples would.
 //
 // Only the columns from `first_column` on are kept. Every method but Next() may raise a server error.
 #pragma once
@@ -17,7 +17,8 @@ namespace acer {
 class RowWriter {
 public:
     RowWriter(BufFile* file, int first_column);
-    // `row` is virtual. Returns how many bytes that has written, counting some for rows without columns.
+    // `row` is virtual. Returns 0 until a block is written, and then its size, which counts as at least a
+    // full block so that rows without columns use up room too.
     int Add(const TupleTableSlot* row);
     void Close();
 

@@ -57,6 +57,7 @@ size_t Sample(const Slice& first, const Var* key, EState* estate, std::vector<Da
 
 std::vector<Slice::Bounds> SplitRest(const Slice& first, const Var* key, EState* estate, int processes,
                                      bool are_cheap) {
+    ACER_ASSERT(first.rest() && processes > 0);
     std::vector<Datum> sample;
     std::vector<Slice::Bounds> slices = {*first.rest()};
     pg::Call([&] {

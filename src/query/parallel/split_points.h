@@ -1,5 +1,5 @@
-// Where to cut a table's rows into slices of about one size, by a sample of the table itself. Unlike the
-// planner's statistics that is never missing or stale, as those of a growing time always are.
+// Chooses where to cut a table's rows into slices of similar size, from a sample of the table. The planner's
+// statistics would not do: they may be missing, and are always stale for a time that keeps growing.
 #pragma once
 
 #include <vector>

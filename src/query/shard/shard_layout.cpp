@@ -1,6 +1,5 @@
 #include "query/shard/shard_layout.h"
 
-#include "pg/internals/compat.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
 
@@ -19,7 +18,7 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// Whether values that are equal are the same, so that any function of them is too. 1.0 and 1.00 are not.
+// Whether equal values are identical, so that any function of them is equal too. 1.0 and 1.00 are not.
 bool EqualsAreAlike(const Expr* key) {
     const TypeCacheEntry* type = lookup_type_cache(pg::BaseTypeOf(key), TYPECACHE_BTREE_OPFAMILY);
     const Oid test =
@@ -30,7 +29,7 @@ bool EqualsAreAlike(const Expr* key) {
 }
 
 // Whether rows that are equal in the keys agree in one column of a table's partition key.
-bool Determine(List* keys, const RelOptInfo* table, int column) {
+bool KeysDetermine(List* keys, const RelOptInfo* table, int column) {
     Expr* value = pg::WithoutRelabel(linitial(table->partexprs[column]));
     List* undetermined = pull_var_clause(As(value), 0);
     for (const Expr* key : Each<Expr>(keys)) {
@@ -47,15 +46,11 @@ bool Determine(List* keys, const RelOptInfo* table, int column) {
     return undetermined == NIL;
 }
 
-List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
-    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
-}
-
 bool SeparatesGroups(PlannerInfo* root, const RelOptInfo* table, List* keys) {
     keys = OnTable(root, table, keys);
     bool separates = table->part_scheme != nullptr;
     for (int i = 0; separates && i < table->part_scheme->partnatts; ++i) {
-        separates = Determine(keys, table, i);
+        separates = KeysDetermine(keys, table, i);
     }
     return separates;
 }
@@ -78,7 +73,8 @@ List* KeyOnSource(PlannerInfo* root, const RelOptInfo* table, List* keys) {
     });
 }
 
-// Whether all send a group to the partition of the same number. Those that are partitioned separate groups.
+// Whether all the tables route a PARTITION BY group to their partition of the same number. Any of them that
+// is partitioned must pass SeparatesGroups().
 bool AreSplitAlike(PlannerInfo* root, const List* tables, List* keys) {
     const RelOptInfo* first = linitial_node(RelOptInfo, tables);
     const PartitionScheme scheme = first->part_scheme;
@@ -92,13 +88,14 @@ bool AreSplitAlike(PlannerInfo* root, const List* tables, List* keys) {
     return are;
 }
 
-// Looks through the levels that are split by something else, such as time.
-List* NextToSeparate(PlannerInfo* root, const List* tables, List* keys) {
+// Replaces each table that is partitioned by something other than the keys, such as time, by its children,
+// recursively.
+List* DescendToKeyLevel(PlannerInfo* root, const List* tables, List* keys) {
     check_stack_depth();
     List* found = NIL;
     for (RelOptInfo* table : Each<RelOptInfo>(tables)) {
         found = planner_rt_fetch(table->relid, root)->inh && !SeparatesGroups(root, table, keys)
-                    ? list_concat(found, NextToSeparate(root, LiveChildren(root, table), keys))
+                    ? list_concat(found, DescendToKeyLevel(root, LiveChildren(root, table), keys))
                     : lappend(found, table);
     }
     return found;
@@ -112,10 +109,11 @@ bool AreOnOneServer(const List* tables) {
     return are;
 }
 
-// A group that has rows in one of these tables may have some in the others, and has none elsewhere.
+// Appends to `shards` the lists that `tables` divide into. A group with rows in one of `tables` may have more
+// in the others, but has none elsewhere. Returns false if a group can span servers.
 bool Divide(PlannerInfo* root, List* tables, List* keys, List** shards) {
     check_stack_depth();
-    tables = NextToSeparate(root, tables, keys);
+    tables = DescendToKeyLevel(root, tables, keys);
     if (tables != NIL && AreSplitAlike(root, tables, keys)) {
         bool is_divided = true;
         for (int i = 0; is_divided && i < linitial_node(RelOptInfo, tables)->nparts; ++i) {

@@ -1,6 +1,6 @@
-// Rows are taken from whichever shard has some, so that all keep working, and wait in a queue for each until
-// every shard has shown its next key. A Merge Append would ask one shard at a time, and a Sort would run them
-// to the end under a LIMIT.
+// GatherMatches takes rows from whichever shard has some, so that all keep working, and queues them by shard
+// until every shard's next key is known. A Merge Append would ask one shard at a time, and a Sort would run
+// them all to the end even under a LIMIT.
 #include "query/shard/shard_node.h"
 
 #include "expr/sort_order.h"
@@ -16,7 +16,7 @@ extern "C" {
 #include "utils/tuplestore.h"
 }
 
-// Nothing here has a destructor or throws, so it needs no guard.
+// Nothing here has a destructor or throws, so it needs no error boundary.
 namespace acer {
 namespace {
 
@@ -48,8 +48,9 @@ public:
         }
     }
 
-    // It never reads past the end: a tuplestore that has done so passes over what is added later.
+    // Never read past the end of the tuplestore: it would then skip the rows that are added later.
     void Pop() {
+        ACER_ASSERT(head() != nullptr);
         ExecClearTuple(head_);
         if (waiting_ > 0) {
             tuplestore_gettupleslot(rest_, true, true, head_);
@@ -84,7 +85,7 @@ struct GatherState {
     PlanState* shards;
     std::span<Queue> queues;
     SortOrder order;
-    Queue* current;  // whose head was put out last
+    Queue* current;  // the queue whose head was returned last
 };
 
 void* FieldOf(const CustomScanState* node, PrivateField field) {
@@ -123,7 +124,7 @@ void Receive(GatherState& state) {
     }
 }
 
-// The planner has found each group on one shard, by the bounds of the partitions.
+// The partition bounds put each group on one shard, so equal keys in two queues mean misplaced rows.
 bool Precedes(const GatherState& state, const Queue& left, const Queue& right) {
     const int order = state.order.Compare(left.head(), right.head(), state.order.size());
     if (order == 0) {
@@ -169,7 +170,8 @@ void Rescan(CustomScanState* node) {
         UpdateChangedParamSet(state.shards, node->ss.ps.chgParam);
     }
     ExecReScan(state.shards);
-    // Append would put these off, and could then take the end of an old fetch for the end of a new one.
+    // Append would delay rescanning these children, and could then mistake the end of an old fetch for that
+    // of a new one.
     if (IsA(state.shards, AppendState)) {
         const auto* append = As<AppendState>(state.shards);
         for (PlanState* scan : std::span(append->appendplans, append->as_nplans)) {

@@ -11,8 +11,8 @@ namespace acer {
 
 extern const CustomScanMethods kGatherMatchesMethods;
 
-// `scans` run MatchQueries(), and give `columns` after a row's number. Each gives its rows in the order of
-// `keys`, which are places in `columns`. May raise a server error.
+// `scans` run MatchQueries(), and give the shard's number followed by `columns`. Each gives its rows in the
+// order of `keys`, which are places in `columns`. May raise a server error.
 CustomScan* MakeGatherMatches(const char* clause, List* scans, List* columns, List* keys);
 
 }  // namespace acer

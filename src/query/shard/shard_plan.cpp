@@ -3,7 +3,6 @@
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
 #include "pg/internals/foreign.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
 #include "query/analysis/replaced_paths.h"
@@ -28,7 +27,7 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// The plan is made with the path, since it is the only one.
+// The plan was built along with the path, which has no rival.
 Plan* FinishPlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targets, List* clauses,
                  List* children) {
     Plan* plan = As<Plan>(linitial(path->custom_private));
@@ -97,7 +96,7 @@ public:
             return PartitionKeys(recognize_) == NIL ? "it has no PARTITION BY"
                                                     : "a PARTITION BY group can lie on several shards";
         }
-        Pack();
+        BuildRemotePattern();
         return shippability_.obstacle != nullptr ? shippability_.obstacle : WhyServersCannot();
     }
 
@@ -144,7 +143,7 @@ public:
             }
             if (!list_member_oid(asked, server)) {
                 asked = lappend_oid(asked, server);
-                const List* needs = PrerequisitesOfConditions(conditions, OidOf(source_), OidsOn(server));
+                const List* needs = PrerequisitesOf(conditions, OidOf(source_), OidsOn(server), false);
                 if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(needs))) {
                     agreeing = lappend_oid(agreeing, server);
                 }
@@ -172,10 +171,10 @@ private:
         return shards_ != NIL;
     }
 
-    // A shard finds the candidates in one table by itself, and better.
+    // The WHERE of the remote query. It includes the variables' conditions only if a shard reads a UNION ALL:
+    // in a single table the shard finds the candidates better by itself.
     List* Filter() const {
-        List* filter = list_concat(extract_actual_clauses(source_->baserestrictinfo, true),
-                                   extract_actual_clauses(source_->baserestrictinfo, false));
+        List* filter = QualsOf(source_);
         for (const List* tables : Each<List>(shards_)) {
             if (list_length(tables) > 1) {
                 return list_concat_unique(filter, CandidateFilter());
@@ -198,15 +197,15 @@ private:
 
     // postgres_fdw sorts a scan's conditions into remote and local ones again when it makes the plan.
     void Restrict(RelOptInfo* table, List* filter) const {
-        for (Expr* condition : Each<Expr>(IS_OTHER_REL(table) ? pg::OnChild(root_, table, filter) : filter)) {
+        for (Expr* condition : Each<Expr>(OnTable(root_, table, filter))) {
             RestrictInfo* restriction = make_simple_restrictinfo(root_, condition);
             restriction->security_level = root_->qual_security_level;
             table->baserestrictinfo = lappend(table->baserestrictinfo, restriction);
         }
     }
 
-    void Pack() {
-        // The rows' places are the shard's to add.
+    void BuildRemotePattern() {
+        // Leave out _position: the shard's planner adds its own.
         List* parts = NIL;
         for (Node* part : Each(ReadParts(recognize_))) {
             parts = MarkerOf(part) != Marker::kPosition ? lappend(parts, part) : parts;
@@ -247,9 +246,10 @@ private:
         return nullptr;
     }
 
-    // Null if it is ready, which takes one question. If it is not, more find the reason.
+    // Returns null if the server meets all prerequisites, which takes one query. Otherwise bisects them, and
+    // returns the failure of the first that it does not meet.
     const char* AskServerOf(RelOptInfo* table) const {
-        List* suspects = PrerequisitesOf(shippability_, OidOf(source_), OidsOn(table->serverid));
+        List* suspects = PrerequisitesOf(shippability_, OidOf(source_), OidsOn(table->serverid), true);
         if (pg::RemoteQueryHasRow(root_, table, ReadinessQuery(suspects))) {
             return nullptr;
         }
@@ -267,7 +267,7 @@ private:
     RelOptInfo* source_;
     FuncExpr* recognize_;
     List* outputs_;
-    List* columns_;            // that a shard puts out: the outputs, and the keys if they are not among them
+    List* columns_;            // a shard's output: outputs_, and any keys that are not among them
     List* key_columns_ = NIL;  // their places there
     List* shards_ = NIL;       // lists of RelOptInfos
     ShippabilityCheck shippability_;

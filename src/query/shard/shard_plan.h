@@ -12,13 +12,13 @@ namespace acer {
 
 // Neither is set if the source has no foreign table.
 struct ShardChoice {
-    CustomPath* path = nullptr;  // it has its start-up cost, but not its relation
+    CustomPath* path = nullptr;  // the caller fills in all but its start-up cost and its private data
     const char* why_not = nullptr;
 };
 
-// The source is one table, with or without children. `outputs` are the calls of _output. This asks each
-// shard whether it is ready, so one that is down is an error. Where it gives no path, it adds to the
-// foreign tables' scans the conditions that spare them rows which no variable can take.
+// The source is one table, with or without children. `outputs` are the calls of _output. This asks each shard
+// whether it is ready, so a shard that is down causes an error. If it returns no path, it adds quals to the
+// foreign scans instead, so that they do not fetch rows which no variable can take.
 ShardChoice PlanOnShards(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs);
 
 }  // namespace acer

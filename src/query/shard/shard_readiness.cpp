@@ -31,7 +31,7 @@ constexpr const char* kDefaultCollation =
     "j->>'datlocale', j->>'daticurules'), 'UTF-8', 'utf8') "
     "FROM pg_database d, to_jsonb(d) j WHERE datname = current_database()";
 
-// As literals, in order.
+// An enum's labels, as SQL literals in their sort order.
 const char* LabelsOf(Oid type) {
     CatCList* rows = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type));
     Form_pg_enum* labels = palloc_array(Form_pg_enum, rows->n_members);
@@ -83,8 +83,9 @@ List* TypesLike(Oid type, bool is_cast) {
     }
 }
 
-// Each remote column has two descriptions, with its type's modifier and without, of which one must be wanted.
-// Only built-in collations are sent, and those have the same OID on every server.
+// A condition that the remote table has `columns` with matching types and collations. Each remote column is
+// described twice, with its typmod and without, and either may match. Only built-in collations are sent, and
+// those have the same OID on every server.
 const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table, bool are_cast) {
     StringInfo wanted = makeStringInfo();
     for (int column = -1; (column = bms_next_member(columns, column)) >= 0;) {
@@ -106,8 +107,8 @@ const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table, bool 
         bms_num_members(columns), quote_literal_cstr(pg::RemoteTableName(table)), wanted->data);
 }
 
-// postgres_fdw reads in UTC, and a pattern that is sent its zone reads its source in that one too. Rows that
-// are computed as they are read, by a view, a policy or a foreign table, might then be others.
+// postgres_fdw reads in UTC, but a pattern that is sent a time zone also reads its source in that zone. Rows
+// that are computed as they are read, by a view, a policy or a foreign table, might then differ.
 const char* HasOnlyStoredRows(Oid table) {
     return psprintf(
         "NOT EXISTS (WITH RECURSIVE family(member) AS (SELECT to_regclass(%s)::oid "
@@ -117,7 +118,10 @@ const char* HasOnlyStoredRows(Oid table) {
         quote_literal_cstr(pg::RemoteTableName(table)));
 }
 
-List* Prerequisites(const ShippabilityCheck& shippability, Oid source, const List* tables, bool is_pattern) {
+}  // namespace
+
+List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables,
+                      bool is_pattern) {
     List* all = NIL;
     const auto add = [&](const char* condition, const char* failure) {
         all = lappend(all, pg::New(Prerequisite{condition, failure}));
@@ -147,16 +151,6 @@ List* Prerequisites(const ShippabilityCheck& shippability, Oid source, const Lis
     }
     AtEOXact_GUC(true, level);
     return all;
-}
-
-}  // namespace
-
-List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables) {
-    return Prerequisites(shippability, source, tables, true);
-}
-
-List* PrerequisitesOfConditions(const ShippabilityCheck& conditions, Oid source, const List* tables) {
-    return Prerequisites(conditions, source, tables, false);
 }
 
 const char* ReadinessQuery(const List* prerequisites) {

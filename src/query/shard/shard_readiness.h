@@ -1,6 +1,6 @@
-// The questions that a shard is asked before it is sent a pattern or its conditions. Where the answer is no,
-// they would fail there, or see other rows than postgres_fdw fetches. Everything here may raise a server
-// error.
+// Builds the query that checks a shard before it is sent a pattern or the pattern's conditions. On a shard
+// that fails the check, they would raise an error, or see other rows than postgres_fdw fetches. Everything
+// here may raise a server error.
 #pragma once
 
 #include "query/shard/shippability.h"
@@ -9,16 +9,14 @@ namespace acer {
 
 struct Prerequisite {
     const char* condition;  // SQL, for the shard
-    const char* failure;    // goes on from the server's name, as in "lacks acer"
+    const char* failure;    // follows the server's name in a message, as in "lacks acer"
 };
 
 // The Prerequisites of one server. `tables` are the OIDs of its foreign tables among those of `source`.
-List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables);
+// Without `is_pattern` only quals are sent, by postgres_fdw, which writes no casts and needs no acer there.
+List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const List* tables, bool is_pattern);
 
-// Likewise, for conditions that postgres_fdw is to send. It writes no casts, and they need no acer there.
-List* PrerequisitesOfConditions(const ShippabilityCheck& conditions, Oid source, const List* tables);
-
-// Gives a row if all of them hold.
+// SQL that returns a row if all the prerequisites hold.
 const char* ReadinessQuery(const List* prerequisites);
 
 }  // namespace acer

@@ -15,7 +15,7 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// With the names, types and collations that they have here.
+// Appends a SELECT from the remote table that gives `columns` their local names, types and collations.
 void AppendRows(StringInfo sql, Oid source, const Bitmapset* columns, Oid table) {
     const char* separator = " ";
     appendStringInfoString(sql, "SELECT");
@@ -50,6 +50,7 @@ int BeginWritingForShards() {
 }
 
 List* MatchQueries(const RemotePattern& pattern, const ShippabilityCheck& shippability, List* shards) {
+    ACER_ASSERT(shippability.obstacle == nullptr);
     const int level = BeginWritingForShards();
     List* context = deparse_context_for("source", pattern.table);
     const auto write = [&](const Expr* expression) {

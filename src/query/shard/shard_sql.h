@@ -1,5 +1,5 @@
-// The SQL that shards are sent. A pattern goes in its lowered form, which every version of acer reads.
-// Everything here may raise a server error.
+// Writes the SQL that is sent to shards. A pattern goes in its lowered form, which every version of acer
+// reads. Everything here may raise a server error.
 #pragma once
 
 #include "query/shard/shippability.h"
@@ -18,8 +18,8 @@ struct RemotePattern {
 // This makes those settings, and returns the level for AtEOXact_GUC() to undo.
 int BeginWritingForShards();
 
-// For each list of the OIDs of foreign tables, a String that runs the pattern over them. The rows of the
-// n-th start with n, and are followed by one that has -n and nulls.
+// `shards` has a list of foreign tables' OIDs for each shard. Returns for each a String of SQL that runs the
+// pattern over them. The n-th query's rows start with n, and a last row of -n and nulls marks their end.
 List* MatchQueries(const RemotePattern& pattern, const ShippabilityCheck& shippability, List* shards);
 
 }  // namespace acer

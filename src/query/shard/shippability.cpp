@@ -24,10 +24,10 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// Their text depends on no setting.
+// Types whose text form depends on no setting.
 constexpr std::array<Oid, 11> kPlainTypes = {BOOLOID, INT2OID,    INT4OID,   INT8OID,  NUMERICOID, UUIDOID,
                                              TEXTOID, VARCHAROID, BPCHAROID, JSONBOID, UNKNOWNOID};
-// These depend on settings only because they write their arguments as text.
+// Functions that depend on settings only because they write their arguments as text.
 constexpr std::array<std::string_view, 7> kWriters = {
     "array_to_string",    "concat",  "concat_ws", "format", "jsonb_build_array",
     "jsonb_build_object", "to_jsonb"};
@@ -58,7 +58,7 @@ bool IsCurrentTime(const Node* node) {
            call->funcresulttype == TIMESTAMPTZOID && func_volatile(call->funcid) == PROVOLATILE_STABLE;
 }
 
-// A _pick need not be labelled with its value's.
+// A _pick may not be labelled with its value's collation, so look inside it.
 Oid CollationOf(const void* node) {
     return MarkerOf(node) == Marker::kPick ? CollationOf(ReadPick(node).value) : exprCollation(As(node));
 }
@@ -200,7 +200,7 @@ private:
         shippability_.obstacle = shippability_.obstacle != nullptr ? shippability_.obstacle : why;
     }
 
-    // False if it is a user's own.
+    // Whether the object is built in or belongs to an extension, which the shard must then have.
     bool MayBeOnShard(Oid catalog, Oid object) {
         if (IsBuiltIn(object)) {
             return true;
@@ -274,7 +274,8 @@ private:
         }
     }
 
-    // Its text has no place for a schema, so a shard would look in pg_catalog: citext would compare as text.
+    // The operator implied by CASE, NULLIF or IS DISTINCT FROM cannot be written with a schema. A shard would
+    // look for it in pg_catalog, and so compare citext as text.
     void InspectImpliedOperator(Oid id) {
         if (!IsBuiltIn(id)) {
             Refuse("it has an extension's = in CASE, NULLIF or IS DISTINCT FROM");

@@ -1,6 +1,6 @@
-// Decides whether planned expressions mean the same on another server, and notes what that server must have.
-// The rules are postgres_fdw's, widened to enums, the current time and what depends on the time zone.
-// Everything here may raise a server error.
+// ShippabilityCheck decides whether planned expressions are shippable, that is, mean the same on another
+// server, and notes what that server must have. The rules are postgres_fdw's, widened to enums, the current
+// time and what depends on the time zone. Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -12,10 +12,10 @@ extern "C" {
 namespace acer {
 
 struct ShippabilityCheck {
-    // Returns copies to be written as SQL: their Vars are of the first table, and `parameters` stand in for
-    // what only this server knows.
+    // Checks the expressions, and returns copies to deparse: their Vars have varno 1, and Params replace the
+    // values that only this server knows, which are added to `parameters`.
     List* Add(List* expressions);
-    // Returns what stands for it.
+    // Adds `value` to `parameters`, and returns the Param that replaces it.
     Expr* AddParameter(Expr* value);
 
     bool needs_time_zone() const { return has_zoned_values && may_read_zone; }

@@ -14,8 +14,8 @@ extern "C" {
 namespace acer {
 namespace {
 
-// A scan would compute it before its first row, though a guard might have kept the pattern from ever doing
-// so.
+// Whether the term needs a value from another plan. A foreign scan would compute that before its first row,
+// though a guard might have kept the pattern from ever doing so.
 bool NeedsOtherPlan(const Expr* term) {
     bool needs = false;
     pg::Walk(term, [&](Node* node) {
@@ -26,14 +26,10 @@ bool NeedsOtherPlan(const Expr* term) {
     return needs;
 }
 
-bool CanBeSent(Expr* condition) {
-    return !NeedsOtherPlan(condition) && IsRemoteCondition(condition);
-}
-
-// What keeps rows from the pattern, and so may keep its terms from raising errors.
+// The quals that keep rows from the pattern, and so may keep its terms from raising errors.
 struct Guards {
     List* conditions = NIL;
-    bool are_complete = true;
+    bool are_complete = true;  // every guard is in `conditions`, and can be sent
 };
 
 Guards GuardsOf(const Query* query) {
@@ -49,25 +45,22 @@ Guards GuardsOf(const Query* query) {
         return IsA(node, FromExpr) || IsA(node, List);
     });
     for (Expr* condition : pg::Each<Expr>(guards.conditions)) {
-        guards.are_complete = guards.are_complete && CanBeSent(condition) && CannotFail(condition);
+        guards.are_complete = guards.are_complete && !NeedsOtherPlan(condition) &&
+                              IsRemoteCondition(condition) && CannotFail(condition);
     }
     return guards;
 }
 
 // Planners reorder the terms of a WHERE, but not those inside a CASE.
 Expr* InOrder(List* conditions) {
-    CaseWhen* when = makeNode(CaseWhen);
-    when->expr = make_ands_explicit(pg::Copy(conditions));
-    when->result = pg::As<Expr>(makeBoolConst(true, false));
-    CaseExpr* choice = makeNode(CaseExpr);
-    choice->casetype = BOOLOID;
-    choice->args = list_make1(when);
-    choice->defresult = pg::As<Expr>(makeBoolConst(false, false));
-    choice->location = when->location = -1;
-    return pg::As<Expr>(choice);
+    Expr* choice =
+        pg::NullUnless(make_ands_explicit(pg::Copy(conditions)), pg::As<Expr>(makeBoolConst(true, false)));
+    pg::As<CaseExpr>(choice)->defresult = pg::As<Expr>(makeBoolConst(false, false));
+    return choice;
 }
 
-// One that cannot be sent would keep the whole condition here. It may be the guard of those after it.
+// Leaves out terms that postgres_fdw cannot send, or it would evaluate the whole OR locally. Also leaves out
+// later terms that can raise an error, because the omitted term may have protected them.
 List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) {
     List* free_terms = NIL;
     List* guarded = NIL;
@@ -116,13 +109,6 @@ bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
     return varies && conditions > std::ssize(analysis.terms);
 }
 
-Analysis Analyse(FuncExpr* recognize, List* outputs) {
-    PlannedClause clause{};
-    clause.recognize = recognize;
-    clause.outputs = outputs;
-    return Analysis(clause);
-}
-
 List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, const Guards& guards) {
     // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
     if (!analysis.candidate_variables || analysis.candidate_variables->none() || analysis.order_by.empty() ||
@@ -145,7 +131,10 @@ List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, c
 
 List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
     const pg::MemoryScope scope(CurrentMemoryContext);
-    const Analysis analysis = Analyse(recognize, outputs);
+    PlannedClause clause{};
+    clause.recognize = recognize;
+    clause.outputs = outputs;
+    const Analysis analysis(clause);
     return pg::Call([&] { return CandidateConditions(analysis, recognize, GuardsOf(query)); });
 }
 

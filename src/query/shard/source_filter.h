@@ -1,5 +1,5 @@
-// Lets a foreign table send only the rows that some variable can take. The variables' conditions on their own
-// rows become a condition of the table's scan, which postgres_fdw then ships by its usual rules.
+// Lets a foreign table send only the rows that some variable can take. The variables' single-row terms become
+// a qual of the table's scan, which postgres_fdw then ships by its usual rules.
 #pragma once
 
 #include "pg/runtime/server.h"

@@ -1,7 +1,6 @@
 #include "query/source/index_choice.h"
 
 #include "index/storage/options.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/settings.h"
 #include "query/analysis/shared_keys.h"
@@ -21,11 +20,11 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
     : planned_(planned), analysis_(analysis) {
     const Pattern& pattern = analysis.pattern();
     const bool descending = !analysis.order_by.empty() && analysis.order_by[0].descending;
-    query_.required = RequirementOf(pattern, analysis.plan.shape, analysis.single_row, descending);
+    query_.required = RequirementOf(pattern, analysis.plan.shape, analysis.single_row_variables, descending);
 
     const char* obstacle = planned.no_index != nullptr ? planned.no_index
                            : !IndexesAreEnabled()      ? "acer.enable_index is off"
-                                                       : WhyRowsAreNeeded();
+                                                       : WhyAllRowsAreNeeded();
     obstacle = obstacle != nullptr ? obstacle : pg::Call([&] { return FindColumns(fields); });
     if (obstacle != nullptr) {
         why_not_ = obstacle;
@@ -45,8 +44,8 @@ IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis,
     query_.memory = query_settings.memory_limit();
     query_.open_scans = list_length(planned.indexed_tables);
     query_.every_row = !analysis.candidate_variables;
-    query_.wanted =
-        analysis.candidate_variables ? analysis.candidate_variables->to_ullong() : analysis.single_row;
+    query_.wanted = analysis.candidate_variables ? analysis.candidate_variables->to_ullong()
+                                                 : analysis.single_row_variables;
     query_.look_earlier = descending ? analysis.looks_after_match : analysis.looks_before_match;
     query_.look_later = descending ? analysis.looks_before_match : analysis.looks_after_match;
     ChooseIndexes(parent);
@@ -59,8 +58,9 @@ void IndexChoice::Close() {
     tables_.clear();
 }
 
-// A pattern that needs rows of no variable can still use an index, to read the windows that matter whole.
-const char* IndexChoice::WhyRowsAreNeeded() const {
+// Why the pattern needs every row of the source, or null. A pattern that needs rows which no variable selects
+// can still use an index, by reading every row of the windows that may hold a match.
+const char* IndexChoice::WhyAllRowsAreNeeded() const {
     if (analysis_.reads_neighbours) {
         return "PREV and NEXT can reach any row";
     }
@@ -103,8 +103,10 @@ const char* IndexChoice::FindColumns(List* fields) {
     return nullptr;
 }
 
-// Only the children that have no index have plans of their own, so one misfit leaves the whole to a scan.
+// Only the children without an index have plans of their own. So if one table's indexes cannot serve, the
+// whole source is scanned.
 void IndexChoice::ChooseIndexes(PlanState* parent) {
+    ACER_ASSERT(planned_.indexed_tables != NIL);
     for (int number = 0; number < list_length(planned_.indexed_tables); ++number) {
         const TableIndex& table = tables_.emplace_back(planned_.Table(number), analysis_, query_, parent);
         if (!table.chosen()) {

@@ -1,4 +1,5 @@
-// Whether acer indexes can supply a clause's rows, and what to ask of them.
+// IndexChoice decides whether acer indexes can supply a clause's rows, and builds the CandidateQuery for
+// them.
 #pragma once
 
 #include <string>
@@ -23,11 +24,12 @@ public:
     IndexOrder order() const { return order_; }
     const MatchWindow* window() const { return order_ != IndexOrder::kOther ? tables_[0].window() : nullptr; }
 
-    // Whether the choice rests on the tables' rows, those that the source's conditions hide included.
+    // Whether the choice depends on the tables' contents, including rows that the source's quals hide.
+    // EXPLAIN could then leak something about those rows.
     bool rests_on_rows() const { return rests_on_rows_; }
 
 private:
-    const char* WhyRowsAreNeeded() const;
+    const char* WhyAllRowsAreNeeded() const;
     const char* FindColumns(List* fields);
     void ChooseIndexes(PlanState* parent);
 

@@ -2,18 +2,17 @@
 
 #include <cmath>
 
-#include "pg/runtime/guard.h"
 #include "query/source/overlap.h"
 
 namespace acer {
 
 IndexScans::IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times)
     : choice_(choice) {
+    ACER_ASSERT(choice.chosen() && !(times && choice.spans_tables()));
     const MatchWindow* window = choice.window();
     if (!choice.spans_tables()) {
         OpenSoleTable(std::move(times));
-    } else if (!other_rows && window != nullptr &&
-               std::isfinite(pg::Call([&] { return window->span().value_or(INFINITY); }))) {
+    } else if (!other_rows && window != nullptr && std::isfinite(window->span().value_or(INFINITY))) {
         OpenWithWindow();
     } else {
         for (int table = 0; table < std::ssize(choice.tables()); ++table) {
@@ -25,9 +24,8 @@ IndexScans::IndexScans(const IndexChoice& choice, bool other_rows, std::optional
 void IndexScans::OpenSoleTable(std::optional<Intervals> times) {
     const TableIndex& table = choice_.tables()[0];
     bool by_time = table.order() != IndexOrder::kOther;
-    std::unique_ptr<CandidateScan> scan = times && table.order() == IndexOrder::kByTime
-                                              ? table.OpenDuring(std::move(*times))
-                                              : table.Open(by_time);
+    std::unique_ptr<CandidateScan> scan =
+        table.Open(by_time, false, table.order() == IndexOrder::kByTime ? std::move(times) : std::nullopt);
     if (table.order() == IndexOrder::kPerhapsByTime && !scan->TimeFollowsPhysicalOrder()) {
         scan->Close();
         by_time = false;

@@ -1,7 +1,7 @@
-// The index scans of one execution of a clause, read one after another.
+// IndexScans opens the index scans for one execution of a clause, and reads them one after another.
 //
-// Each table has a scan with both phases for the times that are its alone, and one with just the first for
-// the times at which it meets another (overlap.h).
+// Each table has a scan with both filtering phases for the times at which only it has candidates, and a scan
+// with just the first phase for the times at which it overlaps another table (overlap.h).
 #pragma once
 
 #include <memory>
@@ -13,8 +13,8 @@ namespace acer {
 
 class IndexScans {
 public:
-    // With `other_rows`, a table without an index has given rows, whose times might be any.
-    // `times` are all that is wanted of a sole table whose index has the clause's order.
+    // `other_rows` says that a table without an index has given rows, which may have any time. `times` limits
+    // the scan, if there is only one table and its index has the clause's order.
     IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times = std::nullopt);
     void Close();
 
@@ -35,7 +35,7 @@ private:
         int table;
         bool by_time;
         std::unique_ptr<CandidateScan> scan;  // if null, the first phase is opened when its turn comes
-        std::optional<Intervals> times;       // for that
+        std::optional<Intervals> times;       // what that first phase reads
     };
 
     void OpenSoleTable(std::optional<Intervals> times);

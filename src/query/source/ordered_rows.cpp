@@ -10,9 +10,10 @@ extern "C" {
 namespace acer {
 namespace {
 
-// The fewest rows in one sort of rows that are already in order of time, to spread its fixed cost.
+// Rows that arrive in order of time need only their ties sorted. Sort at least this many at once, to spread
+// the fixed cost.
 constexpr int kFewestInGroup = 256;
-// A visit to the table costs a new worker about as much as so many rows of a scan.
+// A heap fetch costs a new worker about as much as scanning this many rows.
 constexpr int64_t kRowsPerHeapFetch = 16;
 
 }  // namespace
@@ -49,21 +50,13 @@ void OrderedRows::Close() {
 }
 
 TupleTableSlot* OrderedRows::Next() {
-    TupleTableSlot* row = NextInOrder();
-    if (row != nullptr && slice_ != nullptr) {
-        slice_->Count(row);
-    }
-    return row;
-}
-
-TupleTableSlot* OrderedRows::NextInOrder() {
-    if (sorting_ == Sorting::kNone) {
-        return Read();
-    }
-    TupleTableSlot* row = sorter_.Next();
-    if (row == nullptr && (!started_ || held_ != nullptr)) {
+    TupleTableSlot* row = sorting_ == Sorting::kNone ? Read() : sorter_.Next();
+    if (row == nullptr && sorting_ != Sorting::kNone && (!started_ || held_ != nullptr)) {
         SortNextGroup();
         row = sorter_.Next();
+    }
+    if (row != nullptr && slice_ != nullptr) {
+        slice_->Count(row);
     }
     return row;
 }
@@ -100,7 +93,7 @@ TupleTableSlot* OrderedRows::Read() {
         const int64_t fetches = scans_ ? scans_->heap_fetches() : 0;
         const Slice::Verdict verdict =
             slice_->Judge(row, rows_read_ + kRowsPerHeapFetch * fetches, sorting_ != Sorting::kAll);
-        if (verdict != Slice::Verdict::kPass) {
+        if (verdict != Slice::Verdict::kSkip) {
             return verdict == Slice::Verdict::kTake ? row : nullptr;
         }
     }

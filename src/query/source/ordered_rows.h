@@ -36,8 +36,6 @@ private:
     TupleTableSlot* ReadPlan(PlanState* plan);
     TupleTableSlot* ReadAny();
     TupleTableSlot* Read();
-    TupleTableSlot* NextInOrder();
-
     void SortNextGroup();
 
     const RowLayout& layout_;
@@ -52,7 +50,7 @@ private:
     Sorting sorting_ = Sorting::kAll;
     int64_t rows_read_ = 0;
     TupleTableSlot* row_ = nullptr;
-    TupleTableSlot* last_of_group_ = nullptr;  // or one that ties with it
+    TupleTableSlot* last_of_group_ = nullptr;  // or a row with the same first key
     RowSorter sorter_;
     bool started_ = false;
     TupleTableSlot* held_ = nullptr;  // read, but of the next group

@@ -1,8 +1,8 @@
-// Where in time the tables of one source meet.
+// Finds the times at which the tables of one source overlap.
 //
-// A match can span tables, and a scan's second phase sees only its own. So that phase can be trusted only
-// at times that are more than a window away from every other table's candidates, where a sketch lies
-// wholly in one table. With partitions by time, that is all but the edges.
+// A match can span tables, but an index scan's second phase sees only its own table. So that phase can be
+// trusted only at times more than a window away from every other table's candidates, where a candidate match
+// lies wholly in one table. With partitions by time, that is everywhere but at their edges.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ namespace acer {
 
 struct Overlap {
     Intervals times;     // at which another table's candidates may be within a window
-    bool whole = false;  // all of this table's candidates that have a time are at those
+    bool whole = false;  // `times` covers all of this table's candidates that have a time
 };
 
 // One for each table.

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "index/storage/columns.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -42,7 +41,7 @@ RowLayout::RowLayout(const PlannedClause& planned, const Analysis& analysis, Lis
         }
     });
     if (analysis.candidate_variables) {
-        sufficient_ = analysis.candidate_variables->to_ullong();
+        candidate_mask_ = analysis.candidate_variables->to_ullong();
     }
     for (int place = 0; place < list_length(planned.children); ++place) {
         child_places_.emplace_back(list_nth_oid(planned.children, place), place);
@@ -89,7 +88,7 @@ void RowLayout::PrepareForPlans(PlanState* parent) {
     for (const Expr* expression : pg::Each<Expr>(expressions_)) {
         plan_fields_.push_back(MakeField(OnPlan(expression), parent));
     }
-    for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.single_row));
+    for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.single_row_variables));
          ++variable) {
         conditions_.push_back(ExecInitQual(As<List>(OnPlan(analysis_.SingleRowTerms(variable))), parent));
     }
@@ -123,12 +122,13 @@ void RowLayout::FromIndex(int table, const Candidate& candidate, int64_t positio
 }
 
 bool RowLayout::FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const {
+    ACER_ASSERT(std::ssize(plan_fields_) == list_length(expressions_));
     SetInput(input);
-    uint64_t mask = ~analysis_.single_row;
-    for (uint64_t bits = analysis_.single_row; bits != 0; bits &= bits - 1) {
+    uint64_t mask = ~analysis_.single_row_variables;
+    for (uint64_t bits = analysis_.single_row_variables; bits != 0; bits &= bits - 1) {
         mask |= ExecQual(conditions_[std::countr_zero(bits)], context_) ? bits & -bits : 0;
     }
-    if (sufficient_ && (mask & *sufficient_) == 0) {
+    if (candidate_mask_ && (mask & *candidate_mask_) == 0) {
         return false;
     }
     int child = 0;

@@ -1,5 +1,5 @@
-// The form in which a clause's rows are sorted and handed to the matcher, and how one is made from a row
-// of the index or of the source's own plan.
+// RowLayout defines the tuples in which a clause's rows are sorted and handed to the matcher, and builds them
+// from the rows of an index or of the source's own plan.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ public:
 
     // `table` is a place in the index choice's tables.
     void FromIndex(int table, const Candidate& candidate, int64_t position, TupleTableSlot* row) const;
-    // Returns false, and makes no row, if the input can make no difference.
+    // Returns false, and makes no row, if none of Analysis::candidate_variables can take the input.
     bool FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const;
 
 private:
@@ -62,7 +62,7 @@ private:
     // Only for the rows of a plan:
     std::vector<Field> plan_fields_;
     std::vector<ExprState*> conditions_;  // by variable
-    std::optional<uint64_t> sufficient_;
+    std::optional<uint64_t> candidate_mask_;
     std::optional<Field> child_table_;
     std::optional<Field> ctid_;
     std::vector<std::pair<Oid, int>> child_places_;  // sorted

@@ -14,7 +14,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// No array of as many exceeds what palloc allows.
+// Keeps every array within what palloc allows.
 constexpr uint32_t kMaxRows = 1 << 24;
 constexpr uint32_t kFirstCapacity = 64;
 // Insertion gives up once it has moved rows more often than a sort would have compared them.
@@ -44,7 +44,7 @@ void RowSorter::Close() {
 void RowSorter::Start() {
     if (memory_ == nullptr) {
         memory_ = AllocSetContextCreate(CurrentMemoryContext, "acer sort", ALLOCSET_DEFAULT_SIZES);
-        shown_ = MakeSingleTupleTableSlot(shape_, &TTSOpsVirtual);
+        slot_ = MakeSingleTupleTableSlot(shape_, &TTSOpsVirtual);
     }
     MemoryContextReset(memory_);
     capacity_ = size_ = group_capacity_ = group_count_ = next_group_ = next_row_ = partition_end_ = 0;
@@ -55,12 +55,13 @@ void RowSorter::Start() {
 }
 
 void RowSorter::Add(TupleTableSlot* row) {
+    ACER_ASSERT(memory_ != nullptr && row->tts_nvalid == shape_->natts);
     if (!in_server_sort_ && (size_ == kMaxRows || MemoryContextMemAllocated(memory_, false) >
                                                       static_cast<size_t>(work_mem) * 1024)) {
         StartServerSort();
         for (uint32_t i = 0; i < size_; ++i) {
             CHECK_FOR_INTERRUPTS();
-            tuplesort_puttupleslot(server_sort_, Show(entries_[i].row));
+            tuplesort_puttupleslot(server_sort_, StoreInSlot(entries_[i].row));
         }
         Start();
         in_server_sort_ = true;
@@ -88,11 +89,11 @@ RowSorter::Values RowSorter::Copy(const TupleTableSlot* row) const {
     return copy;
 }
 
-TupleTableSlot* RowSorter::Show(Values row) const {
-    ExecClearTuple(shown_);
-    std::copy_n(row, shape_->natts, shown_->tts_values);
-    std::copy_n(NullsOf(row), shape_->natts, shown_->tts_isnull);
-    return ExecStoreVirtualTuple(shown_);
+TupleTableSlot* RowSorter::StoreInSlot(Values row) const {
+    ExecClearTuple(slot_);
+    std::copy_n(row, shape_->natts, slot_->tts_values);
+    std::copy_n(NullsOf(row), shape_->natts, slot_->tts_isnull);
+    return ExecStoreVirtualTuple(slot_);
 }
 
 // Makes room for one more row, and one more group.
@@ -125,6 +126,7 @@ inline int RowSorter::Compare(const Group& a, const Group& b) const {
 }
 
 uint32_t RowSorter::FindGroup(Values row) {
+    ACER_ASSERT(group_count_ < group_capacity_);
     uint32_t hash = 0;
     for (int key = 0; key < partition_keys_; ++key) {
         const int i = order_.column(key);
@@ -185,7 +187,7 @@ TupleTableSlot* RowSorter::Next() {
         in_server_sort_ = false;
         if (next_row_ < partition_end_) {
             __builtin_prefetch(sorted_[next_row_ + kPrefetchDistance]);
-            return Show(sorted_[next_row_++]);
+            return StoreInSlot(sorted_[next_row_++]);
         }
         if (next_group_ == group_count_) {
             return nullptr;
@@ -195,6 +197,7 @@ TupleTableSlot* RowSorter::Next() {
 }
 
 void RowSorter::SortNextPartition() {
+    ACER_ASSERT(next_row_ == partition_end_ && next_group_ < group_count_);
     const Group& first = *ranked_[next_group_];
     do {
         partition_end_ = ranked_[next_group_++]->count;
@@ -205,7 +208,7 @@ void RowSorter::SortNextPartition() {
     StartServerSort();
     for (; next_row_ < partition_end_; ++next_row_) {
         CHECK_FOR_INTERRUPTS();
-        tuplesort_puttupleslot(server_sort_, Show(sorted_[next_row_]));
+        tuplesort_puttupleslot(server_sort_, StoreInSlot(sorted_[next_row_]));
     }
     tuplesort_performsort(server_sort_);
 }

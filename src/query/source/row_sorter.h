@@ -1,8 +1,8 @@
-// Sorts rows by partition and then by the other keys. Events mostly come in order of time, so rows that fit
-// in work_mem are dealt to their partitions by hash, and each partition then needs only a few moves. More
-// rows than that, and any partition that is far from its order, go through the server's sort.
+// RowSorter sorts rows by partition and then by the other keys. Events mostly come in order of time, so rows
+// that fit in work_mem are grouped into partitions by hash, and an insertion sort then needs only a few moves
+// in each. More rows than that, and any partition that is far from sorted, go through tuplesort.
 //
-// It lives in CurrentMemoryContext, and every method may raise a server error.
+// The sorter lives in CurrentMemoryContext, and every method may raise a server error.
 #pragma once
 
 #include <cstdint>
@@ -33,10 +33,11 @@ private:
         Values row;
         uint32_t group;
     };
-    // Rows whose partition keys are equal and have one image. A partition may be several, as of 1.0 and 1.00.
+    // Rows whose partition keys are equal and have the same binary hash. A partition may consist of several
+    // groups, as with the keys 1.0 and 1.00.
     struct Group {
         Values first;
-        NullableDatum key;  // the first, so that most comparisons need not visit the row
+        NullableDatum key;  // the first key, so that most comparisons need not visit the row
         uint32_t hash;
         uint32_t count;  // once sorted, where its rows end
     };
@@ -47,7 +48,7 @@ private:
     }
     int Compare(const Group& a, const Group& b) const;
     Values Copy(const TupleTableSlot* row) const;
-    TupleTableSlot* Show(Values row) const;
+    TupleTableSlot* StoreInSlot(Values row) const;
     void Grow();
     uint32_t FindGroup(Values row);
     bool SortByInsertion(Values* rows, int64_t count) const;
@@ -58,7 +59,7 @@ private:
     TupleDesc shape_;
     int partition_keys_;
     MemoryContext memory_ = nullptr;  // of the rows and the arrays
-    TupleTableSlot* shown_ = nullptr;
+    TupleTableSlot* slot_ = nullptr;
 
     uint32_t capacity_ = 0;
     uint32_t size_ = 0;

@@ -52,17 +52,19 @@ Slice::Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds)
       bounds_(bounds) {}
 
 void Slice::EndWhenLong() {
+    ACER_ASSERT(!bounds_.low && !bounds_.high);
     const double rows = parallel_setup_cost > 0 ? parallel_setup_cost / cpu_tuple_cost : 0;
     rows_until_long_ = static_cast<int64_t>(std::clamp(rows, 1.0, kHuge));
 }
 
 Slice::Verdict Slice::Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order) {
+    ACER_ASSERT(by_time_ || !in_order);
     const NullableDatum key = BoundOf(row);
     if ((by_time_ && key.isnull) || (bounds_.low && Compare(key, *bounds_.low) < 0)) {
-        return Verdict::kPass;
+        return Verdict::kSkip;
     }
     if (bounds_.high && (by_time_ ? DatumGetInt64(key.value) > Reach() : Compare(key, *bounds_.high) >= 0)) {
-        return in_order ? Verdict::kStop : Verdict::kPass;
+        return in_order ? Verdict::kStop : Verdict::kSkip;
     }
     if (++taken_ !=
         (in_order ? (rows_until_long_ + kTrialsInLongRun - 1) / kTrialsInLongRun : rows_until_long_)) {
@@ -94,6 +96,7 @@ std::optional<Intervals> Slice::Times() const {
 
 // The latest time in any match of this slice.
 int64_t Slice::Reach() const {
+    ACER_ASSERT(by_time_ && bounds_.high);
     const auto span = static_cast<int64_t>(span_) + 1;
     return std::min(DatumGetInt64(*bounds_.high), INT64_MAX - span) + span;
 }

@@ -1,7 +1,7 @@
-// A range of a clause's first sort key. The matches of consecutive slices, one after another, are those
-// of the whole in their order.
+// A Slice is a range of a clause's first sort key, and the unit of work in a parallel run. Concatenating the
+// matches of consecutive slices gives the clause's matches in order.
 //
-// With PARTITION BY, a slice has whole partitions. Otherwise it has the matches that start in a stretch of
+// With PARTITION BY, a slice has whole partitions. Otherwise it has the matches that start in a range of
 // time, and so reads one window past its end.
 #pragma once
 
@@ -21,10 +21,10 @@ public:
         std::optional<Datum> low;
         std::optional<Datum> high;
     };
-    enum class Verdict : uint8_t { kTake, kPass, kStop };
+    enum class Verdict : uint8_t { kTake, kSkip, kStop };
 
-    // Rows in order of time show early how many will follow, so a trial on this fraction of a long run's
-    // is enough.
+    // When rows come in order of time, their number can be estimated early. The first slice then ends after 1
+    // / kTrialsInLongRun of the rows that make a run long.
     static constexpr int64_t kTrialsInLongRun = 4;
 
     // The key by which the clause can be sliced, or null.
@@ -32,23 +32,23 @@ public:
 
     Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds);
 
-    // For a slice without bounds: it is to end once it has enough rows to promise a long run. So a short run
+    // Makes a slice without bounds end once it has read enough rows to pay for workers. That way a short run
     // spends nothing on estimates, and a wrong estimate cannot start workers for one.
     void EndWhenLong();
-    // What is left, if it did end.
+    // The range that is left, if the slice ended for that reason.
     const std::optional<Bounds>& rest() const { return rest_; }
     // Whether it ended with none of its rows searched, because they had yet to be sorted.
     bool abandoned() const { return rest_ && !rest_->low; }
 
-    // Sees each row as it is read. `rows_read` is the work so far, and `in_order` says that rows come by
+    // Call for each row as it is read. `rows_read` is the work so far; `in_order` says that rows come by
     // time.
     Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
-    // Sees each row that was taken, in sorted order.
+    // Call for each row that was taken, in sorted order.
     void Count(const TupleTableSlot* row);
-    // Whether a match that starts at this one of those rows is this slice's.
+    // Whether a match that starts at this row, numbered as Count() saw them, belongs to the slice.
     bool Owns(int64_t start) const { return !by_time_ || start < owned_; }
 
-    // The index's keys for the times that it reads, if it is a stretch of time. Throws.
+    // The index keys that the slice reads, if it is a range of time. Throws, rather than raising errors.
     std::optional<Intervals> Times() const;
     bool by_time() const { return by_time_; }
     // A value of the key as a bound, and the order of two bounds.

@@ -2,7 +2,6 @@
 
 #include "index/scan/terms.h"
 #include "pg/internals/old_snapshot.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -159,7 +158,7 @@ bool TableIndex::LosesToScan() const {
 CandidateQuery TableIndex::MakeQuery(bool by_time) const {
     CandidateQuery query = query_;
     if (by_time && window() != nullptr) {
-        query.window = pg::Call([&] { return window()->span(); });
+        query.window = window()->span();
         query.skip_null_times = window()->has_width();
     }
     query.exact_positions = !by_time;
@@ -170,14 +169,11 @@ std::unique_ptr<CandidateScan> TableIndex::Open(CandidateQuery query) const {
     return CandidateScan::Open(table_, index_, parent_->state->es_snapshot, parent_, std::move(query));
 }
 
-std::unique_ptr<CandidateScan> TableIndex::Open(bool by_time, bool explain_only) const {
+std::unique_ptr<CandidateScan> TableIndex::Open(bool by_time, bool explain_only,
+                                                std::optional<Intervals> times) const {
+    ACER_ASSERT(!times || order() == IndexOrder::kByTime);
     CandidateQuery query = MakeQuery(by_time);
     query.explain_only = explain_only;
-    return Open(std::move(query));
-}
-
-std::unique_ptr<CandidateScan> TableIndex::OpenDuring(Intervals times) const {
-    CandidateQuery query = MakeQuery(true);
     query.times = std::move(times);
     return Open(std::move(query));
 }

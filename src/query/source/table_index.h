@@ -1,4 +1,4 @@
-// The best acer index of one table for a clause, and the scans of it.
+// TableIndex chooses the best acer index of one table for a clause, and opens scans of it.
 #pragma once
 
 #include <cstdint>
@@ -33,16 +33,16 @@ public:
     // The analysis's window on the index's time, if there is one.
     const MatchWindow* window() const { return fit_.window; }
 
-    // Whether more than one index could serve, so that their events decided.
+    // Whether several indexes could serve, so that estimates from their contents decided the choice.
     bool had_rivals() const { return fitting_indexes_ > 1; }
     // Whether a scan of the table is expected to cost less.
     bool LosesToScan() const;
 
     // With `by_time` false there is no window, and rows come with exact positions.
-    std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false) const;
-    // By time, as if the table had only the rows of these times.
-    std::unique_ptr<CandidateScan> OpenDuring(Intervals times) const;
-    // Gives every candidate, or every one of those times, whatever else the table has or lacks. Positions
+    // With `times`, the scan runs as if the table had only the rows of those times.
+    std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false,
+                                        std::optional<Intervals> times = std::nullopt) const;
+    // A scan without the second phase, which gives every candidate, or all those within `times`. Positions
     // are exact unless the order is kByTime.
     std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times = std::nullopt) const;
     // An expression over the source's columns as one over the table's. May raise a server error.
@@ -55,7 +55,9 @@ private:
     };
 
     // Whether the pattern needs rows that no term selects.
-    bool WantsAnyRow() const { return query_.every_row || (query_.wanted & ~analysis_.single_row) != 0; }
+    bool WantsAnyRow() const {
+        return query_.every_row || (query_.wanted & ~analysis_.single_row_variables) != 0;
+    }
     AttrNumber AttributeOf(AttrNumber column) const;
     const char* Consider(Relation index, Fit* fit) const;
     void ChooseAmong(List* indexes);
