@@ -1,6 +1,6 @@
-// An alert's event has its attributes under the names that they had then. So that row security can be tested
-// after a rename, the alert also keeps the number of the column behind each key. These may raise a server
-// error.
+// Maps the keys of an alert's JSON event to columns of the type's table. The keys are the names that the
+// attributes had when the alert was given. So that row security can be tested after a rename, the alert also
+// stores the number of each key's column. Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"

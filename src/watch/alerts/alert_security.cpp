@@ -34,7 +34,7 @@ namespace {
 
 using pg::As;
 
-// Past this, a statement forgets what it has learnt.
+// The cache is emptied when it grows past this.
 constexpr size_t kMostBytes = size_t{16} << 20;
 constexpr const char* kQueryText = "the policies of an alert's type";
 
@@ -49,7 +49,7 @@ struct Plans {
     PlannedStmt* on_event;  // null if nothing is allowed
     Bitmapset* parameters;  // that it reads
     bool is_volatile;
-    PlannedStmt* on_table;  // null if it cannot allow more
+    PlannedStmt* on_table;  // null if it could allow nothing that `on_event` does not
 };
 
 struct Entry {
@@ -154,8 +154,8 @@ Layout LayoutOf(const AlertedEvent& alert, const List* members) {
             nulls};
 }
 
-// With InvalidAttrNumber for each whose value the event does not tell. JSON has one null for SQL's and its
-// own.
+// The layout's columns, with InvalidAttrNumber for each whose value the event does not tell: a dropped
+// column, or a jsonb column with a null, which may have been SQL's null or JSON's.
 std::span<const AttrNumber> KnownColumns(const Layout& layout) {
     const std::span known(palloc_array(AttrNumber, layout.columns.size()), layout.columns.size());
     for (int i = 0; i < std::ssize(known); ++i) {
@@ -168,8 +168,9 @@ std::span<const AttrNumber> KnownColumns(const Layout& layout) {
     return known;
 }
 
-// A reader of acer.alerts has not chosen whose policies run, so they can neither leave anything behind nor
-// keep it from other types' alerts. Their error is not shown: it could hold the values of a hidden event.
+// Runs `body` confined, and returns whether it succeeded. A reader of acer.alerts has not chosen whose
+// policies run, so a policy must neither leave anything behind, nor keep the reader from other types' alerts.
+// Its error is not shown, since that could contain the values of a hidden event.
 template <typename Body>
 bool Attempt(Cache& cache, Oid type, Body body) {
     const bool worked = pg::Enter([&] { return pg::RunConfined(std::ref(body)); });
@@ -203,7 +204,7 @@ Plans Plan(const Layout& layout, bool to_delete) {
     return plans;
 }
 
-// Whether they read any relation that was not yet in the list.
+// Locks the relations that the plans read and that are not yet in `locked`. Returns whether there were any.
 bool LockMore(const Plans& plans, List** locked) {
     const int before = list_length(*locked);
     for (const PlannedStmt* plan : {plans.on_event, plans.on_table}) {
@@ -264,10 +265,11 @@ ParamExternData FromJson(JsonbValue* value, Oid table, AttrNumber column) {
     return parameter;
 }
 
-// Those of `wanted`, and the probability.
+// The event's values at the positions in `wanted`, and then its probability.
 ParamListInfo ParametersOf(const AlertedEvent& alert, const Layout& layout, const List* members,
                            const Bitmapset* wanted) {
     const int count = list_length(members);
+    ACER_ASSERT(std::ssize(layout.columns) == count);
     ParamListInfo parameters = makeParamList(count + 1);
     for (int i = 0; i < count; ++i) {
         parameters->params[i] = bms_is_member(i, wanted)
@@ -341,7 +343,7 @@ bool MayUse(FmgrInfo* caller, const AlertedEvent& alert, bool to_delete) {
     if (check_enable_rls(alert.type, InvalidOid, true) != RLS_ENABLED) {
         return true;
     }
-    // Whoever turns it off wants all of a type's alerts or none, as pg_dump does.
+    // Whoever turns row_security off wants all of a type's alerts or none, as pg_dump does.
     if (!row_security) {
         return false;
     }

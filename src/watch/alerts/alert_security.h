@@ -1,5 +1,5 @@
-// Which alerts the current user may read or delete: those of the types that it may, and under row security
-// those of the events that the policies allow it.
+// Decides which alerts the current user may read or delete: those of the types on whose tables the user has
+// the privilege, and under row security only those of the events that the policies allow.
 //
 // The policies are tested on the event's own values, since it may have left the table. If that is not enough,
 // because a policy names a column that an alert does not have, the event's row must be there and be allowed.
@@ -18,7 +18,7 @@ struct AlertedEvent {
     Datum probability;
 };
 
-// What it learns is kept in the caller's fn_extra, and so for one statement. May raise a server error.
+// Caches plans and answers in the caller's fn_extra, and so for one statement. May raise a server error.
 bool MayReadAlert(FmgrInfo* caller, const AlertedEvent& alert);
 
 }  // namespace acer

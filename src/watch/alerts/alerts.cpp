@@ -1,7 +1,6 @@
 #include "watch/alerts/alerts.h"
 
 #include "pg/runtime/rights.h"
-#include "rules/storage/own_table.h"
 #include "watch/alerts/alert_columns.h"
 #include "watch/alerts/alert_security.h"
 
@@ -72,7 +71,7 @@ void Alerts::Add(TupleTableSlot* event, bool is_raised, double probability) {
 int64 Alerts::Store() {
     const int64 count = tuplestore_tuple_count(rows_);
     if (count > 0) {
-        // So ids rise in the order of commits, and a consumer that has read one will never find a lesser.
+        // The lock makes ids rise in commit order, so a consumer that has read one never finds a lesser.
         const Oid ids = store::OidOf("alert_ids");
         LockName(ids, "commit order");
         Relation table = store::Open(kAlerts, RowExclusiveLock);

@@ -1,5 +1,5 @@
-// Gathers a refresh's alerts, and adds them to acer.alerts. It lives in CurrentMemoryContext, and everything
-// here may raise a server error.
+// Gathers a refresh's alerts, and adds them to acer.alerts. An Alerts lives in CurrentMemoryContext.
+// Everything here may raise a server error.
 #pragma once
 
 #include "rules/catalog/catalog.h"

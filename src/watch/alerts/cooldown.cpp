@@ -44,10 +44,9 @@ double Cooldown::PlaceOf(const TupleTableSlot* event) const {
     uint64_t place = 0;
     for (const AttrNumber number : columns_) {
         const Form_pg_attribute column = TupleDescAttr(event->tts_tupleDescriptor, number - 1);
-        FmgrInfo* hash =
-            &lookup_type_cache(getBaseType(column->atttypid), TYPECACHE_HASH_PROC_FINFO)->hash_proc_finfo;
-        // The hash of an enum, or of what may hold one, would not outlast a dump.
         const Oid type = getBaseType(column->atttypid);
+        FmgrInfo* hash = &lookup_type_cache(type, TYPECACHE_HASH_PROC_FINFO)->hash_proc_finfo;
+        // The hash of an enum, or of what may hold one, would not outlast a dump.
         if (!event->tts_isnull[number - 1] && OidIsValid(hash->fn_oid) && get_typtype(type) == TYPTYPE_BASE &&
             !type_is_array(type) && !pg::HashIgnoresCollation(column->atttypid, column->attcollation)) {
             place = MixKey(place, DatumGetUInt32(FunctionCall1Coll(hash, column->attcollation,
@@ -67,7 +66,7 @@ bool Cooldown::Admits(const TupleTableSlot* event) const {
         is_cooling = is_cooling || (group.values.Read(columns_, known_) &&
                                     order_.Compare(known_, event, order_.size()) == 0);
     };
-    quiet::Scan(watch_.type, Quiet::kCooling, {place, place}, SnapshotSelf, std::cref(compare));
+    quiet::Scan(watch_.type, Quiet::kCooling, {place, place}, SnapshotSelf, compare);
     if (!is_cooling) {
         quiet::Add(watch_.type, {Quiet::kCooling, place, now_, quiet::Values::Of(event, columns_)});
     }

@@ -1,4 +1,5 @@
-// Lets each group of events have one alert in a watch's cooldown. It lives in CurrentMemoryContext.
+// Applies a watch's cooldown: after an alert, further events of the same cooldown_by group are raised without
+// one until the cooldown has passed. A Cooldown lives in CurrentMemoryContext.
 #pragma once
 
 #include "expr/sort_order.h"

@@ -29,7 +29,7 @@ bool AppliesToUser(const RowSecurityPolicy* policy) {
         roles, [](Oid role) { return role == ACL_ID_PUBLIC || has_privs_of_role(GetUserId(), role); });
 }
 
-// As the server has it: some permissive policy, and every restrictive one.
+// The policies' quals, combined as the server does: some permissive policy, and every restrictive one.
 List* TermsFor(Relation table, char command) {
     List* permissive = list_make1(makeBoolConst(false, false));
     List* terms = NIL;
@@ -166,7 +166,7 @@ Query* Rewritten(Query* row, Expr* condition) {
     return pg::RewriteForEditing(query);
 }
 
-// By the type's own operator, which an index on the column serves. False if it has none.
+// column = value, by the type's own operator, which an index on the column serves. FALSE if there is none.
 Expr* AreEqual(void* column, Expr* value) {
     const Oid collation = exprCollation(As(column));
     HeapTuple tuple = SearchSysCacheCopy1(
@@ -185,7 +185,7 @@ Expr* AreEqual(void* column, Expr* value) {
                          collation);
 }
 
-// By to_jsonb(), which has one null for SQL's and JSON's.
+// Whether to_jsonb() writes the column as null, as it does for both SQL's null and JSON's.
 Expr* IsWrittenAsNull(Var* column) {
     if (getBaseType(column->vartype) != JSONBOID) {
         return IsNull(column);
@@ -195,7 +195,8 @@ Expr* IsWrittenAsNull(Var* column) {
     return make_orclause(list_make2(IsNull(column), AreEqual(pg::Copy(column), As<Expr>(json_null))));
 }
 
-// JSON does not tell an array of arrays from an array of JSON arrays, and their like.
+// Whether the column has the event's value. Arrays and rows are compared as JSON, which cannot tell an array
+// of arrays from an array of JSON arrays, and their like.
 Expr* IsWrittenAs(Var* column, Expr* value) {
     const Oid type = getBaseType(column->vartype);
     if (!type_is_array(type) && !type_is_rowtype(type)) {

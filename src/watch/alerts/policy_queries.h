@@ -23,7 +23,8 @@ struct QueryOnValues {
     bool is_complete;       // whether the values suffice for the whole condition
 };
 
-// Needs no row of the table. A generated column is computed. A term that needs any other is taken for false.
+// Tests the condition on the event's values alone, without reading the table. Generated columns are computed,
+// and a term that needs any other missing column counts as false.
 QueryOnValues QueryOnEvent(Relation table, const Expr* condition, std::span<const AttrNumber> columns);
 
 // Looks for a row of the table that has the event's values and meets the condition. Every column must exist.

@@ -5,7 +5,6 @@
 #include "pg/trees/nodes.h"
 #include "rules/api/rule_listing.h"
 #include "rules/api/type_hooks.h"
-#include "rules/storage/owner_rights.h"
 #include "rules/storage/relations.h"
 #include "watch/alerts/alerts.h"
 #include "watch/api/options.h"
@@ -36,7 +35,7 @@ void ForgetRefreshes(Oid type) {
     quiet::Forget(type);
 }
 
-// Its crossings are alerts like any others.
+// acer.materialize on a watched type is a recompute, whose crossings give alerts like any others.
 std::optional<int64> MaterializeWatched(Oid type, const InferenceOptions& options) {
     const Watch* watch = pg::Call([&] { return store::FindWatch(type); });
     if (watch == nullptr) {
@@ -50,9 +49,9 @@ std::optional<int64> MaterializeWatched(Oid type, const InferenceOptions& option
 }
 
 // Returns the number of alerts.
-int64 RefreshGivingWay(Oid type, bool must_exist) {
+int64 RefreshAvoidingDeadlock(Oid type, bool must_exist) {
     int64 alerts = 0;
-    const bool is_done = RunGivingWay(type, [&] {
+    const bool is_done = RunAvoidingDeadlock(type, [&] {
         if (const Watch* watch =
                 pg::Call([&] { return must_exist ? &ExistingWatch(type) : store::FindWatch(type); })) {
             alerts = Refresh(RefreshRequest::Of(*watch)).alerts;
@@ -81,12 +80,12 @@ int64 RefreshOwnWatches() {
         if (!is_own()) {
             continue;
         }
-        // RunGivingWay() rolls back what fails.
+        // RunAvoidingDeadlock() rolls back what fails.
         try {
-            alerts += RefreshGivingWay(watch->type, false);
+            alerts += RefreshAvoidingDeadlock(watch->type, false);
             has_any_succeeded = true;
         } catch (...) {
-            pg::MessageOf(std::current_exception());
+            pg::MessageOf(std::current_exception());  // throws a cancel or a timeout again
             if (is_own()) {
                 failures.emplace_back(watch->type, std::current_exception());
             }
@@ -103,7 +102,7 @@ int64 RefreshOwnWatches() {
             ereport(WARNING, errmsg("could not refresh \"%s\": %s", get_rel_name(type), message.c_str()));
         });
         if (pg::ErrorCodeOf(failure.second) != ERRCODE_LOCK_NOT_AVAILABLE) {
-            RunGivingWay(type, [&] { pg::Call([&] { RecordFailure(type, message.c_str()); }); });
+            RunAvoidingDeadlock(type, [&] { pg::Call([&] { RecordFailure(type, message.c_str()); }); });
         }
     }
     return alerts;
@@ -126,7 +125,7 @@ void StartWatching(FunctionCallInfo fcinfo) {
         pg::Call([&] { quiet::Forget(type); });
     }
     pg::Call([&] { store::Put(request.watch); });
-    Prepare(rules, type);
+    SetUpWatch(rules, type);
     Refresh(request);
     RequestRefresh(type);
 }
@@ -180,8 +179,9 @@ ACER_FUNCTION(acer_unwatch) {
 
 ACER_FUNCTION(acer_refresh) {
     PreventCommandIfReadOnly("acer.refresh()");
-    PG_RETURN_INT64(pg::Enter(
-        [&] { return PG_ARGISNULL(0) ? RefreshOwnWatches() : RefreshGivingWay(PG_GETARG_OID(0), true); }));
+    PG_RETURN_INT64(pg::Enter([&] {
+        return PG_ARGISNULL(0) ? RefreshOwnWatches() : RefreshAvoidingDeadlock(PG_GETARG_OID(0), true);
+    }));
 }
 
 ACER_FUNCTION(acer_how_refreshed) {

@@ -66,12 +66,12 @@ void ReadTiming(FunctionCallInfo fcinfo, Watch& watch) {
     });
 }
 
-// Under their present names. Null if there are none. May raise a server error.
+// The cooldown_by columns, under their present names. Null if there are none. May raise a server error.
 ArrayType* GroupColumnsOf(const Watch& watch) {
     ArrayBuildState* names = nullptr;
     for (const AttributeName* attribute : Each<AttributeName>(watch.cooldown_by)) {
         const char* name = attribute->name;
-        // A rule may be broken, and the table locked, so only a rename makes it look.
+        // EventColumns::Of() can fail on a broken rule or wait for a lock, so call it only after a rename.
         if (get_attnum(watch.type, name) == InvalidAttrNumber) {
             const AttrNumber column =
                 pg::Enter([&] { return attribute->FindIn(EventColumns::Of(watch.type)); });
@@ -85,6 +85,7 @@ ArrayType* GroupColumnsOf(const Watch& watch) {
 
 // May raise a server error.
 const char* LatestOf(const List* horizons) {
+    ACER_ASSERT(horizons != NIL);
     StoredHorizon horizon = *pg::As<StoredHorizon>(linitial(horizons));
     for (const StoredHorizon* other : Each<StoredHorizon>(horizons)) {
         horizon = other->point > horizon.point ? *other : horizon;

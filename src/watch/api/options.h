@@ -1,4 +1,4 @@
-// A watch's options as users give them to acer.watch, and as acer.watches shows them.
+// Reads a watch's options from the arguments of acer.watch, and lists them for the view acer.watches.
 #pragma once
 
 #include "watch/storage/store.h"

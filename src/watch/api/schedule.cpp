@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
+
 namespace acer {
 namespace {
 
 using namespace std::chrono_literals;
 using Time = Schedule::Time;
 
-// A watch rests three times as long as it has worked, and that for each busy watch. So while refreshes are
-// short, and batching saves the most, they take a quarter of a core.
+// A watch rests three times as long as it has worked, multiplied by the number of busy watches. So while
+// refreshes are short, and batching saves the most, they take a quarter of a core.
 constexpr int kRestForWork = 3;
-// So much of the time that it was quiet counts as rest.
+// Up to this much of the time for which a watch was idle counts toward its next rest.
 constexpr Time kRestInAdvance = 100ms;
 // A longer rest would save little, unless each refresh does everything again.
 constexpr Time kLongestIncrementalRest = 100ms;
@@ -92,10 +94,12 @@ Schedule::Turn Schedule::Next(Time now) {
 }
 
 Time Schedule::Backoff(int tries) const {
+    ACER_ASSERT(tries >= 1 && tries <= kMostDoublings);
     return std::min({kFirstBackoff * (1 << (tries - 1)), kLongestBackoff, interval_});
 }
 
 void Schedule::Record(Type type, const Attempt& attempt) {
+    ACER_ASSERT(attempt.start <= attempt.end);
     if (attempt.outcome == Outcome::kNotWatched) {
         entries_.erase(type);
         return;

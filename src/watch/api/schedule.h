@@ -1,4 +1,4 @@
-// Which watch the background worker refreshes next, and when. Tested in schedule_test.cpp.
+// Decides which watch the background worker refreshes next, and when. Tested in schedule_test.cpp.
 //
 // Watches with changes or a due time take turns, the longest waiting first. Mere checks and retries come
 // after them, but get some turns in any case. A watch that is asked for without pause rests between its
@@ -32,7 +32,7 @@ public:
 
     struct Turn {
         std::optional<Type> type;  // none if there is nothing to do yet
-        Time not_before = kNever;  // in that case
+        Time not_before = kNever;  // if there is no type: when to ask again
         Time patience = {};        // how long it should wait for a lock
     };
 
@@ -51,7 +51,7 @@ public:
 
 private:
     struct Entry {
-        Time changed = kNever;  // since when it waits
+        Time changed = kNever;  // since when a change has been waiting
         Time doubted = kNever;
         Time due = kNever;
         Time rests_until = {};

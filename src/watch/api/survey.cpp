@@ -16,15 +16,15 @@ namespace {
 // Reads only three columns of acer.watch_states, and all its rows in one pass: store::StateOf() for each
 // would cost an idle worker twenty times as much. Runs inside pg::Call().
 void AddStates(Survey::Findings& findings) {
-    Relation states = table_open(store::OidOf("watch_states"), AccessShareLock);
+    CatalogScan scan(store::OidOf("watch_states"), InvalidOid, nullptr, {});
+    Relation states = scan.catalog();
     const auto column = [&](const char* name) { return ColumnNamed(RelationGetRelid(states), name) - 1; };
     const int inputs = column("inputs");
     const int last_error = column("last_error");
     const int next_due = column("next_due");
     Datum* values = palloc_array(Datum, RelationGetNumberOfAttributes(states));
     bool* nulls = palloc_array(bool, RelationGetNumberOfAttributes(states));
-    SysScanDesc scan = systable_beginscan(states, InvalidOid, false, nullptr, 0, nullptr);
-    while (HeapTuple tuple = systable_getnext(scan)) {
+    while (HeapTuple tuple = scan.Next()) {
         heap_deform_tuple(tuple, RelationGetDescr(states), values, nulls);
         const Oid type = DatumGetObjectId(values[0]);
         if (nulls[inputs] || !nulls[last_error]) {
@@ -34,14 +34,12 @@ void AddStates(Survey::Findings& findings) {
             findings.due.emplace_back(type, DatumGetTimestampTz(values[next_due]));
         }
     }
-    systable_endscan(scan);
-    table_close(states, AccessShareLock);
 }
 
 }  // namespace
 
 void Survey::ListWatches() {
-    // First, so that a change in between is not taken for seen.
+    // Read the version before the labels, so that a change between the two is noticed next time.
     const uint64_t version = pg::Call(Labels::VersionOfAll);
     if (version != labels_version_) {
         const List* watches = pg::Call(store::Watches);
@@ -67,7 +65,7 @@ Survey::Findings Survey::Take() {
     std::erase_if(findings.doubted, is_stray);
     std::erase_if(findings.due, [&](const auto& due) { return is_stray(due.first); });
     for (const Oid type : watches_) {
-        if (!Definition::IsKept(type)) {
+        if (!Definition::IsCached(type)) {
             findings.doubted.push_back(type);
         }
     }

@@ -1,6 +1,6 @@
-// The background worker's look at all the watches, for what no commit has told it: changes to the catalogs,
-// watches that were restored or that always recompute, and transactions that were prepared. It reads a few
-// small tables, and neither locks nor refreshes any watch.
+// A survey is the background worker's periodic check of all the watches, for work that no commit has posted
+// to its mailbox: changes to the catalogs, watches that were restored or that always recompute, and
+// transactions that were prepared. It reads a few small tables, and neither locks nor refreshes any watch.
 #pragma once
 
 #include <vector>

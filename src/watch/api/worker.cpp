@@ -63,8 +63,8 @@ Time ProcessorTime() {
     return Time(1s) * std::clock() / CLOCKS_PER_SEC;
 }
 
-// Within a day either way, so that an infinite one does not overflow. Surveys follow a wall clock that is
-// set.
+// Converts to the schedule's steady clock, clamped to a day either way so that an infinite time does not
+// overflow. If the wall clock is reset, the next survey converts the time again.
 Time FromWallClock(TimestampTz time) {
     const TimestampTz now = GetCurrentTimestamp();
     return Now() + Time(std::clamp(time, now - USECS_PER_DAY, now + USECS_PER_DAY) - now);
@@ -129,7 +129,7 @@ Outcome RefreshIfFree(Oid type, Time patience) {
         }
     };
     WaitForLocks(kPatienceForWatch);
-    return pg::Enter([&] { return RunGivingWay(type, refresh); }) ? outcome : Outcome::kBlocked;
+    return pg::Enter([&] { return RunAvoidingDeadlock(type, refresh); }) ? outcome : Outcome::kBlocked;
 }
 
 void ReportFailure(Oid type, const char* message) {
@@ -247,7 +247,7 @@ void HandleSignals() {
     }
 }
 
-// Or until the latch is set.
+// Returns early if the latch is set.
 void SleepUntil(Time time) {
     const Time span = time - Now();
     if (span <= 0s) {

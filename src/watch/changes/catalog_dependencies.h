@@ -1,5 +1,6 @@
-// The objects that a watch's definition was read from, so that it can be kept until one of them changes.
-// Those that pg/runtime/freshness.h counts for all need no listing. Everything here may raise a server error.
+// Lists the relations and types that a watch's Definition was read from, so that it can stay cached until one
+// of them changes. Functions, operators and the like need no listing, because any change to those invalidates
+// every cache (pg/runtime/freshness.h). Everything here may raise a server error.
 #pragma once
 
 #include <set>
@@ -12,14 +13,14 @@ extern "C" {
 
 namespace acer {
 
-class Ingredients {
+class CatalogDependencies {
 public:
-    // With the types of its columns, and a view's query.
+    // Also adds the types of its columns, and what a view's query uses.
     void AddRelation(Oid relation);
     void AddQuery(const Query* query);
 
     std::set<Oid> relations;
-    std::set<Oid> types;             // the users'
+    std::set<Oid> types;             // not the built-in ones
     bool runs_users_code = false;    // which may use any type: see VersionOfUsersTypes()
     bool may_name_anything = false;  // by a value such as a regclass that is no constant
 
@@ -27,8 +28,5 @@ private:
     void AddNode(Node* node);
     void AddType(Oid type);
 };
-
-// A hash of the users' types, apart from temporary ones, arrays and the row types of tables.
-uint64_t VersionOfUsersTypes();
 
 }  // namespace acer

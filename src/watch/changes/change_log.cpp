@@ -25,7 +25,8 @@ constexpr store::Table kChanges = {"watch_changes", 4, 1};
 constexpr store::Path kChangesByType = {kChanges, "watch_changes_event_type_idx", 1};
 constexpr int kFirstColumnArgument = 2;
 
-// What this transaction has changed. The changes of a savepoint that was rolled back stay: they only cost.
+// What this transaction has changed in one source. Changes that a savepoint rolled back stay listed, which
+// only makes the next refresh do more.
 struct Pending {
     Oid type;
     Oid source;
@@ -42,7 +43,7 @@ struct Consumed {
 
 PendingByType pending;
 std::vector<Consumed> consumed;  // the innermost subtransaction's last
-// Rises whenever an entry may no longer be added to.
+// Incremented whenever entries may leave `pending`, which invalidates each CachedPending.
 uint64 generation = 1;
 OwnWrites::Writer own_writer;
 
@@ -60,8 +61,8 @@ bool has_committed_prepared = false;
 
 ProcessUtility_hook_type previous_utility_hook = nullptr;
 
-// Anybody may call acer._note, with any relation. Reading a label would be a fifth of what a small commit
-// pays.
+// Anybody may call acer._note with any relation, so check that the type is watched. The answer is cached,
+// because reading the label would be a fifth of what a small commit pays.
 bool IsWorthLogging(Oid type) {
     static std::set<Oid> watched;
     static pg::CatalogMoment as_of;
@@ -81,7 +82,7 @@ bool IsWorthLogging(Oid type) {
     return is_worth;
 }
 
-// A procedure commits in memory that lasts as long as it does.
+// Allocates in TopTransactionContext, because a procedure commits in a context that lasts for its whole call.
 void WritePending() {
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     pg::Call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
@@ -111,7 +112,8 @@ void TellWorker() {
     for (const Oid type : types_to_post) {
         mailbox::Post(type);
     }
-    // A subscription finishes a prepared transaction by no command, in one of its own that writes nothing.
+    // An apply worker commits a prepared transaction without a utility command, so RunUtility() misses it. It
+    // does so within a transaction of its own that writes nothing.
     if (has_committed_prepared || (IsLogicalWorker() && !TransactionIdIsValid(GetTopTransactionIdIfAny()))) {
         mailbox::PostSurvey();
     }
@@ -151,7 +153,7 @@ void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransact
     }
 }
 
-// Which types a prepared transaction has changed is known only to the log.
+// Notices COMMIT PREPARED. Only the log knows which types that transaction changed, so a survey must follow.
 void RunUtility(PlannedStmt* plan, const char* text, bool is_read_only, ProcessUtilityContext context,
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
@@ -185,8 +187,8 @@ Pending& FindPending(FunctionCallInfo fcinfo) {
     return FindPending(std::move(wanted));
 }
 
-// Kept with the call, for as long as the generation lasts.
-struct Shortcut {
+// Kept in the fn_extra of a call of acer._note, and valid while `generation` is unchanged.
+struct CachedPending {
     uint64 generation;
     Pending* changes;
 };
@@ -194,15 +196,17 @@ struct Shortcut {
 void Note(FunctionCallInfo fcinfo) {
     FmgrInfo* call = fcinfo->flinfo;
     if (call->fn_extra == nullptr) {
-        call->fn_extra = pg::Call([&] { return MemoryContextAllocZero(call->fn_mcxt, sizeof(Shortcut)); });
+        call->fn_extra =
+            pg::Call([&] { return MemoryContextAllocZero(call->fn_mcxt, sizeof(CachedPending)); });
     }
-    auto& shortcut = *static_cast<Shortcut*>(call->fn_extra);
-    if (shortcut.generation != generation) {
-        shortcut = {generation, &FindPending(fcinfo)};
+    auto& cached = *static_cast<CachedPending*>(call->fn_extra);
+    if (cached.generation != generation) {
+        cached = {generation, &FindPending(fcinfo)};
     }
-    ++shortcut.changes->rows;
+    ACER_ASSERT(std::ssize(cached.changes->columns) == PG_NARGS() - kFirstColumnArgument);
+    ++cached.changes->rows;
     const NullableDatum* value = fcinfo->args + kFirstColumnArgument;
-    for (ValueSet& column : shortcut.changes->columns) {
+    for (ValueSet& column : cached.changes->columns) {
         column.Add(*value++);
     }
 }
@@ -223,7 +227,7 @@ void InstallChangeLog() {
     }
 }
 
-// False, so that the trigger is not queued.
+// Returns false, so that the trigger whose WHEN calls it is not queued.
 ACER_FUNCTION(acer_note) {
     const bool is_own_write = PG_GETARG_OID(0) == PG_GETARG_OID(1) && IsOwnWrite(PG_GETARG_OID(0));
     if (!is_own_write) {
@@ -254,7 +258,8 @@ void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
         if (current == TopSubTransactionId) {
             pending.erase(entry);
         } else {
-            // Room first: the changes must not be lost if there is none.
+            // Grow the vector before extracting, so that running out of memory does not lose the changes.
+            ACER_ASSERT(consumed.empty() || consumed.back().within <= current);
             consumed.push_back({current, {}});
             consumed.back().changes = pending.extract(entry);
         }
@@ -282,7 +287,7 @@ void ForgetChanges(Oid type) {
     store::Delete(kChangesByType, ObjectIdGetDatum(type));
 }
 
-// It skips from type to type along the index, since one that cannot be refreshed may have millions of rows.
+// Skips from type to type along the index, since a type that cannot be refreshed may have millions of rows.
 List* TypesWithChanges() {
     const store::Path later_types = {kChanges, kChangesByType.index, kChangesByType.column, F_OIDGT,
                                      BTGreaterStrategyNumber};
@@ -300,7 +305,7 @@ List* TypesWithChanges() {
     return types;
 }
 
-OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(own_writer, {type, TriggerDepth()})) {}
+OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(own_writer, {type, pg::Call(TriggerDepth)})) {}
 
 OwnWrites::~OwnWrites() {
     own_writer = outer_;

@@ -1,7 +1,7 @@
-// What writers have changed. Triggers call acer._note for each row, which only adds to sets in memory; the
-// commit writes one row to acer.watch_changes for each watch and source. So a change and its row become
-// visible together, and a refresh that consumes the rows that it sees misses none, in any order of commits.
-// Once they are visible, the background worker is told.
+// The log of changes to the watches' sources. Triggers call acer._note for each row, which only adds to sets
+// in memory; the commit writes one row to acer.watch_changes for each watch and source. So a change and its
+// log row become visible together, and a refresh that consumes the log rows that it sees misses no change, in
+// any order of commits. Once the rows are visible, the background worker is told.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,7 @@ using ChangeVisitor = std::function<void(Oid source, std::span<ValueSet> columns
 // Removes the type's changes that the active snapshot sees, and this transaction's own. `visit` may be null.
 // Throws server errors.
 void ConsumeChanges(Oid type, const ChangeVisitor& visit);
-// Removes all of them. May raise a server error.
+// Removes all the type's log rows. May raise a server error.
 void ForgetChanges(Oid type);
 // The OIDs of the types that have committed changes. May raise a server error.
 List* TypesWithChanges();
@@ -30,7 +30,7 @@ void NoteWriteToType(Oid type);
 // errors.
 void RequestRefresh(Oid type);
 
-// While one is alive, writes to the type's own table are not noted, unless a trigger makes them.
+// Marks a refresh's own writes to the type's table, which are then not noted, unless a trigger makes them.
 class OwnWrites {
 public:
     struct Writer {

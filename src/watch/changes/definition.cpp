@@ -3,6 +3,7 @@
 #include "pg/runtime/freshness.h"
 #include "pg/runtime/guard.h"
 #include "watch/changes/catalog_dependencies.h"
+#include "watch/locality/object_versions.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -31,8 +32,8 @@ struct Start {
     uint64_t users_types;
 };
 
-Ingredients IngredientsOf(const Definition& definition) {
-    Ingredients used;
+CatalogDependencies CatalogDependenciesOf(const Definition& definition) {
+    CatalogDependencies used;
     const std::vector<Oid> described = definition.rules.relations();
     pg::Call([&] {
         for (const std::vector<Oid>* relations : {&described, &definition.locality.locked}) {
@@ -48,9 +49,9 @@ Ingredients IngredientsOf(const Definition& definition) {
     return used;
 }
 
-struct Kept {
-    Kept(std::shared_ptr<const Definition> read, std::string watch_settings, const Ingredients& used,
-         Start before)
+struct CacheEntry {
+    CacheEntry(std::shared_ptr<const Definition> read, std::string watch_settings,
+               const CatalogDependencies& used, Start before)
         : definition(std::move(read)),
           settings(std::move(watch_settings)),
           start(before),
@@ -72,15 +73,15 @@ struct Kept {
     const pg::Freshness freshness;
 };
 
-std::map<Oid, Kept> kept_by_type;
+std::map<Oid, CacheEntry> cache;
 
-// Nobody asks again for those of types that were dropped or unwatched. Looking for them only whenever the
-// number has doubled keeps the work linear, and the memory within twice what the watches need.
+// The entries of types that were dropped or unwatched are never looked up again. Sweeping only when the cache
+// has doubled keeps the work linear, and the memory within twice what the watches need.
 void ForgetOutdated() {
     static size_t left_last_time = 0;
-    if (kept_by_type.size() >= 2 * left_last_time) {
-        std::erase_if(kept_by_type, [](const auto& entry) { return !entry.second.Holds(); });
-        left_last_time = kept_by_type.size();
+    if (cache.size() >= 2 * left_last_time) {
+        std::erase_if(cache, [](const auto& entry) { return !entry.second.Holds(); });
+        left_last_time = cache.size();
     }
 }
 
@@ -91,21 +92,21 @@ RuleSet RulesWith(Oid type) {
     return rules;
 }
 
-bool IsOutdated(const Kept& kept) {
+bool IsOutdated(const CacheEntry& cached) {
     pg::Call(AcceptInvalidationMessages);
-    return !kept.Holds();
+    return !cached.Holds();
 }
 
-// Takes the locks that reading it anew would, in the same order.
-bool LockIfCurrent(const Kept& kept) {
-    const Definition& definition = *kept.definition;
-    if (IsOutdated(kept)) {
+// Takes the locks that reading the definition anew would, in the same order. False if it is out of date.
+bool LockIfCurrent(const CacheEntry& cached) {
+    const Definition& definition = *cached.definition;
+    if (IsOutdated(cached)) {
         return false;
     }
     for (const Oid relation : definition.locality.locked) {
         pg::Call([&] { LockRelationOid(relation, AccessShareLock); });
     }
-    return !IsOutdated(kept) && definition.inputs.LockAgain() && !IsOutdated(kept);
+    return !IsOutdated(cached) && definition.inputs.LockAgain() && !IsOutdated(cached);
 }
 
 }  // namespace
@@ -114,29 +115,29 @@ Definition::Definition(Oid type)
     : rules(RulesWith(type)), locality(Locality::Of(rules, type)), inputs(locality) {}
 
 std::shared_ptr<const Definition> Definition::Of(const Watch& watch) {
-    // The transaction hears of its own changes only now.
+    // This processes the invalidation messages of the transaction's own changes.
     pg::Call(CommandCounterIncrement);
     const std::string settings(reinterpret_cast<const char*>(watch.settings), VARSIZE(watch.settings));
-    const auto found = kept_by_type.find(watch.type);
-    if (found != kept_by_type.end() && found->second.settings == settings && LockIfCurrent(found->second)) {
+    const auto found = cache.find(watch.type);
+    if (found != cache.end() && found->second.settings == settings && LockIfCurrent(found->second)) {
         return found->second.definition;
     }
-    kept_by_type.erase(watch.type);
+    cache.erase(watch.type);
     ForgetOutdated();
-    // Few definitions need the types' version, so it is not brought up to date. An old one costs a second
-    // read.
+    // Few definitions need the version of the users' types, so it is not brought up to date here. A stale
+    // version only makes the next refresh read the definition again.
     const Start start{pg::CatalogMoment::Now(), users_types.version};
     auto definition = std::make_shared<const Definition>(watch.type);
-    // New storage is so only until the transaction ends.
+    // has_new_storage() is true only until the transaction ends, so such a definition cannot be cached.
     if (!definition->inputs.has_new_storage()) {
-        kept_by_type.try_emplace(watch.type, definition, settings, IngredientsOf(*definition), start);
+        cache.try_emplace(watch.type, definition, settings, CatalogDependenciesOf(*definition), start);
     }
     return definition;
 }
 
-bool Definition::IsKept(Oid type) {
-    const auto found = kept_by_type.find(type);
-    return found != kept_by_type.end() && found->second.Holds();
+bool Definition::IsCached(Oid type) {
+    const auto found = cache.find(type);
+    return found != cache.end() && found->second.Holds();
 }
 
 }  // namespace acer

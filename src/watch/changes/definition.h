@@ -1,6 +1,6 @@
-// All that a refresh reads from the catalogs and the rules. That takes as long as a small refresh, and
-// seldom changes, so a backend keeps it for each watch that it has refreshed, until the catalogs change in
-// a way that may concern it: see pg/runtime/freshness.h.
+// A watch's Definition is all that a refresh reads from the catalogs and the rules. Reading it takes as long
+// as a small refresh, and it seldom changes. So a backend caches it for each watch that it has refreshed,
+// until the catalogs change in a way that may concern it: see pg/runtime/freshness.h.
 #pragma once
 
 #include <memory>
@@ -11,11 +11,11 @@
 namespace acer {
 
 struct Definition {
-    // As of now, with all of its relations locked. It plans as the type's owner, who must be the current
-    // user, and throws server errors.
+    // The current definition, with all of its relations locked. It plans as the type's owner, who must be the
+    // current user, and throws server errors.
     static std::shared_ptr<const Definition> Of(const Watch& watch);
-    // Whether this backend has read it, and has heard of no change to it since. Throws server errors.
-    static bool IsKept(Oid type);
+    // Whether this backend has the type's definition cached, and not invalidated. Throws server errors.
+    static bool IsCached(Oid type);
 
     explicit Definition(Oid type);
     Definition(const Definition&) = delete;

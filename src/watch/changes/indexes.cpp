@@ -25,7 +25,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// It marks the index as ours, through renames and dumps.
+// This comment marks an index as ours, and survives renames and dumps.
 constexpr const char* kComment = "made by acer.watch";
 // A table of fewer pages is scanned in less time than a refresh takes anyway.
 constexpr int kPagesWorthIndex = 100;

@@ -7,7 +7,7 @@ namespace acer {
 
 // Gives the type's table an index on its first dimension, unless it has one or the current user may not.
 void IndexType(const Locality& locality);
-// Drops what that made.
+// Drops the index that IndexType() made.
 void DropTypeIndex(Oid type);
 
 // Gives a notice for each source that every refresh would have to scan. An index there would slow its

@@ -3,19 +3,19 @@
 #include "inference/circuit/circuit.h"
 #include "pg/internals/compat.h"
 #include "pg/runtime/guard.h"
-#include "pg/trees/nodes.h"
+#include "pg/trees/oid_list.h"
 #include "pg/trees/query_tree.h"
 #include "query/analysis/replaced_paths.h"
 #include "rules/run/remote_table.h"
-#include "rules/run/row_image.h"
+#include "rules/run/value_key.h"
 #include "rules/storage/relations.h"
+#include "watch/locality/conditions.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
@@ -40,16 +40,6 @@ List* LockFamily(Oid source) {
 
 bool HoldsRows(Oid table) {
     return get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE;
-}
-
-List* TablesWithRows(Oid source) {
-    const List* family = LockFamily(source);
-    List* tables = NIL;
-    for (int i = 0; i < list_length(family); ++i) {
-        const Oid table = list_nth_oid(family, i);
-        tables = HoldsRows(table) ? lappend_oid(tables, table) : tables;
-    }
-    return tables;
 }
 
 const char* WhyNotNoted(Oid table) {
@@ -121,7 +111,7 @@ void Inputs::AddPart(const WatchTriggers& all, Oid source, std::span<const AttrN
         const Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
         version = MixKey(MixKey(version, column->atttypid), KeyOfBytes(NameStr(column->attname)));
     }
-    // Setting such an expression changes every row, and writes none.
+    // Setting a virtual column's expression changes every row, and writes none.
     if (const List* expressions = VirtualColumnsOf(source)) {
         version = MixKey(version, KeyOfBytes(nodeToString(expressions)));
     }
@@ -159,7 +149,7 @@ void Inputs::AddRowsOf(const Part& part, Region& region) const {
     std::vector<AttrNumber> columns = locality_.ColumnsOf(part.source);
     std::vector<ValueSet> values;
     for (AttrNumber& column : columns) {
-        values.emplace_back(pg::Call([&] { return getBaseType(get_atttype(part.source, column)); }));
+        values.emplace_back(BaseTypeOf(part.source, column));
         column = pg::Call([&] { return ColumnInChild(part.source, column, part.table); });
     }
     bool has_rows = false;
@@ -195,7 +185,8 @@ const bytea* Inputs::Save() const {
     // No lock of ours keeps a partition from being attached meanwhile.
     size_t tables = 1;
     for (const Oid source : NotedTables(locality_)) {
-        tables += pg::Call([&] { return list_length(TablesWithRows(source)); });
+        const std::vector<Oid> family = pg::OidsIn(pg::Call([&] { return LockFamily(source); }));
+        tables += pg::Call([&] { return std::ranges::count_if(family, HoldsRows); });
     }
     // An old snapshot may lack rows that were written before the triggers were there, or see a table that was
     // rewritten since as empty.

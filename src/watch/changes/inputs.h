@@ -1,6 +1,6 @@
-// What a type's table was inferred from, apart from the rows whose changes triggers note. TRUNCATE, DDL and a
-// trigger that was off for a while all leave new versions of catalog rows, so comparing those finds them.
-// Its methods throw server errors.
+// Detects the changes to a watch's inputs that fire no row trigger. TRUNCATE, DDL and a trigger that was off
+// for a while all leave new versions of catalog rows, so Inputs compares those versions with the ones that
+// the last refresh saved. Its methods throw server errors.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ public:
     // Locks the tables, so a snapshot taken afterwards sees what their catalog rows say.
     explicit Inputs(const Locality& locality);
 
-    // Takes those locks again, in a later transaction. False if it is out of date, though no catalog row is.
+    // Takes those locks again, in a later transaction. False if a crash has emptied an unlogged table since.
     bool LockAgain() const;
 
     // The sources and the type, with all their partitions and children.

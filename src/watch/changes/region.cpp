@@ -14,7 +14,8 @@ extern "C" {
 namespace acer {
 namespace {
 
-// By the table's statistics, which give a number only if it does not grow with the table.
+// Whether `count` is over half of the column's distinct values. Statistics give that number only if it does
+// not grow with the table.
 bool AreMostKeys(size_t count, const ColumnDependency& dependency) {
     return pg::Call([&] {
         HeapTuple row =
@@ -56,6 +57,7 @@ Region::Region(const Locality& locality, Sampling sampling) : locality_(&localit
         values_.emplace_back(OidIsValid(lookup.table) ? BaseTypeOf(lookup.table, lookup.via)
                                                       : dimension.type);
         if (OidIsValid(lookup.table)) {
+            ACER_ASSERT(!ids_);  // only one dimension has a lookup
             ids_.emplace(dimension.type);
         }
     }
@@ -84,6 +86,7 @@ void Region::Add(Oid source, std::span<ValueSet> columns) {
 
 void Region::AddChanged(ValueSet& values, const ColumnDependency& dependency, std::span<ValueSet> columns) {
     const std::vector<AttrNumber> numbers = locality_->ColumnsOf(dependency.table);
+    ACER_ASSERT(columns.size() == numbers.size() && std::ranges::binary_search(numbers, dependency.column));
     ValueSet& changed = columns[std::ranges::find(numbers, dependency.column) - numbers.begin()];
     if (changed.type() == BaseTypeOf(dependency.table, dependency.column)) {
         values.AddNear(changed, 1 / dependency.scale, dependency.radius / dependency.scale);
@@ -112,8 +115,8 @@ void Region::AddEvent(const TupleTableSlot* event) {
     is_empty_ = false;
     for (size_t i = 0; i < values_.size(); ++i) {
         const Dimension& dimension = locality_->dimensions[i];
-        ValueSet value(dimension.type);
-        value.Add({event->tts_values[dimension.attribute - 1], event->tts_isnull[dimension.attribute - 1]});
+        const int column = dimension.attribute - 1;
+        ValueSet value(dimension.type, {event->tts_values[column], event->tts_isnull[column]});
         attribute(i).AddNear(value, 1, 0);
         if (!MayBound(sampling_, i)) {
             values_[i].AddEverything();
@@ -131,6 +134,7 @@ bool Region::is_everything() const {
 }
 
 ValueSet& Region::attribute(size_t dimension) {
+    ACER_ASSERT(dimension < values_.size());
     return ids_ && OidIsValid(locality_->dimensions[dimension].lookup.table) ? *ids_ : values_[dimension];
 }
 
@@ -196,7 +200,7 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
                                        NarrowsLittle(dimension, wanted.count(), conditions.on_sources))) {
             continue;
         }
-        // The type's table is indexed by one dimension.
+        // The type's table is indexed by one dimension only, so the later ones are mere filters.
         Expr* on_attribute = wanted.ConditionOn(ColumnOfTable(locality_->type, dimension.attribute));
         Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
         NarrowSources(rules, i, conditions.on_sources);

@@ -1,5 +1,6 @@
-// The events that some changes can reach, and the rows that are needed to infer those events. Its methods
-// throw server errors.
+// A Region is the part of a type that a refresh infers again: for each Dimension, the values of the events
+// that some changes can affect. It makes the quals that select those events, and the source rows that are
+// needed to infer them. Its methods throw server errors.
 #pragma once
 
 #include <optional>
@@ -16,30 +17,29 @@ public:
     // `sampling` is that of the stored events.
     Region(const Locality& locality, Sampling sampling);
 
-    // `columns` are the source's ColumnsOf(), in the changed rows.
+    // `columns` holds the values that the changed rows had in the source's Locality::ColumnsOf().
     void Add(Oid source, std::span<ValueSet> columns);
-    // `marks` are the wait's MarksOf().
+    // For a wait that has fallen due. `marks` holds the noted values of its Locality::MarksOf().
     void AddDue(int wait, std::span<ValueSet> marks);
-    // It is a row of the type's table, deformed.
+    // `event` is a row of the type's table, deformed.
     void AddEvent(const TupleTableSlot* event);
     void AddEverything();
 
     bool is_empty() const { return is_empty_; }
     bool is_everything() const;
 
-    // These are on entry 1, and not for everything. The events' condition may cover more than was added, so
-    // it comes first, and the sources' are made to match. It is null if the region turns out
-    // to be everything after all.
+    // Quals on range table entry 1. `on_events` may cover more than was added, so it is made first, and
+    // `on_sources` is made to match. `on_events` is null if the region is, or turns out to be, everything.
     struct Conditions {
         Expr* on_events;
         TableConditions on_sources;
     };
     enum class Fit : uint8_t { kCheapest, kTightest };
     Conditions MakeConditions(const RuleSet& rules, Fit fit = Fit::kCheapest);
-    // They let the rows near the changes through, even where no id is near to make an event of them.
+    // Quals that select the rows near the changes, even where a lookup finds no id, and so no event.
     TableConditions ConditionsForClock(const RuleSet& rules);
-    // After that, for a pattern's wait: a condition on its source for the rows that come out right under
-    // those conditions. A view may give wrong ones at their edge. Null for all rows.
+    // Call after ConditionsForClock(). Returns a qual on a pattern's source for the rows that come out right
+    // under those conditions, since a view may give wrong rows at their edge. Null means all rows.
     Expr* ConditionOnWait(int number, const Wait& wait);
     // Whether an inference under those conditions ran the rules as one of the whole would.
     bool Suffices(const InferenceSummary& inference) const;
@@ -50,7 +50,7 @@ public:
     ValueSet& attribute(size_t dimension);
 
     void AppendTo(std::string& bytes);
-    // Takes the values that a region of the same locality put there.
+    // Reads what AppendTo() wrote for a region of the same locality.
     void Read(std::string_view bytes);
 
 private:
@@ -60,7 +60,7 @@ private:
     const Locality* locality_;
     Sampling sampling_;
     bool is_empty_ = true;
-    std::vector<ValueSet> values_;  // by dimension: what its ties are to
+    std::vector<ValueSet> values_;  // by dimension: of its attribute, or of its lookup's `via`
     std::optional<ValueSet> ids_;   // of the changed rows, if a dimension has a lookup
 };
 

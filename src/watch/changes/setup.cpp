@@ -20,7 +20,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Apart from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
+// Separate from LockWatch(), which a refresh holds while it waits for a rule that is being replaced.
 void LockTriggers(Oid type) {
     pg::Call([&] { LockName(type, "triggers"); });
 }
@@ -58,13 +58,13 @@ std::vector<Oid> WatchesDownstreamOf(Oid table) {
     return {found.begin(), found.end()};
 }
 
-// In the order in which acer.create_rule takes the two.
+// Takes the two locks in the same order as acer.create_rule does.
 void LockDefinition(Oid type) {
     pg::Call([&] { LockRelationOid(type, kDefinitionLock); });
     LockTriggers(type);
 }
 
-void Prepare(const RuleSet& rules, Oid type) {
+void SetUpWatch(const RuleSet& rules, Oid type) {
     const Caller caller = pg::Call([&] { return BecomeOwnerOf(type); });
     const Locality locality = Locality::Of(rules, type);
     SyncTriggers(locality);
@@ -82,7 +82,7 @@ void Prepare(const RuleSet& rules, Oid type) {
     pg::Call([&] { ReturnTo(caller); });
 }
 
-// A watch that cannot follow is still right, because its refresh finds the triggers unfit and recomputes.
+// A failure is only a warning: the watch stays correct, since a refresh that finds unfit triggers recomputes.
 void FollowRules(Oid table) {
     for (const Oid type : WatchesDownstreamOf(table)) {
         const RuleSet rules = RuleSet::Load({type});
@@ -94,7 +94,7 @@ void FollowRules(Oid table) {
         LockTriggers(type);
         const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {
             if (pg::Call([&] { return store::IsWatched(type); })) {
-                Prepare(rules, type);
+                SetUpWatch(rules, type);
             }
         });
         if (failure != nullptr) {

@@ -1,5 +1,5 @@
-// Fits a watch's triggers and index to its rules, when it is made and whenever they change. Everything here
-// throws server errors.
+// Sets up a watch's triggers and index to suit its rules, when the watch is made and whenever the rules
+// change. Everything here throws server errors.
 #pragma once
 
 #include "rules/catalog/catalog.h"
@@ -9,13 +9,13 @@ namespace acer {
 // Keeps the type's rules and its watch's triggers as they are, until the transaction ends.
 void LockDefinition(Oid type);
 
-// Fits them to the rules as they now are.
-void Prepare(const RuleSet& rules, Oid type);
+// Makes the triggers and the index that the current rules need, and reports what will make refreshes slow.
+void SetUpWatch(const RuleSet& rules, Oid type);
 
-// In order. Among them is every watched type that is the table or rests on it.
+// Watched types, in OID order. They include every one that is the table, or is derived from it.
 std::vector<Oid> WatchesDownstreamOf(Oid table);
 
-// Prepares each watch that rests on the table, one of whose rules has changed.
+// Calls SetUpWatch() for each watch that depends on the table, one of whose rules has changed.
 void FollowRules(Oid table);
 
 }  // namespace acer

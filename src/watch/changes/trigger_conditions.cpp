@@ -37,14 +37,14 @@ struct Entry {
 
 MemoryContext memory = nullptr;
 HTAB* entries = nullptr;
-uint64 sweeping_changes = 0;  // when they were begun
-// Running statements may hold some, so they are freed only when the transaction ends.
+uint64 sweeping_changes = 0;  // CatalogMoment::sweeping when `entries` was made
+// Running statements may still use outdated entries, so those are freed only when the transaction ends.
 bool are_outdated = false;
 
 ExecutorStart_hook_type previous_start_hook = nullptr;
 
-// A call of acer._note with constants and stored columns. It runs no other code and keeps nothing of a
-// statement, so nested statements can share one compiled copy.
+// Whether the node calls acer._note with only constants and stored columns. Such a call runs no other code
+// and keeps no state of a statement, so nested statements can share one compiled copy.
 bool IsNote(const Node* node, Oid table) {
     const auto* call = As<FuncExpr>(node);
     if (!IsA(node, FuncExpr) || strcmp(get_func_name(call->funcid), "_note") != 0 ||
@@ -89,7 +89,7 @@ void BeginEntries() {
     sweeping_changes = pg::CatalogMoment::Now().sweeping;
 }
 
-// Null leaves it to the server.
+// Returns null to let the server compile the condition itself.
 ExprState* ConditionOf(const Trigger& trigger, Oid table) {
     if (entries == nullptr) {
         BeginEntries();

@@ -12,7 +12,6 @@
 extern "C" {
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
@@ -64,7 +63,7 @@ const FormData_pg_trigger& FormOf(HeapTuple trigger) {
     return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(trigger));
 }
 
-// A copy of its row; null if there is none.
+// A copy of the trigger's pg_trigger row; null if there is none.
 HeapTuple FindTrigger(Oid trigger) {
     Relation catalog = table_open(TriggerRelationId, AccessShareLock);
     HeapTuple row = get_catalog_object_by_oid(catalog, Anum_pg_trigger_oid, trigger);
@@ -76,7 +75,7 @@ bool Executes(HeapTuple trigger, const char* function) {
     return strcmp(get_func_name(FormOf(trigger).tgfoid), function) == 0;
 }
 
-// The arguments of the first call in its WHEN.
+// The arguments of the first function call in the trigger's WHEN.
 List* ArgumentsOf(HeapTuple trigger) {
     Relation triggers = table_open(TriggerRelationId, AccessShareLock);
     bool is_null = false;
@@ -140,7 +139,7 @@ List* Fitting(const List* triggers, const Purpose& purpose, std::span<const Oper
     return list_length(fitting) == std::ssize(operations) ? fitting : NIL;
 }
 
-// `kept` has the OIDs of those that are to stay. Those that partitions inherit go with their parents'.
+// `kept` has the OIDs of the triggers that are to stay. An inherited trigger is dropped with its parent.
 void DropTriggersBut(const WatchTriggers& triggers, const List* kept) {
     for (HeapTuple trigger : Each<HeapTupleData>(triggers.rows)) {
         if (!OidIsValid(FormOf(trigger).tgparentid) && !list_member_oid(kept, FormOf(trigger).oid)) {
@@ -151,7 +150,7 @@ void DropTriggersBut(const WatchTriggers& triggers, const List* kept) {
     }
 }
 
-// Free on the table and on its partitions.
+// A trigger name that is free on every table of the family.
 const char* ChooseName(Oid type, const Operation& operation, const List* family, Oid first_suffix) {
     for (Oid attempt = first_suffix;; ++attempt) {
         const char* name =
@@ -208,7 +207,8 @@ void Create(const Placement& placement, Oid first_suffix = 0) {
     }
 }
 
-// A partitioned table hands its triggers down. A parent by inheritance does not.
+// A family is a list of tables that share one CREATE TRIGGER. A partitioned table passes its triggers to its
+// partitions, so they form one family. A parent by inheritance does not, so each child is its own.
 List* FamiliesOf(Oid source) {
     List* tables = find_all_inheritors(source, AccessShareLock, nullptr);
     if (get_rel_relkind(source) == RELKIND_PARTITIONED_TABLE) {
@@ -254,7 +254,7 @@ List* PlacementsFor(const Purpose& purpose) {
                : placements;
 }
 
-// Those on the family's first table; NIL unless all of its tables have theirs.
+// The placement's triggers on the family's first table; NIL unless all the family's tables have theirs.
 List* TriggersIn(const WatchTriggers& all, const Placement& placement) {
     List* triggers = NIL;
     for (int i = list_length(placement.family) - 1; i >= 0; --i) {
@@ -363,7 +363,7 @@ void SyncTriggers(const Locality& locality) {
     });
 }
 
-// A restore may go on to make the same triggers. The OID in the names keeps those free for it.
+// A restore may go on to make the same triggers. Ours get an OID in their names, to avoid a clash.
 void AddOwnTriggers(Oid type, Oid top) {
     const WatchTriggers all = WatchTriggers::Of(type);
     if (all.On(type) == NIL) {

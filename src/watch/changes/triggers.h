@@ -38,7 +38,7 @@ void DropTriggers(Oid type);
 // nothing while a restore has yet to bring the type's first trigger. May raise a server error.
 void AddOwnTriggers(Oid type, Oid top);
 
-// The tables to check: the sources and the type itself.
+// The tables whose changes are noted: the sources and the type itself.
 std::vector<Oid> NotedTables(const Locality& locality);
 
 // The pg_trigger rows of one watch. They are found from its type, so the triggers that other watches have on
@@ -47,8 +47,8 @@ struct WatchTriggers {
     static WatchTriggers Of(Oid type);
 
     List* On(Oid table) const;
-    // Those by which `table`, which is the source or holds a part of it, notes all its changes. NIL if some
-    // are missing or do not always fire.
+    // The triggers by which `table`, which is the source or holds a part of it, notes all its changes. NIL if
+    // some are missing or do not always fire.
     List* Working(Oid source, std::span<const AttrNumber> columns, Oid table) const;
 
     Oid type;

@@ -23,7 +23,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// What the rules fill, as one table of the type numbers it. It is kept with the trigger, for the statement.
+// The columns that the rules fill, numbered as in one partition of the type. Cached in fn_extra.
 struct FilledColumns {
     Oid type;  // InvalidOid if the trigger is none of a watch's
     std::span<AttrNumber> attributes;
@@ -96,7 +96,7 @@ void CoverUpgradedType(const RangeVar* name) {
 
 }  // namespace
 
-// It reads the partitions too: one that was made where no event trigger fires has no trigger for TRUNCATE.
+// Reads the partitions too, since one that was made while no event trigger fired has no trigger for TRUNCATE.
 void NoteAllDeleted(Oid type, Oid top) {
     const List* tables = get_rel_relkind(top) == RELKIND_PARTITIONED_TABLE
                              ? find_all_inheritors(top, AccessShareLock, nullptr)
@@ -149,9 +149,8 @@ ACER_FUNCTION(acer_note_event) {
     return PointerGetDatum(nullptr);
 }
 
-// The event trigger for tables that can hold a watch's events, and do not yet note their deletion. Those are
-// new partitions, and the types in a dump by release 0.1.0, which enables each of their triggers after making
-// it.
+// The event trigger that gives a watch's triggers to tables that hold its events and lack them. Those are new
+// partitions, and the types in a dump by release 0.1.0, which enables each of their triggers after making it.
 ACER_FUNCTION(acer_cover_table) {
     const Node* command = EventTriggerCommand(fcinfo);
     for (const CreateStmt* table :

@@ -22,16 +22,12 @@ using pg::As;
 
 constexpr size_t kMostKeys = 10'000;
 constexpr size_t kMostKeyBytes = 1 << 20;
-// A condition has so many groups of so many ranges, so that a row is tested against few of them.
+// A condition has at most this many groups of this many ranges, so that a row is tested against few ranges.
 constexpr size_t kRangesInGroup = 16;
 
 // Far more than arithmetic in doubles loses, ours or a rule's.
 double ErrorOf(Range range) {
     return std::max(std::abs(range.low), std::abs(range.high)) * 0x1p-40 + 1e-300;
-}
-
-Range Padded(Range range) {
-    return {range.low - ErrorOf(range), range.high + ErrorOf(range)};
 }
 
 template <typename T>
@@ -55,13 +51,11 @@ T TakeValue(std::string_view& bytes) {
 
 // The rest of this namespace may raise a server error.
 
-List* Between(Var* column, Oid type, Range range) {
-    return list_make2(CompareWith(column, BTGreaterEqualStrategyNumber, ValueFrom(type, range.low)),
-                      CompareWith(column, BTLessEqualStrategyNumber, ValueUpTo(type, range.high)));
-}
-
 Expr* InRanges(Var* column, Oid type, std::span<const Range> ranges) {
-    List* terms = Between(column, type, {ranges.front().low, ranges.back().high});
+    ACER_ASSERT(!ranges.empty());
+    List* terms =
+        list_make2(CompareWith(column, BTGreaterEqualStrategyNumber, ValueFrom(type, ranges.front().low)),
+                   CompareWith(column, BTLessEqualStrategyNumber, ValueUpTo(type, ranges.back().high)));
     const size_t step = ranges.size() > kRangesInGroup ? kRangesInGroup : 1;
     List* groups = NIL;
     for (size_t first = 0; first < ranges.size() && ranges.size() > 1; first += step) {
@@ -91,7 +85,14 @@ ValueSet::ValueSet(Oid type) : type_(type), is_on_axis_(IsOnAxis(type)) {
     pg::Call([&] { get_typlenbyval(type, &storage_.attlen, &storage_.attbyval); });
 }
 
-// Writers come here for each row, so the usual values go without a guard.
+ValueSet::ValueSet(Oid type, NullableDatum only_value) : type_(type), is_on_axis_(IsOnAxis(type)) {
+    pg::Call([&] {
+        get_typlenbyval(type, &storage_.attlen, &storage_.attbyval);
+        Add(only_value);
+    });
+}
+
+// Writers call this for each row, so the usual values, which cannot raise an error, avoid pg::Call().
 void ValueSet::Add(NullableDatum value) {
     if (value.isnull || is_everything_) {
         has_null_ |= value.isnull;
@@ -132,13 +133,15 @@ void ValueSet::AddEverything() {
 }
 
 void ValueSet::AddNear(ValueSet& other, double scale, double radius) {
+    ACER_ASSERT(&other != this);
     has_null_ |= other.has_null_;
     for (const std::string& key : other.keys_) {
         AddKey(key);
     }
     bool is_finite = true;
     for (const Range range : other.ranges_.Reduce()) {
-        const Range near = Padded({range.low * scale - radius, range.high * scale + radius});
+        const Range exact = {range.low * scale - radius, range.high * scale + radius};
+        const Range near = {exact.low - ErrorOf(exact), exact.high + ErrorOf(exact)};
         is_finite &= std::isfinite(near.low) && std::isfinite(near.high);
         if (is_finite) {
             ranges_.Add(near);
@@ -158,6 +161,7 @@ bool ValueSet::LiesBelow(double point) {
 }
 
 std::vector<ValueSet> ValueSet::Halves(double width) {
+    ACER_ASSERT(!is_everything_);
     std::vector<ValueSet> halves(2, ValueSet(type_));
     const std::span<const Range> ranges = ranges_.Reduce();
     if (has_null_ && count() > 0) {
@@ -224,8 +228,9 @@ Datum ValueSet::DatumOf(const std::string& key) const {
                      storage_.attlen);
 }
 
-// If that closes gaps, the set itself grows to match.
+// If ranges are merged to keep the condition short, the set itself grows to match.
 Expr* ValueSet::ConditionOn(Var* column) {
+    ACER_ASSERT(!is_everything_);
     return pg::Call([&] {
         List* ways = has_null_ ? list_make1(IsNull(column)) : NIL;
         if (!ranges_.empty()) {
@@ -263,7 +268,7 @@ void ValueSet::AppendTo(std::string& bytes) {
 ValueSet ValueSet::Take(std::string_view& bytes) {
     const Oid type = TakeValue<Oid>(bytes);
     if (!pg::Call([&] { return get_typisdefined(type); })) {
-        // No column has this type, so whoever gets the set will take everything for changed.
+        // The type was dropped. No column is void, so Region::Add() will count everything as changed.
         bytes = {};
         return ValueSet(VOIDOID);
     }

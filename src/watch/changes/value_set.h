@@ -1,5 +1,6 @@
-// A superset of the values that a column had in changed rows, in bounded memory: ranges for a type that is
-// on the axis, and otherwise the values themselves. Its methods throw server errors.
+// A ValueSet is a superset of the values that a column had in changed rows, in bounded memory: ranges for a
+// type that is on the axis (expr/time_units.h), and otherwise the values themselves, called keys. A set that
+// grows too large becomes "everything". Its methods throw server errors.
 #pragma once
 
 #include <string>
@@ -20,10 +21,11 @@ class ValueSet {
 public:
     // `type` is no domain.
     explicit ValueSet(Oid type);
+    ValueSet(Oid type, NullableDatum only_value);
 
     Oid type() const { return type_; }
     bool is_everything() const { return is_everything_; }
-    // Of keys, or of ranges.
+    // The number of keys, or of ranges.
     size_t count() { return keys_.size() + ranges_.Reduce().size(); }
 
     void Add(NullableDatum value);
@@ -37,20 +39,20 @@ public:
     // For a type that is on the axis.
     bool LiesBelow(double point);
 
-    // Two sets that cover it, and are smaller. None if it has one value, or one range no wider than `width`.
-    // Not for everything.
+    // Two smaller sets that cover this one, which must not be everything. None if it has one value, or one
+    // range no wider than `width`.
     std::vector<ValueSet> Halves(double width);
 
     // A finite number that is the same for equal values. May raise a server error.
     static double PlaceOf(Oid type, NullableDatum value);
-    // They cover the places of its values.
+    // Ranges that cover the PlaceOf() of every value in the set.
     std::vector<Range> Places();
 
-    // A condition that holds at least where the column is in the set. Not for everything.
+    // A condition that holds at least where the column is in the set, which must not be everything.
     Expr* ConditionOn(Var* column);
 
     void AppendTo(std::string& bytes);
-    // Takes one from the front of the bytes.
+    // Reads one set that AppendTo() wrote, and removes it from the front of the bytes.
     static ValueSet Take(std::string_view& bytes);
     static std::vector<ValueSet> TakeAll(std::string_view bytes);
 
@@ -63,7 +65,7 @@ private:
     Datum DatumOf(const std::string& key) const;
 
     Oid type_;
-    FormData_pg_attribute storage_{};  // its length, and whether it is passed by value
+    FormData_pg_attribute storage_{};  // only attlen and attbyval are set
     bool is_on_axis_;
     bool is_everything_ = false;
     bool has_null_ = false;

@@ -20,7 +20,7 @@ Bound* Find(const List* bounds, const Place& place) {
     return nullptr;
 }
 
-// Carries one side of a bound across a gap. Returns whether that told anything new.
+// Carries one side of a bound across a gap. Returns whether that tightened the bound on `to`.
 bool Tighten(List** bounds, const Place& from, const Place& to, double Bound::*side, double most) {
     const Bound* known = Find(*bounds, from);
     if (known == nullptr || !std::isfinite(known->*side)) {
@@ -58,6 +58,7 @@ List* Propagate(const List* bounds, const List* gaps, const Query* query, const 
         changed = false;
         for (const Gap* gap : Each<Gap>(gaps)) {
             CHECK_FOR_INTERRUPTS();
+            ACER_ASSERT(!(gap->most < 0));
             changed |=
                 is_open(gap->greater) && Tighten(&found, gap->lesser, gap->greater, &Bound::above, gap->most);
             changed |=

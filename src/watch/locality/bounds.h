@@ -1,5 +1,5 @@
-// What is known of the rows that can bear on an event whose attribute is v: each Bound says that a column of
-// such a row lies near v. Lists of them are never changed. Everything here may raise a server error.
+// Bounds on the rows that can affect an event whose attribute is v: each Bound says that one column of such a
+// row lies near v. No function changes the lists that it is given. Everything here may raise a server error.
 #pragma once
 
 #include <cmath>
@@ -14,7 +14,7 @@ struct Bound {
     double scale = 1;
     double below = INFINITY;
     double above = INFINITY;
-    double back = INFINITY;  // as a ColumnDependency's
+    double back = INFINITY;  // see ColumnDependency::back
 
     double radius() const { return std::max(below, above); }
     bool is_closed() const { return std::isfinite(radius()); }
@@ -23,10 +23,10 @@ struct Bound {
 // Null unless the place is bounded on both sides.
 const Bound* FindBound(const List* bounds, const Place& place);
 
-// Adds what the gaps imply for the `entries` of the query.
+// Returns the bounds, with those that the Gaps imply for the columns of these range table entries.
 List* Propagate(const List* bounds, const List* gaps, const Query* query, const Bitmapset* entries);
 
-// What holds wherever one of the two does.
+// The bounds that hold for a row which meets either list: the wider of the two, for each column in both.
 List* EitherOf(const List* left, const List* right);
 
 }  // namespace acer

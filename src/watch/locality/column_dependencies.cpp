@@ -1,6 +1,7 @@
-// A query is read against the flow of its rows. The row that is put out bounds one column; conditions carry
-// that to others; and each step that combines rows (DISTINCT ON, a window, GROUP BY, a pattern) keeps only
-// the bounds on its keys. What is left bounds the items in FROM and the subqueries.
+// We start at an output column and work back to the tables, to find which input rows can affect one value of
+// that column. The value bounds one input column, and quals carry that bound to other columns. Each step that
+// combines rows (DISTINCT ON, a window, GROUP BY, a pattern) keeps only the bounds on its keys. The bounds
+// that are left apply to the items in FROM and to the subqueries.
 #include "watch/locality/column_dependencies.h"
 
 #include <utility>
@@ -37,11 +38,25 @@ struct JoinGroup {
     List* optional = NIL;  // the JoinGroups on the other side of its outer joins, from left to right
 };
 
-List* Merge(List* dependencies, const List* more) {
-    for (const ColumnDependency* dependency : Each<ColumnDependency>(more)) {
-        dependencies = AddDependency(dependencies, *dependency);
+List* AddDependency(List* dependencies, const ColumnDependency& dependency) {
+    ACER_ASSERT(OidIsValid(dependency.table) != (dependency.wait >= 0));
+    for (ColumnDependency* known : Each<ColumnDependency>(dependencies)) {
+        if (known->table != dependency.table || known->wait != dependency.wait) {
+            continue;
+        }
+        if (known->holds() && known->column == dependency.column && known->scale == dependency.scale) {
+            known->radius = std::max(known->radius, dependency.radius);
+            known->back = std::max(known->back, dependency.back);
+        } else if (!dependency.holds() && (known->holds() || known->why_not == nullptr)) {
+            *known = dependency;
+        } else if (known->holds()) {
+            *known = {.table = dependency.table,
+                      .why_not = "it is bounded by two different columns",
+                      .wait = dependency.wait};
+        }
+        return dependencies;
     }
-    return dependencies;
+    return lappend(dependencies, pg::New(dependency));
 }
 
 bool IsBetter(const List* dependencies, const List* rival) {
@@ -75,7 +90,7 @@ const CommonTableExpr* WithQueryOf(const RangeTblEntry* entry, const QueryLevel&
     elog(ERROR, "could not find WITH query \"%s\"", entry->ctename);
 }
 
-// It has no query unless the entry is a subquery, or a WITH query that is not recursive.
+// The result's query is null unless the entry is a subquery, or a WITH query that is not recursive.
 QueryLevel LevelInside(const RangeTblEntry* entry, const QueryLevel& level) {
     if (entry->rtekind != RTE_CTE) {
         return {entry->rtekind == RTE_SUBQUERY ? entry->subquery : nullptr, &level};
@@ -87,7 +102,7 @@ QueryLevel LevelInside(const RangeTblEntry* entry, const QueryLevel& level) {
 
 }  // namespace
 
-// Reads one query. It lives inside pg::Call().
+// Finds the dependencies of one query level. It is used inside pg::Call(), so it can have no destructor.
 class LevelReader {
 public:
     // `outer_bounds` are on the columns of the queries around it.
@@ -110,7 +125,7 @@ public:
             why_not_ = "it has a LIMIT or an OFFSET";
         }
         if (query_->setOperations != nullptr) {
-            return Merge(ReadOperands(wanted), ReadSubLinks(outer_bounds_));
+            return MergeDependencies(ReadOperands(wanted), ReadSubLinks(outer_bounds_));
         }
         level_.pattern = finder_.ExtentOf(query_);
         Collect(As(query_->jointree), top_);
@@ -124,7 +139,8 @@ public:
         List* dependencies = NIL;
         for (const Expr* choice :
              Each<Expr>(is_choice ? As<MinMaxExpr>(value)->args : list_make1(As(value)))) {
-            dependencies = Merge(dependencies, ReadSources(Combine(Spread(Anchor(choice, wanted)))));
+            dependencies =
+                MergeDependencies(dependencies, ReadSources(Combine(Spread(Anchor(choice, wanted)))));
         }
         return dependencies;
     }
@@ -142,8 +158,9 @@ private:
                 const bool fits = wanted.column != InvalidAttrNumber &&
                                   pg::TypeOf(OutputAt(entry->subquery, wanted.column)->expr) ==
                                       pg::TypeOf(OutputAt(query_, wanted.column)->expr);
-                dependencies = Merge(dependencies, ReadInner(entry->subquery, &level_, outer_bounds_,
-                                                             fits ? wanted : Wanted{}));
+                dependencies = MergeDependencies(
+                    dependencies,
+                    ReadInner(entry->subquery, &level_, outer_bounds_, fits ? wanted : Wanted{}));
             }
         }
         return dependencies;
@@ -198,7 +215,8 @@ private:
         return is_own ? offset : std::nullopt;
     }
 
-    // The entry's column that has the lookup's `via` from the row whose id is in this column; or none.
+    // `column` of the entry holds an id. Returns the entry's column that holds the lookup's `via` from the
+    // same table row, or InvalidAttrNumber.
     AttrNumber ViaColumn(const RangeTblEntry* entry, const QueryLevel& level, AttrNumber column) const {
         check_stack_depth();
         Lookup& lookup = finder_.lookup;
@@ -228,6 +246,7 @@ private:
         return InvalidAttrNumber;
     }
 
+    // The bound that the wanted output `value` puts directly on an input column, as a list of at most one.
     List* Anchor(const Expr* value, const Wanted& wanted) {
         const std::optional<Offset> offset = OwnOffset(value);
         handed_down_ = {};
@@ -254,14 +273,14 @@ private:
         return Propagate(list_concat_copy(outer_bounds_, own), top_.gaps, query_, top_.entries);
     }
 
-    // Whether all the rows that are combined by this key have the value that is put out, as in a bucket.
+    // Whether all the rows that this key combines have the same output value, as in a time bucket.
     bool SharesAnchor(const Key& key, const Bound& bound) const {
         return key.spread == 0 && equal(key.value, anchor_) && !query_->hasDistinctOn &&
                query_->windowClause == NIL && bound.place == anchor_bound_.place &&
                bound.scale == anchor_bound_.scale;
     }
 
-    // From the bounds on one row to those on all that are combined with it.
+    // Turns the bounds on one row into bounds on all the rows that these Keys combine with it.
     List* Widen(const List* bounds, const List* keys, const char* why_not) {
         List* kept = NIL;
         for (const Key* key : Each<Key>(keys)) {
@@ -301,7 +320,7 @@ private:
                    : keys;
     }
 
-    // An aggregate over a RANGE frame with two limits sees only the rows that are so near.
+    // An aggregate over a RANGE frame with two limits sees only the rows within those limits.
     List* KeysOf(const WindowClause* window) const {
         List* keys = KeysOf(window->partitionClause);
         bool is_near = (window->frameOptions & FRAMEOPTION_RANGE) != 0 &&
@@ -383,7 +402,8 @@ private:
             const Wanted unbounded = entry == handed_down_.entry
                                          ? Wanted{.column = handed_down_.column, .by_lookup = true}
                                          : Wanted{};
-            dependencies = Merge(dependencies, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
+            dependencies =
+                MergeDependencies(dependencies, is_bounded ? best : ReadEntry(entry, bounds, unbounded));
         }
         return dependencies;
     }
@@ -468,8 +488,8 @@ private:
         WalkDeep(query_, [&](Node* node, int) {
             if (IsA(node, SubLink)) {
                 const auto* link = As<SubLink>(node);
-                dependencies = Merge(dependencies, ReadInner(As<Query>(link->subselect), &level_, bounds,
-                                                             WantedOf(link, bounds)));
+                dependencies = MergeDependencies(dependencies, ReadInner(As<Query>(link->subselect), &level_,
+                                                                         bounds, WantedOf(link, bounds)));
             }
             return !IsA(node, Query) || As<Query>(node) == query_;
         });
@@ -482,33 +502,20 @@ private:
     const List* outer_bounds_;
     const char* why_not_;
     JoinGroup top_;
-    const Expr* anchor_ = nullptr;  // what is put out
+    const Expr* anchor_ = nullptr;  // the output expression that is being followed
     Bound anchor_bound_{};
     bool anchor_is_earliest_ = false;
-    Place handed_down_{};           // an id whose lookup lies deeper
+    Place handed_down_{};           // an id whose lookup must be found inside its entry
     Bitmapset* entries_ = nullptr;  // all that FROM names
-    List* conditions_ = NIL;        // each drops the rows for which it is not true
+    List* conditions_ = NIL;        // quals that drop the rows for which they are not true
 };
 static_assert(std::is_trivially_destructible_v<LevelReader>);
 
-List* AddDependency(List* dependencies, const ColumnDependency& dependency) {
-    for (ColumnDependency* known : Each<ColumnDependency>(dependencies)) {
-        if (known->table != dependency.table || known->wait != dependency.wait) {
-            continue;
-        }
-        if (known->holds() && known->column == dependency.column && known->scale == dependency.scale) {
-            known->radius = std::max(known->radius, dependency.radius);
-            known->back = std::max(known->back, dependency.back);
-        } else if (!dependency.holds() && (known->holds() || known->why_not == nullptr)) {
-            *known = dependency;
-        } else if (known->holds()) {
-            *known = {.table = dependency.table,
-                      .why_not = "it is bounded by two different columns",
-                      .wait = dependency.wait};
-        }
-        return dependencies;
+List* MergeDependencies(List* dependencies, const List* more) {
+    for (const ColumnDependency* dependency : Each<ColumnDependency>(more)) {
+        dependencies = AddDependency(dependencies, *dependency);
     }
-    return lappend(dependencies, pg::New(dependency));
+    return dependencies;
 }
 
 const PatternExtent* DependencyFinder::ExtentOf(const Query* query) {

@@ -27,7 +27,7 @@ void Narrow(Expr*& condition, Expr* more) {
     condition = pg::Call([&] { return pg::As<Expr>(make_and_qual(pg::As(condition), pg::As(more))); });
 }
 
-// COALESCE(condition). The planner would estimate each value of a list.
+// COALESCE(condition) is opaque to the planner, which would otherwise estimate each value of a long list.
 Expr* AsFilter(Expr* condition) {
     return pg::Call([&] {
         CoalesceExpr* filter = makeNode(CoalesceExpr);

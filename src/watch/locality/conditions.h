@@ -1,4 +1,5 @@
-// Conditions on the rows of one table, which is their entry 1. Everything here throws server errors.
+// Builds, tests and runs quals on a single table, which they refer to as range table entry 1. Everything here
+// throws server errors.
 #pragma once
 
 #include "rules/run/runner.h"
@@ -7,16 +8,16 @@ namespace acer {
 
 Var* ColumnOfTable(Oid table, AttrNumber column);
 Oid BaseTypeOf(Oid table, AttrNumber column);
-// Makes the condition, which may be null, ask for more.
+// ANDs `more` onto the condition, which may be null.
 void Narrow(Expr*& condition, Expr* more);
-// The same condition, which the planner will only test, and not look into.
+// Wraps the condition so that the planner uses it only as a filter, and does not estimate its parts.
 Expr* AsFilter(Expr* condition);
 
-// Tests rows in slots. It lives in CurrentMemoryContext, and unlike the rest it may raise a server error.
+// Evaluates a condition on slots. It lives in CurrentMemoryContext, and raises server errors unguarded.
 class RowTest {
 public:
     RowTest() = default;
-    // Every row passes a null.
+    // If the condition is null, every row passes.
     explicit RowTest(Expr* condition);
     bool Passes(TupleTableSlot* row) const;
 

@@ -20,7 +20,7 @@ namespace {
 
 using pg::As;
 
-// The server calls these stable only because of the time zone, or of how values are written as text.
+// Whether a built-in function is STABLE only because of the time zone, or of how values are written as text.
 bool DependsOnSettingsAlone(const FormData_pg_proc& function) {
     const std::string_view name = NameStr(function.proname);
     if (function.oid >= FirstNormalObjectId || function.pronargs == 0 || name.starts_with("pg_") ||

@@ -1,4 +1,5 @@
-// What a query's rows depend on, besides its own tree and the rows of its tables.
+// Finds what a query's result depends on besides its own tree and the rows of its tables: functions that are
+// not immutable, row security, and the definitions of the objects that it uses.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -10,9 +11,9 @@ extern "C" {
 namespace acer {
 
 struct HiddenInputs {
-    // Something whose changes cannot be seen, as in "calls now()"; null if there is nothing.
+    // An input whose changes no trigger can note, as in "reads the current time or user"; null if none.
     const char* obstacle = nullptr;
-    // Of the views, functions, types and the like that it uses; see object_versions.h.
+    // A hash of the views, functions, types and the like that the query uses; see object_versions.h.
     uint64_t versions = 0;
 };
 

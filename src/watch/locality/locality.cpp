@@ -6,7 +6,7 @@
 #include "pg/internals/compat.h"
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
-#include "rules/run/row_image.h"
+#include "rules/run/value_key.h"
 #include "rules/storage/relations.h"
 #include "watch/locality/conditions.h"
 #include "watch/locality/hidden_inputs.h"
@@ -23,7 +23,7 @@ namespace {
 using pg::As;
 using pg::Each;
 
-// Each costs the writers a little, and a third seldom narrows much.
+// Each dimension costs the writers a little, and a third seldom narrows a region much.
 constexpr size_t kMostDimensions = 3;
 
 struct Statement {
@@ -33,7 +33,7 @@ struct Statement {
     List* waits;
 };
 
-// Follows a derived type's column into the rules that have produced it by then.
+// Follows a derived type's column into the rules that produce it and fire before the rule that reads it.
 class ChainFinder final : public DependencyFinder {
 public:
     ChainFinder(const RuleSet& rules, const std::vector<Statement>& statements)
@@ -55,10 +55,7 @@ public:
         for (size_t number = 0; number < reader; ++number) {
             if (statements_[number].rule->produces == table) {
                 before_ = number;
-                for (const ColumnDependency* dependency :
-                     Each<ColumnDependency>(DependenciesOf(number, column, by_lookup))) {
-                    dependencies = AddDependency(dependencies, *dependency);
-                }
+                dependencies = MergeDependencies(dependencies, DependenciesOf(number, column, by_lookup));
             }
         }
         before_ = reader;
@@ -108,7 +105,7 @@ void NoteLocks(const Statement& statement, std::vector<Oid>& locked) {
     });
 }
 
-// From then on the statement's comparisons are with a time that is not known.
+// Also replaces now() in the waits by a parameter, so that the later analysis sees an unknown time there.
 void NoteWaits(const Statement& statement, Locality& locality) {
     int place = 0;
     for (Wait* wait : Each<Wait>(statement.waits)) {
@@ -119,8 +116,9 @@ void NoteWaits(const Statement& statement, Locality& locality) {
     }
 }
 
-// Draws are keyed by the names of rules and of declared relations, so those count too.
-void Survey(const RuleSet& rules, const Statement& statement, Locality& locality) {
+// Adds the rule's locks, sources and obstacle to the locality, and its definition to the hash. The names of
+// rules and of declared relations count too, because draws are keyed by them.
+void NoteInputs(const RuleSet& rules, const Statement& statement, Locality& locality) {
     const auto mix = [&](uint64_t key) { locality.definition = MixKey(locality.definition, key); };
     pg::Call([&] {
         NoteLocks(statement, locality.locked);
@@ -132,7 +130,7 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
         mix(hidden.versions);
         mix(KeyOfBytes(statement.rule->name));
         mix(statement.rule->version);
-        // It holds the casts to the columns of the rule's type.
+        // The target list holds the casts to the columns of the rule's type.
         mix(KeyOfBytes(nodeToString(statement.query->targetList)));
     });
     for (const Oid read : statement.rule->reads) {
@@ -160,7 +158,7 @@ void Survey(const RuleSet& rules, const Statement& statement, Locality& locality
     }
 }
 
-// Whether the values can be noted, and a refresh can select by them.
+// Whether a trigger can note values of this type, and a refresh can select the attribute by them.
 bool Suits(Oid type, Oid attribute_type) {
     if (IsOnAxis(type) || IsOnAxis(attribute_type)) {
         return IsOnAxis(type) && IsOnAxis(attribute_type);
@@ -170,6 +168,7 @@ bool Suits(Oid type, Oid attribute_type) {
 }
 
 bool Suits(const ColumnDependency& dependency, Oid attribute_type, const List* waits) {
+    ACER_ASSERT(dependency.holds());
     if (dependency.wait >= 0) {
         const auto* mark =
             As<Mark>(list_nth(As<Wait>(list_nth(waits, dependency.wait))->marks, dependency.column - 1));
@@ -188,21 +187,21 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
     pg::Call([&] {
         const Lookup& lookup = dimension.lookup;
         dimension.type = getBaseType(attribute.atttypid);
-        const Oid tied_type = lookup.via != InvalidAttrNumber
-                                  ? getBaseType(get_atttype(lookup.table, lookup.via))
-                                  : dimension.type;
+        const Oid value_type = lookup.via != InvalidAttrNumber
+                                   ? getBaseType(get_atttype(lookup.table, lookup.via))
+                                   : dimension.type;
         const AttrNumber column =
             IsDeterministic(attribute.attcollation) ? attribute.attnum : InvalidAttrNumber;
         for (const ColumnDependency* dependency :
              Each<ColumnDependency>(finder.FindDerived(locality.type, column, by_lookup))) {
             const bool serves =
-                dependency->holds() && Suits(*dependency, tied_type, finder.waits) && !finder.gave_up();
+                dependency->holds() && Suits(*dependency, value_type, finder.waits) && !finder.gave_up();
             if (serves && dependency->wait >= 0) {
                 dimension.wait_dependencies[dependency->wait] = *dependency;
             } else if (serves) {
                 dimension.dependencies[dependency->table] = *dependency;
             } else if (dependency->why_not != nullptr) {
-                locality.why_untied.try_emplace(dependency->table, dependency->why_not);
+                locality.why_unbounded.try_emplace(dependency->table, dependency->why_not);
             }
         }
     });
@@ -210,7 +209,8 @@ Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attrib
     return dimension;
 }
 
-// Those that tie the most sources come first. Among them, times grow with the history, and keys do not.
+// The dimensions that bound the most sources come first. Among those, times come before keys: a key's rows
+// accumulate with the history, and those of a stretch of time do not.
 void Rank(std::vector<Dimension>& dimensions) {
     std::ranges::stable_sort(dimensions, std::greater(), [](const Dimension& dimension) {
         return std::tuple(dimension.dependencies.size(), IsTime(dimension.type), dimension.has_window());
@@ -261,33 +261,34 @@ std::vector<Dimension> FindLookups(const RuleSet& rules, const std::vector<State
     return found;
 }
 
-// A lookup costs each refresh two more queries, so it is only for a source that would stay untied.
+// A lookup costs each refresh two more queries, so one is added only for a source that nothing else bounds.
 void AddLookup(const RuleSet& rules, const std::vector<Statement>& statements, const EventColumns& columns,
                Locality& locality) {
-    const auto is_untied = [&](Oid source) { return locality.ColumnsOf(source).empty(); };
+    const auto is_unbounded = [&](Oid source) { return locality.ColumnsOf(source).empty(); };
     for (const AttrNumber attribute : columns.attributes) {
-        if (std::ranges::none_of(locality.sources, is_untied)) {
+        if (std::ranges::none_of(locality.sources, is_unbounded)) {
             return;
         }
         std::vector<Dimension> found =
             FindLookups(rules, statements, *TupleDescAttr(columns.shape, attribute - 1), locality);
         if (!found.empty() && found[0].dependencies.contains(found[0].lookup.table) &&
             std::ranges::any_of(found[0].dependencies,
-                                [&](const auto& dependency) { return is_untied(dependency.first); })) {
+                                [&](const auto& dependency) { return is_unbounded(dependency.first); })) {
             locality.dimensions.push_back(std::move(found[0]));
             return;
         }
     }
 }
 
-bool IsTiedByTime(const Locality& locality, Oid source) {
+bool IsBoundedByTime(const Locality& locality, Oid source) {
     return std::ranges::any_of(locality.dimensions, [&](const Dimension& dimension) {
-        return !OidIsValid(dimension.lookup.table) && dimension.is_surely_time() &&
+        // A number without a window may as well be a key.
+        return !OidIsValid(dimension.lookup.table) && (IsTime(dimension.type) || dimension.has_window()) &&
                dimension.dependencies.contains(source);
     });
 }
 
-// Those by the source's likeliest time.
+// The id attributes that can date an event by the column of the source that is likeliest to be its time.
 std::vector<Dimension> DatingsIn(const RuleSet& rules, const std::vector<Statement>& statements,
                                  const EventColumns& columns, Locality& for_horizon, Oid source) {
     std::vector<Dimension> found;
@@ -300,7 +301,7 @@ std::vector<Dimension> DatingsIn(const RuleSet& rules, const std::vector<Stateme
         const bool joins_by_time = dating.combines_rows && IsTime(BaseTypeOf(source, dating.lookup.via));
         return !dating.dependencies.contains(source) || !(dating.has_window() || joins_by_time) ||
                std::ranges::all_of(dating.dependencies, [&](const auto& dependency) {
-                   return IsTiedByTime(for_horizon, dependency.first);
+                   return IsBoundedByTime(for_horizon, dependency.first);
                });
     });
     std::ranges::stable_sort(found, std::greater(), [](const Dimension& dating) {
@@ -313,7 +314,7 @@ std::vector<Dimension> DatingsIn(const RuleSet& rules, const std::vector<Stateme
 
 void AddDatings(const RuleSet& rules, const std::vector<Statement>& statements, const EventColumns& columns,
                 Locality& locality) {
-    if (std::ranges::all_of(locality.sources, std::bind_front(IsTiedByTime, std::cref(locality)))) {
+    if (std::ranges::all_of(locality.sources, std::bind_front(IsBoundedByTime, std::cref(locality)))) {
         return;
     }
     Locality for_horizon{locality.type, Locality::Purpose::kHorizon};
@@ -330,10 +331,6 @@ void AddDatings(const RuleSet& rules, const std::vector<Statement>& statements, 
 
 }  // namespace
 
-bool Dimension::is_surely_time() const {
-    return IsTime(type) || has_window();
-}
-
 bool Dimension::has_window() const {
     return std::ranges::any_of(dependencies,
                                [](const auto& dependency) { return dependency.second.radius > 0; });
@@ -347,9 +344,9 @@ Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
         Query* query = pg::Call([&] { return pg::RewriteForEditing(analysed); });
         statements.push_back({rule, query, EventColumns::Of(rule->produces).attributes, FindWaits(query)});
         NoteWaits(statements.back(), locality);
-        Survey(rules, statements.back(), locality);
+        NoteInputs(rules, statements.back(), locality);
     }
-    // Even with an obstacle, they say which events are final, and which keys an error holds up.
+    // Even with an obstacle, the dimensions say which events are final, and which keys an error holds up.
     const EventColumns columns = EventColumns::Of(type);
     AddDirectDimensions(rules, statements, columns, locality);
     AddDatings(rules, statements, columns, locality);
@@ -396,8 +393,9 @@ Sampling Locality::SamplingOf(const InferenceSummary& inference) const {
 
 const char* Locality::WhyRecompute(Oid source, Sampling sampling) const {
     if (ColumnsOf(source).empty()) {
-        const auto known = why_untied.find(source);
-        return known != why_untied.end() ? known->second.c_str() : "no window or key ties it to an attribute";
+        const auto known = why_unbounded.find(source);
+        return known != why_unbounded.end() ? known->second.c_str()
+                                            : "no window or key ties it to an attribute";
     }
     bool is_bounded = false;
     for (size_t i = 0; i < dimensions.size(); ++i) {

@@ -1,4 +1,5 @@
-// How far a change to a table can reach among a type's events, by the rules behind the type.
+// The locality of an event type: which of its events a changed row of a source can affect, as worked out from
+// the rules behind the type. A refresh uses it to infer only those events.
 #pragma once
 
 #include <map>
@@ -12,21 +13,19 @@
 
 namespace acer {
 
-// An attribute of the type, and the ties that hold for it.
+// An attribute of the type by which a region can be bounded, with its dependencies on each source and wait.
 struct Dimension {
     AttrNumber attribute;
     Oid type;  // no domain
     std::map<Oid, ColumnDependency> dependencies;
-    Lookup lookup;  // if it has a table, the ties are to its `via`
+    Lookup lookup;  // if it has a table, the dependencies are relative to its `via`
     std::map<int, ColumnDependency> wait_dependencies = {};
-    bool combines_rows = false;  // by its value, as a key or a window does
+    bool combines_rows = false;  // whether the rules group or join rows by its value
 
     bool has_window() const;
-    // A number without a window may as well be a key.
-    bool is_surely_time() const;
 };
 
-// The attributes that are copied from rows of one source, and so lead to the times of those rows.
+// How to date an event that has no time: by the rows of one source whose ids it copies. See event_dates.h.
 struct Dating {
     Oid table;
     AttrNumber time;
@@ -34,44 +33,44 @@ struct Dating {
     std::vector<Dimension> ids;  // each has a lookup by that time
 };
 
-// What lasts of a Wait.
+// The facts about a Wait that are kept after its query tree has been freed.
 struct RuleWait {
     const Rule* rule;
-    int place;  // among the rule's
+    int place;  // among the rule's waits
     bool is_window;
     bool has_moving_side;
     bool is_local;
     Oid type;
-    uint64_t identity;  // the same while it goes by the same times, even in a rule that was replaced
+    uint64_t identity;  // see IdentityOf(); it can survive the replacement of the rule
 };
 
 struct Locality {
-    // Locks what the rules read. It plans as the current user, and throws server errors.
-    // For a horizon, a pattern's window counts even under AFTER MATCH SKIP PAST LAST ROW. Only a run of
-    // matches that never pauses can carry the loss of old rows any further, while without a horizon all old
-    // events go.
+    // For kHorizon, a pattern's window bounds its matches even under AFTER MATCH SKIP PAST LAST ROW. The loss
+    // of old rows can then spread further only along an unbroken run of matches, whereas without a horizon
+    // all the old events would be retracted.
     enum class Purpose : uint8_t { kRefresh, kHorizon };
+    // Locks what the rules read. It plans as the current user, and throws server errors.
     static Locality Of(const RuleSet& rules, Oid type, Purpose purpose = Purpose::kRefresh);
 
-    // The columns of a source that some dimension is tied to, in order.
+    // The columns of a source that the dimensions depend on, in order. The triggers note their values.
     std::vector<AttrNumber> ColumnsOf(Oid source) const;
     // The same for a wait's marks.
     std::vector<AttrNumber> MarksOf(int wait) const;
     Sampling SamplingOf(const InferenceSummary& inference) const;
-    // Null if a change to the source reaches only so far.
+    // Why a change to the source forces a recompute; null if it affects only a bounded region.
     const char* WhyRecompute(Oid source, Sampling sampling) const;
-    // For acer.rules. The obstacle may be another than its own.
+    // How the type is refreshed, for acer.rules. `found_obstacle` may come from Inputs instead of `obstacle`.
     std::string Describe(const std::string& found_obstacle, Sampling sampling) const;
 
     Oid type;
     Purpose purpose;
     std::vector<Oid> locked = {};          // by Of(), in that order
     std::set<Oid> sources = {};            // the relations that hold the rows, and that no rule produces
-    std::set<Oid> with_alternatives = {};  // those behind a declaration that has an id column
+    std::set<Oid> with_alternatives = {};  // the sources behind a declaration that has an id column
     std::vector<Dimension> dimensions = {};
     std::vector<Dating> datings = {};  // if no attribute says when an event happened
     std::vector<RuleWait> waits = {};
-    std::map<Oid, std::string> why_untied = {};
+    std::map<Oid, std::string> why_unbounded = {};
     std::string obstacle = {};  // if not empty, why the events can change while the sources do not
     uint64_t definition = 0;    // a hash of all else that the events depend on
 };

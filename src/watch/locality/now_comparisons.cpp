@@ -41,8 +41,8 @@ Const* ConstantOf(const void* expression) {
     return HasNow(expression) ? nullptr : ValueOf(expression);
 }
 
-// Whether it is computed from now() and constants, and rises with it, apart from changes of the clocks and
-// the ends of months.
+// Whether the expression is computed from now() and constants, and rises with now(), apart from daylight
+// saving changes and the ends of months.
 bool RisesWithNow(const void* expression) {
     check_stack_depth();
     const Expr* bare = pg::WithoutRelabel(expression);
@@ -160,8 +160,8 @@ Expr* NowInSubquery(Node* node) {
     return is_plain && !query->hasSubLinks && RisesWithNow(value) ? pg::Copy(value) : nullptr;
 }
 
-// Within the shortest month, age(a, b) is the difference of the two local times. Past it, both exceed the
-// limit.
+// Replaces age(a, b) by the difference of the two local times, if it is compared with a limit that is less
+// than the shortest month. Within that month the two are equal, and past it both exceed the limit.
 void ReplaceAge(ListCell* side, const void* other) {
     const auto* call = As<FuncExpr>(lfirst(side));
     const bool is_age = IsA(call, FuncExpr) && (call->funcid == F_AGE_TIMESTAMPTZ_TIMESTAMPTZ ||
@@ -196,7 +196,7 @@ void Normalize(const void* tree) {
     });
 }
 
-// Finds those of one query.
+// Finds the comparisons with now() in one query level.
 class ComparisonFinder {
 public:
     explicit ComparisonFinder(const Wait& level)
@@ -204,7 +204,7 @@ public:
 
     List* Find() {
         Normalize(list_make2(query_->jointree, query_->havingQual));
-        // The server pairs the copies of a key by their likeness, which the clock would spoil.
+        // The server matches the copies of a GROUP BY key by equal(), which editing now() would break.
         if (!HasNow(list_make3(query_->jointree, query_->targetList, query_->havingQual)) || HasNow(Keys())) {
             return NIL;
         }
@@ -252,7 +252,7 @@ private:
         return false;
     }
 
-    // The columns that the query names of the entry which has this one, each in this one's form.
+    // The columns that the query reads from the same entry as `column`, each as a Var modelled on `column`.
     List* SiblingsOf(const Var* column) const {
         List* siblings = NIL;
         Bitmapset* seen = nullptr;
@@ -276,7 +276,7 @@ private:
         return siblings;
     }
 
-    // Columns of other entries would keep the planner from testing it early.
+    // All the marks are of one entry: other columns would keep the planner from pushing the qual down.
     List* MarksOfRow(const Expr* moment) const {
         const Var* first = nullptr;
         WalkDeep(moment, [&](Node* node, int level) {

@@ -6,7 +6,8 @@
 
 namespace acer {
 
-// `level` says which query. Those of its subqueries are left out. It may rewrite them, to the same effect.
+// Returns a Wait for each comparison in level.query, but not in its subqueries. It may rewrite the
+// comparisons in place, into equivalent forms.
 List* FindNowComparisons(const Wait& level);
 
 // What stands for now() in a Wait's reading.

@@ -4,7 +4,6 @@
 #include "pg/trees/deep_walk.h"
 #include "pg/trees/stored_tree.h"
 #include "rules/catalog/reach.h"
-#include "rules/run/row_image.h"
 #include "rules/run/value_key.h"
 #include "rules/storage/own_table.h"
 
@@ -14,7 +13,6 @@ extern "C" {
 #include "catalog/objectaddress.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_cast.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_constraint.h"
@@ -52,27 +50,17 @@ bool IsUsers(Oid object) {
     return object >= FirstNormalObjectId;
 }
 
-// Whether it gives a value that is not merely that of a node beneath it.
-bool MakesValue(const Node* node) {
-    switch (nodeTag(node)) {
-        case T_Aggref:
-        case T_ArrayCoerceExpr:
-        case T_ArrayExpr:
-        case T_CoerceToDomain:
-        case T_CoerceViaIO:
-        case T_CollateExpr:
-        case T_Const:
-        case T_ConvertRowtypeExpr:
-        case T_FieldSelect:
-        case T_FuncExpr:
-        case T_OpExpr:
-        case T_RelabelType:
-        case T_RowExpr:
-        case T_Var:
-        case T_WindowFunc:
-            return true;
-        default:
-            return false;
+CatalogScan ScanConstraintsOf(Oid domain) {
+    return {ConstraintRelationId, ConstraintTypidIndexId, nullptr, {Anum_pg_constraint_contypid, domain}};
+}
+
+// Visits each user column's row in pg_attribute. The type cache would wait for a lock on the relation.
+template <typename Visit>
+void ForEachColumn(Oid relation, Visit visit) {
+    for (AttrNumber number = 1;
+         HeapTuple tuple = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum(number));
+         ++number) {
+        visit(tuple);
     }
 }
 
@@ -102,7 +90,19 @@ void ScanObjects(Oid catalog, Oid first, Visit visit) {
     table_close(relation, AccessShareLock);
 }
 
-// Sums hashes, each once, so the order in which things are met does not matter.
+// Leaves out arrays and the row types of tables: every table has those, and a new table changes no result.
+template <typename Visit>
+void ForEachUsersType(Visit visit) {
+    ScanObjects(TypeRelationId, FirstNormalObjectId, [&](HeapTuple tuple, TupleDesc, Oid) {
+        const auto& type = FormOf<FormData_pg_type>(tuple);
+        if (!OidIsValid(type.typelem) &&
+            (type.typtype != TYPTYPE_COMPOSITE || get_rel_relkind(type.typrelid) == RELKIND_COMPOSITE_TYPE)) {
+            visit(tuple, type);
+        }
+    });
+}
+
+// Adds up one hash for each object, so the order in which the objects are met does not matter.
 class Versions {
 public:
     uint64_t Of(const Query* query) {
@@ -118,7 +118,7 @@ public:
     }
 
 private:
-    // Whether it is met for the first time.
+    // Adds the object to the list, and returns whether it was missing.
     static bool IsNew(List*& met, Oid object) {
         const int before = list_length(met);
         met = list_append_unique_oid(met, object);
@@ -137,7 +137,7 @@ private:
             AddEntry(As<RangeTblEntry>(node));
         } else if (IsA(node, Const) && OidIsValid(CatalogNamedBy(As<Const>(node)->consttype))) {
             AddNamedObject(As<Const>(node));
-        } else if (MakesValue(node)) {
+        } else if (MayBringType(node)) {
             AddType(exprType(node));
             AddCollation(exprCollation(node));
         }
@@ -156,7 +156,7 @@ private:
         }
     }
 
-    // A pattern names its aggregates so.
+    // For a constant of a type such as regprocedure, which is how a lowered pattern names its aggregates.
     void AddNamedObject(const Const* constant) {
         const ObjectAddress object = {CatalogNamedBy(constant->consttype),
                                       DatumGetObjectId(constant->constvalue), 0};
@@ -242,7 +242,7 @@ private:
         }
     }
 
-    // The type cache would open a composite type's relation to find it.
+    // The type's default B-tree comparison. The type cache would open a composite type's relation to find it.
     void AddComparison(Oid type) {
         if (const Oid ordering = GetDefaultOpClass(type, BTREE_AM_OID); IsUsers(ordering)) {
             const Oid input = get_opclass_input_type(ordering);
@@ -250,7 +250,7 @@ private:
         }
     }
 
-    // to_json() looks it up as it runs.
+    // to_json() looks this cast up at run time, so no expression names it.
     void AddCastToJson(Oid type) {
         if (HeapTuple cast =
                 SearchSysCacheCopy2(CASTSOURCETARGET, ObjectIdGetDatum(type), ObjectIdGetDatum(JSONOID))) {
@@ -268,33 +268,23 @@ private:
     }
 
     void AddConstraints(Oid domain) {
-        Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
-        ScanKeyData key;
-        ScanKeyInit(&key, Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ,
-                    ObjectIdGetDatum(domain));
-        SysScanDesc scan = systable_beginscan(catalog, ConstraintTypidIndexId, true, nullptr, 1, &key);
-        while (HeapTuple tuple = systable_getnext(scan)) {
+        for (CatalogScan scan = ScanConstraintsOf(domain); HeapTuple tuple = scan.Next();) {
             sum_ += VersionOfRow(tuple);
             bool is_null = true;
             const Datum check =
-                heap_getattr(tuple, Anum_pg_constraint_conbin, RelationGetDescr(catalog), &is_null);
+                heap_getattr(tuple, Anum_pg_constraint_conbin, RelationGetDescr(scan.catalog()), &is_null);
             trees_ = is_null ? trees_ : lappend(trees_, stringToNode(TextDatumGetCString(check)));
         }
-        systable_endscan(scan);
-        table_close(catalog, AccessShareLock);
     }
 
-    // From the catalog: the type cache would wait for a lock on the relation.
     void AddFields(Oid relation) {
-        for (AttrNumber number = 1;
-             HeapTuple tuple = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum(number));
-             ++number) {
+        ForEachColumn(relation, [&](HeapTuple tuple) {
             const auto& field = FormOf<FormData_pg_attribute>(tuple);
-            sum_ += MixKey(MixKey(MixKey(relation, number), KeyOfBytes(NameStr(field.attname))),
+            sum_ += MixKey(MixKey(MixKey(relation, field.attnum), KeyOfBytes(NameStr(field.attname))),
                            MixKey(MixKey(field.atttypid, field.atttypmod), field.attcollation));
             AddType(field.atttypid);
             AddCollation(field.attcollation);
-        }
+        });
     }
 
     // A new library may sort otherwise, which the catalog shows after REFRESH VERSION.
@@ -314,7 +304,7 @@ private:
         sum_ += MixKey(id, is_null ? 0 : KeyOfBytes(TextDatumGetCString(version)));
     }
 
-    // A value that is not a constant may name any object. Temporary ones are left out, as everywhere.
+    // A regclass or the like that is no constant may name any object of its catalog, so all names count.
     void AddNames(Oid catalog) {
         if (catalog == TSConfigRelationId || catalog == TSDictionaryRelationId) {
             AddTextSearch();
@@ -341,22 +331,18 @@ private:
             return;
         }
         AddRows(TSDictionaryRelationId, InvalidOid);
-        Relation maps = table_open(TSConfigMapRelationId, AccessShareLock);
         ScanObjects(TSConfigRelationId, InvalidOid, [&](HeapTuple configuration, TupleDesc, Oid) {
             sum_ += VersionOfRow(configuration);
-            ScanKeyData key;
-            ScanKeyInit(&key, Anum_pg_ts_config_map_mapcfg, BTEqualStrategyNumber, F_OIDEQ,
-                        ObjectIdGetDatum(FormOf<FormData_pg_ts_config>(configuration).oid));
-            SysScanDesc scan = systable_beginscan(maps, TSConfigMapIndexId, true, nullptr, 1, &key);
-            while (HeapTuple mapping = systable_getnext(scan)) {
+            CatalogScan scan(
+                TSConfigMapRelationId, TSConfigMapIndexId, nullptr,
+                {Anum_pg_ts_config_map_mapcfg, FormOf<FormData_pg_ts_config>(configuration).oid});
+            while (HeapTuple mapping = scan.Next()) {
                 sum_ += VersionOfRow(mapping);
             }
-            systable_endscan(scan);
         });
-        table_close(maps, AccessShareLock);
     }
 
-    // Every table has a row type and an array of that, and a new table changes no function's result.
+    // For a function whose body cannot be analysed, and so may use any object.
     void AddEverything() {
         if (std::exchange(has_everything_, true)) {
             return;
@@ -370,13 +356,9 @@ private:
                 sum_ += VersionOfRow(tuple);
             }
         });
-        ScanObjects(TypeRelationId, FirstNormalObjectId, [&](HeapTuple tuple, TupleDesc, Oid) {
-            const auto& type = FormOf<FormData_pg_type>(tuple);
-            if (!OidIsValid(type.typelem) && (type.typtype != TYPTYPE_COMPOSITE ||
-                                              get_rel_relkind(type.typrelid) == RELKIND_COMPOSITE_TYPE)) {
-                sum_ += VersionOfRow(tuple);
-                AddType(type.oid);
-            }
+        ForEachUsersType([&](HeapTuple tuple, const FormData_pg_type& type) {
+            sum_ += VersionOfRow(tuple);
+            AddType(type.oid);
         });
         AddTextSearch();
     }
@@ -387,13 +369,13 @@ private:
     }
 
     uint64_t sum_ = 0;
-    List* trees_ = NIL;  // those walked, and those to be
+    List* trees_ = NIL;  // the query, and the bodies and defaults found so far
     bool is_in_body_ = false;
     List* views_ = NIL;
     List* functions_ = NIL;
     List* types_ = NIL;
     List* collations_ = NIL;
-    List* named_ = NIL;  // catalogs
+    List* named_ = NIL;  // the catalogs that AddNames() has read
     bool has_text_search_ = false;
     bool has_everything_ = false;
 };
@@ -403,6 +385,29 @@ static_assert(std::is_trivially_destructible_v<Versions>, "it lives inside pg::C
 
 uint64_t VersionsBehind(const Query* query) {
     return Versions().Of(query);
+}
+
+uint64_t VersionOfUsersTypes() {
+    uint64_t version = 0;
+    ForEachUsersType([&](HeapTuple tuple, const FormData_pg_type& type) {
+        version += VersionOfRow(tuple);
+        if (OidIsValid(type.typrelid)) {
+            ForEachColumn(type.typrelid, [&](HeapTuple column) { version += VersionOfRow(column); });
+        } else if (type.typtype == TYPTYPE_DOMAIN) {
+            for (CatalogScan scan = ScanConstraintsOf(type.oid); HeapTuple constraint = scan.Next();) {
+                version += VersionOfRow(constraint);
+            }
+        }
+    });
+    return version;
+}
+
+bool MayBringType(const Node* node) {
+    return IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr) || IsA(node, OpExpr) ||
+           IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, RowExpr) || IsA(node, ArrayExpr) ||
+           IsA(node, RelabelType) || IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain) ||
+           IsA(node, ArrayCoerceExpr) || IsA(node, ConvertRowtypeExpr) || IsA(node, CollateExpr) ||
+           IsA(node, FieldSelect);
 }
 
 }  // namespace acer

@@ -1,4 +1,4 @@
-// Tells when the definition of anything that a query uses has changed.
+// Hashes the catalog definitions of everything that a query uses, so that a watch notices when one changes.
 //
 // It follows views, functions with their parsed bodies and defaults, operators, aggregates, types with their
 // parts, labels, constraints and casts to JSON, collations, text search configurations, and the names that
@@ -21,5 +21,12 @@ namespace acer {
 
 // A hash that is the same in every session. The query has been rewritten. May raise a server error.
 uint64_t VersionsBehind(const Query* query);
+
+// A hash of the users' types, apart from temporary ones, arrays and the row types of tables. May raise a
+// server error.
+uint64_t VersionOfUsersTypes();
+
+// Whether the node is an expression whose type or collation may be neither built in nor that of an operand.
+bool MayBringType(const Node* node);
 
 }  // namespace acer

@@ -16,7 +16,6 @@ extern "C" {
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
-#include "utils/typcache.h"
 }
 
 namespace acer {
@@ -59,7 +58,7 @@ double UnitLength(const void* expression) {
     return found != std::end(kLengths) ? found->second : NAN;
 }
 
-// For an expression e of which `inner` lies within `distance` of e times `factor`.
+// The Offset of an expression e, given that `inner` lies within `distance` of e times `factor`.
 std::optional<Offset> Moved(const void* inner, const QueryLevel& level, double distance, double factor = 1) {
     std::optional<Offset> offset = IsOnAxis(pg::BaseTypeOf(inner)) ? OffsetOf(inner, level) : std::nullopt;
     if (!offset || !std::isfinite(distance) || !std::isnormal(offset->scale * factor)) {
@@ -71,7 +70,7 @@ std::optional<Offset> Moved(const void* inner, const QueryLevel& level, double d
     return offset;
 }
 
-// For an expression that rounds `inner` down, so that it is at most `slack` too great.
+// Moved(), for an expression that rounds `inner` down, and so exceeds it by at most `slack`.
 std::optional<Offset> RoundedDown(const void* inner, const QueryLevel& level, double distance,
                                   double slack = 0, double factor = 1) {
     std::optional<Offset> offset = Moved(inner, level, distance, factor);
@@ -214,60 +213,38 @@ std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
                        : Moved(left, level, IsCounted(type) ? 0 : 1, 1 / amount);
 }
 
-class GapFinder {
-public:
-    explicit GapFinder(const QueryLevel& level) : level_(level) {}
+bool IsMeasured(Oid type) {
+    return IsOnAxis(type) || type == INTERVALOID;
+}
 
-    List* Search(const Expr* condition) {
-        for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(condition))) {
-            const Oid small = pg::BaseTypeOf(inequality->small);
-            const Oid big = pg::BaseTypeOf(inequality->big);
-            if ((IsOnAxis(small) && IsOnAxis(big)) || (inequality->is_own_equality && small != INTERVALOID)) {
-                Add(inequality->small, inequality->big, SlackBetween(small, big));
-            }
-            for (const DistanceLimit* limit : pg::Each<DistanceLimit>(
-                     IsMeasured(small) && IsMeasured(big) ? DistanceLimitsOf(*inequality) : NIL)) {
-                AddDistance(*limit);
-            }
-        }
-        return gaps_;
+void AddGap(List*& gaps, const QueryLevel& level, const void* greater, const void* lesser, double most) {
+    const std::optional<Offset> high = OffsetOf(greater, level);
+    const std::optional<Offset> low = OffsetOf(lesser, level);
+    if (high && low && high->scale == low->scale) {
+        gaps = lappend(
+            gaps, pg::New(Gap{high->place, low->place, most * high->scale + high->radius + low->radius}));
     }
+}
 
-private:
-    static bool IsMeasured(Oid type) { return IsOnAxis(type) || type == INTERVALOID; }
-
-    void AddDistance(const DistanceLimit& limit) {
-        const Oid type = pg::BaseTypeOf(limit.distance.greater);
-        const Oid other = pg::BaseTypeOf(limit.distance.lesser);
-        const bool suits = IsOnAxis(type) && IsOnAxis(other) &&
-                           (type == other || !(IsTime(type) || IsTime(other))) &&
-                           (!limit.is_negated || IsCounted(other));
-        const Const* constant = suits ? ValueOf(limit.limit) : nullptr;
-        if (const std::optional<Span> span =
-                constant != nullptr ? limit.SpanFor(type, constant) : std::nullopt) {
-            Add(limit.distance.greater, limit.distance.lesser,
-                std::max(0.0, span->most) * AxisUnit(type) * (1 + 0x1p-16));
-        }
+void AddDistance(List*& gaps, const QueryLevel& level, const DistanceLimit& limit) {
+    const Oid type = pg::BaseTypeOf(limit.distance.greater);
+    const Oid other = pg::BaseTypeOf(limit.distance.lesser);
+    const bool suits = IsOnAxis(type) && IsOnAxis(other) &&
+                       (type == other || !(IsTime(type) || IsTime(other))) &&
+                       (!limit.is_negated || IsCounted(other));
+    const Const* constant = suits ? ValueOf(limit.limit) : nullptr;
+    if (const std::optional<Span> span = constant != nullptr ? limit.SpanFor(type, constant) : std::nullopt) {
+        AddGap(gaps, level, limit.distance.greater, limit.distance.lesser,
+               std::max(0.0, span->most) * AxisUnit(type) * (1 + 0x1p-16));
     }
-
-    void Add(const void* greater, const void* lesser, double most) {
-        const std::optional<Offset> high = OffsetOf(greater, level_);
-        const std::optional<Offset> low = OffsetOf(lesser, level_);
-        if (high && low && high->scale == low->scale) {
-            gaps_ = lappend(gaps_, pg::New(Gap{high->place, low->place,
-                                               most * high->scale + high->radius + low->radius}));
-        }
-    }
-
-    const QueryLevel& level_;
-    List* gaps_ = NIL;
-};
+}
 
 }  // namespace
 
 const QueryLevel* QueryLevel::Above(Index levels) const {
     const QueryLevel* level = this;
     for (; levels > 0; --levels) {
+        ACER_ASSERT(level->outer != nullptr);
         level = level->outer;
     }
     return level;
@@ -302,7 +279,19 @@ std::optional<Offset> OffsetOf(const void* expression, const QueryLevel& level) 
 }
 
 List* GapsOf(const Expr* condition, const QueryLevel& level) {
-    return GapFinder(level).Search(condition);
+    List* gaps = NIL;
+    for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(condition))) {
+        const Oid small = pg::BaseTypeOf(inequality->small);
+        const Oid big = pg::BaseTypeOf(inequality->big);
+        if ((IsOnAxis(small) && IsOnAxis(big)) || (inequality->is_own_equality && small != INTERVALOID)) {
+            AddGap(gaps, level, inequality->small, inequality->big, SlackBetween(small, big));
+        }
+        for (const DistanceLimit* limit : pg::Each<DistanceLimit>(
+                 IsMeasured(small) && IsMeasured(big) ? DistanceLimitsOf(*inequality) : NIL)) {
+            AddDistance(gaps, level, *limit);
+        }
+    }
+    return gaps;
 }
 
 }  // namespace acer

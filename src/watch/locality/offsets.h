@@ -37,13 +37,13 @@ struct Offset {
     Place place;
     double scale = 1;
     double radius = 0;
-    double back = 0;           // as a ColumnDependency's
-    bool is_earliest = false;  // of the rows that matter to a match
+    double back = 0;           // see ColumnDependency::back
+    bool is_earliest = false;  // whether that row is the earliest that matters to its match
 };
 
 std::optional<Offset> OffsetOf(const void* expression, const QueryLevel& level);
 
-// Neither is null, and greater - lesser <= most, which is not negative.
+// Neither column is null, and greater - lesser <= most, which is not negative.
 struct Gap {
     Place greater;
     Place lesser;

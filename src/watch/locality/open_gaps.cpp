@@ -9,7 +9,6 @@
 #include "rules/run/pattern_extent.h"
 
 extern "C" {
-#include "optimizer/optimizer.h"
 #include "parser/parse_oper.h"
 #include "utils/fmgroids.h"
 }
@@ -25,16 +24,20 @@ Expr* OfFirstRow(const Expr* value) {
     return MakePick({.value = pg::Copy(value), .anchor = Pick::Anchor::kFirst});
 }
 
+Const* MakeDouble(double value) {
+    return makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(value), false,
+                     FLOAT8PASSBYVAL);
+}
+
 Expr* LastTime(const void* limit, double shift, bool is_included) {
-    Const* amount =
-        makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(shift), false, FLOAT8PASSBYVAL);
-    return CallInternal("_last_time", FLOAT8OID,
-                        list_make3(pg::Copy(As(limit)), amount, makeBoolConst(is_included, false)));
+    return CallInternal(
+        "_last_time", FLOAT8OID,
+        list_make3(pg::Copy(As(limit)), MakeDouble(shift), makeBoolConst(is_included, false)));
 }
 
 Expr* EndOfWindow(const Wait& wait, const Const* width) {
     Expr* first = OfFirstRow(wait.time);
-    // Their own sums could overflow, or pass midnight.
+    // The + operators of these types could overflow, or wrap at midnight, so the sum is taken on the axis.
     if (IsInteger(wait.type) || wait.type == TIMEOID || wait.type == TIMETZOID) {
         return LastTime(first, ToAxis(width->consttype, width->constvalue), true);
     }
@@ -72,15 +75,13 @@ private:
         }
         const std::optional<Distance> distance = ReadDistance(small);
         if (!distance || distance->error != 0 || !IsOwnTime(distance->greater) ||
-            !IsLimit(distance->lesser) || !IsSettled(big) || !IsClockType(pg::BaseTypeOf(big))) {
+            !IsLimit(distance->lesser) || !IsFixedByMatch(big) || !IsClockType(pg::BaseTypeOf(big))) {
             return nullptr;
         }
         // lesser + big * unit
         const Oid lesser_type = pg::BaseTypeOf(distance->lesser);
         const bool counts_days = wait_.type == DATEOID && lesser_type == DATEOID;
-        Const* unit = makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
-                                Float8GetDatum(distance->unit * (counts_days ? USECS_PER_DAY : 1)), false,
-                                FLOAT8PASSBYVAL);
+        Const* unit = MakeDouble(distance->unit * (counts_days ? USECS_PER_DAY : 1));
         Expr* last = LastTime(distance->lesser, 0, is_included);
         lsecond(As<FuncExpr>(last)->args) =
             makeFuncExpr(F_FLOAT8MUL, FLOAT8OID, list_make2(LastTime(big, 0, true), unit), InvalidOid,
@@ -98,18 +99,18 @@ private:
                equal(pg::WithoutRelabel(ReadPick(bare).value), wait_.time);
     }
 
-    // Whether the match's own rows decide it.
-    bool IsSettled(const void* expression) const {
-        bool is_settled = true;
+    // Whether the rows already in the match determine the expression's value.
+    bool IsFixedByMatch(const void* expression) const {
+        bool is_fixed = true;
         pg::Walk(expression, [&](Node* node) {
             const Marker marker = MarkerOf(node);
-            is_settled &= !IsA(node, SubLink) && !IsA(node, Param) && !IsA(node, SQLValueFunction) &&
-                          !(IsA(node, FuncExpr) && As<FuncExpr>(node)->args == NIL) &&
-                          marker != Marker::kOver &&
-                          (marker != Marker::kPick || (!IsOwnRow(node) && ReadPick(node).shift == 0));
-            return is_settled;
+            is_fixed &= !IsA(node, SubLink) && !IsA(node, Param) && !IsA(node, SQLValueFunction) &&
+                        !(IsA(node, FuncExpr) && As<FuncExpr>(node)->args == NIL) &&
+                        marker != Marker::kOver &&
+                        (marker != Marker::kPick || (!IsOwnRow(node) && ReadPick(node).shift == 0));
+            return is_fixed;
         });
-        return is_settled;
+        return is_fixed;
     }
 
     bool IsLimit(const void* expression) const {
@@ -117,7 +118,7 @@ private:
         const bool are_local =
             IsTime(type) && IsTime(wait_.type) && type != TIMESTAMPTZOID && wait_.type != TIMESTAMPTZOID;
         return (type == wait_.type || are_local || (IsNumber(type) && IsNumber(wait_.type))) &&
-               IsSettled(expression);
+               IsFixedByMatch(expression);
     }
 
     const Wait& wait_;

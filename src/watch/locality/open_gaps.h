@@ -6,7 +6,7 @@
 
 namespace acer {
 
-// `level` says which query. Null unless that is a pattern which can end in NOT. Throws server errors.
+// Null unless level.query is a pattern that can end in NOT. Throws server errors.
 Wait* FindOpenGaps(const Wait& level);
 
 }  // namespace acer

@@ -1,8 +1,11 @@
-// What a watch must know of how its stored events were inferred, to infer a region as the whole would be.
+// Records how a watch's stored events were sampled. A refresh needs that to know whether inferring a region
+// gives the same answers as inferring the whole type.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+
+#include "base/assertion.h"
 
 namespace acer {
 
@@ -10,7 +13,7 @@ namespace acer {
 enum class Sampling : uint8_t {
     kNone = 0,
     kSome = 1,         // some events are sampled
-    kAcrossFirst = 4,  // how a rule runs depends on all values of the first dimension; and so on
+    kAcrossFirst = 4,  // how a rule runs depends on all values of dimension 0; see Across()
 };
 
 inline Sampling operator|(Sampling a, Sampling b) {
@@ -22,6 +25,7 @@ inline bool Has(Sampling flags, Sampling wanted) {
 }
 
 inline Sampling Across(size_t dimension) {
+    ACER_ASSERT(dimension < 6);  // the flag must fit in a byte
     return static_cast<Sampling>(static_cast<uint8_t>(Sampling::kAcrossFirst) << dimension);
 }
 

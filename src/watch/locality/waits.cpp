@@ -8,13 +8,10 @@
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 #include "rules/run/groundability.h"
-#include "rules/run/value_key.h"
 #include "watch/locality/now_comparisons.h"
 #include "watch/locality/open_gaps.h"
 
 extern "C" {
-#include "optimizer/optimizer.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/timestamp.h"
 }
 
@@ -30,7 +27,7 @@ bool HasOuterColumns(const void* tree, int levels) {
     });
 }
 
-// A source that is read for one outer row after another becomes one for all of them.
+// Drops each WHERE that refers to an outer query, so that the source gives its rows for all outer rows.
 void DropOuterConditions(Query* tree) {
     WalkDeep(tree, [&](Node* node, int level) {
         if (IsA(node, Query) && HasOuterColumns(As<Query>(node)->jointree->quals, level + 1)) {
@@ -114,7 +111,7 @@ Query* TimesOfSource(const Wait& wait, double least, Expr* condition) {
     if (condition != nullptr) {
         AddCondition(times, condition);
     }
-    // Of the queries around it, it needs only the WITH clauses.
+    // Of the enclosing queries, only the WITH clauses are needed.
     for (int level = list_length(wait.around) - 1; level >= 0; --level) {
         const Query* original = list_nth_node(Query, wait.around, level);
         Query* outer = MakeSelect();
@@ -151,7 +148,7 @@ void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, Times
     const auto* present = As<Expr>(makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
                                              TimestampTzGetDatum(now), false, FLOAT8PASSBYVAL));
     ReplaceInComparison(wait, present, wait.moment);
-    // The rows that it leaves out need no note, and an index can skip them.
+    // Add a plain copy of the comparison: the rows that fail it need no note, and an index can skip them.
     if (wait.expires) {
         AddCondition(wait.query, pg::Copy(wait.comparison));
     }

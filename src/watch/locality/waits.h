@@ -1,7 +1,7 @@
-// The places where a rule waits for time to pass: a pattern that can end in NOT, and a comparison with now().
-// A watch makes each of them go by its clock, and say when it will give another answer; see due_notes.h.
+// Finds the Waits of a rule, and edits its statement so that each of them reads the watch's clock, and notes
+// when its answer will change; see time/due_notes.h.
 //
-// All of it lives in CurrentMemoryContext, and may raise a server error.
+// The results live in CurrentMemoryContext. Everything here may raise a server error.
 #pragma once
 
 #include <span>
@@ -14,20 +14,19 @@ extern "C" {
 
 namespace acer {
 
-// Those of a rewritten statement, always in the same order. Throws server errors.
+// The Waits of a rewritten statement, always in the same order. Throws server errors.
 List* FindWaits(Query* statement);
 
-// A hash of which times it goes by.
+// A hash of the type and, for a pattern, the source of the wait's times. It keys saved clock readings.
 uint64_t IdentityOf(const Wait& wait);
 
-// For a pattern: a new query that gives the time of each row of its source, at least from `least` on, that
-// meets the condition, if there is one. Null if there can be no such query.
+// For a pattern: a new query that gives the time of each source row that meets `condition`, which may be
+// null. It may skip times before `least`. Returns null if the source depends on an outer query's columns.
 Query* TimesOfSource(const Wait& wait, double least, Expr* condition);
 
-// These change the statement.
-// Puts a parameter in the place of now().
+// Edits the statement to have a parameter in the place of now().
 void HideNow(Wait& wait);
-// Makes it go by the clock, and note the marks of these numbers.
+// Edits the statement so that the wait reads the clock, and notes the marks with these numbers.
 void PutOnClock(Wait& wait, int number, std::span<const AttrNumber> marks, TimestampTz now);
 
 }  // namespace acer

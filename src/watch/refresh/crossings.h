@@ -1,5 +1,5 @@
-// The events whose probability has crossed the threshold in one refresh, until they become alerts. It lives
-// in CurrentMemoryContext, and its methods throw server errors.
+// Collects the events whose probability has crossed the threshold in one refresh, and turns them into alerts.
+// A Crossings lives in CurrentMemoryContext, and its methods throw server errors.
 #pragma once
 
 #include "watch/refresh/quiet_events.h"
@@ -11,7 +11,7 @@ class Crossings {
 public:
     Crossings(const Watch& watch, const EventColumns& columns);
 
-    // Uses up rows of the type's table, in the order of their attributes, with their new probabilities.
+    // Takes and frees a store of the type's rows, sorted by their attributes, with their new probabilities.
     void Add(Tuplestorestate* events);
     // Returns the number of alerts: under a cooldown, only the first event of each group gives one.
     int64 Alert(const QuietEvents& quiet);

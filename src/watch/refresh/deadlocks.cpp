@@ -24,9 +24,9 @@ constexpr int kChecksPerDeadlockTimeout = 10;
 constexpr const char* kTurn = "refreshing";
 
 // While one is alive, each wait for a lock looks for a deadlock at once, and then from time to time.
-class Vigilance {
+class EagerDeadlockChecks {
 public:
-    Vigilance()
+    EagerDeadlockChecks()
         : timeout_(DeadlockTimeout), logs_(log_lock_waits), is_outermost_(!get_timeout_active(Timer())) {
         if (is_outermost_) {
             const int period = std::max(1, timeout_ / kChecksPerDeadlockTimeout);
@@ -36,12 +36,12 @@ public:
             });
         }
         DeadlockTimeout = 1;
-        // Each look would be logged.
+        // Otherwise each check would be logged.
         log_lock_waits = false;
     }
-    Vigilance(const Vigilance&) = delete;
+    EagerDeadlockChecks(const EagerDeadlockChecks&) = delete;
 
-    ~Vigilance() {
+    ~EagerDeadlockChecks() {
         if (is_outermost_) {
             disable_timeout(Timer(), false);
         }
@@ -60,19 +60,19 @@ private:
     bool is_outermost_;
 };
 
-// Of two refreshes of a type, the one that is under way should give way, since that frees the type. Otherwise
-// a transaction that has truncated a source would lose its refresh to one that is only waiting for it. So the
-// wait for the turn is an ordinary one.
+// Of two refreshes of a type, the one that is under way should be the victim, since that frees the type.
+// Otherwise a transaction that has truncated a source would lose its refresh to one that is only waiting for
+// that transaction. So the wait for kTurn has no eager checks.
 void RunInTurn(Oid type, const std::function<void()>& body) {
     const bool needs_turn = !pg::Call([&] { return HoldsWatch(type); });
     if (needs_turn) {
         {
-            const Vigilance vigilance;
+            const EagerDeadlockChecks eager_checks;
             pg::Call([&] { LockOwnRelation(type, RowExclusiveLock); });
         }
         pg::Call([&] { LockName(type, kTurn); });
     }
-    const Vigilance vigilance;
+    const EagerDeadlockChecks eager_checks;
     pg::Call([&] { LockWatch(type); });
     body();
     if (needs_turn) {
@@ -82,7 +82,7 @@ void RunInTurn(Oid type, const std::function<void()>& body) {
 
 }  // namespace
 
-bool RunGivingWay(Oid type, const std::function<void()>& body) {
+bool RunAvoidingDeadlock(Oid type, const std::function<void()>& body) {
     for (int tries = 1;; ++tries) {
         const std::exception_ptr failure =
             pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { RunInTurn(type, body); });

@@ -1,6 +1,6 @@
-// Keeps refreshes out of deadlocks. The server breaks a cycle by failing whichever process looks for it
-// first, and each looks once, after deadlock_timeout. A refresh looks at once and again and again, so it is
-// the one. It runs in a subtransaction, so that costs it only its own locks and work.
+// Makes a refresh the victim of any deadlock that it is in, and retries it. The server fails whichever
+// process first checks for the cycle, and each checks once, after deadlock_timeout. A refresh checks at once
+// and then repeatedly, so it is first. It runs in a subtransaction, and loses only its own locks and work.
 #pragma once
 
 #include <functional>
@@ -9,9 +9,9 @@
 
 namespace acer {
 
-// Runs `body` under LockWatch(), and again if it had to give way, or met a concurrent change that a newer
-// snapshot would see. Returns false if its transaction's earlier locks make it give way each time. Throws any
-// other error, once that has been rolled back.
-bool RunGivingWay(Oid type, const std::function<void()>& body);
+// Runs `body` under LockWatch(), and again if it met a deadlock, or a concurrent change that a newer snapshot
+// would see. Returns false if it deadlocks every time, because of locks that its transaction took earlier.
+// Throws any other error, once that has been rolled back.
+bool RunAvoidingDeadlock(Oid type, const std::function<void()>& body);
 
 }  // namespace acer

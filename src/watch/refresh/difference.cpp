@@ -24,15 +24,17 @@ namespace {
 
 using pg::As;
 
-// What else than the new inference knows of an event. Of one event, they are met in this order.
-enum class Witness : uint8_t { kStored, kEarly, kDeleted, kMuted, kDated };
-// The columns of a witness that follow those of the type's table. A kDated has its date for a probability.
-enum Extra : uint8_t { kPart, kPlace, kWitness };
+// A fact is a row that tells what was known of an event, apart from the new inference: its stored row, its
+// early inference, or a record in acer.quiet_events. The facts about one event are sorted in this order.
+enum class FactKind : uint8_t { kStored, kEarly, kDeleted, kMuted, kDated };
+// The columns of a fact that follow those of the type's table. A kDated has its date for a probability.
+enum Extra : uint8_t { kPart, kPlace, kKind };
 
-Witness WitnessOf(Quiet reason) {
-    return reason == Quiet::kDeleted ? Witness::kDeleted
-           : reason == Quiet::kMuted ? Witness::kMuted
-                                     : Witness::kDated;
+FactKind KindOf(Quiet reason) {
+    ACER_ASSERT(reason != Quiet::kCooling);
+    return reason == Quiet::kDeleted ? FactKind::kDeleted
+           : reason == Quiet::kMuted ? FactKind::kMuted
+                                     : FactKind::kDated;
 }
 
 // SELECT column, ..., tableoid, ctid, kStored FROM type WHERE condition. May raise a server error.
@@ -51,7 +53,7 @@ Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condit
     }
     AddOutput(query, ColumnOf(query, 1, TableOidAttributeNumber));
     AddOutput(query, ColumnOf(query, 1, SelfItemPointerAttributeNumber));
-    AddOutput(query, pg::MakeInteger(static_cast<int>(Witness::kStored)));
+    AddOutput(query, pg::MakeInteger(static_cast<int>(FactKind::kStored)));
     AddCondition(query, pg::Copy(condition));
     return query;
 }
@@ -67,7 +69,8 @@ StoredRows RowsOfTypes(std::initializer_list<Oid> types) {
     return rows;
 }
 
-// For a write that did not reach all these rows. One that is still in its place was skipped, not changed.
+// For a write that did not reach all these rows. If one is still in its place, a trigger skipped it;
+// otherwise somebody changed it concurrently.
 [[noreturn]] void RaiseMissedRows(Oid type, const StoredRows& rows) {
     TupleTableSlot* place = MakeSingleTupleTableSlot(rows.shape, &TTSOpsMinimalTuple);
     tuplestore_select_read_pointer(rows.rows, 0);
@@ -91,10 +94,10 @@ StoredRows RowsOfTypes(std::initializer_list<Oid> types) {
     RaiseConcurrentUpdate(type);
 }
 
-// Merges the witnesses with the new events. It lives inside pg::Call().
+// Merge-joins the sorted facts with the new events. It is used inside pg::Call(), so it has no destructor.
 class Merge {
 public:
-    Merge(Oid type, const EventColumns& columns, TupleDesc witness_shape, const InferredEvents& inferred,
+    Merge(Oid type, const EventColumns& columns, TupleDesc fact_shape, const InferredEvents& inferred,
           const QuietEvents& quiet, const Thresholds& thresholds)
         : type_(type),
           columns_(columns),
@@ -103,24 +106,27 @@ public:
           thresholds_(thresholds),
           order_(static_cast<int>(columns.attributes.size()) + 1),
           event_(MakeSingleTupleTableSlot(columns.shape, &TTSOpsMinimalTuple)),
-          next_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
-          first_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
+          next_(MakeSingleTupleTableSlot(fact_shape, &TTSOpsMinimalTuple)),
+          first_(MakeSingleTupleTableSlot(fact_shape, &TTSOpsMinimalTuple)),
           date_(MakeSingleTupleTableSlot(DateShape(), &TTSOpsMinimalTuple)),
-          early_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsMinimalTuple)),
-          scratch_(MakeSingleTupleTableSlot(witness_shape, &TTSOpsVirtual)),
+          early_(MakeSingleTupleTableSlot(fact_shape, &TTSOpsMinimalTuple)),
+          scratch_(MakeSingleTupleTableSlot(fact_shape, &TTSOpsVirtual)),
           to_insert_(tuplestore_begin_heap(false, false, work_mem)),
           to_delete_(RowsOfTypes({OIDOID, TIDOID})),
           to_update_(RowsOfTypes({OIDOID, TIDOID, FLOAT8OID, FLOAT8OID, FLOAT8OID})),
           crossings_(tuplestore_begin_heap(false, false, work_mem)) {
+        ACER_ASSERT(columns.probability != InvalidAttrNumber);
+        ACER_ASSERT(inferred.dates == nullptr ||
+                    tuplestore_tuple_count(inferred.dates) == tuplestore_tuple_count(inferred.events));
         for (const AttrNumber attribute : columns.attributes) {
             order_.Add(columns.shape, attribute);
         }
-        order_.Add(witness_shape, static_cast<AttrNumber>(witness_shape->natts));
-        witnesses_ = order_.BeginSort(witness_shape);
+        order_.Add(fact_shape, static_cast<AttrNumber>(fact_shape->natts));
+        facts_ = order_.BeginSort(fact_shape);
         while (inferred.early_events != nullptr &&
                tuplestore_gettupleslot(inferred.early_events, true, false, event_)) {
             slot_getallattrs(event_);
-            AddOther(Witness::kEarly, event_, {});
+            AddOther(FactKind::kEarly, event_, {});
         }
     }
 
@@ -128,42 +134,42 @@ public:
         if (thresholds_.allowance != nullptr && NumberIn(row, columns_.high) > ProbabilityOf(row)) {
             thresholds_.allowance->NoteSampledRow();
         }
-        tuplesort_puttupleslot(witnesses_, row);
+        tuplesort_puttupleslot(facts_, row);
     }
 
-    void AddOther(Witness witness, const TupleTableSlot* event, ItemPointerData record, double date = 0) {
+    void AddOther(FactKind kind, const TupleTableSlot* event, ItemPointerData record, double date = 0) {
         CopyToScratch(event);
-        if (witness == Witness::kDated) {
+        if (kind == FactKind::kDated) {
             SetInScratch(columns_.probability - 1, Float8GetDatum(date));
         }
         SetInScratch(columns_.shape->natts + kPlace, PointerGetDatum(&record));
-        SetInScratch(columns_.shape->natts + kWitness, Int32GetDatum(static_cast<int>(witness)));
-        tuplesort_puttupleslot(witnesses_, scratch_);
+        SetInScratch(columns_.shape->natts + kKind, Int32GetDatum(static_cast<int>(kind)));
+        tuplesort_puttupleslot(facts_, scratch_);
     }
 
     Tuplestorestate* Finish() {
-        tuplesort_performsort(witnesses_);
-        NextWitness();
+        tuplesort_performsort(facts_);
+        NextFact();
         NextEvent();
         while (!TupIsNull(event_) || !TupIsNull(next_)) {
             CHECK_FOR_INTERRUPTS();
             const int order = TupIsNull(next_) ? -1 : TupIsNull(event_) ? 1 : Compare(event_, next_);
             TupleTableSlot* event = order <= 0 ? event_ : nullptr;
-            const Known known = order >= 0 ? TakeWitnesses() : Known{};
+            const Known known = order >= 0 ? TakeFacts() : Known{};
             if (!(Redate(event, known) < inferred_.least_open_date)) {
-                Settle(event, known);
+                Reconcile(event, known);
             }
             if (order <= 0) {
                 NextEvent();
             }
         }
-        tuplesort_end(witnesses_);
+        tuplesort_end(facts_);
         Write();
         return crossings_;
     }
 
 private:
-    // Of one event.
+    // The facts about one event.
     struct Known {
         TupleTableSlot* stored = nullptr;
         TupleTableSlot* early = nullptr;
@@ -176,8 +182,8 @@ private:
     int Compare(const TupleTableSlot* a, const TupleTableSlot* b) const {
         return order_.Compare(a, b, order_.size() - 1);
     }
-    Datum ExtraOf(const TupleTableSlot* witness, Extra extra) const {
-        return witness->tts_values[columns_.shape->natts + extra];
+    Datum ExtraOf(const TupleTableSlot* fact, Extra extra) const {
+        return fact->tts_values[columns_.shape->natts + extra];
     }
 
     void NextEvent() {
@@ -186,40 +192,40 @@ private:
         }
     }
 
-    void NextWitness() {
-        if (tuplesort_gettupleslot(witnesses_, true, true, next_, nullptr)) {
+    void NextFact() {
+        if (tuplesort_gettupleslot(facts_, true, true, next_, nullptr)) {
             slot_getallattrs(next_);
         }
     }
 
-    Known TakeWitnesses() {
+    Known TakeFacts() {
         Known known;
         std::swap(first_, next_);
         Meet(first_, known);
-        for (NextWitness(); !TupIsNull(next_) && Compare(first_, next_) == 0; NextWitness()) {
+        for (NextFact(); !TupIsNull(next_) && Compare(first_, next_) == 0; NextFact()) {
             CHECK_FOR_INTERRUPTS();
             Meet(next_, known);
         }
         return known;
     }
 
-    // Of several of one kind, it keeps the first.
-    void Meet(TupleTableSlot* witness, Known& known) {
-        const auto kind = static_cast<Witness>(DatumGetInt32(ExtraOf(witness, kWitness)));
-        if (kind == Witness::kStored && known.stored == nullptr) {
-            known.stored = witness;
-        } else if (kind == Witness::kStored) {
-            Delete(witness);
-        } else if (kind == Witness::kEarly) {
-            known.early = ExecCopySlot(early_, witness);
+    // Adds a fact to `known`. Of duplicate stored rows or quiet records, it keeps one and deletes the others.
+    void Meet(TupleTableSlot* fact, Known& known) {
+        const auto kind = static_cast<FactKind>(DatumGetInt32(ExtraOf(fact, kKind)));
+        if (kind == FactKind::kStored && known.stored == nullptr) {
+            known.stored = fact;
+        } else if (kind == FactKind::kStored) {
+            Delete(fact);
+        } else if (kind == FactKind::kEarly) {
+            known.early = ExecCopySlot(early_, fact);
             slot_getallattrs(early_);
         } else {
-            std::optional<ItemPointerData>& record = kind == Witness::kDeleted ? known.deleted
-                                                     : kind == Witness::kMuted ? known.muted
-                                                                               : known.dated;
-            known.date = kind == Witness::kDated ? ProbabilityOf(witness) : known.date;
+            std::optional<ItemPointerData>& record = kind == FactKind::kDeleted ? known.deleted
+                                                     : kind == FactKind::kMuted ? known.muted
+                                                                                : known.dated;
+            known.date = kind == FactKind::kDated ? ProbabilityOf(fact) : known.date;
             Forget(record);
-            record = *reinterpret_cast<ItemPointer>(DatumGetPointer(ExtraOf(witness, kPlace)));
+            record = *reinterpret_cast<ItemPointer>(DatumGetPointer(ExtraOf(fact, kPlace)));
         }
     }
 
@@ -250,14 +256,15 @@ private:
     }
 
     // `event` is null if it is no longer possible.
-    void Settle(TupleTableSlot* event, const Known& known) {
-        // Only an event that was there can stay early, and only one that was kept out can stay out.
+    void Reconcile(TupleTableSlot* event, const Known& known) {
+        // The early inference applies only to an event that is stored or was deleted. Any other event is
+        // added only if both inferences have it.
         if (inferred_.early_events != nullptr && (known.stored != nullptr || known.deleted)) {
             event = known.early != nullptr ? known.early : event;
         } else if (inferred_.early_events != nullptr && known.early == nullptr) {
             event = nullptr;
         }
-        // The user may have put it back.
+        // A deleted event stays deleted while it is possible, unless the user has put its row back.
         if (known.deleted && known.stored == nullptr && event != nullptr) {
             Forget(known.muted);
             return;
@@ -355,10 +362,10 @@ private:
     const QuietEvents& quiet_;
     const Thresholds& thresholds_;
     SortOrder order_;
-    Tuplesortstate* witnesses_;
-    TupleTableSlot* event_;  // the next
-    TupleTableSlot* next_;   // witness
-    TupleTableSlot* first_;  // witness of the event in hand
+    Tuplesortstate* facts_;
+    TupleTableSlot* event_;  // the next new event
+    TupleTableSlot* next_;   // the next fact
+    TupleTableSlot* first_;  // the first fact about the current event
     TupleTableSlot* date_;
     TupleTableSlot* early_;
     TupleTableSlot* scratch_;
@@ -388,7 +395,7 @@ Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColu
         const RowTest test = pg::Call([&] { return RowTest(inferred.condition); });
         quiet.Visit(region, [&](const quiet::Record& record, TupleTableSlot* event) {
             if (test.Passes(event)) {
-                merge->AddOther(WitnessOf(record.reason), event, record.row, record.date);
+                merge->AddOther(KindOf(record.reason), event, record.row, record.date);
             }
         });
     }

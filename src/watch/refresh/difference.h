@@ -18,11 +18,11 @@ struct Thresholds {
 
 // Rows of the type's table, in order of their attributes.
 struct InferredEvents {
-    Expr* condition = nullptr;  // that they meet, on entry 1; null if they are all
+    Expr* condition = nullptr;  // that the events meet, on entry 1; null for the whole type
     Tuplestorestate* events = nullptr;
-    // The same as if every window had closed, while events that release 0.1.0 raised so are to stay.
+    // The events as inferred without a clock, while those that release 0.1.0 raised that way are to stay.
     Tuplestorestate* early_events = nullptr;
-    // One for each of `events`, if the type has datings; see event_dates.h.
+    // One for each of `events`, if the type has datings; see time/event_dates.h.
     Tuplestorestate* dates = nullptr;
     double least_open_date = -INFINITY;
 };

@@ -38,11 +38,11 @@ void QuietEvents::Add(Quiet reason, const TupleTableSlot* event, double date) co
     MemoryContextReset(scratch_);
 }
 
-// One whose text is no longer a value stands for no event.
+// A record whose values no longer fit the columns stands for no event, and is removed.
 void QuietEvents::Scan(std::span<const Range> places, const Visitor& visit) const {
     TupleTableSlot* event =
         pg::Call([&] { return MakeSingleTupleTableSlot(columns_.shape, &TTSOpsVirtual); });
-    const std::function read = [&](const quiet::Record& record) {
+    const auto read = [&](const quiet::Record& record) {
         if (record.values.Read(columns_.attributes, event)) {
             visit(record, event);
         } else {

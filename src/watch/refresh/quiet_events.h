@@ -1,6 +1,6 @@
-// The events of a type that were deleted by the user, raised without an alert, or dated. Each is kept while
-// that matters, and is found by the value of the type's first dimension, as the table's own rows are. Its
-// methods throw server errors.
+// A refresh's view of acer.quiet_events: the events of a type that were deleted by the user, raised without
+// an alert, or dated. Each record is kept while it matters. Its place, by which it is found, comes from the
+// value of the type's first dimension. The methods throw server errors.
 #pragma once
 
 #include "watch/changes/region.h"
@@ -18,11 +18,11 @@ public:
     // False only if there are none, and this refresh will date none.
     bool has_any() const { return has_any_; }
 
-    // Gives places to the new ones, and adds them to the region: they may have ended while they were being
-    // deleted. A region that is everything may have other dimensions or spellings than before, so then all
-    // are brought up to date.
+    // Gives places to the new records, and adds their events to the region, since an event may have become
+    // impossible while it was being deleted. If the region is everything, the dimensions or the values' texts
+    // may have changed, so all the records are brought up to date.
     void Place(Region& region);
-    // At least those of the region, whose conditions have been made.
+    // Visits at least the records of the region, on which MakeConditions() must have been called.
     void Visit(Region& region, const Visitor& visit) const;
     // May raise a server error.
     void Add(Quiet reason, const TupleTableSlot* event, double date = 0) const;

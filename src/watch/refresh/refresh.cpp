@@ -2,7 +2,6 @@
 
 #include "pg/runtime/guard.h"
 #include "pg/runtime/subtransaction.h"
-#include "pg/trees/nodes.h"
 #include "rules/api/type_table.h"
 #include "rules/storage/owner_rights.h"
 #include "watch/alerts/alerts.h"
@@ -28,8 +27,8 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Of the parts that errors hold up, one refresh tries so many again, the longest waiting first. The worker
-// has other watches to serve.
+// How many of the regions that errors hold up one refresh retries, the longest waiting first. The worker's
+// routine refreshes retry fewer, since it has other watches to serve.
 constexpr int kMostRetries = 1000;
 constexpr int kMostRoutineRetries = 20;
 
@@ -96,17 +95,18 @@ public:
           state_(state),
           region_(definition.locality, state.sampling),
           clock_(definition.rules, definition.locality, request.watch, state.clock),
-          // They move together with the rows that go, so they must be no older than the snapshot.
+          // A horizon moves in the transaction that removes the rows, so it is read after the snapshot.
           horizons_(definition.locality),
           quiet_(definition.locality, definition.rules.ColumnsOf(state.type), horizons_.need_dates()) {}
 
     RefreshResult Run(TimestampTz start) {
+        ACER_ASSERT(definition_.locality.type == state_.type);
         TakeChanges();
         if (!region_.is_empty() && clock_.goes_by_events()) {
             updater().ReadClock(region_);
         }
         clock_.Advance(region_);
-        if (watch_.has_early_events && !clock_.has_new_hands() && clock_.has_closed_first_windows()) {
+        if (watch_.has_early_events && !clock_.has_new_waits() && clock_.has_closed_first_windows()) {
             watch_.has_early_events = false;
             region_.AddEverything();
         }
@@ -144,7 +144,8 @@ private:
         quiet_.Place(region_);
     }
 
-    // A watch that an error had stopped must not need an allowance to get going again.
+    // Whether the rules run without error. If not, the refresh goes on without an UpgradeAllowance, whose own
+    // inference would fail and keep the watch stopped.
     bool MayBeInferred() const {
         const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
             InferType(definition_.rules, state_.type, watch_.options, [](TupleTableSlot*) {});
@@ -184,7 +185,7 @@ private:
         if (has_worked_) {
             updater().Update(region_, retries.regions, retries.others);
         }
-        // If all of those were mended, the others may well be.
+        // If all the retried regions succeeded, the others in the queue probably will too.
         while (!retries.regions.empty() && retries.others > 0 && !updater().holdup()) {
             retries = TakeHeld(INFINITY);
             updater().Update(Region(definition_.locality, state_.sampling), retries.regions, retries.others);

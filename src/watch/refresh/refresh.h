@@ -25,8 +25,8 @@ struct RefreshResult {
 
 RefreshResult Refresh(const RefreshRequest& request);
 
-// Keeps the message for acer.watches, until a refresh succeeds. Returns whether it is news. May raise a
-// server error.
+// Keeps the message for acer.watches, until a refresh succeeds. Returns whether it differs from the last one.
+// May raise a server error.
 bool RecordFailure(Oid type, const char* message);
 
 }  // namespace acer

@@ -11,7 +11,7 @@
 namespace acer {
 namespace {
 
-// Of 10,000 keys each.
+// Each ValueSet holds up to 10,000 keys.
 constexpr size_t kMostSets = 200;
 
 // Gathers an attribute's values in as many sets as they need.
@@ -19,13 +19,9 @@ class ValueList {
 public:
     explicit ValueList(Oid type) : sets_(1, ValueSet(type)) {}
 
-    void Add(NullableDatum value) {
-        ValueSet one(sets_[0].type());
-        one.Add(value);
-        AddNear(one, 1, 0);
-    }
+    void Add(NullableDatum value) { AddNear(ValueSet(sets_[0].type(), value), 1, 0); }
 
-    void AddNear(ValueSet& values, double scale, double radius) {
+    void AddNear(ValueSet&& values, double scale, double radius) {
         if (sets_.back().is_full() && sets_.size() < kMostSets) {
             sets_.emplace_back(sets_[0].type());
         }
@@ -42,7 +38,8 @@ private:
     std::vector<ValueSet> sets_;
 };
 
-// All that the attribute has, or can come to have, among the events of the region's other dimensions.
+// All the values that the attribute has, or can come to have, among the events that meet `others`, which are
+// the conditions of the region's other dimensions.
 std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality, InferenceOptions options,
                                  const Dimension& dimension, Region::Conditions others) {
     ValueList list(dimension.type);
@@ -52,9 +49,8 @@ std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality,
         ReadColumn(rules, dependency.table, dependency.column,
                    known != others.on_sources.end() ? known->second : nullptr,
                    IsOnAxis(type) ? Rows::kAll : Rows::kDistinct, [&](NullableDatum value) {
-                       ValueSet one(type);
-                       one.Add(value);
-                       list.AddNear(one, 1 / dependency.scale, dependency.radius / dependency.scale);
+                       list.AddNear(ValueSet(type, value), 1 / dependency.scale,
+                                    dependency.radius / dependency.scale);
                    });
     };
     if (OidIsValid(dimension.lookup.table)) {
@@ -68,7 +64,8 @@ std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality,
     }
     ReadColumn(rules, locality.type, dimension.attribute, others.on_events, Rows::kDistinct,
                [&](NullableDatum value) { list.Add(value); });
-    // Some may need none of those rows. If the rules fail even so, this dimension has no part in it.
+    // Some events may need no row of those sources, so infer with the sources empty. If the rules fail even
+    // then, dividing this dimension would not help.
     options.conditions = &others.on_sources;
     InferType(rules, locality.type, options, [&](const TupleTableSlot* event) {
         list.Add({event->tts_values[dimension.attribute - 1], event->tts_isnull[dimension.attribute - 1]});

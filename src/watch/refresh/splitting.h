@@ -5,9 +5,9 @@
 
 namespace acer {
 
-// Regions that cover it, each of which is less: by keys while it has several, then by time. None if it is as
-// small as is of use. With `keys_only`, the windows are not to be relied on. Throws server errors, though
-// none that comes of the rules or the rows.
+// Smaller regions that cover `region`: divided by keys while it has several, then by time. None if dividing
+// it further is of no use. With `keys_only`, dimensions that have a window are not divided. Throws server
+// errors, though none that the rules or the rows cause.
 std::vector<Region> Split(const RuleSet& rules, const Locality& locality, const InferenceOptions& options,
                           Region region, bool keys_only);
 

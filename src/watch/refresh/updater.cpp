@@ -21,9 +21,9 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Once one refresh has given up so many parts, it holds the rest as they are, for the next to divide.
+// Once a refresh has isolated so many failing regions, it holds the rest undivided, for the next refresh.
 constexpr int kMostGivenUp = 10'000;
-// The worker tries them again after a second, or later if that would take much of its time.
+// The worker retries held regions after a second, or later if that would take much of its time.
 constexpr int64 kLeastPause = USECS_PER_SEC;
 constexpr int kPausePerWork = 10;
 // Before any other time in the queue.
@@ -65,12 +65,6 @@ Updater::Updater(const Definition& definition, const Watch& watch, const Thresho
     }
 }
 
-Region Updater::Everything() const {
-    Region region(definition_.locality, sampling_);
-    region.AddEverything();
-    return region;
-}
-
 void Updater::Infer(const InferenceOptions& options, InferredEvents& inferred, InferenceSummary& summary) {
     const RowTest test = pg::Call([&] { return RowTest(inferred.condition); });
     const auto collecting = [&](Tuplestorestate*& events) {
@@ -90,9 +84,9 @@ void Updater::Infer(const InferenceOptions& options, InferredEvents& inferred, I
     }
 }
 
-// Infers as if the sources had only the rows that the region needs. Events near its edge then come out wrong,
-// but lie outside it. Returns false, and stores nothing, if the sampling asks for more of the data. For a
-// share of what has failed, that is not to be had.
+// Infers as if the sources had only the rows that the region needs. Events near the edge of those rows then
+// come out wrong, but lie outside the region. Returns false, and stores nothing, if the choice of what to
+// sample depends on more of the data. That is ignored for kOfFailure, where more data would fail.
 bool Updater::Replace(Region region, Share share) {
     if (horizons_.Cover(region)) {
         return true;
@@ -169,8 +163,8 @@ void Updater::CheckMayBeLocal(const Attempt& attempt, const Failure& failure) co
     }
 }
 
-// Makes the attempt on ever smaller parts of a region in which it has failed. Each part that is given up
-// takes some of the room.
+// Makes the attempt on ever smaller parts of a region in which it has failed. Each part that fails and cannot
+// be divided counts against `room`; once that is used up, failing parts are given up undivided.
 void Updater::Isolate(const Attempt& attempt, const Region& region, const Failure& failure,
                       const GiveUp& give_up, int& room) const {
     pg::Call(check_stack_depth);
@@ -222,21 +216,22 @@ void Updater::Salvage(const Region& region, const Failure& failure) {
 
 // If it succeeds, nothing is held any more.
 std::optional<Updater::Failure> Updater::TryEverything() {
-    std::optional<Failure> failure = Try(Replacing(), Everything());
-    // It serves only for all events, in their order.
+    Region everything(definition_.locality, sampling_);
+    everything.AddEverything();
+    std::optional<Failure> failure = Try(Replacing(), everything);
+    // The allowance can be read only once, over all the events in order.
     thresholds_.allowance = nullptr;
     if (!failure) {
         held_.clear();
         holdup_.reset();
-        pg::Call([&] {
-            queue::Take({watch_.type, queue::Line::kHeld}, -INFINITY, INFINITY, [](std::string_view) {});
-        });
+        const std::function discard = [](std::string_view) {};
+        pg::Call([&] { queue::Take({watch_.type, queue::Line::kHeld}, -INFINITY, INFINITY, discard); });
     }
     return failure;
 }
 
-// The events at a region's edge are wrong, and may be what makes a rule fail. Only the whole can tell, unless
-// that `is_broken` anyway.
+// The events at a region's edge are wrong, and may be what makes a rule fail. So after a failure the whole
+// type is tried, unless it `is_broken`: held regions show that it would fail anyway.
 void Updater::UpdateChanged(const Region& changed, bool is_broken) {
     std::optional<Failure> failure;
     if (!changed.is_everything()) {

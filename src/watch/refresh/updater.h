@@ -1,5 +1,6 @@
-// Brings regions of a type's table up to date, and holds back the parts in which a rule fails. Those wait in
-// the queue, and are tried again. It lives in CurrentMemoryContext, and its methods throw server errors.
+// Infers regions of a type again and stores the differences. If a rule fails, it narrows the failure down to
+// small regions, and holds those in the queue to be tried again. An Updater lives in CurrentMemoryContext,
+// and its methods throw server errors.
 #pragma once
 
 #include "watch/changes/definition.h"
@@ -36,9 +37,9 @@ public:
     const std::optional<Holdup>& holdup() const { return holdup_; }
 
 private:
+    // Why a region is inferred: its rows have changed, or it is part of a region that failed.
     enum class Share : uint8_t { kOfChanges, kOfFailure };
     using Attempt = std::function<void(Region)>;
-
     using GiveUp = std::function<void(const Region&, const std::string& message, bool is_least)>;
 
     struct Held {
@@ -65,7 +66,6 @@ private:
     void Infer(const InferenceOptions& options, InferredEvents& inferred, InferenceSummary& summary);
     bool Replace(Region region, Share share);
     Attempt Replacing();
-    Region Everything() const;
 
     const Definition& definition_;
     const Watch& watch_;
@@ -79,8 +79,8 @@ private:
     Crossings crossings_;
     TimestampTz start_;
     std::vector<Held> held_;
-    int room_ = 0;                 // for more of them
-    int64 untried_per_tried_ = 0;  // of the parts that were held
+    int room_ = 0;                 // how many more regions may be narrowed down
+    int64 untried_per_tried_ = 0;  // held regions left in the queue, for each that was retried
     std::optional<Holdup> holdup_;
     bool has_recomputed_ = false;
     int64 events_ = 0;

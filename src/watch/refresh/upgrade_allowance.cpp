@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "pg/runtime/guard.h"
-#include "pg/trees/nodes.h"
 
 extern "C" {
 #include "executor/executor.h"

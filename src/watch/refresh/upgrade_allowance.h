@@ -1,7 +1,8 @@
-// Release 0.1.0 counted twice a probability that a rule passed on, drew other samples, chose otherwise which
-// events to sample, and gave equal values one spelling in all worlds. So the first refresh of a watch that it
-// stored can move events with no change behind them. This tells those moves, which give no alerts, from the
-// others. It infers the type as that release counted, and compares that with what is stored.
+// Suppresses the alerts that only an upgrade would cause. Release 0.1.0 counted twice a probability that a
+// rule passed on, drew other samples, chose otherwise which events to sample, and gave equal values one
+// spelling in all worlds. So the first refresh of a watch that it stored can move probabilities with no
+// change behind them. To recognise those moves, this infers the type as that release counted, and compares
+// the result with what is stored.
 #pragma once
 
 #include "expr/sort_order.h"
@@ -35,7 +36,7 @@ private:
     int64 worlds_;
     bool has_spellings_ = false;
     bool has_changes_anywhere_;           // some were noted that can reach any event
-    std::optional<RowTest> was_changed_;  // for the others
+    std::optional<RowTest> was_changed_;  // otherwise, which events the noted changes reach
     Tuplestorestate* released_;
     TupleTableSlot* next_released_ = nullptr;
     AttrNumber probability_ = InvalidAttrNumber;

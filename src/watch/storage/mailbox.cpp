@@ -47,7 +47,7 @@ static_assert(std::atomic<Oid>::is_always_lock_free && std::atomic<Latch*>::is_a
 size_t reserved = 0;
 std::span<Mailbox> mailboxes;
 Mailbox* own = nullptr;
-Oid type_in_hand = InvalidOid;
+Oid type_being_refreshed = InvalidOid;
 
 shmem_request_hook_type previous_request_hook = nullptr;
 shmem_startup_hook_type previous_startup_hook = nullptr;
@@ -73,7 +73,7 @@ void AttachMemory() {
     LWLockRelease(AddinShmemInitLock);
 }
 
-// Two writers may both add it, which does no harm.
+// Two writers may both add the same type, which does no harm.
 void Add(Mailbox& mailbox, Oid type) {
     Mailbox::Bucket& bucket = mailbox.BucketOf(type);
     if (std::ranges::any_of(bucket, [&](const std::atomic<Oid>& place) { return place == type; })) {
@@ -97,10 +97,11 @@ void Reserve(int workers) {
 }
 
 void Post(Oid type) {
-    // The commit comes before the look into the bucket, as the worker's removal does before its snapshot.
+    // Order the commit before the read of the bucket. Otherwise we could find the type there just before the
+    // worker removes it and takes a snapshot that misses our commit.
     pg_memory_barrier();
     for (Mailbox& mailbox : mailboxes) {
-        if (mailbox.database == MyDatabaseId && type != type_in_hand) {
+        if (mailbox.database == MyDatabaseId && type != type_being_refreshed) {
             Add(mailbox, type);
         }
     }
@@ -115,10 +116,11 @@ void PostSurvey() {
 }
 
 void Open(int worker) {
+    ACER_ASSERT(own == nullptr && worker >= 0 && worker < std::ssize(mailboxes));
     own = &mailboxes[worker];
     own->latch = MyLatch;
     own->database = MyDatabaseId;
-    // An earlier worker may have left some.
+    // An earlier worker may have left types in the buckets.
     own->has_news = true;
 }
 
@@ -137,7 +139,7 @@ std::vector<Oid> News() {
 }
 
 void TurnTo(Oid type) {
-    type_in_hand = type;
+    type_being_refreshed = type;
     for (std::atomic<Oid>& place : own->BucketOf(type)) {
         Oid expected = type;
         place.compare_exchange_strong(expected, InvalidOid);

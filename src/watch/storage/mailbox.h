@@ -16,14 +16,14 @@ void Reserve(int workers);
 
 // These are for after a commit, and cannot fail.
 void Post(Oid type);
-// For changes of unknown types: see survey.h.
+// Asks for a survey, when the types that changed are not known: see api/survey.h.
 void PostSurvey();
 
 // The rest is for the worker of that number, once it has its database.
 void Open(int worker);
-// All the types that are there, or none if none is new since the last call.
+// All the types in the mailbox, or none if nothing was added since the last call.
 std::vector<Oid> News();
-// From now until the next call the worker refreshes this type, or none, and its own commits do not post it.
+// Takes the type out of the mailbox. Until the next call, the worker's own commits do not post that type.
 void TurnTo(Oid type);
 bool HasSurvey();
 void TakeSurvey();

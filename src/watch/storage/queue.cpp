@@ -32,7 +32,7 @@ std::array<ScanKeyData, 4> KeysOf(Line line) {
     return keys;
 }
 
-// In the order of their times. The lock keeps out other writers, so any snapshot that is new enough will do.
+// Visits entries by due time. LockWatch() keeps out other writers, so any new enough snapshot will do.
 template <typename Visit>
 void Scan(Line line, double from, double until, Visit visit) {
     std::array<ScanKeyData, 4> keys = KeysOf(line);
@@ -59,6 +59,7 @@ Writer::Writer()
 
 void Writer::Add(Line line, double due, std::string_view content) {
     CHECK_FOR_INTERRUPTS();
+    ACER_ASSERT(line.number >= Line::kHeld && !std::isnan(due));
     const Datum digest = UInt64GetDatum(KeyOfBytes(content));
     std::array<ScanKeyData, 4> keys = KeysOf(line);
     ScanKeyInit(&keys[2], kDue + 1, BTEqualStrategyNumber, F_FLOAT8EQ, Float8GetDatum(due));
@@ -84,6 +85,7 @@ void Writer::Close() {
 
 void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit,
           int64 most) {
+    ACER_ASSERT(most > 0);
     MemoryContext entry_memory =
         AllocSetContextCreate(CurrentMemoryContext, "acer queue", ALLOCSET_DEFAULT_SIZES);
     Scan(line, from, until, [&](Relation table, HeapTuple entry) {

@@ -1,6 +1,6 @@
-// acer.watch_queue: the parts of a watched type that must be inferred again at a later time. Each wait of its
-// rules has a line there, in the order of that wait's clock, and so have the regions that an error holds up.
-// All of it comes back with a recompute, so it is not dumped.
+// acer.watch_queue: the parts of a watched type that must be inferred again at a later time. Each wait of the
+// type's rules has its own Line of entries, ordered by that wait's clock, and one more Line has the regions
+// that an error holds up. A recompute rebuilds all the entries, so they are not dumped.
 //
 // Whoever uses it holds LockWatch(). Everything here may raise a server error.
 #pragma once
@@ -24,7 +24,7 @@ struct Line {
     int number;  // of a wait, or kHeld
 };
 
-// Adds entries, unless they are there.
+// Adds entries, skipping those that are in the queue already.
 class Writer {
 public:
     Writer();
@@ -37,12 +37,12 @@ private:
     CatalogIndexState indexes_;
 };
 
-// Removes the entries that are due from `from` on and before `until`, up to so many. `visit` is called
-// outside pg::Call().
+// Removes at most `most` of the entries that are due in [from, until), and gives their contents to `visit`,
+// which may throw but must not raise a server error.
 void Take(Line line, double from, double until, const std::function<void(std::string_view)>& visit,
           int64 most = INT64_MAX);
 std::optional<double> FirstDue(Line line, double from);
-// It stops at 10,000.
+// Stops counting at 10,000.
 int Count(Line line);
 void Clear(Oid type);
 

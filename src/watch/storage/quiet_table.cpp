@@ -41,9 +41,9 @@ int UsePortableStyles() {
     return level;
 }
 
-// The keys after the first two are the caller's.
+// Fills in the first two scan keys. The caller has set the rest.
 void ScanIndex(const store::Path& path, Oid type, Quiet reason, std::span<ScanKeyData> keys,
-               Snapshot snapshot, const std::function<void(const Record&)>& visit) {
+               Snapshot snapshot, Visitor visit) {
     ScanKeyInit(keys.data(), kType + 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(type));
     ScanKeyInit(&keys[1], kReason + 1, BTEqualStrategyNumber, F_CHAREQ,
                 CharGetDatum(static_cast<char>(reason)));
@@ -136,7 +136,7 @@ const bytea* ImageOf(const TupleTableSlot* slot, std::span<const AttrNumber> col
     return cstring_to_text_with_len(image->data, image->len);
 }
 
-// False unless it has the columns' types.
+// Returns false unless the image was made from columns of the same types.
 bool ReadImage(const bytea* image, std::span<const AttrNumber> columns, TupleTableSlot* slot) {
     char* next = const_cast<char*>(VARDATA(image));
     const char* end = next + VARSIZE(image) - VARHDRSZ;
@@ -173,8 +173,7 @@ bool HasAny(Oid type) {
     return has;
 }
 
-void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot,
-          const std::function<void(const Record&)>& visit) {
+void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot, Visitor visit) {
     std::array<ScanKeyData, 4> keys{};
     ScanKeyInit(&keys[2], kPlace + 1, BTGreaterEqualStrategyNumber, F_FLOAT8GE, Float8GetDatum(places.low));
     ScanKeyInit(&keys[3], kPlace + 1, BTLessEqualStrategyNumber, F_FLOAT8LE, Float8GetDatum(places.high));

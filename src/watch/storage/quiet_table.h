@@ -1,9 +1,8 @@
-// acer.quiet_events: what a type's table cannot say about the alerts that are not to be given. Everything
-// here may raise a server error.
+// Reads and writes acer.quiet_events. It records what a type's own table cannot show, and a refresh needs in
+// order to hold back an event or an alert: see Quiet. Everything here may raise a server error.
 #pragma once
 
 #include <cmath>
-#include <functional>
 #include <span>
 
 #include "base/range_set.h"
@@ -20,20 +19,21 @@ namespace acer {
 enum class Quiet : char {
     kDeleted = 'd',  // an event that the user has deleted
     kMuted = 'm',    // an event that was raised without an alert
-    kDated = 't',    // an event whose attributes have no time; see event_dates.h
+    kDated = 't',    // an event whose attributes have no time; see time/event_dates.h
     kCooling = 'c',  // a group that has had its alert
 };
 
 namespace quiet {
 
-// For a record that no refresh has seen yet.
+// The place of a record that no refresh has seen yet.
 inline constexpr double kNoPlace = -INFINITY;
 
+// The attributes of an event, or the key of a cooldown group, as they are stored.
 struct Values {
-    // Of these columns of the slot, which is deformed.
+    // The slot must be deformed.
     static Values Of(const TupleTableSlot* slot, std::span<const AttrNumber> columns);
-    // Fills a virtual slot with them, and its other columns with nulls. False if they are no longer values of
-    // those columns.
+    // Stores the values in those columns of a virtual slot, and nulls in the others. Returns false if the
+    // values no longer fit the columns' types.
     bool Read(std::span<const AttrNumber> columns, TupleTableSlot* slot) const;
     bool IsSpeltAs(const Values& other) const;
 
@@ -43,17 +43,29 @@ struct Values {
 
 struct Record {
     Quiet reason;
-    double place;  // by which it is found
+    double place;  // the index key: a number computed from the values
     TimestampTz since;
     Values values;
     double date = 0;  // of a kDated
     ItemPointerData row = {};
 };
 
+// Refers to a lambda. Unlike a std::function it has no destructor, which a server error would skip.
+class Visitor {
+public:
+    template <typename Body>
+    Visitor(const Body& body)  // NOLINT(google-explicit-constructor)
+        : body_(&body), call_([](const void* own, const Record& record) { (*pg::As<Body>(own))(record); }) {}
+    void operator()(const Record& record) const { call_(body_, record); }
+
+private:
+    const void* body_;
+    void (*call_)(const void*, const Record&);
+};
+
 bool HasAny(Oid type);
 // What `visit` allocates is freed after each call.
-void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot,
-          const std::function<void(const Record&)>& visit);
+void Scan(Oid type, Quiet reason, Range places, Snapshot snapshot, Visitor visit);
 
 // It ignores the record's `row`.
 void Add(Oid type, const Record& record);

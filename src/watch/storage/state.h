@@ -1,5 +1,5 @@
-// A watch's row in acer.watch_states, and the lock of whoever writes it. Everything here may raise a server
-// error.
+// What one refresh leaves for the next, in acer.watch_states, and the lock that a writer of that row must
+// hold. Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"

@@ -1,7 +1,6 @@
 #include "watch/storage/store.h"
 
 #include <charconv>
-#include <cmath>
 
 #include "expr/time_units.h"
 #include "rules/storage/own_table.h"
@@ -16,13 +15,13 @@ namespace {
 
 using pg::Each;
 
-// Events that were inferred under different ones would not fit together.
+// The settings that a watch keeps. Events that were inferred under different values would not fit together.
 constexpr std::array kKeptSettings = {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits",
                                       "bytea_output"};
 
 constexpr std::array kClockNames = {"auto", "wall", "events"};
 
-// Whether all of the text is one.
+// Returns false unless the whole text is a number.
 template <typename Number>
 bool ReadNumber(std::string_view text, Number& number) {
     const std::from_chars_result result = std::from_chars(text.begin(), text.end(), number);
@@ -31,6 +30,12 @@ bool ReadNumber(std::string_view text, Number& number) {
 
 const ::Interval* ParseInterval(const char* text) {
     return DatumGetIntervalP(DirectFunctionCall3(interval_in, CStringGetDatum(text), 0, Int32GetDatum(-1)));
+}
+
+template <typename Enum, typename Names>
+std::optional<Enum> EnumNamed(const Names& names, std::string_view name) {
+    const auto* found = std::ranges::find(names, name);
+    return found != names.end() ? std::optional(static_cast<Enum>(found - names.begin())) : std::nullopt;
 }
 
 }  // namespace
@@ -75,13 +80,12 @@ AttrNumber AttributeName::FindIn(const EventColumns& columns) const {
 }
 
 const char* NameOf(ClockKind clock) {
-    return kClockNames.at(static_cast<size_t>(clock));
+    ACER_ASSERT(static_cast<size_t>(clock) < kClockNames.size());
+    return kClockNames[static_cast<size_t>(clock)];
 }
 
 std::optional<ClockKind> ClockNamed(std::string_view name) {
-    const auto* found = std::ranges::find(kClockNames, name);
-    return found != kClockNames.end() ? std::optional(static_cast<ClockKind>(found - kClockNames.begin()))
-                                      : std::nullopt;
+    return EnumNamed<ClockKind>(kClockNames, name);
 }
 
 const char* NameOf(Method method) {
@@ -89,11 +93,7 @@ const char* NameOf(Method method) {
 }
 
 std::optional<Method> MethodNamed(std::string_view name) {
-    const auto* found = std::ranges::find(kMethodNames, name);
-    if (found == kMethodNames.end()) {
-        return std::nullopt;
-    }
-    return static_cast<Method>(found - kMethodNames.begin());
+    return EnumNamed<Method>(kMethodNames, name);
 }
 
 ArrayType* CurrentSettings() {
@@ -104,7 +104,7 @@ ArrayType* CurrentSettings() {
     return settings;
 }
 
-// Setting one costs more than comparing it, and the session's are usually the watch's.
+// Compares first: that is cheaper than setting a value, and the session's are usually the watch's.
 void ApplySettings(ArrayType* settings) {
     Datum* items = nullptr;
     int count = 0;
@@ -174,7 +174,7 @@ double FractionIn(const Labels& labels, const char* item) {
     return fraction;
 }
 
-// The shortest that reads back as the same number, whatever extra_float_digits is.
+// The shortest text that reads back as the same number, whatever extra_float_digits is.
 template <typename Number>
 const char* TextOf(Number number) {
     constexpr size_t kRoom = 32;
@@ -267,7 +267,7 @@ void AddTiming(const Watch& watch, Labels& labels) {
     if (watch.delay.text != nullptr) {
         labels.Add(kDelay, watch.delay.text);
     }
-    // With all its signs, it reads the same under every IntervalStyle.
+    // With a sign on every field, the interval reads the same under every IntervalStyle.
     if (const ::Interval* cooldown = watch.cooldown) {
         labels.Add(kCooldown, psprintf("%+d months %+d days %+lld microseconds", cooldown->month,
                                        cooldown->day, static_cast<long long>(cooldown->time)));
@@ -354,7 +354,7 @@ void Put(const Watch& watch) {
         labels.Add(kEarly);
     }
     AddTiming(watch, labels);
-    // Every watch is listed together, so one that could not be read would stop them all.
+    // Check that the label reads back: Watches() reads all of them, so a bad one would stop every watch.
     WatchIn(labels);
     labels.Write();
 }

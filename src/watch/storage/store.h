@@ -1,5 +1,5 @@
-// A watch's options, which are items of its table's label (see rules/storage/labels.h). Everything here may
-// raise a server error.
+// Reads and writes a watch's options, which are items of the security label on its type's table (see
+// rules/storage/labels.h). Everything here may raise a server error.
 #pragma once
 
 #include <cmath>
@@ -18,7 +18,7 @@ namespace acer {
 
 enum class ClockKind : uint8_t { kAuto, kWall, kEvents };
 
-// Whether it is finite and not negative.
+// Whether the interval is not negative, and shorter than 5,000 years.
 bool IsDuration(const ::Interval* interval);
 
 struct Delay {
@@ -41,15 +41,15 @@ struct AttributeName {
     const char* name;
 };
 
-// See horizon.h.
+// See time/horizon.h.
 struct StoredHorizon {
-    // Whether the events do not have this time, and are dated by their rows. The attribute is then an id.
+    // Whether the events lack this time, and are dated by their source rows. `attribute` is then an id.
     bool is_by_dating() const { return !std::isfinite(final_before); }
 
     Oid type;      // of the source's column
     double point;  // on that column's axis; the next two are on the attribute's
     double at;
-    double final_before;  // by the rules of that time
+    double final_before;  // as computed from the rules when the horizon was set
     AttributeName attribute;
 };
 
@@ -76,10 +76,10 @@ std::optional<ClockKind> ClockNamed(std::string_view name);
 
 // The settings that a new watch keeps.
 ArrayType* CurrentSettings();
-// Until the current level of settings ends.
+// The values last until the current GUC nest level ends.
 void ApplySettings(ArrayType* settings);
 
-// Raises an error if there is none.
+// Raises an error if the type is not watched.
 const Watch& ExistingWatch(Oid type);
 
 namespace store {

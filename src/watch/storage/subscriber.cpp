@@ -14,7 +14,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Of the table, or with InvalidOid of any table. InvalidOid if there is none.
+// A subscription that writes the table, or any table if given InvalidOid. InvalidOid if there is none.
 Oid SubscriptionOf(Oid table) {
     Relation catalog = table_open(SubscriptionRelRelationId, AccessShareLock);
     ScanKeyData key;
@@ -48,8 +48,8 @@ const char* SubscriptionFilling(Oid table) {
     return nullptr;
 }
 
-// The trigger on acer's own tables. It does not go by session_replication_role, which a restore may set too.
-// Replication by another extension is known by its origin.
+// The trigger that discards rows replicated to acer's own tables. It ignores session_replication_role, which
+// a restore may set too. Replication by another extension is recognised by its origin.
 ACER_FUNCTION(acer_skip_replicated) {
     const auto* trigger = pg::As<TriggerData>(fcinfo->context);
     if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {

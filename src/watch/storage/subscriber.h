@@ -1,4 +1,4 @@
-// What acer does on a logical subscriber.
+// Keeps watches and acer's own tables from conflicting with logical replication, on a subscriber.
 #pragma once
 
 #include "pg/runtime/server.h"

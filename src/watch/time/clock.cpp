@@ -34,7 +34,7 @@ Wait& WaitAt(const List* waits, int place) {
 // The rest of this namespace may raise a server error.
 
 // A time of type `from`, less the delay, as a key of type `type` would have it.
-double HeldBack(Oid from, double point, const Delay& delay, Oid type) {
+double MinusDelay(Oid from, double point, const Delay& delay, Oid type) {
     if (!std::isfinite(point)) {
         return point;
     }
@@ -54,16 +54,17 @@ double HeldBack(Oid from, double point, const Delay& delay, Oid type) {
     return std::floor(ToAxis(TIMESTAMPOID, time) / AxisUnit(type)) * AxisUnit(type);
 }
 
-// The first time at which the dial reads more than `due`, as it does not at `start`.
-TimestampTz FirstTimePast(const std::function<double(TimestampTz)>& dial, TimestampTz start, double due) {
+// The first time at which the reading exceeds `due`, which it does not at `start`.
+TimestampTz FirstTimePast(const std::function<double(TimestampTz)>& reading_at, TimestampTz start,
+                          double due) {
     int64 short_of = 0;
     int64 past = 1;
-    for (; past < kLongestSleep && !(dial(start + past) > due); past *= 16) {
+    for (; past < kLongestSleep && !(reading_at(start + past) > due); past *= 16) {
         short_of = past;
     }
     while (past - short_of > 1) {
         const int64 middle = short_of + (past - short_of) / 2;
-        (dial(start + middle) > due ? past : short_of) = middle;
+        (reading_at(start + middle) > due ? past : short_of) = middle;
     }
     return start + past;
 }
@@ -72,23 +73,23 @@ TimestampTz FirstTimePast(const std::function<double(TimestampTz)>& dial, Timest
 
 Clock::Clock(const RuleSet& rules, const Locality& locality, const Watch& watch, const bytea* saved)
     : rules_(rules), locality_(locality), watch_(watch), now_(GetCurrentTransactionStartTimestamp()) {
-    std::vector<Hand> before;
+    std::vector<WaitClock> before;
     if (saved != nullptr) {
         TimestampTz then = 0;
         std::memcpy(&then, VARDATA(saved), sizeof(then));
         now_ = std::max(now_, then);
-        before.resize((VARSIZE(saved) - VARHDRSZ - sizeof(then)) / sizeof(Hand));
-        std::memcpy(before.data(), VARDATA(saved) + sizeof(then), before.size() * sizeof(Hand));
+        before.resize((VARSIZE(saved) - VARHDRSZ - sizeof(then)) / sizeof(WaitClock));
+        std::memcpy(before.data(), VARDATA(saved) + sizeof(then), before.size() * sizeof(WaitClock));
     }
     for (size_t wait = 0; wait < locality.waits.size(); ++wait) {
         CheckOptions(wait);
         const uint64_t identity = MixKey(locality.waits[wait].identity, GoesByWall(wait) ? 1 : 0);
         const auto known = wait < before.size() && before[wait].identity == identity
                                ? before.begin() + static_cast<ptrdiff_t>(wait)
-                               : std::ranges::find(before, identity, &Hand::identity);
-        hands_.push_back(known != before.end() ? *known : Hand{identity});
+                               : std::ranges::find(before, identity, &WaitClock::identity);
+        wait_clocks_.push_back(known != before.end() ? *known : WaitClock{identity});
         is_new_.push_back(known == before.end());
-        dials_.push_back(GoesByWall(wait) ? DialOf(wait) : nullptr);
+        wall_to_reading_.push_back(GoesByWall(wait) ? WallToReading(wait) : nullptr);
     }
 }
 
@@ -125,11 +126,11 @@ const Wait& Clock::FindWait(size_t wait) const {
     return WaitAt(waits, found.place);
 }
 
-std::function<double(TimestampTz)> Clock::DialOf(size_t wait) const {
+std::function<double(TimestampTz)> Clock::WallToReading(size_t wait) const {
     const Oid type = locality_.waits[wait].type;
     if (locality_.waits[wait].is_window) {
         return [type, &delay = watch_.delay](TimestampTz time) {
-            return HeldBack(TIMESTAMPTZOID, static_cast<double>(time), delay, type);
+            return MinusDelay(TIMESTAMPTZOID, static_cast<double>(time), delay, type);
         };
     }
     const Wait& found = FindWait(wait);
@@ -146,19 +147,21 @@ std::function<double(TimestampTz)> Clock::DialOf(size_t wait) const {
 }
 
 bool Clock::goes_by_events() const {
-    return std::ranges::count(dials_, false, [](const auto& dial) { return dial != nullptr; }) > 0;
+    return std::ranges::count(wall_to_reading_, false,
+                              [](const auto& reading_at) { return reading_at != nullptr; }) > 0;
 }
 
 void Clock::ReadEvents(Region region) {
+    ACER_ASSERT(goes_by_events());
     const TableConditions conditions = region.ConditionsForClock(rules_);
     InferenceOptions options = watch_.options;
     options.conditions = conditions.empty() ? nullptr : &conditions;
-    for (size_t wait = 0; wait < hands_.size(); ++wait) {
+    for (size_t wait = 0; wait < wait_clocks_.size(); ++wait) {
         if (GoesByWall(wait)) {
             continue;
         }
         const Wait& found = FindWait(wait);
-        double& greatest = hands_[wait].greatest;
+        double& greatest = wait_clocks_[wait].greatest;
         Expr* is_reliable = region.ConditionOnWait(static_cast<int>(wait), found);
         Query* times = pg::Call([&] { return TimesOfSource(found, greatest, is_reliable); });
         if (times == nullptr) {
@@ -177,38 +180,38 @@ void Clock::ReadEvents(Region region) {
 }
 
 void Clock::Advance(Region& region) {
-    for (int wait = 0; wait < std::ssize(hands_); ++wait) {
+    for (int wait = 0; wait < std::ssize(wait_clocks_); ++wait) {
         const RuleWait& found = locality_.waits[wait];
-        Hand& hand = hands_[wait];
-        const double before = hand.reading;
-        hand.reading = pg::Call([&] {
-            return GoesByWall(wait) ? dials_[wait](now_)
-                                    : HeldBack(found.type, hand.greatest, watch_.delay, found.type);
+        WaitClock& own = wait_clocks_[wait];
+        const double before = own.reading;
+        own.reading = pg::Call([&] {
+            return GoesByWall(wait) ? wall_to_reading_[wait](now_)
+                                    : MinusDelay(found.type, own.greatest, watch_.delay, found.type);
         });
         if (found.is_window) {
-            hand.reading = std::max(hand.reading, before);
-        } else if (hand.reading < before) {
-            // The clocks have been put back.
+            own.reading = std::max(own.reading, before);
+        } else if (own.reading < before) {
+            // The local time has gone back, as when daylight saving ends, so any comparison may have changed.
             region.AddEverything();
         }
-        if (hand.reading > before && !region.is_everything()) {
+        if (own.reading > before && !region.is_everything()) {
             const std::function add = [&](std::string_view bytes) {
                 std::vector<ValueSet> marks = ValueSet::TakeAll(bytes);
                 region.AddDue(wait, marks);
             };
-            pg::Call([&] { queue::Take({locality_.type, wait}, before, hand.reading, add); });
+            pg::Call([&] { queue::Take({locality_.type, wait}, before, own.reading, add); });
         }
     }
 }
 
 InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
                               const std::function<void(TupleTableSlot*)>& emit) {
-    if (hands_.empty()) {
+    if (wait_clocks_.empty()) {
         return InferType(rules_, locality_.type, options, emit);
     }
     const std::function edit = [&](const Rule& rule, Query* statement) {
         const List* waits = NIL;
-        for (int wait = 0; wait < std::ssize(hands_); ++wait) {
+        for (int wait = 0; wait < std::ssize(wait_clocks_); ++wait) {
             if (const RuleWait& found = locality_.waits[wait]; found.rule == &rule) {
                 waits = waits != NIL ? waits : FindWaits(statement);
                 const std::vector<AttrNumber> marks = locality_.MarksOf(wait);
@@ -218,13 +221,14 @@ InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
     };
     options.edit = &edit;
     std::vector<double> readings;
-    std::ranges::transform(hands_, std::back_inserter(readings), &Hand::reading);
+    std::ranges::transform(wait_clocks_, std::back_inserter(readings), &WaitClock::reading);
     DueNotes notes(locality_, std::move(readings), recomputes);
     InferenceSummary summary = InferType(rules_, locality_.type, options, emit);
     notes.Store();
-    for (size_t wait = 0; wait < hands_.size(); ++wait) {
+    for (size_t wait = 0; wait < wait_clocks_.size(); ++wait) {
         if (is_new_[wait] && locality_.waits[wait].is_window) {
-            hands_[wait].first_windows_end = std::max(hands_[wait].first_windows_end, notes.latest(wait));
+            wait_clocks_[wait].first_windows_end =
+                std::max(wait_clocks_[wait].first_windows_end, notes.latest(wait));
         }
     }
     return summary;
@@ -233,12 +237,12 @@ InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
 TimestampTz Clock::NextDue() const {
     return pg::Call([&] {
         TimestampTz next = 0;
-        for (int wait = 0; wait < std::ssize(hands_); ++wait) {
+        for (int wait = 0; wait < std::ssize(wait_clocks_); ++wait) {
             const std::optional<double> due =
-                GoesByWall(wait) ? queue::FirstDue({locality_.type, wait}, hands_[wait].reading)
+                GoesByWall(wait) ? queue::FirstDue({locality_.type, wait}, wait_clocks_[wait].reading)
                                  : std::nullopt;
             if (due) {
-                const TimestampTz time = FirstTimePast(dials_[wait], now_, *due);
+                const TimestampTz time = FirstTimePast(wall_to_reading_[wait], now_, *due);
                 next = next != 0 ? std::min(next, time) : time;
             }
         }
@@ -247,17 +251,17 @@ TimestampTz Clock::NextDue() const {
 }
 
 bool Clock::has_closed_first_windows() const {
-    return std::ranges::all_of(hands_, [](const Hand& hand) {
-        return hand.first_windows_end == -INFINITY || hand.reading > hand.first_windows_end;
+    return std::ranges::all_of(wait_clocks_, [](const WaitClock& own) {
+        return own.first_windows_end == -INFINITY || own.reading > own.first_windows_end;
     });
 }
 
 const bytea* Clock::Save() const {
-    if (hands_.empty()) {
+    if (wait_clocks_.empty()) {
         return nullptr;
     }
     std::string bytes(reinterpret_cast<const char*>(&now_), sizeof(now_));
-    bytes.append(reinterpret_cast<const char*>(hands_.data()), hands_.size() * sizeof(Hand));
+    bytes.append(reinterpret_cast<const char*>(wait_clocks_.data()), wait_clocks_.size() * sizeof(WaitClock));
     return pg::Call([&] { return cstring_to_text_with_len(bytes.data(), static_cast<int>(bytes.size())); });
 }
 

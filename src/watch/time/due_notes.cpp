@@ -26,7 +26,7 @@ enum Column : uint8_t { kWait, kDue, kMarks, kColumns };
 enum Argument : uint8_t { kTimeArgument, kWaitArgument, kFirstMarkArgument };
 constexpr int kMovingArguments = 2;
 
-// A rule that runs world by world makes the same notes in each.
+// So many notes are remembered to skip repeats: a rule that runs world by world makes the same in each.
 constexpr size_t kMostRecent = 50'000;
 
 DueNotes* latest_notes = nullptr;
@@ -45,7 +45,7 @@ Oid TypeOfArgument(FunctionCallInfo fcinfo, int argument) {
     return getBaseType(type);
 }
 
-// NaN sorts last, so it is as infinity.
+// NaN sorts last, so it counts as infinity.
 double PointOfArgument(FunctionCallInfo fcinfo, int argument, bool as_instant) {
     Oid type = TypeOfArgument(fcinfo, argument);
     Datum value = PG_GETARG_DATUM(argument);
@@ -79,9 +79,12 @@ DueNotes::DueNotes(const Locality& locality, std::vector<double> readings, bool 
           return shape;
       })),
       notes_(pg::Call([] { return tuplestore_begin_heap(false, false, work_mem); })),
-      outer_(std::exchange(latest_notes, this)) {}
+      outer_(std::exchange(latest_notes, this)) {
+    ACER_ASSERT(readings_.size() == locality.waits.size());
+}
 
 DueNotes::~DueNotes() {
+    ACER_ASSERT(latest_notes == this);
     latest_notes = outer_;
 }
 
@@ -155,12 +158,11 @@ void DueNotes::Note(int wait, double due, FunctionCallInfo fcinfo) {
     }
     std::string marks;
     for (int argument = kFirstMarkArgument; argument < end_of_marks; ++argument) {
-        ValueSet mark(pg::Call([&] { return TypeOfArgument(fcinfo, argument); }));
+        ValueSet mark(pg::Call([&] { return TypeOfArgument(fcinfo, argument); }), fcinfo->args[argument]);
         // The null may be an outer join's, which says nothing of the event.
         if (PG_ARGISNULL(argument)) {
             mark.AddEverything();
         }
-        mark.Add(fcinfo->args[argument]);
         mark.AppendTo(marks);
     }
     if (recent_.size() == kMostRecent) {

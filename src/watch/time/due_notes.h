@@ -1,7 +1,7 @@
-// While a watch infers, each wait that the clock has not yet passed notes when it will be, with its marks.
+// While a watch infers, each wait that the clock has not yet passed notes when it falls due, with its marks.
 //
 // Those notes are all that a later refresh needs. An inference depends on the clock only through the waits
-// that it consulted, so its result holds until one of them is due; and then only the events that are tied to
+// that it consulted, so its result holds until one of them is due; and then only the events that depend on
 // that wait's marks can change.
 #pragma once
 
@@ -11,16 +11,16 @@
 
 namespace acer {
 
-// The rules' calls go to the latest one. It lives in CurrentMemoryContext, and its methods throw server
-// errors.
+// Collects the notes of one inference. The SQL functions that the rules call use the innermost DueNotes. It
+// lives in CurrentMemoryContext, and its methods throw server errors.
 class DueNotes {
 public:
-    // `readings` are the clock's, by wait. If any due time means a recompute, only the first is kept.
+    // `readings` are the clock's, by wait. If every refresh `recomputes`, only the first due time is kept.
     DueNotes(const Locality& locality, std::vector<double> readings, bool recomputes);
     DueNotes(const DueNotes&) = delete;
     ~DueNotes();
 
-    // Puts them in the queue.
+    // Puts the notes in the queue.
     void Store();
     // The last time that was noted for a wait.
     double latest(size_t wait) const { return latest_[wait]; }
@@ -38,7 +38,7 @@ private:
     const Locality& locality_;
     std::vector<double> readings_;
     bool recomputes_;
-    std::vector<double> first_;  // by wait, of those that have no marks
+    std::vector<double> first_;  // by wait: the earliest due time that was noted without marks
     std::vector<double> latest_;
     std::unordered_set<std::string> recent_;
     TupleDesc shape_;

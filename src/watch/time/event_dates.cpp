@@ -24,7 +24,7 @@ namespace {
 // Each source is read once for so many events.
 constexpr int kBatch = 250'000;
 
-// Empty.
+// An empty range, which widening replaces.
 constexpr Range kNoRows = {INFINITY, -INFINITY};
 
 // Dates a batch of events by the rows of one source.
@@ -56,6 +56,7 @@ public:
 
     // Widens each event's range to hold the dates that this source allows, and begins the next batch.
     void Finish(const RuleSet& rules, const TableConditions* conditions, std::span<Range> dates) {
+        ACER_ASSERT(hashes_.size() == dates.size() * dating_.ids.size());
         const bool is_narrowed = conditions != nullptr && conditions->contains(dating_.table);
         ReadColumns(rules, dating_.table, columns_, is_narrowed ? conditions->at(dating_.table) : nullptr,
                     Rows::kAll, [&](TupleTableSlot* row) { Meet(row); });
@@ -89,7 +90,8 @@ private:
         columns_.push_back(column);
     }
 
-    // An id is a copy, though perhaps cast to another number. A key is only equal. May raise a server error.
+    // An id is a copy of the column, perhaps cast to another numeric type, so it is hashed by its value. A
+    // key need only be equal to the column, so it is hashed by its type's function. May raise a server error.
     uint64_t HashOfValue(size_t place, TupleTableSlot* row, Side side) const {
         const Link& link = links_[place];
         const Oid type = side == Side::kEvent ? link.attribute_type : link.column_type;
@@ -109,7 +111,7 @@ private:
                       is_cast ? std::bit_cast<uint64_t>(ToAxis(type, value)) : KeyOfValue(value, type));
     }
 
-    // Of one id, with all the keys.
+    // The hash of one id together with all the keys.
     uint64_t HashOf(size_t id, TupleTableSlot* row, Side side) const {
         return pg::Call([&] {
             MemoryContextReset(scratch_);
@@ -136,7 +138,7 @@ private:
         }
     }
 
-    // Each id gives limits. If one has no row here, the event comes from another source.
+    // Each id gives limits for the date. If some id has no row here, the event comes from another source.
     Range DateOf(const uint64_t* hashes) const {
         Range date = {-INFINITY, INFINITY};
         for (size_t id = 0; id < dating_.ids.size(); ++id) {

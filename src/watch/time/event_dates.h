@@ -1,9 +1,10 @@
-// Tells whether an event is final when its attributes have no time, but only ids. Its date is the earliest
-// time at which a row can affect it, found from the rows that have those ids. A refresh records each event's
-// date, so that when the rows are gone it knows whether they were old, or were removed as a correction.
+// Dates the events whose attributes have no time, but only ids, so that a horizon can tell which are final.
+// An event's date is the earliest time at which a row can affect it, found from the rows that have its ids. A
+// refresh records each date, so that when the rows are gone it knows whether they were old, or were removed
+// as a correction.
 //
-// If rows of several times have the same ids, the date is known only to lie between two limits. Doubt is then
-// settled in favour of the event: it is raised if it may be recent, and is not retracted if it may be old.
+// If rows of several times have the same ids, the date is known only to lie between two limits. The event
+// then has the benefit of the doubt: it is raised if it may be recent, and is not retracted if it may be old.
 #pragma once
 
 #include "watch/locality/locality.h"

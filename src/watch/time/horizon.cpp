@@ -21,6 +21,7 @@ double ReachBack(const Dimension& dimension, Oid column_type, double at) {
 
 StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension,
                         const ColumnDependency& dependency, double point) {
+    ACER_ASSERT(dependency.holds() && OidIsValid(dependency.table));
     const Oid type = BaseTypeOf(dependency.table, dependency.column);
     const double at = point / dependency.scale;
     const EventColumns columns = EventColumns::Of(locality.type);
@@ -36,7 +37,7 @@ Horizons::Horizons(const Locality& locality) : locality_(locality) {
     }
 }
 
-// The rules may have been replaced since. What was final stays so, and a wider window makes more so.
+// The rules may have been replaced since. Final events stay final, and a wider window makes more final.
 void Horizons::Add(const StoredHorizon& stored) {
     if (stored.is_by_dating()) {
         if (locality_.datings.empty() || IsTime(locality_.datings[0].time_type) == IsTime(stored.type)) {

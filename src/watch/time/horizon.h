@@ -8,7 +8,7 @@
 
 namespace acer {
 
-// The horizon that lies at a point of a source's column, to which the dimension is tied.
+// The horizon that lies at a point of the source column that `dependency`, one of the dimension's, names.
 StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension,
                         const ColumnDependency& dependency, double point);
 

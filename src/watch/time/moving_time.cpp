@@ -36,7 +36,7 @@ double NextMultiple(double step, double point) {
     return (std::floor(point / step) + 1) * step;
 }
 
-// If the clocks are not changed before it.
+// The next local midnight, assuming that no daylight saving change comes before it.
 double NextMidnight(double now) {
     const double local =
         ToAxis(TIMESTAMPOID, DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(TimeAt(now))));

@@ -137,7 +137,7 @@ double PartitionTimes::FirstPointWhere(double key, bool is_past) const {
     return static_cast<double>(from * unit);
 }
 
-// They are lists of PartitionRangeDatums.
+// `first` and `second` are lists of PartitionRangeDatums.
 bool PartitionTimes::HaveOneTenant(const List* first, const List* second) const {
     for (int i = 0; i < place_; ++i) {
         if (first == NIL || second == NIL || !equal(list_nth(first, i), list_nth(second, i))) {

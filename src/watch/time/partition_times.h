@@ -1,4 +1,5 @@
-// Reads a table's partitions as stretches of one column's axis. Everything here may raise a server error.
+// Translates the bounds of a table's partitions into points on one column's axis, to tell how old a
+// partition's rows are. Everything here may raise a server error.
 #pragma once
 
 #include <optional>
@@ -20,7 +21,7 @@ public:
 
     // The point below which all of a partition's rows lie. Infinity if there is none.
     double UpperBoundOf(Oid partition) const;
-    // Whether the two begin with the same tenant.
+    // Whether the lower bounds of the two partitions have the same tenant.
     bool HaveOneTenant(Oid first, Oid second) const;
 
 private:
@@ -29,7 +30,7 @@ private:
 
     bool HaveOneTenant(const List* first, const List* second) const;
 
-    List* keys_ = NIL;       // those that are computed from the column
+    List* keys_ = NIL;       // the partition keys that are computed from the column
     int place_ = 0;          // of the first of those, among all the table's keys
     Oid type_ = InvalidOid;  // of the column
     double scale_ = 1;       // for a number: the column lies below the key's bound times this, plus the slack

@@ -4,14 +4,12 @@
 #include "rules/storage/relations.h"
 
 extern "C" {
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "partitioning/partdesc.h"
 #include "utils/acl.h"
-#include "utils/fmgroids.h"
 #include "utils/rel.h"
 }
 
@@ -71,14 +69,11 @@ Removal::Removal(const Node* command) {
     }
 }
 
-// The tables that have one of the values in a column of pg_class.
+// Adds the partitions and partitioned tables that have one of the values in a column of pg_class.
 void Removal::AddWhere(AttrNumber column, const List* values) {
-    Relation classes = table_open(RelationRelationId, AccessShareLock);
     for (int i = 0; i < list_length(values); ++i) {
-        ScanKeyData key;
-        ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(list_nth_oid(values, i)));
-        SysScanDesc scan = systable_beginscan(classes, InvalidOid, false, nullptr, 1, &key);
-        while (HeapTuple row = systable_getnext(scan)) {
+        CatalogScan scan(RelationRelationId, InvalidOid, nullptr, {column, list_nth_oid(values, i)});
+        while (HeapTuple row = scan.Next()) {
             const auto* form = reinterpret_cast<Form_pg_class>(GETSTRUCT(row));
             if (form->relkind == RELKIND_PARTITIONED_TABLE ||
                 (form->relispartition && form->relkind != RELKIND_INDEX &&
@@ -86,9 +81,7 @@ void Removal::AddWhere(AttrNumber column, const List* values) {
                 tables_ = lappend_oid(tables_, form->oid);
             }
         }
-        systable_endscan(scan);
     }
-    table_close(classes, AccessShareLock);
 }
 
 void Removal::Bounds::Add(const Bounds& other, double upper) {

@@ -1,4 +1,5 @@
-// The partitions that a command is about to drop or detach. Everything here may raise a server error.
+// Finds the partitions that a DDL command is about to drop or detach, and whether they are a table's oldest.
+// Everything here may raise a server error.
 #pragma once
 
 #include <cmath>
@@ -20,21 +21,21 @@ public:
     // The OIDs of the tables that it removes, among which may be some that are no partitions.
     const List* tables() const { return tables_; }
     bool Takes(Oid table) const { return list_member_oid(tables_, table); }
-    // Those of the tables that the partitions are in.
+    // The OIDs of the tables that lose partitions, at any depth.
     const List* ancestors() const { return ancestors_; }
-    // If they are the table's oldest by this column: the point on its axis below which their rows lie.
-    // Otherwise minus infinity.
+    // If the removed partitions are the table's oldest by this column: the point on its axis below which
+    // their rows lie. Otherwise minus infinity.
     double Bound(Oid table, AttrNumber column) const;
 
 private:
     // Upper bounds of partitions.
     struct Bounds {
-        // `upper` bounds all of the other's.
+        // `upper` is a bound on all the partitions behind `other`.
         void Add(const Bounds& other, double upper);
 
         double removed = -INFINITY;
         double oldest_left = INFINITY;
-        bool has_any_left = false;  // table that can hold rows
+        bool has_any_left = false;  // whether any table that can hold rows is left
     };
 
     void AddWhere(AttrNumber column, const List* values);

@@ -1,5 +1,6 @@
-// What moves a horizon: acer.set_horizon, and a command that drops or detaches the oldest partitions of a
-// source. The horizon is in the watch's label, so it moves in the same transaction and goes into every dump.
+// Moves a watch's horizon (horizon.h), for acer.set_horizon or for a command that drops or detaches the
+// oldest partitions of a source. The horizon is in the watch's label, so it moves in the same transaction and
+// goes into every dump.
 #include <cmath>
 
 #include "expr/distance.h"
@@ -37,7 +38,7 @@ bool IsSurelyTime(const TimeDependency& dependency) {
     return IsTime(dependency.type) || dependency.dimension->has_window();
 }
 
-// Those that may be. A number without a window is not, if something else is.
+// The dependencies that may be on a time. A number without a window counts only if nothing is surely a time.
 std::vector<TimeDependency> TimeDependenciesOf(const Locality& locality) {
     std::vector<TimeDependency> dependencies;
     const auto add = [&](const Dimension& dimension) {
@@ -74,7 +75,7 @@ std::exception_ptr WithTimeDependencies(
     });
 }
 
-// Returns false if it was further already. May raise a server error.
+// Returns false if the horizon is later already. May raise a server error.
 bool MoveHorizon(Oid type, StoredHorizon horizon) {
     LockRelationOid(type, kDefinitionLock);
     const Watch* found = store::FindWatch(type);
@@ -101,11 +102,11 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
 // What a removal means to one watch.
 struct Loss {
     std::vector<StoredHorizon> horizons;
-    Oid untied = InvalidOid;  // a source that loses its oldest rows by a time to which nothing is tied
+    Oid unbounded = InvalidOid;  // a source that loses its oldest rows by a time that bounds no dimension
 };
 
-// Whether a number is a time cannot be told. But one that only brings equal rows together is a key, whose
-// partition may well come back.
+// Nothing says whether a number is a time. But a number that the rules use only to bring equal rows together
+// is a key, whose partition may well come back, so it moves no horizon.
 Loss LossOf(const Removal& removal, const Locality& locality,
             const std::vector<TimeDependency>& dependencies) {
     Loss loss;
@@ -124,7 +125,8 @@ Loss LossOf(const Removal& removal, const Locality& locality,
                  ++column) {
                 const bool is_time =
                     ColumnExists(source, column) && IsTime(getBaseType(get_atttype(source, column)));
-                loss.untied = is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.untied;
+                loss.unbounded =
+                    is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.unbounded;
             }
         }
     });
@@ -158,12 +160,12 @@ void Retain(const Removal& removal) {
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
             } else if (!loss.horizons.empty()) {
                 std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
-            } else if (OidIsValid(loss.untied)) {
+            } else if (OidIsValid(loss.unbounded)) {
                 ereport(WARNING,
                         errmsg("the watch on \"%s\" will retract the events of these old rows",
                                get_rel_name(type)),
                         errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
-                                  get_rel_name(loss.untied)),
+                                  get_rel_name(loss.unbounded)),
                         errhint("To keep them, bound the rules by a window, and put out that time."));
             }
         });
@@ -183,7 +185,7 @@ void NoteRemovedEvents(const Removal& removal) {
     }
 }
 
-// Which of its times a horizon of this type is in. `attribute` is null unless the user has named one.
+// Chooses the time to which a horizon of type `given` applies. `attribute` is null unless the user named one.
 const TimeDependency& ChooseTime(Oid type, std::vector<TimeDependency>& dependencies, Oid given,
                                  const char* attribute, const Locality& locality) {
     const std::string name = pg::Call([&] { return get_rel_name(type); });
@@ -237,7 +239,8 @@ const TimeDependency& ChooseTime(Oid type, std::vector<TimeDependency>& dependen
     return best;
 }
 
-// As a comparison with the column would read it, in the caller's time zone. May raise a server error.
+// The horizon's point on the axis, read as a comparison with the column would read the value, in the caller's
+// time zone. May raise a server error.
 double PointFor(Oid column_type, Oid given, Datum value) {
     Node* constant =
         As(makeConst(given, -1, InvalidOid, get_typlen(given), value, false, get_typbyval(given)));
