@@ -28,7 +28,7 @@ public:
     // The result is in CurrentMemoryContext.
     NullableDatum Finish(const NullableDatum* direct_arguments);
     // Whether Finish() may change the state, so that no more rows can be added to it.
-    bool finishing_spoils() const { return finishing_spoils_; }
+    bool final_modifies_state() const { return finishing_spoils_; }
 
     bool is_word() const { return by_value_ && !internal_; }
     bool can_save() const { return !internal_ || serialize_ != nullptr; }

@@ -16,7 +16,7 @@ void Contain(MemoryContext memory, const std::function<void()>& body) {
         std::rethrow_exception(failure);
     } catch (const pg::ServerError& error) {
         const int code = error.data()->sqlerrcode;
-        if (!pg::IsOfCircumstances(code) && ERRCODE_TO_CATEGORY(code) != ERRCODE_INTERNAL_ERROR) {
+        if (!pg::IsCausedByServerState(code) && ERRCODE_TO_CATEGORY(code) != ERRCODE_INTERNAL_ERROR) {
             throw ContainedError(error.data());
         }
         throw;

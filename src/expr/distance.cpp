@@ -183,7 +183,7 @@ List* DistanceLimitsOf(const Inequality& inequality) {
 std::optional<Span> DistanceLimit::SpanFor(Oid type, const Const* constant) const {
     const std::optional<Span> span = SpanOfDifference(distance.plain ? type : INT8OID, constant);
     // Other times can be NaN, which is greater than any limit.
-    if (!span || (is_negated && !IsCounted(type))) {
+    if (!span || (is_negated && !HasIntegerUnits(type))) {
         return std::nullopt;
     }
     return Span{(is_negated ? -span->most : span->most) * distance.unit + distance.error,

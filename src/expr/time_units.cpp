@@ -134,7 +134,7 @@ bool IsTime(Oid type) {
 
 // float4 is left out, because its arithmetic rounds too coarsely.
 bool IsOnAxis(Oid type) {
-    return IsCounted(type) || type == FLOAT8OID || type == NUMERICOID;
+    return HasIntegerUnits(type) || type == FLOAT8OID || type == NUMERICOID;
 }
 
 bool IsClockType(Oid type) {
@@ -167,11 +167,11 @@ double SumOnAxis(Oid type, double point, double amount) {
 }
 
 Const* ValueFrom(Oid type, double point) {
-    return MakeValue(type, IsCounted(type) ? std::ceil(point / AxisUnit(type)) : point);
+    return MakeValue(type, HasIntegerUnits(type) ? std::ceil(point / AxisUnit(type)) : point);
 }
 
 Const* ValueUpTo(Oid type, double point) {
-    return MakeValue(type, IsCounted(type) ? std::floor(point / AxisUnit(type)) : point);
+    return MakeValue(type, HasIntegerUnits(type) ? std::floor(point / AxisUnit(type)) : point);
 }
 
 Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit) {

@@ -36,7 +36,7 @@ inline bool HasTimeUnit(Oid type) {
 }
 
 // Whether the type's values are whole numbers of its unit.
-inline bool IsCounted(Oid type) {
+inline bool HasIntegerUnits(Oid type) {
     return IsInteger(type) || IsTimestamp(type) || type == DATEOID;
 }
 

@@ -36,7 +36,7 @@ void Try(std::string_view text, const LexerOptions& options) {
     try {
         const Tokens tokens(text, options);
         DialectHint(tokens, static_cast<int>(text.size() / 2));
-        FindSlip(tokens, static_cast<int>(text.size() / 2));
+        FindTypo(tokens, static_cast<int>(text.size() / 2));
         const RewrittenStatement rewritten =
             options.is_clause ? RewriteClause("t", tokens, bound) : RewriteStatement(tokens, bound);
         for (const auto& [location, clause] : rewritten.clauses) {

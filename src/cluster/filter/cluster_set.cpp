@@ -111,7 +111,7 @@ ClusterSet::Opened::Opened(const Schema& schema, Sources sources, uint32_t rows)
       dead_rows(sources.dead ? RowSet(*sources.dead, {0, static_cast<uint32_t>(sources.dead->size())}, rows)
                              : RowSet()),
       reader(schema, *data) {
-    CheckStored(reader.rows() == rows, "A cluster disagrees with its synopsis.");
+    CheckStored(reader.rows() == rows, "A cluster disagrees with its summary.");
 }
 
 ClusterReader& ClusterSet::Open(uint32_t cluster) {

@@ -247,7 +247,7 @@ ACER_FUNCTION(acer_check) {
     Inspect(inspected,
             [&](const IndexColumns& columns) { rows = Checker(inspected, columns, snapshot).Run(); });
 
-    ReturnTo(caller);
+    RestoreCaller(caller);
     UnregisterSnapshot(snapshot);
     CloseAfterInspection(inspected);
     PG_RETURN_INT64(rows);

@@ -28,7 +28,7 @@ void CheckCluster(PageReader& pages, const Schema& schema, const Entry& cluster,
         CheckStored(std::exchange(last, place) < place, "A cluster's events are out of order.");
         for (int column = 0; column < schema.columns; ++column) {
             CheckStored(Admits(cluster.summary, column, cells[column]),
-                        "An event lies outside its cluster's synopsis.");
+                        "An event lies outside its cluster's summary.");
         }
         visit(tid, cells);
     });
@@ -52,7 +52,7 @@ void CheckClusters(Relation index, const Schema& schema, const Meta& meta, const
         const Summary& stored = segment.summary;
         CheckStored(sum.rows == stored.rows && dead_rows == segment.dead_rows && sum.keys == stored.keys &&
                         sum.has_nulls == stored.has_nulls && sum.has_values == stored.has_values,
-                    "A segment's synopsis is not that of its clusters.");
+                    "A segment's summary is not that of its clusters.");
     }
     pages.Release();
 }

@@ -194,7 +194,7 @@ private:
 std::vector<size_t> TriggeringOrder(std::span<const RuleSignature> rules) {
     std::vector<size_t> by_name(rules.size());
     std::iota(by_name.begin(), by_name.end(), 0);
-    std::ranges::sort(by_name, {}, [&](size_t index) { return rules[index].name; });
+    std::ranges::stable_sort(by_name, {}, [&](size_t index) { return rules[index].name; });
 
     const Graph graph = MakeGraph(rules, by_name);
     std::vector<size_t> order = Firing(graph).Run();

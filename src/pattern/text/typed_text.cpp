@@ -186,7 +186,7 @@ void CheckWildcard(const Tokens& tokens, const Token& name) {
     }
 }
 
-std::optional<Error> FindSlip(const Tokens& tokens, int location) {
+std::optional<Error> FindTypo(const Tokens& tokens, int location) {
     const int index = tokens.IndexAt(location);
     // A section's first word can pass for a column, which puts the error one token later.
     for (const int comma : {index - 1, index, index - 2}) {
@@ -212,7 +212,7 @@ std::optional<Error> FindSlip(const Tokens& tokens, int location) {
     return SplitAround(tokens, tokens[index].Is("as") ? index + 1 : index);
 }
 
-std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location) {
+std::optional<Error> FindTypoInColumn(const Tokens& tokens, int location) {
     const int index = tokens.IndexAt(location);
     const int column = tokens[index + 1].Is('.') ? index + 2 : index;
     std::optional<Error> error = SymbolInExpression(tokens, column, "");
@@ -220,7 +220,7 @@ std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location) {
     return error && !error->hint().empty() ? error : SplitBefore(tokens, column + 1);
 }
 
-std::optional<Character> FindSlipInValue(const Tokens& tokens, std::string_view message) {
+std::optional<Character> FindTypoInValue(const Tokens& tokens, std::string_view message) {
     const auto is_variant = [&](const PlacedCharacter& placed) {
         const std::string_view bytes = message.substr(placed.offset, placed.character.bytes);
         return !IsAscii(bytes[0]) && !placed.character.Advice().empty() &&

@@ -24,13 +24,13 @@ void CheckAlias(const Tokens& tokens, int alias);
 void CheckWildcard(const Tokens& tokens, const Token& name);
 
 // The typing mistake behind a syntax error at this byte offset, if there is one.
-std::optional<Error> FindSlip(const Tokens& tokens, int location);
+std::optional<Error> FindTypo(const Tokens& tokens, int location);
 
 // The same for an unknown column, which is how PostgreSQL reports a string in curly quotes.
-std::optional<Error> FindSlipInColumn(const Tokens& tokens, int location);
+std::optional<Error> FindTypoInColumn(const Tokens& tokens, int location);
 
 // The character that probably made a value unreadable, given the server's message that quotes the value: a
 // blank outside ASCII, or a variant of an ASCII character that the statement has too.
-std::optional<Character> FindSlipInValue(const Tokens& tokens, std::string_view message);
+std::optional<Character> FindTypoInValue(const Tokens& tokens, std::string_view message);
 
 }  // namespace acer

@@ -167,7 +167,7 @@ Relids ScannedEntries(const Query* query) {
     return get_relids_in_jointree(As(query->jointree), false, false);
 }
 
-List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions) {
+List* TranslateToChild(PlannerInfo* root, const RelOptInfo* child, List* expressions) {
     return As<List>(
         adjust_appendrel_attrs_multilevel(root, As(expressions), As<RelOptInfo>(child), child->top_parent));
 }
@@ -236,7 +236,7 @@ Relids ScannedEntries(const Query* query) {
     return get_relids_in_jointree(As(query->jointree), false);
 }
 
-List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions) {
+List* TranslateToChild(PlannerInfo* root, const RelOptInfo* child, List* expressions) {
     return As<List>(
         adjust_appendrel_attrs_multilevel(root, As(expressions), child->relids, child->top_parent_relids));
 }
@@ -306,7 +306,7 @@ void CheckSnapshotAge(Snapshot snapshot, Relation table) {
 
 #if PG_VERSION_NUM >= 180000
 
-const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column) {
+const Expr* ExpressionBehindColumn(const RangeTblEntry* entry, AttrNumber column) {
     const List* meanings = entry->rtekind == RTE_GROUP ? entry->groupexprs : entry->joinaliasvars;
     return column <= list_length(meanings) ? As<Expr>(list_nth(meanings, column - 1)) : nullptr;
 }
@@ -339,7 +339,7 @@ void VacuumDelayPoint() {
 
 #else
 
-const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column) {
+const Expr* ExpressionBehindColumn(const RangeTblEntry* entry, AttrNumber column) {
     const List* meanings = entry->joinaliasvars;
     return column <= list_length(meanings) ? As<Expr>(list_nth(meanings, column - 1)) : nullptr;
 }

@@ -48,14 +48,14 @@ void MakeInnerJoin(Query* query, JoinExpr* join);
 // The Vars of an entry's columns. A dropped column gives a null.
 List* ColumnsOfEntry(RangeTblEntry* entry, int number);
 // The expression behind a column of an RTE_JOIN or RTE_GROUP entry; null for any other entry.
-const Expr* MeaningOfColumn(const RangeTblEntry* entry, AttrNumber column);
+const Expr* ExpressionBehindColumn(const RangeTblEntry* entry, AttrNumber column);
 // The numbers of the entries in the query's join tree, without the joins themselves.
 Relids ScannedEntries(const Query* query);
 // Replaces Vars of the RTE_GROUP entry by the grouped expressions. From 18 on, whatever equals a grouped
 // expression is such a Var until the planner has simplified HAVING.
 List* WithGroupedExpressions(Query* query, List* expressions);
 // Translates expressions over an inheritance parent into expressions over its descendant `child`.
-List* OnChild(PlannerInfo* root, const RelOptInfo* child, List* expressions);
+List* TranslateToChild(PlannerInfo* root, const RelOptInfo* child, List* expressions);
 List* VarsOfItem(ParseState* parser, ParseNamespaceItem* item, List** names);
 List* ParseQualifiedName(const char* name);
 

@@ -21,7 +21,7 @@ Caller BecomeOwner(Oid owner) {
     return caller;
 }
 
-void ReturnTo(const Caller& caller) {
+void RestoreCaller(const Caller& caller) {
     AtEOXact_GUC(false, caller.settings_level);
     SetUserIdAndSecContext(caller.user, caller.security);
 }

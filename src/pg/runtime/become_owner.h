@@ -14,6 +14,6 @@ struct Caller {
 
 Caller BecomeOwner(Oid owner);
 // Undoes BecomeOwner(). After an error, the abort does that instead.
-void ReturnTo(const Caller& caller);
+void RestoreCaller(const Caller& caller);
 
 }  // namespace acer

@@ -27,7 +27,7 @@ bool RunConfined(const std::function<void()>& body) {
         std::rethrow_exception(failure);
     } catch (const ServerError& error) {
         const int code = error.data()->sqlerrcode;
-        if (IsOfCircumstances(code) || ERRCODE_TO_CATEGORY(code) == ERRCODE_INTERNAL_ERROR) {
+        if (IsCausedByServerState(code) || ERRCODE_TO_CATEGORY(code) == ERRCODE_INTERNAL_ERROR) {
             throw;
         }
         return false;

@@ -43,7 +43,7 @@ void NoteChange(uint64 key) {
 // syscache to report that, so their relcache invalidations must.
 void OnRelation(Datum, Oid relation) {
     if (!OidIsValid(relation) || relation == TriggerRelationId || relation == PolicyRelationId) {
-        ++now.sweeping;
+        ++now.global;
     } else {
         NoteChange(KeyOfRelation(relation));
     }
@@ -52,7 +52,7 @@ void OnRelation(Datum, Oid relation) {
 // A hash of 0 stands for all of the cache's rows.
 void OnCachedRow(Datum, int cache, uint32 hash) {
     if (hash == 0 || (cache != TYPEOID && cache != RELOID && cache != RULERELNAME)) {
-        ++now.sweeping;
+        ++now.global;
     } else if (cache == TYPEOID) {
         NoteChange(KeyOfType(hash));
     }
@@ -74,8 +74,8 @@ CatalogMoment CatalogMoment::Now() {
 }
 
 Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::span<const Oid> types)
-    : sweeping_(start.sweeping) {
-    ACER_ASSERT(start.sweeping <= now.sweeping && start.particular <= now.particular);
+    : sweeping_(start.global) {
+    ACER_ASSERT(start.global <= now.global && start.specific <= now.specific);
     for (const Oid relation : relations) {
         keys_.push_back(KeyOfRelation(relation));
     }
@@ -85,7 +85,7 @@ Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::s
     }
     std::ranges::sort(keys_);
     is_stale_ = now.particular - start.particular > recent.size();
-    for (uint64 change = start.particular; change < now.particular && !is_stale_; ++change) {
+    for (uint64 change = start.specific; change < now.particular && !is_stale_; ++change) {
         is_stale_ = std::ranges::binary_search(keys_, recent[change % recent.size()]);
     }
     // Register all the keys or none, since the destructor does not run if the constructor throws.
@@ -103,7 +103,7 @@ Freshness::~Freshness() {
 }
 
 bool Freshness::holds() const {
-    return !is_stale_ && sweeping_ == now.sweeping;
+    return !is_stale_ && sweeping_ == now.global;
 }
 
 }  // namespace acer::pg

@@ -21,8 +21,8 @@ struct CatalogMoment {
     static CatalogMoment Now();
     bool operator==(const CatalogMoment&) const = default;
 
-    uint64 sweeping = 0;    // changes that invalidate everything
-    uint64 particular = 0;  // changes to one relation or type
+    uint64 global = 0;    // changes that invalidate everything
+    uint64 specific = 0;  // changes to one relation or type
 };
 
 class Freshness {

@@ -50,7 +50,7 @@ ErrorData* MakeErrorData(const char* code, const char* message, const char* deta
 
 }  // namespace
 
-bool IsOfCircumstances(int sqlstate) {
+bool IsCausedByServerState(int sqlstate) {
     switch (ERRCODE_TO_CATEGORY(sqlstate)) {
         case ERRCODE_CONNECTION_EXCEPTION:
         case ERRCODE_TRANSACTION_ROLLBACK:

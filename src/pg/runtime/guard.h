@@ -68,7 +68,7 @@ auto Enter(Body body) {
 
 // Whether an error with this code is caused by the server's state, as by a cancel, a lock or a full disk, and
 // not by the values being processed.
-bool IsOfCircumstances(int sqlstate);
+bool IsCausedByServerState(int sqlstate);
 
 // Converts an Error to the server's ErrorData, leaving out its position in the query text.
 ErrorData* ToErrorData(const Error& error);

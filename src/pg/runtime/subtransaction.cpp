@@ -57,8 +57,8 @@ int ErrorCodeOf(const std::exception_ptr& failure) {
     }
 }
 
-bool MayComeOfData(const std::exception_ptr& failure) {
-    return !IsOfCircumstances(ErrorCodeOf(failure));
+bool MayBeCausedByData(const std::exception_ptr& failure) {
+    return !IsCausedByServerState(ErrorCodeOf(failure));
 }
 
 }  // namespace acer::pg

@@ -19,7 +19,7 @@ std::string MessageOf(const std::exception_ptr& failure);
 
 // The SQLSTATE of such a failure; ERRCODE_INTERNAL_ERROR if it has none.
 int ErrorCodeOf(const std::exception_ptr& failure);
-// Whether other values could have succeeded: see IsOfCircumstances().
-bool MayComeOfData(const std::exception_ptr& failure);
+// Whether other values could have succeeded: see IsCausedByServerState().
+bool MayBeCausedByData(const std::exception_ptr& failure);
 
 }  // namespace acer::pg

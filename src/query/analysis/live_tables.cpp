@@ -41,7 +41,7 @@ List* LiveTables(const PlannerInfo* root, RelOptInfo* source) {
 }
 
 List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
-    return IS_OTHER_REL(table) ? pg::OnChild(root, table, expressions) : expressions;
+    return IS_OTHER_REL(table) ? pg::TranslateToChild(root, table, expressions) : expressions;
 }
 
 List* QualsOf(const RelOptInfo* source) {

@@ -16,7 +16,7 @@ VariableSet ResolveVariables(const char* name, const Pattern& pattern) {
     return *variables;
 }
 
-RowReference Locate(const Pick& pick, const EvaluationContext& context) {
+RowReference RowReferenceOf(const Pick& pick, const EvaluationContext& context) {
     using Anchor = Pick::Anchor;
     if (pick.anchor == Anchor::kRow) {
         return {};
@@ -51,7 +51,7 @@ References References::Of(const Expr* expression, const EvaluationContext& conte
             references.has_subplan |=
                 IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, SubLink);
             if (marker == Marker::kPick) {
-                enclosing = &references.rows.emplace_back(Locate(ReadPick(node), context));
+                enclosing = &references.rows.emplace_back(RowReferenceOf(ReadPick(node), context));
             } else if (marker == Marker::kOver) {
                 enclosing = nullptr;
                 references.aggregates.push_back(ResolveVariables(ReadOver(node).variable, *context.pattern));

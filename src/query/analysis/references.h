@@ -31,7 +31,7 @@ struct RowReference {
 };
 
 // These may raise a server error.
-RowReference Locate(const Pick& pick, const EvaluationContext& context);
+RowReference RowReferenceOf(const Pick& pick, const EvaluationContext& context);
 VariableSet ResolveVariables(const char* name, const Pattern& pattern);
 
 struct References {

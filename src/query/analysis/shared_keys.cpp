@@ -33,7 +33,7 @@ std::optional<Link> ReadLink(const Term& term) {
             return std::nullopt;
         }
         link.column = pick.value;
-        const RowReference row = Locate(pick, term.evaluation);
+        const RowReference row = RowReferenceOf(pick, term.evaluation);
         const bool sole = row.variables.count() == 1;
         if (row.anchor == RowReference::Anchor::kCurrent || (sole && row.variables[link.owner])) {
             reads_own_row = true;

@@ -61,7 +61,8 @@ private:
         const Const* constant = HasTimeUnit(type) ? ValueOf(limit.limit) : nullptr;
         if (constant == nullptr || !equal(found.time, pg::WithoutRelabel(ReadPick(earlier).value)) ||
             !IsRowExpression(found.time) ||
-            !Identify(Locate(ReadPick(later), context_), Locate(ReadPick(earlier), context_), found.bound)) {
+            !Identify(RowReferenceOf(ReadPick(later), context_), RowReferenceOf(ReadPick(earlier), context_),
+                      found.bound)) {
             return false;
         }
         const std::optional<Span> span =
@@ -71,7 +72,7 @@ private:
         }
         double& most = found.bound.span = span->most;
         // Arithmetic on the remaining types can round, so their bounds get a margin instead.
-        if (span->exact && IsCounted(type)) {
+        if (span->exact && HasIntegerUnits(type)) {
             most -= strict_ ? 1 : 0;
             // A variable that is bound need not have a second row.
             found.implied_within = ReadPick(earlier).skip == 0 ? most : -1;

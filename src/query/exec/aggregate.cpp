@@ -88,7 +88,7 @@ NullableDatum Aggregate::Finish(const Position& position, int64_t prefix) {
     }
     NullableDatum result{};
     RunFunction(position, [&] { result = function_.Finish(values_.data()); });
-    rows_ = function_.finishing_spoils() ? INT64_MAX : rows_;
+    rows_ = function_.final_modifies_state() ? INT64_MAX : rows_;
     return result;
 }
 

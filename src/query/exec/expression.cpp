@@ -155,7 +155,7 @@ public:
         return pg::Rebuild(tree, [&](Node* node) -> Expr* {
             switch (MarkerOf(node)) {
                 case Marker::kPick:
-                    return OnRow(ReadPick(node).value, Locate(ReadPick(node), context), true);
+                    return OnRow(ReadPick(node).value, RowReferenceOf(ReadPick(node), context), true);
                 case Marker::kOver:
                     return AddAggregate(ReadOver(node), node, context.deferred ? -1 : context.variable);
                 default:

@@ -30,7 +30,7 @@ void AddField(RowExpr* row, const char* name, void* value) {
 Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
     const char* name = NameStr(wanted->attname);
     TargetEntry* found = nullptr;
-    for (TargetEntry* column : pg::Each<TargetEntry>(ColumnsOf(query))) {
+    for (TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
         if (strcmp(column->resname, name) != 0) {
             continue;
         }
@@ -58,7 +58,7 @@ Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
 
 }  // namespace
 
-List* ColumnsOf(const Query* query) {
+List* OutputsOf(const Query* query) {
     List* columns = NIL;
     for (TargetEntry* column : pg::Each<TargetEntry>(query->targetList)) {
         columns = column->resjunk ? columns : lappend(columns, column);
@@ -68,7 +68,7 @@ List* ColumnsOf(const Query* query) {
 
 void CheckNamesDiffer(const Query* query) {
     List* names = NIL;
-    for (const TargetEntry* column : pg::Each<TargetEntry>(ColumnsOf(query))) {
+    for (const TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
         const int earlier = list_length(names);
         if (pg::Intern(&names, makeString(column->resname)) < earlier) {
             ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
@@ -81,7 +81,7 @@ void CheckNamesDiffer(const Query* query) {
 
 const char* ColumnList(const Query* query) {
     StringInfo list = makeStringInfo();
-    for (const TargetEntry* column : pg::Each<TargetEntry>(ColumnsOf(query))) {
+    for (const TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
         appendStringInfo(list, "%s%s %s", list->len > 0 ? ", " : "", quote_identifier(column->resname),
                          format_type_with_typemod(pg::TypeOf(column->expr), exprTypmod(As(column->expr))));
     }
@@ -90,7 +90,7 @@ const char* ColumnList(const Query* query) {
 
 Expr* AsRecord(const Query* query) {
     RowExpr* row = pg::MakeRow(NIL, NIL);
-    for (TargetEntry* column : pg::Each<TargetEntry>(ColumnsOf(query))) {
+    for (TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
         AddField(row, column->resname, makeVarFromTargetEntry(OUTER_VAR, column));
     }
     return As<Expr>(row);

@@ -11,7 +11,7 @@ extern "C" {
 namespace acer {
 
 // The target entries that the statement puts out.
-List* ColumnsOf(const Query* query);
+List* OutputsOf(const Query* query);
 
 void CheckNamesDiffer(const Query* query);
 

@@ -59,7 +59,7 @@ void ThrowIfFound(std::optional<Error> error) {
 // Names an invisible or look-alike character in a value that the server could not read. The server's message
 // quotes the value, but the user cannot see the character there.
 void NameOddCharacter(ErrorData* error, const Tokens& tokens) {
-    const std::optional<Character> character = FindSlipInValue(tokens, error->message);
+    const std::optional<Character> character = FindTypoInValue(tokens, error->message);
     if (!character) {
         return;
     }
@@ -119,10 +119,10 @@ void Translate(ErrorData* error, const RewrittenStatement& rewritten, const Toke
         pg::Call([&] { return pg_mbcharcliplen(text, size, error->cursorpos - 1); }));
     PointAt(error, tokens.text().data(), location);
     if (error->funcname != nullptr && std::string_view(error->funcname) == "scanner_yyerror") {
-        ThrowIfFound(FindSlip(tokens, location));
+        ThrowIfFound(FindTypo(tokens, location));
         NameUsersToken(error, tokens[tokens.IndexAt(location)]);
     } else if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN) {
-        ThrowIfFound(FindSlipInColumn(tokens, location));
+        ThrowIfFound(FindTypoInColumn(tokens, location));
     } else if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION) {
         NameOddCharacter(error, tokens);
     } else if (error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
@@ -162,7 +162,7 @@ RewrittenStatement Rewrite(const char* source, const Tokens& tokens, const Param
     } catch (const Error& error) {
         // The other messages already name a cause.
         if (std::string_view(error.what()).starts_with("syntax error")) {
-            ThrowIfFound(FindSlip(tokens, error.location()));
+            ThrowIfFound(FindTypo(tokens, error.location()));
         }
         throw;
     }

@@ -38,7 +38,7 @@ Expr* Slice::KeyOf(const Analysis& analysis) {
     // Under WITHIN no match has a row without a time, so no slice needs those.
     const SortKey& time = analysis.order_by[0];
     const MatchWindow& window = analysis.windows[0];
-    const bool fits = !time.descending && IsCounted(pg::TypeOf(time.value)) && window.has_width() &&
+    const bool fits = !time.descending && HasIntegerUnits(pg::TypeOf(time.value)) && window.has_width() &&
                       window.span().value_or(INFINITY) < kHuge;
     return fits ? time.value : nullptr;
 }

@@ -37,7 +37,7 @@ int64 Materialize(const RuleSet& rules, Oid table, const InferenceOptions& optio
     });
     return pg::Call([&] {
         tuplestore_end(events);
-        ReturnTo(caller);
+        RestoreCaller(caller);
         return stored;
     });
 }

@@ -121,7 +121,7 @@ void CheckRulesAffected(const char* name, Oid table, bool is_first) {
         } else if (is_first && std::ranges::binary_search(rule.reads, table)) {
             const Caller caller = pg::Call([&] { return BecomeOwnerOf(rule.produces); });
             CheckRule(rules, rule);
-            pg::Call([&] { ReturnTo(caller); });
+            pg::Call([&] { RestoreCaller(caller); });
         }
     }
 }

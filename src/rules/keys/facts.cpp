@@ -155,7 +155,7 @@ const Expr* Facts::WithoutAliases(const Expr* expression) const {
     const auto meaning_of = [&](const Node* node) -> const Expr* {
         const auto* column = As<Var>(node);
         return IsA(node, Var) && column->varlevelsup == 0 && column->varattno > 0
-                   ? pg::MeaningOfColumn(rt_fetch(column->varno, query_->rtable), column->varattno)
+                   ? pg::ExpressionBehindColumn(rt_fetch(column->varno, query_->rtable), column->varattno)
                    : nullptr;
     };
     bool has_aliases = false;

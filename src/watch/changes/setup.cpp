@@ -79,7 +79,7 @@ void SetUpWatch(const RuleSet& rules, Oid type) {
                                    obstacle.c_str()));
         });
     }
-    pg::Call([&] { ReturnTo(caller); });
+    pg::Call([&] { RestoreCaller(caller); });
 }
 
 // A failure is only a warning: the watch stays correct, since a refresh that finds unfit triggers recomputes.

@@ -37,7 +37,7 @@ struct Entry {
 
 MemoryContext memory = nullptr;
 HTAB* entries = nullptr;
-uint64 sweeping_changes = 0;  // CatalogMoment::sweeping when `entries` was made
+uint64 global_changes = 0;  // CatalogMoment::sweeping when `entries` was made
 // Running statements may still use outdated entries, so those are freed only when the transaction ends.
 bool are_outdated = false;
 
@@ -86,7 +86,7 @@ void BeginEntries() {
     control.entrysize = sizeof(Entry);
     control.hcxt = memory;
     entries = hash_create("acer trigger conditions", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-    sweeping_changes = pg::CatalogMoment::Now().sweeping;
+    global_changes = pg::CatalogMoment::Now().global;
 }
 
 // Returns null to let the server compile the condition itself.
@@ -96,7 +96,7 @@ ExprState* ConditionOf(const Trigger& trigger, Oid table) {
     }
     const Key key{trigger.tgoid, GetUserId()};
     const auto* known = static_cast<Entry*>(hash_search(entries, &key, HASH_FIND, nullptr));
-    are_outdated |= sweeping_changes != pg::CatalogMoment::Now().sweeping ||
+    are_outdated |= global_changes != pg::CatalogMoment::Now().global ||
                     (known != nullptr ? strcmp(known->source, trigger.tgqual) != 0
                                       : MemoryContextMemAllocated(memory, true) > kMostBytes);
     if (are_outdated) {

@@ -70,7 +70,7 @@ Expr* InPoints(Var* column, Oid type, std::span<const Range> ranges) {
     const auto is_point = [&](Range range) {
         return std::ceil(range.low / AxisUnit(type)) >= std::floor(range.high / AxisUnit(type));
     };
-    if (!IsCounted(type) || !std::ranges::all_of(ranges, is_point)) {
+    if (!HasIntegerUnits(type) || !std::ranges::all_of(ranges, is_point)) {
         return nullptr;
     }
     Datum* points = palloc_array(Datum, ranges.size());
@@ -177,7 +177,7 @@ std::vector<ValueSet> ValueSet::Halves(double width) {
     } else if (ranges.empty()) {
         return {};
     } else {
-        const double unit = IsCounted(type_) ? AxisUnit(type_) : 0;
+        const double unit = HasIntegerUnits(type_) ? AxisUnit(type_) : 0;
         const auto [low, high] =
             unit > 0 ? Range{std::ceil(ranges[0].low / unit) * unit, std::floor(ranges[0].high / unit) * unit}
                      : ranges[0];

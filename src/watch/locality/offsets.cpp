@@ -170,7 +170,7 @@ std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
     if (!(is_cast || rounds) || IsTime(type) != IsTime(first_type)) {
         return std::nullopt;
     }
-    const bool is_exact = is_cast && list_length(call->args) == 1 && IsCounted(first_type) &&
+    const bool is_exact = is_cast && list_length(call->args) == 1 && HasIntegerUnits(first_type) &&
                           type != FLOAT8OID && type != DATEOID;
     // A numeric's typmod can round to tens and more.
     const double rounding = is_exact                       ? 0
@@ -210,7 +210,7 @@ std::optional<Offset> OfOperator(const OpExpr* call, const QueryLevel& level) {
         return std::nullopt;
     }
     return name == "/" ? RoundedDown(left, level, amount, 0, amount)
-                       : Moved(left, level, IsCounted(type) ? 0 : 1, 1 / amount);
+                       : Moved(left, level, HasIntegerUnits(type) ? 0 : 1, 1 / amount);
 }
 
 bool IsMeasured(Oid type) {
@@ -231,7 +231,7 @@ void AddDistance(List*& gaps, const QueryLevel& level, const DistanceLimit& limi
     const Oid other = pg::BaseTypeOf(limit.distance.lesser);
     const bool suits = IsOnAxis(type) && IsOnAxis(other) &&
                        (type == other || !(IsTime(type) || IsTime(other))) &&
-                       (!limit.is_negated || IsCounted(other));
+                       (!limit.is_negated || HasIntegerUnits(other));
     const Const* constant = suits ? ValueOf(limit.limit) : nullptr;
     if (const std::optional<Span> span = constant != nullptr ? limit.SpanFor(type, constant) : std::nullopt) {
         AddGap(gaps, level, limit.distance.greater, limit.distance.lesser,

@@ -90,7 +90,7 @@ private:
     }
 
     bool IsOwnRow(const void* pick) const {
-        return Locate(ReadPick(pick), evaluation_).anchor == RowReference::Anchor::kCurrent;
+        return RowReferenceOf(ReadPick(pick), evaluation_).anchor == RowReference::Anchor::kCurrent;
     }
 
     bool IsOwnTime(const void* expression) const {

@@ -150,7 +150,7 @@ private:
         const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
             InferType(definition_.rules, state_.type, watch_.options, [](TupleTableSlot*) {});
         });
-        if (failure != nullptr && !pg::MayComeOfData(failure)) {
+        if (failure != nullptr && !pg::MayBeCausedByData(failure)) {
             std::rethrow_exception(failure);
         }
         return failure == nullptr;
@@ -322,7 +322,7 @@ RefreshResult Refresh(const RefreshRequest& request) {
     pg::Call([&] { ApplySettings(request.watch.settings); });
     const RefreshResult result = RefreshAsOwner(request);
     pg::Call([&] {
-        ReturnTo(caller);
+        RestoreCaller(caller);
         if (result.alerts > 0) {
             Async_Notify("acer", DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(type))));
         }

@@ -106,7 +106,7 @@ std::vector<Region> Split(const RuleSet& rules, const Locality& locality, const 
                            parts = ListValues(rules, locality, options, dimension,
                                               Region(region).MakeConditions(rules, Region::Fit::kTightest));
                        });
-                   failure != nullptr && !pg::MayComeOfData(failure)) {
+                   failure != nullptr && !pg::MayBeCausedByData(failure)) {
             std::rethrow_exception(failure);
         }
         std::vector<Region> regions(parts.size(), region);

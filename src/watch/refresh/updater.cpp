@@ -149,7 +149,7 @@ std::optional<Updater::Failure> Updater::Try(const Attempt& attempt, const Regio
         MemoryContextDelete(memory);
         return std::nullopt;
     }
-    if (!pg::MayComeOfData(error)) {
+    if (!pg::MayBeCausedByData(error)) {
         std::rethrow_exception(error);
     }
     return Failure{error, memory};

@@ -111,7 +111,7 @@ bool ReadTexts(Datum texts, std::span<const AttrNumber> columns, TupleTableSlot*
     return count == std::ssize(columns) && pg::Enter([&] {
                const std::exception_ptr failure =
                    pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] { pg::Call(read); });
-               if (failure != nullptr && !pg::MayComeOfData(failure)) {
+               if (failure != nullptr && !pg::MayBeCausedByData(failure)) {
                    std::rethrow_exception(failure);
                }
                return failure == nullptr;

@@ -148,7 +148,7 @@ void Retain(const Removal& removal) {
             });
         // A broken rule must not keep old rows from being dropped.
         const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
-        if (failure != nullptr && !pg::MayComeOfData(failure) &&
+        if (failure != nullptr && !pg::MayBeCausedByData(failure) &&
             pg::ErrorCodeOf(failure) != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE) {
             std::rethrow_exception(failure);
         }
