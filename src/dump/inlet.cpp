@@ -11,7 +11,7 @@ extern "C" {
 namespace acer {
 
 InletRow::InletRow(FunctionCallInfo fcinfo) {
-    const auto* trigger = pg::As<TriggerData>(fcinfo->context);
+    const auto* trigger = As<TriggerData>(fcinfo->context);
     if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
         RelationGetNamespace(trigger->tg_relation) != store::Schema()) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),

@@ -11,15 +11,11 @@
 
 extern "C" {
 #include "commands/seclabel.h"
-#include "miscadmin.h"
 #include "utils/inval.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Whether this session has created the extension or its schema, or has tried to. A restore that starts that
 // way also brings the rows of acer's own tables, after the labels.

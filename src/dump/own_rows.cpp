@@ -14,15 +14,11 @@
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_trigger.h"
-#include "miscadmin.h"
 #include "utils/timestamp.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // The names of acer's triggers on the table that are not ENABLE ALWAYS.
 List* TriggersNotEnabledAlways(Oid table) {

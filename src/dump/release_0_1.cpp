@@ -24,8 +24,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 constexpr store::Table kRules = {"stored_rules", 6, 0};
 
 // The relation that the row is about, locked. InvalidOid if the restore has not made it.
@@ -69,7 +67,7 @@ RuleBody ReadRuleView(const Query* view, Oid table) {
         return {};
     }
     RuleBody body = {.statement = statement->subquery};
-    for (const TargetEntry* target : pg::Each<TargetEntry>(produces->subquery->targetList)) {
+    for (const TargetEntry* target : Each<TargetEntry>(produces->subquery->targetList)) {
         if (!IsA(target->expr, Var) || As<Var>(target->expr)->varattno <= 0) {
             return {};
         }

@@ -10,15 +10,11 @@ extern "C" {
 #include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/nodeAgg.h"
-#include "miscadmin.h"
 #include "parser/parse_agg.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
 
@@ -111,9 +107,9 @@ FunctionCallInfo AggregateFunction::Prepare(Oid function, Expr* expression, int 
     CheckExecute(function, owner, OBJECT_FUNCTION);
     auto* info = static_cast<FmgrInfo*>(palloc(sizeof(FmgrInfo)));
     fmgr_info(function, info);
-    fmgr_info_set_expr(pg::As(expression), info);
+    fmgr_info_set_expr(As(expression), info);
     auto* call = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(arguments)));
-    InitFunctionCallInfoData(*call, info, static_cast<int16>(arguments), collation, pg::As(node_), nullptr);
+    InitFunctionCallInfoData(*call, info, static_cast<int16>(arguments), collation, As(node_), nullptr);
     return call;
 }
 

@@ -5,17 +5,13 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 std::optional<Distance> Rescaled(std::optional<Distance> distance, double factor, bool rounded) {
     if (!distance || !(factor > 0)) {
@@ -136,8 +132,8 @@ List* InequalitiesOf(const Expr* condition) {
     check_stack_depth();
     List* found = NIL;
     if (is_andclause(condition)) {
-        for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
-            for (Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(part))) {
+        for (const Expr* part : Each<Expr>(As<BoolExpr>(condition)->args)) {
+            for (Inequality* inequality : Each<Inequality>(InequalitiesOf(part))) {
                 inequality->is_whole_condition = false;
                 found = lappend(found, inequality);
             }

@@ -8,10 +8,6 @@
 
 #include "expr/time_units.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 // The operands of PostgreSQL's own operator of this name, or none.

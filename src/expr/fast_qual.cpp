@@ -8,14 +8,11 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 }
 
 namespace acer {
-
-using pg::As;
 
 void FastQual::Compile(const Expr* condition) {
     if (!AddCondition(condition)) {
@@ -46,7 +43,7 @@ FastQual::Type FastQual::TypeOf(const void* expression) {
 bool FastQual::AddCondition(const Expr* condition) {
     if (is_andclause(condition)) {
         bool added = true;
-        for (const Expr* part : pg::Each<Expr>(As<BoolExpr>(condition)->args)) {
+        for (const Expr* part : Each<Expr>(As<BoolExpr>(condition)->args)) {
             added = added && AddCondition(part);
         }
         return added;
@@ -102,7 +99,7 @@ bool FastQual::AddValue(const Expr* value, int depth) {
     if (name != "+" && name != "-" && name != "*") {
         return false;
     }
-    for (const Expr* operand : pg::Each<Expr>(As<OpExpr>(value)->args)) {
+    for (const Expr* operand : Each<Expr>(As<OpExpr>(value)->args)) {
         const bool is_duration = type == Type::kTime && operand == lsecond(As<OpExpr>(value)->args);
         if (!(is_duration ? depth < kMaxDepth && AddDuration(operand) : AddValue(operand, ++depth))) {
             return false;

@@ -9,10 +9,6 @@
 
 #include "expr/fixed_point.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 class FastQual {

@@ -1,9 +1,6 @@
 #include "expr/hashing.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 }
 

@@ -11,8 +11,6 @@ extern "C" {
 
 namespace acer {
 
-using pg::As;
-
 namespace {
 
 // One of PostgreSQL's own casts to a wider number or to text. From numeric to a float can overflow.

@@ -1,7 +1,6 @@
 #include "expr/sort_order.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "parser/parse_oper.h"
 }
 

@@ -11,7 +11,6 @@ extern "C" {
 #include "pgtime.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
@@ -177,12 +176,12 @@ Const* ValueUpTo(Oid type, double point) {
 Expr* CompareWith(const void* column, StrategyNumber strategy, Const* limit) {
     const Oid type = limit->consttype;
     const Oid family = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-    Expr* value = pg::Copy(pg::As<Expr>(column));
+    Expr* value = pg::Copy(As<Expr>(column));
     value = pg::TypeOf(column) != type
-                ? pg::As<Expr>(makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST))
+                ? As<Expr>(makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST))
                 : value;
     return make_opclause(get_opfamily_member(family, type, type, static_cast<int16>(strategy)), BOOLOID,
-                         false, value, pg::As<Expr>(limit), InvalidOid, InvalidOid);
+                         false, value, As<Expr>(limit), InvalidOid, InvalidOid);
 }
 
 }  // namespace acer

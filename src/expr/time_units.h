@@ -11,10 +11,7 @@
 
 extern "C" {
 #include "access/stratnum.h"
-#include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
-#include "nodes/primnodes.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {

@@ -8,7 +8,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "nodes/primnodes.h"
 #include "utils/array.h"
 }
 

@@ -9,10 +9,8 @@ extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/inval.h"
 #include "utils/syscache.h"
@@ -20,8 +18,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 struct Signature {
     const char* name;

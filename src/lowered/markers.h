@@ -27,10 +27,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 enum class Marker : uint8_t {

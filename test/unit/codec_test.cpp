@@ -47,7 +47,7 @@ CodeMap EncodeAndCheck(KeyKind kind, const std::vector<Key>& keys) {
     const CodeMap map = CodeMap::Encode(kind, codes);
     for (size_t i = 0; i < keys.size(); ++i) {
         EXPECT_EQ(map.KeyOf(codes[i]), keys[i]);
-        const Interval found = map.CodesOf({keys[i], keys[i]}).value_or(Interval{1, 0});
+        const KeyInterval found = map.CodesOf({keys[i], keys[i]}).value_or(KeyInterval{1, 0});
         EXPECT_TRUE(found.Contains(codes[i]));
     }
     return map;
@@ -56,7 +56,7 @@ CodeMap EncodeAndCheck(KeyKind kind, const std::vector<Key>& keys) {
 TEST(CodeMap, CountsInTheCommonStep) {
     const CodeMap map = EncodeAndCheck(KeyKind::kInteger, {IntegerKey(-60), IntegerKey(60), IntegerKey(240)});
     EXPECT_EQ(map.max_code, 5U);
-    EXPECT_EQ(map.CodesOf({IntegerKey(-59), IntegerKey(179)}), (Interval{1, 3}));
+    EXPECT_EQ(map.CodesOf({IntegerKey(-59), IntegerKey(179)}), (KeyInterval{1, 3}));
     EXPECT_EQ(map.CodesOf({IntegerKey(1), IntegerKey(59)}), std::nullopt);
 }
 
@@ -67,7 +67,7 @@ TEST(CodeMap, SpansAllKeys) {
 TEST(CodeMap, StoresShortDecimalsAsIntegers) {
     const CodeMap map = EncodeAndCheck(KeyKind::kFloat, {FloatKey(1), FloatKey(-0.1), FloatKey(2.37)});
     EXPECT_EQ(map.max_code, 19U * 13);
-    EXPECT_EQ(map.CodesOf({FloatKey(-0.095), FloatKey(0.005)}), (Interval{1, 10}));
+    EXPECT_EQ(map.CodesOf({FloatKey(-0.095), FloatKey(0.005)}), (KeyInterval{1, 10}));
     EXPECT_LE(EncodeAndCheck(KeyKind::kFloat32, {FloatKey(0.1F), FloatKey(0.2F), FloatKey(9.9F)}).width(), 7);
 }
 

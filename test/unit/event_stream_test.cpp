@@ -306,7 +306,7 @@ TEST(ClusterReader, SurvivesAnyDamagedByte) {
         try {
             ClusterReader reader(kSchema, source);
             Selection selection;
-            reader.SelectFrames({{Interval{1100, 1200}, Interval{1500, 9000}}}, selection);
+            reader.SelectFrames({{KeyInterval{1100, 1200}, KeyInterval{1500, 9000}}}, selection);
             reader.Filter(RandomTest(random), BestKernel(), selection);
             Vector<uint32_t> rows;
             for (uint32_t row = 0; row < reader.rows(); row += 7) {

@@ -17,7 +17,7 @@ double Mass(int64_t hits, int64_t worlds, long double p) {
 }
 
 // Coverage is least just outside the end of some interval.
-TEST(Interval, CoversEveryProbability) {
+TEST(KeyInterval, CoversEveryProbability) {
     for (const double confidence : {0.01, 0.8, 0.95, 0.9999}) {
         for (const int64_t worlds : {1, 2, 7, 100}) {
             std::vector<Estimate> estimates;
@@ -39,7 +39,7 @@ TEST(Interval, CoversEveryProbability) {
     }
 }
 
-TEST(Interval, LeavesOutJustTheTailsOfABillionWorlds) {
+TEST(KeyInterval, LeavesOutJustTheTailsOfABillionWorlds) {
     constexpr int64_t kWorlds = 1'000'000'000;
     for (const double confidence : {1e-9, 0.95, 1 - 1e-12}) {
         for (const int64_t hits : {int64_t{1}, int64_t{40}, kWorlds / 1000, kWorlds / 2, kWorlds - 100'000}) {
@@ -56,7 +56,7 @@ TEST(Interval, LeavesOutJustTheTailsOfABillionWorlds) {
     }
 }
 
-TEST(Interval, IsNarrowEnoughForEveryCountAndNoSooner) {
+TEST(KeyInterval, IsNarrowEnoughForEveryCountAndNoSooner) {
     for (const double confidence : {1e-6, 0.5, 0.95, 0.999999}) {
         for (const double width : {0.05, 0.2, 0.9}) {
             auto widest = [&](int64_t worlds) {
@@ -75,12 +75,12 @@ TEST(Interval, IsNarrowEnoughForEveryCountAndNoSooner) {
     }
 }
 
-TEST(Interval, NeedsWhatTheNormalApproximationSaysOfLargeRuns) {
+TEST(KeyInterval, NeedsWhatTheNormalApproximationSaysOfLargeRuns) {
     EXPECT_NEAR(WorldsNeeded(0.95, 1e-4), 1.959964 * 1.959964 * 1e8, 1e5);
     EXPECT_EQ(WorldsNeeded(0.95, 1e-12), INT64_MAX);
 }
 
-TEST(Interval, CoversSampledProbabilities) {
+TEST(KeyInterval, CoversSampledProbabilities) {
     const int64_t worlds = WorldsNeeded(0.95, 0.05);
     for (const double truth : {0.004, 0.5, 0.998}) {
         TestCircuit circuit;

@@ -9,8 +9,8 @@ namespace {
 using Groups = std::vector<std::vector<uint32_t>>;
 
 struct Cluster {
-    Interval types;
-    Interval times;
+    KeyInterval types;
+    KeyInterval times;
     uint64_t rows;
 };
 

@@ -16,7 +16,7 @@ TEST(PartitionFilter, KeepsEveryEventOfACandidateMatch) {
     Requirement required;
     required.parts.push_back({Requirement::Kind::kVariable, 1, false, true, {}});
     required.parts.push_back({Requirement::Kind::kVariable, 0, true, false, {}});
-    const Interval batch{100, 300};
+    const KeyInterval batch{100, 300};
     size_t dropped = 0;
     for (unsigned seed = 0; seed < 200; ++seed) {
         std::mt19937 random(seed);
@@ -44,8 +44,8 @@ TEST(PartitionFilter, KeepsEveryEventOfACandidateMatch) {
                     last.time - first.time > kWidth) {
                     continue;
                 }
-                const Interval needed{earlier ? last.time - kWidth : first.time,
-                                      later ? first.time + kWidth : last.time};
+                const KeyInterval needed{earlier ? last.time - kWidth : first.time,
+                                         later ? first.time + kWidth : last.time};
                 for (const PartitionedEvent& event : all) {
                     if (event.partition == first.partition && needed.Contains(event.time) &&
                         batch.Contains(event.time)) {

@@ -46,7 +46,8 @@ TEST_P(RangeBitmapTest, AgreesWithARowByRowLoop) {
             ForEachRow(selection, [&](uint32_t row) { found.push_back(row); });
             std::vector<uint32_t> expected;
             for (uint32_t row = first; row < codes.size(); ++row) {
-                if (std::ranges::any_of(ranges, [&](Interval range) { return range.Contains(codes[row]); })) {
+                if (std::ranges::any_of(ranges,
+                                        [&](KeyInterval range) { return range.Contains(codes[row]); })) {
                     expected.push_back(row);
                 }
             }

@@ -251,7 +251,8 @@ class ModelledRules:
         sql = self.random.choice([f"{time} {less} {now} - {width}", f"{time} + {width} {less} {now}",
                                   f"{now} - {time} {more} {width}", f"{now} - {width} {more} {time}",
                                   f"{time} {less} {now} - {own_width}", f"{now} - {time} {more} {own_width}",
-                                  f"age({now}, {time}) {more} {width}", f"{time} {less} (SELECT {now} - {width})"])
+                                  f"age({now}, {time}) {more} {width}",
+                                  f"{time} {less} (SELECT {now} - {width})"])
 
         def test(ts, now):
             return not is_strict if now - ts == ticks else (now - ts > ticks) == is_older

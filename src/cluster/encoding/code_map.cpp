@@ -57,8 +57,8 @@ CodeMap CodeMap::Encode(KeyKind kind, std::span<uint64_t> keys) {
     return map;
 }
 
-std::optional<Interval> CodeMap::CodesOf(Interval keys) const {
-    const Interval held{KeyOf(0), KeyOf(max_code)};
+std::optional<KeyInterval> CodeMap::CodesOf(KeyInterval keys) const {
+    const KeyInterval held{KeyOf(0), KeyOf(max_code)};
     if (!keys.Overlaps(held)) {
         return std::nullopt;
     }
@@ -71,10 +71,11 @@ std::optional<Interval> CodeMap::CodesOf(Interval keys) const {
         // Rounding can put the guess off by one, or by more for float4, so it only narrows the search.
         const uint64_t guess = (IntegerKey(ScaleDecimal(key, scale).value_or(0)) - base) / step;
         const bool is_near = guess != 0 && guess < max_code && !is_past(guess - 1) && is_past(guess + 1);
-        return FirstWhere(is_near ? Interval{guess, guess + 1} : Interval{0, max_code}, is_past).value_or(0);
+        return FirstWhere(is_near ? KeyInterval{guess, guess + 1} : KeyInterval{0, max_code}, is_past)
+            .value_or(0);
     };
-    const Interval codes{keys.low <= held.low ? 0 : count_up_to(keys.low - 1),
-                         keys.high >= held.high ? max_code : count_up_to(keys.high) - 1};
+    const KeyInterval codes{keys.low <= held.low ? 0 : count_up_to(keys.low - 1),
+                            keys.high >= held.high ? max_code : count_up_to(keys.high) - 1};
     return codes.low <= codes.high ? std::optional(codes) : std::nullopt;
 }
 

@@ -35,7 +35,7 @@ struct CodeMap {
         return method == Method::kKeys ? number : DecimalKey(IntegerOf(number));
     }
     // The codes whose keys are in `keys`, if there are any.
-    std::optional<Interval> CodesOf(Interval keys) const;
+    std::optional<KeyInterval> CodesOf(KeyInterval keys) const;
 
 private:
     Key DecimalKey(int64_t digits) const {

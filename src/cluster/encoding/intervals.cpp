@@ -6,7 +6,7 @@ namespace {
 // If one set has this many times the intervals of the other, skipping through it is faster than merging.
 constexpr size_t kUnequal = 4;
 
-Intervals Clip(IntervalSpan set, Interval range) {
+Intervals Clip(IntervalSpan set, KeyInterval range) {
     set = Overlapping(set, range);
     Intervals clipped(set.begin(), set.end());
     if (!clipped.empty()) {
@@ -20,9 +20,9 @@ Intervals IntersectUnequal(IntervalSpan many, IntervalSpan few) {
     Intervals set;
     set.reserve(2 * few.size());
     auto first = many.begin();
-    for (const Interval& range : few) {
-        first =
-            std::find_if(first, many.end(), [&](const Interval& other) { return other.high >= range.low; });
+    for (const KeyInterval& range : few) {
+        first = std::find_if(first, many.end(),
+                             [&](const KeyInterval& other) { return other.high >= range.low; });
         for (auto other = first; other != many.end() && other->low <= range.high; ++other) {
             set.push_back({std::max(other->low, range.low), std::min(other->high, range.high)});
         }
@@ -33,9 +33,9 @@ Intervals IntersectUnequal(IntervalSpan many, IntervalSpan few) {
 }  // namespace
 
 Intervals Normalize(Intervals intervals) {
-    std::ranges::sort(intervals, {}, &Interval::low);
+    std::ranges::sort(intervals, {}, &KeyInterval::low);
     Intervals set;
-    for (const Interval& interval : intervals) {
+    for (const KeyInterval& interval : intervals) {
         Append(set, interval);
     }
     return set;
@@ -81,7 +81,7 @@ Intervals Complement(IntervalSpan set) {
     Intervals gaps;
     gaps.reserve(set.size() + 1);
     Key next = 0;
-    for (const Interval& interval : set) {
+    for (const KeyInterval& interval : set) {
         if (interval.low > next) {
             gaps.push_back({next, interval.low - 1});
         }
@@ -93,9 +93,9 @@ Intervals Complement(IntervalSpan set) {
     return gaps;
 }
 
-IntervalSpan Overlapping(IntervalSpan set, Interval range) {
-    const auto first = std::ranges::lower_bound(set, range.low, {}, &Interval::high);
-    return {first, std::ranges::upper_bound(first, set.end(), range.high, {}, &Interval::low)};
+IntervalSpan Overlapping(IntervalSpan set, KeyInterval range) {
+    const auto first = std::ranges::lower_bound(set, range.low, {}, &KeyInterval::high);
+    return {first, std::ranges::upper_bound(first, set.end(), range.high, {}, &KeyInterval::low)};
 }
 
 }  // namespace acer

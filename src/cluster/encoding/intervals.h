@@ -9,20 +9,20 @@
 
 namespace acer {
 
-struct Interval {
+struct KeyInterval {
     Key low = 0;
     Key high = kMaxKey;
 
     bool Contains(Key key) const { return low <= key && key <= high; }
-    bool Overlaps(const Interval& other) const { return low <= other.high && other.low <= high; }
-    bool operator==(const Interval&) const = default;
+    bool Overlaps(const KeyInterval& other) const { return low <= other.high && other.low <= high; }
+    bool operator==(const KeyInterval&) const = default;
 };
 
-using Intervals = Vector<Interval>;
-using IntervalSpan = std::span<const Interval>;
+using Intervals = Vector<KeyInterval>;
+using IntervalSpan = std::span<const KeyInterval>;
 
 // Adds an interval that starts no earlier than the last one of `set`.
-inline void Append(Intervals& set, Interval next) {
+inline void Append(Intervals& set, KeyInterval next) {
     if (!set.empty() && (next.low <= set.back().high || next.low - 1 == set.back().high)) {
         set.back().high = std::max(set.back().high, next.high);
     } else {
@@ -36,7 +36,7 @@ Intervals Intersect(IntervalSpan left, IntervalSpan right);
 Intervals Unite(IntervalSpan left, IntervalSpan right);
 Intervals Complement(IntervalSpan set);
 // The intervals of `set` that overlap `range`, uncut.
-IntervalSpan Overlapping(IntervalSpan set, Interval range);
+IntervalSpan Overlapping(IntervalSpan set, KeyInterval range);
 
 // Tests keys that come in ascending order.
 class IntervalCursor {
@@ -57,7 +57,7 @@ private:
 
 // Binary search for the least number in `range` that satisfies `holds`, which must stay true once it is.
 template <typename Predicate>
-std::optional<uint64_t> FirstWhere(Interval range, Predicate holds) {
+std::optional<uint64_t> FirstWhere(KeyInterval range, Predicate holds) {
     if (!holds(range.high)) {
         return std::nullopt;
     }

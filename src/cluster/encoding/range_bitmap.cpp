@@ -39,7 +39,7 @@ class Comparison {
 public:
     Comparison(IntervalSpan codes, int width) : codes_(codes), width_(width) {
         bounds_.reserve(2 * codes.size() * width);
-        for (const Interval& interval : codes) {
+        for (const KeyInterval& interval : codes) {
             for (const uint64_t bound : {interval.low, interval.high}) {
                 for (int bit = width - 1; bit >= 0; --bit) {
                     bounds_.push_back(0 - (bound >> bit & 1));
@@ -51,7 +51,7 @@ public:
     [[gnu::always_inline]] void Apply(const uint8_t* slices, ChunkMask& rows) const {
         Lanes passed{};
         const uint64_t* bounds = bounds_.data();
-        for (const Interval& interval : codes_) {
+        for (const KeyInterval& interval : codes_) {
             Lanes inside;
             std::memcpy(&inside, rows.data(), sizeof(inside));
             if (interval.low != 0) {

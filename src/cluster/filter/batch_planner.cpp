@@ -55,8 +55,8 @@ BatchPlanner::BatchPlanner(ClusterSet& clusters, bool timeless, std::optional<Wi
     from_ = done_ ? 0 : clusters[by_start_.front()].times.low;
 }
 
-Interval BatchPlanner::Widen(Interval times) const {
-    return window_ ? Interval{window_->Before(times.low), window_->After(times.high)} : times;
+KeyInterval BatchPlanner::Widen(KeyInterval times) const {
+    return window_ ? KeyInterval{window_->Before(times.low), window_->After(times.high)} : times;
 }
 
 void BatchPlanner::AdvancePast(Key time) {
@@ -78,7 +78,7 @@ std::optional<Batch> BatchPlanner::Next() {
         return std::nullopt;
     }
 
-    Interval times{from_, EndBySummaries()};
+    KeyInterval times{from_, EndBySummaries()};
     UpdateLive(Widen(times));
     if (MostEvents(times) > limits_.most_events) {
         const std::optional<Key> cut = TimeAfterEvents(times, limits_.usual_events);
@@ -97,7 +97,7 @@ std::optional<Batch> BatchPlanner::Next() {
     ACER_ASSERT(times.low <= times.high);
     AdvancePast(times.high);
 
-    const Interval widened = Widen(times);
+    const KeyInterval widened = Widen(times);
     const bool filter = window_ && (MostEvents(widened) <= limits_.most_widened_events ||
                                     CountEvents(widened) <= limits_.most_widened_events);
     return Batch{times, {}, filter ? std::optional(widened) : std::nullopt};
@@ -116,7 +116,7 @@ Key BatchPlanner::EndBySummaries() {
     return next < by_start_.size() ? clusters_[by_start_[next]].times.low - 1 : kMaxKey;
 }
 
-void BatchPlanner::UpdateLive(Interval times) {
+void BatchPlanner::UpdateLive(KeyInterval times) {
     const bool too_many = live_.size() > kMostOpenClusters;
     std::erase_if(live_, [&](uint32_t cluster) {
         const bool past = clusters_[cluster].times.high < times.low;
@@ -130,7 +130,7 @@ void BatchPlanner::UpdateLive(Interval times) {
     }
 }
 
-size_t BatchPlanner::MostEvents(Interval times) const {
+size_t BatchPlanner::MostEvents(KeyInterval times) const {
     size_t events = 0;
     for (const uint32_t cluster : live_) {
         events += clusters_[cluster].times.Overlaps(times) ? clusters_[cluster].rows : 0;
@@ -138,10 +138,10 @@ size_t BatchPlanner::MostEvents(Interval times) const {
     return events;
 }
 
-size_t BatchPlanner::CountEvents(Interval times) {
+size_t BatchPlanner::CountEvents(KeyInterval times) {
     size_t events = 0;
     for (const uint32_t cluster : live_) {
-        const Interval held = clusters_[cluster].times;
+        const KeyInterval held = clusters_[cluster].times;
         if (times.Contains(held.low) && times.Contains(held.high)) {
             events += clusters_[cluster].rows;
         } else if (held.Overlaps(times)) {
@@ -155,7 +155,7 @@ size_t BatchPlanner::CountEvents(Interval times) {
 
 // Estimates the time by which `times` holds `events` events; nothing if it holds fewer. The first times of
 // the frames serve as an even sample of the events of overlapping clusters.
-std::optional<Key> BatchPlanner::TimeAfterEvents(Interval times, size_t events) {
+std::optional<Key> BatchPlanner::TimeAfterEvents(KeyInterval times, size_t events) {
     const size_t stride = DivideUp(DivideUp(events, kFrameRows), kMostSamples);
     const size_t samples = DivideUp(events, kFrameRows * stride);
     Vector<Key> earliest;  // a heap, with the latest of them on top

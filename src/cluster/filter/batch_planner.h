@@ -24,9 +24,9 @@ struct BatchLimits {
 };
 
 struct Batch {
-    Interval times;
-    Interval tids;                    // all, unless `times` is one crowded time
-    std::optional<Interval> widened;  // if the window filter is to run: the times that it needs
+    KeyInterval times;
+    KeyInterval tids;                    // all, unless `times` is one crowded time
+    std::optional<KeyInterval> widened;  // if the window filter is to run: the times that it needs
 };
 
 class BatchPlanner {
@@ -39,12 +39,12 @@ public:
     const Vector<uint32_t>& live() const { return live_; }
 
 private:
-    Interval Widen(Interval times) const;
+    KeyInterval Widen(KeyInterval times) const;
     Key EndBySummaries();
-    void UpdateLive(Interval times);
-    size_t MostEvents(Interval times) const;
-    size_t CountEvents(Interval times);
-    std::optional<Key> TimeAfterEvents(Interval times, size_t events);
+    void UpdateLive(KeyInterval times);
+    size_t MostEvents(KeyInterval times) const;
+    size_t CountEvents(KeyInterval times);
+    std::optional<Key> TimeAfterEvents(KeyInterval times, size_t events);
     std::optional<Tid> FirstTid(Key time, Tid from);
     void AdvancePast(Key time);
 

@@ -8,7 +8,7 @@ constexpr size_t kMostCounted = 4;
 Intervals PassingKeys(const KeyPredicate& test, int column) {
     const bool is_any = test.kind == KeyPredicate::Kind::kAny;
     if (is_any || test.kind == KeyPredicate::Kind::kAll) {
-        Intervals keys = is_any ? Intervals{} : Intervals{Interval{}};
+        Intervals keys = is_any ? Intervals{} : Intervals{KeyInterval{}};
         for (const KeyPredicate& part : test.parts) {
             keys =
                 is_any ? Unite(keys, PassingKeys(part, column)) : Intersect(keys, PassingKeys(part, column));
@@ -16,7 +16,7 @@ Intervals PassingKeys(const KeyPredicate& test, int column) {
         return keys;
     }
     if (test.column != column || test.negated) {
-        return {Interval{}};
+        return {KeyInterval{}};
     }
     return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
 }
@@ -134,7 +134,8 @@ void ClusterSet::FilterWhole(int test, uint32_t cluster) {
     Filter(test, cluster);
 }
 
-void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits) {
+void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, KeyInterval tids,
+                          Vector<Hit>& hits) {
     if (!MayPass(test, cluster)) {
         return;
     }
@@ -145,7 +146,7 @@ void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, Inter
     host::PollInterrupts();
     ClusterReader& reader = Open(cluster);
     selection_.clear();
-    if (tids == Interval{}) {
+    if (tids == KeyInterval{}) {
         reader.SelectFrames(region, selection_);
     } else {
         const Key time = region.front().low;

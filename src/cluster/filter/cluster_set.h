@@ -17,7 +17,7 @@ namespace acer {
 class ClusterSet {
 public:
     struct Cluster {
-        Interval times;
+        KeyInterval times;
         uint32_t rows = 0;
         bool timeless = false;
         bool was_read = false;  // set once it has been opened
@@ -59,7 +59,7 @@ public:
 
     // Appends, in order, the cluster's events that pass a test and lie in `region`. If `tids` is narrower
     // than all, the region must be a single time.
-    void FindHits(int test, uint32_t cluster, IntervalSpan region, Interval tids, Vector<Hit>& hits);
+    void FindHits(int test, uint32_t cluster, IntervalSpan region, KeyInterval tids, Vector<Hit>& hits);
     bool AnyPasses(int test);
     // The TIDs of all the cluster's events that pass a test. It leaves the cluster closed.
     Vector<Tid> PassingTids(int test, uint32_t cluster);

@@ -20,7 +20,7 @@ struct PartitionFilter {
     void Apply(const Requirement& required, Vector<PartitionedEvent>& events) const;
 
     const Window& window;
-    Interval times;  // the batch; events at or beyond its ends may be missing from `events`
+    KeyInterval times;  // the batch; events at or beyond its ends may be missing from `events`
     bool look_earlier = false;
     bool look_later = false;
 };

@@ -74,8 +74,8 @@ void WindowFilter::KeepInOrder(RowTimes& next) const {
         auto partner = other.times.begin();
         size_t kept = 0;
         for (const Key time : next.times) {
-            const Interval reach =
-                is_earlier ? Interval{window_.Before(time), time} : Interval{time, window_.After(time)};
+            const KeyInterval reach =
+                is_earlier ? KeyInterval{window_.Before(time), time} : KeyInterval{time, window_.After(time)};
             partner = std::find_if(partner, other.times.end(), [&](Key key) { return key >= reach.low; });
             next.times[kept] = time;
             kept += partner != other.times.end() && *partner <= reach.high ? 1 : 0;
@@ -116,7 +116,7 @@ void WindowFilter::RequireVariable(const Requirement& required, const Reader& re
 Intervals WindowFilter::AfterStarts() const {
     Intervals times;
     times.reserve(starts_.size());
-    for (const Interval& start : starts_) {
+    for (const KeyInterval& start : starts_) {
         Append(times, {start.low, window_.After(start.high)});
     }
     return times;
@@ -125,7 +125,7 @@ Intervals WindowFilter::AfterStarts() const {
 Intervals WindowFilter::BeforeEnds() const {
     Intervals times;
     times.reserve(ends_.size());
-    for (const Interval& end : ends_) {
+    for (const KeyInterval& end : ends_) {
         Append(times, {window_.Before(end.low), end.high});
     }
     return times;

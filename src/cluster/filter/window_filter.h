@@ -54,7 +54,7 @@ public:
     using Reader = std::function<std::span<const Hit>(int variable, const Intervals& region)>;
 
     // Considers the matches that lie wholly in `range`.
-    WindowFilter(const Window& window, Interval range) : window_(window), starts_{range}, ends_{range} {}
+    WindowFilter(const Window& window, KeyInterval range) : window_(window), starts_{range}, ends_{range} {}
 
     // Takes the parts of `required` in the order given. The pattern's parser has bounded its depth.
     void Require(const Requirement& required, const Reader& read);

@@ -33,8 +33,8 @@ void ClusterReader::SelectFrames(IntervalSpan times, Selection& selection) {
     const CodeMap& map = time_map();
     uint32_t started = 0;  // frames that start before the interval, or in those before it
     uint32_t selected = 0;
-    for (const Interval& interval : times) {
-        const std::optional<Interval> codes = map.CodesOf(interval);
+    for (const KeyInterval& interval : times) {
+        const std::optional<KeyInterval> codes = map.CodesOf(interval);
         if (!codes) {
             continue;
         }
@@ -94,8 +94,8 @@ Intervals ClusterReader::CodesOf(const KeyPredicate& test) {
     const CodeMap& map = header.map;
     Intervals codes;
     if (test.kind == KeyPredicate::Kind::kKeys) {
-        for (const Interval& keys : Overlapping(test.keys, {map.KeyOf(0), map.KeyOf(map.max_code)})) {
-            if (const std::optional<Interval> found = map.CodesOf(keys)) {
+        for (const KeyInterval& keys : Overlapping(test.keys, {map.KeyOf(0), map.KeyOf(map.max_code)})) {
+            if (const std::optional<KeyInterval> found = map.CodesOf(keys)) {
                 Append(codes, *found);
             }
         }
@@ -108,7 +108,7 @@ Intervals ClusterReader::CodesOf(const KeyPredicate& test) {
             Append(codes, {*code, *code});
         }
     }
-    return test.negated ? Intersect(Complement(codes), {{Interval{0, map.max_code}}}) : codes;
+    return test.negated ? Intersect(Complement(codes), {{KeyInterval{0, map.max_code}}}) : codes;
 }
 
 void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Selection& selection) {
@@ -116,11 +116,11 @@ void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Select
     Intervals codes = CodesOf(test);
     if (codes.empty()) {
         IntersectSelection(selection, {});
-    } else if (codes.front() == Interval{0, header.map.max_code}) {
+    } else if (codes.front() == KeyInterval{0, header.map.max_code}) {
         return;
     } else if (test.column == schema_.time_column()) {
         Selection in_time_range;
-        for (const Interval& interval : codes) {
+        for (const KeyInterval& interval : codes) {
             SelectRows(in_time_range, RowsBefore(header.map.KeyOf(interval.low)),
                        RowsUpTo(header.map.KeyOf(interval.high)));
         }

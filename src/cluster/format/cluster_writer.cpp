@@ -6,7 +6,7 @@
 namespace acer {
 namespace {
 
-Histogram MakeHistogram(KeyKind kind, std::span<const Key> keys, Interval held) {
+Histogram MakeHistogram(KeyKind kind, std::span<const Key> keys, KeyInterval held) {
     Histogram histogram{};
     for (size_t sample = 0; sample < UINT8_MAX; ++sample) {
         const double part = Position(kind, keys[sample * keys.size() / UINT8_MAX], held) * histogram.size();
@@ -61,7 +61,7 @@ private:
         } else {
             // A null is stored with another row's value, so that it does not widen the range of codes.
             const bool is_string = schema_.IsString(column);
-            Interval keys{kMaxKey, 0};
+            KeyInterval keys{kMaxKey, 0};
             for (size_t i = 0; i < rows_.size(); ++i) {
                 numbers_[i] =
                     from.values[from.has_tags && from.tags[rows_[i]] == kNullTag ? *valued : rows_[i]];

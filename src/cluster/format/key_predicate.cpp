@@ -20,7 +20,7 @@ double ShareBefore(const Histogram& histogram, double position) {
     return share / UINT8_MAX;
 }
 
-double ShareOfKeys(KeyKind kind, IntervalSpan keys, Interval held, const Histogram& histogram) {
+double ShareOfKeys(KeyKind kind, IntervalSpan keys, KeyInterval held, const Histogram& histogram) {
     keys = Overlapping(keys, held);
     if (keys.empty()) {
         return 0;
@@ -41,7 +41,7 @@ double ShareOfKeys(KeyKind kind, IntervalSpan keys, Interval held, const Histogr
 }  // namespace
 
 KeyPredicate KeyPredicate::NotNull(const Schema& schema, int column) {
-    return schema.IsString(column) ? Strings(column, {}, true) : Keys(column, {Interval{}});
+    return schema.IsString(column) ? Strings(column, {}, true) : Keys(column, {KeyInterval{}});
 }
 
 KeyPredicate KeyPredicate::Keys(int column, Intervals keys) {
@@ -126,7 +126,7 @@ double KeyPredicate::Selectivity(const Schema& schema, const Summary& summary) c
             break;
         case Kind::kStrings:
             if (summary.HasValues(column)) {
-                const Interval held = summary.keys[column];
+                const KeyInterval held = summary.keys[column];
                 const auto named = static_cast<double>(Overlapping(keys, held).size());
                 share = held.low == held.high ? named : named * kStringShare;
                 // Equal hashes do not prove that the strings are equal.

@@ -15,11 +15,11 @@ constexpr uint64_t kSpanRatio = 8;
 // Clusters overlap enough to be merged if their spans add up to this many times their joint span.
 constexpr double kLeastDepth = 1.5;
 
-uint64_t Span(Interval keys) {
+uint64_t Span(KeyInterval keys) {
     return keys.high - keys.low;
 }
 
-Interval Hull(Interval a, Interval b) {
+KeyInterval Hull(KeyInterval a, KeyInterval b) {
     return {std::min(a.low, b.low), std::max(a.high, b.high)};
 }
 
@@ -52,11 +52,11 @@ private:
         bool null_type = false;
         Key type = 0;
 
-        auto operator<=>(const Family&) const = default;
+        auto operator<=>(const Family&) const = default;  // NOLINT(modernize-use-nullptr): it sees a 0
     };
 
     uint64_t Rows(uint32_t cluster) const { return clusters_[cluster].live_rows; }
-    Interval Keys(uint32_t cluster, int column) const { return clusters_[cluster].summary->keys[column]; }
+    KeyInterval Keys(uint32_t cluster, int column) const { return clusters_[cluster].summary->keys[column]; }
 
     Family FamilyOf(uint32_t cluster) const {
         const Summary& summary = *clusters_[cluster].summary;
@@ -80,7 +80,7 @@ private:
         }
         // Shared clusters should overlap little in type. But once they are about as narrow as a build makes
         // them, more merging would only stretch them over more time.
-        Interval types = Keys(family.front(), 0);
+        KeyInterval types = Keys(family.front(), 0);
         for (const uint32_t cluster : family) {
             types = Hull(types, Keys(cluster, 0));
         }
@@ -139,7 +139,7 @@ private:
                 continue;
             }
             host::PollInterrupts();
-            const Interval keys = Keys(widest, column);
+            const KeyInterval keys = Keys(widest, column);
             Vector<uint32_t> near;
             std::copy_if(std::ranges::lower_bound(by_middle, keys.low, {}, middle),
                          std::ranges::upper_bound(by_middle, keys.high, {}, middle), std::back_inserter(near),
@@ -160,7 +160,7 @@ private:
 
     // In how many of the clusters a key lies, on average.
     double Depth(const MergeGroup& group, int column) const {
-        Interval joint = Keys(group.front(), column);
+        KeyInterval joint = Keys(group.front(), column);
         double spans = 0;
         for (const uint32_t cluster : group) {
             joint = Hull(joint, Keys(cluster, column));

@@ -12,7 +12,7 @@ namespace acer {
 using Histogram = std::array<uint8_t, 8>;
 
 // Where `key` lies within `held`, from 0 to 1. NaN if the range's length is zero or not finite.
-inline double Position(KeyKind kind, Key key, Interval held) {
+inline double Position(KeyKind kind, Key key, KeyInterval held) {
     return kind == KeyKind::kInteger
                ? static_cast<double>(key - held.low) / static_cast<double>(held.high - held.low)
                : (FloatOf(key) - FloatOf(held.low)) / (FloatOf(held.high) - FloatOf(held.low));
@@ -22,7 +22,7 @@ struct Summary {
     uint64_t rows = 0;
     uint32_t has_nulls = 0;        // a bit for each column
     uint32_t has_values = 0;       // likewise
-    Vector<Interval> keys;         // each column's least and greatest key; zeros if it has no values
+    Vector<KeyInterval> keys;      // each column's least and greatest key; zeros if it has no values
     Vector<Histogram> histograms;  // of a sample; zeros for strings, and for a group of clusters
 
     bool HasNulls(int column) const { return (has_nulls >> column & 1) != 0; }
@@ -33,8 +33,8 @@ struct Summary {
         histograms.resize(keys.size());
         for (int column = 0; column < std::ssize(keys); ++column) {
             if (other.HasValues(column)) {
-                const Interval& theirs = other.keys[column];
-                const Interval ours = HasValues(column) ? keys[column] : theirs;
+                const KeyInterval& theirs = other.keys[column];
+                const KeyInterval ours = HasValues(column) ? keys[column] : theirs;
                 keys[column] = {std::min(ours.low, theirs.low), std::max(ours.high, theirs.high)};
             }
         }

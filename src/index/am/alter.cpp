@@ -9,7 +9,6 @@
 extern "C" {
 #include "access/relation.h"
 #include "catalog/namespace.h"
-#include "utils/lsyscache.h"
 }
 
 ACER_FUNCTION(acer_after_alter_index) {

@@ -15,7 +15,6 @@ extern "C" {
 #include "access/relscan.h"
 #include "access/table.h"
 #include "nodes/tidbitmap.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {

@@ -13,9 +13,7 @@ extern "C" {
 #include "access/tableam.h"
 #include "catalog/index.h"
 #include "catalog/pg_operator_d.h"
-#include "catalog/pg_type_d.h"
 #include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 }

@@ -11,7 +11,7 @@ namespace {
 
 // A query skips what a summary rules out, so one that is too narrow loses matches.
 bool Admits(const Summary& summary, int column, const Cell& cell) {
-    const Interval& keys = summary.keys[column];
+    const KeyInterval& keys = summary.keys[column];
     return cell.is_null() ? summary.HasNulls(column)
                           : summary.HasValues(column) && keys.low <= cell.key && cell.key <= keys.high;
 }

@@ -51,7 +51,7 @@ Layout ReadLayout(const IndexOptInfo* info) {
 Selectivity SharePassing(PlannerInfo* root, const IndexPath* path, int last_column) {
     IndexOptInfo* index = path->indexinfo;
     List* conditions = NIL;
-    for (const IndexClause* clause : pg::Each<IndexClause>(path->indexclauses)) {
+    for (const IndexClause* clause : Each<IndexClause>(path->indexclauses)) {
         // Under a nondeterministic collation unequal bytes may be equal strings, so every row passes.
         if (clause->indexcol <= last_column && IsDeterministic(index->indexcollations[clause->indexcol])) {
             conditions = list_concat(conditions, clause->indexquals);

@@ -7,8 +7,6 @@ extern "C" {
 #include "access/table.h"
 #include "access/xlog.h"
 #include "catalog/index.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/rls.h"
 }
 

@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "access/amapi.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

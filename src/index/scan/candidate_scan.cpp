@@ -12,7 +12,6 @@
 #include "pg/internals/old_snapshot.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
 #include "executor/executor.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
@@ -99,7 +98,7 @@ public:
         ReportingDamage(index_, [&] { ReadBufferOnce(); });
         view_.ReleasePage();
         const ClusterSet& clusters = view_.clusters();
-        Interval held{kMaxKey, 0};
+        KeyInterval held{kMaxKey, 0};
         for (uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
             if (!clusters[cluster].timeless) {
                 held = {std::min(held.low, clusters[cluster].times.low),
@@ -110,8 +109,8 @@ public:
             return std::nullopt;
         }
         const std::optional<Window> window = MakeWindow();
-        return TimeSpread{held,
-                          window ? Interval{window->Before(held.low), window->After(held.high)} : Interval{}};
+        return TimeSpread{
+            held, window ? KeyInterval{window->Before(held.low), window->After(held.high)} : KeyInterval{}};
     }
 
     void LeaveOut(Intervals times) override { left_out_ = std::move(times); }
@@ -218,10 +217,10 @@ private:
     std::vector<int> PartitionColumns() const {
         std::vector<int> found;
         pg::Call([&] {
-            for (const Expr* key : pg::Each<Expr>(query_.partition_by)) {
+            for (const Expr* key : Each<Expr>(query_.partition_by)) {
                 const Oid type = pg::BaseTypeOf(key);
                 const Oid stored = type == VARCHAROID ? TEXTOID : type_is_enum(type) ? ANYENUMOID : type;
-                if (type == FLOAT4OID || type == FLOAT8OID || !IsDeterministic(exprCollation(pg::As(key)))) {
+                if (type == FLOAT4OID || type == FLOAT8OID || !IsDeterministic(exprCollation(As(key)))) {
                     continue;
                 }
                 for (int column = 0; column < columns_.schema.columns; ++column) {

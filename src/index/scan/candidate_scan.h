@@ -11,7 +11,6 @@
 #include "index/scan/candidate_query.h"
 
 extern "C" {
-#include "utils/rel.h"
 #include "utils/snapshot.h"
 }
 
@@ -19,8 +18,8 @@ namespace acer {
 
 // The times that a scan covers, as keys. Keys are comparable across all indexes on one type of time.
 struct TimeSpread {
-    Interval held;     // spans the candidates' times
-    Interval reached;  // `held`, widened by the window on each side
+    KeyInterval held;     // spans the candidates' times
+    KeyInterval reached;  // `held`, widened by the window on each side
 };
 
 class CandidateScan {

@@ -10,12 +10,9 @@ extern "C" {
 #include "access/nbtree.h"
 #include "access/table.h"
 #include "catalog/pg_enum.h"
-#include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/typcache.h"
 }
 
@@ -26,11 +23,11 @@ namespace {
 constexpr Key kClockChange = 2 * USECS_PER_DAY;
 
 template <typename Integer>
-constexpr Interval KeysOf() {
+constexpr KeyInterval KeysOf() {
     return {IntegerKey(std::numeric_limits<Integer>::min()), IntegerKey(std::numeric_limits<Integer>::max())};
 }
 
-Interval KeysOfType(Oid type) {
+KeyInterval KeysOfType(Oid type) {
     switch (type) {
         case BOOLOID:
             return KeysOf<bool>();
@@ -46,7 +43,7 @@ Interval KeysOfType(Oid type) {
 
 // The integers between the finite dates or timestamps and the infinite ones stand for no value.
 Key NearestValidKey(Oid type, Key key) {
-    Interval finite;
+    KeyInterval finite;
     if (type == DATEOID) {
         finite = {IntegerKey(DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE),
                   IntegerKey(DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1)};
@@ -236,7 +233,7 @@ Comparison::Bounds Comparison::FindBounds(Datum constant) {
 }
 
 Comparison::Bounds Comparison::Bisect(Datum constant) {
-    const Interval keys = KeysOfType(operand_.type);
+    const KeyInterval keys = KeysOfType(operand_.type);
     Bounds bounds{FirstWhere(keys, [&](Key key) { return Compare(key, constant) >= 0; }),
                   FirstWhere(keys, [&](Key key) { return Compare(key, constant) > 0; })};
     // Local times do not convert in order: one that the clock skips lands after some that follow it.

@@ -38,7 +38,7 @@ void IndexView::ReadDirectory() {
     stored_clusters_ = 0;
     Vector<ExtentRef> segments;
     size_t most_clusters = 0;
-    ForEachEntry(pages_, schema_, meta_.root, {{Interval{}}}, [&](const Entry& segment) {
+    ForEachEntry(pages_, schema_, meta_.root, {{KeyInterval{}}}, [&](const Entry& segment) {
         const size_t listed = CountEntries(schema_, segment.data);
         stored_clusters_ += static_cast<int64_t>(listed);
         if (clusters_->IsRelevant(segment.summary)) {

@@ -7,7 +7,6 @@ extern "C" {
 #include "access/sysattr.h"
 #include "access/tableam.h"
 #include "access/visibilitymap.h"
-#include "catalog/pg_type_d.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -64,9 +63,9 @@ void RowSource::PlanDecoding(const CandidateQuery& query, const UndecidedTerms& 
     Bitmapset* tested = nullptr;
     Bitmapset* all = nullptr;
     pg::Call([&] {
-        pull_varattnos(pg::As(undecided.filter), 1, &tested);
+        pull_varattnos(As(undecided.filter), 1, &tested);
         for (List* terms : undecided.variables) {
-            pull_varattnos(pg::As(terms), 1, &tested);
+            pull_varattnos(As(terms), 1, &tested);
         }
         all = bms_copy(tested);
         for (const AttrNumber attribute : query.columns) {

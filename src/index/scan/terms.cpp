@@ -8,7 +8,6 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
@@ -45,8 +44,8 @@ Expr* IndexColumnExpression(Relation table, Relation index, int column) {
             return pg::WithoutRelabel(Argument(RelationGetIndexExpressions(index), earlier));
         }
         const Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), numbers[column] - 1);
-        return pg::As<Expr>(makeVar(1, numbers[column], attribute->atttypid, attribute->atttypmod,
-                                    attribute->attcollation, 0));
+        return As<Expr>(makeVar(1, numbers[column], attribute->atttypid, attribute->atttypmod,
+                                attribute->attcollation, 0));
     });
 }
 
@@ -62,7 +61,7 @@ TermTranslator::TermTranslator(Relation table, Relation index, const IndexColumn
 
 List* TermTranslator::Translate(List* terms, KeyPredicate& test) {
     List* undecided = NIL;
-    for (Node* term : pg::Each(terms)) {
+    for (Node* term : Each(terms)) {
         Translation translation = TranslateTerm(term, 0);
         if (context_ != nullptr) {
             ResetExprContext(context_);
@@ -105,7 +104,7 @@ Translation TermTranslator::TranslateTerm(Node* term, int depth) {
             return TranslateOperator(castNode(ScalarArrayOpExpr, term), true);
         case T_NullTest: {
             const NullTest* test = castNode(NullTest, term);
-            const std::optional<int> column = FindColumn(pg::As(test->arg));
+            const std::optional<int> column = FindColumn(As(test->arg));
             if (!column) {
                 return {};
             }
@@ -127,7 +126,7 @@ Translation TermTranslator::TranslateBoolean(const BoolExpr* expression, int dep
     }
     const bool is_and = expression->boolop == AND_EXPR;
     Translation whole = Exactly(KeyPredicate::Constant(is_and));
-    for (Node* argument : pg::Each(expression->args)) {
+    for (Node* argument : Each(expression->args)) {
         Translation part = TranslateTerm(argument, depth + 1);
         if (part.test.IsConstant(!is_and)) {
             return part;
@@ -148,7 +147,7 @@ Translation TermTranslator::BooleanColumnIs(Node* node, bool value) const {
 }
 
 Translation TermTranslator::TranslateBooleanTest(const BooleanTest* test) const {
-    auto* argument = pg::As(test->arg);
+    auto* argument = As(test->arg);
     const std::optional<int> column = FindColumn(argument);
     if (!column) {
         return {};
@@ -189,13 +188,13 @@ Translation TermTranslator::TranslateOperator(const Call* call, bool on_left) {
 }
 
 std::optional<int> TermTranslator::FindColumn(Node* node) const {
-    node = pg::As(pg::WithoutRelabel(node));
+    node = As(pg::WithoutRelabel(node));
     for (int column = 0; column < columns_.schema.columns; ++column) {
         const Expr* indexed = expressions_[column];
         if (nodeTag(indexed) != nodeTag(node)) {
             continue;
         }
-        if (IsA(node, Var) ? castNode(Var, node)->varattno == pg::As<Var>(indexed)->varattno
+        if (IsA(node, Var) ? castNode(Var, node)->varattno == As<Var>(indexed)->varattno
                            : pg::Call([&] { return equal(node, indexed); })) {
             return column;
         }
@@ -204,7 +203,7 @@ std::optional<int> TermTranslator::FindColumn(Node* node) const {
 }
 
 std::optional<Operand> TermTranslator::FindOperand(Node* node, bool on_left) const {
-    node = pg::As(pg::WithoutRelabel(node));
+    node = As(pg::WithoutRelabel(node));
     const FuncExpr* cast = nullptr;
     std::optional<int> column = FindColumn(node);
     if (!column && IsA(node, FuncExpr) && IsMonotoneCast(castNode(FuncExpr, node)->funcid)) {
@@ -227,7 +226,7 @@ std::optional<TermTranslator::Constant> TermTranslator::Evaluate(Node* node) {
     }
     return pg::Call([&] {
         Constant constant{};
-        ExprState* state = ExecInitExpr(pg::As<Expr>(node), parent_);
+        ExprState* state = ExecInitExpr(As<Expr>(node), parent_);
         constant.value = ExecEvalExprSwitchContext(state, context_, &constant.is_null);
         return constant;
     });

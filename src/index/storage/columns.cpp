@@ -7,8 +7,6 @@
 #include "pg/runtime/guard.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
-#include "utils/builtins.h"
 #include "utils/numeric.h"
 #include "utils/uuid.h"
 }

@@ -8,7 +8,6 @@
 
 extern "C" {
 #include "storage/itemptr.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

@@ -22,7 +22,7 @@ struct StoredEntry {
 };
 
 size_t EntrySize(const Schema& schema) {
-    return sizeof(StoredEntry) + schema.columns * (sizeof(Interval) + sizeof(Histogram));
+    return sizeof(StoredEntry) + schema.columns * (sizeof(KeyInterval) + sizeof(Histogram));
 }
 
 ExtentRef WriteEntries(ExtentWriter& writer, std::span<const Entry> entries) {
@@ -33,7 +33,7 @@ ExtentRef WriteEntries(ExtentWriter& writer, std::span<const Entry> entries) {
     for (const auto& [data, dead, dead_rows, summary] : entries) {
         AppendValue(bytes,
                     StoredEntry{data, dead, summary.rows, dead_rows, summary.has_nulls, summary.has_values});
-        AppendBytes(bytes, summary.keys.data(), summary.keys.size() * sizeof(Interval));
+        AppendBytes(bytes, summary.keys.data(), summary.keys.size() * sizeof(KeyInterval));
         AppendBytes(bytes, summary.histograms.data(), summary.histograms.size() * sizeof(Histogram));
     }
     return writer.Write(bytes);
@@ -61,7 +61,7 @@ void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list
         const uint8_t* bytes = source.Read(number * size, size);
         const auto stored = Load<StoredEntry>(bytes);
         const uint8_t* keys = bytes + sizeof(StoredEntry);
-        if ((stored.has_nulls & 1) == 0 && Overlapping(first_keys, Load<Interval>(keys)).empty()) {
+        if ((stored.has_nulls & 1) == 0 && Overlapping(first_keys, Load<KeyInterval>(keys)).empty()) {
             continue;
         }
         entry.data = stored.data;
@@ -70,7 +70,7 @@ void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list
         summary.rows = stored.rows;
         summary.has_nulls = stored.has_nulls;
         summary.has_values = stored.has_values;
-        const size_t keys_size = schema.columns * sizeof(Interval);
+        const size_t keys_size = schema.columns * sizeof(KeyInterval);
         std::memcpy(summary.keys.data(), keys, keys_size);
         std::memcpy(summary.histograms.data(), keys + keys_size, schema.columns * sizeof(Histogram));
         visit(entry);
@@ -80,7 +80,8 @@ void ForEachEntry(PageReader& pages, const Schema& schema, const ExtentRef& list
 Entries ReadEntries(PageReader& pages, const Schema& schema, const ExtentRef& list) {
     Entries entries;
     entries.reserve(CountEntries(schema, list));
-    ForEachEntry(pages, schema, list, {{Interval{}}}, [&](const Entry& entry) { entries.push_back(entry); });
+    ForEachEntry(pages, schema, list, {{KeyInterval{}}},
+                 [&](const Entry& entry) { entries.push_back(entry); });
     return entries;
 }
 

@@ -6,7 +6,6 @@ extern "C" {
 #include "access/generic_xlog.h"
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
-#include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "storage/smgr.h"
 }
@@ -16,7 +15,7 @@ namespace {
 
 // Ends a full page. It has its own checksum, so that a reader can skip the page without summing it all.
 struct Trailer {
-    Interval times;
+    KeyInterval times;
     uint64_t checksum;
 };
 
@@ -31,7 +30,7 @@ bool HasRoom(Page page, size_t size) {
     return PayloadSizeOf(page) <= kEntrySpace - size;
 }
 
-uint64_t ChecksumOf(uint64_t serial, Interval times) {
+uint64_t ChecksumOf(uint64_t serial, KeyInterval times) {
     const std::array<uint64_t, 3> words = {serial, times.low, times.high};
     pg_crc32c crc;
     INIT_CRC32C(crc);
@@ -39,7 +38,7 @@ uint64_t ChecksumOf(uint64_t serial, Interval times) {
     return crc;
 }
 
-Interval ReadTrailer(Page page) {
+KeyInterval ReadTrailer(Page page) {
     CheckStored(PayloadSizeOf(page) >= sizeof(Trailer), "A full page of the buffer lacks its summary.");
     const auto trailer = Load<Trailer>(PayloadOf(page) + PayloadSizeOf(page) - sizeof(Trailer));
     CheckStored(trailer.checksum == ChecksumOf(LabelOf(page).owner, trailer.times),
@@ -47,8 +46,8 @@ Interval ReadTrailer(Page page) {
     return trailer.times;
 }
 
-Interval TimesOf(const Schema& schema, std::span<const uint8_t> entries) {
-    Interval times{kMaxKey, 0};
+KeyInterval TimesOf(const Schema& schema, std::span<const uint8_t> entries) {
+    KeyInterval times{kMaxKey, 0};
     Tid tid = 0;
     Cells cells;
     while (!entries.empty()) {
@@ -111,7 +110,7 @@ void StartNewTail(Relation index, const Schema& schema, Buffer meta_buffer, Buff
                   std::span<const uint8_t> entry) {
     const size_t old_size = PayloadSizeOf(BufferGetPage(old_tail));
     CheckStored(old_size <= kEntrySpace, "The buffer's tail is overfull.");
-    const Interval old_times = TimesOf(schema, {PayloadOf(BufferGetPage(old_tail)), old_size});
+    const KeyInterval old_times = TimesOf(schema, {PayloadOf(BufferGetPage(old_tail)), old_size});
     const Buffer new_tail = AllocatePage(index, MetaOf(BufferGetPage(meta_buffer)).head.serial);
     GenericXLogState* record = GenericXLogStart(index);
     Page meta_page = GenericXLogRegisterBuffer(record, meta_buffer, 0);
@@ -194,7 +193,7 @@ bool BufferCursor::TryReadPage(std::optional<IntervalSpan> wanted) {
         Page page = BufferGetPage(buffer);
         const bool found = IsPage(page, PageKind::kBuffer, position_.serial);
         if (found) {
-            times_ = IsTail(page) ? Interval{} : ReadTrailer(page);
+            times_ = IsTail(page) ? KeyInterval{} : ReadTrailer(page);
             entries_ = {};
             if (!wanted || !Overlapping(*wanted, times_).empty()) {
                 CheckPage(page);

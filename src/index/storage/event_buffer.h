@@ -41,7 +41,7 @@ public:
     void ReadPage() { CheckStored(TryReadPage(), "The buffer's chain of pages is broken."); }
     const BufferPosition& position() const { return position_; }
     // The times of the page last read lie within these. A null counts as key zero.
-    Interval times() const { return times_; }
+    KeyInterval times() const { return times_; }
 
     // Calls visit(tid, cells, offset in the payload) for the live entries of the page last read.
     // Returns the number of dead ones.
@@ -68,7 +68,7 @@ private:
     BufferPosition position_;
     Bytes copy_;
     std::span<const uint8_t> entries_;
-    Interval times_;
+    KeyInterval times_;
 };
 
 // Reads the buffer without the maintenance lock: calls visit(cursor) after each page, and returns the

@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "access/xloginsert.h"
-#include "miscadmin.h"
 }
 
 namespace acer {

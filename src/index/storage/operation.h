@@ -4,11 +4,6 @@
 #include "cluster/encoding/bytes.h"
 #include "pg/runtime/memory.h"
 
-extern "C" {
-#include "utils/memutils.h"
-#include "utils/rel.h"
-}
-
 namespace acer {
 
 // Runs `body`, and turns a Damage exception into an error that names the index and suggests REINDEX.

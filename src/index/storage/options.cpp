@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "access/reloptions.h"
-#include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "utils/guc.h"
 }

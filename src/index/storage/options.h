@@ -5,10 +5,6 @@
 #include "cluster/encoding/range_bitmap.h"
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "utils/rel.h"
-}
-
 namespace acer {
 
 // Registers the storage parameters and the settings. Call it when the library is loaded.

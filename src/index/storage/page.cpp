@@ -6,7 +6,6 @@
 extern "C" {
 #include "access/transam.h"
 #include "access/xloginsert.h"
-#include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "storage/indexfsm.h"
 #include "utils/snapmgr.h"

@@ -9,9 +9,7 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "storage/bufmgr.h"
 #include "storage/bufpage.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

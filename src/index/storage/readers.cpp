@@ -6,7 +6,6 @@ extern "C" {
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
 #include "storage/procarray.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "storage/indexfsm.h"
-#include "storage/lmgr.h"
 }
 
 namespace acer {

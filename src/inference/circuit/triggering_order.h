@@ -18,8 +18,8 @@ struct RuleSignature {
 
 // The rules' indexes, in quasi-topological order: a rule follows every rule that produces a type it reads,
 // except along a cycle. Within a cycle the next rule is one that reads an explicit type, or a type for
-// which some rule has fired; if there is none, it is any. Ties go by the bytes of the names, which must
-// differ. A cycle's rules stand together, and wait their turn under the least of their names.
+// which some rule has fired; if there is none, it is any. Ties go by the bytes of the names, and then by the
+// order given. A cycle's rules stand together, and wait their turn under the least of their names.
 std::vector<size_t> TriggeringOrder(std::span<const RuleSignature> rules);
 
 }  // namespace acer

@@ -6,7 +6,6 @@
 extern "C" {
 #include "pgstat.h"
 #include "storage/buf_internals.h"
-#include "utils/rel.h"
 }
 
 namespace acer::pg {

@@ -14,7 +14,6 @@ extern "C" {
 #include "catalog/pg_proc.h"
 #include "commands/vacuum.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/prep.h"

@@ -9,8 +9,6 @@ extern "C" {
 #include "commands/explain.h"
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"

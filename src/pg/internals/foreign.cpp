@@ -7,7 +7,6 @@ extern "C" {
 #include "executor/executor.h"
 #include "optimizer/cost.h"
 #include "optimizer/planmain.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
 }
 

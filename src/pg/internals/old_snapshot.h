@@ -5,7 +5,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "utils/rel.h"
 #include "utils/snapshot.h"
 }
 

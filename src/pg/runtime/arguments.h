@@ -7,7 +7,6 @@
 
 extern "C" {
 #include "commands/event_trigger.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {

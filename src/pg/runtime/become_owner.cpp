@@ -1,8 +1,6 @@
 #include "pg/runtime/become_owner.h"
 
 extern "C" {
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/guc.h"
 }
 

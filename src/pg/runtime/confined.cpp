@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
 }
 
 namespace acer::pg {

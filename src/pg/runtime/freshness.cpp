@@ -32,7 +32,7 @@ uint64 KeyOfType(uint32 hash) {
 }
 
 void NoteChange(uint64 key) {
-    recent[now.particular++ % recent.size()] = key;
+    recent[now.specific++ % recent.size()] = key;
     for (auto next = listeners.lower_bound({key, nullptr}); next != listeners.end() && next->first == key;
          ++next) {
         *next->second = true;
@@ -84,8 +84,8 @@ Freshness::Freshness(CatalogMoment start, std::span<const Oid> relations, std::s
             KeyOfType(Call([&] { return GetSysCacheHashValue1(TYPEOID, ObjectIdGetDatum(type)); })));
     }
     std::ranges::sort(keys_);
-    is_stale_ = now.particular - start.particular > recent.size();
-    for (uint64 change = start.specific; change < now.particular && !is_stale_; ++change) {
+    is_stale_ = now.specific - start.specific > recent.size();
+    for (uint64 change = start.specific; change < now.specific && !is_stale_; ++change) {
         is_stale_ = std::ranges::binary_search(keys_, recent[change % recent.size()]);
     }
     // Register all the keys or none, since the destructor does not run if the constructor throws.

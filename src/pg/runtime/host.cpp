@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "commands/tablespace.h"
-#include "miscadmin.h"
 #include "storage/fd.h"
 #include "utils/wait_event.h"
 }

@@ -1,9 +1,5 @@
 #include "pg/runtime/memory.h"
 
-extern "C" {
-#include "utils/memutils.h"
-}
-
 namespace acer::host {
 namespace {
 const Heap* current_heap = nullptr;

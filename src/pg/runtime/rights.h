@@ -4,8 +4,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/rls.h"
 }
 

@@ -1,4 +1,5 @@
 // Makes postgres.h usable from C++. Include it first, and other server headers after it inside extern "C".
+// It brings the headers that most files need, so they do not repeat those.
 #pragma once
 
 // port.h redefines printf, snprintf, strerror and qsort, so the headers that declare them come first.
@@ -25,11 +26,18 @@ extern "C" {
 
 extern "C" {
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "nodes/parsenodes.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
 }
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000

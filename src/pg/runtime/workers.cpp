@@ -5,7 +5,6 @@
 extern "C" {
 #include "access/parallel.h"
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/snapmgr.h"

@@ -3,11 +3,6 @@
 
 #include "pg/trees/nodes.h"
 
-extern "C" {
-#include "miscadmin.h"
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 namespace detail {
@@ -23,7 +18,7 @@ void WalkDeepFrom(Node* node, int level, Visit& visit) {
     }
     pg::detail::WalkWith([&](Node* child) { WalkDeepFrom(child, is_query ? level + 1 : level, visit); },
                          [&](auto step, void* context) {
-                             return is_query ? query_tree_walker(pg::As<Query>(node), step, context,
+                             return is_query ? query_tree_walker(As<Query>(node), step, context,
                                                                  QTW_EXAMINE_RTES_AFTER)
                                              : expression_tree_walker(node, step, context);
                          });
@@ -33,17 +28,17 @@ template <typename Filter>
 void FilterFrom(Node** item, const Filter& filter) {
     check_stack_depth();
     if (IsA(*item, JoinExpr)) {
-        FilterFrom(&pg::As<JoinExpr>(*item)->larg, filter);
-        FilterFrom(&pg::As<JoinExpr>(*item)->rarg, filter);
+        FilterFrom(&As<JoinExpr>(*item)->larg, filter);
+        FilterFrom(&As<JoinExpr>(*item)->rarg, filter);
     } else if (IsA(*item, FromExpr)) {
-        List* items = pg::As<FromExpr>(*item)->fromlist;
+        List* items = As<FromExpr>(*item)->fromlist;
         for (int i = 0; i < list_length(items); ++i) {
-            auto* inner = pg::As(list_nth(items, i));
+            auto* inner = As(list_nth(items, i));
             FilterFrom(&inner, filter);
             lfirst(list_nth_cell(items, i)) = inner;
         }
     } else if (Expr* condition = filter(castNode(RangeTblRef, *item)->rtindex)) {
-        *item = pg::As(makeFromExpr(list_make1(*item), pg::As(condition)));
+        *item = As(makeFromExpr(list_make1(*item), As(condition)));
     }
 }
 
@@ -54,7 +49,7 @@ void FilterFrom(Node** item, const Filter& filter) {
 template <typename Visit>
 void WalkDeep(const void* tree, Visit visit) {
     if (tree != nullptr) {
-        detail::WalkDeepFrom(pg::As(tree), 0, visit);
+        detail::WalkDeepFrom(As(tree), 0, visit);
     }
 }
 
@@ -64,8 +59,8 @@ template <typename Filter>
 void FilterEntries(Query* tree, Filter filter) {
     WalkDeep(tree, [&](Node* node, int level) {
         if (IsA(node, Query)) {
-            auto* from = pg::As(pg::As<Query>(node)->jointree);
-            detail::FilterFrom(&from, [&](int entry) { return filter(pg::As<Query>(node), entry, level); });
+            auto* from = As(As<Query>(node)->jointree);
+            detail::FilterFrom(&from, [&](int entry) { return filter(As<Query>(node), entry, level); });
         }
         return true;
     });

@@ -9,10 +9,7 @@
 
 extern "C" {
 #include "access/transam.h"
-#include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
-#include "nodes/pg_list.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer::pg {
@@ -251,3 +248,11 @@ inline Expr* WithoutRelabel(const void* expression) {
 }
 
 }  // namespace acer::pg
+
+namespace acer {
+
+// Nearly every function that reads a tree needs these.
+using pg::As;
+using pg::Each;
+
+}  // namespace acer

@@ -16,8 +16,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 List* ColumnNames(int count) {
     List* names = NIL;
     for (int column = 1; column <= count; ++column) {
@@ -39,7 +37,7 @@ struct ColumnTypes {
 
 ColumnTypes TypesOf(List* models) {
     ColumnTypes columns{};
-    for (Node* model : pg::Each(models)) {
+    for (Node* model : Each(models)) {
         columns.types = lappend_oid(columns.types, exprType(model));
         columns.typmods = lappend_int(columns.typmods, exprTypmod(model));
         columns.collations = lappend_oid(columns.collations, exprCollation(model));
@@ -177,7 +175,7 @@ TargetEntry* AddOutput(Query* query, const void* expression) {
         makeTargetEntry(As<Expr>(expression), 0, psprintf("f%d", OutputCount(query) + 1), false);
     query->targetList = list_insert_nth(query->targetList, OutputCount(query), added);
     AttrNumber number = 0;
-    for (TargetEntry* target : pg::Each<TargetEntry>(query->targetList)) {
+    for (TargetEntry* target : Each<TargetEntry>(query->targetList)) {
         target->resno = ++number;
     }
     return added;
@@ -220,7 +218,7 @@ Query* Wrap(Query* query) {
 Query* UnionAll(List* queries, List* models) {
     const ColumnTypes columns = TypesOf(models);
     Query* all = MakeSelect();
-    for (Query* operand : pg::Each<Query>(queries)) {
+    for (Query* operand : Each<Query>(queries)) {
         IncrementVarSublevelsUp(As(operand), 1, 1);
         Node* leaf = As(AddEntry(all, SubqueryEntry(operand)));
         if (all->setOperations == nullptr) {

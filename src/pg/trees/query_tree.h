@@ -6,10 +6,6 @@
 
 #include "pg/trees/deep_walk.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // A SELECT with no FROM and no columns.

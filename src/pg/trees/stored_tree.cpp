@@ -7,10 +7,8 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "common/hashfn.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/hsearch.h"
-#include "utils/memutils.h"
 }
 
 namespace acer::pg {

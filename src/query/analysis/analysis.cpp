@@ -15,9 +15,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 Pattern ReadPattern(const FuncExpr* recognize) {
     bool windowed = false;
     const char* text = pg::Call([&] {

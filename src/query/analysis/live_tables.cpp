@@ -4,14 +4,11 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 }
 
 namespace acer {
-
-using pg::Each;
 
 bool IsLive(RelOptInfo* table) {
     return table != nullptr && table->cheapest_total_path != nullptr && !IS_DUMMY_REL(table);

@@ -4,8 +4,6 @@
 
 namespace acer {
 
-using pg::As;
-
 namespace {
 
 // The items of custom_private, as query/node/planner.cpp lists them.

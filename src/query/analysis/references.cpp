@@ -60,7 +60,7 @@ References References::Of(const Expr* expression, const EvaluationContext& conte
             }
             return true;
         });
-        references.is_volatile = contain_volatile_functions(pg::As(expression));
+        references.is_volatile = contain_volatile_functions(As(expression));
     });
     return references;
 }

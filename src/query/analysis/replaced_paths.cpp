@@ -6,16 +6,12 @@
 #include "query/analysis/live_tables.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Looks beneath the steps that the planner puts on top of any scan, which pass on every row.
 const Path* ScanBeneath(const Path* path) {

@@ -6,8 +6,6 @@
 namespace acer {
 namespace {
 
-using pg::As;
-
 // A term of `owner` that equates a column of its row with the same column of the row of `other`.
 struct Link {
     Expr* column;
@@ -22,7 +20,7 @@ std::optional<Link> ReadLink(const Term& term) {
     }
     Link link{nullptr, term.evaluation.variable, -1};
     bool reads_own_row = false;
-    for (Expr* argument : pg::Each<Expr>(call->args)) {
+    for (Expr* argument : Each<Expr>(call->args)) {
         const Expr* side = pg::WithoutRelabel(argument);
         if (MarkerOf(side) != Marker::kPick) {
             return std::nullopt;

@@ -13,8 +13,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 class BoundFinder {
 public:
     BoundFinder(const EvaluationContext& context, bool descending, std::vector<FoundBound>& bounds)
@@ -36,7 +34,7 @@ public:
             return true;
         }
         bool is_all = false;
-        for (DistanceLimit* limit : pg::Each<DistanceLimit>(DistanceLimitsOf(inequality))) {
+        for (DistanceLimit* limit : Each<DistanceLimit>(DistanceLimitsOf(inequality))) {
             limit->limit = Uncast(limit->limit);
             is_all |= Add(*limit, Form::kDifference) && !limit->distance.absolute;
         }
@@ -120,7 +118,7 @@ FoundBounds FindTimeBounds(Expr* term, const EvaluationContext& context, bool de
     FoundBounds found;
     BoundFinder finder(context, descending, found.bounds);
     pg::Call([&] {
-        for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(term))) {
+        for (const Inequality* inequality : Each<Inequality>(InequalitiesOf(term))) {
             found.whole = finder.Read(*inequality) && inequality->is_whole_condition;
         }
     });

@@ -12,18 +12,14 @@ extern "C" {
 #include "access/nbtree.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/fmgrprotos.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // The type of WITHIN's width for a key, or none. Integer keys take fractions too, unlike a RANGE frame.
 Oid WidthType(Oid key_type) {

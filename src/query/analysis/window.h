@@ -8,7 +8,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "parser/parse_node.h"
 }
 

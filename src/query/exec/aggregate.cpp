@@ -16,8 +16,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::Each;
-
 constexpr size_t kMostCheckpoints = 128;
 constexpr int64_t kRowsBetweenCopies = 8;  // between checkpoints, unless the state is a single word
 
@@ -42,8 +40,8 @@ Aggregate::Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompil
     pg::Call([&] {
         function_.Initialize(call, estate, row_context_);
         List* computed = lappend(list_copy(call->args), call->aggfilter);
-        may_fail_ = call->aggfnoid >= FirstGenbkiObjectId || !CannotFail(pg::As<Expr>(computed));
-        runs_plan_ = contain_subplans(pg::As(computed));
+        may_fail_ = call->aggfnoid >= FirstGenbkiObjectId || !CannotFail(As<Expr>(computed));
+        runs_plan_ = contain_subplans(As(computed));
     });
 }
 
@@ -191,7 +189,7 @@ void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {
     SortOrder order(list_length(clauses));
     for (SortGroupClause* clause : Each<SortGroupClause>(clauses)) {
         const TargetEntry* key = get_sortgroupclause_tle(clause, call_->args);
-        order.Add(key->resno, clause->sortop, exprCollation(pg::As(key->expr)), clause->nulls_first);
+        order.Add(key->resno, clause->sortop, exprCollation(As(key->expr)), clause->nulls_first);
     }
     TupleDesc shape = ExecTypeFromTL(call_->args);
     Tuplesortstate* sort = order.BeginSort(shape);

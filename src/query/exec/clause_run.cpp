@@ -10,7 +10,6 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "miscadmin.h"
 }
 
 namespace acer {

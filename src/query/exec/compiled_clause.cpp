@@ -8,13 +8,11 @@
 
 extern "C" {
 #include "nodes/makefuncs.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
 namespace {
 
-using pg::As;
 using Anchor = RowReference::Anchor;
 
 FmgrInfo* LookUpFunction(Oid function) {
@@ -72,7 +70,7 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
         terms.push_back(&compiler.Compile(term.expression, term.evaluation));
         AddReads(term, {}, true, first_aggregate);
     }
-    for (Expr* output : pg::Each<Expr>(output_expressions)) {
+    for (Expr* output : Each<Expr>(output_expressions)) {
         AddOutput(output, analysis.lineage != nullptr);
     }
     for (const MatchWindow& window : analysis.windows) {
@@ -88,7 +86,7 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
 void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     const Marker marker = pg::Call([&] { return MarkerOf(output); });
     if (uncertain && marker == Marker::kLineage) {
-        const auto* number = pg::As<Const>(linitial(pg::As<FuncExpr>(output)->args));
+        const auto* number = As<Const>(linitial(As<FuncExpr>(output)->args));
         site = IsA(number, Const) ? DatumGetInt32(number->constvalue) : -1;
         outputs.push_back({nullptr, true});
         return;
@@ -211,7 +209,7 @@ std::vector<EqualityId> CompiledClause::AddEqualities(const Term& term, Variable
         return added;
     }
     // A comparison of rows has become an AND of their columns.
-    for (const Expr* part : pg::Each<Expr>(pg::Call([&] { return make_ands_implicit(term.expression); }))) {
+    for (const Expr* part : Each<Expr>(pg::Call([&] { return make_ands_implicit(term.expression); }))) {
         if (const std::optional<EqualityId> equality = AddEquality(part, term.evaluation, variable)) {
             added.push_back(*equality);
         }

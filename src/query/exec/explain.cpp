@@ -10,10 +10,7 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
-#include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
-#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 #include "utils/timestamp.h"
 }
@@ -173,7 +170,7 @@ private:
     const char* Describe(const MatchWindow& window) const {
         List* context =
             set_deparse_context_plan(target_.state->deparse_cxt, target_.node->plan, target_.ancestors);
-        const char* time = deparse_expression(pg::As(window.time()), context, false, false);
+        const char* time = deparse_expression(As(window.time()), context, false, false);
         const char* width =
             window.has_width()
                 ? psprintf("%s on %s", ToText(window.width()->consttype, window.width()->constvalue), time)
@@ -205,7 +202,7 @@ void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analy
     const ClauseExplainer explainer(target, table, analysis, index);
     explainer.ShowPlan();
     if (!explainer.shows_choice()) {
-        pg::As<CustomScanState>(target.node)->custom_ps = NIL;
+        As<CustomScanState>(target.node)->custom_ps = NIL;
     }
     if (workers > 0) {
         explainer.ShowWorkers(workers, statistics);
@@ -218,7 +215,7 @@ void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analy
 void ExplainShards(PlanState* node, const char* where, ExplainState* explain) {
     ExplainPropertyText("Matched", where, explain);
     ExplainOpenGroup("Sent", "Sent", false, explain);
-    for (const ForeignScan* scan : pg::Each<ForeignScan>(pg::RemoteScansIn(node))) {
+    for (const ForeignScan* scan : Each<ForeignScan>(pg::RemoteScansIn(node))) {
         const char* server = GetForeignServer(scan->fs_server)->servername;
         if (explain->format == EXPLAIN_FORMAT_TEXT) {
             ExplainPropertyText(psprintf("Sent to %s", quote_identifier(server)), pg::RemoteSqlOf(scan),

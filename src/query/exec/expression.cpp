@@ -8,12 +8,9 @@ extern "C" {
 #include "executor/executor.h"
 #include "executor/nodeSubplan.h"
 #include "nodes/makefuncs.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {
-
-using pg::As;
 
 inline Row Expression::Find(const RowAddress& address, const Position& position) {
     Row row = position.current;

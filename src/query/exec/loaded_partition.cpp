@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {

@@ -4,7 +4,6 @@
 
 extern "C" {
 #include "access/detoast.h"
-#include "catalog/pg_type_d.h"
 #include "utils/datum.h"
 }
 

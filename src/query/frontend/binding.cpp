@@ -8,7 +8,6 @@
 
 extern "C" {
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
@@ -17,8 +16,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 bool IsSourceColumn(Node* node) {
     return IsA(node, Var) && As<Var>(node)->varlevelsup == 0;
@@ -207,7 +204,7 @@ Expr* Binder::BindAggregate(Aggref* aggregate) {
     const char* variable = QualifierOf(As(aggregate));
     variable = *variable != '\0' ? variable : nullptr;
     // A bare column may order or filter the rows of a variable, but not be aggregated beside them.
-    for (TargetEntry* argument : pg::Each<TargetEntry>(aggregate->args)) {
+    for (TargetEntry* argument : Each<TargetEntry>(aggregate->args)) {
         variable = SoleVariable(argument, variable, argument->resjunk, "an aggregate");
     }
     variable = SoleVariable(aggregate->aggfilter, variable, true, "an aggregate");

@@ -11,7 +11,6 @@
 extern "C" {
 #include "commands/explain.h"
 #include "funcapi.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {
@@ -50,8 +49,8 @@ Datum ReturnRows(FunctionCallInfo fcinfo, bool as_json, Analyse analyse) {
         const Statement statement = pg::Enter(analyse);
         Expr* result = as_json ? AsJson(statement.query) : AsCallersRow(fcinfo, statement.query);
         PlannedStmt* plan = pg::Enter([&] { return PlanStatement(statement); });
-        calls->user_fctx = OpenResultStream(plan, statement.text, result,
-                                            pg::As<ReturnSetInfo>(fcinfo->resultinfo)->econtext);
+        calls->user_fctx =
+            OpenResultStream(plan, statement.text, result, As<ReturnSetInfo>(fcinfo->resultinfo)->econtext);
         MemoryContextSwitchTo(caller);
     }
     FuncCallContext* calls = SRF_PERCALL_SETUP();
@@ -79,7 +78,7 @@ Datum Explain(FunctionCallInfo fcinfo, bool analyze) {
     ExplainEndOutput(explain);
 
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-    const auto* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo);
+    const auto* result = As<ReturnSetInfo>(fcinfo->resultinfo);
     for (const char* line = explain->str->data; *line != '\0';) {
         const size_t length = strcspn(line, "\n");
         Datum value = PointerGetDatum(cstring_to_text_with_len(line, static_cast<int>(length)));

@@ -15,10 +15,8 @@
 #include "query/frontend/raw_calls.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/analyze.h"
 #include "parser/parse_coerce.h"
@@ -28,15 +26,11 @@ extern "C" {
 #include "parser/parse_relation.h"
 #include "parser/parse_target.h"
 #include "parser/parser.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // The clause whose expressions are being analysed.
 struct Scope {

@@ -4,10 +4,6 @@
 #include "pattern/language/rewriter.h"
 #include "query/frontend/parameters.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // Throws server errors only, whose cursors are in the rewritten text.

@@ -18,11 +18,9 @@ extern "C" {
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
-#include "catalog/pg_type.h"
 #include "parser/parse_func.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -31,8 +29,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // In a form that lists can compare.
 List* ObjectOf(Oid catalog, Oid object) {

@@ -4,13 +4,11 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/datum.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {
@@ -41,14 +39,14 @@ Const* Parameters::Get(int64_t number, int location) const {
 
 int64_t Parameters::GetInteger(int64_t number, int location) const {
     Const* given = Get(number, location);
-    Node* integer = coerce_to_target_type(nullptr, pg::As(given), given->consttype, INT8OID, -1,
+    Node* integer = coerce_to_target_type(nullptr, As(given), given->consttype, INT8OID, -1,
                                           COERCION_IMPLICIT, COERCE_IMPLICIT_CAST, -1);
     if (integer == nullptr) {
         throw Error(sqlstate::kDatatypeMismatch, "quantifier bound must be an integer")
             .At(location)
             .Hint("Pass a whole number for this parameter.");
     }
-    const auto* value = pg::As<Const>(evaluate_expr(pg::As<Expr>(integer), INT8OID, -1, InvalidOid));
+    const auto* value = As<Const>(evaluate_expr(As<Expr>(integer), INT8OID, -1, InvalidOid));
     return value->constisnull ? -1 : DatumGetInt64(value->constvalue);
 }
 

@@ -8,7 +8,7 @@ namespace acer {
 namespace {
 
 const char* DecorationOf(const FuncCall* call) {
-    for (const Node* argument : pg::Each(call->args)) {
+    for (const Node* argument : Each(call->args)) {
         if (IsA(argument, NamedArgExpr)) {
             return "named arguments";
         }
@@ -27,7 +27,7 @@ const char* DecorationOf(const FuncCall* call) {
 // mistake.
 bool IsConstant(const Node* value) {
     while (IsA(value, CollateClause)) {
-        value = pg::As<CollateClause>(value)->arg;
+        value = As<CollateClause>(value)->arg;
     }
     return IsA(value, A_Const) || IsA(value, ParamRef);
 }
@@ -46,7 +46,7 @@ void CheckRawCall(const RewrittenStatement& statement, const FuncCall* call) {
             .Hint("Give it plain arguments only, as in PREV(x, 2).");
     }
     // Only a navigation has arguments by now: its kind, its value, and perhaps an offset.
-    if (list_length(call->args) > 1 && IsConstant(pg::As(lsecond(call->args)))) {
+    if (list_length(call->args) > 1 && IsConstant(As(lsecond(call->args)))) {
         ThrowNavigationWithoutColumn(call->location);
     }
 }

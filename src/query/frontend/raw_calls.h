@@ -5,10 +5,6 @@
 #include "pattern/language/rewriter.h"
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // Throws if `call` is one of those, and has anything but plain arguments, or navigates to a constant. The

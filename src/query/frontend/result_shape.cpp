@@ -3,18 +3,14 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 void AddField(RowExpr* row, const char* name, void* value) {
     row->args = lappend(row->args, value);
@@ -30,7 +26,7 @@ void AddField(RowExpr* row, const char* name, void* value) {
 Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
     const char* name = NameStr(wanted->attname);
     TargetEntry* found = nullptr;
-    for (TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
+    for (TargetEntry* column : Each<TargetEntry>(OutputsOf(query))) {
         if (strcmp(column->resname, name) != 0) {
             continue;
         }
@@ -60,7 +56,7 @@ Node* Bind(const Query* query, const FormData_pg_attribute* wanted) {
 
 List* OutputsOf(const Query* query) {
     List* columns = NIL;
-    for (TargetEntry* column : pg::Each<TargetEntry>(query->targetList)) {
+    for (TargetEntry* column : Each<TargetEntry>(query->targetList)) {
         columns = column->resjunk ? columns : lappend(columns, column);
     }
     return columns;
@@ -68,7 +64,7 @@ List* OutputsOf(const Query* query) {
 
 void CheckNamesDiffer(const Query* query) {
     List* names = NIL;
-    for (const TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
+    for (const TargetEntry* column : Each<TargetEntry>(OutputsOf(query))) {
         const int earlier = list_length(names);
         if (pg::Intern(&names, makeString(column->resname)) < earlier) {
             ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
@@ -81,7 +77,7 @@ void CheckNamesDiffer(const Query* query) {
 
 const char* ColumnList(const Query* query) {
     StringInfo list = makeStringInfo();
-    for (const TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
+    for (const TargetEntry* column : Each<TargetEntry>(OutputsOf(query))) {
         appendStringInfo(list, "%s%s %s", list->len > 0 ? ", " : "", quote_identifier(column->resname),
                          format_type_with_typemod(pg::TypeOf(column->expr), exprTypmod(As(column->expr))));
     }
@@ -90,7 +86,7 @@ const char* ColumnList(const Query* query) {
 
 Expr* AsRecord(const Query* query) {
     RowExpr* row = pg::MakeRow(NIL, NIL);
-    for (TargetEntry* column : pg::Each<TargetEntry>(OutputsOf(query))) {
+    for (TargetEntry* column : Each<TargetEntry>(OutputsOf(query))) {
         AddField(row, column->resname, makeVarFromTargetEntry(OUTER_VAR, column));
     }
     return As<Expr>(row);

@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "access/tupdesc.h"
-#include "nodes/parsenodes.h"
 }
 
 namespace acer {

@@ -26,7 +26,7 @@ public:
 namespace {
 
 bool Receive(TupleTableSlot* row, DestReceiver* receiver) {
-    auto* stream = pg::As<ResultStream>(receiver);
+    auto* stream = As<ResultStream>(receiver);
     bool is_null = false;
     stream->context->ecxt_outertuple = row;
     stream->value = ExecEvalExprSwitchContext(stream->result, stream->context, &is_null);
@@ -35,7 +35,7 @@ bool Receive(TupleTableSlot* row, DestReceiver* receiver) {
 }
 
 void Close(Datum argument) {
-    auto* stream = pg::As<ResultStream>(DatumGetPointer(argument));
+    auto* stream = As<ResultStream>(DatumGetPointer(argument));
     PushActiveSnapshot(stream->query->snapshot);
     ExecutorFinish(stream->query);
     ExecutorEnd(stream->query);

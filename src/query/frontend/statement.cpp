@@ -14,8 +14,6 @@ extern "C" {
 #include "mb/pg_wchar.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer {

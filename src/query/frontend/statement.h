@@ -5,7 +5,6 @@
 #include "query/frontend/parameters.h"
 
 extern "C" {
-#include "nodes/parsenodes.h"
 #include "nodes/plannodes.h"
 }
 

@@ -16,9 +16,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 // In the order of their names.
 constexpr std::array<TextFunction, 9> kTextFunctions = {{{"columns", 0, TextForm::kStatement},
                                                          {"explain", 0, TextForm::kStatement},

@@ -10,7 +10,6 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/ruleutils.h"
 }

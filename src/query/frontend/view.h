@@ -3,10 +3,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // SQL that means the same as the query, under the current search_path.

@@ -14,9 +14,7 @@ extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
@@ -28,15 +26,11 @@ extern "C" {
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
-#include "utils/lsyscache.h"
 }
 
 // Nothing here has a destructor or throws, so it needs no error boundary.
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 constexpr double kMatchesPerRow = 0.01;
 // An index spares most of a scan. The low cost also keeps the server from using JIT on a short query.

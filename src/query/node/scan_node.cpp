@@ -11,16 +11,12 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 Error PastMaxMemory() {
     return Error(sqlstate::kProgramLimitExceeded, "pattern matching needs more memory than acer.max_memory")
@@ -118,7 +114,7 @@ public:
         CloseRun();
         layout_.index().Close();
         pg::Call([&] {
-            for (PlanState* plan : pg::Each<PlanState>(plans_)) {
+            for (PlanState* plan : Each<PlanState>(plans_)) {
                 ExecEndNode(plan);
             }
         });
@@ -193,7 +189,7 @@ private:
         finished_ = false;
         pg::Call([&] {
             MemoryContext caller = MemoryContextSwitchTo(node_->ss.ps.state->es_query_cxt);
-            for (PlanState* plan : pg::Each<PlanState>(node_->custom_ps)) {
+            for (PlanState* plan : Each<PlanState>(node_->custom_ps)) {
                 if (node_->ss.ps.chgParam != nullptr) {
                     UpdateChangedParamSet(plan, node_->ss.ps.chgParam);
                 }
@@ -237,7 +233,7 @@ struct PatternScanState : SlicedScanState {
 };
 
 const char* TimeZoneOf(const CustomScan* plan) {
-    for (const FuncExpr* part : pg::Each<FuncExpr>(ReadParts(PlannedClause::Read(plan).recognize))) {
+    for (const FuncExpr* part : Each<FuncExpr>(ReadParts(PlannedClause::Read(plan).recognize))) {
         if (MarkerOf(part) == Marker::kTimeZone) {
             return ReadText(linitial(part->args));
         }
@@ -273,7 +269,7 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
     // Start the source's own plan even if an index will serve, because that checks that the table can be
     // read.
     List* plans = NIL;
-    for (Plan* plan : pg::Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
+    for (Plan* plan : Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
         plans = lappend(plans, ExecInitNode(plan, estate, flags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK)));
     }
     // Expressions made from here on read other slots than the node's own.

@@ -25,7 +25,7 @@ bool WorkersCanEvaluate(List* expressions) {
     bool can = true;
     pg::Walk(expressions, [&](Node* node) {
         can = can && !IsA(node, SubPlan) && !IsA(node, AlternativeSubPlan) && !IsA(node, CoerceToDomain) &&
-              !(IsA(node, Param) && pg::As<Param>(node)->paramkind != PARAM_EXTERN) &&
+              !(IsA(node, Param) && As<Param>(node)->paramkind != PARAM_EXTERN) &&
               (MarkerOf(node) != Marker::kNone || !check_functions_in_node(node, NeedsLeader, nullptr));
         return can;
     });

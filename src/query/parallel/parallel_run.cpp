@@ -135,7 +135,7 @@ bool UseRoom(Job& job, int slice, int bytes) {
 }
 
 SliceRunner& RunnerOf(PlanState* node) {
-    return *pg::As<SlicedScanState>(node)->runner;
+    return *As<SlicedScanState>(node)->runner;
 }
 
 // The whole loop runs in one pg::Call, to avoid a sigsetjmp for each row. This is safe because the runner

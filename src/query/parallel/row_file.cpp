@@ -5,9 +5,7 @@
 #include <utility>
 
 extern "C" {
-#include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {

@@ -6,7 +6,6 @@
 extern "C" {
 #include "access/tableam.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
 }
 

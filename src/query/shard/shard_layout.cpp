@@ -5,7 +5,6 @@
 
 extern "C" {
 #include "access/nbtree.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "partitioning/partbounds.h"
@@ -14,9 +13,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Whether equal values are identical, so that any function of them is equal too. 1.0 and 1.00 are not.
 bool EqualsAreAlike(const Expr* key) {

@@ -12,15 +12,12 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/tuplestore.h"
 }
 
 // Nothing here has a destructor or throws, so it needs no error boundary.
 namespace acer {
 namespace {
-
-using pg::As;
 
 enum PrivateField : uint8_t { kClause, kShardCount, kKeys };
 

@@ -24,9 +24,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 // The plan was built along with the path, which has no rival.
 Plan* FinishPlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targets, List* clauses,
                  List* children) {

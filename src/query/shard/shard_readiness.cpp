@@ -8,7 +8,6 @@ extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_enum.h"
 #include "executor/spi.h"
-#include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/guc.h"
 #include "utils/syscache.h"
@@ -95,7 +94,7 @@ const char* HasOurColumns(Oid source, const Bitmapset* columns, Oid table, bool 
         Oid collation = InvalidOid;
         get_atttypetypmodcoll(source, number, &type, &typmod, &collation);
         const char* name = pg::RemoteColumnName(table, get_attname(source, number, false));
-        for (const char* like : pg::Each<char>(TypesLike(type, are_cast))) {
+        for (const char* like : Each<char>(TypesLike(type, are_cast))) {
             appendStringInfo(wanted, "%s%s", wanted->len > 0 ? ", " : "",
                              quote_literal_cstr(psprintf("%s/%d/%u/%s", like, typmod, collation, name)));
         }
@@ -156,7 +155,7 @@ List* PrerequisitesOf(const ShippabilityCheck& shippability, Oid source, const L
 const char* ReadinessQuery(const List* prerequisites) {
     StringInfo sql = makeStringInfo();
     appendStringInfoString(sql, "SELECT NULL WHERE true");
-    for (const Prerequisite* prerequisite : pg::Each<Prerequisite>(prerequisites)) {
+    for (const Prerequisite* prerequisite : Each<Prerequisite>(prerequisites)) {
         appendStringInfo(sql, " AND %s", prerequisite->condition);
     }
     return sql->data;

@@ -4,16 +4,12 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/ruleutils.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Appends a SELECT from the remote table that gives `columns` their local names, types and collations.
 void AppendRows(StringInfo sql, Oid source, const Bitmapset* columns, Oid table) {

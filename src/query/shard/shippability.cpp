@@ -10,19 +10,14 @@ extern "C" {
 #include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Types whose text form depends on no setting.
 constexpr std::array<Oid, 11> kPlainTypes = {BOOLOID, INT2OID,    INT4OID,   INT8OID,  NUMERICOID, UUIDOID,

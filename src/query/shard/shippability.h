@@ -5,10 +5,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 struct ShippabilityCheck {

@@ -20,7 +20,7 @@ bool NeedsOtherPlan(const Expr* term) {
     bool needs = false;
     pg::Walk(term, [&](Node* node) {
         needs |= IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, PlaceHolderVar) ||
-                 (IsA(node, Param) && pg::As<Param>(node)->paramkind != PARAM_EXTERN);
+                 (IsA(node, Param) && As<Param>(node)->paramkind != PARAM_EXTERN);
         return !needs;
     });
     return needs;
@@ -34,17 +34,17 @@ struct Guards {
 
 Guards GuardsOf(const Query* query) {
     Guards guards;
-    for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(query->rtable)) {
+    for (const RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {
         guards.are_complete &= entry->securityQuals == NIL;
     }
     pg::Walk(query->jointree, [&](Node* node) {
         guards.are_complete &= !IsA(node, JoinExpr);
         if (IsA(node, FromExpr)) {
-            guards.conditions = list_concat(guards.conditions, pg::As<List>(pg::As<FromExpr>(node)->quals));
+            guards.conditions = list_concat(guards.conditions, As<List>(As<FromExpr>(node)->quals));
         }
         return IsA(node, FromExpr) || IsA(node, List);
     });
-    for (Expr* condition : pg::Each<Expr>(guards.conditions)) {
+    for (Expr* condition : Each<Expr>(guards.conditions)) {
         guards.are_complete = guards.are_complete && !NeedsOtherPlan(condition) &&
                               IsRemoteCondition(condition) && CannotFail(condition);
     }
@@ -54,8 +54,8 @@ Guards GuardsOf(const Query* query) {
 // Planners reorder the terms of a WHERE, but not those inside a CASE.
 Expr* InOrder(List* conditions) {
     Expr* choice =
-        pg::NullUnless(make_ands_explicit(pg::Copy(conditions)), pg::As<Expr>(makeBoolConst(true, false)));
-    pg::As<CaseExpr>(choice)->defresult = pg::As<Expr>(makeBoolConst(false, false));
+        pg::NullUnless(make_ands_explicit(pg::Copy(conditions)), As<Expr>(makeBoolConst(true, false)));
+    As<CaseExpr>(choice)->defresult = As<Expr>(makeBoolConst(false, false));
     return choice;
 }
 
@@ -93,7 +93,7 @@ bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
     pg::Walk(recognize, [&](Node* node) {
         if (MarkerOf(node) == Marker::kDefine) {
             ++conditions;
-        } else if (const auto* constant = pg::As<Const>(node); IsA(node, Const)) {
+        } else if (const auto* constant = As<Const>(node); IsA(node, Const)) {
             const ::Interval* span = constant->consttype == INTERVALOID && !constant->constisnull
                                          ? DatumGetIntervalP(constant->constvalue)
                                          : nullptr;
@@ -123,8 +123,8 @@ List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, c
         }
         ways = list_append_unique(ways, make_ands_explicit(terms));
     }
-    Expr* any = list_length(ways) == 1 ? pg::As<Expr>(linitial(ways)) : make_orclause(ways);
-    return make_ands_implicit(pg::As<Expr>(eval_const_expressions(nullptr, pg::As(any))));
+    Expr* any = list_length(ways) == 1 ? As<Expr>(linitial(ways)) : make_orclause(ways);
+    return make_ands_implicit(As<Expr>(eval_const_expressions(nullptr, As(any))));
 }
 
 }  // namespace

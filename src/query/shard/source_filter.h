@@ -4,10 +4,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // Conditions that every row which can make a difference meets. The arguments have been through the planner's

@@ -13,8 +13,6 @@ extern "C" {
 
 namespace acer {
 
-using pg::As;
-
 IndexChoice::IndexChoice(const PlannedClause& planned, const Analysis& analysis, List* fields,
                          PlanState* parent)
     : planned_(planned), analysis_(analysis) {
@@ -88,7 +86,7 @@ const char* IndexChoice::FindColumns(List* fields) {
         terms = list_concat_copy(terms, analysis_.SingleRowTerms(variable));
     }
     for (const List* expressions : {fields, terms}) {
-        for (const Var* column : pg::Each<Var>(pull_var_clause(As(expressions), 0))) {
+        for (const Var* column : Each<Var>(pull_var_clause(As(expressions), 0))) {
             const Expr* source = list_nth_node(TargetEntry, planned_.columns, column->varattno - 1)->expr;
             const AttrNumber number = IsA(source, Var) ? As<Var>(source)->varattno : AttrNumber{0};
             if (number <= 0 && number != SelfItemPointerAttributeNumber &&

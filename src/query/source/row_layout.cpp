@@ -6,14 +6,11 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 }
 
 namespace acer {
-
-using pg::As;
 
 RowLayout::RowLayout(const PlannedClause& planned, const Analysis& analysis, List* stored, PlanState* parent)
     : analysis_(analysis),
@@ -27,12 +24,12 @@ RowLayout::RowLayout(const PlannedClause& planned, const Analysis& analysis, Lis
         }
         shape_ = ExecTypeFromExprList(list_concat(header, expressions_));
         AddOrder();
-        for (Expr* expression : pg::Each<Expr>(stored)) {
+        for (Expr* expression : Each<Expr>(stored)) {
             stored_columns_.push_back(kHeaderColumns + pg::Intern(&expressions_, expression));
         }
         for (const TableIndex& table : index_.tables()) {
             std::vector<Field>& fields = table_fields_.emplace_back();
-            for (const Expr* expression : pg::Each<Expr>(expressions_)) {
+            for (const Expr* expression : Each<Expr>(expressions_)) {
                 fields.push_back(MakeField(table.OnTable(expression, OUTER_VAR), parent));
             }
         }
@@ -59,7 +56,7 @@ List* RowLayout::Arrange(const Analysis& analysis, List* stored) {
     all = list_concat(all, stored);
     List* arranged = NIL;
     for (const bool fixed : {true, false}) {
-        for (Expr* expression : pg::Each<Expr>(all)) {
+        for (Expr* expression : Each<Expr>(all)) {
             if ((get_typlen(pg::TypeOf(expression)) > 0) == fixed) {
                 pg::Intern(&arranged, expression);
             }
@@ -85,7 +82,7 @@ void RowLayout::AddOrder() {
 }
 
 void RowLayout::PrepareForPlans(PlanState* parent) {
-    for (const Expr* expression : pg::Each<Expr>(expressions_)) {
+    for (const Expr* expression : Each<Expr>(expressions_)) {
         plan_fields_.push_back(MakeField(OnPlan(expression), parent));
     }
     for (VariableId variable = 0; variable < static_cast<int>(std::bit_width(analysis_.single_row_variables));

@@ -6,9 +6,7 @@
 extern "C" {
 #include "common/hashfn.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {

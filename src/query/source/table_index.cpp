@@ -15,8 +15,6 @@ namespace acer {
 
 namespace {
 
-using pg::As;
-
 // Below this many rows, either way takes too little time to be worth an estimate.
 constexpr double kFewestRowsToWeigh = 50000;
 // A row from the index, with its visit to the heap, costs about as much as this many of a scan.

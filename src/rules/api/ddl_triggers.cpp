@@ -12,7 +12,6 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_policy.h"
 #include "executor/spi.h"
@@ -20,8 +19,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::Each;
 
 // Refuses an ALTER TABLE that drops a declared column. A column that is dropped by cascade from its data type
 // is allowed to go, since that may be another user's DROP. The declaration then stays, and raises an error
@@ -99,7 +96,7 @@ ACER_FUNCTION(acer_after_drop) {
 }
 
 ACER_FUNCTION(acer_after_alter) {
-    const auto* command = pg::As<AlterTableStmt>(EventTriggerCommand(fcinfo));
+    const auto* command = As<AlterTableStmt>(EventTriggerCommand(fcinfo));
     if (!IsA(command, AlterTableStmt) || !store::IsUpdated()) {
         PG_RETURN_VOID();
     }

@@ -14,7 +14,6 @@ extern "C" {
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "utils/fmgroids.h"
-#include "utils/rel.h"
 }
 
 namespace acer {
@@ -41,7 +40,7 @@ bool WritesReferringTable(const Trigger& trigger) {
 
 // Raises no error.
 void MakeDeferrable(const List* relations, const List* triggers) {
-    for (Relation relation : pg::Each<RelationData>(relations)) {
+    for (Relation relation : Each<RelationData>(relations)) {
         for (Trigger& trigger : TriggersOf(relation)) {
             trigger.tgdeferrable = trigger.tgdeferrable || list_member_oid(triggers, trigger.tgoid);
         }
@@ -104,7 +103,7 @@ void WriteWithoutDeferring(const List* tables, const std::function<void()>& writ
         }
         MakeDeferrable(relations, triggers);
     });
-    for (Relation relation : pg::Each<RelationData>(relations)) {
+    for (Relation relation : Each<RelationData>(relations)) {
         table_close(relation, NoLock);
     }
 }

@@ -10,10 +10,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/pg_list.h"
-}
-
 namespace acer {
 
 // The OIDs of the tables with deferrable triggers, among `tables` and all that their foreign keys' actions

@@ -9,19 +9,15 @@
 
 extern "C" {
 #include "access/htup_details.h"
-#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "tcop/tcopprot.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // A Boolean expression, as: SELECT 1::float8 WHERE expression
 Query* AnalyseCondition(const char* expression, const char* name) {

@@ -12,8 +12,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 }

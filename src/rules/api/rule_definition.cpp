@@ -16,7 +16,6 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "miscadmin.h"
 #include "parser/analyze.h"
 #include "parser/parse_relation.h"
 #include "tcop/tcopprot.h"

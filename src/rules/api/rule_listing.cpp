@@ -12,7 +12,6 @@
 #include "rules/storage/owner_rights.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/array.h"
 }
@@ -89,7 +88,7 @@ ACER_FUNCTION(acer_list_rules) {
         const RuleSet rules = RuleSet::Load();
         int position = 0;
         for (const Rule& rule : rules.rules()) {
-            pg::Call([&] { ListRule(pg::As<ReturnSetInfo>(fcinfo->resultinfo), rule, ++position); });
+            pg::Call([&] { ListRule(As<ReturnSetInfo>(fcinfo->resultinfo), rule, ++position); });
         }
     });
     return 0;

@@ -5,12 +5,6 @@
 #include "rules/catalog/store.h"
 #include "rules/storage/relations.h"
 
-extern "C" {
-#include "catalog/pg_class.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
-}
-
 namespace acer {
 namespace {
 

@@ -7,9 +7,6 @@
 
 extern "C" {
 #include "access/relation.h"
-#include "catalog/pg_type.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

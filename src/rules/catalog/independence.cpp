@@ -9,7 +9,6 @@
 
 extern "C" {
 #include "catalog/pg_inherits.h"
-#include "utils/lsyscache.h"
 }
 
 // The functions of this namespace may raise a server error.

@@ -18,9 +18,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 // Where a value comes from, as a set, since the branches of a UNION may differ. The constant 1 is the empty
 // set, because it is right both as the rule's own chance and in place of a probability that is passed on.
 using Origins = int;

@@ -12,21 +12,15 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "utils/builtins.h"
 #include "utils/ruleutils.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 bool IsNamed(const TargetEntry* output, const char* name) {
     return strcmp(output->resname, name) == 0;
@@ -34,7 +28,7 @@ bool IsNamed(const TargetEntry* output, const char* name) {
 
 void CheckOutputNames(const char* rule, const Query* statement) {
     List* names = NIL;
-    for (const TargetEntry* output : Each<TargetEntry>(ColumnsOf(statement))) {
+    for (const TargetEntry* output : Each<TargetEntry>(OutputsOf(statement))) {
         if (IsNamed(output, kLowName) || IsNamed(output, kHighName)) {
             ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
                     errmsg("rule \"%s\" cannot give column \"%s\"", rule, output->resname),
@@ -51,7 +45,7 @@ void CheckOutputNames(const char* rule, const Query* statement) {
 
 void CreateTable(const char* rule, Oid schema, const char* name, const Query* statement) {
     StringInfo attributes = makeStringInfo();
-    for (const TargetEntry* output : Each<TargetEntry>(ColumnsOf(statement))) {
+    for (const TargetEntry* output : Each<TargetEntry>(OutputsOf(statement))) {
         if (IsNamed(output, kProbabilityName)) {
             continue;
         }
@@ -139,7 +133,7 @@ List* MatchColumns(const char* rule, Query* statement, Oid table, const EventCol
     }
     const Bitmapset* filled = FilledColumns(table);
     List* targets = NIL;
-    for (TargetEntry* output : Each<TargetEntry>(ColumnsOf(statement))) {
+    for (TargetEntry* output : Each<TargetEntry>(OutputsOf(statement))) {
         AttrNumber column = columns.probability;
         if (!IsNamed(output, kProbabilityName)) {
             column = get_attnum(table, output->resname);

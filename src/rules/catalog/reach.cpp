@@ -10,19 +10,15 @@ extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/regproc.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // Calls `visit` on each node of the statement, and of the queries that `expand` returns. `expand` is called
 // once for each relation, and may return null.

@@ -7,7 +7,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "nodes/parsenodes.h"
 #include "utils/snapshot.h"
 }
 

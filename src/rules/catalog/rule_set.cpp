@@ -14,8 +14,6 @@
 #include "rules/storage/witness.h"
 
 extern "C" {
-#include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
 
@@ -80,7 +78,7 @@ RuleSet RuleSet::Load() {
     const List* all = pg::Call([&] { return Labels::All(snapshot); });
     RuleSet set;
     set.is_whole_ = true;
-    for (const Labels* labels : pg::Each<Labels>(all)) {
+    for (const Labels* labels : Each<Labels>(all)) {
         set.loaded_[labels->relation] = pg::Call([&] { return RelationInfo::Of(*labels); });
     }
     set.AddBehind(pg::OidsIn(pg::Call([&] { return store::ProducedTables(all, snapshot); })), snapshot);
@@ -121,7 +119,7 @@ void RuleSet::AddBehind(std::vector<Oid> relations, Snapshot snapshot) {
         }
         const List* stored_rules = pg::Call([&] { return store::RulesIn(load(relation), snapshot); });
         loaded_[relation].has_rules = stored_rules != NIL;
-        for (const StoredRule* stored : pg::Each<StoredRule>(stored_rules)) {
+        for (const StoredRule* stored : Each<StoredRule>(stored_rules)) {
             const Rule& rule = rules_.emplace_back(LoadRule(*stored, is_declared, snapshot));
             relations.insert(relations.end(), rule.reads.begin(), rule.reads.end());
         }

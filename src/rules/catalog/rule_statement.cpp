@@ -12,19 +12,15 @@
 #include "rules/storage/relations.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
-#include "utils/builtins.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 [[noreturn]] void RaiseChanged(const char* rule) {
     ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
@@ -88,7 +84,7 @@ public:
           table_(get_rel_name(rule.produces)),
           body_(body),
           columns_(columns),
-          outputs_(ColumnsOf(body.statement)) {}
+          outputs_(OutputsOf(body.statement)) {}
 
     Query* Make() {
         for (const AttrNumber attribute : columns_.attributes) {

@@ -11,14 +11,11 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_policy.h"
 #include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "utils/snapmgr.h"
 }
 
 namespace acer::store {
 namespace {
-
-using pg::Each;
 
 // The items of a relation's label.
 constexpr const char* kUncertain = "uncertain";
@@ -47,7 +44,7 @@ List* RulesOf(const Labels& labels, List* policies) {
                                                             : strcmp(policy->name, PolicyNameOf(name)) == 0;
             rule.policy = holds ? policy : rule.policy;
         }
-        policies = list_delete_ptr(policies, pg::As(rule.policy));
+        policies = list_delete_ptr(policies, As(rule.policy));
         rules = lappend(rules, pg::New(rule));
     }
     for (const RulePolicy* policy : Each<RulePolicy>(policies)) {

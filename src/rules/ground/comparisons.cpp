@@ -14,14 +14,11 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // An average is rounded to 16 digits. With no more places than these, that cannot make it equal its bound.
 constexpr int kMostPlacesInAverage = 4;

@@ -8,10 +8,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 struct AggregateComparison {

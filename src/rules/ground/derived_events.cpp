@@ -8,11 +8,7 @@
 #include "rules/run/row_image.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {

@@ -6,7 +6,6 @@
 #include "rules/keys/sites.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -15,9 +14,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Gives `to`, whose columns are those of `from`, its ORDER BY: a pattern may rely on the order of arrival.
 void MoveOrder(Query* from, Query* to, int columns) {

@@ -9,7 +9,6 @@
 
 extern "C" {
 #include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
@@ -19,9 +18,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // For a subquery that has gained its lineage.
 void MarkGrounded(RangeTblEntry* entry) {

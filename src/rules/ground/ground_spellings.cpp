@@ -4,14 +4,10 @@
 #include "rules/run/spellings.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 }
 
 namespace acer {
-
-using pg::As;
-using pg::Each;
 
 // The group's first `columns` are those of one of its rows. If it splits the group, the result has one more
 // column: the lineage under which that row stands for it.

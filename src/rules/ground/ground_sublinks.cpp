@@ -5,15 +5,12 @@
 #include "rules/ground/ground_query.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "rewrite/rewriteManip.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 SubLink* UncertainSubLink(const void* node) {
     return IsA(node, SubLink) && IsUncertain(As<SubLink>(node)->subselect) ? As<SubLink>(node) : nullptr;
@@ -100,7 +97,7 @@ Expr* Grounder::GroundCondition(Query* query, Node* condition, bool wanted, List
     if (IsA(condition, BoolExpr) && IsUncertain(condition)) {
         const BoolExprType kind = As<BoolExpr>(condition)->boolop;
         List* parts = NIL;
-        for (Node* part : pg::Each(As<BoolExpr>(condition)->args)) {
+        for (Node* part : Each(As<BoolExpr>(condition)->args)) {
             parts = lappend(parts, GroundCondition(query, part, wanted != (kind == NOT_EXPR), lineages));
         }
         return kind == NOT_EXPR || (kind == AND_EXPR) == wanted ? AllOf(parts) : AnyOf(parts);

@@ -6,14 +6,10 @@
 #include "rules/ground/worlds.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
-
-using pg::As;
 
 ACER_FUNCTION(acer_event) {
     auto* events = As<ExplicitEvents>(RuleRunner::ObjectOf(fcinfo));

@@ -16,7 +16,6 @@ extern "C" {
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "parser/parse_agg.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
@@ -25,7 +24,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
 using Saved = AggregateFunction::Saved;
 using InputRow = NullableDatum*;
 
@@ -83,7 +81,7 @@ Functions* Prepare(const GroupAggregates& aggregates, EState* estate) {
     prepared->functions = palloc_array(AggregateFunction, list_length(aggregates.calls));
     AggregateFunction* function = prepared->functions;
     int filter = 1;
-    for (Aggref* call : pg::Each<Aggref>(aggregates.calls)) {
+    for (Aggref* call : Each<Aggref>(aggregates.calls)) {
         call->aggtranstype = StateTypeOf(call);
         new (function) AggregateFunction();
         (function++)->Initialize(call, estate, prepared->row_context);
@@ -199,7 +197,7 @@ void StateChain::SortBySpelling() {
     Vector<std::pair<Spelling, InputRow>> spelled;
     for (const InputRow row : rows_) {
         spelled.emplace_back(Spelling(), row);
-        for (const ComparedInput* argument : pg::Each<ComparedInput>(extremes_)) {
+        for (const ComparedInput* argument : Each<ComparedInput>(extremes_)) {
             argument->Spell(row, spelled.back().first);
         }
     }
@@ -217,7 +215,7 @@ bool StateChain::Run() {
 
     // Where the order of the rows decides a spelling, it must not be up to the plan.
     bool order_shows = false;
-    for (ComparedInput* argument : pg::Each<ComparedInput>(extremes_)) {
+    for (ComparedInput* argument : Each<ComparedInput>(extremes_)) {
         order_shows |= HaveRivalSpellings(rows_, *argument);
     }
     if (order_shows) {

@@ -11,21 +11,15 @@
 extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/rel.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Whether (tableoid, ctid) tells its rows apart.
 bool HasTids(const RangeTblEntry* entry) {

@@ -6,16 +6,12 @@
 #include "pg/trees/query_tree.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 constexpr int kProbedWorlds = 3;
 

@@ -15,9 +15,7 @@
 #include "rules/run/groundability.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
@@ -62,7 +60,7 @@ bool MayBeSpurious(const std::exception_ptr& failure) {
 
 bool HasPattern(const Query* query) {
     return ContainsDeep(
-        query, [](Node* node, int) { return IsA(node, Query) && PatternOf(pg::As<Query>(node)) != nullptr; });
+        query, [](Node* node, int) { return IsA(node, Query) && PatternOf(As<Query>(node)) != nullptr; });
 }
 
 // A superset of the intersection.
@@ -71,7 +69,7 @@ KeySet Overlap(const KeySet& some, const KeySet& others) {
         return others;
     }
     KeySet both = some.None();
-    for (const List* key : pg::Each<List>(some.keys())) {
+    for (const List* key : Each<List>(some.keys())) {
         if (others.Contains(key)) {
             both.Add(key);
         }

@@ -17,8 +17,6 @@
 
 extern "C" {
 #include "catalog/objectaddress.h"
-#include "miscadmin.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
@@ -311,8 +309,8 @@ void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOpti
     std::vector<Oid> read;
     pg::Call([&] {
         WalkDeep(query, [&](Node* node, int) {
-            if (IsA(node, RangeTblEntry) && rules.IsDerived(pg::As<RangeTblEntry>(node)->relid)) {
-                read.push_back(pg::As<RangeTblEntry>(node)->relid);
+            if (IsA(node, RangeTblEntry) && rules.IsDerived(As<RangeTblEntry>(node)->relid)) {
+                read.push_back(As<RangeTblEntry>(node)->relid);
             }
             return true;
         });

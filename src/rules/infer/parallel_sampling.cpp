@@ -8,7 +8,6 @@
 #include "rules/catalog/settings.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 }

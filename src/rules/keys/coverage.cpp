@@ -8,8 +8,6 @@
 namespace acer {
 namespace {
 
-using pg::Each;
-
 const List* EntriesOf(const Query* bound) {
     return pg::Call([&] { return UncertainEntries(bound); });
 }

@@ -10,10 +10,6 @@
 
 #include "rules/keys/key_set.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 class Lookups;

@@ -19,9 +19,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 // Whether any equal value can be substituted for the expression.
 bool HasOneSpelling(const void* expression) {
     return !HasSpellings(pg::TypeOf(expression), -1, exprCollation(As(expression)));

@@ -18,15 +18,12 @@ extern "C" {
 #include "parser/parse_agg.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/memutils.h"
 #include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
 using Basis = Facts::Basis;
 
 constexpr int kMostGroupingSets = 64;

@@ -10,10 +10,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 class Lookups;

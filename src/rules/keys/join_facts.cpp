@@ -6,8 +6,6 @@
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
 using Basis = Facts::Basis;
 
 // Beyond so many cases, an outer join makes no more of them.

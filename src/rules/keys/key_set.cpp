@@ -14,7 +14,7 @@ namespace acer {
 namespace {
 
 const Const* ValueIn(const List* key, int column) {
-    return column < list_length(key) ? pg::As<Const>(list_nth(key, column)) : nullptr;
+    return column < list_length(key) ? As<Const>(list_nth(key, column)) : nullptr;
 }
 
 // The `value_of` for a key's values in these columns.
@@ -83,13 +83,13 @@ void KeySet::Add(const List* key) {
         }
         keys_ = lappend(keys_, copy);
     });
-    by_hash_.emplace(Hash(form, ValuesOf(key, form)), pg::As<List>(llast(keys_)));
+    by_hash_.emplace(Hash(form, ValuesOf(key, form)), As<List>(llast(keys_)));
     forms_.insert(std::move(form));
 }
 
 void KeySet::AddAll(const KeySet& other) {
     ACER_ASSERT(other.attributes_ == attributes_);
-    for (const List* key : pg::Each<List>(other.keys_)) {
+    for (const List* key : Each<List>(other.keys_)) {
         Add(key);
     }
 }
@@ -108,7 +108,7 @@ ColumnSet KeySet::FixedColumns() const {
 KeySet KeySet::Widened(const ColumnSet& columns) const {
     ACER_ASSERT(std::ranges::is_sorted(columns));
     KeySet widened = None();
-    for (const List* key : pg::Each<List>(keys_)) {
+    for (const List* key : Each<List>(keys_)) {
         widened.Add(pg::Call([&] {
             List* wider = NIL;
             for (int column = 0; column < attributes_; ++column) {

@@ -12,7 +12,6 @@
 
 extern "C" {
 #include "executor/tuptable.h"
-#include "nodes/pg_list.h"
 }
 
 namespace acer {

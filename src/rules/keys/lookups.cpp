@@ -21,9 +21,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 constexpr const char* kSubject = "the rows that a key is joined to";
 // In the planner's units.
 constexpr double kCostOfPlanning = 20;

@@ -15,9 +15,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 struct Site {
     const Query* query;
     List* keys;

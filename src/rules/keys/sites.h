@@ -7,10 +7,6 @@
 
 #include "rules/keys/key_set.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 class Lookups;

@@ -59,7 +59,7 @@ struct Traces {
 };
 
 Traces::Traces(const Query* bound, const KeySet& none) : events(none) {
-    for (const auto* entry : pg::Each<RangeTblEntry>(pg::Call([&] { return UncertainEntries(bound); }))) {
+    for (const auto* entry : Each<RangeTblEntry>(pg::Call([&] { return UncertainEntries(bound); }))) {
         ColumnSet all(list_length(entry->eref->colnames));
         std::iota(all.begin(), all.end(), 0);
         influences.push_back(

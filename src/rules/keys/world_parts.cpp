@@ -16,8 +16,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 // Parts that share a row must be enumerated one after another, so there may not be many.
 constexpr size_t kMostPartsOfRow = 16;
 

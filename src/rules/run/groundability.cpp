@@ -9,7 +9,6 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
@@ -17,9 +16,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // The value of a LIMIT or OFFSET, or -1 if that is not a plain number.
 int64_t RowCount(Node* clause) {

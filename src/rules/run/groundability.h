@@ -4,10 +4,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // What keeps a bound query from being grounded, as in "a window function"; null if nothing does.

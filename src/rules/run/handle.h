@@ -9,8 +9,8 @@ namespace acer {
 inline constexpr int32 kHandleTypmod = 0;
 
 inline bool IsHandle(const void* node) {
-    return IsA(node, Const) && pg::As<Const>(node)->consttype == INT4OID &&
-           pg::As<Const>(node)->consttypmod == kHandleTypmod;
+    return IsA(node, Const) && As<Const>(node)->consttype == INT4OID &&
+           As<Const>(node)->consttypmod == kHandleTypmod;
 }
 
 }  // namespace acer

@@ -23,9 +23,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 enum PathField : uint8_t { kClauses, kValues, kBounds };
 
 // key <strategy> value, where the key is of the scanned row and the value is not.

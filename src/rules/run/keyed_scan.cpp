@@ -9,19 +9,16 @@
 extern "C" {
 #include "access/stratnum.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/memutils.h"
 }
 
 // Nothing here has a destructor, so the server is called without pg::Call().
 namespace acer {
 namespace {
 
-using pg::As;
 using StoredRow = const NullableDatum*;
 
-struct Bound {
+struct KeyBound {
     int column;
     int strategy;
     Oid collation;
@@ -33,7 +30,7 @@ struct Bound {
 struct KeyedScan {
     CustomScanState node;
     PlanState* child;
-    Bound* bound_array;
+    KeyBound* bound_array;
     int bound_count;
     MemoryContext memory;  // of the rows
     StoredRow* rows;       // in order of their keys; null until they are loaded
@@ -42,7 +39,7 @@ struct KeyedScan {
     size_t next;
     size_t end;
 
-    std::span<Bound> bounds() const { return {bound_array, static_cast<size_t>(bound_count)}; }
+    std::span<KeyBound> bounds() const { return {bound_array, static_cast<size_t>(bound_count)}; }
 };
 
 StoredRow CopyRow(TupleTableSlot* slot) {
@@ -65,7 +62,7 @@ void Load(KeyedScan* scan) {
         slot_getallattrs(slot);
         // The operators are strict.
         if (std::ranges::any_of(scan->bounds(),
-                                [&](const Bound& bound) { return slot->tts_isnull[bound.column]; })) {
+                                [&](const KeyBound& bound) { return slot->tts_isnull[bound.column]; })) {
             continue;
         }
         if (MemoryContextMemAllocated(scan->memory, false) > inference_settings.memory_limit()) {
@@ -82,7 +79,7 @@ void Load(KeyedScan* scan) {
     auto compare = [](const void* a, const void* b, void* state) {
         CHECK_FOR_INTERRUPTS();
         int order = 0;
-        for (Bound& bound : static_cast<KeyedScan*>(state)->bounds()) {
+        for (KeyBound& bound : static_cast<KeyedScan*>(state)->bounds()) {
             order = order != 0 ? order
                                : DatumGetInt32(FunctionCall2Coll(&bound.sort, bound.collation,
                                                                  (*As<StoredRow>(a))[bound.column].value,
@@ -99,7 +96,7 @@ void Search(KeyedScan* scan) {
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     const StoredRow* first = scan->rows;
     const StoredRow* last = first + scan->size;
-    for (Bound& bound : scan->bounds()) {
+    for (KeyBound& bound : scan->bounds()) {
         bool is_null = first == last;
         const Datum value = is_null ? 0 : ExecEvalExpr(bound.expression, context, &is_null);
         auto order = [&](StoredRow row) {
@@ -156,12 +153,12 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
     node->custom_ps = list_make1(scan->child);
     scan->memory = AllocSetContextCreate(CurrentMemoryContext, "acer keyed scan", ALLOCSET_DEFAULT_SIZES);
     scan->bound_count = list_length(plan->custom_exprs);
-    scan->bound_array = palloc0_array(Bound, scan->bound_count);
+    scan->bound_array = palloc0_array(KeyBound, scan->bound_count);
     for (int i = 0; i < scan->bound_count; ++i) {
         auto field = [&](BoundField which) {
             return list_nth_oid(As<List>(list_nth(plan->custom_private, i)), which);
         };
-        Bound& bound = scan->bound_array[i];
+        KeyBound& bound = scan->bound_array[i];
         bound.column = static_cast<int>(field(kKeyColumn));
         bound.strategy = static_cast<int>(field(kBoundStrategy));
         ACER_ASSERT(bound.column < list_length(plan->custom_scan_tlist));

@@ -45,9 +45,9 @@ List* SureVariables(const Pattern& pattern, const Shape& shape) {
 PlannedClause SimplifiedPatternOf(const Query* query) {
     PlannedClause clause{};
     if (FuncExpr* recognize = PatternOf(query)) {
-        clause.recognize = pg::As<FuncExpr>(eval_const_expressions(nullptr, pg::As(recognize)));
+        clause.recognize = As<FuncExpr>(eval_const_expressions(nullptr, As(recognize)));
         clause.outputs =
-            pg::As<List>(eval_const_expressions(nullptr, pg::As(get_tlist_exprs(query->targetList, false))));
+            As<List>(eval_const_expressions(nullptr, As(get_tlist_exprs(query->targetList, false))));
     }
     return clause;
 }
@@ -97,7 +97,7 @@ bool PatternExtent::IsEarliest(const Pick& pick) const {
 
 bool PatternExtent::AlwaysHasRow(const Pick& pick) const {
     bool is_sure = pick.anchor == Pick::Anchor::kRow;
-    for (const char* name : pg::Each<char>(sure_variables)) {
+    for (const char* name : Each<char>(sure_variables)) {
         is_sure |= strcmp(name, pick.variable) == 0;
     }
     return is_sure && pick.skip == 0 && pick.shift == 0;

@@ -4,10 +4,6 @@
 #include "lowered/markers.h"
 #include "query/analysis/planned_clause.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // A query's pattern, simplified as the planner would; with no `recognize` if it has none. May raise a server

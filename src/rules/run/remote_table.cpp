@@ -22,7 +22,7 @@ bool IsRemoteTable(const RangeTblEntry* entry) {
     AddToFrom(query, table);
     pg::FinishEditing(query);
     const Plan* plan = pg_plan_query(query, "", 0, nullptr)->planTree;
-    const auto* scan = pg::As<CustomScan>(plan);
+    const auto* scan = As<CustomScan>(plan);
     return IsA(plan, CustomScan) && scan->custom_plans == NIL && plan->lefttree == nullptr &&
            !bms_is_member(static_cast<int>(scan->scan.scanrelid), scan->custom_relids);
 }

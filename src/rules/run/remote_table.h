@@ -4,10 +4,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // Whether another extension's planner takes over all queries that read the entry. May raise a server error.

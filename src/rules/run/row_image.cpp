@@ -7,7 +7,6 @@ extern "C" {
 #include "lib/stringinfo.h"
 #include "utils/array.h"
 #include "utils/float.h"
-#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 }
 

@@ -28,8 +28,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 RuleRunner* innermost = nullptr;
 set_rel_pathlist_hook_type previous_paths_hook = nullptr;
 ExecutorStart_hook_type previous_start_hook = nullptr;
@@ -185,7 +183,7 @@ void RuleRunner::CheckReads(List* range_table) {
     while (outermost->outer_ != nullptr) {
         outermost = outermost->outer_;
     }
-    for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(range_table)) {
+    for (const RangeTblEntry* entry : Each<RangeTblEntry>(range_table)) {
         // From PostgreSQL 16 on, a view is a subquery with a relid.
         const bool is_relation =
             (entry->rtekind == RTE_RELATION || entry->rtekind == RTE_SUBQUERY) && OidIsValid(entry->relid);

@@ -9,7 +9,6 @@
 extern "C" {
 #include "access/nbtree.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/typcache.h"
 }
@@ -38,8 +37,7 @@ bool HasSpellings(Oid type, int32 typmod, Oid collation) {
 }
 
 bool HasSpellings(const void* expression) {
-    return HasSpellings(pg::TypeOf(expression), exprTypmod(pg::As(expression)),
-                        exprCollation(pg::As(expression)));
+    return HasSpellings(pg::TypeOf(expression), exprTypmod(As(expression)), exprCollation(As(expression)));
 }
 
 void Spelling::Add(NullableDatum value, Oid type) {
@@ -78,7 +76,7 @@ ACER_FUNCTION(acer_alike_step) {
         const Oid type = get_fn_expr_argtype(fcinfo->flinfo, 1);
         fcinfo->flinfo->fn_extra = lookup_type_cache(type, 0);
     }
-    const Oid type = pg::As<TypeCacheEntry>(fcinfo->flinfo->fn_extra)->type_id;
+    const Oid type = As<TypeCacheEntry>(fcinfo->flinfo->fn_extra)->type_id;
     const auto key = static_cast<int64>(KeyOfValue(PG_GETARG_DATUM(1), type) | 1);
     if (PG_GETARG_INT64(0) != 0 && PG_GETARG_INT64(0) != key) {
         pg::Enter([] { ActiveGrounding().Abandon(Grounding::Failure::kSpellings); });
@@ -89,7 +87,7 @@ ACER_FUNCTION(acer_alike_step) {
 // Each record has some of a row's columns, then its lineage, and then those of its keys that have spellings.
 // The result has the same columns, and the lineage under which that row stands for the group.
 ACER_FUNCTION(acer_spellings) {
-    auto* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo);
+    auto* result = As<ReturnSetInfo>(fcinfo->resultinfo);
     // Only calls made by grounding have a handle, and only their records are known to fit the result.
     RuleRunner::ObjectOf(fcinfo);
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);

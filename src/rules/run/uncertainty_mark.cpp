@@ -4,8 +4,6 @@
 
 namespace acer {
 
-using pg::As;
-
 namespace {
 
 // Like the server's own "*VALUES*", these name entries that no user has named. They are longer than an

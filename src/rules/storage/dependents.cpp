@@ -7,7 +7,6 @@ extern "C" {
 #include "catalog/pg_depend.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
-#include "miscadmin.h"
 }
 
 namespace acer {

@@ -9,7 +9,6 @@
 
 extern "C" {
 #include "catalog/pg_policy.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
@@ -45,7 +44,7 @@ Bitmapset* FilledColumns(Oid table) {
     }
     uint64 versions = 0;
     Bitmapset* columns = nullptr;
-    for (const RulePolicy* policy : pg::Each<RulePolicy>(RulePoliciesOn(table, nullptr))) {
+    for (const RulePolicy* policy : Each<RulePolicy>(RulePoliciesOn(table, nullptr))) {
         versions += policy->version;
         for (int i = 0; i < list_length(policy->body.targets); ++i) {
             columns = bms_add_member(columns, list_nth_int(policy->body.targets, i));

@@ -16,9 +16,7 @@ extern "C" {
 #include "catalog/pg_policy.h"
 #include "commands/policy.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/inval.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

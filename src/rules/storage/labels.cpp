@@ -9,13 +9,10 @@ extern "C" {
 #include "commands/seclabel.h"
 #include "utils/array.h"
 #include "utils/inval.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::Each;
 
 bool IsItem(const DefElem* item, const char* name, const char* value) {
     return strcmp(item->defname, name) == 0 &&
@@ -47,10 +44,10 @@ List* ReadLabels(Oid relation, Snapshot snapshot) {
             continue;
         }
         const Oid labelled = row.relation(Anum_pg_seclabel_objoid - 1);
-        if (found == NIL || pg::As<Labels>(llast(found))->relation != labelled) {
+        if (found == NIL || As<Labels>(llast(found))->relation != labelled) {
             found = lappend(found, pg::New(Labels{labelled}));
         }
-        TakeLabel(*pg::As<Labels>(llast(found)), DatumGetInt32(row.values[Anum_pg_seclabel_objsubid - 1]),
+        TakeLabel(*As<Labels>(llast(found)), DatumGetInt32(row.values[Anum_pg_seclabel_objsubid - 1]),
                   row.string(Anum_pg_seclabel_label - 1));
     }
     return found;
@@ -76,7 +73,7 @@ void SetLabel(Oid relation, AttrNumber column, const char* label) {
 
 Labels Labels::Of(Oid relation, Snapshot snapshot) {
     const List* found = OidIsValid(relation) ? ReadLabels(relation, snapshot) : NIL;
-    return found != NIL ? *pg::As<Labels>(linitial(found)) : Labels{relation};
+    return found != NIL ? *As<Labels>(linitial(found)) : Labels{relation};
 }
 
 List* Labels::All(Snapshot snapshot) {
@@ -177,7 +174,7 @@ bool Labels::Has(const char* name) const {
 
 const char* Labels::Value(const char* name) const {
     const List* values = Values(name);
-    return values != NIL ? pg::As<char>(linitial(values)) : nullptr;
+    return values != NIL ? As<char>(linitial(values)) : nullptr;
 }
 
 List* Labels::Values(const char* name) const {
@@ -191,7 +188,7 @@ List* Labels::Values(const char* name) const {
 }
 
 void Labels::Add(const char* name, const char* value) {
-    Node* argument = value != nullptr ? pg::As(makeString(pstrdup(value))) : nullptr;
+    Node* argument = value != nullptr ? As(makeString(pstrdup(value))) : nullptr;
     items = list_append_unique(items, makeDefElem(pstrdup(name), argument, -1));
 }
 

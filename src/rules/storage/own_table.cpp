@@ -4,8 +4,6 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_extension.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
 }
 
 namespace acer::store {

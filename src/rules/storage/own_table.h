@@ -9,9 +9,7 @@ extern "C" {
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/rel.h"
 }
 
 namespace acer::store {

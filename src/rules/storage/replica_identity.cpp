@@ -6,9 +6,6 @@
 extern "C" {
 #include "access/table.h"
 #include "catalog/pg_publication.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

@@ -18,8 +18,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 constexpr std::string_view kPrefix = "acer rule ";
 
 Oid HolderFunction() {
@@ -68,14 +66,14 @@ RuleBody ReadCheck(const Node* check) {
     if (body.name == nullptr || body.text == nullptr || !IsA(exists, SubLink) || !IsA(row, RowExpr)) {
         return {};
     }
-    for (const Var* column : pg::Each<Var>(row->args)) {
+    for (const Var* column : Each<Var>(row->args)) {
         if (!IsA(column, Var) || column->varattno <= 0) {
             return {};
         }
         body.targets = list_append_unique_int(body.targets, column->varattno);
     }
     body.statement = As<Query>(exists->subselect);
-    const bool fits = list_length(body.targets) >= list_length(ColumnsOf(body.statement));
+    const bool fits = list_length(body.targets) >= list_length(OutputsOf(body.statement));
     return fits && !ReadsOuterColumn(body.statement) ? body : RuleBody{};
 }
 

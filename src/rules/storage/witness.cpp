@@ -14,8 +14,6 @@ extern "C" {
 #include "commands/defrem.h"
 #include "commands/policy.h"
 #include "commands/trigger.h"
-#include "utils/builtins.h"
-#include "utils/rel.h"
 }
 
 namespace acer {

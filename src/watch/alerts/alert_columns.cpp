@@ -28,7 +28,7 @@ Datum ColumnsBehind(Oid type, Jsonb* event, Jsonb* renamed) {
     const List* members = MembersOf(event);
     Datum* columns = palloc_array(Datum, list_length(members));
     for (int i = 0; i < list_length(members); ++i) {
-        JsonbValue* key = &pg::As<EventMember>(list_nth(members, i))->key;
+        JsonbValue* key = &As<EventMember>(list_nth(members, i))->key;
         const JsonbValue* name =
             renamed != nullptr ? findJsonbValueFromContainer(&renamed->root, JB_FOBJECT, key) : nullptr;
         name = name != nullptr ? name : key;

@@ -17,13 +17,10 @@ extern "C" {
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
-#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
-#include "utils/memutils.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 }
@@ -31,8 +28,6 @@ extern "C" {
 // Everything here may raise a server error.
 namespace acer {
 namespace {
-
-using pg::As;
 
 // The cache is emptied when it grows past this.
 constexpr size_t kMostBytes = size_t{16} << 20;
@@ -208,7 +203,7 @@ Plans Plan(const Layout& layout, bool to_delete) {
 bool LockMore(const Plans& plans, List** locked) {
     const int before = list_length(*locked);
     for (const PlannedStmt* plan : {plans.on_event, plans.on_table}) {
-        for (const RangeTblEntry* entry : pg::Each<RangeTblEntry>(plan != nullptr ? plan->rtable : NIL)) {
+        for (const RangeTblEntry* entry : Each<RangeTblEntry>(plan != nullptr ? plan->rtable : NIL)) {
             if (OidIsValid(entry->relid) && !list_member_oid(*locked, entry->relid)) {
                 LockRelationOid(entry->relid, AccessShareLock);
                 *locked = lappend_oid(*locked, entry->relid);

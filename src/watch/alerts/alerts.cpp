@@ -10,15 +10,12 @@ extern "C" {
 #include "commands/sequence.h"
 #include "executor/executor.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 enum Column : uint8_t { kId, kAt, kType, kChange, kEvent, kProbability, kKeyColumns, kColumns };
 

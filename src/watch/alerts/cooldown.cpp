@@ -18,7 +18,7 @@ Cooldown::Cooldown(const Watch& watch, const EventColumns& columns)
     if (watch.cooldown == nullptr) {
         return;
     }
-    for (const AttributeName* name : pg::Each<AttributeName>(watch.cooldown_by)) {
+    for (const AttributeName* name : Each<AttributeName>(watch.cooldown_by)) {
         columns_.push_back(name->FindIn(columns));
         if (columns_.back() == InvalidAttrNumber) {
             throw Error(sqlstate::kUndefinedColumn,

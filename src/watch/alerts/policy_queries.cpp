@@ -9,7 +9,6 @@ extern "C" {
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
 #include "rewrite/rowsecurity.h"
-#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
@@ -18,9 +17,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 bool AppliesToUser(const RowSecurityPolicy* policy) {
     const std::span roles(reinterpret_cast<const Oid*>(ARR_DATA_PTR(policy->roles)),

@@ -8,7 +8,6 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "nodes/parsenodes.h"
 #include "utils/relcache.h"
 }
 

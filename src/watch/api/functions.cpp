@@ -19,14 +19,8 @@
 #include "watch/storage/quiet_table.h"
 #include "watch/storage/state.h"
 
-extern "C" {
-#include "miscadmin.h"
-}
-
 namespace acer {
 namespace {
-
-using pg::Each;
 
 void ForgetRefreshes(Oid type) {
     store::RemoveState(type);

@@ -13,8 +13,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::Each;
-
 // The arguments of acer.watch that follow the inference options.
 enum TimingArgument : uint8_t { kClock = 6, kDelay, kCooldown, kCooldownBy };
 
@@ -86,7 +84,7 @@ ArrayType* GroupColumnsOf(const Watch& watch) {
 // May raise a server error.
 const char* LatestOf(const List* horizons) {
     ACER_ASSERT(horizons != NIL);
-    StoredHorizon horizon = *pg::As<StoredHorizon>(linitial(horizons));
+    StoredHorizon horizon = *As<StoredHorizon>(linitial(horizons));
     for (const StoredHorizon* other : Each<StoredHorizon>(horizons)) {
         horizon = other->point > horizon.point ? *other : horizon;
     }
@@ -110,7 +108,7 @@ Watch ReadWatchOptions(Oid type, FunctionCallInfo fcinfo) {
 
 ACER_FUNCTION(acer_list_watches) {
     InitMaterializedSRF(fcinfo, 0);
-    const auto* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo);
+    const auto* result = As<ReturnSetInfo>(fcinfo->resultinfo);
     for (const Watch* watch : Each<Watch>(store::Watches())) {
         const InferenceOptions& options = watch->options;
         Datum values[] = {ObjectIdGetDatum(watch->type),

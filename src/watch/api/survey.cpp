@@ -44,7 +44,7 @@ void Survey::ListWatches() {
     if (version != labels_version_) {
         const List* watches = pg::Call(store::Watches);
         watches_.clear();
-        for (const Watch* watch : pg::Each<Watch>(watches)) {
+        for (const Watch* watch : Each<Watch>(watches)) {
             watches_.push_back(watch->type);
         }
         labels_version_ = version;

@@ -14,7 +14,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
@@ -23,7 +22,6 @@ extern "C" {
 #include "storage/sinval.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
@@ -311,7 +309,7 @@ void RegisterRefreshWorkers() {
         mailbox::Reserve(list_length(databases));
     }
     int number = 0;
-    for (const char* database : pg::Each<char>(databases)) {
+    for (const char* database : Each<char>(databases)) {
         BackgroundWorker worker = {};
         snprintf(worker.bgw_name, sizeof(worker.bgw_name), "acer refresher for %s", database);
         strlcpy(worker.bgw_type, "acer refresher", sizeof(worker.bgw_type));

@@ -6,14 +6,11 @@
 #include "watch/locality/object_versions.h"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // For check_functions_in_node().
 bool IsUsersFunction(Oid function, void*) {

@@ -11,10 +11,8 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "replication/logicalworker.h"
 #include "tcop/utility.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
 
@@ -112,8 +110,8 @@ void TellWorker() {
     for (const Oid type : types_to_post) {
         mailbox::Post(type);
     }
-    // An apply worker commits a prepared transaction without a utility command, so RunUtility() misses it. It
-    // does so within a transaction of its own that writes nothing.
+    // An apply worker commits a prepared transaction without a utility command, so NoteCommitPrepared()
+    // misses it. It does so within a transaction of its own that writes nothing.
     if (has_committed_prepared || (IsLogicalWorker() && !TransactionIdIsValid(GetTopTransactionIdIfAny()))) {
         mailbox::PostSurvey();
     }
@@ -154,12 +152,12 @@ void AtSubtransactionEnd(SubXactEvent event, SubTransactionId ended, SubTransact
 }
 
 // Notices COMMIT PREPARED. Only the log knows which types that transaction changed, so a survey must follow.
-void RunUtility(PlannedStmt* plan, const char* text, bool is_read_only, ProcessUtilityContext context,
-                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
-                QueryCompletion* completion) {
+void NoteCommitPrepared(PlannedStmt* plan, const char* text, bool is_read_only, ProcessUtilityContext context,
+                        ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                        QueryCompletion* completion) {
     const Node* command = plan->utilityStmt;
     const bool commits_prepared =
-        IsA(command, TransactionStmt) && pg::As<TransactionStmt>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
+        IsA(command, TransactionStmt) && As<TransactionStmt>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
     (previous_utility_hook != nullptr ? previous_utility_hook : standard_ProcessUtility)(
         plan, text, is_read_only, context, parameters, environment, receiver, completion);
     has_committed_prepared |= commits_prepared;
@@ -223,7 +221,7 @@ void InstallChangeLog() {
     RegisterXactCallback(AtTransactionEnd, nullptr);
     RegisterSubXactCallback(AtSubtransactionEnd, nullptr);
     if (process_shared_preload_libraries_in_progress) {
-        previous_utility_hook = std::exchange(ProcessUtility_hook, RunUtility);
+        previous_utility_hook = std::exchange(ProcessUtility_hook, NoteCommitPrepared);
     }
 }
 

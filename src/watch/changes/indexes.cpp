@@ -15,9 +15,6 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "commands/comment.h"
 #include "commands/defrem.h"
-#include "miscadmin.h"
-#include "utils/builtins.h"
-#include "utils/rel.h"
 #include "utils/typcache.h"
 }
 

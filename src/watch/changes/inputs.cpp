@@ -18,10 +18,7 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "pgstat.h"
-#include "utils/builtins.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 }
@@ -103,7 +100,7 @@ void Inputs::AddPart(const WatchTriggers& all, Oid source, std::span<const AttrN
         return;
     }
     uint64_t version = VersionOf(SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table)));
-    for (HeapTuple trigger : pg::Each<HeapTupleData>(triggers)) {
+    for (HeapTuple trigger : Each<HeapTupleData>(triggers)) {
         version = MixKey(version, VersionOf(trigger));
     }
     Relation relation = table_open(table, AccessShareLock);

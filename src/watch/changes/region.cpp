@@ -222,7 +222,7 @@ Expr* Region::ConditionOnWait(int number, const Wait& wait) {
         const std::map<int, ColumnDependency>& dependencies = locality_->dimensions[i].wait_dependencies;
         if (const auto found = dependencies.find(number); found != dependencies.end()) {
             const ColumnDependency& dependency = found->second;
-            Var* column = pg::As<Var>(pg::As<Mark>(list_nth(wait.marks, dependency.column - 1))->column);
+            Var* column = As<Var>(As<Mark>(list_nth(wait.marks, dependency.column - 1))->column);
             ValueSet near(pg::Call([&] { return getBaseType(column->vartype); }));
             near.AddNear(values_[i], dependency.scale, dependency.radius);
             if (!near.is_everything()) {

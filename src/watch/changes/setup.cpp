@@ -13,10 +13,6 @@
 #include "watch/changes/triggers.h"
 #include "watch/storage/store.h"
 
-extern "C" {
-#include "utils/lsyscache.h"
-}
-
 namespace acer {
 namespace {
 

@@ -9,17 +9,13 @@
 extern "C" {
 #include "access/xact.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/hsearch.h"
-#include "utils/memutils.h"
 }
 
 // Everything here may raise a server error.
 namespace acer {
 namespace {
-
-using pg::As;
 
 constexpr size_t kMostBytes = size_t{16} << 20;
 
@@ -37,7 +33,7 @@ struct Entry {
 
 MemoryContext memory = nullptr;
 HTAB* entries = nullptr;
-uint64 global_changes = 0;  // CatalogMoment::sweeping when `entries` was made
+uint64 global_changes = 0;  // CatalogMoment::global when `entries` was made
 // Running statements may still use outdated entries, so those are freed only when the transaction ends.
 bool are_outdated = false;
 
@@ -53,7 +49,7 @@ bool IsNote(const Node* node, Oid table) {
         return false;
     }
     bool is_plain = true;
-    for (const Var* argument : pg::Each<Var>(call->args)) {
+    for (const Var* argument : Each<Var>(call->args)) {
         is_plain &= IsA(argument, Const) || (IsA(argument, Var) && argument->varattno > 0 &&
                                              get_attgenerated(table, argument->varattno) != kVirtualColumn);
     }
@@ -64,7 +60,7 @@ bool IsNote(const Node* node, Oid table) {
 ExprState* Compile(const char* source, Oid table) {
     Node* condition = As(stringToNode(source));
     for (const Node* term :
-         pg::Each<Node>(is_orclause(condition) ? As<BoolExpr>(condition)->args : list_make1(condition))) {
+         Each<Node>(is_orclause(condition) ? As<BoolExpr>(condition)->args : list_make1(condition))) {
         if (!IsNote(term, table)) {
             return nullptr;
         }
@@ -112,8 +108,8 @@ ExprState* ConditionOf(const Trigger& trigger, Oid table) {
 
 void StartExecutor(QueryDesc* query, int flags) {
     (previous_start_hook != nullptr ? previous_start_hook : standard_ExecutorStart)(query, flags);
-    for (ResultRelInfo* table : pg::Each<ResultRelInfo>(
-             query->estate != nullptr ? query->estate->es_opened_result_relations : NIL)) {
+    for (ResultRelInfo* table :
+         Each<ResultRelInfo>(query->estate != nullptr ? query->estate->es_opened_result_relations : NIL)) {
         for (int i = 0; table->ri_TrigDesc != nullptr && i < table->ri_TrigDesc->numtriggers; ++i) {
             const Trigger& trigger = table->ri_TrigDesc->triggers[i];
             if (trigger.tgqual != nullptr && std::string_view(trigger.tgname).starts_with("acer_")) {
@@ -123,7 +119,7 @@ void StartExecutor(QueryDesc* query, int flags) {
     }
 }
 
-void AtTransactionEnd(XactEvent event, void*) {
+void FreeOutdated(XactEvent event, void*) {
     if (are_outdated && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)) {
         entries = nullptr;
         MemoryContextReset(memory);
@@ -135,7 +131,7 @@ void AtTransactionEnd(XactEvent event, void*) {
 
 void KeepTriggerConditions() {
     previous_start_hook = std::exchange(ExecutorStart_hook, StartExecutor);
-    RegisterXactCallback(AtTransactionEnd, nullptr);
+    RegisterXactCallback(FreeOutdated, nullptr);
 }
 
 }  // namespace acer

@@ -17,16 +17,12 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
-#include "miscadmin.h"
 #include "tcop/tcopprot.h"
 }
 
 // The functions of this namespace may raise a server error.
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 struct Operation {
     const char* name;

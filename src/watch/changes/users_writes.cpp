@@ -13,9 +13,7 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
 
@@ -132,7 +130,7 @@ ACER_FUNCTION(acer_note_event) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
                 errmsg("acer._note_event must be called as a trigger"));
     }
-    const auto* call = pg::As<TriggerData>(fcinfo->context);
+    const auto* call = As<TriggerData>(fcinfo->context);
     const TriggerEvent event = call->tg_event;
     const FilledColumns& columns = KeptColumns(fcinfo, call);
     const bool is_done_row = TRIGGER_FIRED_FOR_ROW(event) && TRIGGER_FIRED_AFTER(event);
@@ -154,15 +152,14 @@ ACER_FUNCTION(acer_note_event) {
 ACER_FUNCTION(acer_cover_table) {
     const Node* command = EventTriggerCommand(fcinfo);
     for (const CreateStmt* table :
-         pg::Each<CreateStmt>(IsA(command, CreateSchemaStmt) ? pg::As<CreateSchemaStmt>(command)->schemaElts
-                                                             : list_make1(pg::As(command)))) {
+         Each<CreateStmt>(IsA(command, CreateSchemaStmt) ? As<CreateSchemaStmt>(command)->schemaElts
+                                                         : list_make1(As(command)))) {
         if (IsA(table, CreateStmt) && table->partbound != nullptr) {
             CoverPartition(table->relation);
         }
     }
-    const auto* change = pg::As<AlterTableStmt>(command);
-    for (const AlterTableCmd* step :
-         pg::Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? change->cmds : NIL)) {
+    const auto* change = As<AlterTableStmt>(command);
+    for (const AlterTableCmd* step : Each<AlterTableCmd>(IsA(command, AlterTableStmt) ? change->cmds : NIL)) {
         if (step->subtype == AT_AttachPartition) {
             CoverPartition(castNode(PartitionCmd, step->def)->name);
         } else if (step->subtype == AT_EnableAlwaysTrig) {

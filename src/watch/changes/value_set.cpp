@@ -11,14 +11,11 @@
 extern "C" {
 #include "access/tupmacs.h"
 #include "catalog/pg_collation_d.h"
-#include "utils/builtins.h"
 #include "utils/typcache.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 constexpr size_t kMostKeys = 10'000;
 constexpr size_t kMostKeyBytes = 1 << 20;

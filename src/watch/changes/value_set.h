@@ -11,10 +11,6 @@
 #include "base/range_set.h"
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 class ValueSet {

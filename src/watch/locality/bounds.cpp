@@ -2,14 +2,8 @@
 
 #include "pg/trees/nodes.h"
 
-extern "C" {
-#include "miscadmin.h"
-}
-
 namespace acer {
 namespace {
-
-using pg::Each;
 
 Bound* Find(const List* bounds, const Place& place) {
     for (Bound* bound : Each<Bound>(bounds)) {

@@ -21,9 +21,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 // Rows are combined only with those whose value is at most `spread` away.
 struct Key {
     const Expr* value;

@@ -5,10 +5,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 struct PatternExtent;

@@ -24,7 +24,7 @@ Oid BaseTypeOf(Oid table, AttrNumber column) {
 }
 
 void Narrow(Expr*& condition, Expr* more) {
-    condition = pg::Call([&] { return pg::As<Expr>(make_and_qual(pg::As(condition), pg::As(more))); });
+    condition = pg::Call([&] { return As<Expr>(make_and_qual(As(condition), As(more))); });
 }
 
 // COALESCE(condition) is opaque to the planner, which would otherwise estimate each value of a long list.
@@ -34,7 +34,7 @@ Expr* AsFilter(Expr* condition) {
         filter->coalescetype = BOOLOID;
         filter->args = list_make1(condition);
         filter->location = -1;
-        return pg::As<Expr>(filter);
+        return As<Expr>(filter);
     });
 }
 

@@ -18,8 +18,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 // Whether a built-in function is STABLE only because of the time zone, or of how values are written as text.
 bool DependsOnSettingsAlone(const FormData_pg_proc& function) {
     const std::string_view name = NameStr(function.proname);

@@ -13,15 +13,8 @@
 #include "watch/locality/offsets.h"
 #include "watch/locality/waits.h"
 
-extern "C" {
-#include "utils/builtins.h"
-}
-
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // Each dimension costs the writers a little, and a third seldom narrows a region much.
 constexpr size_t kMostDimensions = 3;

@@ -20,9 +20,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 bool IsNow(const void* node) {
     if (IsA(node, SQLValueFunction)) {
         return IsTime(As<SQLValueFunction>(node)->type);

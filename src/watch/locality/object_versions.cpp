@@ -24,7 +24,6 @@ extern "C" {
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_ts_config_map.h"
 #include "catalog/pg_ts_dict.h"
-#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/catcache.h"
@@ -33,8 +32,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 template <typename Form>
 const Form& FormOf(HeapTuple tuple) {

@@ -13,10 +13,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // A hash that is the same in every session. The query has been rewritten. May raise a server error.

@@ -9,19 +9,15 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "parser/parsetree.h"
 #include "parser/scansup.h"
 #include "pgtime.h"
-#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 constexpr double kDay = USECS_PER_DAY;
 // No zone is further from UTC, and no clock has been moved further.
@@ -280,13 +276,13 @@ std::optional<Offset> OffsetOf(const void* expression, const QueryLevel& level) 
 
 List* GapsOf(const Expr* condition, const QueryLevel& level) {
     List* gaps = NIL;
-    for (const Inequality* inequality : pg::Each<Inequality>(InequalitiesOf(condition))) {
+    for (const Inequality* inequality : Each<Inequality>(InequalitiesOf(condition))) {
         const Oid small = pg::BaseTypeOf(inequality->small);
         const Oid big = pg::BaseTypeOf(inequality->big);
         if ((IsOnAxis(small) && IsOnAxis(big)) || (inequality->is_own_equality && small != INTERVALOID)) {
             AddGap(gaps, level, inequality->small, inequality->big, SlackBetween(small, big));
         }
-        for (const DistanceLimit* limit : pg::Each<DistanceLimit>(
+        for (const DistanceLimit* limit : Each<DistanceLimit>(
                  IsMeasured(small) && IsMeasured(big) ? DistanceLimitsOf(*inequality) : NIL)) {
             AddDistance(gaps, level, *limit);
         }

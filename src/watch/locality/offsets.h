@@ -7,10 +7,6 @@
 
 #include "rules/run/pattern_extent.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // A query, within the queries around it.

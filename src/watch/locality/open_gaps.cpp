@@ -17,9 +17,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 Expr* OfFirstRow(const Expr* value) {
     return MakePick({.value = pg::Copy(value), .anchor = Pick::Anchor::kFirst});
 }

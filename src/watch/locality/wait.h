@@ -4,10 +4,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/parsenodes.h"
-}
-
 namespace acer {
 
 // A value that is recorded when a rule has to wait, to tell later which events the wait's end can affect.

@@ -18,9 +18,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-using pg::Each;
-
 bool HasOuterColumns(const void* tree, int levels) {
     return ContainsDeep(tree, [&](Node* node, int level) {
         return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level + levels;

@@ -7,8 +7,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
-#include "utils/memutils.h"
 }
 
 namespace acer {

@@ -22,8 +22,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 // A fact is a row that tells what was known of an event, apart from the new inference: its stored row, its
 // early inference, or a record in acer.quiet_events. The facts about one event are sorted in this order.
 enum class FactKind : uint8_t { kStored, kEarly, kDeleted, kMuted, kDated };

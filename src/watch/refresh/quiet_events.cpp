@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }

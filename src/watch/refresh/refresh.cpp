@@ -17,9 +17,6 @@
 extern "C" {
 #include "access/xact.h"
 #include "commands/async.h"
-#include "miscadmin.h"
-#include "utils/builtins.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }

@@ -60,7 +60,7 @@ std::vector<ValueSet> ListValues(const RuleSet& rules, const Locality& locality,
         if (!OidIsValid(dimension.lookup.table)) {
             add_near(dependency);
         }
-        others.on_sources[source] = pg::Call([] { return pg::As<Expr>(makeBoolConst(false, false)); });
+        others.on_sources[source] = pg::Call([] { return As<Expr>(makeBoolConst(false, false)); });
     }
     ReadColumn(rules, locality.type, dimension.attribute, others.on_events, Rows::kDistinct,
                [&](NullableDatum value) { list.Add(value); });

@@ -11,8 +11,6 @@
 extern "C" {
 #include "access/xact.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -33,10 +31,10 @@ constexpr int kLongestDescription = 500;
 // May raise a server error.
 const char* Describe(Oid type, const Expr* condition) {
     const auto* bare = pg::Rebuild(condition, [](Node* node) {
-        return IsA(node, CoalesceExpr) ? linitial(pg::As<CoalesceExpr>(node)->args) : nullptr;
+        return IsA(node, CoalesceExpr) ? linitial(As<CoalesceExpr>(node)->args) : nullptr;
     });
     const char* text =
-        deparse_expression(pg::As(bare), deparse_context_for(get_rel_name(type), type), false, false);
+        deparse_expression(As(bare), deparse_context_for(get_rel_name(type), type), false, false);
     return pnstrdup(text, pg_mbcliplen(text, static_cast<int>(strlen(text)), kLongestDescription));
 }
 

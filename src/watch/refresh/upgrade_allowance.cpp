@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "miscadmin.h"
 }
 
 namespace acer {

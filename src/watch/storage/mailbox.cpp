@@ -8,7 +8,6 @@
 
 extern "C" {
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"

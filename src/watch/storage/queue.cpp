@@ -9,8 +9,6 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 }
 

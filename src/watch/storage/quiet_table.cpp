@@ -9,11 +9,9 @@
 extern "C" {
 #include "catalog/indexing.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/float.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 }
@@ -210,7 +208,7 @@ void Forget(Oid type) {
 
 ACER_FUNCTION(acer_readable_quiet_events) {
     InitMaterializedSRF(fcinfo, 0);
-    Tuplestorestate* result = pg::As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
+    Tuplestorestate* result = As<ReturnSetInfo>(fcinfo->resultinfo)->setResult;
     store::Scan({kQuiet}, 0, GetActiveSnapshot(), [&](Relation relation, HeapTuple record) {
         CHECK_FOR_INTERRUPTS();
         const Oid type = store::Row::Of(relation, record).relation(kType);

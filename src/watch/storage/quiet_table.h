@@ -55,7 +55,7 @@ class Visitor {
 public:
     template <typename Body>
     Visitor(const Body& body)  // NOLINT(google-explicit-constructor)
-        : body_(&body), call_([](const void* own, const Record& record) { (*pg::As<Body>(own))(record); }) {}
+        : body_(&body), call_([](const void* own, const Record& record) { (*As<Body>(own))(record); }) {}
     void operator()(const Record& record) const { call_(body_, record); }
 
 private:

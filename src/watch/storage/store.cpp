@@ -13,8 +13,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::Each;
-
 // The settings that a watch keeps. Events that were inferred under different values would not fit together.
 constexpr std::array kKeptSettings = {"TimeZone", "DateStyle", "IntervalStyle", "extra_float_digits",
                                       "bytea_output"};
@@ -314,7 +312,7 @@ List* Watches() {
     List* watches = NIL;
     for (const Labels* labels : Each<Labels>(Labels::All(nullptr))) {
         if (const Watch* watch = WatchIn(*labels)) {
-            watches = lappend(watches, pg::As(watch));
+            watches = lappend(watches, As(watch));
         }
     }
     return watches;

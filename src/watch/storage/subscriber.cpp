@@ -51,7 +51,7 @@ const char* SubscriptionFilling(Oid table) {
 // The trigger that discards rows replicated to acer's own tables. It ignores session_replication_role, which
 // a restore may set too. Replication by another extension is recognised by its origin.
 ACER_FUNCTION(acer_skip_replicated) {
-    const auto* trigger = pg::As<TriggerData>(fcinfo->context);
+    const auto* trigger = As<TriggerData>(fcinfo->context);
     if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
                 errmsg("function must be called as a trigger for each row"));

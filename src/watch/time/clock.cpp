@@ -19,8 +19,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-using pg::As;
-
 // The worker looks again after so long, if nothing is due before.
 constexpr int64 kLongestSleep = 365 * USECS_PER_DAY;
 

@@ -11,10 +11,7 @@
 #include "watch/time/moving_time.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "utils/date.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 }
 

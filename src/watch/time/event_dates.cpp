@@ -13,8 +13,6 @@
 extern "C" {
 #include "catalog/pg_collation.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/typcache.h"
 }
 

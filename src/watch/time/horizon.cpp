@@ -32,7 +32,7 @@ StoredHorizon HorizonAt(const Locality& locality, const Dimension& dimension,
 
 Horizons::Horizons(const Locality& locality) : locality_(locality) {
     for (const StoredHorizon* stored :
-         pg::Each<StoredHorizon>(pg::Call([&] { return store::HorizonsOf(locality.type); }))) {
+         Each<StoredHorizon>(pg::Call([&] { return store::HorizonsOf(locality.type); }))) {
         Add(*stored);
     }
 }

@@ -11,14 +11,11 @@ extern "C" {
 #include "access/table.h"
 #include "utils/fmgroids.h"
 #include "utils/partcache.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 // Within so much of the year 2000, no key's arithmetic leaves the range of timestamps.
 constexpr double kFurthestTime = 1999.0 * DAYS_PER_YEAR * USECS_PER_DAY;
@@ -114,7 +111,7 @@ std::optional<PartitionTimes> PartitionTimes::Of(Oid table, AttrNumber column) {
 
 double PartitionTimes::KeyAt(double point) const {
     double combined = 0;
-    for (const Expr* key : pg::Each<Expr>(keys_)) {
+    for (const Expr* key : Each<Expr>(keys_)) {
         combined = combined * kFieldRadix + PointOf(EvaluateIfConstant(pg::Rebuild(key, [&](Node* node) {
                        return IsA(node, Var) ? ValueUpTo(type_, point) : nullptr;
                    })));
@@ -169,7 +166,7 @@ double PartitionTimes::UpperBoundOf(Oid partition) const {
             key = key * kFieldRadix + (i == 0 || limit->value != nullptr ? PointOf(limit->value) : open_end);
         }
     }
-    for (const Const* listed : pg::Each<Const>(bound->listdatums)) {
+    for (const Const* listed : Each<Const>(bound->listdatums)) {
         key = std::max(key, PointOf(listed));
     }
     return std::isfinite(key) ? FirstPointWhere(key, is_included) : INFINITY;

@@ -6,10 +6,6 @@
 
 #include "pg/runtime/server.h"
 
-extern "C" {
-#include "nodes/primnodes.h"
-}
-
 namespace acer {
 
 // It lives in CurrentMemoryContext.

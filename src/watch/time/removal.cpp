@@ -7,17 +7,11 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
-#include "miscadmin.h"
 #include "partitioning/partdesc.h"
-#include "utils/acl.h"
-#include "utils/rel.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
-using pg::Each;
 
 // In the order of their bounds, with a default one last.
 std::span<const Oid> PartitionsOf(Oid table) {

@@ -7,10 +7,6 @@
 
 #include "watch/time/partition_times.h"
 
-extern "C" {
-#include "nodes/pg_list.h"
-}
-
 namespace acer {
 
 class Removal {

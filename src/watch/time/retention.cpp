@@ -19,14 +19,11 @@
 #include "watch/time/removal.h"
 
 extern "C" {
-#include "miscadmin.h"
 #include "parser/parse_coerce.h"
 }
 
 namespace acer {
 namespace {
-
-using pg::As;
 
 struct TimeDependency {
     const Dimension* dimension;
@@ -84,7 +81,7 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     }
     Watch watch = *found;
     watch.horizons = NIL;
-    for (StoredHorizon* old : pg::Each<StoredHorizon>(found->horizons)) {
+    for (StoredHorizon* old : Each<StoredHorizon>(found->horizons)) {
         if (old->is_by_dating() != horizon.is_by_dating() ||
             (!old->is_by_dating() && old->attribute.place != horizon.attribute.place)) {
             watch.horizons = lappend(watch.horizons, old);
