@@ -7,7 +7,7 @@ ROOT = ../..
 BUILD = $(ROOT)/build/unit
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SOURCES = $(wildcard $(ROOT)/test/unit/*.cpp $(foreach core,cluster inference pattern,$(ROOT)/src/$(core)/*/*.cpp)) \
+SOURCES = $(wildcard $(ROOT)/test/unit/*.cpp $(foreach core,base cluster/* inference/* pattern/*,$(ROOT)/src/$(core)/*.cpp)) \
     $(ROOT)/src/watch/api/schedule.cpp
 OBJECTS = $(SOURCES:$(ROOT)/%.cpp=$(BUILD)/%.o)
 
