@@ -25,6 +25,11 @@ EXCEPTION WHEN invalid_object_definition OR null_value_not_allowed OR data_excep
     RETURN SQLERRM;
 END $$;
 
+-- No alias passes for the name by which acer marks rows as accounted for.
+SET client_min_messages = warning;
+SELECT events('SELECT id FROM readings AS "*rows that acer has accounted for, and which are read as they are*"');
+RESET client_min_messages;
+
 -- A probability that is passed on leaves the rule a chance of 1: each of these gives 1:0.5 2:0.8.
 SELECT events(statement) FROM (VALUES
     ('SELECT * FROM readings'),

@@ -100,6 +100,14 @@ INSERT INTO leases VALUES (4, now(), '1 month', NULL);
 SELECT acer.refresh('less_term');
 SELECT next_due - now() BETWEEN '20 days' AND '28 days' FROM acer.watches WHERE event_type = 'less_term'::regclass;
 COMMIT;
+-- So does a day, in a zone whose clocks are about to change.
+BEGIN;
+SELECT FROM set_config('TimeZone', format('AAA0BBB,%s,%s', extract(doy FROM now() + interval '2 days') - 1,
+                                          extract(doy FROM now() + interval '100 days') - 1), true);
+UPDATE leases SET term = '1 day';
+SELECT acer.watch('less_term');
+SELECT next_due - now() <= '15 minutes' FROM acer.watches WHERE event_type = 'less_term'::regclass;
+COMMIT;
 SET client_min_messages = warning;
 DROP TABLE leases, rounded, less_term, over_term, over_seconds, by_age, by_subquery, by_group CASCADE;
 RESET client_min_messages;

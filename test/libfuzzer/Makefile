@@ -13,8 +13,8 @@ override CXXFLAGS += -std=c++20 -O1 -gline-tables-only $(SANITIZE) -fsanitize=fu
 .PHONY: all
 all: $(BUILD)/statement $(BUILD)/cluster
 
-$(BUILD)/statement: $(call objects_in,pattern/text pattern/language)
-$(BUILD)/cluster: $(call objects_in,cluster/*)
+$(BUILD)/statement: $(call objects_in,base pattern/text pattern/language)
+$(BUILD)/cluster: $(call objects_in,base cluster/*)
 
 $(BUILD)/statement $(BUILD)/cluster: $(BUILD)/%: $(BUILD)/test/libfuzzer/%.o $(BUILD)/test/unit/host.o
 	$(CXX) $(SANITIZE) -fsanitize=fuzzer $^ -lroaring -licuuc -o $@

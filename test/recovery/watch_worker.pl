@@ -211,4 +211,27 @@ value(qq{
 	INSERT INTO acer.watch_changes VALUES ('sent', 'sent', 1, '');});
 eventually('postgres', "last_recomputed FROM $state", 'a due time wakes it');
 
+# A restored watch has no state. The worker waits for the source's triggers, which come after its rows, and not for a
+# client that only calls itself pg_restore.
+value(watch_unanswered('early') . watch_unanswered('whole') . q{
+	BEGIN;
+	DROP TRIGGER acer_early_open_early_insert ON early;
+	DROP TRIGGER acer_early_open_early_update ON early;
+	DROP TRIGGER acer_early_open_early_delete ON early;
+	DELETE FROM acer.watch_states WHERE event_type = 'early_open'::regclass;
+	COMMIT;});
+eventually('postgres', q{last_error LIKE '%still being restored' FROM acer.watches WHERE event_type = 'early_open'::regclass},
+	'a watch waits for the triggers of its source');
+{
+	local $ENV{PGAPPNAME} = 'pg_restore';
+	my ($commands, $output) = ("SELECT 'connected';\n", '');
+	my $namesake = IPC::Run::start([ 'psql', '-XAtq', $node->connstr('postgres') ],
+		'<', \$commands, '>&', \$output, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+	$namesake->pump until $output =~ /connected/;
+	value(q{BEGIN; DELETE FROM acer.watch_states WHERE event_type = 'whole_open'::regclass;}
+		  . add_questions('whole', 1, 1) . 'COMMIT;');
+	eventually('postgres', has_alerts('whole_open', 1), 'one that has them goes on, whoever is connected');
+	$namesake->finish;
+}
+
 done_testing();
