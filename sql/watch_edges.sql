@@ -1,4 +1,4 @@
--- Cases at the edges of a watch's clock and ties, each reduced from a random history of test/watches.
+-- Cases at the edges of a watch's clock and column dependencies, each reduced from a random history of test/watches.
 \pset format unaligned
 \pset tuples_only on
 \set SHOW_CONTEXT never

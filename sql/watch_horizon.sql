@@ -111,6 +111,11 @@ DROP TABLE taps_0, knocks_0;
 SELECT step();
 DELETE FROM taps WHERE who = 'bob';
 SELECT step();
+-- An event that is final stays so when newer rows bear it out for a while.
+INSERT INTO taps VALUES ('ann', 4, 201);
+SELECT step();
+DELETE FROM taps WHERE id = 4;
+SELECT step();
 -- What is final stays so under a rule that has no window.
 SELECT acer.create_rule('tapper', 'tapper', 'SELECT who FROM taps WHERE id > 5', replace => true);
 INSERT INTO taps VALUES ('dan', 6, 300);

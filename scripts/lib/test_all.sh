@@ -28,9 +28,15 @@ croaring_4() {
 # The checks that scripts/lint cannot make, since it reads several files at once.
 lint_each_file() {
     git ls-files -z 'src/*.cpp' 'test/*.cpp' |
-        xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet --checks='-*,misc-unused-using-decls,readability-duplicate-include' \
+        xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet --checks='-*,clang-diagnostic-*,misc-unused-using-decls,readability-duplicate-include' \
             {} -- -std=c++20 -D_GNU_SOURCE -Isrc -isystem "$("$PG_CONFIG" --includedir-server)" -Wno-register \
-            -fno-caret-diagnostics
+            -Wall -DACER_ASSERTIONS -fno-caret-diagnostics
+}
+
+# Some warnings come only without assertions.
+plain_build() {
+    mkdir "$scratch/plain" && git archive HEAD | tar --extract --directory="$scratch/plain" &&
+        make --silent --jobs="$(nproc)" --directory="$scratch/plain" CXX="g++ -Werror"
 }
 
 # It builds as a user would, without assertions.
@@ -40,4 +46,5 @@ packages() {
 
 make_scratch
 export ACER_CI=yes
-run_steps .ci/run long_runs other_servers "test/upgrade/run $last_release 18" croaring_4 lint_each_file packages
+run_steps .ci/run long_runs other_servers "test/upgrade/run $last_release 18" croaring_4 lint_each_file \
+    plain_build packages

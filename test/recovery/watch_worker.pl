@@ -215,7 +215,7 @@ eventually('postgres', "last_recomputed FROM $state", 'a due time wakes it');
 # client that only calls itself pg_restore.
 value(watch_unanswered('early') . watch_unanswered('whole') . q{
 	BEGIN;
-	INSERT INTO early VALUES ('ask', 1);
+	SELECT acer._note('early_open', 'early');
 	DROP TRIGGER acer_early_open_early_insert ON early;
 	DROP TRIGGER acer_early_open_early_update ON early;
 	DROP TRIGGER acer_early_open_early_delete ON early;

@@ -1,5 +1,5 @@
-// Analyses the text argument in a call of acer.query or its like, without running the call. Parameters whose
-// values are not yet known are replaced by dummy values, called stand-ins.
+// Analyses the text argument of a function that takes a query as text, such as acer.query, without running
+// it. Parameters whose values are not yet known are replaced by dummy values, called stand-ins.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
-// Tables whose rows lie on other servers, as those of Citus do. Such an extension sends each query over them
-// on as text, where lineage and patterns mean nothing. So rules read them whole, by a plain query.
+// Tables whose rows lie on other servers, as those of Citus do. Such an extension forwards each query as SQL
+// text, which cannot carry lineage or patterns. So rules first copy these tables with a plain query.
 #pragma once
 
 #include "pg/runtime/server.h"

@@ -1,6 +1,6 @@
 // A ValueSet is a superset of the values that a column had in changed rows, in bounded memory: ranges for a
-// type that is on the axis (expr/time_units.h), and otherwise the values themselves, called keys. A set that
-// grows too large becomes "everything". Its methods throw server errors.
+// type that expr/time_units.h can map to a number, and otherwise the values themselves, called keys. A set
+// that grows too large becomes "everything". Its methods throw server errors.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// Finds the Waits of a rule, and edits its statement so that each of them reads the watch's clock, and notes
-// when its answer will change; see time/due_notes.h.
+// Finds where a rule depends on the time: at a trailing NOT, or in a comparison with now(). Rewrites each
+// such Wait to read the watch's clock, and to record when its result will next change; see time/due_notes.h.
 //
 // The results live in CurrentMemoryContext. Everything here may raise a server error.
 #pragma once

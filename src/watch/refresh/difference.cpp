@@ -233,24 +233,31 @@ private:
         }
     }
 
-    // Returns the date by which to judge the event. Keeps a record of it while the event is possible and
-    // surely not final.
+    // Returns the date by which to judge the event, and keeps a record of its least date. The record of a
+    // final event never changes, or newer rows with the same ids would open the event again.
     double Redate(const TupleTableSlot* event, const Known& known) {
-        if (event == nullptr || inferred_.dates == nullptr) {
+        const bool has_date = event != nullptr && inferred_.dates != nullptr;
+        if (has_date) {
+            tuplestore_gettupleslot(inferred_.dates, true, false, date_);
+            slot_getallattrs(date_);
+        }
+        const bool is_present = known.stored != nullptr || known.deleted;
+        if (is_present && known.dated && known.date < inferred_.least_open_date) {
+            return known.date;
+        }
+        if (!has_date) {
             Forget(known.dated);
             return known.date;
         }
-        tuplestore_gettupleslot(inferred_.dates, true, false, date_);
-        slot_getallattrs(date_);
         const double least = NumberIn(date_, kLeastDate);
-        const bool is_open = least >= inferred_.least_open_date;
-        if (!is_open || !known.dated || least != known.date) {
+        const double greatest = NumberIn(date_, kGreatestDate);
+        if (!known.dated || least != known.date) {
             Forget(known.dated);
-            if (is_open) {
+            if (is_present || greatest >= inferred_.least_open_date) {
                 quiet_.Add(Quiet::kDated, event, least);
             }
         }
-        return NumberIn(date_, kGreatestDate);
+        return greatest;
     }
 
     // `event` is null if it is no longer possible.

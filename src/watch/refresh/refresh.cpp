@@ -15,6 +15,7 @@
 #include "watch/storage/subscriber.h"
 
 extern "C" {
+#include "access/table.h"
 #include "access/xact.h"
 #include "commands/async.h"
 #include "utils/snapmgr.h"
@@ -39,40 +40,47 @@ void BeginReading(const WatchState& state) {
     }
 }
 
-// Whether another transaction is copying a dump's alerts or quiet events in.
-bool IsRestoringAlerts() {
-    return std::ranges::any_of(std::array{"dumped_alerts", "dumped_quiet_events"}, [](const char* name) {
-        const Oid table = store::OidOf(name);
-        const bool is_free = ConditionalLockRelationOid(table, ShareLock);
-        if (is_free) {
-            UnlockRelationOid(table, ShareLock);
-        }
-        return !is_free;
-    });
+// Whether another transaction has written to the table, and has not yet ended.
+bool IsBeingWritten(Oid table) {
+    const bool is_free = ConditionalLockRelationOid(table, ShareLock);
+    if (is_free) {
+        UnlockRelationOid(table, ShareLock);
+    }
+    return !is_free;
+}
+
+bool IsEmpty(Oid table) {
+    Relation relation = table_open(table, NoLock);
+    const bool is_empty = RelationGetNumberOfBlocks(relation) == 0;
+    table_close(relation, NoLock);
+    return is_empty;
 }
 
 // A restore loads the watch before the tables, and makes each table's triggers after its rows. In parallel it
-// keeps to that order only table by table, so the worker waits for the sources' triggers too. Release 0.1.0
-// made none for a rule that it always recomputed.
-bool IsBeingRestored(const RefreshRequest& request, const WatchState& state, const Locality& locality) {
+// keeps to that order only table by table, so the worker waits for the other tables too. Some tables never
+// get triggers, so one that has its rows is not waited for. Release 0.1.0 made none for a rule that it always
+// recomputed.
+bool IsBeingRestored(const RefreshRequest& request, const WatchState& state, const Definition& definition) {
     if (state.last_refresh != 0 || request.recomputes) {
         return false;
     }
+    const Locality& locality = definition.locality;
     const WatchTriggers triggers = WatchTriggers::Of(state.type);
     const bool may_have_none =
         request.watch.is_upgraded &&
         (!locality.obstacle.empty() || !std::ranges::all_of(locality.waits, &RuleWait::is_window));
-    const auto lacks_triggers = [&](Oid source) {
-        return triggers.On(source) == NIL && MayHaveTriggers(source);
+    const auto awaits_rows = [&](Oid table) {
+        return get_rel_relkind(table) == RELKIND_RELATION && triggers.On(table) == NIL &&
+               (IsBeingWritten(table) || (!may_have_none && MayHaveTriggers(table) && IsEmpty(table)));
     };
     return triggers.On(state.type) == NIL ||
-           (request.is_routine &&
-            (IsRestoringAlerts() ||
-             (!may_have_none && std::ranges::any_of(locality.sources, lacks_triggers))));
+           (request.is_routine && (IsBeingWritten(store::OidOf("dumped_alerts")) ||
+                                   IsBeingWritten(store::OidOf("dumped_quiet_events")) ||
+                                   std::ranges::any_of(definition.inputs.tables(), awaits_rows)));
 }
 
-void CheckRestored(const RefreshRequest& request, const WatchState& state, const Locality& locality) {
-    if (IsBeingRestored(request, state, locality)) {
+void CheckRestored(const RefreshRequest& request, const WatchState& state, const Definition& definition) {
+    if (IsBeingRestored(request, state, definition)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the watch on \"%s\" is still being restored", get_rel_name(state.type)),
                 errhint("If the restore is over, call acer.watch again."));
@@ -295,7 +303,7 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const WatchState state = pg::Call([&] { return store::StateOf(request.watch.type); });
     const std::shared_ptr<const Definition> definition = Definition::Of(request.watch);
     pg::Call([&] {
-        CheckRestored(request, state, definition->locality);
+        CheckRestored(request, state, *definition);
         BeginReading(state);
     });
     RefreshResult result;
