@@ -155,7 +155,8 @@ private:
                                 [&] { self.CheckRow(ToTid(*tid), self.maker_.Make(values, is_null)); });
             });
         };
-        table_index_build_scan(table_, index_, info, false, false, callback, this, scan);
+        // With a scan of the caller's, allow_sync has no effect, but the server asserts that it is set.
+        table_index_build_scan(table_, index_, info, true, false, callback, this, scan);
     }
 
     // The scan comes in order of blocks, but HOT chains disorder the TIDs within one.

@@ -46,7 +46,9 @@ ColumnTypes TypesOf(List* models) {
 }
 
 Oid InternalFunction(const char* name) {
-    return LookupFuncName(list_make2(makeString(pstrdup("acer")), makeString(pstrdup(name))), -1, nullptr,
+    // The server wants an array even where the number of arguments is left open.
+    const Oid unused = InvalidOid;
+    return LookupFuncName(list_make2(makeString(pstrdup("acer")), makeString(pstrdup(name))), -1, &unused,
                           false);
 }
 
