@@ -124,6 +124,28 @@ DELETE FROM taps WHERE who = 'dan';
 SELECT step();
 TABLE tapper;
 
+-- The loss of old rows raises no event that has only a key, and the key's later rows still can.
+CREATE TABLE acts (who text, what text, ts int) PARTITION BY RANGE (ts);
+CREATE TABLE acts_0 PARTITION OF acts FOR VALUES FROM (0) TO (100);
+CREATE TABLE acts_1 PARTITION OF acts DEFAULT;
+CREATE VIEW acts_seen AS SELECT who, what, ts FROM acts;
+\set unapproved 'a.what = ''pay'' AND NOT EXISTS (SELECT FROM acts b WHERE b.who = a.who AND b.what = ''ok'' AND b.ts BETWEEN a.ts - 10 AND a.ts)'
+SELECT acer.create_rule('k_plain', 'k_plain', 'SELECT who FROM acts a WHERE ' || :'unapproved'),
+       acer.create_rule('k_view', 'k_view', 'SELECT DISTINCT who FROM acts_seen a WHERE ' || :'unapproved'),
+       acer.create_rule('k_chain', 'k_chain', 'TABLE k_plain'),
+       acer.create_rule('k_group', 'k_group', 'SELECT who FROM acts GROUP BY who, ts / 30 HAVING count(*) = 1'),
+       acer.create_rule('k_pattern', 'k_pattern', $$
+           SELECT who FROM acts MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES count(*) AS n SKIP TILL NEXT MATCH
+               PATTERN (NOT B A) WITHIN 10 DEFINE A AS what = 'pay', B AS what = 'ok') $$);
+INSERT INTO acts VALUES ('ann', 'ok', 98), ('ann', 'pay', 101), ('ann', 'ok', 150), ('ann', 'pay', 151);
+SELECT count(acer.watch(produces)) FROM acer.rules WHERE produces::text LIKE 'k\_%';
+DROP TABLE acts_0;
+SELECT step();
+INSERT INTO acts VALUES ('ann', 'ok', 180), ('ann', 'pay', 181);
+SELECT step();
+INSERT INTO acts VALUES ('ann', 'pay', 300);
+SELECT step();
+
 -- A tenant may be the first key of a range.
 CREATE TABLE visits (tenant text, ts date) PARTITION BY RANGE (tenant, ts);
 CREATE TABLE a_2024 PARTITION OF visits FOR VALUES FROM ('a', MINVALUE) TO ('a', '2025-01-01');
@@ -227,6 +249,7 @@ SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $
 DROP FUNCTION horizon_after;
 
 SET client_min_messages = warning;
+DROP TABLE acts, k_plain, k_view, k_chain, k_group, k_pattern CASCADE;
 DROP TABLE taps, knocks, paired, tapper, calls, twice, visits, visited CASCADE;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

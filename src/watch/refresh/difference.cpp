@@ -250,7 +250,7 @@ private:
             return known.date;
         }
         const double least = NumberIn(date_, kLeastDate);
-        const double greatest = NumberIn(date_, kGreatestDate);
+        const double greatest = inferred_.has_open_derivations_only ? NumberIn(date_, kGreatestDate) : least;
         if (!known.dated || least != known.date) {
             Forget(known.dated);
             if (is_present || greatest >= inferred_.least_open_date) {

@@ -25,6 +25,8 @@ struct InferredEvents {
     // One for each of `events`, if the type has datings; see time/event_dates.h.
     Tuplestorestate* dates = nullptr;
     double least_open_date = -INFINITY;
+    // Whether no event was derived from rows near the horizon alone; see time/open_derivations.h.
+    bool has_open_derivations_only = false;
 };
 
 // Replaces the stored events that meet the condition, which lie in the region. Returns those that cross, for

@@ -7,6 +7,7 @@
 #include "watch/refresh/splitting.h"
 #include "watch/storage/queue.h"
 #include "watch/time/event_dates.h"
+#include "watch/time/open_derivations.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -98,6 +99,13 @@ bool Updater::Replace(Region region, Share share) {
     if (Expr* open = horizons_.OpenEvents()) {
         Narrow(inferred.condition, AsFilter(open));
     }
+    const OpenDerivations open_derivations(definition_.rules, definition_.locality,
+                                           horizons_.least_open_date());
+    const std::function keep_open = [&](const Rule& rule, Query* statement) {
+        open_derivations.Restrict(rule, statement);
+    };
+    options.edit = &keep_open;
+    inferred.has_open_derivations_only = open_derivations.is_complete();
     InferenceSummary summary;
     Infer(options, inferred, summary);
     const bool suffices = is_whole || share == Share::kOfFailure || region.Suffices(summary);

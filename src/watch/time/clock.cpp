@@ -207,6 +207,7 @@ InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
     if (wait_clocks_.empty()) {
         return InferType(rules_, locality_.type, options, emit);
     }
+    const auto* later_edit = options.edit;
     const std::function edit = [&](const Rule& rule, Query* statement) {
         const List* waits = NIL;
         for (int wait = 0; wait < std::ssize(wait_clocks_); ++wait) {
@@ -215,6 +216,9 @@ InferenceSummary Clock::Infer(InferenceOptions options, bool recomputes,
                 const std::vector<AttrNumber> marks = locality_.MarksOf(wait);
                 pg::Call([&] { PutOnClock(WaitAt(waits, found.place), wait, marks, now_); });
             }
+        }
+        if (later_edit != nullptr) {
+            (*later_edit)(rule, statement);
         }
     };
     options.edit = &edit;

@@ -4,7 +4,7 @@
 // as a correction.
 //
 // If rows of several times have the same ids, the date is known only to lie between two limits. The event
-// then has the benefit of the doubt: it is raised if it may be recent, and is not retracted if it may be old.
+// is then not retracted if it may be old, and is raised only by a recent derivation (open_derivations.h).
 #pragma once
 
 #include "watch/locality/locality.h"
