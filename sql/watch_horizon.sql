@@ -132,7 +132,7 @@ CREATE VIEW acts_seen AS SELECT who, what, ts FROM acts;
 \set unapproved 'a.what = ''pay'' AND NOT EXISTS (SELECT FROM acts b WHERE b.who = a.who AND b.what = ''ok'' AND b.ts BETWEEN a.ts - 10 AND a.ts)'
 SELECT acer.create_rule('k_plain', 'k_plain', 'SELECT who FROM acts a WHERE ' || :'unapproved'),
        acer.create_rule('k_view', 'k_view', 'SELECT DISTINCT who FROM acts_seen a WHERE ' || :'unapproved'),
-       acer.create_rule('k_chain', 'k_chain', 'TABLE k_plain'),
+       acer.create_rule('k_chain', 'k_chain', 'SELECT who FROM k_plain'),
        acer.create_rule('k_group', 'k_group', 'SELECT who FROM acts GROUP BY who, ts / 30 HAVING count(*) = 1'),
        acer.create_rule('k_pattern', 'k_pattern', $$
            SELECT who FROM acts MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES count(*) AS n SKIP TILL NEXT MATCH

@@ -8,6 +8,7 @@
 #include "watch/time/horizon.h"
 
 extern "C" {
+#include "catalog/pg_aggregate.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
