@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "optimizer/clauses.h"
+#include "utils/fmgroids.h"
 #include "utils/typcache.h"
 }
 
@@ -20,6 +21,27 @@ bool IsWideningCast(const Node* node) {
            call->funcid < FirstGenbkiObjectId &&
            (call->funcresulttype == TEXTOID ||
             (IsNumber(call->funcresulttype) && pg::TypeOf(linitial(call->args)) != NUMERICOID));
+}
+
+// Common functions of events' properties that raise no error, though the server does not call them leakproof.
+bool IsTotalFunction(const Node* node) {
+    const Oid function = IsA(node, OpExpr)     ? get_opcode(As<OpExpr>(node)->opno)
+                         : IsA(node, FuncExpr) ? As<FuncExpr>(node)->funcid
+                                               : InvalidOid;
+    switch (function) {
+        case F_JSONB_OBJECT_FIELD:
+        case F_JSONB_OBJECT_FIELD_TEXT:
+        case F_JSONB_EXTRACT_PATH:
+        case F_JSONB_EXTRACT_PATH_TEXT:
+        case F_JSONB_EXISTS:
+        case F_JSONB_CONTAINS:
+            return true;
+        case F_LOWER_TEXT:
+        case F_UPPER_TEXT:
+            return OidIsValid(exprInputCollation(node));
+        default:
+            return false;
+    }
 }
 
 }  // namespace
@@ -56,7 +78,7 @@ bool CannotFail(Expr* term) {
                                : IsA(node, ScalarArrayOpExpr) ? As<ScalarArrayOpExpr>(node)->opno
                                                               : InvalidOid;
         return safe &= IsA(node, BoolExpr) || IsA(node, RelabelType) || IsA(node, NullTest) ||
-                       IsA(node, BooleanTest) || IsWideningCast(node) ||
+                       IsA(node, BooleanTest) || IsWideningCast(node) || IsTotalFunction(node) ||
                        (OidIsValid(comparison) && pg::OrderingRolesOf(comparison) != NIL);
     });
     return safe;

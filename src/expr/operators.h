@@ -15,7 +15,7 @@ bool IsDeterministic(Oid collation);
 // Whether the condition is its operands' own equality, under a deterministic collation.
 bool IsEquality(const Expr* condition);
 
-// Whether the term only compares columns, and so raises no error on any row.
+// Whether the term only compares columns, or parts of them, and so raises no error on any row.
 bool CannotFail(Expr* term);
 
 }  // namespace acer

@@ -38,14 +38,4 @@ Tuplesortstate* SortOrder::BeginSort(TupleDesc shape) const {
                                 nullptr, TUPLESORT_NONE);
 }
 
-int SortOrder::Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
-                       int until) const {
-    int order = 0;
-    for (int key = from; key < until && order == 0; ++key) {
-        const int i = column(key);
-        order = ApplySortComparator(a[i], a_nulls[i], b[i], b_nulls[i], &comparators_[key]);
-    }
-    return order;
-}
-
 }  // namespace acer

@@ -30,14 +30,39 @@ public:
     int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
         return Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, 0, keys);
     }
-    int CompareFirst(NullableDatum a, NullableDatum b) const {
-        return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, comparators_);
-    }
+    int CompareFirst(NullableDatum a, NullableDatum b) const { return CompareKey(0, a, b); }
     // By the keys in [from, until).
     int Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
-                int until) const;
+                int until) const {
+        int order = 0;
+        for (int key = from; key < until && order == 0; ++key) {
+            const int i = column(key);
+            order = CompareKey(key, {a[i], a_nulls[i]}, {b[i], b_nulls[i]});
+        }
+        return order;
+    }
+    // How many of the first `keys` keys come before the first in which the rows differ.
+    int CountEqualKeys(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+        int key = 0;
+        while (key < keys &&
+               Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, key, key + 1) == 0) {
+            ++key;
+        }
+        return key;
+    }
 
 private:
+    // Integers and times are compared in line, as tuplesort does.
+    int CompareKey(int key, NullableDatum a, NullableDatum b) const {
+        SortSupport support = &comparators_[key];
+        if (support->comparator == ssup_datum_signed_cmp) {
+            return ApplySignedSortComparator(a.value, a.isnull, b.value, b.isnull, support);
+        }
+        return support->comparator == ssup_datum_int32_cmp
+                   ? ApplyInt32SortComparator(a.value, a.isnull, b.value, b.isnull, support)
+                   : ApplySortComparator(a.value, a.isnull, b.value, b.isnull, support);
+    }
+
     int size_ = 0;
     AttrNumber* columns_ = nullptr;
     Oid* operators_ = nullptr;

@@ -99,7 +99,33 @@ bool IsSingleRow(const PatternNode& node) {
             std::ranges::is_sorted(node.children, {}, &PatternNode::variable));
 }
 
+// `count` gives the rows of a child, `choose` picks between alternatives, and `times` is a repetition's
+// bound.
+template <typename Count, typename Choose>
+int64_t CountRows(const PatternNode& node, Count count, Choose choose, int64_t times) {
+    int64_t rows = 0;
+    for (const PatternNode& child : node.children) {
+        const int64_t own = count(child);
+        if (node.kind == Kind::kAlternation && &child != node.children.data()) {
+            rows = choose(rows, own);
+        } else if (__builtin_add_overflow(rows, own, &rows)) {
+            rows = kUnbounded;
+        }
+    }
+    return node.kind == Kind::kRepetition && __builtin_mul_overflow(rows, times, &rows) ? kUnbounded : rows;
+}
+
 }  // namespace
+
+int64_t FewestRows(const PatternNode& node, const VariableSet& variables) {
+    const auto count = [&](const PatternNode& child) { return FewestRows(child, variables); };
+    return node.kind == Kind::kVariable ? static_cast<int64_t>(variables[node.variable])
+                                        : CountRows(node, count, std::ranges::min, node.min);
+}
+
+int64_t MostRows(const PatternNode& node) {
+    return node.kind == Kind::kVariable ? 1 : CountRows(node, MostRows, std::ranges::max, node.max);
+}
 
 Shape ShapeOf(const PatternNode& node, int variable_count) {
     host::PollInterrupts();

@@ -27,6 +27,10 @@ struct Shape {
 Shape ShapeOf(const PatternNode& node, int variable_count);
 
 bool IsNullable(const PatternNode& node);
+// The fewest rows that a match gives to these variables, and the most rows that it has. Both stop at
+// kUnbounded.
+int64_t FewestRows(const PatternNode& node, const VariableSet& variables);
+int64_t MostRows(const PatternNode& node);
 
 // What every match contains, in terms of the `selective` variables alone.
 Requirement RequirementOf(const Pattern& pattern, const Shape& shape, const VariableSet& selective,

@@ -9,6 +9,7 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/sysattr.h"
+#include "access/table.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
@@ -378,6 +379,44 @@ List* WithGroupedExpressions([[maybe_unused]] Query* query, List* expressions) {
     }
 #endif
     return expressions;
+}
+
+void CopyNullingJoins([[maybe_unused]] const Var* model, [[maybe_unused]] Var* column) {
+#if PG_VERSION_NUM >= 160000
+    column->varnullingrels = bms_copy(model->varnullingrels);
+#endif
+}
+
+Oid OrderingFamilyOf(Oid less, Oid* family) {
+#if PG_VERSION_NUM >= 180000
+    CompareType strategy = COMPARE_INVALID;
+#else
+    int16 strategy = 0;
+#endif
+    Oid operands = InvalidOid;
+    if (!get_ordering_op_properties(less, family, &operands, &strategy)) {
+        elog(ERROR, "operator %u is not a valid ordering operator", less);
+    }
+    return operands;
+}
+
+void NoteSortDirection([[maybe_unused]] SortGroupClause* clause, [[maybe_unused]] bool descending) {
+#if PG_VERSION_NUM >= 180000
+    clause->reverse_sort = descending;
+#endif
+}
+
+bool IsNotNullColumn(Oid table, AttrNumber column) {
+    Relation relation = table_open(table, NoLock);
+#if PG_VERSION_NUM >= 180000
+    // The constraint may be NOT VALID.
+    const bool is_not_null =
+        TupleDescCompactAttr(RelationGetDescr(relation), column - 1)->attnullability == ATTNULLABLE_VALID;
+#else
+    const bool is_not_null = TupleDescAttr(RelationGetDescr(relation), column - 1)->attnotnull;
+#endif
+    table_close(relation, NoLock);
+    return is_not_null;
 }
 
 Append* MakeAppend(List* plans) {

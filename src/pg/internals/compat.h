@@ -40,6 +40,8 @@ void FinishEditing(Query* query);
 RangeTblEntry* ExpandedView(const RangeTblEntry* entry);
 // Makes the entry ask for SELECT on one more column; on all, if that is InvalidAttrNumber.
 void RequireColumn(RangeTblEntry* entry, AttrNumber column);
+// Marks `column` as made null by the same outer joins as `model`, a column of the same entry.
+void CopyNullingJoins(const Var* model, Var* column);
 // Makes an outer join an inner one.
 void MakeInnerJoin(Query* query, JoinExpr* join);
 
@@ -68,6 +70,10 @@ using OrderingRole = OpBtreeInterpretation;
 List* OrderingRolesOf(Oid operator_id);
 // The B-tree strategy number, which is greater than BTMaxStrategyNumber for <>.
 int StrategyOf(const OrderingRole& role);
+// Sets the B-tree family of a type's "<", and returns the type of its operands.
+Oid OrderingFamilyOf(Oid less, Oid* family);
+// Call this on a new clause.
+void NoteSortDirection(SortGroupClause* clause, bool descending);
 
 // Plans
 
@@ -85,6 +91,9 @@ void CountIndexScan(IndexScanDescData* scan);
 void ExplainPlan(PlannedStmt* plan, ExplainState* explain, const char* text, const instr_time* planning);
 
 // Storage
+
+// Whether no row of the table, which is locked, has a null there.
+bool IsNotNullColumn(Oid table, AttrNumber column);
 
 inline const auto& FileOf(Relation relation) {
 #if PG_VERSION_NUM >= 160000

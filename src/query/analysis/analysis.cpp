@@ -56,9 +56,9 @@ const char* Analysis::WhyMatchesInteract() const {
                                  : nullptr;
 }
 
-Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.recognize)) {
+Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : plan(ReadPattern(recognize)) {
     Expr* width = nullptr;
-    for (FuncExpr* part : Each<FuncExpr>(ReadParts(planned.recognize))) {
+    for (FuncExpr* part : Each<FuncExpr>(ReadParts(recognize))) {
         if (pg::Call([&] { return MarkerOf(part); }) == Marker::kClosed) {
             AddClosingTerm(part);
         } else {
@@ -66,7 +66,7 @@ Analysis::Analysis(const PlannedClause& planned) : plan(ReadPattern(planned.reco
         }
     }
     std::vector<References> outputs;
-    for (Expr* output : Each<Expr>(planned.outputs)) {
+    for (Expr* output : Each<Expr>(output_expressions)) {
         outputs.push_back(References::Of(output, {&pattern()}));
         plan.numbered |= outputs.back().match_number;
         NoteNeighbours(outputs.back(), -1);

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "pattern/match/matcher.h"
-#include "query/analysis/planned_clause.h"
 #include "query/analysis/references.h"
 #include "query/analysis/window.h"
 
@@ -34,7 +33,7 @@ struct Term {
 
 class Analysis {
 public:
-    explicit Analysis(const PlannedClause& planned);
+    Analysis(const FuncExpr* recognize, const List* output_expressions);
     Analysis(const Analysis&) = delete;
     Analysis& operator=(const Analysis&) = delete;
 

@@ -4,6 +4,8 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
+#include "commands/defrem.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 }
@@ -44,6 +46,27 @@ List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions) {
 List* QualsOf(const RelOptInfo* source) {
     return list_concat(extract_actual_clauses(source->baserestrictinfo, true),
                        extract_actual_clauses(source->baserestrictinfo, false));
+}
+
+List* ColumnsIn(const void* tree) {
+    return pull_var_clause(As(tree), PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+}
+
+bool IsPartitionedBy(const RelOptInfo* rel, const Expr* value) {
+    return value != nullptr && rel->part_scheme != nullptr && rel->partexprs != nullptr &&
+           list_member(rel->partexprs[0], pg::WithoutRelabel(value));
+}
+
+bool IsAcerIndex(const IndexOptInfo* index) {
+    return index->relam == get_index_am_oid("acer", true);
+}
+
+List* AcerIndexesOf(const RelOptInfo* table) {
+    List* indexes = NIL;
+    for (IndexOptInfo* index : Each<IndexOptInfo>(table->indexlist)) {
+        indexes = IsAcerIndex(index) && !index->hypothetical ? lappend(indexes, index) : indexes;
+    }
+    return indexes;
 }
 
 }  // namespace acer

@@ -20,5 +20,13 @@ List* LiveTables(const PlannerInfo* root, RelOptInfo* source);
 List* OnTable(PlannerInfo* root, const RelOptInfo* table, List* expressions);
 // The source's restriction clauses, with the pseudoconstant ones first.
 List* QualsOf(const RelOptInfo* source);
+// The Vars and PlaceHolderVars in a tree, also inside its markers.
+List* ColumnsIn(const void* tree);
+// Whether the value, which may be null, is the relation's first partition key.
+bool IsPartitionedBy(const RelOptInfo* rel, const Expr* value);
+
+bool IsAcerIndex(const IndexOptInfo* index);
+// The IndexOptInfos of those that exist.
+List* AcerIndexesOf(const RelOptInfo* table);
 
 }  // namespace acer

@@ -3,37 +3,126 @@
 #include "pg/trees/nodes.h"
 
 namespace acer {
-
 namespace {
 
-// The items of custom_private, as query/node/planner.cpp lists them.
-enum PrivateField { kOutputCount, kChildren, kTable, kIndexedTables, kNoIndex, kWorkers, kNoShards };
+// The server must see the expressions, to number their Vars and to note their Params. All else is private.
+class FieldWriter {
+public:
+    explicit FieldWriter(CustomScan* plan) : plan_(plan) {}
+
+    template <typename T>
+    void Expression(T* tree) {
+        plan_->custom_exprs = lappend(plan_->custom_exprs, tree);
+    }
+    void Tree(void* tree) { plan_->custom_private = lappend(plan_->custom_private, tree); }
+    void Text(const char* text) { Tree(text != nullptr ? makeString(pstrdup(text)) : nullptr); }
+    template <typename T>
+    void Number(T number) {
+        const auto bits = static_cast<uint64_t>(number);
+        Tree(makeInteger(static_cast<int>(bits)));
+        if (sizeof(T) > sizeof(int)) {
+            Tree(makeInteger(static_cast<int>(bits >> 32)));
+        }
+    }
+    template <typename T>
+    void Size(std::span<T> items) {
+        Number(static_cast<int>(items.size()));
+    }
+
+private:
+    CustomScan* plan_;
+};
+
+class FieldReader {
+public:
+    explicit FieldReader(const CustomScan* plan) : plan_(plan) {}
+
+    template <typename T>
+    void Expression(T*& tree) {
+        tree = As<T>(list_nth(plan_->custom_exprs, expressions_read_++));
+    }
+    void Tree(List*& tree) { tree = As<List>(NextPrivate()); }
+    void Text(const char*& text) {
+        void* node = NextPrivate();
+        text = node != nullptr ? strVal(node) : nullptr;
+    }
+    template <typename T>
+    void Number(T& number) {
+        uint64_t bits = NextWord();
+        bits |= sizeof(T) > sizeof(int) ? NextWord() << 32 : 0;
+        number = static_cast<T>(bits);
+    }
+    template <typename T>
+    void Size(std::span<T>& items) {
+        const uint64_t count = NextWord();
+        items = {palloc0_array(T, count), count};
+    }
+
+private:
+    void* NextPrivate() { return list_nth(plan_->custom_private, private_read_++); }
+    uint64_t NextWord() {
+        void* node = NextPrivate();
+        return static_cast<uint32_t>(intVal(node));
+    }
+
+    const CustomScan* plan_;
+    int expressions_read_ = 0;
+    int private_read_ = 0;
+};
+
+// Lists the fields once, for both writing and reading.
+template <typename Clause, typename Archive>
+void Transfer(Clause& clause, Archive archive) {
+    archive.Expression(clause.recognize);
+    archive.Expression(clause.outputs);
+    archive.Expression(clause.start_limits);
+    archive.Expression(clause.subplans);
+    archive.Expression(clause.filter);
+    archive.Number(clause.input);
+    archive.Number(clause.reads_only_candidates);
+    archive.Size(clause.scans);
+    for (PlannedScan& scan : clause.scans) {
+        archive.Number(scan.role);
+        archive.Number(scan.variables);
+        archive.Expression(scan.quals);
+        archive.Number(scan.is_ordered);
+        archive.Tree(scan.places);
+        archive.Number(scan.tracks_scans);
+    }
+    archive.Number(clause.anchor.variable);
+    archive.Number(clause.anchor.reach);
+    archive.Number(clause.anchor.fewest_rows);
+    archive.Number(clause.anchor.needs_earlier);
+    archive.Number(clause.anchor.needs_later);
+    archive.Number(clause.anchor.rows_before);
+    archive.Number(clause.anchor.rows_after);
+    archive.Number(clause.anchor.parts_windows);
+    archive.Size(clause.indexed_tables);
+    for (PlannedTable& table : clause.indexed_tables) {
+        archive.Number(table.oid);
+        archive.Number(table.index);
+        archive.Number(table.place);
+        archive.Tree(table.columns);
+    }
+    archive.Text(clause.no_index);
+    archive.Tree(clause.tables);
+    archive.Tree(clause.children);
+    archive.Number(clause.workers);
+    archive.Text(clause.no_shards);
+}
 
 }  // namespace
 
 PlannedClause PlannedClause::Read(const CustomScan* plan) {
-    ACER_ASSERT(list_length(plan->custom_private) == kNoShards + 1);
-    auto field = [&](PrivateField which) { return As<List>(list_nth(plan->custom_private, which)); };
-    return {
-        .recognize = As<FuncExpr>(linitial(plan->custom_exprs)),
-        .outputs = As<List>(lsecond(plan->custom_exprs)),
-        .columns = plan->custom_scan_tlist,
-        .column_count = list_length(plan->custom_scan_tlist) - intVal(field(kOutputCount)),
-        .children = field(kChildren),
-        .table = field(kTable) != NIL ? linitial_oid(field(kTable)) : InvalidOid,
-        .indexed_tables = field(kIndexedTables),
-        .unindexed_tables = list_length(plan->custom_plans) - 1,
-        .filter = As<List>(lthird(plan->custom_exprs)),
-        .no_index = field(kNoIndex) != nullptr ? strVal(field(kNoIndex)) : nullptr,
-        .workers = intVal(field(kWorkers)),
-        .no_shards = field(kNoShards) != nullptr ? strVal(field(kNoShards)) : nullptr,
-    };
+    PlannedClause clause;
+    Transfer(clause, FieldReader(plan));
+    clause.columns = plan->custom_scan_tlist;
+    clause.column_count = list_length(clause.columns) - list_length(clause.outputs);
+    return clause;
 }
 
-PlannedTable PlannedClause::Table(int number) const {
-    const List* fields = As<List>(list_nth(indexed_tables, number));
-    return {linitial_oid(As<List>(linitial(fields))), intVal(lsecond(fields)), As<List>(lthird(fields)),
-            As<List>(lfourth(fields))};
+void PlannedClause::Write(CustomScan* plan) const {
+    Transfer(*this, FieldWriter(plan));
 }
 
 }  // namespace acer

@@ -1,7 +1,11 @@
-// What the planner hands to the executor for one MATCH_RECOGNIZE clause.
+// What the planner hands to the executor for one MATCH_RECOGNIZE clause. None of it has a destructor, and the
+// methods may raise a server error.
 #pragma once
 
+#include <span>
+
 #include "pg/runtime/server.h"
+#include "query/analysis/settings.h"
 
 extern "C" {
 #include "nodes/plannodes.h"
@@ -9,32 +13,84 @@ extern "C" {
 
 namespace acer {
 
-// A table of the source that has acer indexes: the source's own, or one of its partitions or children.
-struct PlannedTable {
-    Oid oid;
-    int place;         // in the clause's `children`
-    List* indexes;     // OIDs
-    List* attributes;  // the table's number for each of the clause's `columns`, or 0
+// A plan beneath the node. Its columns are the clause's, of which those that it need not give are null.
+struct PlannedScan {
+    enum class Role : uint8_t {
+        // The node's child plans:
+        kWhole,  // the first: all of the source. It also stands in if the planned input has become unusable
+        kTable,  // a table that no acer index serves, beside others that one does
+        // Its SubPlans, whose parameters are the partition's keys, and then the least and the greatest time:
+        kStream,     // the rows of some variables
+        kProbe,      // the same, for one window
+        kAnchors,    // only the keys and the time of the anchor's rows, in order
+        kOnward,     // all of a partition's rows from a time on, in order
+        kBackward,   // only the times of its rows before a time, the latest first
+        kNullTimes,  // its rows that have no time, which probes cannot find
+        kNullKeys,   // the rows of the partitions that have a null key, likewise
+    };
+
+    Role role = Role::kWhole;
+    uint64_t variables = UINT64_MAX;  // its rows can be candidates of these alone
+    List* quals = NIL;                // terms that its rows are known to meet
+    bool is_ordered = false;          // by the partition's keys and the time
+    // Where the tables that it reads stand in the source's physical order, as ints in the order of its scans.
+    // If it `tracks_scans`, a row's position is taken from the scan that gave it, and not from its columns.
+    List* places = NIL;
+    bool tracks_scans = false;
 };
 
-// The fields of the CustomScan. A Var's varattno is its place in `columns`. The first child plan reads the
-// whole source; each further plan reads a child table that no acer index can serve.
+// A table of the source that is read through an acer index.
+struct PlannedTable {
+    Oid oid;
+    Oid index;
+    int place;
+    List* columns;  // the clause's, as expressions over the table with varno 1
+};
+
+// How the rows of the anchor, a variable that every match has, are turned into the windows that are read.
+struct PlannedAnchor {
+    enum class Reach : uint8_t {
+        kPartition,  // all the rows of its partition
+        kSpan,       // those within the clause's window of it
+        kRows,       // those that tie with it; the two counts below give the rest
+    };
+
+    int variable = -1;
+    Reach reach = Reach::kPartition;
+    int fewest_rows = 1;
+    bool needs_earlier = true;  // false if no row that matters is earlier than the first of the anchor's
+    bool needs_later = true;
+    int rows_before = 0;  // further rows to read on each side of a window
+    int rows_after = 0;
+    bool parts_windows = false;  // each window is matched as a partition of its own
+};
+
+// The fields of the CustomScan. Once the plan is finished, a Var's varattno is its place in `columns`.
 struct PlannedClause {
     static PlannedClause Read(const CustomScan* plan);
-    PlannedTable Table(int number) const;
+    // Sets the plan's custom_exprs and custom_private.
+    void Write(CustomScan* plan) const;
 
-    FuncExpr* recognize;
-    List* outputs;  // their values follow the columns in the scan's row
-    List* columns;  // TargetEntries; the child plans omit those that only `filter` reads
-    int column_count;
-    List* children;        // the OIDs of the source's tables, in physical order, if it has several
-    Oid table;             // if the source is one table, with or without children
-    List* indexed_tables;  // for Table(); with the next two, valid if `no_index` is null
-    int unindexed_tables;
-    List* filter;           // the source's own quals
-    const char* no_index;   // why no index can serve the source
-    int workers;            // the limit; 0 unless the source is one table without children
-    const char* no_shards;  // if the source has foreign tables, why it is not matched on their servers
+    FuncExpr* recognize = nullptr;
+    List* outputs = NIL;  // their values follow the columns in the scan's row
+    List* columns = NIL;  // TargetEntries; the plans omit those that only `filter` reads
+    int column_count = 0;
+    List* start_limits = NIL;  // see OuterFilters
+
+    Input input = Input::kScan;
+    bool reads_only_candidates = false;  // whether `input` leaves out the rows that no variable can take
+    std::span<PlannedScan> scans = {};   // one for each child plan, and then one for each of `subplans`
+    List* subplans = NIL;
+    PlannedAnchor anchor = {};
+    std::span<PlannedTable> indexed_tables = {};
+    List* filter = NIL;              // the source's own quals, for those tables
+    const char* no_index = nullptr;  // why there are none
+
+    List* tables = NIL;    // the OIDs of all that the source reads, if it has only tables
+    List* children = NIL;  // those of one table's children, in physical order
+    int workers = 0;       // the limit; 0 unless the source is one table without children
+    const char* no_shards =
+        nullptr;  // if the source has foreign tables, why it is not matched on their servers
 };
 
 }  // namespace acer

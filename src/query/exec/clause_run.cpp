@@ -21,8 +21,8 @@ size_t TableBytes() {
 
 }  // namespace
 
-ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout,
-                     List* plans, Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed)
+ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, SourcePlans& plans, Slice* slice,
+                     ExprContext* context, RunStatistics& statistics, bool timed)
     : clause_(clause),
       output_(analysis.pattern().output),
       slice_(slice),
@@ -31,14 +31,14 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, con
       // An equality makes a hash table of the rows, and reads them at random.
       pager_(static_cast<size_t>(work_mem) * 1024 + (clause.equalities.empty() ? 0 : TableBytes())),
       table_pager_(TableBytes()),
-      source_(analysis, layout, plans, slice),
-      partition_(pager_, analysis, layout, clause.time_columns, source_,
+      source_(analysis, plans, slice),
+      partition_(pager_, analysis, plans.layout(), clause.time_columns, source_,
                  timed ? &statistics.reading_time : nullptr),
       match_(pager_, analysis.plan.conditions.sets, analysis.pattern().variable_count()),
       budget_(partition_, pager_, query_settings.max_steps) {
     statistics.reached.resize(analysis.pattern().variables.size());
     statistics.out_of_order |=
-        layout.index().order() == IndexOrder::kPerhapsByTime && !source_.time_is_ordered();
+        plans.indexes().order() == IndexOrder::kPerhapsByTime && !source_.time_is_ordered();
     for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
         aggregate->Attach(match_);
     }
@@ -96,6 +96,11 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
         if (slice_ != nullptr && !slice_->Owns(match_.start)) {
             return false;
         }
+        if (!std::ranges::all_of(clause_.start_limits, [&](const Expression* limit) {
+                return Holds(*limit, At(match_.start, 0));
+            })) {
+            continue;
+        }
         const bool matched = found == Matcher::Found::kMatch;
         if (matched && error_was_suppressed_) {
             RecheckTentativeTerms();
@@ -112,6 +117,9 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
 
 void ClauseRun::EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls) {
     budget_.Renew(match_.start);
+    if (clause_.outputs.empty()) {
+        return;
+    }
     const Position position = At(row, running);
     pg::Call([&] {
         ResetExprContext(context_);

@@ -29,8 +29,8 @@ struct RunStatistics {
 // Call every method under a MemoryScope on one context, which must also be CurrentMemoryContext.
 class ClauseRun final : private Evaluator {
 public:
-    ClauseRun(const Analysis& analysis, const CompiledClause& clause, const RowLayout& layout, List* plans,
-              Slice* slice, ExprContext* context, RunStatistics& statistics, bool timed);
+    ClauseRun(const Analysis& analysis, const CompiledClause& clause, SourcePlans& plans, Slice* slice,
+              ExprContext* context, RunStatistics& statistics, bool timed);
 
     // Fills in the next output row, which is good until the next call. False at the end.
     bool Next(Datum* values, bool* nulls);

@@ -54,7 +54,7 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
 
 }  // namespace
 
-CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent)
+CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned, PlanState* parent)
     : compiler(parent, analysis.pattern(), analysis.plan.conditions),
       plan_(analysis.plan),
       followers_(analysis.followers) {
@@ -70,8 +70,11 @@ CompiledClause::CompiledClause(Analysis& analysis, List* output_expressions, Pla
         terms.push_back(&compiler.Compile(term.expression, term.evaluation));
         AddReads(term, {}, true, first_aggregate);
     }
-    for (Expr* output : Each<Expr>(output_expressions)) {
+    for (Expr* output : Each<Expr>(planned.outputs)) {
         AddOutput(output, analysis.lineage != nullptr);
+    }
+    for (const Expr* limit : Each<Expr>(planned.start_limits)) {
+        start_limits.push_back(&compiler.Compile(limit, {&plan_.pattern}));
     }
     for (const MatchWindow& window : analysis.windows) {
         time_columns.push_back(compiler.Store(window.time()));

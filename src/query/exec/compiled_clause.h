@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "query/analysis/analysis.h"
+#include "query/analysis/planned_clause.h"
 #include "query/exec/expression.h"
 
 namespace acer {
@@ -35,14 +36,15 @@ public:
     };
 
     // Fills in the analysis's conditions.
-    CompiledClause(Analysis& analysis, List* output_expressions, PlanState* parent);
+    CompiledClause(Analysis& analysis, const PlannedClause& planned, PlanState* parent);
 
     ExpressionCompiler compiler;
     std::vector<const Expression*> terms;  // by TermId
     std::vector<Equality> equalities;      // by EqualityId
     std::vector<Tentative> tentative_terms;
     std::vector<Output> outputs;
-    std::vector<int> time_columns;  // by window, in the row store
+    std::vector<const Expression*> start_limits;  // a match is put out only if its first row meets them
+    std::vector<int> time_columns;                // by window, in the row store
     int lineage_column = -1;
     int site = -1;  // the clause's number in the rule that is being grounded
 

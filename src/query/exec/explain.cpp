@@ -39,19 +39,26 @@ const char* DescribeSpan(Oid type, double span) {
     return ToText(INTERVALOID, DirectFunctionCall1(interval_justify_hours, IntervalPGetDatum(&interval)));
 }
 
+bool MayReadAllOf(const List* tables) {
+    bool may = true;
+    for (int i = 0; i < list_length(tables); ++i) {
+        may = may && pg::MayReadAllRows(list_nth_oid(tables, i));
+    }
+    return may;
+}
+
 class ClauseExplainer {
 public:
-    ClauseExplainer(const ExplainTarget& target, Oid table, const Analysis& analysis,
-                    const IndexChoice& index)
+    ClauseExplainer(const ExplainTarget& target, const PlannedClause& planned, const Analysis& analysis,
+                    const SourcePlans& plans)
         : target_(target),
+          planned_(planned),
           analysis_(analysis),
           pattern_(analysis.pattern()),
-          index_(index),
-          sees_all_rows_(!OidIsValid(table) || pg::Call([&] { return pg::MayReadAllRows(table); })),
-          shows_choice_(sees_all_rows_ || !index.rests_on_rows()),
-          shows_counts_(sees_all_rows_ || (shows_choice_ && !index.chosen())) {}
-
-    bool shows_choice() const { return shows_choice_; }
+          input_(plans.input()),
+          index_(plans.indexes()),
+          sees_all_rows_(pg::Call([&] { return MayReadAllOf(planned.tables); })),
+          shows_counts_(sees_all_rows_ || !index_.are_used()) {}
 
     void ShowPlan() const {
         Show("Pattern", PrintPattern(pattern_));
@@ -62,14 +69,19 @@ public:
         std::string windows;
         for (const MatchWindow& window : analysis_.windows) {
             // Of several that might hold, the one that the index can use is the one that counts.
-            if (!shows_choice_ || index_.window() == nullptr || index_.window() == &window) {
+            if (index_.window() == nullptr || index_.window() == &window) {
                 const char* description = pg::Call([&] { return Describe(window); });
                 windows += (windows.empty() ? "" : "; ") + std::string(description);
             }
         }
         Show("Window", windows.empty() ? "none" : windows);
-        if (!shows_choice_ || !index_.chosen()) {
-            Show("Index", shows_choice_ ? "none, because " + index_.why_not() : kHidden);
+        Show("Input", DescribeInput());
+        if (!index_.are_used()) {
+            const char* why_not = index_.why_not() != nullptr ? index_.why_not()
+                                  : planned_.no_index != nullptr
+                                      ? planned_.no_index
+                                      : "the pattern now needs the rows of its gaps";
+            Show("Index", std::string("none, because ") + why_not);
             return;
         }
         std::string names;
@@ -119,7 +131,7 @@ public:
         if (statistics.out_of_order) {
             Show("Second Phase", "skipped, because the time decreases in physical order");
         }
-        if (index_.chosen()) {
+        if (index_.are_used()) {
             Show("Clusters", "read=" + std::to_string(index.clusters_read) +
                                  " skipped=" + std::to_string(index.clusters_skipped));
             Show("Buffered Events", index.buffered_events);
@@ -163,6 +175,18 @@ private:
         pg::Call([&] { ExplainPropertyInteger(label, nullptr, value, target_.state); });
     }
 
+    std::string DescribeInput() const {
+        std::string text = kInputNames[static_cast<size_t>(input_)];
+        if (input_ == Input::kAnchored || input_ == Input::kProbe) {
+            const PlannedAnchor& anchor = planned_.anchor;
+            text += anchor.reach == PlannedAnchor::Reach::kPartition ? ", for the partitions of "
+                    : anchor.reach == PlannedAnchor::Reach::kSpan    ? ", for the windows of "
+                                                                     : ", for the neighbours of ";
+            text += NameOf(anchor.variable);
+        }
+        return text;
+    }
+
     std::string NameOf(VariableId variable) const {
         return (pattern_.variables[variable].negated ? "NOT " : "") + pattern_.variables[variable].label;
     }
@@ -187,23 +211,21 @@ private:
     }
 
     const ExplainTarget& target_;
+    const PlannedClause& planned_;
     const Analysis& analysis_;
     const Pattern& pattern_;
-    const IndexChoice& index_;
+    const Input input_;
+    const SourceIndexes& index_;
     const bool sees_all_rows_;
-    const bool shows_choice_;
     const bool shows_counts_;
 };
 
 }  // namespace
 
-void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
-                   const RunStatistics& statistics, int workers) {
-    const ClauseExplainer explainer(target, table, analysis, index);
+void ExplainClause(const ExplainTarget& target, const PlannedClause& planned, const Analysis& analysis,
+                   const SourcePlans& plans, const RunStatistics& statistics, int workers) {
+    const ClauseExplainer explainer(target, planned, analysis, plans);
     explainer.ShowPlan();
-    if (!explainer.shows_choice()) {
-        As<CustomScanState>(target.node)->custom_ps = NIL;
-    }
     if (workers > 0) {
         explainer.ShowWorkers(workers, statistics);
     }

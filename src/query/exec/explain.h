@@ -15,11 +15,10 @@ struct ExplainTarget {
     ExplainState* state;
 };
 
-// `table` is the source, if that is one table. Unless the user may read all of it, whatever depends on rows
-// that a view or a policy hides is left out. That can include the child plans, in which case custom_ps is
-// cleared.
-void ExplainClause(const ExplainTarget& target, Oid table, const Analysis& analysis, const IndexChoice& index,
-                   const RunStatistics& statistics, int workers);
+// Unless the user may read all of the source's tables, whatever depends on rows that a view or a policy hides
+// is left out.
+void ExplainClause(const ExplainTarget& target, const PlannedClause& planned, const Analysis& analysis,
+                   const SourcePlans& plans, const RunStatistics& statistics, int workers);
 
 // Says where a pattern over foreign tables is matched, and what each server is sent. May raise a server
 // error.

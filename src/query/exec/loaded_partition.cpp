@@ -45,7 +45,7 @@ bool LoadedPartition::Advance() {
     for (size_t i = 0; i < analysis_.windows.size(); ++i) {
         const TimeColumn times{&analysis_.windows[i], time_columns_[i]};
         if (!analysis_.order_by.empty() ||
-            (source_.time_is_ordered() ? times.window == layout_.index().window()
+            (source_.time_is_ordered() ? times.window == source_.indexes().window()
                                        : pg::Call([&] { return NeverDecreases(times); }))) {
             active_windows_.push_back(times);
         }
@@ -76,20 +76,18 @@ bool LoadedPartition::LoadMore() {
     pg::Call([&] {
         // NEXT can ask for a row in the middle of an expression, whose memory is soon reset.
         MemoryContext caller = MemoryContextSwitchTo(memory_);
-        const bool partitioned = !analysis_.partition_by.empty();
         while (loaded() < before + kBatch) {
             TupleTableSlot* row = upcoming_ != nullptr ? std::exchange(upcoming_, nullptr) : source_.Next();
-            if (row == nullptr ||
-                (partitioned && loaded() > begin() && !source_.SamePartition(first_row_, row))) {
+            if (row == nullptr || (loaded() > begin() && source_.starts_partition())) {
                 upcoming_ = row;
                 complete_ = true;
                 break;
             }
-            if (partitioned && loaded() == begin()) {
+            if (analysis_.lineage != nullptr && loaded() == begin()) {
                 ExecCopySlot(first_row_, row);
             }
             rows_.Append(row);
-            AddRow(DatumGetUInt64(row->tts_values[RowLayout::kMask]));
+            AddRow(DatumGetUInt64(row->tts_values[kMask]));
         }
         MemoryContextSwitchTo(caller);
     });

@@ -20,7 +20,8 @@ public:
     // Moves to the next partition, once the matcher has seen all of this one. False if there is none.
     bool Advance();
     const RowStore& rows() const { return rows_; }
-    // A Const for each PARTITION BY key, good until the next partition. May raise a server error.
+    // For uncertain rows: a Const for each PARTITION BY key, good until the next partition. May raise a
+    // server error.
     List* Keys() const;
 
     Row WindowEnd(Row first) override;

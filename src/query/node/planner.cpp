@@ -1,30 +1,24 @@
 #include "query/node/planner.h"
 
-#include "lowered/markers.h"
-#include "pg/internals/compat.h"
+#include "pg/internals/replanning.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
-#include "query/analysis/replaced_paths.h"
+#include "query/node/keyed_matches.h"
 #include "query/node/scan_node.h"
 #include "query/parallel/parallel_plan.h"
+#include "query/plan/candidate_filter.h"
+#include "query/plan/index_input.h"
+#include "query/plan/places.h"
+#include "query/plan/stream_input.h"
 #include "query/shard/shard_node.h"
 #include "query/shard/shard_plan.h"
 
 extern "C" {
-#include "access/sysattr.h"
-#include "access/table.h"
-#include "access/tableam.h"
-#include "catalog/pg_inherits.h"
-#include "commands/defrem.h"
-#include "nodes/extensible.h"
-#include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
-#include "optimizer/clauses.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/planner.h"
-#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 }
 
@@ -32,62 +26,16 @@ extern "C" {
 namespace acer {
 namespace {
 
-constexpr double kMatchesPerRow = 0.01;
-// An index spares most of a scan. The low cost also keeps the server from using JIT on a short query.
-constexpr double kIndexCostShare = 0.01;
+create_upper_paths_hook_type previous_upper_hook = nullptr;
+set_rel_pathlist_hook_type previous_rel_hook = nullptr;
 
-enum PathField { kRecognizeCall, kOutputCalls, kColumns, kFilter, kPlanPrivate };
-
-create_upper_paths_hook_type previous_hook = nullptr;
-
-// The range table index of the source, if it is one table with or without children; else 0.
-int SoleTable(const Query* query, bool may_be_foreign = false) {
-    int index = 0;
-    if (!bms_get_singleton_member(pg::ScannedEntries(query), &index)) {
-        return 0;
-    }
-    const RangeTblEntry* entry = rt_fetch(index, query->rtable);
-    return entry->rtekind == RTE_RELATION && (may_be_foreign || entry->relkind != RELKIND_FOREIGN_TABLE)
-               ? index
-               : 0;
-}
-
-bool IsSoleTable(const PlannerInfo* root, const RelOptInfo* source, bool may_be_foreign = false) {
-    return source->reloptkind == RELOPT_BASEREL &&
-           static_cast<int>(source->relid) == SoleTable(root->parse, may_be_foreign);
-}
-
-bool HasForeignChild(Oid table) {
-    List* tables = find_all_inheritors(table, NoLock, nullptr);
-    for (int i = 0; i < list_length(tables); ++i) {
-        if (get_rel_relkind(list_nth_oid(tables, i)) == RELKIND_FOREIGN_TABLE) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// A scan need not return rows in physical order, so this adds each row's tableoid and ctid to the _recognize
-// call, for sorting. Returns null if there is nothing to add.
-Node* AddPosition(const PlannerInfo* root, const FuncExpr* recognize) {
-    const int index = SoleTable(root->parse);
-    List* parts = ReadParts(recognize);
-    if (index == 0 || (parts != NIL && MarkerOf(llast(parts)) == Marker::kPosition)) {
-        return nullptr;
-    }
-    const RangeTblEntry* entry = rt_fetch(index, root->parse->rtable);
-    auto column = [&](bool wanted, AttrNumber number, Oid type) {
-        return wanted ? MakePick({As<Expr>(makeVar(index, number, type, -1, InvalidOid, 0))})
-                      : As<Expr>(makeNullConst(type, -1, InvalidOid));
-    };
-    const bool has_children = entry->inh && has_subclass(entry->relid);
-    List* position = list_make2(
-        column(has_children, TableOidAttributeNumber, OIDOID),
-        column(!has_children || !HasForeignChild(entry->relid), SelfItemPointerAttributeNumber, TIDOID));
-    parts = lappend(list_copy(parts), MakeMarker(Marker::kPosition, BOOLOID, position));
-    return As(MakeMarker(Marker::kRecognize, BOOLOID,
-                         list_make3(linitial(recognize->args), MakeParts(parts), lthird(recognize->args))));
-}
+// The path for matching on this server. The planner never copies a path of a grouping.
+struct PatternPath {
+    CustomPath custom;
+    PlannedClause clause;  // with all but its SubPlans, and with `columns` as bare expressions
+    List* output_calls;
+    List* subplan_scans;  // ScanPaths
+};
 
 // Partitions enter the range table in the order of their bounds.
 List* ChildTables(const PlannerInfo* root) {
@@ -98,84 +46,22 @@ List* ChildTables(const PlannerInfo* root) {
     return tables;
 }
 
-List* AcerIndexes(const RelOptInfo* source) {
-    List* indexes = NIL;
-    for (IndexOptInfo* index : Each<IndexOptInfo>(source->indexlist)) {
-        if (IsAcerIndex(index) && !index->hypothetical) {
-            indexes = lappend_oid(indexes, index->indexoid);
+// The tables that the query names, at any depth.
+List* NamedTables(const PlannerInfo* root) {
+    check_stack_depth();
+    List* tables = NIL;
+    for (int index = 1; index < root->simple_rel_array_size; ++index) {
+        const RelOptInfo* rel = root->simple_rel_array[index];
+        const AppendRelInfo* link =
+            root->append_rel_array != nullptr ? root->append_rel_array[index] : nullptr;
+        if (rel != nullptr && rel->subroot != nullptr) {
+            tables = list_concat(tables, NamedTables(rel->subroot));
+        } else if (rel != nullptr && rel->rtekind == RTE_RELATION &&
+                   (link == nullptr || !OidIsValid(link->parent_reloid))) {
+            tables = lappend_oid(tables, planner_rt_fetch(index, root)->relid);
         }
     }
-    return indexes;
-}
-
-bool IsIndexedHeap(const PlannerInfo* root, const RelOptInfo* rel) {
-    if (AcerIndexes(rel) == NIL || ScanIsReplaced(rel)) {
-        return false;
-    }
-    Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-    const bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
-    table_close(table, NoLock);
-    return is_heap;
-}
-
-// In the form that PlannedClause::Table() reads.
-List* DescribeTable(PlannerInfo* root, const RelOptInfo* table, List* columns) {
-    List* attributes = NIL;
-    for (const Expr* column : Each<Expr>(OnTable(root, table, columns))) {
-        attributes = lappend_int(attributes, IsA(column, Var) ? As<Var>(column)->varattno : 0);
-    }
-    int place = 0;
-    while (IS_OTHER_REL(table) &&
-           list_nth_node(AppendRelInfo, root->append_rel_list, place)->child_relid != table->relid) {
-        ++place;
-    }
-    return list_make4(list_make1_oid(planner_rt_fetch(table->relid, root)->relid), makeInteger(place),
-                      AcerIndexes(table), attributes);
-}
-
-Path* ScanFor(PlannerInfo* root, RelOptInfo* rel, List* columns) {
-    PathTarget* target = create_empty_pathtarget();
-    target->exprs = columns;
-    return &create_projection_path(root, rel, rel->cheapest_total_path,
-                                   set_pathtarget_cost_width(root, target))
-                ->path;
-}
-
-const char* WhyNoIndex(const PlannerInfo* root, RelOptInfo* source, List* filter) {
-    if (!IsSoleTable(root, source)) {
-        return source->rtekind == RTE_CTE ? "the WITH query is materialized"
-                                          : "the source does more than filter and project one local table";
-    }
-    const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
-    if (IS_DUMMY_REL(source)) {
-        return "the source's conditions leave no row";
-    }
-    bool has_index = false;
-    bool has_indexed_heap = false;
-    bool is_replaced = false;
-    for (const RelOptInfo* table : Each<RelOptInfo>(LiveTables(root, source))) {
-        has_index |= AcerIndexes(table) != NIL;
-        has_indexed_heap |= IsIndexedHeap(root, table);
-        is_replaced |= ScanIsReplaced(table);
-    }
-    if (!has_index) {
-        return "the table has no valid acer index";
-    }
-    if (entry->securityQuals != NIL) {
-        return "the table has row security";
-    }
-    if (entry->tablesample != nullptr || contain_volatile_functions(As(filter)) ||
-        contain_subplans(As(filter))) {
-        return "the source has a sample, a subquery or a volatile condition";
-    }
-    if ((is_replaced && !has_indexed_heap) || AppendIsReplaced(root, source)) {
-        return "another extension scans the table";
-    }
-    return has_indexed_heap ? nullptr : "the table is not a heap";
-}
-
-List* ColumnsOf(const void* tree) {
-    return pull_var_clause(As(tree), PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+    return tables;
 }
 
 List* OutputCalls(const PlannerInfo* root) {
@@ -199,82 +85,159 @@ List* OutputCalls(const PlannerInfo* root) {
 
 Plan* MakePlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targets, List* clauses,
                List* children) {
-    auto field = [&](PathField which) { return As<List>(list_nth(path->custom_private, which)); };
+    const PatternPath& pattern = *As<PatternPath>(path);
     CustomScan* plan = makeNode(CustomScan);
     plan->scan.plan.targetlist = targets;
     plan->flags = path->flags;
     plan->custom_plans = children;
-    plan->custom_private = field(kPlanPrivate);
     plan->methods = &kPatternScanMethods;
 
     // setrefs.c numbers every Var by this list, and finds each _output call in it. It also replaces any
     // expression that is in the list by a Var, so outputs are wrapped in _output to keep their parts from
     // matching.
-    plan->custom_scan_tlist = pg::MakeTargets(list_concat_copy(field(kColumns), field(kOutputCalls)));
-    List* outputs = NIL;
-    for (const FuncExpr* call : Each<FuncExpr>(field(kOutputCalls))) {
-        outputs = lappend(outputs, linitial(call->args));
+    plan->custom_scan_tlist = pg::MakeTargets(list_concat_copy(pattern.clause.columns, pattern.output_calls));
+    PlannedClause clause = pattern.clause;
+    for (const ScanPath* scan : Each<ScanPath>(pattern.subplan_scans)) {
+        clause.subplans = lappend(
+            clause.subplans,
+            pg::MakeSubPlan(root, scan->subroot, scan->path, scan->name, scan->parameters, scan->arguments));
     }
-    plan->custom_exprs = list_make3(field(kRecognizeCall), outputs, field(kFilter));
+    clause.Write(plan);
     return &plan->scan.plan;
 }
 
 const CustomPathMethods kPathMethods = {"MatchRecognize", MakePlan, nullptr};
 
-// The path for matching on this server. MakePath() fills in all but its start-up cost and its private data.
-CustomPath* MakeLocalPath(PlannerInfo* root, RelOptInfo* source, FuncExpr* recognize, List* outputs,
-                          const char* no_shards) {
-    List* needed = list_concat_unique(NIL, ColumnsOf(list_make2(recognize, outputs)));
-    Path* scan = ScanFor(root, source, needed);
-
-    List* filter = QualsOf(source);
-    const char* no_index = WhyNoIndex(root, source, filter);
-    const bool indexed = no_index == nullptr;
-    filter = indexed ? filter : NIL;
-    List* columns = list_concat_unique(list_copy(needed), ColumnsOf(filter));
-
-    List* scans = list_make1(scan);
-    List* indexed_tables = NIL;
-    Cost cost = scan->total_cost * (indexed ? kIndexCostShare : 1);
-    for (RelOptInfo* table : Each<RelOptInfo>(indexed ? LiveTables(root, source) : NIL)) {
-        if (IsIndexedHeap(root, table)) {
-            indexed_tables = lappend(indexed_tables, DescribeTable(root, table, columns));
-        } else {
-            scans = lappend(scans, ScanFor(root, table, OnTable(root, table, needed)));
-            cost += table->cheapest_total_path->total_cost;
-        }
-    }
-    const bool is_table = IsSoleTable(root, source);
-    // PlannedClause::Read() takes this apart.
-    List* plan_private =
-        list_make5(makeInteger(list_length(outputs)), ChildTables(root),
-                   is_table ? list_make1_oid(planner_rt_fetch(source->relid, root)->relid) : NIL,
-                   indexed_tables, indexed ? nullptr : makeString(pstrdup(no_index)));
-    const int workers = is_table ? PlanWorkers(root, source, list_make2(recognize, outputs)) : 0;
-    plan_private = list_concat(
-        plan_private,
-        list_make2(makeInteger(workers), no_shards != nullptr ? makeString(pstrdup(no_shards)) : nullptr));
-
-    CustomPath* path = makeNode(CustomPath);
-    path->path.startup_cost = cost;
-    path->custom_paths = scans;
-    path->custom_private = list_make5(recognize, outputs, columns, filter, plan_private);
-    path->methods = &kPathMethods;
-    return path;
+InputPlan PlanWholeScan(const PatternSource& source) {
+    ScanPath* scan = PlanPlainScan(source, source.rel, PlannedScan::Role::kWhole);
+    const double rows = source.estimates.RowsOf(NeededVariables(source.facts));
+    const bool is_sorted =
+        source.facts.keys != NIL || source.facts.time.value != nullptr || SoleTable(source.root->parse) != 0;
+    const Cost reading = scan->cost + (is_sorted ? source.estimates.SortingCost(rows) : 0);
+    return {.startup_cost = is_sorted ? reading : scan->path->startup_cost,
+            .total_cost = reading + Estimates::MatchingCost(rows),
+            .scans = list_make1(scan)};
 }
 
-Path* MakePath(PlannerInfo* root, FuncExpr* recognize, RelOptInfo* source, RelOptInfo* matches) {
-    List* outputs = OutputCalls(root);
+// Its scans begin with that of the whole source.
+InputPlan ChooseInput(const PatternSource& source, double matches, const char** no_index) {
+    const double wanted = source.root->tuple_fraction;
+    const double share = wanted <= 0 ? 1 : std::min(1.0, wanted < 1 ? wanted : wanted / matches);
+    const InputPlan whole = PlanWholeScan(source);
+    InputPlan best = whole;
+    const auto consider = [&](const InputPlan& plan) {
+        if (plan.exists() && !query_settings.forces(best.input) &&
+            (query_settings.forces(plan.input) || plan.CostOf(share) <= best.CostOf(share))) {
+            best = plan;
+            best.scans = list_concat_copy(whole.scans, plan.scans);
+        }
+    };
+    consider(PlanIndexes(source, no_index));
+    consider(PlanStreams(source, share, best.CostOf(share)));
+    if (*no_index == nullptr && best.input != Input::kIndex) {
+        *no_index = "another way costs less";
+    }
+    return best;
+}
+
+// Hands the scans and the indexed tables to the path, with their places numbered.
+void AddScans(const InputPlan& input, PatternPath& path) {
+    List* places = NIL;
+    for (const ScanPath* scan : Each<ScanPath>(input.scans)) {
+        places = list_concat(places, scan->scan.places);
+    }
+    for (const IndexedTable* indexed : Each<IndexedTable>(input.indexed_tables)) {
+        places = lappend(places, indexed->place);
+    }
+    places = SortPlaces(places);
+
+    PlannedClause& clause = path.clause;
+    clause.scans = {palloc_array(PlannedScan, list_length(input.scans)),
+                    static_cast<size_t>(list_length(input.scans))};
+    auto planned = clause.scans.begin();
+    for (ScanPath* scan : Each<ScanPath>(input.scans)) {
+        *planned = scan->scan;
+        planned->places = NIL;
+        for (const List* place : Each<List>(scan->scan.places)) {
+            planned->places = lappend_int(planned->places, RankOf(place, places));
+        }
+        ++planned;
+        if (scan->subroot != nullptr) {
+            path.subplan_scans = lappend(path.subplan_scans, scan);
+        } else {
+            path.custom.custom_paths = lappend(path.custom.custom_paths, scan->path);
+        }
+    }
+    const int count = list_length(input.indexed_tables);
+    clause.indexed_tables = {palloc_array(PlannedTable, count), static_cast<size_t>(count)};
+    auto table = clause.indexed_tables.begin();
+    for (const IndexedTable* indexed : Each<IndexedTable>(input.indexed_tables)) {
+        *table = indexed->table;
+        table++->place = RankOf(indexed->place, places);
+    }
+}
+
+// The path for matching on this server, with its costs but for those of its output.
+CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List* outputs, double matches,
+                          const char* no_shards) {
+    PlannerInfo* root = source.root;
+    const char* no_index = nullptr;
+    const InputPlan input = ChooseInput(source, matches, &no_index);
+    const bool may_split =
+        SoleTable(root->parse) != 0 && (input.input == Input::kScan || input.input == Input::kIndex);
+
+    auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
+    path->custom.path.startup_cost = input.startup_cost;
+    path->custom.path.total_cost = input.total_cost;
+    path->custom.methods = &kPathMethods;
+    path->output_calls = output_calls;
+    path->clause = {.recognize = source.prepared.recognize,
+                    .outputs = outputs,
+                    .columns = list_concat_unique(list_copy(source.columns), ColumnsIn(input.filter)),
+                    .start_limits = source.prepared.start_limits,
+                    .input = input.input,
+                    .reads_only_candidates = source.facts.needs_only_candidates,
+                    .anchor = input.anchor,
+                    .filter = input.filter,
+                    .no_index = no_index,
+                    .tables = NamedTables(root),
+                    .children = ChildTables(root),
+                    .workers = may_split ? PlanWorkers(root, source.rel,
+                                                       list_make2(source.prepared.recognize, output_calls),
+                                                       input.input == Input::kScan)
+                                         : 0,
+                    .no_shards = no_shards};
+    AddScans(input, *path);
+    return &path->custom;
+}
+
+Path* MakePath(PlannerInfo* root, const FuncExpr* call, RelOptInfo* rel, RelOptInfo* matches) {
+    const PreparedSource prepared = PreparedSource::Read(call);
+    List* output_calls = OutputCalls(root);
+    List* outputs = NIL;
+    for (const FuncExpr* output : Each<FuncExpr>(output_calls)) {
+        outputs = lappend(outputs, linitial(output->args));
+    }
+    const PatternFacts& facts = *pg::Enter([&] { return PatternFacts::Of(prepared.recognize, outputs); });
+    const Estimates estimates(root, rel, facts, prepared.candidate_quals);
+    matches->rows = estimates.Matches();
+
+    const bool is_table = IS_SIMPLE_REL(rel) && SoleTable(root->parse, true) != 0;
     const ShardChoice shards =
-        IsSoleTable(root, source, true) ? PlanOnShards(root, source, recognize, outputs) : ShardChoice();
-    CustomPath* path = shards.path != nullptr
-                           ? shards.path
-                           : MakeLocalPath(root, source, recognize, outputs, shards.why_not);
+        is_table ? PlanOnShards(root, rel, prepared.recognize, output_calls) : ShardChoice();
+    CustomPath* path = shards.path;
+    if (path == nullptr) {
+        List* columns = list_concat_unique(
+            NIL, ColumnsIn(list_make3(prepared.recognize, outputs, prepared.candidate_quals)));
+        path = MakeLocalPath({root, rel, facts, prepared, estimates, columns}, output_calls, outputs,
+                             matches->rows, shards.why_not);
+    }
     path->path.pathtype = T_CustomScan;
     path->path.parent = matches;
     path->path.pathtarget = matches->reltarget;
-    path->path.rows = matches->rows = clamp_row_est(source->cheapest_total_path->rows * kMatchesPerRow);
-    path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
+    path->path.rows = matches->rows;
+    path->path.total_cost =
+        std::max(path->path.total_cost, path->path.startup_cost) + cpu_tuple_cost * matches->rows;
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     return &path->path;
 }
@@ -288,8 +251,8 @@ FuncExpr* RecognizeCall(const PlannerInfo* root) {
 
 void ReplaceGrouping(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output,
                      void* extra) {
-    if (previous_hook != nullptr) {
-        previous_hook(root, stage, input, output, extra);
+    if (previous_upper_hook != nullptr) {
+        previous_upper_hook(root, stage, input, output, extra);
     }
     if (stage != UPPERREL_GROUP_AGG || IS_OTHER_REL(output) || RecognizeCall(root) == nullptr) {
         return;
@@ -299,26 +262,32 @@ void ReplaceGrouping(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* inp
     add_path(output, MakePath(root, RecognizeCall(root), input, output));
 }
 
-}  // namespace
-
-bool IsAcerIndex(const IndexOptInfo* index) {
-    return index->relam == get_index_am_oid("acer", true);
+void AddJoinPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* entry) {
+    if (previous_rel_hook != nullptr) {
+        previous_rel_hook(root, rel, index, entry);
+    }
+    if (const FuncExpr* recognize = rel->subroot != nullptr ? RecognizeCall(rel->subroot) : nullptr) {
+        OfferKeyedMatches(root, rel, recognize);
+    }
 }
 
+}  // namespace
+
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source) {
-    return RecognizeCall(root) != nullptr && AcerIndexes(source) != NIL;
+    return RecognizeCall(root) != nullptr && AcerIndexesOf(source) != NIL;
 }
 
 void InstallPlannerHook() {
     RegisterCustomScanMethods(&kPatternScanMethods);
     RegisterCustomScanMethods(&kGatherMatchesMethods);
-    previous_hook = create_upper_paths_hook;
-    create_upper_paths_hook = ReplaceGrouping;
+    RegisterCustomScanMethods(&kKeyedMatchesMethods);
+    previous_upper_hook = std::exchange(create_upper_paths_hook, ReplaceGrouping);
+    previous_rel_hook = std::exchange(set_rel_pathlist_hook, AddJoinPaths);
 }
 
 }  // namespace acer
 
-// The planner calls this before it makes any path, which also loads the library in time for the hook.
+// The planner calls this before it makes any path, which also loads the library in time for the hooks.
 ACER_FUNCTION(acer_recognize_support) {
     auto* request = acer::pg::As<SupportRequestSimplify>(PG_GETARG_POINTER(0));
     const bool planning = IsA(request, SupportRequestSimplify) && request->root != nullptr &&
@@ -326,5 +295,5 @@ ACER_FUNCTION(acer_recognize_support) {
     if (!planning) {
         PG_RETURN_POINTER(nullptr);
     }
-    PG_RETURN_POINTER(acer::AddPosition(request->root, request->fcall));
+    PG_RETURN_POINTER(acer::PrepareSource(request->root, request->fcall));
 }

@@ -1,7 +1,7 @@
 // Plans the lowered form of MATCH_RECOGNIZE as a custom scan, in place of its grouping.
 //
-// By then PostgreSQL has flattened views and subqueries, so a source that only filters and projects one
-// table is that table with a list of conditions, and its indexes are within reach.
+// By then PostgreSQL has flattened views and subqueries, and has made paths for the source. query/plan offers
+// other ways to read it, and the cheapest is taken.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -14,7 +14,6 @@ namespace acer {
 
 void InstallPlannerHook();
 
-bool IsAcerIndex(const IndexOptInfo* index);
 // Whether the query is a pattern over a table with an acer index. If so, the scan node may apply the source's
 // quals itself, instead of running the source's plan.
 bool PatternMayUseIndex(const PlannerInfo* root, const RelOptInfo* source);

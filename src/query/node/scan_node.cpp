@@ -26,19 +26,20 @@ Error PastMaxMemory() {
 // The node's state, which lasts for the whole query. Each rescan or slice has a ClauseRun of its own.
 class PatternScan final : public SliceRunner {
 public:
-    PatternScan(CustomScanState* node, List* plans)
+    PatternScan(CustomScanState* node, const PlannedClause& planned, List* children)
         : node_(node),
-          plans_(plans),
-          planned_(PlannedClause::Read(As<CustomScan>(node->ss.ps.plan))),
-          analysis_(planned_),
-          clause_(analysis_, planned_.outputs, &node->ss.ps),
-          layout_(planned_, analysis_, clause_.compiler.stored(), &node->ss.ps) {
+          children_(children),
+          planned_(planned),
+          analysis_(planned.recognize, planned.outputs),
+          clause_(analysis_, planned_, &node->ss.ps),
+          plans_(planned_, analysis_, clause_.compiler.stored(), children, &node->ss.ps),
+          layout_(plans_.layout()) {
         pg::Call([&] {
             context_ = CreateExprContext(node->ss.ps.state);
             run_memory_ = AllocSetContextCreate(CurrentMemoryContext, "acer pattern", ALLOCSET_DEFAULT_SIZES);
             // EXPLAIN shows what is listed here, so a plan that will not run is left out.
             node->custom_ps =
-                layout_.index().chosen() ? list_copy_tail(plans, 1) : list_make1(linitial(plans));
+                plans_.input() != Input::kScan ? list_copy_tail(children, 1) : list_make1(linitial(children));
             const bool is_recheck = node->ss.ps.state->es_epq_active != nullptr;
             const bool may_split = planned_.workers > 0 && !is_recheck && !analysis_.HasTentativeTerms();
             split_column_ = may_split ? FindSplitColumn() : nullptr;
@@ -84,7 +85,7 @@ public:
         MemoryContext caller = MemoryContextSwitchTo(run_memory_);
         if (run_ == nullptr) {
             const bool timed = node_->ss.ps.instrument != nullptr && node_->ss.ps.instrument->need_timer;
-            run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, layout_, node_->custom_ps,
+            run_ = pg::NewInContext<ClauseRun>(run_memory_, analysis_, clause_, plans_,
                                                slice_ ? &*slice_ : nullptr, context_, statistics_, timed);
         }
         const int first = first_output();
@@ -112,9 +113,9 @@ public:
     void End() {
         CloseParallelRun();
         CloseRun();
-        layout_.index().Close();
+        plans_.Close();
         pg::Call([&] {
-            for (PlanState* plan : Each<PlanState>(plans_)) {
+            for (PlanState* plan : Each<PlanState>(children_)) {
                 ExecEndNode(plan);
             }
         });
@@ -123,8 +124,8 @@ public:
     void Explain(List* ancestors, ExplainState* explain) {
         CloseRun();
         const pg::MemoryScope scope(CurrentMemoryContext);
-        ExplainClause({&node_->ss.ps, ancestors, explain}, planned_.table, analysis_, layout_.index(),
-                      statistics_, split_column_ != nullptr ? planned_.workers : 0);
+        ExplainClause({&node_->ss.ps, ancestors, explain}, planned_, analysis_, plans_, statistics_,
+                      split_column_ != nullptr ? planned_.workers : 0);
         if (planned_.no_shards != nullptr) {
             pg::Call([&] {
                 ExplainShards(&node_->ss.ps, psprintf("here, because %s", planned_.no_shards), explain);
@@ -160,7 +161,7 @@ private:
         });
         MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
         const int leader = parallel_leader_participation ? 1 : 0;
-        const bool narrows_index = slice_->by_time() && layout_.index().order() == IndexOrder::kByTime;
+        const bool narrows_index = slice_->by_time() && plans_.indexes().order() == IndexOrder::kByTime;
         const std::vector<Slice::Bounds> slices =
             SplitRest(*slice_, split_column_, estate, planned_.workers + leader, narrows_index);
         if (slices.size() == 1) {
@@ -211,11 +212,12 @@ private:
     }
 
     CustomScanState* node_;
-    List* plans_;
+    List* children_;
     PlannedClause planned_;
     Analysis analysis_;
     CompiledClause clause_;
-    RowLayout layout_;
+    SourcePlans plans_;
+    const RowLayout& layout_;
     ExprContext* context_ = nullptr;
     MemoryContext run_memory_ = nullptr;  // owns run_
     ClauseRun* run_ = nullptr;
@@ -232,8 +234,8 @@ struct PatternScanState : SlicedScanState {
     const char* time_zone;  // that of the server which sent the pattern, if it matters
 };
 
-const char* TimeZoneOf(const CustomScan* plan) {
-    for (const FuncExpr* part : Each<FuncExpr>(ReadParts(PlannedClause::Read(plan).recognize))) {
+const char* TimeZoneOf(const PlannedClause& planned) {
+    for (const FuncExpr* part : Each<FuncExpr>(ReadParts(planned.recognize))) {
         if (MarkerOf(part) == Marker::kTimeZone) {
             return ReadText(linitial(part->args));
         }
@@ -264,9 +266,10 @@ PatternScan& ScanOf(void* node) {
 }
 
 void Begin(CustomScanState* node, EState* estate, int flags) {
-    As<PatternScanState>(node)->time_zone = TimeZoneOf(As<CustomScan>(node->ss.ps.plan));
+    const PlannedClause planned = PlannedClause::Read(As<CustomScan>(node->ss.ps.plan));
+    As<PatternScanState>(node)->time_zone = TimeZoneOf(planned);
     const int level = EnterTimeZone(node);
-    // Start the source's own plan even if an index will serve, because that checks that the table can be
+    // Start the source's own plan even if another input will serve, because that checks that the table can be
     // read.
     List* plans = NIL;
     for (Plan* plan : Each<Plan>(As<CustomScan>(node->ss.ps.plan)->custom_plans)) {
@@ -276,7 +279,8 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
     node->ss.ps.scanopsfixed = false;
     pg::Enter([&] {
         const pg::MemoryScope scope(estate->es_query_cxt);
-        As<PatternScanState>(node)->runner = pg::NewInContext<PatternScan>(estate->es_query_cxt, node, plans);
+        As<PatternScanState>(node)->runner =
+            pg::NewInContext<PatternScan>(estate->es_query_cxt, node, planned, plans);
     });
     LeaveTimeZone(level);
 }

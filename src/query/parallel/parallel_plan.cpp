@@ -8,12 +8,17 @@
 extern "C" {
 #include "catalog/pg_proc.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "parser/parsetree.h"
 }
 
 namespace acer {
 namespace {
+
+// Every process runs the whole scan, which pays only if it keeps many of its rows. In units of
+// cpu_tuple_cost.
+constexpr double kMostScanCostPerRow = 30;
 
 // A volatile function is refused even if it is parallel safe, because several processes test each row.
 bool NeedsLeader(Oid function, void*) {
@@ -53,10 +58,14 @@ bool MayStopEarly(const PlannerInfo* root) {
 
 }  // namespace
 
-int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions) {
+int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions, bool scans) {
     const RangeTblEntry* entry = planner_rt_fetch(source->relid, root);
     // Each worker runs the source's plan, which another extension's scan may not allow.
     if (MayStopEarly(root) || entry->inh || entry->tablesample != nullptr || ScanIsReplaced(source)) {
+        return 0;
+    }
+    if (scans && parallel_setup_cost > 0 &&
+        source->cheapest_total_path->total_cost > source->rows * kMostScanCostPerRow * cpu_tuple_cost) {
         return 0;
     }
     const int workers = compute_parallel_worker(source, source->pages, -1, max_parallel_workers_per_gather);

@@ -9,7 +9,8 @@ extern "C" {
 
 namespace acer {
 
-// `source` is one table, and `expressions` are the clause's. May raise a server error.
-int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions);
+// `source` is one table, which is read by its own path if it `scans`, and else by an acer index.
+// `expressions` are the clause's. May raise a server error.
+int PlanWorkers(PlannerInfo* root, RelOptInfo* source, List* expressions, bool scans);
 
 }  // namespace acer

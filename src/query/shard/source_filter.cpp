@@ -3,12 +3,11 @@
 #include "expr/operators.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
-#include "query/analysis/analysis.h"
+#include "query/analysis/pattern_facts.h"
 #include "query/shard/shippability.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
-#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -85,34 +84,9 @@ List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) 
     return guarded != NIL ? lappend(free_terms, InOrder(guarded)) : free_terms;
 }
 
-// A gap's own bound is ignored only if the window implies it. That may cease to hold while the plan is kept:
-// a day's length depends on the time zone, and a stable function on anything.
-bool GapsMayComeBack(const Analysis& analysis, const FuncExpr* recognize) {
-    int conditions = 0;
-    bool varies = false;
-    pg::Walk(recognize, [&](Node* node) {
-        if (MarkerOf(node) == Marker::kDefine) {
-            ++conditions;
-        } else if (const auto* constant = As<Const>(node); IsA(node, Const)) {
-            const ::Interval* span = constant->consttype == INTERVALOID && !constant->constisnull
-                                         ? DatumGetIntervalP(constant->constvalue)
-                                         : nullptr;
-            varies |= span != nullptr && (span->day != 0 || span->month != 0) &&
-                      pg::BaseTypeOf(analysis.order_by[0].value) == TIMESTAMPTZOID;
-        } else if (MarkerOf(node) == Marker::kNone &&
-                   (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
-                    IsA(node, SQLValueFunction))) {
-            varies |= !contain_var_clause(node);
-        }
-        return true;
-    });
-    return varies && conditions > std::ssize(analysis.terms);
-}
-
-List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, const Guards& guards) {
+List* CandidateConditions(const Analysis& analysis, const Guards& guards) {
     // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
-    if (!analysis.candidate_variables || analysis.candidate_variables->none() || analysis.order_by.empty() ||
-        (analysis.pattern().strategy == Strategy::kContiguous && GapsMayComeBack(analysis, recognize))) {
+    if (!analysis.candidate_variables || analysis.candidate_variables->none() || analysis.order_by.empty()) {
         return NIL;
     }
     List* ways = NIL;
@@ -130,12 +104,12 @@ List* CandidateConditions(const Analysis& analysis, const FuncExpr* recognize, c
 }  // namespace
 
 List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
+    if (PatternFacts::Of(recognize, outputs)->gaps_may_come_back) {
+        return NIL;
+    }
     const pg::MemoryScope scope(CurrentMemoryContext);
-    PlannedClause clause{};
-    clause.recognize = recognize;
-    clause.outputs = outputs;
-    const Analysis analysis(clause);
-    return pg::Call([&] { return CandidateConditions(analysis, recognize, GuardsOf(query)); });
+    const Analysis analysis(recognize, outputs);
+    return pg::Call([&] { return CandidateConditions(analysis, GuardsOf(query)); });
 }
 
 }  // namespace acer

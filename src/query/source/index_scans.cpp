@@ -6,23 +6,23 @@
 
 namespace acer {
 
-IndexScans::IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times)
-    : choice_(choice) {
-    ACER_ASSERT(choice.chosen() && !(times && choice.spans_tables()));
-    const MatchWindow* window = choice.window();
-    if (!choice.spans_tables()) {
+IndexScans::IndexScans(const SourceIndexes& indexes, bool other_rows, std::optional<Intervals> times)
+    : indexes_(indexes) {
+    ACER_ASSERT(indexes.are_used() && !(times && indexes.spans_tables()));
+    const MatchWindow* window = indexes.window();
+    if (!indexes.spans_tables()) {
         OpenSoleTable(std::move(times));
     } else if (!other_rows && window != nullptr && std::isfinite(window->span().value_or(INFINITY))) {
         OpenWithWindow();
     } else {
-        for (int table = 0; table < std::ssize(choice.tables()); ++table) {
-            scans_.push_back({table, choice.tables()[table].order() == IndexOrder::kByTime, nullptr, {}});
+        for (int table = 0; table < std::ssize(indexes.tables()); ++table) {
+            scans_.push_back({table, indexes.tables()[table].order() == IndexOrder::kByTime, nullptr, {}});
         }
     }
 }
 
 void IndexScans::OpenSoleTable(std::optional<Intervals> times) {
-    const TableIndex& table = choice_.tables()[0];
+    const TableIndex& table = indexes_.tables()[0];
     bool by_time = table.order() != IndexOrder::kOther;
     std::unique_ptr<CandidateScan> scan =
         table.Open(by_time, false, table.order() == IndexOrder::kByTime ? std::move(times) : std::nullopt);
@@ -35,10 +35,10 @@ void IndexScans::OpenSoleTable(std::optional<Intervals> times) {
 }
 
 void IndexScans::OpenWithWindow() {
-    const auto tables = static_cast<int>(choice_.tables().size());
+    const auto tables = static_cast<int>(indexes_.tables().size());
     std::vector<std::optional<TimeSpread>> spreads;
     for (int table = 0; table < tables; ++table) {
-        scans_.push_back({table, true, choice_.tables()[table].Open(true), {}});
+        scans_.push_back({table, true, indexes_.tables()[table].Open(true), {}});
         spreads.push_back(scans_.back().scan->Spread());
     }
     std::vector<Overlap> overlaps = FindOverlaps(spreads);
@@ -57,7 +57,7 @@ bool IndexScans::Next(Candidate* candidate) {
     for (; current_ < scans_.size(); ++current_) {
         Scan& scan = scans_[current_];
         if (!scan.scan) {
-            scan.scan = choice_.tables()[scan.table].OpenFirstPhase(std::move(scan.times));
+            scan.scan = indexes_.tables()[scan.table].OpenFirstPhase(std::move(scan.times));
         }
         if (scan.scan->Next(candidate)) {
             return true;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "query/source/index_choice.h"
+#include "query/source/source_indexes.h"
 
 namespace acer {
 
@@ -15,12 +15,12 @@ class IndexScans {
 public:
     // `other_rows` says that a table without an index has given rows, which may have any time. `times` limits
     // the scan, if there is only one table and its index has the clause's order.
-    IndexScans(const IndexChoice& choice, bool other_rows, std::optional<Intervals> times = std::nullopt);
+    IndexScans(const SourceIndexes& indexes, bool other_rows, std::optional<Intervals> times = std::nullopt);
     void Close();
 
     // False at the end.
     bool Next(Candidate* candidate);
-    // Of the last candidate: its place in the choice's tables, ...
+    // Of the last candidate: its place in SourceIndexes::tables(), ...
     int table() const { return scans_[current_].table; }
     // ... and whether it came in order of time, or else with an exact position.
     bool by_time() const { return scans_[current_].by_time; }
@@ -42,7 +42,7 @@ private:
     void OpenWithWindow();
     void CloseScan(Scan& scan);
 
-    const IndexChoice& choice_;
+    const SourceIndexes& indexes_;
     std::vector<Scan> scans_;
     size_t current_ = 0;
     CandidateStatistics statistics_;

@@ -3,88 +3,125 @@
 #include "index/storage/columns.h"
 #include "pg/runtime/guard.h"
 
-extern "C" {
-#include "executor/executor.h"
-}
-
 namespace acer {
 namespace {
 
-// Rows that arrive in order of time need only their ties sorted. Sort at least this many at once, to spread
-// the fixed cost.
-constexpr int kFewestInGroup = 256;
 // A heap fetch costs a new worker about as much as scanning this many rows.
 constexpr int64_t kRowsPerHeapFetch = 16;
 
+bool IsMerged(Input input) {
+    return input != Input::kScan && input != Input::kIndex;
+}
+
 }  // namespace
 
-OrderedRows::OrderedRows(const Analysis& analysis, const RowLayout& layout, List* plans, Slice* slice)
-    : layout_(layout),
-      partition_keys_(static_cast<int>(analysis.partition_by.size())),
+OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* slice)
+    : plans_(plans),
+      layout_(plans.layout()),
       has_order_by_(!analysis.order_by.empty()),
-      plans_(plans),
       slice_(slice),
-      sorter_(layout.order(), layout.shape(), partition_keys_) {
-    const IndexChoice& index = layout.index();
-    if (index.chosen() && !index.spans_tables()) {
-        by_time_ = scans_.emplace(index, false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
+      rows_read_before_(plans.CountRowsRead()),
+      sorter_(layout_, &plans.roots()) {
+    if (indexes().are_used() && !indexes().spans_tables()) {
+        by_time_ =
+            scans_.emplace(indexes(), false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
     }
     const std::vector<SortKey>& order = analysis.order_by;
-    const bool arrives_in_order =
-        by_time_ ? order.empty() || !(order[0].descending || order[0].nulls_first)
-                 : order.empty() && analysis.ctid == nullptr && analysis.child_table == nullptr;
-    if (arrives_in_order && analysis.partition_by.empty()) {
+    const bool arrives_in_order = by_time_ ? order.empty() || !(order[0].descending || order[0].nulls_first)
+                                           : order.empty() && analysis.ctid == nullptr &&
+                                                 analysis.child_table == nullptr && !indexes().are_used();
+    if (IsMerged(plans.input())) {
+        streams_.emplace(analysis, plans);
+        sorting_ = Sorting::kTies;
+    } else if (arrives_in_order && analysis.partition_by.empty()) {
         sorting_ = order.size() > 1 ? Sorting::kTies : Sorting::kNone;
     }
-    pg::Call([&] {
-        row_ = MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual);
-        last_of_group_ = MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual);
-    });
+    if (sorting_ == Sorting::kTies) {
+        current_ = pg::Call([&] { return RowCopy(layout_.shape()); });
+    }
 }
 
 void OrderedRows::Close() {
     if (scans_) {
         scans_->Close();
     }
-    pg::Call([&] { sorter_.Close(); });
+    pg::Call([&] {
+        sorter_.Close();
+        if (streams_) {
+            streams_->Close();
+        }
+    });
 }
 
 TupleTableSlot* OrderedRows::Next() {
-    TupleTableSlot* row = sorting_ == Sorting::kNone ? Read() : sorter_.Next();
-    if (row == nullptr && sorting_ != Sorting::kNone && (!started_ || held_ != nullptr)) {
-        SortNextGroup();
-        row = sorter_.Next();
-    }
+    TupleTableSlot* row = sorting_ == Sorting::kTies  ? NextWithTiesSorted()
+                          : sorting_ == Sorting::kAll ? NextOfAllSorted()
+                                                      : Read();
     if (row != nullptr && slice_ != nullptr) {
         slice_->Count(row);
     }
     return row;
 }
 
-void OrderedRows::SortNextGroup() {
-    sorter_.Start();
+TupleTableSlot* OrderedRows::NextOfAllSorted() {
     if (!std::exchange(started_, true)) {
-        held_ = Read();
-    }
-    for (int64_t count = 0; held_ != nullptr; held_ = Read()) {
-        if (sorting_ == Sorting::kTies && ++count == kFewestInGroup) {
-            ExecCopySlot(last_of_group_, held_);
-        } else if (count > kFewestInGroup && layout_.order().Compare(last_of_group_, held_, 1) != 0) {
-            break;
-        }
-        sorter_.Add(held_);
-    }
-    if (slice_ != nullptr && slice_->abandoned()) {
         sorter_.Start();
+        while (TupleTableSlot* row = Read()) {
+            sorter_.Add(row);
+        }
+        if (slice_ != nullptr && slice_->abandoned()) {
+            sorter_.Start();
+        }
+        sorter_.Sort();
     }
-    sorter_.Sort();
+    TupleTableSlot* row = sorter_.Next();
+    starts_partition_ = sorter_.starts_partition();
+    return row;
 }
 
-bool OrderedRows::SamePartition(const TupleTableSlot* a, const TupleTableSlot* b) const {
-    return layout_.order().Compare(a, b, partition_keys_) == 0;
+// The rows arrive in the order of their leading keys.
+TupleTableSlot* OrderedRows::NextWithTiesSorted() {
+    if (TupleTableSlot* tied = is_giving_ties_ ? sorter_.Next() : nullptr) {
+        starts_partition_ = false;
+        return tied;
+    }
+    is_giving_ties_ = false;
+    if (!std::exchange(started_, true)) {
+        ahead_ = Read();
+    }
+    if (ahead_ == nullptr) {
+        return nullptr;
+    }
+    TupleTableSlot* row = current_.Keep(ahead_);
+    starts_partition_ = ahead_starts_partition_;
+    if (!NextTiesWith(row)) {
+        return row;
+    }
+    sorter_.Start();
+    sorter_.Add(row);
+    do {
+        sorter_.Add(ahead_);
+    } while (NextTiesWith(row));
+    sorter_.Sort();
+    is_giving_ties_ = true;
+    return sorter_.Next();
+}
+
+bool OrderedRows::NextTiesWith(const TupleTableSlot* row) {
+    ahead_ = Read();
+    if (ahead_ == nullptr) {
+        return false;
+    }
+    const int equal_keys = layout_.order().CountEqualKeys(row, ahead_, layout_.leading_keys());
+    ahead_starts_partition_ =
+        equal_keys < layout_.partition_keys() || (streams_ && streams_->starts_window());
+    return equal_keys == layout_.leading_keys();
 }
 
 TupleTableSlot* OrderedRows::Read() {
+    if (streams_) {
+        return streams_->Next();
+    }
     for (;;) {
         TupleTableSlot* row = ReadAny();
         if (row == nullptr || slice_ == nullptr) {
@@ -92,7 +129,7 @@ TupleTableSlot* OrderedRows::Read() {
         }
         const int64_t fetches = scans_ ? scans_->heap_fetches() : 0;
         const Slice::Verdict verdict =
-            slice_->Judge(row, rows_read_ + kRowsPerHeapFetch * fetches, sorting_ != Sorting::kAll);
+            slice_->Judge(row, rows_read() + kRowsPerHeapFetch * fetches, sorting_ != Sorting::kAll);
         if (verdict != Slice::Verdict::kSkip) {
             return verdict == Slice::Verdict::kTake ? row : nullptr;
         }
@@ -101,43 +138,26 @@ TupleTableSlot* OrderedRows::Read() {
 
 // The plans come first, because what they give decides how far the indexes can filter.
 TupleTableSlot* OrderedRows::ReadAny() {
-    for (; plans_read_ < list_length(plans_); ++plans_read_) {
-        if (ReadPlan(static_cast<PlanState*>(list_nth(plans_, plans_read_))) != nullptr) {
-            mixes_sources_ = layout_.index().chosen();
-            return row_;
+    for (std::deque<PlanReader>& readers = plans_.readers(); plans_read_ < readers.size(); ++plans_read_) {
+        if (TupleTableSlot* row = readers[plans_read_].Next()) {
+            mixes_sources_ = indexes().are_used();
+            return row;
         }
     }
-    return layout_.index().chosen() ? ReadIndex() : nullptr;
+    return indexes().are_used() ? ReadIndex() : nullptr;
 }
 
 TupleTableSlot* OrderedRows::ReadIndex() {
-    IndexScans& scans = scans_ ? *scans_ : scans_.emplace(layout_.index(), mixes_sources_);
+    IndexScans& scans = scans_ ? *scans_ : scans_.emplace(indexes(), mixes_sources_);
     Candidate candidate;
     if (!scans.Next(&candidate)) {
         return nullptr;
     }
-    ++rows_read_;
+    ++index_rows_;
     // Positions order the rows that tie. Without ORDER BY, the order of time is the physical one.
-    layout_.FromIndex(
-        scans.table(), candidate,
-        scans.by_time() && !has_order_by_ ? rows_read_ : static_cast<int64_t>(ToTid(candidate.position)),
-        row_);
-    return row_;
-}
-
-TupleTableSlot* OrderedRows::ReadPlan(PlanState* plan) {
-    for (;;) {
-        // A plan node expects to allocate in memory that lasts as long as the query.
-        MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
-        TupleTableSlot* input = ExecProcNode(plan);
-        MemoryContextSwitchTo(caller);
-        if (TupIsNull(input)) {
-            return nullptr;
-        }
-        if (layout_.FromPlan(input, ++rows_read_, row_)) {
-            return row_;
-        }
-    }
+    return indexes().tables()[scans.table()].RowOf(
+        candidate,
+        scans.by_time() && !has_order_by_ ? index_rows_ : static_cast<int64_t>(ToTid(candidate.position)));
 }
 
 }  // namespace acer

@@ -23,21 +23,4 @@ std::vector<Overlap> FindOverlaps(std::span<const std::optional<TimeSpread>> spr
     return overlaps;
 }
 
-bool MostlyOverlap(std::span<const TableIndex> tables) {
-    std::vector<std::optional<TimeSpread>> spreads;
-    std::vector<double> events;
-    for (const TableIndex& table : tables) {
-        const std::unique_ptr<CandidateScan> scan = table.Open(true, true);
-        spreads.push_back(scan->Spread());
-        events.push_back(scan->EstimatedEvents());
-        scan->Close();
-    }
-    const std::vector<Overlap> overlaps = FindOverlaps(spreads);
-    double excess = 0;
-    for (size_t table = 0; table < tables.size(); ++table) {
-        excess += overlaps[table].whole ? events[table] : -events[table];
-    }
-    return excess > 0;
-}
-
 }  // namespace acer

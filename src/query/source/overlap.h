@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "query/source/table_index.h"
+#include "index/scan/candidate_scan.h"
 
 namespace acer {
 
@@ -19,9 +19,5 @@ struct Overlap {
 
 // One for each table.
 std::vector<Overlap> FindOverlaps(std::span<const std::optional<TimeSpread>> spreads);
-
-// Whether most candidates are in tables that overlap others wholly, as partitions by hash do. Every index
-// must be by time.
-bool MostlyOverlap(std::span<const TableIndex> tables);
 
 }  // namespace acer

@@ -1,71 +1,99 @@
-// RowLayout defines the tuples in which a clause's rows are sorted and handed to the matcher, and builds them
-// from the rows of an index or of the source's own plan.
+// RowLayout defines the tuples in which a clause's rows are sorted and handed to the matcher. A row has the
+// columns of row_header.h, and then its keys and stored columns; those of fixed width first, since a sort
+// finds a column quickly only if no column before it varies in width.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "expr/sort_order.h"
 #include "query/analysis/analysis.h"
-#include "query/source/index_choice.h"
+#include "query/source/row_header.h"
+
+extern "C" {
+#include "executor/executor.h"
+}
 
 namespace acer {
 
-// Apart from the accessors, the methods may raise a server error.
 class RowLayout {
 public:
-    // A row begins with these. Its keys and stored columns follow, those of fixed width first, since a
-    // sort finds a column quickly only if no column before it varies in width.
-    enum Header : uint8_t { kPosition, kMask, kChild, kHeaderColumns };
-
     // `stored` are the row store's expressions. Throws server errors.
-    RowLayout(const PlannedClause& planned, const Analysis& analysis, List* stored, PlanState* parent);
+    RowLayout(const Analysis& analysis, List* stored, bool has_children);
 
-    IndexChoice& index() { return index_; }
-    const IndexChoice& index() const { return index_; }
+    // What the columns after the header hold, over the source's columns.
+    List* expressions() const { return expressions_; }
     TupleDesc shape() const { return shape_; }
     // By partition, then by ORDER BY, then physically.
     const SortOrder& order() const { return order_; }
+    int partition_keys() const { return partition_keys_; }
+    // Those and the first key of ORDER BY, if there is one: as far as an index gives the order.
+    int leading_keys() const { return leading_keys_; }
     // Where each of the row store's columns stands in a row.
     const std::vector<int>& stored_columns() const { return stored_columns_; }
 
-    // `table` is a place in the index choice's tables.
-    void FromIndex(int table, const Candidate& candidate, int64_t position, TupleTableSlot* row) const;
-    // Returns false, and makes no row, if none of Analysis::candidate_variables can take the input.
-    bool FromPlan(TupleTableSlot* input, int64_t arrival, TupleTableSlot* row) const;
-
 private:
+    static List* Arrange(const Analysis& analysis, List* stored);
+    void AddOrder(const Analysis& analysis, bool has_children);
+
+    List* expressions_ = NIL;
+    TupleDesc shape_ = nullptr;
+    SortOrder order_;
+    int partition_keys_;
+    int leading_keys_;
+    std::vector<int> stored_columns_;
+};
+
+// Makes such rows from those of a plan or a table. Every method may raise a server error.
+class RowBuilder {
+public:
+    // `expressions` are the layout's, over an input that OUTER_VAR names. Throws server errors.
+    RowBuilder(const RowLayout& layout, const List* expressions, PlanState* parent);
+
+    // A column of the input, or an expression over it.
     struct Field {
-        AttrNumber column;  // of the input, if `state` is null
+        static Field Of(Expr* value, PlanState* parent);
+
+        AttrNumber column;  // if `state` is null
         ExprState* state;
     };
 
-    static List* Arrange(const Analysis& analysis, List* stored);
-    void AddOrder();
-    void PrepareForPlans(PlanState* parent);
-    static Expr* OnPlan(const void* expression);
-    static Field MakeField(Expr* value, PlanState* parent);
-    void SetInput(TupleTableSlot* input) const;
-    NullableDatum Evaluate(const Field& field) const;
-    void Fill(const std::vector<Field>& fields, uint64_t mask, int child, int64_t position,
-              TupleTableSlot* row) const;
+    // Call this first for each input row.
+    void SetInput(TupleTableSlot* input) const {
+        if (!context_->ecxt_per_tuple_memory->isReset) {
+            ResetExprContext(context_);
+        }
+        context_->ecxt_outertuple = input;
+    }
+    ExprContext* context() const { return context_; }
 
-    const Analysis& analysis_;
-    List* expressions_;  // those after the header
-    IndexChoice index_;
-    TupleDesc shape_ = nullptr;
-    SortOrder order_;
-    std::vector<int> stored_columns_;
-    std::vector<std::vector<Field>> table_fields_;  // for each table with an index
+    NullableDatum Evaluate(const Field& field) const {
+        bool is_null = false;
+        const Datum value = field.state != nullptr
+                                ? ExecEvalExprSwitchContext(field.state, context_, &is_null)
+                                : slot_getattr(context_->ecxt_outertuple, field.column, &is_null);
+        return {value, is_null};
+    }
+
+    // The row is good as long as the input, and until the next.
+    TupleTableSlot* Build(uint64_t mask, int child, int64_t position) const {
+        Datum* values = row_->tts_values;
+        bool* nulls = row_->tts_isnull + kHeaderColumns;
+        values[kPosition] = Int64GetDatum(position);
+        values[kMask] = UInt64GetDatum(mask);
+        values[kChild] = Int32GetDatum(child);
+        values += kHeaderColumns;
+        for (const Field& field : fields_) {
+            const NullableDatum value = Evaluate(field);
+            *values++ = value.value;
+            *nulls++ = value.isnull;
+        }
+        return row_;
+    }
+
+private:
+    std::vector<Field> fields_;
     ExprContext* context_ = nullptr;
-    // Only for the rows of a plan:
-    std::vector<Field> plan_fields_;
-    std::vector<ExprState*> conditions_;  // by variable
-    std::optional<uint64_t> candidate_mask_;
-    std::optional<Field> child_table_;
-    std::optional<Field> ctid_;
-    std::vector<std::pair<Oid, int>> child_places_;  // sorted
+    TupleTableSlot* row_ = nullptr;
 };
 
 }  // namespace acer

@@ -42,14 +42,14 @@ void RowSorter::Close() {
 void RowSorter::Start() {
     if (memory_ == nullptr) {
         memory_ = AllocSetContextCreate(CurrentMemoryContext, "acer sort", ALLOCSET_DEFAULT_SIZES);
-        slot_ = MakeSingleTupleTableSlot(shape_, &TTSOpsVirtual);
+        slot_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(shape_, &TTSOpsVirtual));
     }
     MemoryContextReset(memory_);
     capacity_ = size_ = group_capacity_ = group_count_ = next_group_ = next_row_ = partition_end_ = 0;
     entries_ = nullptr;
     groups_ = nullptr;
     buckets_ = nullptr;
-    in_server_sort_ = false;
+    in_server_sort_ = has_given_row_ = false;
 }
 
 void RowSorter::Add(TupleTableSlot* row) {
@@ -59,13 +59,13 @@ void RowSorter::Add(TupleTableSlot* row) {
         StartServerSort();
         for (uint32_t i = 0; i < size_; ++i) {
             CHECK_FOR_INTERRUPTS();
-            tuplesort_puttupleslot(server_sort_, StoreInSlot(entries_[i].row));
+            AddToServerSort(StoreInSlot(entries_[i].row));
         }
         Start();
         in_server_sort_ = true;
     }
     if (in_server_sort_) {
-        tuplesort_puttupleslot(server_sort_, row);
+        AddToServerSort(row);
         return;
     }
     Grow();
@@ -88,10 +88,11 @@ RowSorter::Values RowSorter::Copy(const TupleTableSlot* row) const {
 }
 
 TupleTableSlot* RowSorter::StoreInSlot(Values row) const {
-    ExecClearTuple(slot_);
-    std::copy_n(row, shape_->natts, slot_->tts_values);
-    std::copy_n(NullsOf(row), shape_->natts, slot_->tts_isnull);
-    return ExecStoreVirtualTuple(slot_);
+    for (int i = 0; i < shape_->natts; ++i) {
+        slot_->tts_values[i] = row[i];
+        slot_->tts_isnull[i] = NullsOf(row)[i];
+    }
+    return slot_;
 }
 
 // Makes room for one more row, and one more group.
@@ -177,21 +178,31 @@ void RowSorter::Sort() {
 }
 
 TupleTableSlot* RowSorter::Next() {
-    for (;;) {
-        if (in_server_sort_ && tuplesort_gettupleslot(server_sort_, true, false, server_row_, nullptr)) {
-            slot_getallattrs(server_row_);
-            return server_row_;
-        }
-        in_server_sort_ = false;
-        if (next_row_ < partition_end_) {
-            __builtin_prefetch(sorted_[next_row_ + kPrefetchDistance]);
-            return StoreInSlot(sorted_[next_row_++]);
-        }
+    if (in_server_sort_) {
+        return NextOfServerSort();
+    }
+    starts_partition_ = next_row_ == partition_end_;
+    if (starts_partition_) {
         if (next_group_ == group_count_) {
             return nullptr;
         }
         SortNextPartition();
     }
+    __builtin_prefetch(sorted_[next_row_ + kPrefetchDistance]);
+    return StoreInSlot(sorted_[next_row_++]);
+}
+
+TupleTableSlot* RowSorter::NextOfServerSort() {
+    if (!tuplesort_gettupleslot(server_sort_, true, false, server_row_, nullptr)) {
+        return nullptr;
+    }
+    slot_getallattrs(server_row_);
+    starts_partition_ = !std::exchange(has_given_row_, true) ||
+                        order_.Compare(partition_start_.row(), server_row_, partition_keys_) != 0;
+    if (starts_partition_) {
+        partition_start_.Keep(server_row_);
+    }
+    return server_row_;
 }
 
 void RowSorter::SortNextPartition() {
@@ -200,15 +211,45 @@ void RowSorter::SortNextPartition() {
     do {
         partition_end_ = ranked_[next_group_++]->count;
     } while (next_group_ < group_count_ && Compare(first, *ranked_[next_group_]) == 0);
-    if (SortByInsertion(sorted_ + next_row_, partition_end_ - next_row_)) {
+    SortRows(sorted_ + next_row_, partition_end_ - next_row_);
+    if (roots_ != nullptr) {
+        SortTiesOnOnePage(sorted_ + next_row_, partition_end_ - next_row_);
+    }
+}
+
+void RowSorter::SortRows(Values* rows, int64_t count) const {
+    if (SortByInsertion(rows, count)) {
         return;
     }
-    StartServerSort();
-    for (; next_row_ < partition_end_; ++next_row_) {
+    qsort_interruptible(
+        static_cast<void*>(rows), count, sizeof(Values),
+        [](const void* a, const void* b, void* argument) {
+            const RowSorter& sorter = *static_cast<const RowSorter*>(argument);
+            return sorter.Compare(*static_cast<const Values*>(a), *static_cast<const Values*>(b),
+                                  sorter.partition_keys_, sorter.order_.size());
+        },
+        const_cast<RowSorter*>(this));
+}
+
+void RowSorter::SortTiesOnOnePage(Values* rows, int64_t count) const {
+    for (int64_t first = 0, past = 1; first < count; first = past++) {
         CHECK_FOR_INTERRUPTS();
-        tuplesort_puttupleslot(server_sort_, StoreInSlot(sorted_[next_row_]));
+        while (past < count && RootPositions::ShareAPage(rows[first], rows[past]) &&
+               Compare(rows[first], rows[past], partition_keys_, order_.size() - 1) == 0) {
+            ++past;
+        }
+        if (past - first > 1 && roots_->MayBeRoot(rows[first])) {
+            std::for_each(rows + first, rows + past, [&](Values row) { roots_->Resolve(row); });
+            SortRows(rows + first, past - first);
+        }
     }
-    tuplesort_performsort(server_sort_);
+}
+
+void RowSorter::AddToServerSort(TupleTableSlot* row) const {
+    if (roots_ != nullptr) {
+        roots_->Resolve(row->tts_values);
+    }
+    tuplesort_puttupleslot(server_sort_, row);
 }
 
 // Returns false, with the rows in some order, if that is too much work.
@@ -232,6 +273,7 @@ void RowSorter::StartServerSort() {
     if (server_sort_ == nullptr) {
         server_sort_ = order_.BeginSort(shape_);
         server_row_ = MakeSingleTupleTableSlot(shape_, &TTSOpsMinimalTuple);
+        partition_start_ = RowCopy(shape_);
     } else {
         tuplesort_reset(server_sort_);
     }

@@ -1,21 +1,26 @@
 // RowSorter sorts rows by partition and then by the other keys. Events mostly come in order of time, so rows
 // that fit in work_mem are grouped into partitions by hash, and an insertion sort then needs only a few moves
-// in each. More rows than that, and any partition that is far from sorted, go through tuplesort.
+// in each. More rows than that go through tuplesort.
 //
 // The sorter lives in CurrentMemoryContext, and every method may raise a server error.
 #pragma once
 
 #include <cstdint>
 
-#include "expr/sort_order.h"
+#include "query/source/root_positions.h"
+#include "query/source/row_copy.h"
+#include "query/source/row_layout.h"
 
 namespace acer {
 
 class RowSorter {
 public:
-    // The first `partition_keys` keys of the order are the partition's. Allocates nothing before Start().
-    RowSorter(const SortOrder& order, TupleDesc shape, int partition_keys)
-        : order_(order), shape_(shape), partition_keys_(partition_keys) {}
+    // Allocates nothing before Start(). With `roots`, rows that tie come in their true physical order.
+    explicit RowSorter(const RowLayout& layout, const RootPositions* roots = nullptr)
+        : order_(layout.order()),
+          shape_(layout.shape()),
+          partition_keys_(layout.partition_keys()),
+          roots_(roots) {}
     void Close();
 
     // Forgets any earlier rows.
@@ -25,6 +30,8 @@ public:
     void Sort();
     // The next row, deformed, or null. It is good until the next call.
     TupleTableSlot* Next();
+    // Of that row.
+    bool starts_partition() const { return starts_partition_; }
 
 private:
     using Values = Datum*;  // a row's values, followed by their null flags
@@ -52,12 +59,17 @@ private:
     void Grow();
     uint32_t FindGroup(Values row);
     bool SortByInsertion(Values* rows, int64_t count) const;
+    void SortRows(Values* rows, int64_t count) const;
+    void SortTiesOnOnePage(Values* rows, int64_t count) const;
     void SortNextPartition();
+    void AddToServerSort(TupleTableSlot* row) const;
+    TupleTableSlot* NextOfServerSort();
     void StartServerSort();
 
     const SortOrder& order_;
     TupleDesc shape_;
     int partition_keys_;
+    const RootPositions* roots_;
     MemoryContext memory_ = nullptr;  // of the rows and the arrays
     TupleTableSlot* slot_ = nullptr;
 
@@ -77,7 +89,10 @@ private:
 
     Tuplesortstate* server_sort_ = nullptr;
     TupleTableSlot* server_row_ = nullptr;
+    RowCopy partition_start_;  // the first row of the partition that tuplesort is giving
     bool in_server_sort_ = false;
+    bool has_given_row_ = false;
+    bool starts_partition_ = false;
 };
 
 }  // namespace acer

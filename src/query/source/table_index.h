@@ -1,13 +1,13 @@
-// TableIndex chooses the best acer index of one table for a clause, and opens scans of it.
+// TableIndex opens scans of one table's acer index for a clause, and makes rows of their candidates.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "index/scan/candidate_scan.h"
-#include "query/analysis/analysis.h"
+#include "query/analysis/planned_clause.h"
+#include "query/source/row_layout.h"
 
 namespace acer {
 
@@ -21,22 +21,15 @@ enum class IndexOrder : uint8_t {
 class TableIndex {
 public:
     // `query` is over the source's columns.
-    TableIndex(const PlannedTable& planned, const Analysis& analysis, CandidateQuery query,
-               PlanState* parent);
+    TableIndex(const PlannedTable& planned, const Analysis& analysis, const RowLayout& layout,
+               CandidateQuery query, PlanState* parent);
     void Close();
 
-    bool chosen() const { return index_ != nullptr; }
-    const std::string& why_not() const { return why_not_; }
     const char* name() const { return RelationGetRelationName(index_); }
-    int place() const { return planned_.place; }
-    IndexOrder order() const { return fit_.order; }
+    IndexOrder order() const { return order_; }
     // The analysis's window on the index's time, if there is one.
-    const MatchWindow* window() const { return fit_.window; }
-
-    // Whether several indexes could serve, so that estimates from their contents decided the choice.
-    bool had_rivals() const { return fitting_indexes_ > 1; }
-    // Whether a scan of the table is expected to cost less.
-    bool LosesToScan() const;
+    const MatchWindow* window() const { return window_; }
+    bool SnapshotIsTooOld() const;
 
     // With `by_time` false there is no window, and rows come with exact positions.
     // With `times`, the scan runs as if the table had only the rows of those times.
@@ -45,35 +38,28 @@ public:
     // A scan without the second phase, which gives every candidate, or all those within `times`. Positions
     // are exact unless the order is kByTime.
     std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times = std::nullopt) const;
-    // An expression over the source's columns as one over the table's. May raise a server error.
-    Expr* OnTable(const void* expression, int varno) const;
+
+    // May raise a server error.
+    TupleTableSlot* RowOf(const Candidate& candidate, int64_t position) const {
+        builder_.SetInput(candidate.slot);
+        return builder_.Build(candidate.variables, planned_.place, position);
+    }
 
 private:
-    struct Fit {
-        IndexOrder order = IndexOrder::kOther;
-        const MatchWindow* window = nullptr;
-    };
-
-    // Whether the pattern needs rows that no term selects.
-    bool WantsAnyRow() const {
-        return query_.every_row || (query_.wanted & ~analysis_.single_row_variables) != 0;
-    }
-    AttrNumber AttributeOf(AttrNumber column) const;
-    const char* Consider(Relation index, Fit* fit) const;
-    void ChooseAmong(List* indexes);
+    // An expression over the source's columns as one over the table's. May raise a server error.
+    Expr* OnTable(const void* expression, int varno) const;
+    void FindOrder(const Analysis& analysis);
     CandidateQuery MakeQuery(bool by_time) const;
     std::unique_ptr<CandidateScan> Open(CandidateQuery query) const;
 
-    PlannedTable planned_;
-    const Analysis& analysis_;
+    const PlannedTable& planned_;
     PlanState* parent_;
-
     CandidateQuery query_;
+    RowBuilder builder_;
     Relation table_ = nullptr;
     Relation index_ = nullptr;
-    Fit fit_;
-    int fitting_indexes_ = 0;
-    std::string why_not_;
+    IndexOrder order_ = IndexOrder::kOther;
+    const MatchWindow* window_ = nullptr;
 };
 
 }  // namespace acer

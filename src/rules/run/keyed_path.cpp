@@ -5,6 +5,7 @@
 
 #include "pg/internals/compat.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
 #include "query/node/planner.h"
 #include "rules/run/handle.h"
 #include "rules/run/keyed_scan.h"

@@ -42,8 +42,8 @@ List* SureVariables(const Pattern& pattern, const Shape& shape) {
 
 }  // namespace
 
-PlannedClause SimplifiedPatternOf(const Query* query) {
-    PlannedClause clause{};
+SimplifiedPattern SimplifiedPatternOf(const Query* query) {
+    SimplifiedPattern clause{};
     if (FuncExpr* recognize = PatternOf(query)) {
         clause.recognize = As<FuncExpr>(eval_const_expressions(nullptr, As(recognize)));
         clause.outputs =
@@ -53,12 +53,12 @@ PlannedClause SimplifiedPatternOf(const Query* query) {
 }
 
 const PatternExtent* PatternExtent::Of(const Query* query, bool as_if_independent) {
-    const PlannedClause clause = pg::Call([&] { return SimplifiedPatternOf(query); });
+    const SimplifiedPattern clause = pg::Call([&] { return SimplifiedPatternOf(query); });
     if (clause.recognize == nullptr) {
         return nullptr;
     }
     const pg::MemoryScope scope(CurrentMemoryContext);
-    const Analysis analysis(clause);
+    const Analysis analysis(clause.recognize, clause.outputs);
     const bool is_one_row = analysis.pattern().output == Output::kOneRow;
     PatternExtent extent{.outputs = clause.outputs, .why_no_time = WhyNoTime(analysis, as_if_independent)};
     if (analysis.WhyMatchesInteract() == nullptr && !analysis.reads_neighbours) {

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "lowered/markers.h"
-#include "query/analysis/planned_clause.h"
 
 namespace acer {
 
-// A query's pattern, simplified as the planner would; with no `recognize` if it has none. May raise a server
-// error.
-PlannedClause SimplifiedPatternOf(const Query* query);
+struct SimplifiedPattern {
+    FuncExpr* recognize = nullptr;  // null if the query is no pattern
+    List* outputs = NIL;
+};
+
+// A query's pattern, simplified as the planner would. May raise a server error.
+SimplifiedPattern SimplifiedPatternOf(const Query* query);
 
 // Allocated in CurrentMemoryContext.
 struct PatternExtent {

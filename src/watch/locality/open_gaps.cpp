@@ -141,7 +141,7 @@ OpenGap* GapOf(const Wait& wait, const Analysis& analysis, VariableId variable) 
 }
 
 // The first row's value of each column that the pattern reads.
-List* MarksOf(const PlannedClause& clause) {
+List* MarksOf(const SimplifiedPattern& clause) {
     List* columns = NIL;
     pg::Walk(list_make2(clause.recognize, clause.outputs), [&](Node* node) {
         if (IsA(node, Var) && As<Var>(node)->varlevelsup == 0 && As<Var>(node)->varattno > 0) {
@@ -159,12 +159,12 @@ List* MarksOf(const PlannedClause& clause) {
 }  // namespace
 
 Wait* FindOpenGaps(const Wait& level) {
-    const PlannedClause clause = pg::Call([&] { return SimplifiedPatternOf(level.query); });
+    const SimplifiedPattern clause = pg::Call([&] { return SimplifiedPatternOf(level.query); });
     if (clause.recognize == nullptr) {
         return nullptr;
     }
     const pg::MemoryScope scope(CurrentMemoryContext);
-    const Analysis analysis(clause);
+    const Analysis analysis(clause.recognize, clause.outputs);
     // In descending order, what follows a match is already past.
     if (!analysis.looks_after_match || analysis.windows.empty() || !analysis.windows[0].has_width() ||
         analysis.order_by[0].descending) {

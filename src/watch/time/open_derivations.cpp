@@ -134,14 +134,8 @@ private:
         if (column == InvalidAttrNumber) {
             return nullptr;
         }
-        // A copy keeps the id's marks of outer joins.
-        const Var* model = ColumnOf(query, id->varno, column);
-        Var* time = pg::Copy(id);
-        time->varnosyn = time->varno;
-        time->varattno = time->varattnosyn = model->varattno;
-        time->vartype = model->vartype;
-        time->vartypmod = model->vartypmod;
-        time->varcollid = model->varcollid;
+        Var* time = ColumnOf(query, id->varno, column);
+        pg::CopyNullingJoins(id, time);
         return As<Expr>(time);
     }
 

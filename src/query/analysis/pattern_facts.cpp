@@ -1,0 +1,183 @@
+#include "query/analysis/pattern_facts.h"
+
+#include "expr/operators.h"
+#include "pg/runtime/memory.h"
+#include "pg/trees/nodes.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "utils/timestamp.h"
+}
+
+namespace acer {
+namespace {
+
+// To ask for more rows of an anchor would narrow little further.
+constexpr int64_t kMostAnchorRows = 64;
+
+// Why the pattern needs every row of the source, or null. A pattern that needs rows which no variable selects
+// can still use an index, by reading every row of the windows that may hold a match.
+const char* WhyAllRowsAreNeeded(const Analysis& analysis) {
+    if (analysis.reads_neighbours) {
+        return "PREV and NEXT can reach any row";
+    }
+    if (analysis.pattern().variable_count() > kMaskBits) {
+        return "the pattern has more than 64 variables";
+    }
+    if (analysis.candidate_variables) {
+        return nullptr;
+    }
+    if (analysis.plan.shape.anchored || analysis.pattern().output == Output::kWithUnmatched) {
+        return "anchors and WITH UNMATCHED ROWS need every row";
+    }
+    if (analysis.windows.empty() || analysis.order_by.empty()) {
+        return "the pattern needs adjacent rows, and has no window on its ORDER BY key";
+    }
+    const Requirement required =
+        RequirementOf(analysis.pattern(), analysis.plan.shape, analysis.single_row_variables, false);
+    return required.kind == Requirement::Kind::kAll && required.parts.empty()
+               ? "the pattern needs adjacent rows, and no required variable has a condition on its own row"
+               : nullptr;
+}
+
+// The functions from here on may raise a server error.
+
+void DescribeAnchor(const Analysis& analysis, std::span<VariableFacts> variables, VariableFacts& anchor) {
+    VariableSet alike;
+    for (size_t other = 0; other < variables.size(); ++other) {
+        alike[other] = list_difference(anchor.safe_terms, variables[other].safe_terms) == NIL;
+    }
+    anchor.fewest_rows =
+        static_cast<int>(std::min(FewestRows(analysis.pattern().root, alike), kMostAnchorRows));
+    anchor.opens = (analysis.plan.shape.first & ~alike).none();
+    anchor.closes = (analysis.plan.shape.last & ~alike).none();
+}
+
+void DescribeVariables(const Analysis& analysis, PatternFacts& facts) {
+    const int count = analysis.pattern().variable_count();
+    if (count > kMaskBits) {
+        return;
+    }
+    facts.variables = {palloc0_array(VariableFacts, count), static_cast<size_t>(count)};
+    for (VariableId id = 0; id < count; ++id) {
+        VariableFacts& variable = facts.variables[id];
+        variable.label = pstrdup(analysis.pattern().variables[id].label.c_str());
+        variable.terms = analysis.SingleRowTerms(id);
+        for (Expr* term : Each<Expr>(variable.terms)) {
+            variable.safe_terms = CannotFail(term) ? lappend(variable.safe_terms, term) : variable.safe_terms;
+        }
+        variable.is_required = analysis.plan.shape.required[id];
+        variable.is_candidate = analysis.candidate_variables && (*analysis.candidate_variables)[id];
+    }
+    for (const Term& term : analysis.terms) {
+        facts.variables[term.evaluation.variable].other_terms += term.single_row ? 0 : 1;
+    }
+    for (VariableFacts& variable : facts.variables) {
+        if (variable.is_anchor()) {
+            DescribeAnchor(analysis, facts.variables, variable);
+        }
+    }
+}
+
+void ListValues(const Analysis& analysis, List* outputs, PatternFacts& facts) {
+    facts.matched_values = list_copy(outputs);
+    for (const SortKey& key : analysis.partition_by) {
+        facts.keys = lappend(facts.keys, key.value);
+        facts.matched_values = lappend(facts.matched_values, key.value);
+    }
+    for (const SortKey& key : analysis.order_by) {
+        facts.matched_values = lappend(facts.matched_values, key.value);
+    }
+    for (const MatchWindow& window : analysis.windows) {
+        facts.window_times = lappend(facts.window_times, window.time());
+        facts.matched_values = lappend(facts.matched_values, window.time());
+    }
+    for (const std::vector<Term>* terms : {&analysis.terms, &analysis.closing_terms}) {
+        for (const Term& term : *terms) {
+            if (!term.single_row) {
+                facts.matched_values = lappend(facts.matched_values, term.expression);
+            }
+        }
+    }
+}
+
+void NoteWhatMayChange(const Analysis& analysis, const FuncExpr* recognize, PatternFacts& facts) {
+    const bool has_zone = facts.time.value != nullptr && pg::BaseTypeOf(facts.time.value) == TIMESTAMPTZOID;
+    int conditions = 0;
+    pg::Walk(recognize, [&](Node* node) {
+        const Marker marker = MarkerOf(node);
+        conditions += marker == Marker::kDefine ? 1 : 0;
+        if (const auto* constant = As<Const>(node);
+            IsA(node, Const) && constant->consttype == INTERVALOID && !constant->constisnull) {
+            const ::Interval* span = DatumGetIntervalP(constant->constvalue);
+            facts.span_has_days |= has_zone && (span->day != 0 || span->month != 0);
+        }
+        if (marker == Marker::kNone && (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
+                                        IsA(node, SQLValueFunction))) {
+            facts.span_may_change |= !contain_var_clause(node);
+        }
+        return true;
+    });
+    facts.gaps_may_come_back = (facts.span_has_days || facts.span_may_change) &&
+                               conditions > std::ssize(analysis.terms) &&
+                               facts.strategy == Strategy::kContiguous;
+}
+
+void DescribeOpener(const Analysis& analysis, PatternFacts& facts) {
+    const Shape& shape = analysis.plan.shape;
+    if (shape.first.count() == 1) {
+        const VariableId opener = *Members(shape.first).begin();
+        facts.sole_opener = pstrdup(analysis.pattern().variables[opener].name.c_str());
+        facts.opener_repeats = shape.repeating[opener];
+    }
+}
+
+}  // namespace
+
+const PatternFacts* PatternFacts::Of(FuncExpr* recognize, List* outputs) {
+    const pg::MemoryScope scope(CurrentMemoryContext);
+    const Analysis analysis(recognize, outputs);
+    const Pattern& pattern = analysis.pattern();
+    PatternFacts facts{};
+    facts.strategy = pattern.strategy;
+    facts.output = pattern.output;
+    facts.resume = pattern.resume;
+    facts.is_uncertain = analysis.lineage != nullptr;
+    facts.is_numbered = analysis.plan.numbered;
+    facts.has_edges = analysis.plan.shape.anchored;
+    facts.matches_are_independent = analysis.WhyMatchesInteract() == nullptr;
+    facts.needs_only_candidates = analysis.candidate_variables.has_value();
+    facts.why_no_index = WhyAllRowsAreNeeded(analysis);
+    facts.span = INFINITY;
+    if (!analysis.order_by.empty()) {
+        facts.time = analysis.order_by[0];
+        facts.span = analysis.windows.empty() ? INFINITY : analysis.windows[0].span().value_or(INFINITY);
+        facts.has_width = !analysis.windows.empty() && analysis.windows[0].has_width();
+    }
+    facts.longest = MostRows(pattern.root);
+    facts.looks_before_match = analysis.looks_before_match;
+    facts.looks_after_match = analysis.looks_after_match;
+    for (const NeighbourRead& read : analysis.plan.neighbour_reads) {
+        facts.rows_behind = std::max(facts.rows_behind, -read.shift);
+        facts.rows_ahead = std::max(facts.rows_ahead, read.shift);
+    }
+    return pg::Call([&] {
+        DescribeVariables(analysis, facts);
+        DescribeOpener(analysis, facts);
+        ListValues(analysis, outputs, facts);
+        NoteWhatMayChange(analysis, recognize, facts);
+        return pg::New(facts);
+    });
+}
+
+bool PatternFacts::IsFirstRow(const Pick& pick) const {
+    const bool takes_first = pick.anchor == Pick::Anchor::kFirst || pick.anchor == Pick::Anchor::kFinalFirst;
+    if (pick.anchor == Pick::Anchor::kRow || pick.skip != 0 || pick.shift != 0) {
+        return false;
+    }
+    return *pick.variable == '\0' ? takes_first
+                                  : sole_opener != nullptr && strcmp(pick.variable, sole_opener) == 0 &&
+                                        (takes_first || !opener_repeats);
+}
+
+}  // namespace acer

@@ -1,0 +1,21 @@
+// KeyedMatches finds a pattern's matches for one row of a join, where the join is on the pattern's partition
+// keys. The server never pushes a join clause into a subquery, so the pattern is planned again, filtered by
+// Params.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/extensible.h"
+#include "nodes/pathnodes.h"
+}
+
+namespace acer {
+
+extern const CustomScanMethods kKeyedMatchesMethods;
+
+// Adds parameterized paths to a subquery that is a pattern, whose planned call is `recognize`. May raise a
+// server error.
+void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel, const FuncExpr* recognize);
+
+}  // namespace acer

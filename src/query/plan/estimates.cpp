@@ -1,0 +1,207 @@
+#include "query/plan/estimates.h"
+
+#include "expr/time_units.h"
+#include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
+
+extern "C" {
+#include "catalog/pg_statistic.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/selfuncs.h"
+}
+
+namespace acer {
+namespace {
+
+// A parent's statistics are often missing, so some children's stand for them.
+constexpr int kChildrenSampled = 8;
+// A partition's events come in bursts, so an event has about this many others in its window even if that is
+// short.
+constexpr double kRowsInBurst = 8;
+// An event is likelier to lie in a busy partition than in an average one.
+constexpr double kSkew = 3;
+// A term that compares rows, such as B.card = A.card.
+constexpr double kOtherTermSelectivity = 1.0 / 3;
+// The rows in a match that has no limit to its length.
+constexpr double kRowsInOpenMatch = 10;
+constexpr double kMostMatchesPerStart = 1000;
+
+// These are in units of cpu_tuple_cost.
+constexpr double kReadingCost = 1;
+constexpr double kDealingCost = 3;
+constexpr double kSpillingCost = 20;
+constexpr double kMatchingCost = 3;
+constexpr double kBytesPerSortedRow = 100;
+
+List* LargestTables(const PlannerInfo* root, RelOptInfo* source) {
+    List* tables = LiveTables(root, source);
+    list_sort(tables, [](const ListCell* a, const ListCell* b) {
+        const double difference = As<RelOptInfo>(lfirst(b))->tuples - As<RelOptInfo>(lfirst(a))->tuples;
+        return difference < 0 ? -1 : difference > 0 ? 1 : 0;
+    });
+    return list_truncate(tables, kChildrenSampled);
+}
+
+// The distance between the least and the greatest value in the column's statistics, or 0.
+double RangeOf(PlannerInfo* root, Expr* time) {
+    VariableStatData statistics;
+    examine_variable(root, As(time), 0, &statistics);
+    const Oid type = pg::BaseTypeOf(time);
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (const int kind : {STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV}) {
+        AttStatsSlot slot;
+        if (!HeapTupleIsValid(statistics.statsTuple) ||
+            !get_attstatsslot(&slot, statistics.statsTuple, kind, InvalidOid, ATTSTATSSLOT_VALUES)) {
+            continue;
+        }
+        for (int i = 0; i < slot.nvalues && getBaseType(slot.valuetype) == type; ++i) {
+            least = std::fmin(least, ToDouble(type, slot.values[i]));
+            greatest = std::fmax(greatest, ToDouble(type, slot.values[i]));
+        }
+        free_attstatsslot(&slot);
+    }
+    ReleaseVariableStats(statistics);
+    return greatest > least ? greatest - least : 0;
+}
+
+}  // namespace
+
+Estimates::Estimates(PlannerInfo* root, RelOptInfo* source, const PatternFacts& facts, List* candidate_quals)
+    : root_(root),
+      source_(source),
+      facts_(facts),
+      variable_rows_(palloc_array(double, facts.variables.size())) {
+    if (IS_SIMPLE_REL(source) && !IS_DUMMY_REL(source) && planner_rt_fetch(source->relid, root)->inh) {
+        sample_ = LargestTables(root, source);
+    }
+    const double rows = clamp_row_est(source->rows);
+    all_rows_ = clamp_row_est(rows / std::max(ShareMeeting(candidate_quals), 1e-9));
+    if (IS_SIMPLE_REL(source) && sample_ == NIL) {
+        all_rows_ = std::min(all_rows_, std::max(source->tuples, rows));
+    }
+    for (size_t id = 0; id < facts.variables.size(); ++id) {
+        variable_rows_[id] =
+            std::min(rows, clamp_row_est(all_rows_ * ShareMeeting(facts.variables[id].terms)));
+    }
+    if (facts.keys != NIL && !IS_DUMMY_REL(source)) {
+        List* keys =
+            sample_ != NIL ? OnTable(root, linitial_node(RelOptInfo, sample_), facts.keys) : facts.keys;
+        partitions_ = estimate_num_groups(root, keys, all_rows_, nullptr, nullptr);
+    }
+    if (std::isfinite(facts.span)) {
+        const double range = TimeRange();
+        window_share_ = range > 0 ? std::min(1.0, facts.span / range) : DEFAULT_RANGE_INEQ_SEL;
+    }
+}
+
+double Estimates::ShareMeeting(List* terms) const {
+    if (terms == NIL || sample_ == NIL) {
+        return clauselist_selectivity(root_, terms, 0, JOIN_INNER, nullptr);
+    }
+    double meeting = 0;
+    double all = 0;
+    for (const RelOptInfo* table : Each<RelOptInfo>(sample_)) {
+        auto* own = As<List>(eval_const_expressions(root_, As(OnTable(root_, table, terms))));
+        meeting += clamp_row_est(table->tuples) * clauselist_selectivity(root_, own, 0, JOIN_INNER, nullptr);
+        all += clamp_row_est(table->tuples);
+    }
+    return meeting / all;
+}
+
+// Of the largest table, scaled up if the source is partitioned by time.
+double Estimates::TimeRange() const {
+    if (sample_ == NIL) {
+        return RangeOf(root_, facts_.time.value);
+    }
+    const RelOptInfo* largest = linitial_node(RelOptInfo, sample_);
+    const double range =
+        RangeOf(root_, As<Expr>(linitial(OnTable(root_, largest, list_make1(facts_.time.value)))));
+    return IsPartitionedBy(source_, facts_.time.value) ? range * list_length(LiveChildren(root_, source_))
+                                                       : range;
+}
+
+double Estimates::RowsOf(uint64_t variables) const {
+    if (variables == UINT64_MAX) {
+        return all_rows_;
+    }
+    double rows = 0;
+    for (size_t id = 0; id < facts_.variables.size(); ++id) {
+        bool is_counted = (variables >> id & 1) == 0;
+        for (size_t earlier = 0; earlier < id && !is_counted; ++earlier) {
+            is_counted = (variables >> earlier & 1) != 0 &&
+                         equal(facts_.variables[earlier].terms, facts_.variables[id].terms);
+        }
+        rows += is_counted ? 0 : variable_rows_[id];
+    }
+    return std::min(rows, clamp_row_est(source_->rows));
+}
+
+double Estimates::RowsNear(double rows, double share) const {
+    if (facts_.keys == NIL) {
+        return rows * share;
+    }
+    const double in_partition = std::min(rows, kSkew * rows / partitions_);
+    return std::min(in_partition, in_partition * share + kRowsInBurst * rows / all_rows_);
+}
+
+double Estimates::WindowsOf(const VariableFacts& anchor, double rows) const {
+    // The chance of a further row falls more slowly than it would if they were independent.
+    return rows * std::pow(std::min(1.0, RowsNear(rows, window_share_)), std::sqrt(anchor.fewest_rows - 1));
+}
+
+double Estimates::MatchesPerStart(const VariableFacts& rarest) const {
+    double matches = 1;
+    for (const VariableFacts& variable : facts_.variables) {
+        if (!variable.is_required) {
+            continue;
+        }
+        const double chance = std::pow(kOtherTermSelectivity, variable.other_terms);
+        if (&variable == &rarest) {
+            matches *= chance;
+        } else if (!facts_.needs_only_candidates && facts_.strategy == Strategy::kContiguous) {
+            matches *= chance * RowsOf(variable) / all_rows_;
+        } else {
+            const double choices = chance * RowsNear(RowsOf(variable), window_share_);
+            matches *= facts_.strategy == Strategy::kAnyMatch ? choices : std::min(1.0, choices);
+        }
+    }
+    return std::min(matches, kMostMatchesPerStart);
+}
+
+double Estimates::Matches() const {
+    if (facts_.output == Output::kWithUnmatched) {
+        return all_rows_;
+    }
+    const VariableFacts* rarest = nullptr;
+    for (const VariableFacts& variable : facts_.variables) {
+        rarest = variable.is_required && (rarest == nullptr || RowsOf(variable) < RowsOf(*rarest)) ? &variable
+                                                                                                   : rarest;
+    }
+    const double length =
+        std::min(static_cast<double>(std::max<int64_t>(facts_.longest, 1)), kRowsInOpenMatch);
+    double matches = rarest != nullptr ? RowsOf(*rarest) * MatchesPerStart(*rarest) : all_rows_;
+    if (facts_.resume == Resume::kPastLastRow) {
+        matches = std::min(matches, std::max(all_rows_ / length, std::min(partitions_, all_rows_)));
+    }
+    return clamp_row_est(facts_.output == Output::kOneRow ? matches : matches * length);
+}
+
+Cost Estimates::ReadingCost(double rows) {
+    return rows * kReadingCost * cpu_tuple_cost;
+}
+
+Cost Estimates::SortingCost(double rows) const {
+    const bool spills = rows * kBytesPerSortedRow > work_mem * 1024.0;
+    const double groups = std::min(rows, partitions_);
+    return rows * (spills ? kSpillingCost : kDealingCost) * cpu_tuple_cost +
+           2 * cpu_operator_cost * groups * std::log2(groups + 1);
+}
+
+Cost Estimates::MatchingCost(double rows) {
+    return rows * kMatchingCost * cpu_tuple_cost;
+}
+
+}  // namespace acer

@@ -1,0 +1,57 @@
+// Estimates, from the server's statistics, of the rows that a pattern meets and of its matches; and the costs
+// of the pattern node's own work. Everything here may raise a server error.
+#pragma once
+
+#include "query/analysis/pattern_facts.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace acer {
+
+class Estimates {
+public:
+    // `candidate_quals` are those that the planner has counted in the source's rows.
+    Estimates(PlannerInfo* root, RelOptInfo* source, const PatternFacts& facts, List* candidate_quals);
+
+    // Of the source as it was written.
+    double all_rows() const { return all_rows_; }
+    double partitions() const { return partitions_; }
+    // The share of the source's history that one window covers.
+    double window_share() const { return window_share_; }
+    // The rows that meet the conditions of one of these variables, which may be all bits for every row.
+    double RowsOf(uint64_t variables) const;
+    // How many of so many rows lie in the partition and the window of any one event, if they cover `share` of
+    // it.
+    double RowsNear(double rows, double share) const;
+    // The places at which enough of the anchor's rows come together.
+    double WindowsOf(const VariableFacts& anchor, double rows) const;
+    double Matches() const;
+
+    // To take rows from a plan, and test them for the variables.
+    static Cost ReadingCost(double rows);
+    // To deal them to their partitions and sort them.
+    Cost SortingCost(double rows) const;
+    static Cost MatchingCost(double rows);
+
+    double ShareMeeting(List* terms) const;
+
+private:
+    double TimeRange() const;
+    double MatchesPerStart(const VariableFacts& rarest) const;
+    double RowsOf(const VariableFacts& variable) const {
+        return RowsOf(uint64_t{1} << (&variable - facts_.variables.data()));
+    }
+
+    PlannerInfo* root_;
+    RelOptInfo* source_;
+    const PatternFacts& facts_;
+    List* sample_ = NIL;  // if the source has children: the largest of them
+    double all_rows_;
+    double partitions_ = 1;
+    double window_share_ = 1;
+    double* variable_rows_;
+};
+
+}  // namespace acer

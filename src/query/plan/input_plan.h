@@ -1,0 +1,52 @@
+// An InputPlan is one way for the pattern node to read its source, with its cost. The planner makes one for
+// each way that is legal and may pay, and takes the cheapest. Nothing here has a destructor.
+#pragma once
+
+#include "query/analysis/planned_clause.h"
+#include "query/plan/estimates.h"
+#include "query/plan/source_quals.h"
+
+namespace acer {
+
+// A pattern whose source the planner has made paths for.
+struct PatternSource {
+    PlannerInfo* root;
+    RelOptInfo* rel;
+    const PatternFacts& facts;
+    const PreparedSource& prepared;
+    const Estimates& estimates;
+    List* columns;  // the Vars and PlaceHolderVars that the clause reads
+};
+
+struct ScanPath {
+    PlannedScan scan = {};  // its `places` are from PlaceOf() until RankPlaces()
+    Path* path = nullptr;
+    Cost cost = 0;  // of one run, with what the node does for it alone
+    // For a SubPlan:
+    PlannerInfo* subroot = nullptr;
+    const char* name = nullptr;
+    List* parameters = NIL;
+    List* arguments = NIL;
+};
+
+struct IndexedTable {
+    PlannedTable table;
+    List* place;  // from PlaceOf()
+};
+
+struct InputPlan {
+    // Of the share of its rows that the query above will take.
+    Cost CostOf(double share) const { return startup_cost + share * (total_cost - startup_cost); }
+
+    Input input = Input::kScan;
+    Cost startup_cost = INFINITY;  // if there is no such way
+    Cost total_cost = INFINITY;
+    List* scans = NIL;  // ScanPaths
+    PlannedAnchor anchor = {};
+    List* indexed_tables = NIL;  // IndexedTables
+    List* filter = NIL;
+
+    bool exists() const { return std::isfinite(total_cost); }
+};
+
+}  // namespace acer

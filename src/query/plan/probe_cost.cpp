@@ -1,0 +1,95 @@
+#include "query/plan/probe_cost.h"
+
+#include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
+
+extern "C" {
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
+}
+
+namespace acer {
+namespace {
+
+// These are in units of cpu_tuple_cost.
+constexpr double kRescanCost = 10;
+// With no upper bound, a B-tree tests the rest of the leaf page before it returns a row.
+constexpr double kLeafPageCost = 40;
+
+IndexPath* CostedForLoops(PlannerInfo* root, const IndexPath* path, double loops) {
+    IndexPath* copy = pg::New(*path);
+    cost_index(copy, root, loops, false);
+    return copy;
+}
+
+// The planner's guess for a range of time is replaced by its real share.
+Cost ScaledToRange(const Path* scan, const IndexPath* index, const Probing& probing) {
+    bool uses_range = false;
+    for (const IndexClause* clause :
+         Each<IndexClause>(probing.time_bound != nullptr ? index->indexclauses : NIL)) {
+        uses_range |= bms_is_member(probing.time_bound->paramid, pull_paramids(clause->rinfo->clause));
+    }
+    const double scale = uses_range && scan->rows > 1
+                             ? std::max(probing.time_share / DEFAULT_RANGE_INEQ_SEL, 1 / scan->rows)
+                             : 1;
+    return scan->startup_cost + scale * (scan->total_cost - scan->startup_cost);
+}
+
+Cost CostOfAppend(PlannerInfo* root, const Path* path, const List* parts, const Probing& probing) {
+    bool is_pruned = false;
+    for (const Expr* bounded : Each<Expr>(probing.bounded)) {
+        is_pruned |= IsPartitionedBy(path->parent, bounded);
+    }
+    const double share = is_pruned && parts != NIL ? 1.0 / list_length(parts) : 1;
+    Probing of_part = probing;
+    of_part.loops = std::max(1.0, probing.loops * share);
+    Cost cost = 0;
+    for (const Path* part : Each<Path>(parts)) {
+        cost += share * CostOfProbe(root, part, of_part);
+    }
+    return cost;
+}
+
+}  // namespace
+
+Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing) {
+    check_stack_depth();
+    const Cost rescan = kRescanCost * cpu_tuple_cost;
+    switch (nodeTag(path)) {
+        case T_ProjectionPath:
+            return CostOfProbe(root, As<ProjectionPath>(path)->subpath, probing);
+        case T_SubqueryScanPath:
+            return CostOfProbe(path->parent->subroot, As<SubqueryScanPath>(path)->subpath, probing);
+        case T_AppendPath:
+            return CostOfAppend(root, path, As<AppendPath>(path)->subpaths, probing);
+        case T_MergeAppendPath:
+            return CostOfAppend(root, path, As<MergeAppendPath>(path)->subpaths, probing);
+        case T_IndexPath: {
+            const IndexPath* index = CostedForLoops(root, As<IndexPath>(path), probing.loops);
+            return rescan + ScaledToRange(&index->path, index, probing);
+        }
+        case T_BitmapHeapPath: {
+            const auto* bitmap = As<IndexPath>(As<BitmapHeapPath>(path)->bitmapqual);
+            if (!IsA(bitmap, IndexPath)) {
+                return rescan + path->total_cost;
+            }
+            IndexPath* index = CostedForLoops(root, bitmap, probing.loops);
+            Path heap = *path;
+            cost_bitmap_heap_scan(&heap, root, path->parent, nullptr, &index->path, probing.loops);
+            return rescan + ScaledToRange(&heap, index, probing);
+        }
+        default:
+            return rescan + path->total_cost;
+    }
+}
+
+Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double rows) {
+    const Cost all = CostOfProbe(root, path, {loops, nullptr, 1, NIL});
+    const Cost startup = std::min(path->startup_cost, all);
+    return kLeafPageCost * cpu_tuple_cost + startup +
+           std::min(1.0, rows / clamp_row_est(path->rows)) * (all - startup);
+}
+
+}  // namespace acer

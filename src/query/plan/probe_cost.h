@@ -1,0 +1,25 @@
+// Costs a path that is run many times with other Params. The planner costed it for one run, in which no page
+// is cached; and for a range of time that it had to guess. Everything here may raise a server error.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace acer {
+
+struct Probing {
+    double loops;
+    const Param* time_bound;  // if the probe has a range of time: one of its ends, ...
+    double time_share;        // ... and its share of the history
+    const List* bounded;      // the expressions that the Params bound
+};
+
+// Of one run.
+Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing);
+// Of one run that has only a lower bound, and is read for so many rows.
+Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double rows);
+
+}  // namespace acer

@@ -1,0 +1,119 @@
+#include "query/source/anchor_windows.h"
+
+#include <cmath>
+
+#include "expr/time_units.h"
+#include "pg/internals/subplans.h"
+#include "pg/trees/nodes.h"
+
+namespace acer {
+
+using Reach = PlannedAnchor::Reach;
+
+AnchorWindows::AnchorWindows(const Analysis& analysis, const SourcePlans& plans)
+    : anchor_(plans.anchor()), layout_(plans.layout()), plan_(plans.anchors()) {
+    ACER_ASSERT(anchor_.fewest_rows >= 1 && anchor_.fewest_rows <= kMostAnchorRows);
+    pg::Call([&] {
+        input_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(layout_.shape(), &TTSOpsVirtual));
+        partition_keys_ = RowCopy(layout_.shape());
+        window_keys_ = RowCopy(layout_.shape());
+        if (anchor_.reach != Reach::kPartition) {
+            time_type_ = pg::BaseTypeOf(analysis.order_by[0].value);
+            latest_time_ = INT64_MAX >> (64 - 8 * get_typlen(time_type_));
+        }
+    });
+    if (anchor_.reach == Reach::kSpan && !analysis.windows.empty()) {
+        // A double may have rounded a wide span down.
+        const double span = std::ceil(analysis.windows[0].span().value_or(INFINITY) * (1 + 0x1p-50));
+        span_ = span < 0x1p63 ? static_cast<uint64_t>(std::max(span, 0.0)) : UINT64_MAX;
+        skips_null_times_ = analysis.windows[0].has_width();
+    }
+}
+
+int64_t AnchorWindows::ToTime(Datum value) const {
+    return ToInteger(time_type_, value);
+}
+
+// By the span, as far as the type goes.
+int64_t AnchorWindows::Shift(int64_t time, bool up) const {
+    const int64_t end = up ? latest_time_ : -latest_time_ - 1;
+    const uint64_t room = up ? static_cast<uint64_t>(end) - time : static_cast<uint64_t>(time) - end;
+    return room <= span_ ? end : static_cast<int64_t>(up ? time + span_ : time - span_);
+}
+
+// Reads a row into `recent_times_`, which it empties if the row starts a partition.
+bool AnchorWindows::ReadAnchor() {
+    TupleTableSlot* row = pg::NextRowOf(plan_->planstate);
+    if (row == nullptr) {
+        return false;
+    }
+    slot_getallattrs(row);
+    const int keys = layout_.partition_keys();
+    for (int key = 0; key < keys; ++key) {
+        input_->tts_values[layout_.order().column(key)] = row->tts_values[key];
+        input_->tts_isnull[layout_.order().column(key)] = row->tts_isnull[key];
+    }
+    if (rows_in_partition_ == 0 || layout_.order().Compare(partition_keys_.row(), input_, keys) != 0) {
+        partition_keys_.Keep(input_);
+        is_in_new_partition_ = true;
+        rows_in_partition_ = 0;
+    }
+    recent_times_[rows_in_partition_++ % kMostAnchorRows] =
+        anchor_.reach != Reach::kPartition ? NullableDatum{row->tts_values[keys], row->tts_isnull[keys]}
+                                           : NullableDatum{0, true};
+    return true;
+}
+
+// Sets `upcoming_` to the times of the matches whose first anchor rows are the next that come close enough
+// together.
+bool AnchorWindows::FindAround() {
+    while (ReadAnchor()) {
+        if (rows_in_partition_ < anchor_.fewest_rows) {
+            continue;
+        }
+        if (anchor_.reach == Reach::kPartition) {
+            return true;
+        }
+        const NullableDatum& earliest =
+            recent_times_[(rows_in_partition_ - anchor_.fewest_rows) % kMostAnchorRows];
+        const NullableDatum& latest = recent_times_[(rows_in_partition_ - 1) % kMostAnchorRows];
+        const int64_t first = earliest.isnull ? latest_time_ : ToTime(earliest.value);
+        const int64_t last = latest.isnull ? latest_time_ : ToTime(latest.value);
+        if (anchor_.reach == Reach::kRows) {
+            upcoming_ = {first, first, earliest.isnull};
+            return true;
+        }
+        if (!(latest.isnull && skips_null_times_) && static_cast<uint64_t>(last) - first <= span_) {
+            // If the window has gone since the plan was made, any match may run on into the null times.
+            upcoming_ = {anchor_.needs_earlier ? Shift(last, false) : first,
+                         anchor_.needs_later ? Shift(first, true) : last,
+                         latest.isnull || (span_ == UINT64_MAX && anchor_.needs_later)};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool AnchorWindows::Advance() {
+    if (!std::exchange(is_started_, true)) {
+        pg::RestartSubPlan(plan_, nullptr);
+        has_upcoming_ = FindAround();
+    }
+    if (!has_upcoming_) {
+        return false;
+    }
+    window_ = upcoming_;
+    is_first_of_partition_ = std::exchange(is_in_new_partition_, false);
+    if (is_first_of_partition_) {
+        window_keys_.Keep(partition_keys_.row());
+    }
+    for (has_upcoming_ = FindAround(); has_upcoming_ && !is_in_new_partition_ &&
+                                       (anchor_.reach == Reach::kPartition || upcoming_.low <= window_.high);
+         has_upcoming_ = FindAround()) {
+        window_.high = std::max(window_.high, upcoming_.high);
+        window_.has_null_times |= upcoming_.has_null_times;
+    }
+    return true;
+}
+
+}  // namespace acer

@@ -1,0 +1,66 @@
+// AnchorWindows turns the rows of the anchor, a variable that every match has, into the windows that can hold
+// a match. They come in order, and do not overlap. It lives in CurrentMemoryContext, and apart from the
+// constructor every method may raise a server error.
+#pragma once
+
+#include <array>
+
+#include "query/source/row_copy.h"
+#include "query/source/source_plans.h"
+
+namespace acer {
+
+class AnchorWindows {
+public:
+    // The times, in their type's unit, from `low` through `high`. Rows without a time count as the latest.
+    struct Times {
+        int64_t low;
+        int64_t high;
+        bool has_null_times;
+    };
+
+    // Throws server errors.
+    AnchorWindows(const Analysis& analysis, const SourcePlans& plans);
+
+    // False at the end.
+    bool Advance();
+    // A row that has only the window's partition keys.
+    const TupleTableSlot* keys() const { return window_keys_.row(); }
+    bool is_first_of_partition() const { return is_first_of_partition_; }
+    // Meaningless if the window is its whole partition.
+    const Times& times() const { return window_; }
+
+    int64_t latest_time() const { return latest_time_; }
+    int64_t ToTime(Datum value) const;
+
+private:
+    static constexpr int kMostAnchorRows = 64;
+
+    bool ReadAnchor();
+    bool FindAround();
+    int64_t Shift(int64_t time, bool up) const;
+
+    const PlannedAnchor& anchor_;
+    const RowLayout& layout_;
+    const SubPlanState* plan_;
+    Oid time_type_ = InvalidOid;
+    int64_t latest_time_ = INT64_MAX;
+    uint64_t span_ = UINT64_MAX;
+    bool skips_null_times_ = false;
+
+    // Of the latest rows of the plan:
+    TupleTableSlot* input_ = nullptr;
+    RowCopy partition_keys_;
+    bool is_in_new_partition_ = true;  // one that has had no window
+    int64_t rows_in_partition_ = 0;
+    std::array<NullableDatum, kMostAnchorRows> recent_times_{};  // a ring
+    bool is_started_ = false;
+    bool has_upcoming_ = false;
+    Times upcoming_{};
+
+    RowCopy window_keys_;
+    bool is_first_of_partition_ = true;
+    Times window_{};
+};
+
+}  // namespace acer

@@ -1,0 +1,65 @@
+#include "query/source/source_plans.h"
+
+#include "pg/internals/subplans.h"
+#include "pg/trees/nodes.h"
+
+namespace acer {
+namespace {
+
+int CountPlaces(const PlannedClause& planned) {
+    int count = 1;
+    for (const PlannedScan& scan : planned.scans) {
+        for (int i = 0; i < list_length(scan.places); ++i) {
+            count = std::max(count, list_nth_int(scan.places, i) + 1);
+        }
+    }
+    for (const PlannedTable& table : planned.indexed_tables) {
+        count = std::max(count, table.place + 1);
+    }
+    return count;
+}
+
+}  // namespace
+
+// The gaps of a pattern can need rows that they did not when it was planned: see PatternFacts.
+SourcePlans::SourcePlans(const PlannedClause& planned, const Analysis& analysis, List* stored,
+                         const List* children, PlanState* parent)
+    : planned_(planned),
+      input_(planned.reads_only_candidates && !analysis.candidate_variables ? Input::kScan : planned.input),
+      layout_(analysis, stored, analysis.child_table != nullptr || CountPlaces(planned) > 1),
+      indexes_(planned, analysis, layout_, input_ == Input::kIndex, parent),
+      roots_(parent->state->es_snapshot, CountPlaces(planned)) {
+    input_ = input_ == Input::kIndex && !indexes_.are_used() ? Input::kScan : input_;
+    const PlanReader::Context context{planned, analysis, layout_, roots_, parent};
+    for (int number = 0; number < std::ssize(planned.scans); ++number) {
+        const PlannedScan& scan = planned.scans[number];
+        if ((scan.role == PlannedScan::Role::kWhole) != (input_ == Input::kScan)) {
+            continue;
+        }
+        if (number < list_length(children)) {
+            readers_.emplace_back(context, scan, As<PlanState>(list_nth(children, number)), nullptr);
+            continue;
+        }
+        const SubPlanState* subplan = pg::Call([&] {
+            return pg::StartSubPlan(list_nth_node(SubPlan, planned.subplans, number - list_length(children)),
+                                    parent);
+        });
+        if (scan.role == PlannedScan::Role::kAnchors) {
+            anchors_ = subplan;
+        } else if (scan.role == PlannedScan::Role::kBackward) {
+            backward_ = subplan;
+        } else {
+            readers_.emplace_back(context, scan, subplan->planstate, subplan);
+        }
+    }
+}
+
+int64_t SourcePlans::CountRowsRead() const {
+    int64_t rows = 0;
+    for (const PlanReader& reader : readers_) {
+        rows += reader.rows_read();
+    }
+    return rows;
+}
+
+}  // namespace acer
