@@ -14,7 +14,7 @@ from results import Result
 
 # Modules with a function run(bench). The last pushes every other table out of memory.
 PARTS = ["synthetic", "sweeps", "baselines", "parallel", "writes", "real", "vshape", "uncertain", "alerts",
-         "watched_writes", "promptness", "many_watches", "sharding", "growth", "ageing", "scale"]
+         "watched_writes", "promptness", "many_watches", "sharding", "growth", "ageing", "journeys", "scale"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -22,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--without", action="append", default=[], metavar="PART", help="leave a part out")
     parser.add_argument("--quick", action="store_true", help="use small tables, and omit the real part")
-    parser.add_argument("--rows", type=int, help="generate this many synthetic events, ignoring ../shared")
+    parser.add_argument("--rows", type=int, help="generate tables of this many events, ignoring ../shared")
     parser.add_argument("--verbose", action="store_true", help="list each synthetic query's times too")
     parser.add_argument("--redraw", action="store_true", help="only write the report, from saved results")
     parser.add_argument("--publish", action="store_true", help="likewise, and update docs/performance.md")

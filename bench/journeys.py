@@ -1,0 +1,135 @@
+"""A shop's log: acer with B-trees alone, and with its own indexes too, against the best plain SQL."""
+from pathlib import Path
+
+from journey_questions import OWN_LOG, READER, SHARED_LOG, Log, Question, own_questions, source_questions
+from measure import SHARED, Bench, read_json_lines, through_acer, through_postgres
+from psql import SqlError, literal
+from results import Row, Table
+
+FULL_VISITS = 1_000_000
+QUICK_VISITS = 2_500
+ROWS_A_VISIT = 10
+# The tables are read into memory first, so one run of a long statement is enough. A short one needs many.
+MOST_RUNS = 20
+PATIENCE_MS = 2000
+# A first run pays for cold caches, so a form is given up only if it is behind by more than that.
+BEHIND, COLD_MS = 1.5, 100
+QUERY_CANCELED = "57014"
+# 1.25 times this is the half a millisecond that the target allows.
+ALLOWANCE_MS = 0.4
+
+PLAIN, ALONE, INDEXED = "plain SQL", "acer, B-trees", "acer, both"
+
+
+class Contest:
+    """One question's times."""
+
+    def __init__(self, bench: Bench, question: Question) -> None:
+        self.bench = bench
+        self.question = question
+        self.answer = question.answer
+        self.times: dict[str, float] = {}
+        self.settings = [f"role = {question.role}"] if question.role else []
+
+    def run_once(self, engine: str, statement: str) -> float:
+        name = f"{self.question.name}, {engine}"
+        self.bench.progress.show(name)
+        [row] = self.bench.answer(statement)
+        if self.answer is None:
+            self.answer = str(row["n"])
+        else:
+            self.bench.compare(name, [{"n": str(row["n"])}], [{"n": self.answer}])
+        return self.bench.database.milliseconds
+
+    def repeat(self, engine: str, statement: str, first: float) -> None:
+        times = [first]
+        while not self.bench.quick and len(times) < MOST_RUNS and sum(times) < PATIENCE_MS:
+            times.append(self.run_once(engine, statement))
+        self.times[engine] = min(*times, self.times.get(engine, first))
+
+    def time_plain_sql(self) -> None:
+        with self.bench.settings(*self.settings):
+            for statement in map(through_postgres, self.question.plain):
+                if (first := self.try_form(statement)) is not None:
+                    self.repeat(PLAIN, statement, first)
+
+    def try_form(self, statement: str) -> float | None:
+        """Its time, unless it falls too far behind the fastest form so far."""
+        limit = round(BEHIND * self.times[PLAIN]) + COLD_MS if PLAIN in self.times else 0
+        self.bench.run("BEGIN", f"SET LOCAL statement_timeout = {limit}")
+        try:
+            return self.run_once(PLAIN, statement)
+        except SqlError as error:
+            if error.sqlstate != QUERY_CANCELED:
+                raise
+            return None
+        finally:
+            self.bench.run("ROLLBACK")
+
+    def time_acer(self, engine: str) -> None:
+        bench, question = self.bench, self.question
+        statement = through_postgres(question.query) if question.view else through_acer(question.query)
+        if question.view:
+            bench.run(f"SELECT acer.create_view('found', {literal(question.view)})")
+        with bench.settings(*self.settings):
+            self.repeat(engine, statement, self.run_once(engine, statement))
+        if question.view:
+            bench.run("DROP VIEW found")
+
+    def ratio(self, engine: str) -> float:
+        return self.times[engine] / (self.times[PLAIN] + ALLOWANCE_MS)
+
+    def row(self) -> Row:
+        return {**self.times, "ratio, B-trees": self.ratio(ALONE), "ratio, both": self.ratio(INDEXED)}
+
+
+def load(bench: Bench) -> tuple[Log, list[Question]]:
+    shared = SHARED / "bench"
+    if (shared / "journeys.sql").exists() and not bench.quick and not bench.rows:
+        bench.run_script(shared / "journeys.sql")
+        return SHARED_LOG, [Question(line["name"], line["query"], line["plain"], line.get("view"), line["n"])
+                            for line in read_json_lines(shared / "journeys.jsonl")]
+    visits = bench.rows // ROWS_A_VISIT if bench.rows else QUICK_VISITS if bench.quick else FULL_VISITS
+    bench.run_script(Path(__file__).with_suffix(".sql"), visits=visits)
+    return OWN_LOG, own_questions()
+
+
+def read_into_memory(bench: Bench, tables: list[str]) -> None:
+    listed = f"ANY ('{{{','.join(tables)}}}'::regclass[])"
+    bench.run("CHECKPOINT", f"SELECT pg_prewarm(oid) FROM pg_class WHERE oid = {listed} "
+                            f"OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = {listed})")
+
+
+def run(bench: Bench) -> None:
+    log, questions = load(bench)
+    tables = [*log.acer_indexes, *log.other_tables]
+    # The policy binds only the reader: the other questions are asked by the table's owner.
+    bench.run("CREATE EXTENSION pg_prewarm", f"CREATE ROLE {READER}",
+              f"GRANT SELECT ON {log.table} TO {READER}",
+              f"ALTER TABLE {log.table} ENABLE ROW LEVEL SECURITY",
+              f"CREATE POLICY by_region ON {log.table} USING ({log.region} <> '{log.hidden_region}')")
+    journeys = [Contest(bench, question) for question in questions]
+    sources = [Contest(bench, question) for question in source_questions(log)]
+
+    with bench.settings("random_page_cost = 1.1"):
+        read_into_memory(bench, tables)
+        for contest in journeys + sources:
+            contest.time_plain_sql()
+            contest.time_acer(ALONE)
+        bench.progress.show("building the acer indexes", is_slow=not bench.quick)
+        for table, columns in log.acer_indexes.items():
+            # ANALYZE, for the statistics of an indexed expression.
+            bench.run(f"CREATE INDEX ON {table} USING acer ({columns})", f"ANALYZE {table}")
+        read_into_memory(bench, tables)
+        for contest in journeys + sources:
+            contest.time_acer(INDEXED)
+
+    rows = int(bench.database.value(f"SELECT count(*) FROM {log.table}"))
+    bench.report(Table(f"A log of {rows:,} rows, ms", "question",
+                       {contest.question.name: contest.row() for contest in journeys + sources},
+                       [PLAIN, ALONE, INDEXED]))
+    bench.result.figures |= {
+        "journeys, B-trees": max(contest.ratio(ALONE) for contest in journeys),
+        "journeys, both": max(contest.ratio(INDEXED) for contest in journeys),
+        **{contest.question.name: max(contest.ratio(ALONE), contest.ratio(INDEXED)) for contest in sources}}
+    bench.run(f"DROP TABLE {', '.join(tables)}", f"DROP ROLE {READER}", "DROP EXTENSION pg_prewarm")
