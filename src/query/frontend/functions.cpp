@@ -3,6 +3,7 @@
 #include "pg/internals/compat.h"
 #include "pg/runtime/arguments.h"
 #include "pg/trees/nodes.h"
+#include "query/frontend/plan_cache.h"
 #include "query/frontend/result_shape.h"
 #include "query/frontend/result_stream.h"
 #include "query/frontend/statement.h"
@@ -25,6 +26,10 @@ Statement StatementArgument(FunctionCallInfo fcinfo, int number) {
     return AnalyseStatement(TextArgument(fcinfo, number, "statement"), ParametersFrom(fcinfo, number + 1));
 }
 
+StatementCall CallArgument(FunctionCallInfo fcinfo, int number) {
+    return {std::nullopt, TextArgument(fcinfo, number, "statement"), ParametersFrom(fcinfo, number + 1)};
+}
+
 Expr* AsCallersRow(FunctionCallInfo fcinfo, const Query* query) {
     Oid type = InvalidOid;
     TupleDesc wanted = nullptr;
@@ -40,17 +45,21 @@ Expr* AsCallersRow(FunctionCallInfo fcinfo, const Query* query) {
     return AsRowOf(query, wanted);
 }
 
-// `analyse` gives the statement on the first call.
-template <typename Analyse>
-Datum ReturnRows(FunctionCallInfo fcinfo, bool as_json, Analyse analyse) {
+// `read_arguments` gives the statement on the first call.
+template <typename ReadArguments>
+Datum ReturnRows(FunctionCallInfo fcinfo, bool as_json, ReadArguments read_arguments) {
     if (SRF_IS_FIRSTCALL()) {
         FuncCallContext* calls = SRF_FIRSTCALL_INIT();
         MemoryContext caller = MemoryContextSwitchTo(calls->multi_call_memory_ctx);
-        const Statement statement = pg::Enter(analyse);
-        Expr* result = as_json ? AsJson(statement.query) : AsCallersRow(fcinfo, statement.query);
-        PlannedStmt* plan = pg::Enter([&] { return PlanStatement(statement); });
-        calls->user_fctx =
-            OpenResultStream(plan, statement.text, result, As<ReturnSetInfo>(fcinfo->resultinfo)->econtext);
+        const StatementCall call = pg::Enter(read_arguments);
+        Expr* result = nullptr;
+        const CallPlan planned = pg::Enter([&] {
+            return PlanCall(call, [&](const Query* query) {
+                result = as_json ? AsJson(query) : AsCallersRow(fcinfo, query);
+            });
+        });
+        calls->user_fctx = OpenResultStream(planned.plan, planned.values, call.text, result,
+                                            As<ReturnSetInfo>(fcinfo->resultinfo)->econtext);
         MemoryContextSwitchTo(caller);
     }
     FuncCallContext* calls = SRF_PERCALL_SETUP();
@@ -92,21 +101,21 @@ Datum Explain(FunctionCallInfo fcinfo, bool analyze) {
 }  // namespace
 
 ACER_FUNCTION(acer_query) {
-    return ReturnRows(fcinfo, false, [&] { return StatementArgument(fcinfo, 0); });
+    return ReturnRows(fcinfo, false, [&] { return CallArgument(fcinfo, 0); });
 }
 
 ACER_FUNCTION(acer_query_json) {
-    return ReturnRows(fcinfo, true, [&] { return StatementArgument(fcinfo, 0); });
+    return ReturnRows(fcinfo, true, [&] { return CallArgument(fcinfo, 0); });
 }
 
 ACER_FUNCTION(acer_query_as) {
-    return ReturnRows(fcinfo, false, [&] { return StatementArgument(fcinfo, 1); });
+    return ReturnRows(fcinfo, false, [&] { return CallArgument(fcinfo, 1); });
 }
 
 ACER_FUNCTION(acer_match) {
     return ReturnRows(fcinfo, false, [&] {
-        return AnalyseClause(DatumGetObjectId(RequiredArgument(fcinfo, 0, "source")),
-                             TextArgument(fcinfo, 1, "clause"), ParametersFrom(fcinfo, 2));
+        return StatementCall{DatumGetObjectId(RequiredArgument(fcinfo, 0, "source")),
+                             TextArgument(fcinfo, 1, "clause"), ParametersFrom(fcinfo, 2)};
     });
 }
 

@@ -43,6 +43,7 @@ struct Scope {
 struct Lowering {
     const RewrittenStatement& statement;
     const Parameters& parameters;
+    ReuseNotes* notes;
     std::map<int, List*> expressions = {};  // each clause's, unanalysed, by its marker's location
     std::map<int, const char*> qualifiers = {};
     const Scope* scope = nullptr;
@@ -129,6 +130,7 @@ public:
             AddOutput(pstrdup(measure.name.c_str()), binder_.BindMeasure(value), value);
         }
         if (clause_.within) {
+            NeedValuesIn(Upcoming());
             AddPart(Marker::kWithin,
                     list_make1(CoerceWindowWidth(parser_, pg::TypeOf(time), Analyse(TakeNext()))));
         }
@@ -147,6 +149,11 @@ private:
     Node* Upcoming() const { return As(list_nth(unanalysed_, next_)); }
     Node* TakeNext() { return As(list_nth(unanalysed_, next_++)); }
     Node* Analyse(Node* expression) { return transformExpr(parser_, expression, EXPR_KIND_SELECT_TARGET); }
+    void NeedValuesIn(Node* expression) {
+        if (lowering_.notes != nullptr) {
+            lowering_.notes->NeedValuesIn(expression);
+        }
+    }
     void AddPart(Marker marker, List* arguments) {
         parts_ = lappend(parts_, MakeMarker(marker, BOOLOID, arguments));
     }
@@ -160,6 +167,8 @@ private:
                 .At(location)
                 .Hint("Name the column.");
         }
+        // Keys are compared with each other, and with the expressions of indexes and partitions.
+        NeedValuesIn(written);
         Node* key = ResolveUnknown(parser_, Analyse(written));
         pg::Walk(key, [&](Node* node) {
             binder_.CheckAllowed(node, place);
@@ -190,7 +199,8 @@ private:
             }
             return;
         }
-        Node* term = Analyse(condition);
+        // Analysis changes a subquery in place.
+        Node* term = Analyse(lowering_.notes != nullptr ? pg::Copy(condition) : condition);
         Node* boolean = coerce_to_target_type(parser_, term, exprType(term), BOOLOID, -1, COERCION_ASSIGNMENT,
                                               COERCE_IMPLICIT_CAST, -1);
         if (boolean == nullptr) {
@@ -200,7 +210,11 @@ private:
                 .At(exprLocation(term))
                 .Hint("Compare it with something, as in A AS A.price > 10.");
         }
-        parts_ = lappend(parts_, binder_.BindTerm(variable, boolean));
+        Expr* bound = binder_.BindTerm(variable, boolean);
+        if (lowering_.notes != nullptr) {
+            lowering_.notes->NoteTerm(condition, bound);
+        }
+        parts_ = lappend(parts_, bound);
     }
 
     void AddSourceColumns() {
@@ -336,7 +350,7 @@ void InstallHooks(ParseState* top, void* state) {
     top->p_ref_hook_state = state;
     top->p_paramref_hook = [](ParseState* parser, ParamRef* parameter) {
         return RunHook(parser, [&](Lowering& lowering) {
-            return As(lowering.parameters.Get(parameter->number, parameter->location));
+            return lowering.parameters.Reference(parameter->number, parameter->location);
         });
     };
     top->p_pre_columnref_hook = [](ParseState* parser, ColumnRef* column) {
@@ -411,8 +425,8 @@ void MixIntoQueryId(Query* query, const Node* call) {
 
 }  // namespace
 
-Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) {
-    Lowering lowering{statement, parameters};
+Query* Lower(const RewrittenStatement& statement, const Parameters& parameters, ReuseNotes* notes) {
+    Lowering lowering{statement, parameters, notes};
     return CallWithCursor(lowering, [&] {
         // The analysed tree may point into the text.
         const char* text = pstrdup(statement.text.c_str());
@@ -429,6 +443,9 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
                 CheckRawCall(statement, As<FuncCall>(node));
             }
         });
+        if (notes != nullptr) {
+            notes->NoteStatement(statement, raw->stmt);
+        }
         DetachExpressions(lowering, raw->stmt);
         Query* query = parse_analyze_withcb(raw, text, InstallHooks, &lowering, nullptr);
         if (query->commandType != CMD_SELECT || query->hasModifyingCTE) {
@@ -442,6 +459,9 @@ Query* Lower(const RewrittenStatement& statement, const Parameters& parameters) 
             }
             return true;
         });
+        if (notes != nullptr) {
+            notes->NoteQuery(query);
+        }
         return query;
     });
 }

@@ -20,6 +20,36 @@ Parameters::Parameters(FunctionCallInfo fcinfo, int first_argument) {
     }
 }
 
+Parameters Parameters::WithConstantsOnly(std::span<const int> numbers) const {
+    Parameters copy = *this;
+    copy.constants_ = numbers;
+    return copy;
+}
+
+ParamListInfo Parameters::AsList() const {
+    ParamListInfo list = makeParamList(count_);
+    for (int i = 0; i < count_; ++i) {
+        const Const* value = Get(i + 1, -1);
+        list->params[i] = {value->constvalue, value->constisnull, PARAM_FLAG_CONST, value->consttype};
+    }
+    return list;
+}
+
+Node* Parameters::Reference(int number, int location) const {
+    Const* value = Get(number, location);
+    if (!constants_ || std::ranges::count(*constants_, number) > 0) {
+        return As(value);
+    }
+    Param* parameter = makeNode(Param);
+    parameter->paramkind = PARAM_EXTERN;
+    parameter->paramid = number;
+    parameter->paramtype = value->consttype;
+    parameter->paramtypmod = -1;
+    parameter->paramcollid = value->constcollid;
+    parameter->location = location;
+    return As(parameter);
+}
+
 Const* Parameters::Get(int64_t number, int location) const {
     if (number < 1 || number > count_) {
         throw Error(sqlstate::kUndefinedParameter, "there is no parameter $" + std::to_string(number))

@@ -45,14 +45,15 @@ void Close(Datum argument) {
 
 }  // namespace
 
-ResultStream* OpenResultStream(PlannedStmt* plan, const char* text, Expr* result, ExprContext* owner) {
+ResultStream* OpenResultStream(PlannedStmt* plan, ParamListInfo values, const char* text, Expr* result,
+                               ExprContext* owner) {
     ResultStream* stream = palloc0_object(ResultStream);
     stream->receiver = *None_Receiver;
     stream->receiver.receiveSlot = Receive;
     stream->result = ExecInitExpr(expression_planner(result), nullptr);
     stream->owner = owner;
     stream->query = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, &stream->receiver,
-                                    nullptr, nullptr, 0);
+                                    values, nullptr, 0);
     ExecutorStart(stream->query, 0);
     stream->context = CreateExprContext(stream->query->estate);
     RegisterExprContextCallback(owner, Close, PointerGetDatum(stream));

@@ -15,7 +15,8 @@ class ResultStream;
 
 // The stream lives in CurrentMemoryContext, and is closed at its end or when `owner` is shut down.
 // `result` makes each value from the plan's row, which is its outer tuple.
-ResultStream* OpenResultStream(PlannedStmt* plan, const char* text, Expr* result, ExprContext* owner);
+ResultStream* OpenResultStream(PlannedStmt* plan, ParamListInfo values, const char* text, Expr* result,
+                               ExprContext* owner);
 
 // False at the end. The value is good until the next call.
 bool NextResult(ResultStream* stream, Datum* value);

@@ -149,11 +149,18 @@ void Translate(ErrorData* error, const RewrittenStatement& rewritten, const Toke
     }
 }
 
-RewrittenStatement Rewrite(const char* source, const Tokens& tokens, const Parameters& parameters) {
+RewrittenStatement Rewrite(const char* source, const Tokens& tokens, const Parameters& parameters,
+                           ReuseNotes* notes) {
     const BoundParameter bound = [&](const Token& token) {
         int64_t number = 0;
         std::from_chars(token.text.data() + 1, token.text.data() + token.text.size(), number);
-        return pg::Call([&] { return parameters.GetInteger(number, token.location); });
+        return pg::Call([&] {
+            const int64_t value = parameters.GetInteger(number, token.location);
+            if (notes != nullptr) {
+                notes->NeedValue(static_cast<int>(number));
+            }
+            return value;
+        });
     };
     try {
         return source != nullptr ? RewriteClause(source, tokens, bound) : RewriteStatement(tokens, bound);
@@ -166,15 +173,15 @@ RewrittenStatement Rewrite(const char* source, const Tokens& tokens, const Param
     }
 }
 
-Statement Analyse(const char* source, const char* text, const Parameters& parameters) {
+Statement Analyse(const char* source, const char* text, const Parameters& parameters, ReuseNotes* notes) {
     LexerOptions options = SessionLexerOptions();
     options.is_clause = source != nullptr;
     try {
         const Tokens tokens(text, options);
-        const RewrittenStatement rewritten = Rewrite(source, tokens, parameters);
+        const RewrittenStatement rewritten = Rewrite(source, tokens, parameters, notes);
         const CursorCatcher catcher;
         try {
-            return {text, Lower(rewritten, parameters)};
+            return {text, Lower(rewritten, parameters, notes)};
         } catch (const pg::ServerError& error) {
             int& cursor = error.data()->cursorpos;
             cursor = cursor > 0 ? cursor : catcher.cursor();
@@ -194,11 +201,11 @@ Statement Analyse(const char* source, const char* text, const Parameters& parame
 
 }  // namespace
 
-Statement AnalyseStatement(const char* text, const Parameters& parameters) {
-    return Analyse(nullptr, text, parameters);
+Statement AnalyseStatement(const char* text, const Parameters& parameters, ReuseNotes* notes) {
+    return Analyse(nullptr, text, parameters, notes);
 }
 
-Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters) {
+Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters, ReuseNotes* notes) {
     const char* qualified = pg::Call([&] {
         const char* name = get_rel_name(source);
         if (name == nullptr) {
@@ -207,19 +214,23 @@ Statement AnalyseClause(Oid source, const char* text, const Parameters& paramete
         }
         return quote_qualified_identifier(get_namespace_name(get_rel_namespace(source)), name);
     });
-    return Analyse(qualified, text, parameters);
+    return Analyse(qualified, text, parameters, notes);
 }
 
 PlannedStmt* PlanStatement(const Statement& statement) {
     return pg::Call([&] {
         PlannedStmt* plan = pg_plan_query(linitial_node(Query, pg_rewrite_query(statement.query)),
                                           statement.text, 0, nullptr);
-        if (!CommandIsReadOnly(plan)) {
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("statement cannot lock rows"),
-                    errhint("Join the matches to the table, and lock its rows in the outer query."));
-        }
+        CheckLocksNoRows(plan);
         return plan;
     });
+}
+
+void CheckLocksNoRows(PlannedStmt* plan) {
+    if (!CommandIsReadOnly(plan)) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("statement cannot lock rows"),
+                errhint("Join the matches to the table, and lock its rows in the outer query."));
+    }
 }
 
 }  // namespace acer

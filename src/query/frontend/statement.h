@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/frontend/parameters.h"
+#include "query/frontend/reuse_notes.h"
 
 extern "C" {
 #include "nodes/plannodes.h"
@@ -15,11 +16,14 @@ struct Statement {
     Query* query = nullptr;
 };
 
-Statement AnalyseStatement(const char* text, const Parameters& parameters);
+Statement AnalyseStatement(const char* text, const Parameters& parameters, ReuseNotes* notes = nullptr);
 // `text` is the inside of one clause over `source`.
-Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters);
+Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters,
+                        ReuseNotes* notes = nullptr);
 
 // Uses up the statement's query.
 PlannedStmt* PlanStatement(const Statement& statement);
+// Raises a server error for FOR UPDATE and its like.
+void CheckLocksNoRows(PlannedStmt* plan);
 
 }  // namespace acer
