@@ -93,6 +93,7 @@ DROP FUNCTION try;
 -- An index that would give most rows of a large table, only for them to be sorted, loses to a scan.
 CREATE TABLE large AS SELECT i AS ts, i % 7 AS part, i % 1000 AS x FROM generate_series(1, 60000) AS i;
 CREATE INDEX large_index ON large USING acer (ts, part, x) WITH (event_type = off);
+VACUUM ANALYZE large;
 SELECT bound, trim(line)
 FROM unnest(ARRAY[1, 500]) AS bound,
      acer.explain(format('SELECT * FROM large MATCH_RECOGNIZE (PARTITION BY part ORDER BY ts SKIP TILL NEXT MATCH

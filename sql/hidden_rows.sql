@@ -1,24 +1,24 @@
--- A plan tells a role nothing of the rows that a view hides from it, though they decide how the table is read.
+-- acer's lines in a plan tell a role nothing of the rows that a view hides from it.
 \pset format unaligned
 \pset tuples_only
 CREATE ROLE regress_acer_viewer;
 CREATE FUNCTION plan(source text, clause text) RETURNS text LANGUAGE sql AS $$
     SELECT string_agg(trim(regexp_replace(line, '\(actual.*', '')), E'\n')
     FROM acer.explain_analyze(format('SELECT * FROM %s MATCH_RECOGNIZE (%s)', source, clause)) AS line
-    WHERE line !~ 'Time:'
+    WHERE line !~ 'Time:|Rows Removed'
 $$;
 -- Whether the change alters the plan for the table's owner, and for a role that may only read the view.
 CREATE FUNCTION tells(source text, clause text, change text, OUT owner boolean, OUT viewer boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
-    of_owner text := substring(plan(source, clause) FROM 'Index: [^\n]*');
+    of_owner text := plan(source, clause);
     of_viewer text;
 BEGIN
     SET LOCAL ROLE regress_acer_viewer;
     of_viewer := plan(source, clause);
     RESET ROLE;
     EXECUTE change;
-    owner := of_owner <> substring(plan(source, clause) FROM 'Index: [^\n]*');
+    owner := of_owner <> plan(source, clause);
     SET LOCAL ROLE regress_acer_viewer;
     viewer := of_viewer <> plan(source, clause);
 END
@@ -45,7 +45,7 @@ CREATE INDEX with_y ON flags USING acer (kind, ts) WHERE y;
 CREATE VIEW both_flags AS SELECT kind, ts FROM flags WHERE x AND y;
 GRANT SELECT ON both_flags TO regress_acer_viewer;
 SELECT * FROM tells('both_flags', :'adjacent',
-                    $$INSERT INTO flags SELECT 'a', i, false, true FROM generate_series(1, 2000) AS i$$);
+                    $$INSERT INTO flags SELECT 'a', i, i % 9 = 0, i % 9 > 0 FROM generate_series(1, 2000) AS i$$);
 
 -- Whether workers join, which a sample of the whole table decides.
 SET min_parallel_table_scan_size = 0;

@@ -100,6 +100,7 @@ SELECT compare(statement('parent', clause)) FROM shapes;
 TRUNCATE parent;
 INSERT INTO elder SELECT * FROM plain WHERE id % 2 = 0;
 INSERT INTO younger SELECT x, ts, kind, id FROM plain WHERE id % 2 = 1;
+ANALYZE elder, younger;
 SELECT try('parent', 'ORDER BY ts PATTERN (A Z{2,4} B) WITHIN 9');
 
 DROP VIEW shapes;

@@ -8,7 +8,7 @@ EventEnumerator::EventEnumerator(const MatchContext& context)
 bool EventEnumerator::FindAt(Row start) {
     search_.StartAt(start);
     Push(0);
-    return FindAnother();
+    return EventEnumerator::FindAnother();
 }
 
 void EventEnumerator::Push(NodeId first_node) {

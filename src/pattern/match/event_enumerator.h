@@ -9,9 +9,13 @@
 
 namespace acer {
 
-class EventEnumerator final : public Matcher {
+class EventEnumerator : public Matcher {
 public:
     explicit EventEnumerator(const MatchContext& context);
+
+protected:
+    bool FindAt(Row start) override;
+    bool FindAnother() override;
 
 private:
     // Partial matches that have the same rows but different variables. The top level's nodes and branches are
@@ -24,8 +28,6 @@ private:
         uint64_t dependencies_before;
     };
 
-    bool FindAt(Row start) override;
-    bool FindAnother() override;
     void Push(NodeId first_node);
     bool Descend(const Level& level);
     void Pop(const Level& level);

@@ -62,7 +62,8 @@ void Partition::DiscardBefore(Row row) {
     first_kept_ = row;
     masks_.DiscardBefore(row);
     for (CandidateList& list : lists_) {
-        list.first_kept = list.rows.LowerBound(row, list.first_kept, list.first_kept);
+        list.first_kept =
+            row == loaded() ? list.rows.size() : list.rows.LowerBound(row, list.first_kept, list.first_kept);
         list.rows.DiscardBefore(list.first_kept);
     }
 }

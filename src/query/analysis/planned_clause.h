@@ -22,6 +22,7 @@ struct PlannedScan {
         // Its SubPlans, whose parameters are the partition's keys, and then the least and the greatest time:
         kStream,     // the rows of some variables
         kProbe,      // the same, for one window
+        kLead,       // a kStream that has the anchor's rows, and so needs no kAnchors
         kAnchors,    // only the keys and the time of the anchor's rows, in order
         kOnward,     // all of a partition's rows from a time on, in order
         kBackward,   // only the times of its rows before a time, the latest first

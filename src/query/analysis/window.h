@@ -30,6 +30,9 @@ public:
     // Whether the three methods below call no server function.
     bool is_native() const { return (width_ == nullptr || steps_) && key_type_ != NUMERICOID; }
 
+    // If Follows() is just a comparison of ascending integers: the most that they may differ.
+    std::optional<uint64_t> plain_width() const { return inferred_ || descending_ ? std::nullopt : steps_; }
+
     // For a key whose type has a unit, in ascending order.
     bool InOrder(Datum earlier, Datum later) const;
     // Whether `key`, which sorts no earlier than `first`, lies in the window that `first` opens.

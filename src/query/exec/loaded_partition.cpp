@@ -28,7 +28,12 @@ LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const R
       memory_(CurrentMemoryContext),
       scratch_(pg::Call(
           [] { return AllocSetContextCreate(CurrentMemoryContext, "acer times", ALLOCSET_SMALL_SIZES); })),
-      first_row_(pg::Call([&] { return MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual); })) {}
+      first_row_(pg::Call([&] { return MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual); })) {
+    for (size_t i = 0; i < analysis.windows.size() && !analysis.order_by.empty(); ++i) {
+        active_windows_.push_back({&analysis.windows[i], time_columns[i]});
+        plain_width_ = analysis.windows[i].plain_width();
+    }
+}
 
 bool LoadedPartition::Advance() {
     ACER_ASSERT(time_columns_.size() == analysis_.windows.size());
@@ -41,16 +46,22 @@ bool LoadedPartition::Advance() {
     rows_.DiscardBefore(begin());
     window_end_ = begin();
     next_release_ = begin() + kBatch;
+    if (analysis_.order_by.empty()) {
+        FindWindowsThatHold();
+    }
+    return Has(begin());
+}
+
+// Without ORDER BY, a window holds only where its time never decreases.
+void LoadedPartition::FindWindowsThatHold() {
     active_windows_.clear();
     for (size_t i = 0; i < analysis_.windows.size(); ++i) {
         const TimeColumn times{&analysis_.windows[i], time_columns_[i]};
-        if (!analysis_.order_by.empty() ||
-            (source_.time_is_ordered() ? times.window == source_.indexes().window()
-                                       : pg::Call([&] { return NeverDecreases(times); }))) {
+        if (source_.time_is_ordered() ? times.window == source_.indexes().window()
+                                      : pg::Call([&] { return NeverDecreases(times); })) {
             active_windows_.push_back(times);
         }
     }
-    return Has(begin());
 }
 
 List* LoadedPartition::Keys() const {
@@ -139,9 +150,29 @@ bool LoadedPartition::Follows(Row first, Row row) {
     });
 }
 
+// The row store extends the sign of a narrow time.
+inline Row LoadedPartition::PlainWindowEnd(Row first) {
+    const int column = time_columns_[0];
+    const NullableDatum from = rows_.GetPacked(first, column);
+    if (from.isnull) {
+        return first;
+    }
+    window_end_ = first < std::exchange(window_start_, first) ? first + 1 : std::max(window_end_, first + 1);
+    for (; Has(window_end_); ++window_end_) {
+        const NullableDatum to = rows_.GetPacked(window_end_, column);
+        if (to.isnull || to.value - from.value > *plain_width_) {
+            break;
+        }
+    }
+    return window_end_;
+}
+
 Row LoadedPartition::WindowEnd(Row first) {
     if (active_windows_.empty()) {
         return kNoRow;
+    }
+    if (plain_width_) {
+        return PlainWindowEnd(first);
     }
     // The end moves back where a month is short, or after a row with no time.
     for (window_end_ = std::max(window_end_, first);

@@ -36,6 +36,8 @@ private:
     };
 
     bool LoadMore() override;
+    void FindWindowsThatHold();
+    Row PlainWindowEnd(Row first);
     // May raise a server error.
     bool NeverDecreases(const TimeColumn& times);
     bool Follows(Row first, Row row);
@@ -57,6 +59,8 @@ private:
     bool started_ = false;
     bool complete_ = true;
     std::vector<TimeColumn> active_windows_;  // those that hold in this partition
+    std::optional<uint64_t> plain_width_;     // of the only one, if it has one
+    Row window_start_ = 0;                    // PlainWindowEnd()'s last argument
     Row window_end_ = 0;                      // WindowEnd()'s last result
     Row window_floor_ = 0;                    // no gap of a NOT begins before it
     Row next_release_ = 0;

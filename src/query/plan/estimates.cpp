@@ -22,6 +22,8 @@ constexpr int kChildrenSampled = 8;
 constexpr double kRowsInBurst = 8;
 // An event is likelier to lie in a busy partition than in an average one.
 constexpr double kSkew = 3;
+// Tables overlap in time if their ranges add up to this many times the whole.
+constexpr double kOverlap = 1.5;
 // A term that compares rows, such as B.card = A.card.
 constexpr double kOtherTermSelectivity = 1.0 / 3;
 // The rows in a match that has no limit to its length.
@@ -30,9 +32,9 @@ constexpr double kMostMatchesPerStart = 1000;
 
 // These are in units of cpu_tuple_cost.
 constexpr double kReadingCost = 1;
-constexpr double kDealingCost = 3;
+constexpr double kDealingCost = 2;
 constexpr double kSpillingCost = 20;
-constexpr double kMatchingCost = 3;
+constexpr double kMatchingCost = 5;
 constexpr double kBytesPerSortedRow = 100;
 
 List* LargestTables(const PlannerInfo* root, RelOptInfo* source) {
@@ -44,13 +46,22 @@ List* LargestTables(const PlannerInfo* root, RelOptInfo* source) {
     return list_truncate(tables, kChildrenSampled);
 }
 
-// The distance between the least and the greatest value in the column's statistics, or 0.
-double RangeOf(PlannerInfo* root, Expr* time) {
+struct TimeRange {
+    double least = INFINITY;
+    double greatest = -INFINITY;
+
+    void Add(const TimeRange& other) {
+        *this = {std::fmin(least, other.least), std::fmax(greatest, other.greatest)};
+    }
+    double width() const { return greatest > least ? greatest - least : 0; }
+};
+
+// By the column's statistics; empty if there are none.
+TimeRange RangeOf(PlannerInfo* root, Expr* time) {
     VariableStatData statistics;
     examine_variable(root, As(time), 0, &statistics);
     const Oid type = pg::BaseTypeOf(time);
-    double least = INFINITY;
-    double greatest = -INFINITY;
+    TimeRange range;
     for (const int kind : {STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV}) {
         AttStatsSlot slot;
         if (!HeapTupleIsValid(statistics.statsTuple) ||
@@ -58,13 +69,16 @@ double RangeOf(PlannerInfo* root, Expr* time) {
             continue;
         }
         for (int i = 0; i < slot.nvalues && getBaseType(slot.valuetype) == type; ++i) {
-            least = std::fmin(least, ToDouble(type, slot.values[i]));
-            greatest = std::fmax(greatest, ToDouble(type, slot.values[i]));
+            const double value = ToDouble(type, slot.values[i]);
+            // An infinite timestamp says nothing of how the others are spread.
+            if (std::abs(value) < 0x1p62) {
+                range.Add({value, value});
+            }
         }
         free_attstatsslot(&slot);
     }
     ReleaseVariableStats(statistics);
-    return greatest > least ? greatest - least : 0;
+    return range;
 }
 
 }  // namespace
@@ -92,8 +106,8 @@ Estimates::Estimates(PlannerInfo* root, RelOptInfo* source, const PatternFacts& 
         partitions_ = estimate_num_groups(root, keys, all_rows_, nullptr, nullptr);
     }
     if (std::isfinite(facts.span)) {
-        const double range = TimeRange();
-        window_share_ = range > 0 ? std::min(1.0, facts.span / range) : DEFAULT_RANGE_INEQ_SEL;
+        const double history = MeasureHistory();
+        window_share_ = history > 0 ? std::min(1.0, facts.span / history) : DEFAULT_RANGE_INEQ_SEL;
     }
 }
 
@@ -111,16 +125,25 @@ double Estimates::ShareMeeting(List* terms) const {
     return meeting / all;
 }
 
-// Of the largest table, scaled up if the source is partitioned by time.
-double Estimates::TimeRange() const {
+// Returns its length, or 0 if that is not known. Sets `tables_overlap_`.
+double Estimates::MeasureHistory() {
     if (sample_ == NIL) {
-        return RangeOf(root_, facts_.time.value);
+        return RangeOf(root_, facts_.time.value).width();
     }
-    const RelOptInfo* largest = linitial_node(RelOptInfo, sample_);
-    const double range =
-        RangeOf(root_, As<Expr>(linitial(OnTable(root_, largest, list_make1(facts_.time.value)))));
-    return IsPartitionedBy(source_, facts_.time.value) ? range * list_length(LiveChildren(root_, source_))
-                                                       : range;
+    TimeRange all;
+    double widths = 0;
+    for (const RelOptInfo* table : Each<RelOptInfo>(sample_)) {
+        const TimeRange own =
+            RangeOf(root_, As<Expr>(linitial(OnTable(root_, table, list_make1(facts_.time.value)))));
+        all.Add(own);
+        widths += own.width();
+    }
+    tables_overlap_ = widths > 0 ? widths > kOverlap * all.width()
+                                 : list_length(sample_) > 1 && source_->part_scheme != nullptr &&
+                                       source_->part_scheme->strategy == PARTITION_STRATEGY_HASH;
+    return tables_overlap_ ? all.width()
+                           : std::max(all.width(), widths * list_length(LiveTables(root_, source_)) /
+                                                       list_length(sample_));
 }
 
 double Estimates::RowsOf(uint64_t variables) const {
@@ -195,7 +218,9 @@ Cost Estimates::ReadingCost(double rows) {
 
 Cost Estimates::SortingCost(double rows) const {
     const bool spills = rows * kBytesPerSortedRow > work_mem * 1024.0;
-    const double groups = std::min(rows, partitions_);
+    // Partitions are sorted too, unless their keys are integers.
+    const bool is_radix = list_length(facts_.keys) == 1 && HasIntegerUnits(pg::TypeOf(linitial(facts_.keys)));
+    const double groups = is_radix ? 0 : std::min(rows, partitions_);
     return rows * (spills ? kSpillingCost : kDealingCost) * cpu_tuple_cost +
            2 * cpu_operator_cost * groups * std::log2(groups + 1);
 }

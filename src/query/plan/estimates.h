@@ -20,6 +20,8 @@ public:
     double partitions() const { return partitions_; }
     // The share of the source's history that one window covers.
     double window_share() const { return window_share_; }
+    // If there is a window: whether the source's tables mostly cover the same times.
+    bool tables_overlap() const { return tables_overlap_; }
     // The rows that meet the conditions of one of these variables, which may be all bits for every row.
     double RowsOf(uint64_t variables) const;
     // How many of so many rows lie in the partition and the window of any one event, if they cover `share` of
@@ -38,7 +40,7 @@ public:
     double ShareMeeting(List* terms) const;
 
 private:
-    double TimeRange() const;
+    double MeasureHistory();
     double MatchesPerStart(const VariableFacts& rarest) const;
     double RowsOf(const VariableFacts& variable) const {
         return RowsOf(uint64_t{1} << (&variable - facts_.variables.data()));
@@ -51,6 +53,7 @@ private:
     double all_rows_;
     double partitions_ = 1;
     double window_share_ = 1;
+    bool tables_overlap_ = false;
     double* variable_rows_;
 };
 

@@ -102,7 +102,12 @@ public:
 
     bool is_by_time() const { return is_by_time_ || has_window_; }
 
-    // Sets `rows` to how many it gives.
+    // To read its directory and its buffer.
+    Cost OpeningCost() const {
+        return (kDirectoryCost * index_->pages + kBufferPageCost * buffer_pages_) * cpu_tuple_cost;
+    }
+
+    // For the rest. Sets `rows` to how many it gives.
     Cost CostOf(bool has_second_phase, double* rows) const {
         const double events = clamp_row_est(table_->tuples);
         double rarest = INFINITY;  // of the required variables
@@ -119,7 +124,7 @@ public:
             narrows ? std::min(1.0, rarest * width) : 1;  // the share of the history that is read
         const bool has_keys = facts_.keys != NIL && Covers(Local(facts_.keys));
 
-        Cost cost = kDirectoryCost * index_->pages + kBufferPageCost * buffer_pages_;
+        Cost cost = 0;
         double returned = 0;
         *rows = 0;
         const auto add = [&](List* terms) {
@@ -235,9 +240,7 @@ public:
         if (AppendIsReplaced(root_, rel)) {
             return "another extension scans the table";
         }
-        // Partitions by anything but time overlap in it, and then only the first phase applies.
-        has_second_phase_ = list_length(tables_) == 1 || rel->part_scheme == nullptr ||
-                            IsPartitionedBy(rel, facts_.time.value);
+        has_second_phase_ = !source_.estimates.tables_overlap();
         if (facts_.why_no_index == nullptr && !has_second_phase_ && !facts_.needs_only_candidates) {
             return "the pattern needs adjacent rows, and the partitions overlap in time";
         }
@@ -331,6 +334,7 @@ private:
         const IndexOptInfo* best = nullptr;
         std::pair<bool, Cost> least;
         double best_rows = 0;
+        Cost opening = 0;
         for (const IndexOptInfo* index : Each<IndexOptInfo>(AcerIndexesOf(table))) {
             const IndexOffer offer(source_, table, index, filter_);
             if (const char* obstacle = offer.WhyUnusable()) {
@@ -338,21 +342,24 @@ private:
                 why_not = why_not == nullptr ? obstacle : psprintf("%s; %s", why_not, obstacle);
                 continue;
             }
+            // Not by its size, since the choice would then tell of rows that the user may not see.
             double own_rows = 0;
             const std::pair rank(!offer.is_by_time(), offer.CostOf(has_second_phase_, &own_rows));
             if (best == nullptr || rank < least) {
                 best = index;
                 least = rank;
                 best_rows = own_rows;
+                opening = offer.OpeningCost();
             }
         }
         if (best == nullptr) {
             return why_not;
         }
         is_by_time_ &= !least.first;
+        least.second += opening;
         // Where the choice matters little, the plan should not turn on a few rows, nor on missing statistics.
-        const bool beats_scan =
-            table->tuples < kFewestRowsToWeigh && ReadsWholeTable(table->cheapest_total_path);
+        const bool beats_scan = (table->tuples < kFewestRowsToWeigh || !HasStatistics(table)) &&
+                                ReadsWholeTable(table->cheapest_total_path);
         plan.total_cost +=
             beats_scan ? std::min(least.second, table->cheapest_total_path->total_cost / 2) : least.second;
         *rows += beats_scan ? std::min(best_rows, source_.estimates.RowsOf(NeededVariables(facts_)) /
@@ -362,6 +369,14 @@ private:
             plan.indexed_tables, pg::New(IndexedTable{{EntryOf(table)->relid, best->indexoid, 0, columns},
                                                       PlaceOf(root_, table)}));
         return nullptr;
+    }
+
+    bool HasStatistics(const RelOptInfo* table) const {
+        bool has_some = false;
+        for (AttrNumber column = 1; column <= table->max_attr && !has_some; ++column) {
+            has_some = get_attavgwidth(EntryOf(table)->relid, column) > 0;
+        }
+        return has_some;
     }
 
     // Or does no better than the acer index's own first phase.

@@ -71,7 +71,8 @@ private:
         const PlannedScan::Role role = scan->scan.role;
         plan.scans = lappend(plan.scans, scan);
         plan.total_cost += loops * scan->cost;
-        if (role == PlannedScan::Role::kAnchors || role == PlannedScan::Role::kStream) {
+        if (role == PlannedScan::Role::kAnchors || role == PlannedScan::Role::kStream ||
+            role == PlannedScan::Role::kLead) {
             plan.startup_cost += role == PlannedScan::Role::kAnchors || scan->scan.is_ordered
                                      ? scan->path->startup_cost
                                      : scan->cost;
@@ -162,6 +163,24 @@ private:
         return anchor;
     }
 
+    // The set whose own stream can stand for the anchor's rows, which then need not be read twice; or -1.
+    int LeadSet(const PlannedAnchor& anchor, double rows) const {
+        const auto* set = std::ranges::find_if(
+            sets_, [&](uint64_t variables) { return (variables >> anchor.variable & 1) != 0; });
+        return facts_.needs_only_candidates && anchor.fewest_rows == 1 && set != sets_.end() &&
+                       set_count_ > 1 && estimates_.RowsOf(*set) <= 2 * rows
+                   ? static_cast<int>(set - sets_.begin())
+                   : -1;
+    }
+
+    static ScanPath* AsLead(const ScanPath* stream) {
+        ScanPath* lead = stream != nullptr ? pg::New(*stream) : nullptr;
+        if (lead != nullptr) {
+            lead->scan.role = PlannedScan::Role::kLead;
+        }
+        return lead;
+    }
+
     void TryAnchor(const VariableFacts& variable) {
         const double rows = AnchorRows(variable);
         const double windows = clamp_row_est(estimates_.WindowsOf(variable, rows));
@@ -172,8 +191,11 @@ private:
             return;
         }
         InputPlan plan{.input = Input::kAnchored, .startup_cost = 0, .total_cost = 0};
-        Add(plan, variants_.Anchors(variable));
         plan.anchor = WindowsAround(variable, true);
+        lead_set_ = LeadSet(plan.anchor, rows);
+        if (!Add(plan, lead_set_ >= 0 ? AsLead(StreamOf(lead_set_)) : variants_.Anchors(variable))) {
+            return;
+        }
         if (plan.anchor.reach == Reach::kRows || plan.anchor.rows_before + plan.anchor.rows_after > 0) {
             TryNeighbours(plan, windows);
             plan.anchor = WindowsAround(variable, false);
@@ -213,7 +235,9 @@ private:
             const double own = (sets_[set] >> plan.anchor.variable & 1) != 0 ? plan.anchor.fewest_rows : 0;
             plan.total_cost += Estimates::MatchingCost(
                 std::min(rows, windows * (own + estimates_.RowsNear(rows, share.value_or(1)))));
-
+            if (set == lead_set_) {
+                continue;
+            }
             // Plan first what may be the cheaper, and the other only if it still may.
             const Cost least_probing = query_settings.forces(Input::kAnchored) ? INFINITY
                                        : query_settings.forces(Input::kProbe)
@@ -268,6 +292,7 @@ private:
     bool is_forced_;
     std::array<uint64_t, kMaskBits> sets_{};
     int set_count_ = 0;
+    int lead_set_ = -1;
     std::array<ScanPath*, kMaskBits> streams_{};  // by set, once planned
     InputPlan best_;
 };

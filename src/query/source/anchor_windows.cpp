@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "expr/time_units.h"
 #include "pg/internals/subplans.h"
 #include "pg/trees/nodes.h"
 
@@ -30,15 +29,19 @@ AnchorWindows::AnchorWindows(const Analysis& analysis, const SourcePlans& plans)
     }
 }
 
-int64_t AnchorWindows::ToTime(Datum value) const {
-    return ToInteger(time_type_, value);
-}
-
 // By the span, as far as the type goes.
 int64_t AnchorWindows::Shift(int64_t time, bool up) const {
     const int64_t end = up ? latest_time_ : -latest_time_ - 1;
     const uint64_t room = up ? static_cast<uint64_t>(end) - time : static_cast<uint64_t>(time) - end;
     return room <= span_ ? end : static_cast<int64_t>(up ? time + span_ : time - span_);
+}
+
+// For the matches whose first anchor rows have these times.
+AnchorWindows::Times AnchorWindows::Around(int64_t first, int64_t last, bool is_last_null) const {
+    // If the window has gone since the plan was made, any match may run on into the null times.
+    return {anchor_.needs_earlier ? Shift(last, false) : first,
+            anchor_.needs_later ? Shift(first, true) : last,
+            !skips_null_times_ && (is_last_null || (span_ == UINT64_MAX && anchor_.needs_later))};
 }
 
 // Reads a row into `recent_times_`, which it empties if the row starts a partition.
@@ -84,10 +87,7 @@ bool AnchorWindows::FindAround() {
             return true;
         }
         if (!(latest.isnull && skips_null_times_) && static_cast<uint64_t>(last) - first <= span_) {
-            // If the window has gone since the plan was made, any match may run on into the null times.
-            upcoming_ = {anchor_.needs_earlier ? Shift(last, false) : first,
-                         anchor_.needs_later ? Shift(first, true) : last,
-                         latest.isnull || (span_ == UINT64_MAX && anchor_.needs_later)};
+            upcoming_ = Around(first, last, latest.isnull);
             return true;
         }
     }
@@ -112,6 +112,34 @@ bool AnchorWindows::Advance() {
          has_upcoming_ = FindAround()) {
         window_.high = std::max(window_.high, upcoming_.high);
         window_.has_null_times |= upcoming_.has_null_times;
+    }
+    return true;
+}
+
+bool AnchorWindows::AdvanceTo(const TupleTableSlot* lead) {
+    const NullableDatum taken = std::exchange(latest_lead_, {0, true});
+    if (!taken.isnull && anchor_.needs_later && Shift(ToTime(taken.value), true) > window_.high) {
+        window_ = {window_.high + 1, Shift(ToTime(taken.value), true), false};
+        is_first_of_partition_ = false;
+        return true;
+    }
+    if (lead == nullptr) {
+        return false;
+    }
+    is_first_of_partition_ = !std::exchange(is_started_, true) ||
+                             layout_.order().Compare(window_keys_.row(), lead, layout_.partition_keys()) != 0;
+    if (is_first_of_partition_) {
+        window_keys_.Keep(lead);
+    }
+    if (anchor_.reach == Reach::kSpan) {
+        const int column = layout_.order().column(layout_.partition_keys());
+        const int64_t time = lead->tts_isnull[column] ? latest_time_ : ToTime(lead->tts_values[column]);
+        const int64_t done = std::exchange(window_, Around(time, time, lead->tts_isnull[column])).high;
+        if (!is_first_of_partition_ && done == latest_time_) {
+            window_ = {done, done - 1, window_.has_null_times};
+        } else if (!is_first_of_partition_) {
+            window_.low = std::max(window_.low, done + 1);
+        }
     }
     return true;
 }

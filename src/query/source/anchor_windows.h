@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "expr/time_units.h"
 #include "query/source/row_copy.h"
 #include "query/source/source_plans.h"
 
@@ -22,8 +23,12 @@ public:
     // Throws server errors.
     AnchorWindows(const Analysis& analysis, const SourcePlans& plans);
 
-    // False at the end.
+    // Moves on by the plan of the anchor's rows. False at the end.
     bool Advance();
+    // If there is no such plan, each row of a stream is taken for the anchor's. `lead` is the first that no
+    // window has had, or null.
+    bool AdvanceTo(const TupleTableSlot* lead);
+    void NoteLeadTaken(NullableDatum time) { latest_lead_ = time; }
     // A row that has only the window's partition keys.
     const TupleTableSlot* keys() const { return window_keys_.row(); }
     bool is_first_of_partition() const { return is_first_of_partition_; }
@@ -31,13 +36,16 @@ public:
     const Times& times() const { return window_; }
 
     int64_t latest_time() const { return latest_time_; }
-    int64_t ToTime(Datum value) const;
+    int64_t ToTime(Datum value) const { return ToInteger(time_type_, value); }
+    // Whether no later window of the partition can have a row without a time.
+    bool is_done_with_null_times() const { return window_.has_null_times || skips_null_times_; }
 
 private:
     static constexpr int kMostAnchorRows = 64;
 
     bool ReadAnchor();
     bool FindAround();
+    Times Around(int64_t first, int64_t last, bool is_last_null) const;
     int64_t Shift(int64_t time, bool up) const;
 
     const PlannedAnchor& anchor_;
@@ -57,6 +65,8 @@ private:
     bool is_started_ = false;
     bool has_upcoming_ = false;
     Times upcoming_{};
+
+    NullableDatum latest_lead_{0, true};  // the time of the last that the window has had
 
     RowCopy window_keys_;
     bool is_first_of_partition_ = true;

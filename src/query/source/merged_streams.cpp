@@ -11,7 +11,7 @@ void MergedStreams::Stream::Start(const NullableDatum* parameters) {
     is_started_ = true;
     reader_.Restart(parameters);
     if (!reader_.scan().is_ordered) {
-        sorter_.Start();
+        sorter_.Start(role() == Role::kProbe || role() == Role::kNullTimes);
         while (TupleTableSlot* row = reader_.Next()) {
             sorter_.Add(row);
         }
@@ -29,10 +29,11 @@ MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans)
         streams_.emplace_back(reader, layout_);
     }
     active_.reserve(streams_.size());
+    lead_ = Find(Role::kLead);
     onward_ = Find(Role::kOnward);
     null_times_ = Find(Role::kNullTimes);
     null_keys_ = Find(Role::kNullKeys);
-    if (plans.anchors() != nullptr) {
+    if (plans.anchors() != nullptr || lead_ != nullptr) {
         windows_.emplace(analysis, plans);
     }
 }
@@ -51,6 +52,9 @@ MergedStreams::Stream* MergedStreams::Find(Role role) {
 TupleTableSlot* MergedStreams::Next() {
     if (std::exchange(has_given_row_, false)) {
         Stream& taken = *active_.front();
+        if (&taken == lead_ && !is_whole_partition_) {
+            windows_->NoteLeadTaken(TimeOf(taken.row()));
+        }
         taken.Advance();
         if (!HasRowInWindow(taken)) {
             active_.front() = active_.back();
@@ -106,6 +110,24 @@ void MergedStreams::Activate(Stream& stream) {
     }
 }
 
+bool MergedStreams::FindNextWindow() {
+    if (lead_ == nullptr) {
+        return windows_->Advance();
+    }
+    if (!lead_->is_started()) {
+        lead_->Start(nullptr);
+        return windows_->AdvanceTo(lead_->row());
+    }
+    // Pass the rows that another plan has given in its place, or that can be in no match.
+    while (lead_->row() != nullptr &&
+           (is_whole_partition_ || (TimeOf(lead_->row()).isnull && windows_->is_done_with_null_times())) &&
+           layout_.order().Compare(lead_->row(), windows_->keys(), layout_.partition_keys()) == 0) {
+        CHECK_FOR_INTERRUPTS();
+        lead_->Advance();
+    }
+    return windows_->AdvanceTo(lead_->row());
+}
+
 bool MergedStreams::OpenNextWindow() {
     if (!windows_) {
         if (std::exchange(is_started_, true)) {
@@ -117,7 +139,7 @@ bool MergedStreams::OpenNextWindow() {
         }
         return true;
     }
-    if (!windows_->Advance()) {
+    if (!FindNextWindow()) {
         return false;
     }
     bool has_null_key = false;
@@ -136,7 +158,7 @@ bool MergedStreams::OpenNextWindow() {
         is_in_new_window_ = true;
         const AnchorWindows::Times& times = windows_->times();
         for (Stream& stream : streams_) {
-            if (stream.role() == Role::kStream) {
+            if (stream.role() == Role::kStream || &stream == lead_) {
                 SkipToWindow(stream);
             } else if (stream.role() == Role::kProbe || (&stream == null_times_ && times.has_null_times)) {
                 Probe(stream, times.low, times.high);

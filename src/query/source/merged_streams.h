@@ -45,6 +45,7 @@ private:
     };
 
     Stream* Find(PlannedScan::Role role);
+    bool FindNextWindow();
     bool OpenNextWindow();
     void Probe(Stream& stream, int64_t low, int64_t high);
     void SkipToWindow(Stream& stream);
@@ -60,6 +61,7 @@ private:
     const PlannedAnchor& anchor_;
     const SubPlanState* backward_;
     std::deque<Stream> streams_;
+    Stream* lead_;
     Stream* onward_;
     Stream* null_times_;
     Stream* null_keys_;

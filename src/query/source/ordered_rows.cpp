@@ -97,7 +97,7 @@ TupleTableSlot* OrderedRows::NextWithTiesSorted() {
     if (!NextTiesWith(row)) {
         return row;
     }
-    sorter_.Start();
+    sorter_.Start(true);
     sorter_.Add(row);
     do {
         sorter_.Add(ahead_);

@@ -1,0 +1,151 @@
+#include "pattern/match/chain_matcher.h"
+
+#include <bit>
+
+namespace acer {
+namespace {
+
+// For each start. Rows that fail their terms cost a try each.
+constexpr int kMostTries = 16;
+// The next candidate is usually near, where looking at the masks is cheaper than a search of its list.
+constexpr Row kRowsToLookAt = 8;
+
+}  // namespace
+
+std::optional<ChainMatcher::Chain> ChainMatcher::Chain::Of(const MatchPlan& plan) {
+    const Pattern& pattern = plan.pattern;
+    const Conditions& conditions = plan.conditions;
+    const auto has_tentative = [](const std::vector<Check>& checks) {
+        return std::ranges::any_of(checks, &Check::tentative);
+    };
+    if (pattern.strategy != Strategy::kNextMatch || pattern.resume != Resume::kEveryMatch ||
+        !conditions.final_checks.empty() || !conditions.closing_checks.empty() ||
+        std::ranges::any_of(conditions.checks, has_tentative)) {
+        return std::nullopt;
+    }
+    Chain chain;
+    if (const size_t negations = NegationsIn(plan.nfa).size(); negations > 0) {
+        const PatternNode& last = pattern.root.children.back();
+        if (negations > 1 || last.kind != PatternNode::Kind::kNegation) {
+            return std::nullopt;
+        }
+        chain.negated = last.variable;
+    }
+    LazyDfa automaton(plan.nfa, false);
+    for (StateId state = LazyDfa::kStart; !automaton.Transitions(state).empty(); ++chain.length) {
+        if (automaton.Transitions(state).size() > 1 || chain.length == kMostSteps) {
+            return std::nullopt;
+        }
+        const LazyDfa::Transition step = automaton.Transitions(state)[0];
+        chain.variables[chain.length] = step.variable;
+        state = step.target;
+        chain.ends |= automaton[state].accepts ? uint32_t{1} << chain.length : 0;
+    }
+    chain.shortest = std::countr_zero(chain.ends) + 1;
+    return chain.ends != 0 ? std::optional(chain) : std::nullopt;
+}
+
+ChainMatcher::ChainMatcher(const MatchContext& context, const Chain& chain)
+    : EventEnumerator(context),
+      chain_(chain),
+      has_terms_(!std::ranges::all_of(context.plan.conditions.checks, &std::vector<Check>::empty)) {}
+
+bool ChainMatcher::FindAt(Row start) {
+    window_end_ = context_.partition.WindowEnd(start);
+    tries_left_ = kMostTries;
+    unreported_ = 0;
+    // As in the general search, no term is tested for a match that lacks the rows to finish.
+    if (start >= window_end_ || !context_.partition.Allows(start, chain_.variables[0]) ||
+        (has_terms_ && !HasCandidatesFor(start))) {
+        return false;
+    }
+    return FollowChain(start) ? FindAnother() : EventEnumerator::FindAt(start);
+}
+
+bool ChainMatcher::FindAnother() {
+    if (tries_left_ < 0) {
+        return EventEnumerator::FindAnother();
+    }
+    if (unreported_ == 0) {
+        return false;
+    }
+    Load(std::countr_zero(unreported_) + 1);
+    unreported_ &= unreported_ - 1;
+    return true;
+}
+
+// Makes the match hold so many of the chain's rows. It has no others.
+inline void ChainMatcher::Load(int length) {
+    Match& match = context_.match;
+    if (match.size() > length) {
+        match.Truncate(length);
+    }
+    while (match.size() < length) {
+        match.Append(rows_[match.size()], chain_.variables[match.size()]);
+    }
+}
+
+inline Row ChainMatcher::FindRow(VariableId variable, Row from) {
+    Partition& partition = context_.partition;
+    const Row near = std::min({from + kRowsToLookAt, window_end_, partition.loaded()});
+    for (; from < near; ++from) {
+        if (partition.Allows(from, variable)) {
+            return from;
+        }
+    }
+    return from >= window_end_ ? kNoRow
+                               : partition.Candidate(variable, partition.Seek(variable, from), window_end_);
+}
+
+bool ChainMatcher::HasCandidatesFor(Row start) {
+    for (int step = 1; step < chain_.shortest && start != kNoRow; ++step) {
+        start = FindRow(chain_.variables[step], start + 1);
+    }
+    return start != kNoRow;
+}
+
+// The match holds the rows before this one.
+bool ChainMatcher::MeetsTerms(VariableId variable, Row row) {
+    const std::vector<Check>& checks = context_.plan.conditions.checks[variable];
+    Match& match = context_.match;
+    const int64_t length = match.size();
+    if (variable != chain_.negated) {
+        match.Append(row, variable);
+    }
+    const bool meets = std::ranges::all_of(checks, [&](const Check& check) {
+        return !std::ranges::all_of(check.awaits, [&](SetId set) { return match.Count(set) > 0; }) ||
+               context_.evaluator.Test(check.term, row);
+    });
+    match.Truncate(length);
+    return meets;
+}
+
+// Sets `rows_` and `unreported_`. Returns false if it runs out of tries.
+bool ChainMatcher::FollowChain(Row start) {
+    const auto find_after = [&](int length, VariableId variable) {
+        Row row = length > 0 ? FindRow(variable, rows_[length - 1] + 1) : start;
+        if (row == kNoRow || !has_terms_ || context_.plan.conditions.checks[variable].empty()) {
+            return row;
+        }
+        Load(length);
+        while (row != kNoRow && !MeetsTerms(variable, row)) {
+            context_.budget.Spend();
+            row = length > 0 && --tries_left_ >= 0 ? FindRow(variable, row + 1) : kNoRow;
+        }
+        return row;
+    };
+    context_.match.Truncate(0);
+    int length = 0;
+    while (length < chain_.length && tries_left_ >= 0 &&
+           (rows_[length] = find_after(length, chain_.variables[length])) != kNoRow) {
+        const uint32_t end = chain_.ends & uint32_t{1} << length++;
+        unreported_ |=
+            end != 0 && (chain_.negated < 0 || find_after(length, chain_.negated) == kNoRow) ? end : 0;
+    }
+    for (int step = 0; step < length && tries_left_ >= 0; ++step) {
+        ++context_.reached[chain_.variables[step]];
+    }
+    return tries_left_ >= 0;
+}
+
+}  // namespace acer
