@@ -32,8 +32,8 @@ public:
     }
     int CompareFirst(NullableDatum a, NullableDatum b) const { return CompareKey(0, a, b); }
     // By the keys in [from, until).
-    int Compare(const Datum* a, const bool* a_nulls, const Datum* b, const bool* b_nulls, int from,
-                int until) const {
+    pg_attribute_always_inline int Compare(const Datum* a, const bool* a_nulls, const Datum* b,
+                                           const bool* b_nulls, int from, int until) const {
         int order = 0;
         for (int key = from; key < until && order == 0; ++key) {
             const int i = column(key);
@@ -53,7 +53,7 @@ public:
 
 private:
     // Integers and times are compared in line, as tuplesort does.
-    int CompareKey(int key, NullableDatum a, NullableDatum b) const {
+    pg_attribute_always_inline int CompareKey(int key, NullableDatum a, NullableDatum b) const {
         SortSupport support = &comparators_[key];
         if (support->comparator == ssup_datum_signed_cmp) {
             return ApplySignedSortComparator(a.value, a.isnull, b.value, b.isnull, support);

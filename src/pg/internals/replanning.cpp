@@ -8,6 +8,21 @@ extern "C" {
 }
 
 namespace acer::pg {
+namespace {
+
+// Quals are pushed into subqueries, along with their Params.
+void AllowParams(PlannerInfo* root, const Bitmapset* ids) {
+    check_stack_depth();
+    root->outer_params = bms_union(root->outer_params, ids);
+    for (int index = 1; index < root->simple_rel_array_size; ++index) {
+        if (const RelOptInfo* rel = root->simple_rel_array[index];
+            rel != nullptr && rel->subroot != nullptr) {
+            AllowParams(rel->subroot, ids);
+        }
+    }
+}
+
+}  // namespace
 
 PlannerInfo* MakeSiblingPlanner(const PlannerInfo* root, List* quals, List* targets, List* order) {
     PlannerInfo* sibling = makeNode(PlannerInfo);
@@ -60,7 +75,7 @@ SubPlan* MakeSubPlan(PlannerInfo* root, PlannerInfo* subroot, Path* path, const 
     ACER_ASSERT(list_length(parameters) == list_length(arguments));
     SubPlan* subplan = makeNode(SubPlan);
     // A sibling may use whatever Params `root` may.
-    Bitmapset* known = bms_union(subroot->outer_params, root->outer_params);
+    Bitmapset* known = bms_copy(root->outer_params);
     for (const SubPlan* initial : Each<SubPlan>(root->init_plans)) {
         for (int i = 0; i < list_length(initial->setParam); ++i) {
             known = bms_add_member(known, list_nth_int(initial->setParam, i));
@@ -70,7 +85,7 @@ SubPlan* MakeSubPlan(PlannerInfo* root, PlannerInfo* subroot, Path* path, const 
         subplan->parParam = lappend_int(subplan->parParam, parameter->paramid);
         known = bms_add_member(known, parameter->paramid);
     }
-    subroot->outer_params = known;
+    AllowParams(subroot, known);
 
     PlannerGlobal* statement = root->glob;
     Plan* plan = create_plan(subroot, path);

@@ -33,9 +33,11 @@ constexpr double kMostMatchesPerStart = 1000;
 // These are in units of cpu_tuple_cost.
 constexpr double kReadingCost = 1;
 constexpr double kDealingCost = 2;
+constexpr double kUncachedCost = 3;  // more, for so many rows that they outgrow the CPU's caches
 constexpr double kSpillingCost = 20;
 constexpr double kMatchingCost = 5;
 constexpr double kBytesPerSortedRow = 100;
+constexpr double kCachedRows = 200000;
 
 List* LargestTables(const PlannerInfo* root, RelOptInfo* source) {
     List* tables = LiveTables(root, source);
@@ -221,7 +223,10 @@ Cost Estimates::SortingCost(double rows) const {
     // Partitions are sorted too, unless their keys are integers.
     const bool is_radix = list_length(facts_.keys) == 1 && HasIntegerUnits(pg::TypeOf(linitial(facts_.keys)));
     const double groups = is_radix ? 0 : std::min(rows, partitions_);
-    return rows * (spills ? kSpillingCost : kDealingCost) * cpu_tuple_cost +
+    return rows *
+               (spills ? kSpillingCost
+                       : kDealingCost + kUncachedCost * std::max(0.0, 1 - kCachedRows / rows)) *
+               cpu_tuple_cost +
            2 * cpu_operator_cost * groups * std::log2(groups + 1);
 }
 

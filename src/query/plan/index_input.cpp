@@ -408,10 +408,9 @@ ScanPath* PlanPlainScan(const PatternSource& source, RelOptInfo* rel, PlannedSca
         &create_projection_path(root, rel, rel->cheapest_total_path, set_pathtarget_cost_width(root, target))
              ->path;
     scan.cost = scan.path->total_cost + Estimates::ReadingCost(scan.path->rows);
-    // One table's rows have their positions as columns, which a UNION ALL cannot give.
-    const bool is_union = IS_SIMPLE_REL(source.rel) && source.rel->rtekind == RTE_SUBQUERY &&
-                          planner_rt_fetch(source.rel->relid, root)->inh;
-    scan.scan.tracks_scans = is_union && ListScannedPlaces(root, scan.path, &scan.scan.places);
+    // One table's rows have their positions as columns, which a UNION ALL or a security barrier cannot give.
+    scan.scan.tracks_scans = IS_SIMPLE_REL(source.rel) && source.rel->rtekind == RTE_SUBQUERY &&
+                             ListScannedPlaces(root, scan.path, &scan.scan.places);
     if (!scan.scan.tracks_scans) {
         scan.scan.places = role == PlannedScan::Role::kTable ? list_make1(PlaceOf(root, rel)) : NIL;
     }

@@ -67,7 +67,10 @@ Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing) {
         case T_MergeAppendPath:
             return CostOfAppend(root, path, As<MergeAppendPath>(path)->subpaths, probing);
         case T_IndexPath: {
-            const IndexPath* index = CostedForLoops(root, As<IndexPath>(path), probing.loops);
+            // The planner thinks that probes spread over a whole index, but they keep to their variables'
+            // part.
+            const double spread = path->pathtype == T_IndexOnlyScan ? std::min(probing.row_share, 1.0) : 1;
+            const IndexPath* index = CostedForLoops(root, As<IndexPath>(path), probing.loops / spread);
             return rescan + ScaledToRange(&index->path, index, probing);
         }
         case T_BitmapHeapPath: {
@@ -86,7 +89,7 @@ Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing) {
 }
 
 Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double rows) {
-    const Cost all = CostOfProbe(root, path, {loops, nullptr, 1, NIL});
+    const Cost all = CostOfProbe(root, path, {loops, 1, nullptr, 1, NIL});
     const Cost startup = std::min(path->startup_cost, all);
     return kLeafPageCost * cpu_tuple_cost + startup +
            std::min(1.0, rows / clamp_row_est(path->rows)) * (all - startup);

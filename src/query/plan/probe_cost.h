@@ -12,6 +12,7 @@ namespace acer {
 
 struct Probing {
     double loops;
+    double row_share;         // of the table, that the variables have
     const Param* time_bound;  // if the probe has a range of time: one of its ends, ...
     double time_share;        // ... and its share of the history
     const List* bounded;      // the expressions that the Params bound

@@ -32,6 +32,11 @@ using Role = PlannedScan::Role;
 // For each table, in units of cpu_tuple_cost.
 constexpr double kPlanningCost = 3000;
 
+// Rows in order of key lie all over the heap, so even an index-only scan pins another page of the visibility
+// map for most of them. In the same units.
+constexpr double kScatterCost = 3;
+constexpr double kPagesPerMapPage = 4.0 * BLCKSZ;
+
 // What kinds of relation a source reads.
 struct Survey {
     bool is_repeatable = true;
@@ -144,7 +149,11 @@ SourceVariants::SourceVariants(const PatternSource& source)
     : source_(source),
       facts_(source.facts),
       tracks_scans_(IS_SIMPLE_REL(source.rel)),
-      planning_cost_(kPlanningCost * cpu_tuple_cost * (source.root->simple_rel_array_size - 1)) {}
+      planning_cost_(kPlanningCost * cpu_tuple_cost * (source.root->simple_rel_array_size - 1)) {
+    const double map_pages = source.root->total_table_pages / kPagesPerMapPage;
+    scatter_cost_ =
+        facts_.keys != NIL && map_pages > 1 ? kScatterCost * cpu_tuple_cost * (1 - 1 / map_pages) : 0;
+}
 
 bool SourceVariants::AreWorthTrying() const {
     const PlannerInfo* root = source_.root;
@@ -247,6 +256,8 @@ ScanPath* SourceVariants::PlanRows(const Request& request) {
     const Param* bound =
         is_probe && request.parameters > list_length(facts_.keys) ? llast_node(Param, parameters_) : nullptr;
     const double kept = source_.estimates.RowsOf(request.variables);
+    const Probing probing{request.loops, clamp_row_est(kept) / source_.estimates.all_rows(), bound,
+                          request.share, arguments_};
     Cost least = INFINITY;
     for (Path* path : Each<Path>(variant.rel->pathlist)) {
         PlannedScan scan = best->scan;
@@ -256,8 +267,8 @@ ScanPath* SourceVariants::PlanRows(const Request& request) {
         scan.is_ordered &= query_settings.enable_ordered_input;
         const double rows = is_probe ? source_.estimates.RowsNear(kept, request.share) : kept;
         const Cost reading =
-            is_probe ? CostOfProbe(variant.root, path, {request.loops, bound, request.share, arguments_})
-                     : path->total_cost;
+            is_probe ? CostOfProbe(variant.root, path, probing)
+                     : path->total_cost + (variant.IsOrdered(path) ? path->rows * scatter_cost_ : 0);
         const Cost cost = reading + Estimates::ReadingCost(is_probe ? rows : path->rows) +
                           (scan.is_ordered ? 0 : source_.estimates.SortingCost(rows));
         Cost weighed = scan.is_ordered && !is_probe

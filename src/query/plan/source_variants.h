@@ -50,6 +50,7 @@ private:
     List* parameters_ = NIL;  // one for each key, and then the least and the greatest time
     List* arguments_ = NIL;
     Cost planning_cost_;
+    Cost scatter_cost_ = 0;  // for each row that is read in order
 };
 
 }  // namespace acer

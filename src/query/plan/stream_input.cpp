@@ -39,8 +39,13 @@ public:
             return {};
         }
         set_count_ = DivideVariables(facts_, sets_);
-        if (const VariableFacts* anchor = query_settings.enable_probes ? RarestAnchor() : nullptr) {
-            TryAnchor(*anchor);
+        // The rarest may be costly to find, or only seem rare because it has many terms.
+        const VariableFacts* rarest = query_settings.enable_probes ? RarestAnchor(nullptr) : nullptr;
+        for (const VariableFacts* anchor :
+             {rarest, rarest != nullptr && !is_forced_ ? RarestAnchor(rarest) : nullptr}) {
+            if (anchor != nullptr) {
+                TryAnchor(*anchor);
+            }
         }
         if (query_settings.enable_ordered_input) {
             TryStreams();
@@ -114,11 +119,24 @@ private:
         return clamp_row_est(estimates_.all_rows() * estimates_.ShareMeeting(anchor.safe_terms));
     }
 
-    const VariableFacts* RarestAnchor() const {
+    // Without an anchor. Of a variable's several terms, an index may serve only the first.
+    double RowsToRead() const {
+        double rows = estimates_.RowsOf(NeededVariables(facts_));
+        for (const VariableFacts& variable : facts_.variables) {
+            if (variable.is_candidate && list_length(variable.safe_terms) > 1) {
+                rows += estimates_.all_rows() *
+                        estimates_.ShareMeeting(list_make1(linitial(variable.safe_terms)));
+            }
+        }
+        return rows;
+    }
+
+    const VariableFacts* RarestAnchor(const VariableFacts* other_than) const {
         const VariableFacts* rarest = nullptr;
         double fewest = INFINITY;
         for (const VariableFacts& variable : facts_.variables) {
-            if (!variable.is_anchor() || facts_.output == Output::kWithUnmatched) {
+            if (!variable.is_anchor() || facts_.output == Output::kWithUnmatched ||
+                (other_than != nullptr && equal(variable.safe_terms, other_than->safe_terms))) {
                 continue;
             }
             const double rows = AnchorRows(variable);
@@ -184,7 +202,7 @@ private:
     void TryAnchor(const VariableFacts& variable) {
         const double rows = AnchorRows(variable);
         const double windows = clamp_row_est(estimates_.WindowsOf(variable, rows));
-        if (!is_forced_ && windows * 2 > estimates_.RowsOf(NeededVariables(facts_))) {
+        if (!is_forced_ && windows * 2 > RowsToRead()) {
             return;
         }
         if (!MayPay(rows * 2 * kLeastRowCost * cpu_tuple_cost, 2 + set_count_)) {
