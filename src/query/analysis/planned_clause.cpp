@@ -2,6 +2,10 @@
 
 #include "pg/trees/nodes.h"
 
+extern "C" {
+#include "utils/datum.h"
+}
+
 namespace acer {
 namespace {
 
@@ -70,6 +74,31 @@ private:
     int private_read_ = 0;
 };
 
+template <typename T>
+T* WithValues(const T* tree, ParamListInfo parameters) {
+    return pg::Rebuild(tree, [&](Node* node) -> Const* {
+        const auto* parameter = As<Param>(node);
+        if (!IsA(node, Param) || parameter->paramkind != PARAM_EXTERN || parameter->paramid < 1 ||
+            parameter->paramid > parameters->numParams) {
+            return nullptr;
+        }
+        ParamExternData space;
+        const ParamExternData* given =
+            parameters->paramFetch != nullptr
+                ? parameters->paramFetch(parameters, parameter->paramid, true, &space)
+                : &parameters->params[parameter->paramid - 1];
+        if (given->ptype != parameter->paramtype) {
+            return nullptr;
+        }
+        int16 length = 0;
+        bool by_value = false;
+        get_typlenbyval(given->ptype, &length, &by_value);
+        return makeConst(given->ptype, parameter->paramtypmod, parameter->paramcollid, length,
+                         given->isnull ? 0 : datumCopy(given->value, by_value, length), given->isnull,
+                         by_value);
+    });
+}
+
 // Lists the fields once, for both writing and reading.
 template <typename Clause, typename Archive>
 void Transfer(Clause& clause, Archive archive) {
@@ -113,9 +142,15 @@ void Transfer(Clause& clause, Archive archive) {
 
 }  // namespace
 
-PlannedClause PlannedClause::Read(const CustomScan* plan) {
+PlannedClause PlannedClause::Read(const CustomScan* plan, ParamListInfo parameters) {
     PlannedClause clause;
     Transfer(clause, FieldReader(plan));
+    if (parameters != nullptr && parameters->numParams > 0) {
+        clause.recognize = WithValues(clause.recognize, parameters);
+        for (PlannedScan& scan : clause.scans) {
+            scan.quals = WithValues(scan.quals, parameters);
+        }
+    }
     clause.columns = plan->custom_scan_tlist;
     clause.column_count = list_length(clause.columns) - list_length(clause.outputs);
     return clause;

@@ -8,6 +8,7 @@
 #include "query/analysis/settings.h"
 
 extern "C" {
+#include "nodes/params.h"
 #include "nodes/plannodes.h"
 }
 
@@ -68,7 +69,8 @@ struct PlannedAnchor {
 
 // The fields of the CustomScan. Once the plan is finished, a Var's varattno is its place in `columns`.
 struct PlannedClause {
-    static PlannedClause Read(const CustomScan* plan);
+    // The statement's parameters, if given, become constants, which acer's own evaluators need.
+    static PlannedClause Read(const CustomScan* plan, ParamListInfo parameters);
     // Sets the plan's custom_exprs and custom_private.
     void Write(CustomScan* plan) const;
 

@@ -266,7 +266,8 @@ PatternScan& ScanOf(void* node) {
 }
 
 void Begin(CustomScanState* node, EState* estate, int flags) {
-    const PlannedClause planned = PlannedClause::Read(As<CustomScan>(node->ss.ps.plan));
+    const PlannedClause planned =
+        PlannedClause::Read(As<CustomScan>(node->ss.ps.plan), estate->es_param_list_info);
     As<PatternScanState>(node)->time_zone = TimeZoneOf(planned);
     const int level = EnterTimeZone(node);
     // Start the source's own plan even if another input will serve, because that checks that the table can be
