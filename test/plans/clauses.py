@@ -99,6 +99,8 @@ class ClauseMaker(QueryMaker):
         rng = self.rng
         query = rng.choice([self.event_query, self.standard_query, self.gap_query,
                             *[self.rare_event_query, self.rare_contiguous_query] * 2])()
+        if not query.order_by and source.arrives_by_plan:
+            query.order_by = [SortKey("ts")]
         if not source.orders_ties and SortKey("id") not in query.order_by:
             query.order_by = [*(query.order_by or [SortKey("ts")]), SortKey("id")]
         if source.hides_rows:

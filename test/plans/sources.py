@@ -9,6 +9,7 @@ class Source(NamedTuple):
     orders_ties: bool = True  # whether rows that tie come in one order under every plan
     hides_rows: bool = False
     as_reader: bool = False  # only then does the policy apply
+    arrives_by_plan: bool = False  # so that it needs an ORDER BY
 
 
 def columns(table, **replaced):
@@ -48,8 +49,7 @@ def row_security(rng, schema):
 
 def plain_union(rng, schema):
     first, second = rng.sample(["t", "u"], 2)
-    return Source(f"(SELECT * FROM {first} UNION ALL SELECT * FROM {second}) AS s",
-                  orders_ties=not schema.partitioning)
+    return Source(f"(SELECT * FROM {first} UNION ALL SELECT * FROM {second}) AS s", arrives_by_plan=True)
 
 
 def union(rng, schema):

@@ -18,14 +18,15 @@ inline SubPlanState* StartSubPlan(SubPlan* subplan, PlanState* node) {
     return state;
 }
 
-// Starts the plan again with these values of its first parameters, which must last until it is done with.
+// Starts the plan again with these values of its parameters, which must last until it is done with; or with
+// nulls.
 inline void RestartSubPlan(const SubPlanState* subplan, const NullableDatum* values) {
     PlanState* plan = subplan->planstate;
     MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
     for (int i = 0; i < list_length(subplan->subplan->parParam); ++i) {
         const int id = list_nth_int(subplan->subplan->parParam, i);
-        plan->state->es_param_exec_vals[id].value = values[i].value;
-        plan->state->es_param_exec_vals[id].isnull = values[i].isnull;
+        plan->state->es_param_exec_vals[id].value = values != nullptr ? values[i].value : 0;
+        plan->state->es_param_exec_vals[id].isnull = values == nullptr || values[i].isnull;
         plan->chgParam = bms_add_member(plan->chgParam, id);
     }
     ExecReScan(plan);

@@ -107,6 +107,7 @@ void Transfer(Clause& clause, Archive archive) {
     archive.Expression(clause.start_limits);
     archive.Expression(clause.subplans);
     archive.Expression(clause.filter);
+    archive.Expression(clause.fed_columns);
     archive.Number(clause.input);
     archive.Number(clause.reads_only_candidates);
     archive.Size(clause.scans);

@@ -46,7 +46,8 @@ struct PlannedTable {
     Oid oid;
     Oid index;
     int place;
-    List* columns;  // the clause's, as expressions over the table with varno 1
+    List* columns;  // the clause's, as expressions over the table with varno 1; null for those of a joined
+                    // table
 };
 
 // How the rows of the anchor, a variable that every match has, are turned into the windows that are read.
@@ -87,6 +88,7 @@ struct PlannedClause {
     PlannedAnchor anchor = {};
     std::span<PlannedTable> indexed_tables = {};
     List* filter = NIL;              // the source's own quals, for those tables
+    List* fed_columns = NIL;         // if those are beneath a join: the columns that they give it
     const char* no_index = nullptr;  // why there are none
 
     List* tables = NIL;    // the OIDs of all that the source reads, if it has only tables

@@ -58,8 +58,8 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, Sou
 
 void ClauseRun::Close() {
     source_.Close();
-    if (const std::optional<IndexScans>& scans = source_.scans()) {
-        statistics_.index.Add(scans->statistics());
+    if (const CandidateStatistics* index = source_.index_statistics()) {
+        statistics_.index.Add(*index);
     }
     statistics_.mixed_sources |= source_.mixes_sources();
     statistics_.rows_read += source_.rows_read();

@@ -8,10 +8,12 @@
 #include "query/parallel/parallel_plan.h"
 #include "query/plan/candidate_filter.h"
 #include "query/plan/index_input.h"
+#include "query/plan/joined_index.h"
 #include "query/plan/places.h"
 #include "query/plan/stream_input.h"
 #include "query/shard/shard_node.h"
 #include "query/shard/shard_plan.h"
+#include "query/source/index_feed.h"
 
 extern "C" {
 #include "nodes/supportnodes.h"
@@ -132,7 +134,7 @@ InputPlan ChooseInput(const PatternSource& source, double matches, const char** 
             best.scans = list_concat_copy(whole.scans, plan.scans);
         }
     };
-    consider(PlanIndexes(source, no_index));
+    consider(IS_JOIN_REL(source.rel) ? PlanJoinedIndexes(source, no_index) : PlanIndexes(source, no_index));
     consider(PlanStreams(source, share, best.CostOf(share)));
     if (*no_index == nullptr && best.input != Input::kIndex) {
         *no_index = "another way costs less";
@@ -191,22 +193,25 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     path->custom.path.total_cost = input.total_cost;
     path->custom.methods = &kPathMethods;
     path->output_calls = output_calls;
-    path->clause = {.recognize = source.prepared.recognize,
-                    .outputs = outputs,
-                    .columns = list_concat_unique(list_copy(source.columns), ColumnsIn(input.filter)),
-                    .start_limits = source.prepared.start_limits,
-                    .input = input.input,
-                    .reads_only_candidates = source.facts.needs_only_candidates,
-                    .anchor = input.anchor,
-                    .filter = input.filter,
-                    .no_index = no_index,
-                    .tables = NamedTables(root),
-                    .children = ChildTables(root),
-                    .workers = may_split ? PlanWorkers(root, source.rel,
-                                                       list_make2(source.prepared.recognize, output_calls),
-                                                       input.input == Input::kScan)
-                                         : 0,
-                    .no_shards = no_shards};
+    path->clause = {
+        .recognize = source.prepared.recognize,
+        .outputs = outputs,
+        .columns = list_concat_unique(list_copy(input.columns != NIL ? input.columns : source.columns),
+                                      ColumnsIn(input.filter)),
+        .start_limits = source.prepared.start_limits,
+        .input = input.input,
+        .reads_only_candidates = source.facts.needs_only_candidates,
+        .anchor = input.anchor,
+        .filter = input.filter,
+        .fed_columns = input.fed_columns,
+        .no_index = no_index,
+        .tables = NamedTables(root),
+        .children = ChildTables(root),
+        .workers = may_split
+                       ? PlanWorkers(root, source.rel, list_make2(source.prepared.recognize, output_calls),
+                                     input.input == Input::kScan)
+                       : 0,
+        .no_shards = no_shards};
     AddScans(input, *path);
     return &path->custom;
 }
@@ -269,6 +274,7 @@ void AddJoinPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry
     if (const FuncExpr* recognize = rel->subroot != nullptr ? RecognizeCall(rel->subroot) : nullptr) {
         OfferKeyedMatches(root, rel, recognize);
     }
+    ReplaceByCandidateScan(root, rel);
 }
 
 }  // namespace
@@ -281,6 +287,7 @@ void InstallPlannerHook() {
     RegisterCustomScanMethods(&kPatternScanMethods);
     RegisterCustomScanMethods(&kGatherMatchesMethods);
     RegisterCustomScanMethods(&kKeyedMatchesMethods);
+    RegisterCustomScanMethods(&kCandidateScanMethods);
     previous_upper_hook = std::exchange(create_upper_paths_hook, ReplaceGrouping);
     previous_rel_hook = std::exchange(set_rel_pathlist_hook, AddJoinPaths);
 }

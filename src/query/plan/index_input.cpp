@@ -217,7 +217,7 @@ public:
         RelOptInfo* rel = source_.rel;
         if (!IS_SIMPLE_REL(rel) || (rel->rtekind != RTE_RELATION && !EntryOf(rel)->inh) ||
             EntryOf(rel)->relkind == RELKIND_FOREIGN_TABLE) {
-            return "the source is not a local table, or a UNION ALL of some";
+            return "the source is not a local table, nor a UNION ALL or a join of some";
         }
         if (IS_DUMMY_REL(rel)) {
             return "the source's conditions leave no row";
@@ -264,6 +264,8 @@ public:
             return {};
         }
         *why_not = nullptr;
+        plan.index_cost = plan.total_cost;
+        plan.index_rows = rows;
         const bool is_sorted =
             facts_.keys != NIL || list_length(tables_) > 1 || !is_by_time_ || facts_.time.descending;
         plan.total_cost += is_sorted ? source_.estimates.SortingCost(rows) : 0;
@@ -279,8 +281,12 @@ private:
 
     // The clause's columns as the executor wants them, or NIL if an index scan cannot give them.
     List* ColumnsOf(const RelOptInfo* table) const {
-        List* columns = pg::Copy(
-            OnTable(root_, table, list_concat_unique(list_copy(source_.columns), ColumnsIn(filter_))));
+        List* columns = NIL;
+        for (Node* column : Each(list_concat_unique(list_copy(source_.columns), ColumnsIn(filter_)))) {
+            const bool is_joined = !bms_is_subset(pull_varnos(root_, column), source_.rel->relids);
+            columns = lappend(columns, is_joined ? nullptr : column);
+        }
+        columns = pg::Copy(OnTable(root_, table, columns));
         bool are_plain = true;
         pg::Walk(columns, [&](Node* node) {
             const AttrNumber number = IsA(node, Var) ? As<Var>(node)->varattno : AttrNumber{1};

@@ -43,8 +43,15 @@ struct InputPlan {
     Cost total_cost = INFINITY;
     List* scans = NIL;  // ScanPaths
     PlannedAnchor anchor = {};
+
+    // For acer indexes:
     List* indexed_tables = NIL;  // IndexedTables
     List* filter = NIL;
+    Cost index_cost = 0;    // of reading them, ...
+    double index_rows = 0;  // ... and what they give
+    // Beneath a join: the table's columns that the join reads, and the source's columns with those.
+    List* fed_columns = NIL;
+    List* columns = NIL;
 
     bool exists() const { return std::isfinite(total_cost); }
 };

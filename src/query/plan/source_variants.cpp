@@ -314,6 +314,14 @@ ScanPath* SourceVariants::Stream(uint64_t variables, double share) {
                      .share = share});
 }
 
+ScanPath* SourceVariants::Join() {
+    const Variant variant = Plan({.role = Role::kStream, .name = "Rows of the join", .order = Order::kNone});
+    ScanPath* join = variant.result;
+    join->path = Projected(variant.root, variant.rel, variant.rel->cheapest_total_path);
+    join->cost = join->path->total_cost + Estimates::ReadingCost(join->path->rows);
+    return join;
+}
+
 ScanPath* SourceVariants::Anchors(const VariableFacts& anchor) {
     const Variant variant = Plan({.role = Role::kAnchors,
                                   .name = psprintf("Anchor %s", anchor.label),

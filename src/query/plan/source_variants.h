@@ -18,6 +18,8 @@ public:
 
     // The rows of these variables, in order or not, whichever is cheaper for taking this share of them.
     ScanPath* Stream(uint64_t variables, double share);
+    // All the rows of a join, by its cheapest path.
+    ScanPath* Join();
     ScanPath* Anchors(const VariableFacts& anchor);
     // These are run `loops` times. A probe is of a whole partition, or of `share` of its history.
     ScanPath* Probe(uint64_t variables, std::optional<double> share, double loops);

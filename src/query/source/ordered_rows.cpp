@@ -9,10 +9,6 @@ namespace {
 // A heap fetch costs a new worker about as much as scanning this many rows.
 constexpr int64_t kRowsPerHeapFetch = 16;
 
-bool IsMerged(Input input) {
-    return input != Input::kScan && input != Input::kIndex;
-}
-
 }  // namespace
 
 OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* slice)
@@ -22,7 +18,9 @@ OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* sl
       slice_(slice),
       rows_read_before_(plans.CountRowsRead()),
       sorter_(layout_, &plans.roots()) {
-    if (indexes().are_used() && !indexes().spans_tables()) {
+    if (plans.indexes_feed_join()) {
+        feed_.emplace(indexes(), plans.readers().front().plan());
+    } else if (indexes().are_used() && !indexes().spans_tables()) {
         by_time_ =
             scans_.emplace(indexes(), false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
     }
@@ -30,7 +28,7 @@ OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* sl
     const bool arrives_in_order = by_time_ ? order.empty() || !(order[0].descending || order[0].nulls_first)
                                            : order.empty() && analysis.ctid == nullptr &&
                                                  analysis.child_table == nullptr && !indexes().are_used();
-    if (IsMerged(plans.input())) {
+    if (feed_ || (plans.input() != Input::kScan && plans.input() != Input::kIndex)) {
         streams_.emplace(analysis, plans);
         sorting_ = Sorting::kTies;
     } else if (arrives_in_order && analysis.partition_by.empty()) {
@@ -44,6 +42,9 @@ OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* sl
 void OrderedRows::Close() {
     if (scans_) {
         scans_->Close();
+    }
+    if (feed_) {
+        feed_->Close();
     }
     pg::Call([&] {
         sorter_.Close();

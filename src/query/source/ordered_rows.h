@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "query/source/index_scans.h"
+#include "query/source/index_feed.h"
 #include "query/source/merged_streams.h"
 #include "query/source/slice.h"
 
@@ -27,7 +27,10 @@ public:
     bool time_is_ordered() const { return by_time_; }
     // Whether rows of a table without an index have kept the others' indexes from their second phase.
     bool mixes_sources() const { return mixes_sources_; }
-    const std::optional<IndexScans>& scans() const { return scans_; }
+    // Null if no index was read. Complete after Close().
+    const CandidateStatistics* index_statistics() const {
+        return scans_ ? &scans_->statistics() : feed_ ? &feed_->statistics() : nullptr;
+    }
     int64_t rows_read() const { return index_rows_ + plans_.CountRowsRead() - rows_read_before_; }
 
 private:
@@ -48,6 +51,7 @@ private:
     size_t plans_read_ = 0;
     std::optional<MergedStreams> streams_;
     std::optional<IndexScans> scans_;
+    std::optional<IndexFeed> feed_;
     int64_t index_rows_ = 0;
     bool mixes_sources_ = false;
     bool by_time_ = false;

@@ -33,8 +33,7 @@ PlanReader::PlanReader(const Context& context, const PlannedScan& scan, PlanStat
       plan_(plan),
       subplan_(subplan),
       roots_(context.roots),
-      builder_(context.layout, pg::Call([&] { return OnPlan(context.layout.expressions()); }),
-               context.parent) {
+      builder_(pg::Call([&] { return OnPlan(context.layout.expressions()); }), context.parent) {
     pg::Call([&] {
         PrepareConditions(context.analysis, context.parent);
         PreparePositions(context);

@@ -24,6 +24,7 @@ public:
     PlanReader(const Context& context, const PlannedScan& scan, PlanState* plan, const SubPlanState* subplan);
 
     const PlannedScan& scan() const { return scan_; }
+    PlanState* plan() const { return plan_; }
     // Starts a SubPlan again, with these values of its parameters.
     void Restart(const NullableDatum* parameters) const;
     // The next row that a variable may need, or null. It is good until the next call.

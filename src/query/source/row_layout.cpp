@@ -3,17 +3,24 @@
 #include "pg/trees/nodes.h"
 
 namespace acer {
+namespace {
+
+TupleDesc ShapeWithHeader(const List* expressions) {
+    List* header = NIL;
+    for (const Oid type : {INT8OID, INT8OID, INT4OID}) {
+        header = lappend(header, makeNullConst(type, -1, InvalidOid));
+    }
+    return ExecTypeFromExprList(list_concat(header, expressions));
+}
+
+}  // namespace
 
 RowLayout::RowLayout(const Analysis& analysis, List* stored, bool has_children)
     : partition_keys_(static_cast<int>(analysis.partition_by.size())),
       leading_keys_(partition_keys_ + (analysis.order_by.empty() ? 0 : 1)) {
     pg::Call([&] {
         expressions_ = Arrange(analysis, stored);
-        List* header = NIL;
-        for (const Oid type : {INT8OID, INT8OID, INT4OID}) {
-            header = lappend(header, makeNullConst(type, -1, InvalidOid));
-        }
-        shape_ = ExecTypeFromExprList(list_concat(header, expressions_));
+        shape_ = ShapeWithHeader(expressions_);
         AddOrder(analysis, has_children);
         for (Expr* expression : Each<Expr>(stored)) {
             stored_columns_.push_back(kHeaderColumns + pg::Intern(&expressions_, expression));
@@ -56,10 +63,10 @@ void RowLayout::AddOrder(const Analysis& analysis, bool has_children) {
     add(kPosition);
 }
 
-RowBuilder::RowBuilder(const RowLayout& layout, const List* expressions, PlanState* parent) {
+RowBuilder::RowBuilder(List* expressions, PlanState* parent) {
     pg::Call([&] {
         context_ = CreateExprContext(parent->state);
-        row_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(layout.shape(), &TTSOpsVirtual));
+        row_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(ShapeWithHeader(expressions), &TTSOpsVirtual));
         std::fill_n(row_->tts_isnull, kHeaderColumns, false);
         for (Expr* expression : Each<Expr>(expressions)) {
             fields_.push_back(Field::Of(expression, parent));

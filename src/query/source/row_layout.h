@@ -46,8 +46,9 @@ private:
 // Makes such rows from those of a plan or a table. Every method may raise a server error.
 class RowBuilder {
 public:
-    // `expressions` are the layout's, over an input that OUTER_VAR names. Throws server errors.
-    RowBuilder(const RowLayout& layout, const List* expressions, PlanState* parent);
+    // `expressions` give the columns after the header, over an input that OUTER_VAR names. Throws server
+    // errors.
+    RowBuilder(List* expressions, PlanState* parent);
 
     // A column of the input, or an expression over it.
     struct Field {

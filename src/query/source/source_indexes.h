@@ -11,8 +11,8 @@ namespace acer {
 class SourceIndexes {
 public:
     // Opens none unless `are_wanted`.
-    SourceIndexes(const PlannedClause& planned, const Analysis& analysis, const RowLayout& layout,
-                  bool are_wanted, PlanState* parent);
+    SourceIndexes(const PlannedClause& planned, const Analysis& analysis, List* fields, bool are_wanted,
+                  PlanState* parent);
     void Close();
 
     bool are_used() const { return !tables_.empty(); }

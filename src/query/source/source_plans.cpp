@@ -27,7 +27,8 @@ SourcePlans::SourcePlans(const PlannedClause& planned, const Analysis& analysis,
     : planned_(planned),
       input_(planned.reads_only_candidates && !analysis.candidate_variables ? Input::kScan : planned.input),
       layout_(analysis, stored, analysis.child_table != nullptr || CountPlaces(planned) > 1),
-      indexes_(planned, analysis, layout_, input_ == Input::kIndex, parent),
+      indexes_(planned, analysis, planned.fed_columns != NIL ? planned.fed_columns : layout_.expressions(),
+               input_ == Input::kIndex, parent),
       roots_(parent->state->es_snapshot, CountPlaces(planned)) {
     input_ = input_ == Input::kIndex && !indexes_.are_used() ? Input::kScan : input_;
     const PlanReader::Context context{planned, analysis, layout_, roots_, parent};

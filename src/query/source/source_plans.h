@@ -20,6 +20,8 @@ public:
     Input input() const { return input_; }
     const RowLayout& layout() const { return layout_; }
     const SourceIndexes& indexes() const { return indexes_; }
+    // Whether they are beneath a join, in the only reader's plan.
+    bool indexes_feed_join() const { return indexes_.are_used() && planned_.fed_columns != NIL; }
     const PlannedAnchor& anchor() const { return planned_.anchor; }
     const RootPositions& roots() const { return roots_; }
 

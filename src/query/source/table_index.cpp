@@ -12,12 +12,12 @@ extern "C" {
 
 namespace acer {
 
-TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, const RowLayout& layout,
+TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, List* fields,
                        CandidateQuery query, PlanState* parent)
     : planned_(planned),
       parent_(parent),
       query_(std::move(query)),
-      builder_(layout, pg::Call([&] { return As<List>(OnTable(layout.expressions(), OUTER_VAR)); }), parent) {
+      builder_(pg::Call([&] { return As<List>(OnTable(fields, OUTER_VAR)); }), parent) {
     pg::Call([&] {
         table_ = table_open(planned.oid, NoLock);
         index_ = index_open(planned.index, AccessShareLock);
@@ -26,7 +26,7 @@ TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, co
         for (List*& terms : query_.variables) {
             terms = As<List>(OnTable(terms, 1));
         }
-        for (const Var* column : Each<Var>(pull_var_clause(As(OnTable(layout.expressions(), 1)), 0))) {
+        for (const Var* column : Each<Var>(pull_var_clause(As(OnTable(fields, 1)), 0))) {
             if (std::ranges::count(query_.columns, column->varattno) == 0) {
                 query_.columns.push_back(column->varattno);
             }

@@ -20,9 +20,9 @@ enum class IndexOrder : uint8_t {
 
 class TableIndex {
 public:
-    // `query` is over the source's columns.
-    TableIndex(const PlannedTable& planned, const Analysis& analysis, const RowLayout& layout,
-               CandidateQuery query, PlanState* parent);
+    // `fields`, which each row is to have, and `query` are over the source's columns.
+    TableIndex(const PlannedTable& planned, const Analysis& analysis, List* fields, CandidateQuery query,
+               PlanState* parent);
     void Close();
 
     const char* name() const { return RelationGetRelationName(index_); }
