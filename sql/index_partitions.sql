@@ -78,7 +78,7 @@ SELECT compare(statement('t', clause)) FROM shapes;
 -- Each execution has its own bounds.
 SELECT compare('SELECT * FROM generate_series(0, 4000, 800) AS g, LATERAL (' ||
                statement('(SELECT * FROM t WHERE ts BETWEEN g AND g + 900)', (SELECT clause FROM shapes LIMIT 1)) || ')');
--- An index that cannot serve leaves all to a scan.
+-- An index that cannot serve leaves its table to a scan.
 DROP INDEX i1;
 CREATE INDEX i1 ON t1 USING acer (kind, ts) WHERE kind = 'a';
 SELECT try('(SELECT * FROM t WHERE ts BETWEEN 0 AND 1999)');
@@ -96,11 +96,10 @@ SELECT try('parent');
 SELECT compare(statement('parent', clause)) FROM shapes;
 INSERT INTO parent SELECT id, kind, ts / 8, x FROM plain WHERE id % 100 = 98;
 SELECT compare(statement('parent', clause)) FROM shapes;
--- Where the second phase can drop nothing, adjacent rows are better read by a scan.
+-- Where the tables overlap in time, each is read in the windows of the rarest variable of them all.
 TRUNCATE parent;
 INSERT INTO elder SELECT * FROM plain WHERE id % 2 = 0;
 INSERT INTO younger SELECT x, ts, kind, id FROM plain WHERE id % 2 = 1;
-ANALYZE elder, younger;
 SELECT try('parent', 'ORDER BY ts PATTERN (A Z{2,4} B) WITHIN 9');
 
 DROP VIEW shapes;

@@ -59,7 +59,7 @@ SELECT trim(line) FROM acer.explain_analyze('TABLE barred') AS line WHERE line ~
 ROLLBACK;
 DROP TABLE plans;
 
--- Row security is left to a scan. A view's owner may be exempt from it, but its reader is not.
+-- The index serves under row security. A view's owner may be exempt from that, but its reader is not.
 GRANT SELECT ON t TO regress_acer_guest;
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY guests ON t USING (owner = 'guest');

@@ -11,8 +11,7 @@ namespace {
 // Few enough for their cells to stay in the processor's cache.
 constexpr size_t kEventsAtOnce = 2048;
 
-}  // namespace
-
+// How many events the summaries expect to meet the rarest part of a requirement; infinite if it has none.
 double ExpectedEvents(const Requirement& required, const ClusterSet& clusters) {
     if (required.kind == Requirement::Kind::kVariable) {
         return clusters.Expected(required.variable);
@@ -25,6 +24,8 @@ double ExpectedEvents(const Requirement& required, const ClusterSet& clusters) {
     }
     return events;
 }
+
+}  // namespace
 
 Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters) {
     Requirement sorted = required;
@@ -109,6 +110,9 @@ void EventStream::FilterBatch(const Batch& batch) {
         variable.hits.clear();
     }
     Intervals region{batch.times};
+    if (plan_.region != nullptr && !timeless_) {
+        region = Intersect(region, Overlapping(*plan_.region, batch.times));
+    }
     if (batch.widened) {
         WindowFilter filter(*plan_.window, *batch.widened);
         filter.Require(plan_.required,

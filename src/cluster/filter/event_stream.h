@@ -15,13 +15,11 @@ struct StreamPlan {
     bool look_earlier = false;
     bool look_later = false;
     bool skip_null_times = false;
+    const Intervals* region = nullptr;   // if set, only events of these times are returned
     std::vector<int> partition_columns;  // a match's events have equal keys in each
     std::vector<int> columns;            // to decode
     BatchLimits limits;
 };
-
-// How many events the summaries expect to meet the rarest part of a requirement; infinite if it has none.
-double ExpectedEvents(const Requirement& required, const ClusterSet& clusters);
 
 // Sorts the parts of a requirement so that those with the fewest events expected come first.
 Requirement RarestFirst(const Requirement& required, const ClusterSet& clusters);

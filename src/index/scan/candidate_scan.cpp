@@ -20,9 +20,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Testing an event's slices costs about this fraction of returning it.
-constexpr double kScanCost = 0.01;
-
 void ListVariables(const Requirement& required, std::vector<int>& variables) {
     if (required.kind == Requirement::Kind::kVariable &&
         std::ranges::find(variables, required.variable) == variables.end()) {
@@ -66,19 +63,30 @@ public:
         return order;
     }
 
-    double EstimatedEvents() const override {
-        const ClusterSet& clusters = view_.clusters();
-        double events = view_.ExpectedBufferedEvents();
-        for (const int test : WantedTests()) {
-            events += clusters.Expected(test);
-        }
-        for (uint32_t cluster = 0; cluster < clusters.size(); ++cluster) {
-            events += kScanCost * clusters[cluster].rows;
-        }
-        return events;
-    }
+    double ExpectedEvents(int variable) const override { return view_.clusters().Expected(variable); }
 
-    double EstimatedWindows() const override { return ExpectedEvents(query_.required, view_.clusters()); }
+    Intervals TimesNear(int variable) override {
+        ACER_ASSERT(stream_ == nullptr);
+        const std::optional<Window> window = MakeWindow();
+        Intervals times;
+        ReportingDamage(index_, [&] {
+            ReadBufferOnce();
+            StreamPlan plan;
+            plan.wanted = {variable};
+            plan.skip_null_times = true;
+            plan.limits = BatchLimits::Within(query_.memory);
+            EventStream stream(view_.clusters(), std::move(plan));
+            for (std::span<Event> events = stream.Next(); !events.empty(); events = stream.Next()) {
+                view_.ReleasePage();
+                for (const Event& event : events) {
+                    Append(times, window ? KeyInterval{window->Before(event.time), window->After(event.time)}
+                                         : KeyInterval{});
+                }
+            }
+        });
+        view_.ReleasePage();
+        return times;
+    }
 
     bool TimeFollowsPhysicalOrder() override {
         ACER_ASSERT(stream_ == nullptr);
@@ -252,6 +260,7 @@ private:
         plan.look_earlier = query_.look_earlier;
         plan.look_later = query_.look_later;
         plan.skip_null_times = query_.skip_null_times;
+        plan.region = query_.region;
         plan.partition_columns = PartitionColumns();
         plan.columns = rows_->decoded_columns();
         plan.limits = BatchLimits::Within(query_.memory);

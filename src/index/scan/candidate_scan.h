@@ -33,10 +33,10 @@ public:
 
     // The wanted variables in the order in which they are filtered: required ones first, rarest first.
     virtual std::vector<int> FilterOrder() = 0;
-    // The scan's expected work in events, by the summaries: a way to choose between indexes.
-    virtual double EstimatedEvents() const = 0;
-    // At most how many events open a window, by the summaries; infinite if nothing is required.
-    virtual double EstimatedWindows() const = 0;
+    // How many events the summaries expect a wanted or required variable to have.
+    virtual double ExpectedEvents(int variable) const = 0;
+    // The times within the window of such a variable's events, visible or not. Call it before Next().
+    virtual Intervals TimesNear(int variable) = 0;
     // Whether all wanted rows, whatever the window, have a time, and one that never decreases in
     // physical order. Call it before Next().
     virtual bool TimeFollowsPhysicalOrder() = 0;

@@ -115,9 +115,4 @@ bool IndexView::WasVacuumed() {
     return vacuumed_;
 }
 
-double IndexView::ExpectedBufferedEvents() const {
-    const size_t entries_per_page = kPayloadSize / (sizeof(Tid) + schema_.columns * sizeof(Key));
-    return static_cast<double>((meta_.tail.serial - meta_.head.serial) * entries_per_page);
-}
-
 }  // namespace acer

@@ -34,8 +34,6 @@ public:
     int64_t stored_clusters() const { return stored_clusters_; }
     int64_t clusters_read() const { return clusters_read_; }
     int64_t buffered_events() const { return buffered_events_; }
-    // An estimate of buffered_events(), available before ReadBuffer().
-    double ExpectedBufferedEvents() const;
 
 private:
     struct Extents {

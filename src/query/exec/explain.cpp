@@ -92,7 +92,7 @@ public:
         Show("Index", names);
         Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
                           : !WindowFilterIsEnabled() ? "one phase, because acer.enable_window_filter is off"
-                          : index_.spans_tables()    ? "two phases, but one where the tables meet in time"
+                          : index_.spans_tables()    ? "two phases, across the tables"
                           : analysis_.candidate_variables
                               ? "two phases"
                               : "two phases, then every row of the windows that are left");

@@ -24,6 +24,9 @@ public:
     bool tables_overlap() const { return tables_overlap_; }
     // The rows that meet the conditions of one of these variables, which may be all bits for every row.
     double RowsOf(uint64_t variables) const;
+    double RowsOf(const VariableFacts& variable) const {
+        return RowsOf(uint64_t{1} << (&variable - facts_.variables.data()));
+    }
     // How many of so many rows lie in the partition and the window of any one event, if they cover `share` of
     // it.
     double RowsNear(double rows, double share) const;
@@ -42,9 +45,6 @@ public:
 private:
     double MeasureHistory();
     double MatchesPerStart(const VariableFacts& rarest) const;
-    double RowsOf(const VariableFacts& variable) const {
-        return RowsOf(uint64_t{1} << (&variable - facts_.variables.data()));
-    }
 
     PlannerInfo* root_;
     RelOptInfo* source_;

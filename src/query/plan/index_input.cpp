@@ -26,16 +26,17 @@ extern "C" {
 namespace acer {
 namespace {
 
-// These are in units of cpu_tuple_cost: for a page of the buffer, and for a page's share of the directory;
-// and for an event, to test it in its cluster, to filter it by window, to return it, and to fetch it from a
-// cached page.
+// These are in units of cpu_tuple_cost: to start a scan, for a page of the buffer, and for a page's share of
+// the directory; and for an event, to test it in its cluster, to filter it by window, to return it, and to
+// fetch it from a cached page.
+constexpr double kStartCost = 2000;
 constexpr double kBufferPageCost = 50;
 constexpr double kDirectoryCost = 0.1;
 constexpr double kTestCost = 0.02;
-constexpr double kFilterCost = 0.3;
-constexpr double kReturnCost = 1.5;
+constexpr double kFilterCost = 2;
+constexpr double kReturnCost = 4;
 constexpr double kFetchCost = 4;
-// No row of a table that is this small costs more by an index than by a scan.
+// In a smaller table an index is always preferred to a scan.
 constexpr double kFewestRowsToWeigh = 50000;
 
 // The source's own quals, in the order in which row security needs them.
@@ -104,25 +105,28 @@ public:
 
     // To read its directory and its buffer.
     Cost OpeningCost() const {
-        return (kDirectoryCost * index_->pages + kBufferPageCost * buffer_pages_) * cpu_tuple_cost;
+        return (kStartCost + kDirectoryCost * index_->pages + kBufferPageCost * buffer_pages_) *
+               cpu_tuple_cost;
     }
 
     // For the rest. Sets `rows` to how many it gives.
-    Cost CostOf(bool has_second_phase, double* rows) const {
+    Cost CostOf(double* rows) const {
         const double events = clamp_row_est(table_->tuples);
+        const Estimates& estimates = source_.estimates;
+        // Where tables overlap in time, only the windows of all their events together narrow each.
+        const bool is_alone = !estimates.tables_overlap();
         double rarest = INFINITY;  // of the required variables
         for (const VariableFacts& variable : facts_.variables) {
             if (variable.is_required && variable.terms != NIL) {
-                rarest = std::min(rarest, events * Share(variable.terms, list_length(columns_)));
+                rarest = std::min(rarest, is_alone ? events * Share(variable.terms, list_length(columns_))
+                                                   : estimates.RowsOf(variable));
             }
         }
-        const bool narrows =
-            has_second_phase && has_window_ && std::isfinite(rarest) && WindowFilterIsEnabled();
-        const Estimates& estimates = source_.estimates;
+        const bool narrows = has_window_ && std::isfinite(rarest) && WindowFilterIsEnabled();
         const double width = 2 * estimates.window_share();
         const double open =
             narrows ? std::min(1.0, rarest * width) : 1;  // the share of the history that is read
-        const bool has_keys = facts_.keys != NIL && Covers(Local(facts_.keys));
+        const bool has_keys = is_alone && facts_.keys != NIL && Covers(Local(facts_.keys));
 
         Cost cost = 0;
         double returned = 0;
@@ -240,10 +244,6 @@ public:
         if (AppendIsReplaced(root_, rel)) {
             return "another extension scans the table";
         }
-        has_second_phase_ = !source_.estimates.tables_overlap();
-        if (facts_.why_no_index == nullptr && !has_second_phase_ && !facts_.needs_only_candidates) {
-            return "the pattern needs adjacent rows, and the partitions overlap in time";
-        }
         return facts_.why_no_index;
     }
 
@@ -350,7 +350,7 @@ private:
             }
             // Not by its size, since the choice would then tell of rows that the user may not see.
             double own_rows = 0;
-            const std::pair rank(!offer.is_by_time(), offer.CostOf(has_second_phase_, &own_rows));
+            const std::pair rank(!offer.is_by_time(), offer.CostOf(&own_rows));
             if (best == nullptr || rank < least) {
                 best = index;
                 least = rank;
@@ -399,7 +399,6 @@ private:
     const PatternFacts& facts_;
     List* tables_ = NIL;
     List* filter_ = NIL;
-    bool has_second_phase_ = true;
     bool is_by_time_ = true;  // every index so far
 };
 

@@ -2,9 +2,16 @@
 
 #include <cmath>
 
+#include "index/storage/options.h"
 #include "query/source/overlap.h"
 
 namespace acer {
+namespace {
+
+// Each can add an interval to the region, which is kept in memory.
+constexpr double kMostEventsForRegion = 100'000;
+
+}  // namespace
 
 IndexScans::IndexScans(const SourceIndexes& indexes, bool other_rows, std::optional<Intervals> times)
     : indexes_(indexes) {
@@ -42,6 +49,9 @@ void IndexScans::OpenWithWindow() {
         spreads.push_back(scans_.back().scan->Spread());
     }
     std::vector<Overlap> overlaps = FindOverlaps(spreads);
+    if (std::ranges::any_of(overlaps, &Overlap::whole) && WindowFilterIsEnabled()) {
+        FindRegion();
+    }
     for (int table = 0; table < tables; ++table) {
         Overlap& overlap = overlaps[table];
         if (overlap.whole) {
@@ -53,11 +63,36 @@ void IndexScans::OpenWithWindow() {
     }
 }
 
+// While each table has just its first scan.
+void IndexScans::FindRegion() {
+    const Requirement& required = indexes_.tables()[0].required();
+    const std::span parts =
+        required.kind == Requirement::Kind::kAll ? std::span(required.parts) : std::span(&required, 1);
+    std::pair<double, int> rarest(kMostEventsForRegion, -1);
+    for (const Requirement& part : parts) {
+        if (part.kind == Requirement::Kind::kVariable) {
+            double events = 0;
+            for (const Scan& scan : scans_) {
+                events += scan.scan->ExpectedEvents(part.variable);
+            }
+            rarest = std::min(rarest, {events, part.variable});
+        }
+    }
+    if (rarest.second < 0) {
+        return;
+    }
+    region_.emplace();
+    for (const Scan& scan : scans_) {
+        region_ = Unite(*region_, scan.scan->TimesNear(rarest.second));
+    }
+}
+
 bool IndexScans::Next(Candidate* candidate) {
     for (; current_ < scans_.size(); ++current_) {
         Scan& scan = scans_[current_];
         if (!scan.scan) {
-            scan.scan = indexes_.tables()[scan.table].OpenFirstPhase(std::move(scan.times));
+            scan.scan = indexes_.tables()[scan.table].OpenFirstPhase(std::move(scan.times),
+                                                                     region_ ? &*region_ : nullptr);
         }
         if (scan.scan->Next(candidate)) {
             return true;

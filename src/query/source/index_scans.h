@@ -1,7 +1,8 @@
 // IndexScans opens the index scans for one execution of a clause, and reads them one after another.
 //
 // Each table has a scan with both filtering phases for the times at which only it has candidates, and a scan
-// with just the first phase for the times at which it overlaps another table (overlap.h).
+// with just the first phase for the times at which it overlaps another table (overlap.h). That one reads only
+// the windows around the events, in any table, of a rare variable that every match has.
 #pragma once
 
 #include <memory>
@@ -40,9 +41,11 @@ private:
 
     void OpenSoleTable(std::optional<Intervals> times);
     void OpenWithWindow();
+    void FindRegion();
     void CloseScan(Scan& scan);
 
     const SourceIndexes& indexes_;
+    std::optional<Intervals> region_;  // of those windows
     std::vector<Scan> scans_;
     size_t current_ = 0;
     CandidateStatistics statistics_;

@@ -99,10 +99,12 @@ std::unique_ptr<CandidateScan> TableIndex::Open(bool by_time, bool explain_only,
     return Open(std::move(query));
 }
 
-std::unique_ptr<CandidateScan> TableIndex::OpenFirstPhase(std::optional<Intervals> times) const {
+std::unique_ptr<CandidateScan> TableIndex::OpenFirstPhase(std::optional<Intervals> times,
+                                                          const Intervals* region) const {
     CandidateQuery query = MakeQuery(order() == IndexOrder::kByTime);
     query.required = {};
     query.window.reset();
+    query.region = region;
     query.times = std::move(times);
     return Open(std::move(query));
 }

@@ -35,9 +35,11 @@ public:
     // With `times`, the scan runs as if the table had only the rows of those times.
     std::unique_ptr<CandidateScan> Open(bool by_time, bool explain_only = false,
                                         std::optional<Intervals> times = std::nullopt) const;
-    // A scan without the second phase, which gives every candidate, or all those within `times`. Positions
-    // are exact unless the order is kByTime.
-    std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times = std::nullopt) const;
+    // A scan without the second phase, which gives every candidate, or all those within `times` and `region`.
+    // Positions are exact unless the order is kByTime.
+    std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times,
+                                                  const Intervals* region) const;
+    const Requirement& required() const { return query_.required; }
 
     // May raise a server error.
     TupleTableSlot* RowOf(const Candidate& candidate, int64_t position) const {
