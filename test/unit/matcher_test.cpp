@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/language/window_inference.h"
-#include "pattern/match/create_matcher.h"
+#include "pattern/search/create_matcher.h"
 
 namespace acer {
 namespace {

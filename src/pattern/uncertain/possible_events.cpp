@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "pattern/match/negation.h"
+#include "pattern/search/negation.h"
 
 namespace acer {
 

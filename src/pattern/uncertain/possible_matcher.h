@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "inference/circuit/grounding.h"
-#include "pattern/match/row_finder.h"
+#include "pattern/search/row_finder.h"
 
 namespace acer {
 

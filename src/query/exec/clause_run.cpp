@@ -2,7 +2,7 @@
 
 #include "expr/contained_error.h"
 #include "lowered/lineage.h"
-#include "pattern/match/create_matcher.h"
+#include "pattern/search/create_matcher.h"
 #include "pattern/uncertain/create_possible_matcher.h"
 #include "pg/runtime/guard.h"
 #include "query/analysis/settings.h"

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "expr/time_units.h"
-#include "query/source/row_copy.h"
+#include "query/rows/row_copy.h"
 #include "query/source/source_plans.h"
 
 namespace acer {

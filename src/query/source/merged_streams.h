@@ -7,8 +7,8 @@
 #include <deque>
 #include <optional>
 
+#include "query/rows/row_sorter.h"
 #include "query/source/anchor_windows.h"
-#include "query/source/row_sorter.h"
 
 namespace acer {
 

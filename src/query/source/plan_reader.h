@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "query/analysis/planned_clause.h"
-#include "query/source/root_positions.h"
-#include "query/source/row_layout.h"
+#include "query/rows/root_positions.h"
+#include "query/rows/row_layout.h"
 
 namespace acer {
 

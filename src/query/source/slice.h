@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "cluster/encoding/intervals.h"
-#include "query/source/row_layout.h"
+#include "query/rows/row_layout.h"
 
 namespace acer {
 

@@ -7,7 +7,7 @@
 
 #include "index/scan/candidate_scan.h"
 #include "query/analysis/planned_clause.h"
-#include "query/source/row_layout.h"
+#include "query/rows/row_layout.h"
 
 namespace acer {
 

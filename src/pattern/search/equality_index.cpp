@@ -1,4 +1,4 @@
-#include "pattern/match/equality_index.h"
+#include "pattern/search/equality_index.h"
 
 namespace acer {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <cstdint>
 
-#include "query/source/partition_numbers.h"
-#include "query/source/root_positions.h"
-#include "query/source/row_copy.h"
+#include "query/rows/partition_numbers.h"
+#include "query/rows/root_positions.h"
+#include "query/rows/row_copy.h"
 
 namespace acer {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "index/storage/columns.h"
-#include "query/source/row_header.h"
+#include "query/rows/row_header.h"
 
 extern "C" {
 #include "access/tableam.h"

@@ -1,4 +1,4 @@
-#include "query/source/partition_numbers.h"
+#include "query/rows/partition_numbers.h"
 
 #include <optional>
 

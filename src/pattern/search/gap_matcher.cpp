@@ -1,4 +1,4 @@
-#include "pattern/match/gap_matcher.h"
+#include "pattern/search/gap_matcher.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "pattern/match/event_winner.h"
+#include "pattern/search/event_winner.h"
 
 #include <algorithm>
 #include <functional>

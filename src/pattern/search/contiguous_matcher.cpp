@@ -1,4 +1,4 @@
-#include "pattern/match/contiguous_matcher.h"
+#include "pattern/search/contiguous_matcher.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "pattern/match/event_search.h"
 #include "pattern/match/matcher.h"
+#include "pattern/search/event_search.h"
 
 namespace acer {
 

@@ -1,4 +1,4 @@
-#include "pattern/match/event_search.h"
+#include "pattern/search/event_search.h"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <optional>
 
-#include "pattern/match/event_enumerator.h"
+#include "pattern/search/event_enumerator.h"
 
 namespace acer {
 

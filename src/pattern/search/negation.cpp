@@ -1,4 +1,4 @@
-#include "pattern/match/negation.h"
+#include "pattern/search/negation.h"
 
 #include <algorithm>
 

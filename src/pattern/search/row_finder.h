@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "pattern/language/lazy_dfa.h"
-#include "pattern/match/equality_index.h"
 #include "pattern/match/matcher.h"
+#include "pattern/search/equality_index.h"
 
 namespace acer {
 

@@ -1,4 +1,4 @@
-#include "pattern/match/failure_memo.h"
+#include "pattern/search/failure_memo.h"
 
 #include <algorithm>
 

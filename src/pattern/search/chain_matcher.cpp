@@ -1,4 +1,4 @@
-#include "pattern/match/chain_matcher.h"
+#include "pattern/search/chain_matcher.h"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "pattern/match/row_finder.h"
+#include "pattern/search/row_finder.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "query/source/row_sorter.h"
+#include "query/rows/row_sorter.h"
 
 #include <algorithm>
 #include <utility>

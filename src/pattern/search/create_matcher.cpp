@@ -1,10 +1,10 @@
-#include "pattern/match/create_matcher.h"
+#include "pattern/search/create_matcher.h"
 
-#include "pattern/match/chain_matcher.h"
-#include "pattern/match/contiguous_matcher.h"
-#include "pattern/match/event_enumerator.h"
-#include "pattern/match/event_winner.h"
-#include "pattern/match/gap_matcher.h"
+#include "pattern/search/chain_matcher.h"
+#include "pattern/search/contiguous_matcher.h"
+#include "pattern/search/event_enumerator.h"
+#include "pattern/search/event_winner.h"
+#include "pattern/search/gap_matcher.h"
 
 namespace acer {
 

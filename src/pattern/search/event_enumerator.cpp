@@ -1,4 +1,4 @@
-#include "pattern/match/event_enumerator.h"
+#include "pattern/search/event_enumerator.h"
 
 namespace acer {
 

@@ -1,4 +1,4 @@
-#include "query/source/row_layout.h"
+#include "query/rows/row_layout.h"
 
 #include "pg/trees/nodes.h"
 

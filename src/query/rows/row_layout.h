@@ -7,7 +7,7 @@
 
 #include "expr/sort_order.h"
 #include "query/analysis/analysis.h"
-#include "query/source/row_header.h"
+#include "query/rows/row_header.h"
 
 extern "C" {
 #include "executor/executor.h"

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "pattern/language/lazy_dfa.h"
-#include "pattern/match/failure_memo.h"
-#include "pattern/match/negation.h"
-#include "pattern/match/row_finder.h"
+#include "pattern/search/failure_memo.h"
+#include "pattern/search/negation.h"
+#include "pattern/search/row_finder.h"
 
 namespace acer {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "query/source/row_layout.h"
+#include "query/rows/row_layout.h"
 
 namespace acer {
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/word_table.h"
-#include "pattern/match/event_search.h"
 #include "pattern/match/matcher.h"
+#include "pattern/search/event_search.h"
 
 namespace acer {
 

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "pattern/match/event_search.h"
 #include "pattern/match/matcher.h"
+#include "pattern/search/event_search.h"
 
 namespace acer {
 

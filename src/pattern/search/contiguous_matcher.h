@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "pattern/match/failure_memo.h"
 #include "pattern/match/matcher.h"
+#include "pattern/search/failure_memo.h"
 
 namespace acer {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "pattern/language/lazy_dfa.h"
-#include "pattern/match/row_finder.h"
+#include "pattern/search/row_finder.h"
 
 namespace acer {
 
