@@ -281,7 +281,7 @@ void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel, const FuncExpr* recog
     const Query* subquery = planner_rt_fetch(rel->relid, root)->subquery;
     const bool may_pay =
         rel->pathlist != NIL && !IS_DUMMY_REL(rel) &&
-        (linitial_node(Path, rel->pathlist)->total_cost > kLeastCostToSave * cpu_tuple_cost ||
+        (As<Path>(linitial(rel->pathlist))->total_cost > kLeastCostToSave * cpu_tuple_cost ||
          query_settings.forces(Input::kProbe));
     // The matches must be the same however often they are found. A recheck of a locked row wants a copy of
     // them.
