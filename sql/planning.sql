@@ -22,7 +22,7 @@ DECLARE
     plain text;
 BEGIN
     RETURN QUERY SELECT regexp_replace(trim(line), '^->  | on visits.*| on calls.*', '', 'g') FROM acer.explain(statement) AS line
-                 WHERE line ~ 'Input|Anchor|Rows of|Probe| using |Keyed|Candidate';
+                 WHERE line ~ 'Input|Anchor|Rows of|Probe|Index Only|Keyed|Candidate';
     EXECUTE answer INTO planned;
     SET LOCAL acer.enable_source_filter = off;
     SET LOCAL acer.enable_ordered_input = off;

@@ -260,7 +260,7 @@ def test_a_last_key_costs_no_index_and_no_window(cluster):
             cluster.check(statement, PUSHED)
             [sent] = cluster.shown("Sent to shard0", statement)
             plan = "\n".join(cluster.there[0].run(f"EXPLAIN {sent}"))
-            assert re.search(r"Window: .* on ts.*\n *Index: \w+\n *Filtering: two phases", plan), plan
+            assert re.search(r"Window: .* on ts.*\n.*\n *Index: \w+\n *Filtering: two phases", plan), plan
         cluster.there[0].run(f"DROP INDEX {index}")
 
 

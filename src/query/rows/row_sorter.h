@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "query/rows/partition_numbers.h"
 #include "query/rows/root_positions.h"
@@ -24,6 +25,10 @@ public:
     // `row` is virtual.
     void Add(TupleTableSlot* row);
     void Sort();
+    // All the rows, unless they have gone to tuplesort.
+    std::optional<std::span<const NumberedRow>> rows_in_memory() const {
+        return in_server_sort_ ? std::nullopt : std::optional(std::span<const NumberedRow>(rows_, size_));
+    }
     // The next row, deformed, or null. It is good until the next call.
     TupleTableSlot* Next();
     // Of that row.

@@ -35,6 +35,8 @@ public:
     // Meaningless if the window is its whole partition.
     const Times& times() const { return window_; }
 
+    // UINT64_MAX if there is none.
+    uint64_t span() const { return span_; }
     int64_t latest_time() const { return latest_time_; }
     int64_t ToTime(Datum value) const { return ToInteger(time_type_, value); }
     // Whether no later window of the partition can have a row without a time.

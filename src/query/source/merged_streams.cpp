@@ -7,13 +7,15 @@ namespace acer {
 
 using Role = PlannedScan::Role;
 
-void MergedStreams::Stream::Start(const NullableDatum* parameters) {
+void MergedStreams::Stream::Start(const NullableDatum* parameters, const LeadFilter* filter) {
     is_started_ = true;
     reader_.Restart(parameters);
     if (!reader_.scan().is_ordered) {
         sorter_.Start(role() == Role::kProbe || role() == Role::kNullTimes);
         while (TupleTableSlot* row = reader_.Next()) {
-            sorter_.Add(row);
+            if (filter == nullptr || filter->MayBeNear(row)) {
+                sorter_.Add(row);
+            }
         }
         sorter_.Sort();
     }
@@ -116,6 +118,9 @@ bool MergedStreams::FindNextWindow() {
     }
     if (!lead_->is_started()) {
         lead_->Start(nullptr);
+        if (const auto rows = lead_->rows_in_memory()) {
+            lead_filter_.emplace(layout_, *rows, windows_->span());
+        }
         return windows_->AdvanceTo(lead_->row());
     }
     // Pass the rows that another plan has given in its place, or that can be in no match.
@@ -178,7 +183,7 @@ void MergedStreams::Probe(Stream& stream, int64_t low, int64_t high) {
 
 void MergedStreams::SkipToWindow(Stream& stream) {
     if (!stream.is_started()) {
-        stream.Start(nullptr);
+        stream.Start(nullptr, lead_filter_ && stream.role() == Role::kStream ? &*lead_filter_ : nullptr);
     }
     for (; stream.row() != nullptr; stream.Advance()) {
         CHECK_FOR_INTERRUPTS();

@@ -9,6 +9,7 @@
 
 #include "query/rows/row_sorter.h"
 #include "query/source/anchor_windows.h"
+#include "query/source/lead_filter.h"
 
 namespace acer {
 
@@ -34,7 +35,10 @@ private:
         bool is_started() const { return is_started_; }
         // Null at the end.
         TupleTableSlot* row() const { return row_; }
-        void Start(const NullableDatum* parameters);
+        void Start(const NullableDatum* parameters, const LeadFilter* filter = nullptr);
+        std::optional<std::span<const NumberedRow>> rows_in_memory() const {
+            return reader_.scan().is_ordered ? std::nullopt : sorter_.rows_in_memory();
+        }
         void Advance() { row_ = reader_.scan().is_ordered ? reader_.Next() : sorter_.Next(); }
 
     private:
@@ -66,6 +70,7 @@ private:
     Stream* null_times_;
     Stream* null_keys_;
     std::optional<AnchorWindows> windows_;
+    std::optional<LeadFilter> lead_filter_;
     std::vector<NullableDatum> parameters_;
 
     std::vector<Stream*> active_;  // each has a row in the window
