@@ -51,6 +51,8 @@ SELECT rows_read('SELECT * FROM sessions WHERE who IN (7, 8) OR who IS NULL');
 SELECT rows_read($$SELECT * FROM sessions WHERE who::text = '7'$$);
 -- So does a join on it.
 SELECT try('SELECT * FROM people JOIN sessions USING (who) WHERE team = 3');
+SELECT try('SELECT * FROM people JOIN (SELECT who, max(n) FROM sessions GROUP BY who) AS longest USING (who) WHERE team = 3');
+SELECT try('SELECT * FROM people JOIN (SELECT who, began FROM sessions UNION ALL SELECT who, began FROM bought) AS u USING (who) WHERE team = 3');
 
 -- A bound on a matched time is widened by the window, where it must be.
 SELECT rows_read('SELECT * FROM bought WHERE began >= 59000'), rows_read('SELECT * FROM bought WHERE ended >= 59000'),
@@ -66,6 +68,7 @@ SELECT * FROM acer.query_json($$
 -- Rows that a B-tree gives in order are not sorted, so a LIMIT stops early.
 SELECT try('TABLE sessions');
 SELECT rows_read('TABLE sessions LIMIT 1');
+SELECT rows_read('TABLE sessions ORDER BY who LIMIT 1');
 SELECT try('TABLE bought');
 
 -- A rare variable drives probes: by its window, by its neighbours, or by its partition.
@@ -73,6 +76,27 @@ SELECT try('TABLE bought');
 SELECT try(:'from' || $$SKIP TILL ANY MATCH PATTERN (A B) WITHIN 1000 DEFINE A AS kind = 'view', B AS kind = 'error')$$);
 SELECT try(:'from' || $$PATTERN (A B) DEFINE A AS kind = 'error' AND PREV(kind) = 'view', B AS kind = 'cart')$$);
 SELECT try(:'from' || $$PATTERN (A B+ C) DEFINE A AS kind = 'error', B AS kind <> 'buy', C AS kind = 'buy')$$);
+
+-- A condition on the match's number depends on all the matches before it.
+SELECT try(:'from' || $$AFTER MATCH SKIP TO NEXT ROW PATTERN (A) WITHIN 5 DEFINE A AS kind = 'buy' AND MATCH_NUMBER() <= 2) WHERE a > 30000$$);
+-- No condition is pushed to where it would compute a column ahead of its guard.
+SELECT * FROM acer.query_json($$SELECT count(*) FROM (SELECT who, 100 / min(n) AS x FROM visits WHERE ts < 2000 GROUP BY who
+                                                      HAVING min(n) + 0 + 0 + 0 > 0)
+                                MATCH_RECOGNIZE (ORDER BY who MEASURES A.x AS x SKIP TILL NEXT MATCH PATTERN (A) DEFINE A AS x > 20)$$);
+-- Several plans must not share a hashed subquery whose outer value changes.
+SET acer.force_input = probe;
+SELECT try($$
+    SELECT g, (SELECT count(*) FROM (SELECT * FROM visits WHERE who < 20 OR who NOT IN (SELECT who FROM people WHERE team % 3 >= g))
+               MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES A.ts AS a SKIP TILL NEXT MATCH PATTERN (A B) WITHIN 1000
+                                DEFINE A AS kind = 'error', B AS kind = 'view')) AS n FROM unnest('{2, 1, 3}'::int[]) AS g$$);
+RESET acer.force_input;
+-- Where the clocks go forward, a later timestamp can be an earlier timestamptz.
+SET TimeZone = 'America/New_York';
+SELECT * FROM acer.query_json($$
+    SELECT count(*) FROM (SELECT unnest('{2025-03-09 02:45, 2025-03-09 03:10}'::timestamp[]) AS ts)
+    MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS a SKIP TILL NEXT MATCH PATTERN (A B) WITHIN INTERVAL '1 hour')
+    WHERE a >= timestamptz '2025-03-09 03:30'$$);
+RESET TimeZone;
 
 -- An index-only scan knows a row by the root of its HOT chain, but ties go by where the row is now.
 CREATE TABLE tied (who int, ts int, kind text, note int) WITH (fillfactor = 50);
@@ -100,6 +124,8 @@ DROP INDEX by_who, by_kind, by_time;
 \set united 'SELECT * FROM (SELECT ts, kind FROM visits UNION ALL SELECT ts, ''call''::text FROM calls)' :clause '''call'')'
 SELECT try(:'joined'), rows_read(:'joined');
 SELECT try(:'united'), rows_read(:'united');
+\set hashed 'SELECT * FROM (SELECT * FROM visits WHERE who NOT IN (SELECT who FROM people WHERE team >= 200))' :clause '''error'')'
+SELECT try(:'hashed');
 
 -- The estimate of the matches is of the right size.
 CREATE FUNCTION estimate(statement text) RETURNS float8 LANGUAGE plpgsql AS $$
@@ -111,7 +137,7 @@ BEGIN
 END
 $$;
 SELECT estimate('TABLE bought') / (SELECT count(*) FROM bought) BETWEEN 0.2 AND 5,
-       estimate('SELECT * FROM bought WHERE who = 7') < 100;
+       estimate('SELECT * FROM bought WHERE who = 7') BETWEEN 3 AND 50;
 
 SET client_min_messages = warning;
 DROP TABLE visits, people, tied, calls CASCADE;

@@ -132,6 +132,7 @@ CREATE VIEW acts_seen AS SELECT who, what, ts FROM acts;
 \set unapproved 'a.what = ''pay'' AND NOT EXISTS (SELECT FROM acts b WHERE b.who = a.who AND b.what = ''ok'' AND b.ts BETWEEN a.ts - 10 AND a.ts)'
 SELECT acer.create_rule('k_plain', 'k_plain', 'SELECT who FROM acts a WHERE ' || :'unapproved'),
        acer.create_rule('k_view', 'k_view', 'SELECT DISTINCT who FROM acts_seen a WHERE ' || :'unapproved'),
+       acer.create_rule('k_with', 'k_with', 'WITH w AS (SELECT * FROM acts a WHERE ' || :'unapproved' || ') SELECT who FROM w GROUP BY who'),
        acer.create_rule('k_chain', 'k_chain', 'SELECT who FROM k_plain'),
        acer.create_rule('k_group', 'k_group', 'SELECT who FROM acts GROUP BY who, ts / 30 HAVING count(*) = 1'),
        acer.create_rule('k_pattern', 'k_pattern', $$
@@ -249,7 +250,7 @@ SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $
 DROP FUNCTION horizon_after;
 
 SET client_min_messages = warning;
-DROP TABLE acts, k_plain, k_view, k_chain, k_group, k_pattern CASCADE;
+DROP TABLE acts, k_plain, k_view, k_with, k_chain, k_group, k_pattern CASCADE;
 DROP TABLE taps, knocks, paired, tapper, calls, twice, visits, visited CASCADE;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

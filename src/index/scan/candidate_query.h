@@ -19,7 +19,9 @@ namespace acer {
 // columns, ctid or tableoid, with varno 1. They may hold Params and stable functions. The scan applies all of
 // them exactly: by the index where it can, and by the executor, in list order, where it cannot.
 struct CandidateQuery {
-    List* filter = NIL;            // a row that fails these terms does not exist
+    List* filter = NIL;  // a row that fails these terms does not exist
+    ExprState* whole_filter =
+        nullptr;                   // required if they have a SubPlan, which must last as long as the query
     std::vector<List*> variables;  // each variable's terms; at most 64 variables
     uint64_t wanted = 0;           // a candidate is a row of one of these variables ...
     bool every_row = false;        // ... or, with this, any row. Other variables' bits are unspecified

@@ -177,7 +177,8 @@ private:
         if (query_.times) {
             filter.Add(KeyPredicate::Keys(columns_.schema.time_column(), *query_.times));
         }
-        undecided_.filter = translator.Translate(query_.filter, filter);
+        List* undecided_filter = translator.Translate(query_.filter, filter);
+        undecided_.filter = query_.whole_filter != nullptr ? query_.filter : undecided_filter;
         std::vector<int> required;
         ListVariables(query_.required, required);
         undecided_.variables.resize(query_.variables.size());

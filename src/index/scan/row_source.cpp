@@ -32,7 +32,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       fast_inputs_(RelationGetNumberOfAttributes(table)) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
-        filter_ = ExecInitQual(undecided.filter, parent);
+        filter_ = query.whole_filter != nullptr ? query.whole_filter : ExecInitQual(undecided.filter, parent);
         for (size_t variable = 0; variable < variables_.size(); ++variable) {
             variables_[variable] = ExecInitQual(undecided.variables[variable], parent);
             undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;

@@ -7,6 +7,7 @@
 extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -221,7 +222,7 @@ std::optional<TermTranslator::Constant> TermTranslator::Evaluate(Node* node) {
     if (IsA(node, Const)) {
         return Constant{castNode(Const, node)->constvalue, castNode(Const, node)->constisnull};
     }
-    if (context_ == nullptr) {
+    if (context_ == nullptr || pg::Call([&] { return contain_subplans(node); })) {
         return std::nullopt;
     }
     return pg::Call([&] {

@@ -18,6 +18,7 @@ extern "C" {
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/prep.h"
+#include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "pgstat.h"
@@ -400,10 +401,17 @@ Oid OrderingFamilyOf(Oid less, Oid* family) {
     return operands;
 }
 
-void NoteSortDirection([[maybe_unused]] SortGroupClause* clause, [[maybe_unused]] bool descending) {
+SortGroupClause* MakeSortClause(const Expr* value, bool descending, bool nulls_first) {
+    SortGroupClause* clause = makeNode(SortGroupClause);
+    Oid less = InvalidOid;
+    Oid greater = InvalidOid;
+    get_sort_group_operators(TypeOf(value), true, true, descending, &less, &clause->eqop, &greater, nullptr);
+    clause->sortop = descending ? greater : less;
+    clause->nulls_first = nulls_first;
 #if PG_VERSION_NUM >= 180000
     clause->reverse_sort = descending;
 #endif
+    return clause;
 }
 
 bool IsNotNullColumn(Oid table, AttrNumber column) {

@@ -72,8 +72,8 @@ List* OrderingRolesOf(Oid operator_id);
 int StrategyOf(const OrderingRole& role);
 // Sets the B-tree family of a type's "<", and returns the type of its operands.
 Oid OrderingFamilyOf(Oid less, Oid* family);
-// Call this on a new clause.
-void NoteSortDirection(SortGroupClause* clause, bool descending);
+// For the value's default order. The caller sets its tleSortGroupRef.
+SortGroupClause* MakeSortClause(const Expr* value, bool descending, bool nulls_first);
 
 // Plans
 

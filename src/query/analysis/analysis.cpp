@@ -72,6 +72,7 @@ Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : 
         NoteNeighbours(outputs.back(), -1);
     }
     for (const Term& term : terms) {
+        plan.numbered |= term.references.match_number;
         NoteNeighbours(term.references, term.evaluation.variable);
     }
     if (lineage != nullptr && WhyNotPossibleMatches(pattern(), plan.numbered, reads_neighbours) != nullptr) {

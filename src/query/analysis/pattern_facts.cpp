@@ -1,8 +1,8 @@
 #include "query/analysis/pattern_facts.h"
 
-#include "expr/operators.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/safe_columns.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -53,7 +53,7 @@ void DescribeAnchor(const Analysis& analysis, std::span<VariableFacts> variables
     anchor.closes = (analysis.plan.shape.last & ~alike).none();
 }
 
-void DescribeVariables(const Analysis& analysis, PatternFacts& facts) {
+void DescribeVariables(const Query* query, const Analysis& analysis, PatternFacts& facts) {
     const int count = analysis.pattern().variable_count();
     if (count > kMaskBits) {
         return;
@@ -64,7 +64,8 @@ void DescribeVariables(const Analysis& analysis, PatternFacts& facts) {
         variable.label = pstrdup(analysis.pattern().variables[id].label.c_str());
         variable.terms = analysis.SingleRowTerms(id);
         for (Expr* term : Each<Expr>(variable.terms)) {
-            variable.safe_terms = CannotFail(term) ? lappend(variable.safe_terms, term) : variable.safe_terms;
+            variable.safe_terms =
+                CannotFailAnywhere(query, term) ? lappend(variable.safe_terms, term) : variable.safe_terms;
         }
         variable.is_required = analysis.plan.shape.required[id];
         variable.is_candidate = analysis.candidate_variables && (*analysis.candidate_variables)[id];
@@ -134,7 +135,7 @@ void DescribeOpener(const Analysis& analysis, PatternFacts& facts) {
 
 }  // namespace
 
-const PatternFacts* PatternFacts::Of(FuncExpr* recognize, List* outputs) {
+const PatternFacts* PatternFacts::Of(const Query* query, FuncExpr* recognize, List* outputs) {
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis(recognize, outputs);
     const Pattern& pattern = analysis.pattern();
@@ -162,9 +163,11 @@ const PatternFacts* PatternFacts::Of(FuncExpr* recognize, List* outputs) {
         facts.rows_ahead = std::max(facts.rows_ahead, read.shift);
     }
     return pg::Call([&] {
-        DescribeVariables(analysis, facts);
+        DescribeVariables(query, analysis, facts);
         DescribeOpener(analysis, facts);
         ListValues(analysis, outputs, facts);
+        facts.has_safe_keys =
+            CannotFailAnywhere(query, facts.keys) && CannotFailAnywhere(query, facts.time.value);
         NoteWhatMayChange(analysis, recognize, facts);
         return pg::New(facts);
     });

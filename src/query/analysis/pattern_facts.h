@@ -28,7 +28,7 @@ struct VariableFacts {
 
 struct PatternFacts {
     // Allocates in CurrentMemoryContext. Throws server errors.
-    static const PatternFacts* Of(FuncExpr* recognize, List* outputs);
+    static const PatternFacts* Of(const Query* query, FuncExpr* recognize, List* outputs);
 
     // Whether the value is always that of the first row of the match, or null.
     bool IsFirstRow(const Pick& pick) const;
@@ -36,6 +36,7 @@ struct PatternFacts {
     std::span<VariableFacts> variables;  // empty if there are more than kMaskBits
     List* keys;                          // of PARTITION BY
     SortKey time;                        // the first key of ORDER BY; its value is null if there is none
+    bool has_safe_keys;                  // neither those nor that can raise an error
     List* window_times;                  // the expressions on which the clause has a window
     List* matched_values;                // all that is read from a row once it has its variables' bits
 

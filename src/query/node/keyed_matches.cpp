@@ -1,5 +1,6 @@
 #include "query/node/keyed_matches.h"
 
+#include "pg/internals/compat.h"
 #include "pg/internals/recheck.h"
 #include "pg/internals/replanning.h"
 #include "pg/internals/subplans.h"
@@ -56,21 +57,56 @@ Plan* MakeKeyedPlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* 
 
 const CustomPathMethods kKeyedPathMethods = {"KeyedMatches", MakeKeyedPlan, nullptr};
 
+bool IsKeyColumn(const Query* query, const Var* column);
+
+// Whether an output of a query that is yet to be planned may be some pattern's partition key.
+bool IsKeyOutput(const Query* query, AttrNumber number) {
+    check_stack_depth();
+    bool is_key = false;
+    if (query->setOperations != nullptr) {
+        for (const RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {
+            is_key = is_key || (entry->subquery != nullptr && number <= OutputCount(entry->subquery) &&
+                                IsKeyOutput(entry->subquery, number));
+        }
+        return is_key;
+    }
+    const Expr* output = pg::WithoutRelabel(OutputAt(query, number)->expr);
+    if (MarkerOf(query->havingQual) != Marker::kRecognize) {
+        return IsA(output, Var) && IsKeyColumn(query, As<Var>(output));
+    }
+    for (const FuncExpr* part : Each<FuncExpr>(ReadParts(As<FuncExpr>(query->havingQual)))) {
+        is_key |= MarkerOf(part) == Marker::kPartitionBy &&
+                  KeyBehind(output, list_make1(ReadPick(linitial(part->args)).value)) != nullptr;
+    }
+    return is_key;
+}
+
+bool IsKeyColumn(const Query* query, const Var* column) {
+    if (column->varlevelsup != 0 || column->varattno <= 0) {
+        return false;
+    }
+    const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
+    if (const Expr* behind = pg::ExpressionBehindColumn(entry, column->varattno)) {
+        return IsA(behind, Var) && IsKeyColumn(query, As<Var>(behind));
+    }
+    const Query* inner = entry->rtekind == RTE_SUBQUERY ? entry->subquery : nullptr;
+    for (const CommonTableExpr* with :
+         Each<CommonTableExpr>(entry->rtekind == RTE_CTE && entry->ctelevelsup == 0 ? query->cteList : NIL)) {
+        inner = strcmp(with->ctename, entry->ctename) == 0 && !with->cterecursive ? As<Query>(with->ctequery)
+                                                                                  : inner;
+    }
+    return inner != nullptr && inner->commandType == CMD_SELECT && IsKeyOutput(inner, column->varattno);
+}
+
 class KeyedPlanner {
 public:
-    KeyedPlanner(PlannerInfo* root, RelOptInfo* rel, const FuncExpr* recognize) : root_(root), rel_(rel) {
-        for (const FuncExpr* part : Each<FuncExpr>(ReadParts(recognize))) {
-            keys_ = MarkerOf(part) == Marker::kPartitionBy
-                        ? lappend(keys_, ReadPick(linitial(part->args)).value)
-                        : keys_;
-        }
-    }
+    KeyedPlanner(PlannerInfo* root, RelOptInfo* rel) : root_(root), rel_(rel) {}
 
     void Offer() const {
         List* clauses = list_copy(rel_->joininfo);
         for (const Var* column :
              Each<Var>(rel_->has_eclass_joins ? ColumnsIn(rel_->reltarget->exprs) : NIL)) {
-            if (KeyOf(column) != nullptr) {
+            if (IsKey(column)) {
                 clauses =
                     list_concat(clauses, generate_implied_equalities_for_column(
                                              root_, rel_, IsColumn, As(column), rel_->lateral_referencers));
@@ -91,9 +127,7 @@ public:
                 all = bms_add_members(all, bms_difference(clause->clause_relids, rel_->relids));
             }
         }
-        if (list_length(keys_) > 1) {
-            offer(all);
-        }
+        offer(all);
     }
 
 private:
@@ -102,11 +136,10 @@ private:
         return equal(pg::WithoutRelabel(member->em_expr), column);
     }
 
-    const Expr* KeyOf(const void* operand) const {
+    bool IsKey(const void* operand) const {
         const auto* column = As<Var>(pg::WithoutRelabel(operand));
-        return IsA(column, Var) && static_cast<Index>(column->varno) == rel_->relid && column->varattno > 0
-                   ? KeyBehind(OutputAt(rel_->subroot->parse, column->varattno)->expr, keys_)
-                   : nullptr;
+        return IsA(column, Var) && static_cast<Index>(column->varno) == rel_->relid &&
+               IsKeyColumn(root_->parse, column);
     }
 
     // The operand, 0 or 1, that is a key if the clause equates one with a value from other relations;
@@ -119,8 +152,7 @@ private:
             return -1;
         }
         for (const int side : {0, 1}) {
-            const Expr* key = KeyOf(list_nth(call->args, side));
-            if (key != nullptr && RespectsPartitions(call->opno, call->inputcollid, key) &&
+            if (IsKey(list_nth(call->args, side)) &&
                 !bms_overlap(pull_varnos(root_, As(list_nth(call->args, 1 - side))), rel_->relids)) {
                 return side;
             }
@@ -145,6 +177,7 @@ private:
         List* values = NIL;
         Query* query = MakeSelect();
         RangeTblEntry* entry = pg::Copy(planner_rt_fetch(rel_->relid, root_));
+        entry->inh = false;  // the planner sets it for a UNION ALL that it has flattened
         IncrementVarSublevelsUp(As(entry->subquery), 1, 1);
         AddToFrom(query, entry);
         for (const RestrictInfo* clause : Each<RestrictInfo>(info->ppi_clauses)) {
@@ -185,7 +218,7 @@ private:
         path->path.parent = rel_;
         path->path.pathtarget = rel_->reltarget;
         path->path.param_info = info;
-        path->path.rows = std::min(info->ppi_rows, keyed.path->rows);
+        path->path.rows = keyed.path->rows;
         path->path.startup_cost = keyed.path->startup_cost;
         path->path.total_cost = query_settings.forces(Input::kProbe)
                                     ? path->path.startup_cost = 0
@@ -205,7 +238,6 @@ private:
 
     PlannerInfo* root_;
     RelOptInfo* rel_;
-    List* keys_ = NIL;
 };
 
 struct KeyedState {
@@ -277,19 +309,19 @@ Node* CreateKeyedState(CustomScan* plan) {
 
 const CustomScanMethods kKeyedMatchesMethods = {"KeyedMatches", CreateKeyedState};
 
-void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel, const FuncExpr* recognize) {
-    const Query* subquery = planner_rt_fetch(rel->relid, root)->subquery;
-    const bool may_pay =
-        rel->pathlist != NIL && !IS_DUMMY_REL(rel) &&
-        (As<Path>(linitial(rel->pathlist))->total_cost > kLeastCostToSave * cpu_tuple_cost ||
-         query_settings.forces(Input::kProbe));
-    // The matches must be the same however often they are found. A recheck of a locked row wants a copy of
-    // them.
-    if (query_settings.enable_probes && query_settings.enable_source_filter && may_pay &&
-        rel->reloptkind == RELOPT_BASEREL && (rel->joininfo != NIL || rel->has_eclass_joins) &&
-        rel->subplan_params == NIL && bms_is_empty(rel->lateral_relids) && root->rowMarks == NIL &&
-        !contain_volatile_functions(As(subquery))) {
-        KeyedPlanner(root, rel, recognize).Offer();
+void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel) {
+    if (rel->rtekind != RTE_SUBQUERY || rel->reloptkind != RELOPT_BASEREL ||
+        (rel->joininfo == NIL && !rel->has_eclass_joins) || !query_settings.enable_probes ||
+        !query_settings.enable_source_filter || rel->pathlist == NIL || IS_DUMMY_REL(rel)) {
+        return;
+    }
+    const bool may_pay = As<Path>(linitial(rel->pathlist))->total_cost > kLeastCostToSave * cpu_tuple_cost ||
+                         query_settings.forces(Input::kProbe);
+    // The matches must be the same however often they are found.
+    Node* subquery = As(planner_rt_fetch(rel->relid, root)->subquery);
+    if (may_pay && bms_is_empty(rel->lateral_relids) && !contain_vars_of_level(subquery, 1) &&
+        root->rowMarks == NIL && !contain_volatile_functions(subquery)) {
+        KeyedPlanner(root, rel).Offer();
     }
 }
 

@@ -14,8 +14,8 @@ namespace acer {
 
 extern const CustomScanMethods kKeyedMatchesMethods;
 
-// Adds parameterized paths to a subquery that is a pattern, whose planned call is `recognize`. May raise a
+// Adds parameterized paths to a relation, if it is a subquery that puts out a pattern's keys. May raise a
 // server error.
-void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel, const FuncExpr* recognize);
+void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel);
 
 }  // namespace acer

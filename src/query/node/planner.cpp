@@ -9,6 +9,7 @@
 #include "query/plan/candidate_filter.h"
 #include "query/plan/index_input.h"
 #include "query/plan/joined_index.h"
+#include "query/plan/output_order.h"
 #include "query/plan/places.h"
 #include "query/plan/stream_input.h"
 #include "query/shard/shard_node.h"
@@ -123,7 +124,7 @@ InputPlan PlanWholeScan(const PatternSource& source) {
 
 // Its scans begin with that of the whole source.
 InputPlan ChooseInput(const PatternSource& source, double matches, const char** no_index) {
-    const double wanted = source.root->tuple_fraction;
+    const double wanted = WantedFraction(source);
     const double share = wanted <= 0 ? 1 : std::min(1.0, wanted < 1 ? wanted : wanted / matches);
     const InputPlan whole = PlanWholeScan(source);
     InputPlan best = whole;
@@ -191,6 +192,7 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
     path->custom.path.startup_cost = input.startup_cost;
     path->custom.path.total_cost = input.total_cost;
+    path->custom.path.pathkeys = PathkeysOfMatches(source);
     path->custom.methods = &kPathMethods;
     path->output_calls = output_calls;
     path->clause = {
@@ -223,7 +225,8 @@ Path* MakePath(PlannerInfo* root, const FuncExpr* call, RelOptInfo* rel, RelOptI
     for (const FuncExpr* output : Each<FuncExpr>(output_calls)) {
         outputs = lappend(outputs, linitial(output->args));
     }
-    const PatternFacts& facts = *pg::Enter([&] { return PatternFacts::Of(prepared.recognize, outputs); });
+    const PatternFacts& facts =
+        *pg::Enter([&] { return PatternFacts::Of(root->parse, prepared.recognize, outputs); });
     const Estimates estimates(root, rel, facts, prepared.candidate_quals);
     matches->rows = estimates.Matches();
 
@@ -271,9 +274,7 @@ void AddJoinPaths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry
     if (previous_rel_hook != nullptr) {
         previous_rel_hook(root, rel, index, entry);
     }
-    if (const FuncExpr* recognize = rel->subroot != nullptr ? RecognizeCall(rel->subroot) : nullptr) {
-        OfferKeyedMatches(root, rel, recognize);
-    }
+    OfferKeyedMatches(root, rel);
     ReplaceByCandidateScan(root, rel);
 }
 

@@ -8,6 +8,7 @@
 #include "query/analysis/live_tables.h"
 #include "query/analysis/replaced_paths.h"
 #include "query/plan/candidate_filter.h"
+#include "query/plan/outer_filters.h"
 #include "query/plan/places.h"
 
 extern "C" {
@@ -15,6 +16,7 @@ extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -240,6 +242,9 @@ public:
         filter_ = OwnQuals(source_);
         if (contain_volatile_functions(As(filter_))) {
             return "the source has a volatile condition";
+        }
+        if (list_length(tables_) > 1 && contain_subplans(As(filter_)) && !MayReadSideBySide(root_)) {
+            return "the source has several tables, and a subquery in a correlated query";
         }
         if (AppendIsReplaced(root_, rel)) {
             return "another extension scans the table";

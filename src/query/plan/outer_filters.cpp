@@ -69,6 +69,13 @@ int StrategyFor(Oid operator_id, Oid type) {
     return 0;
 }
 
+// Whether the operator compares values of the key in the way that makes its partitions.
+bool RespectsPartitions(Oid operator_id, Oid collation, const Expr* key) {
+    const Oid own = exprCollation(As(key));
+    // Under a deterministic collation equal keys are identical, so that any collation treats them alike.
+    return StrategyFor(operator_id, pg::TypeOf(key)) != 0 && (collation == own || IsDeterministic(own));
+}
+
 Expr* Operator(const char* name, const void* left, const void* right) {
     return make_op(nullptr, list_make2(makeString(pstrdup("pg_catalog")), makeString(pstrdup(name))),
                    As(pg::Copy(As(left))), As(pg::Copy(As(right))), nullptr, -1);
@@ -81,53 +88,52 @@ Const* MakeBigint(Oid type, int64 value) {
 // What Shifted() needs to know of a type.
 struct Axis {
     Const* amount;
-    Const* last_safe;  // the furthest value that can be shifted
+    Const* least;  // the values between these can be cast to the type, and shifted
+    Const* greatest;
     Const* end;
 };
 
 Axis AxisOf(Oid type, int64 amount) {
     const bool is_up = amount > 0;
+    const int64 margin = std::abs(amount);
     if (type == INT8OID) {
-        const int64 end = is_up ? INT64_MAX : INT64_MIN;
-        return {MakeBigint(type, amount), MakeBigint(type, end - amount), MakeBigint(type, end)};
+        return {MakeBigint(type, amount), MakeBigint(type, INT64_MIN + margin),
+                MakeBigint(type, INT64_MAX - margin), MakeBigint(type, is_up ? INT64_MAX : INT64_MIN)};
     }
     if (type == DATEOID) {
         const auto date = [](int64 days) {
             return makeConst(DATEOID, -1, InvalidOid, sizeof(int32), Int32GetDatum(days), false, true);
         };
-        const int64 last = (is_up ? DATE_END_JULIAN - 1 : DATETIME_MIN_JULIAN) - POSTGRES_EPOCH_JDATE;
-        return {pg::MakeInteger(static_cast<int32>(amount)), date(last - amount),
+        return {pg::MakeInteger(static_cast<int32>(amount)),
+                date(DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE + margin),
+                date(DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1 - margin),
                 date(is_up ? INT32_MAX : INT32_MIN)};
     }
     auto* interval = palloc0_object(::Interval);
     interval->time = amount;
+    const int64 room = margin + static_cast<int64>(kMostClockChange);
     return {
         makeConst(INTERVALOID, -1, InvalidOid, sizeof(::Interval), IntervalPGetDatum(interval), false, false),
-        MakeBigint(type, (is_up ? END_TIMESTAMP - 1 : MIN_TIMESTAMP) - amount),
+        MakeBigint(type, MIN_TIMESTAMP + room), MakeBigint(type, END_TIMESTAMP - room),
         MakeBigint(type, is_up ? DT_NOEND : DT_NOBEGIN)};
 }
 
-// The value plus so many units of `time_type`, stopping at the end of its range; or null if that is not
-// known.
+// The value plus so many units of `time_type`, or the end of its range on that side if the sum might
+// overflow. Null if the value is of a wider type.
 Expr* Shifted(Expr* value, Oid time_type, double amount) {
     if (amount == 0) {
         return value;
     }
     const Oid type = IsInteger(time_type) ? INT8OID : time_type;
-    const Oid given = pg::BaseTypeOf(value);
-    const bool suits = IsInteger(time_type) ? IsInteger(given)
-                                            : given == type || (IsTimestamp(type) && IsA(value, Const) &&
-                                                                (given == DATEOID || given == TIMESTAMPOID));
-    if (!HasIntegerUnits(time_type) || !suits ||
-        !(std::abs(amount) < (type == DATEOID ? kMostDays : kWidestSpan)) ||
-        (given != type && !IsInteger(given) &&
-         !(std::abs(ToAxis(given, As<Const>(value)->constvalue)) < kWidestSpan))) {
+    if (!HasIntegerUnits(time_type) || (type == DATEOID && pg::BaseTypeOf(value) != DATEOID) ||
+        !(std::abs(amount) < (type == DATEOID ? kMostDays : kWidestSpan))) {
         return nullptr;
     }
-    value = As<Expr>(coerce_to_specific_type(nullptr, As(value), type, "WITHIN"));
     const Axis axis = AxisOf(type, static_cast<int64>(amount > 0 ? std::ceil(amount) : std::floor(amount)));
-    Expr* shifted = pg::NullUnless(Operator(amount > 0 ? "<" : ">", value, axis.last_safe),
-                                   Operator("+", value, axis.amount));
+    Expr* is_inside =
+        make_andclause(list_make2(Operator(">", value, axis.least), Operator("<", value, axis.greatest)));
+    Expr* shifted = pg::NullUnless(
+        is_inside, Operator("+", coerce_to_specific_type(nullptr, As(value), type, "WITHIN"), axis.amount));
     As<CaseExpr>(shifted)->defresult = As<Expr>(axis.end);
     return shifted;
 }
@@ -137,13 +143,16 @@ public:
     OuterFilterTranslator(const PatternFacts& facts, const List* outputs, bool is_remote)
         : facts_(facts), outputs_(outputs), is_remote_(is_remote) {}
 
-    void Add(Expr* filter) {
+    // Returns whether it made any qual of the filter.
+    bool Add(Expr* filter) {
+        const int before = list_length(found_.source_quals);
         if (Expr* qual = OnKeys(filter)) {
             found_.source_quals = lappend(found_.source_quals, qual);
         } else if (IsA(filter, OpExpr) && list_length(As<OpExpr>(filter)->args) == 2) {
             AddTimeBounds(As<OpExpr>(filter), 0);
             AddTimeBounds(As<OpExpr>(filter), 1);
         }
+        return list_length(found_.source_quals) > before;
     }
 
     const OuterFilters& found() const { return found_; }
@@ -157,8 +166,7 @@ private:
 
     Expr* KeyIn(const void* operand) const {
         const Expr* output = OutputBehind(operand);
-        Expr* key = output != nullptr ? KeyBehind(output, facts_.keys) : nullptr;
-        return key != nullptr && CannotFail(key) ? key : nullptr;
+        return output != nullptr ? KeyBehind(output, facts_.keys) : nullptr;
     }
 
     // The filter as a qual that keeps or drops whole partitions, or null. Only the key's own comparisons will
@@ -224,16 +232,18 @@ private:
 
     bool MayBoundTime() const {
         return facts_.time.value != nullptr && !facts_.time.descending && !facts_.time.nulls_first &&
-               facts_.output != Output::kWithUnmatched && CannotFail(facts_.time.value);
+               facts_.output != Output::kWithUnmatched;
     }
 
-    // Whether the value's type has operators with the time's that need no cast.
+    // Whether the comparison needs no cast, and keeps the order of the times. One that converts a timestamp
+    // to a timestamptz does not, where the clocks go forward.
     bool ComparesExactly(const Expr* value) const {
         const Oid type = pg::BaseTypeOf(facts_.time.value);
         const Oid given = pg::BaseTypeOf(value);
-        return IsInteger(type) ? IsInteger(given)
-               : IsTime(type)  ? IsTime(given)
-                               : IsNumber(type) && given == type;
+        if (IsTime(type)) {
+            return IsTime(given) && !(type == TIMESTAMPOID && given == TIMESTAMPTZOID);
+        }
+        return IsInteger(type) ? IsInteger(given) : IsNumber(type) && given == type;
     }
 
     double Span() const {
@@ -298,16 +308,30 @@ RelOptInfo* OuterRelOf(const PlannerInfo* root) {
     return nullptr;
 }
 
+// Each plan would hash a subquery for itself, but only the first would learn that its outer values have
+// changed.
+bool MayReadSideBySide(const PlannerInfo* root) {
+    const RelOptInfo* outer = OuterRelOf(root);
+    if (outer == nullptr) {
+        return false;
+    }
+    const Query* query = planner_rt_fetch(outer->relid, root->parent_root)->subquery;
+    const bool has_sublink = ContainsDeep(query, [](const Node* node, int) { return IsA(node, SubLink); });
+    const bool looks_outside = has_sublink && ContainsDeep(query, [](const Node* node, int level) {
+                                   const auto* entry = As<RangeTblEntry>(node);
+                                   const Index up = IsA(node, Var) ? As<Var>(node)->varlevelsup
+                                                    : IsA(node, RangeTblEntry) && entry->rtekind == RTE_CTE
+                                                        ? entry->ctelevelsup
+                                                        : 0;
+                                   return level > 0 && static_cast<int>(up) >= level;
+                               });
+    return !looks_outside && !contain_volatile_functions(As(query));
+}
+
 Expr* KeyBehind(const Expr* output, const List* keys) {
     const std::optional<Pick> pick = PickBehind(output);
     return pick && pick->anchor == Pick::Anchor::kRow && list_member(keys, pick->value) ? pick->value
                                                                                         : nullptr;
-}
-
-bool RespectsPartitions(Oid operator_id, Oid collation, const Expr* key) {
-    const Oid own = exprCollation(As(key));
-    // Under a deterministic collation equal keys are identical, so that any collation treats them alike.
-    return StrategyFor(operator_id, pg::TypeOf(key)) != 0 && (collation == own || IsDeterministic(own));
 }
 
 OuterFilters TranslateOuterFilters(const PlannerInfo* root, const PatternFacts& facts, const List* outputs,
@@ -315,15 +339,17 @@ OuterFilters TranslateOuterFilters(const PlannerInfo* root, const PatternFacts& 
     const Query* query = root->parse;
     const RelOptInfo* outer = OuterRelOf(root);
     const auto* offset = As<Const>(eval_const_expressions(nullptr, query->limitOffset));
-    if (outer == nullptr || query->limitCount != nullptr || query->hasDistinctOn ||
+    if (outer == nullptr || !facts.has_safe_keys || query->limitCount != nullptr || query->hasDistinctOn ||
         (offset != nullptr && (!IsA(offset, Const) || DatumGetInt64(offset->constvalue) != 0))) {
         return {};
     }
     const bool is_barrier = planner_rt_fetch(outer->relid, root->parent_root)->security_barrier;
     OuterFilterTranslator translator(facts, outputs, is_remote);
-    for (const RestrictInfo* filter : Each<RestrictInfo>(outer->baserestrictinfo)) {
-        if (!filter->pseudoconstant && !(is_barrier && contain_leaked_vars(As(filter->clause)))) {
-            translator.Add(filter->clause);
+    for (RestrictInfo* filter : Each<RestrictInfo>(outer->baserestrictinfo)) {
+        if (!filter->pseudoconstant && !(is_barrier && contain_leaked_vars(As(filter->clause))) &&
+            translator.Add(filter->clause)) {
+            // The estimate of the matches allows for it already.
+            filter->norm_selec = 1;
         }
     }
     return translator.found();

@@ -14,10 +14,11 @@ namespace acer {
 // The relation of the query above for which `root` is being planned as a subquery, or null.
 RelOptInfo* OuterRelOf(const PlannerInfo* root);
 
+// Whether that subquery, and so the pattern's source, gives the same rows to several plans that take turns.
+bool MayReadSideBySide(const PlannerInfo* root);
+
 // The PARTITION BY key that this output of a pattern's query gives, or null.
 Expr* KeyBehind(const Expr* output, const List* keys);
-// Whether the operator compares values of the key in the way that makes its partitions.
-bool RespectsPartitions(Oid operator_id, Oid collation, const Expr* key);
 
 struct OuterFilters {
     List* source_quals = NIL;

@@ -116,7 +116,7 @@ Node* PrepareSource(PlannerInfo* root, const FuncExpr* recognize) {
     auto* call = As<FuncExpr>(linitial(pg::WithGroupedExpressions(query, list_make1(pg::Copy(recognize)))));
     call = root->query_level > 1 ? As<FuncExpr>(SS_replace_correlation_vars(root, As(call))) : call;
     List* outputs = pg::WithGroupedExpressions(query, get_tlist_exprs(query->targetList, false));
-    const PatternFacts& facts = *pg::Enter([&] { return PatternFacts::Of(call, outputs); });
+    const PatternFacts& facts = *pg::Enter([&] { return PatternFacts::Of(query, call, outputs); });
 
     List* parts = list_copy(ReadParts(recognize));
     const int table = PositionedTable(query, facts.is_uncertain ? nullptr : facts.time.value);

@@ -1,6 +1,5 @@
 #include "query/plan/source_variants.h"
 
-#include "expr/operators.h"
 #include "pg/internals/compat.h"
 #include "pg/internals/replanning.h"
 #include "pg/trees/query_tree.h"
@@ -104,19 +103,6 @@ Expr* CompareWithParameter(const Expr* value, StrategyNumber strategy, const Par
     return As<Expr>(call);
 }
 
-SortGroupClause* SortBy(TargetEntry* target, List* targets, bool descending, bool nulls_first) {
-    SortGroupClause* clause = makeNode(SortGroupClause);
-    Oid less = InvalidOid;
-    Oid greater = InvalidOid;
-    get_sort_group_operators(pg::TypeOf(target->expr), true, true, descending, &less, &clause->eqop, &greater,
-                             nullptr);
-    clause->tleSortGroupRef = assignSortGroupRef(target, targets);
-    clause->sortop = descending ? greater : less;
-    clause->nulls_first = nulls_first;
-    pg::NoteSortDirection(clause, descending);
-    return clause;
-}
-
 // The path with just the query's targets as its columns.
 Path* Projected(PlannerInfo* root, RelOptInfo* rel, Path* path) {
     return &create_projection_path(root, rel, path, create_pathtarget(root, root->processed_tlist))->path;
@@ -157,11 +143,9 @@ SourceVariants::SourceVariants(const PatternSource& source)
 
 bool SourceVariants::AreWorthTrying() const {
     const PlannerInfo* root = source_.root;
-    const RelOptInfo* outer = OuterRelOf(root);
     // Without ORDER BY only one table has an order of its own.
-    if (facts_.is_uncertain || facts_.variables.empty() || outer == nullptr ||
-        (facts_.time.value == nullptr && SoleTable(root->parse) == 0) || !CannotFail(As<Expr>(facts_.keys)) ||
-        !CannotFail(facts_.time.value)) {
+    if (facts_.is_uncertain || facts_.variables.empty() ||
+        (facts_.time.value == nullptr && SoleTable(root->parse) == 0) || !facts_.has_safe_keys) {
         return false;
     }
     Survey survey;
@@ -169,7 +153,7 @@ bool SourceVariants::AreWorthTrying() const {
     // Where one table has only acer indexes, those do all that probes could.
     return survey.is_repeatable &&
            (SoleTable(root->parse) != 0 ? survey.has_other_index : survey.has_index) &&
-           !contain_volatile_functions(As(planner_rt_fetch(outer->relid, root->parent_root)->subquery));
+           MayReadSideBySide(root);
 }
 
 // The clause's columns, with a null for each that rows of these variables do not need.
@@ -214,8 +198,10 @@ SourceVariants::Variant SourceVariants::Plan(const Request& request) {
         }
         const SortKey direction = key < list_length(facts_.keys) ? SortKey{} : facts_.time;
         const bool is_reversed = request.order == Order::kBackward;
-        order = lappend(order, SortBy(target, targets, direction.descending != is_reversed,
-                                      direction.nulls_first != is_reversed));
+        SortGroupClause* clause = pg::MakeSortClause(value, direction.descending != is_reversed,
+                                                     direction.nulls_first != is_reversed);
+        clause->tleSortGroupRef = assignSortGroupRef(target, targets);
+        order = lappend(order, clause);
     }
     const List* own =
         list_difference(As<List>(source_.root->parse->jointree->quals), source_.prepared.candidate_quals);

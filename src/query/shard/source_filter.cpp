@@ -104,7 +104,7 @@ List* CandidateConditions(const Analysis& analysis, const Guards& guards) {
 }  // namespace
 
 List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
-    if (PatternFacts::Of(recognize, outputs)->gaps_may_come_back) {
+    if (PatternFacts::Of(query, recognize, outputs)->gaps_may_come_back) {
         return NIL;
     }
     const pg::MemoryScope scope(CurrentMemoryContext);

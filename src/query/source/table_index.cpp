@@ -7,6 +7,7 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/table.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -22,6 +23,8 @@ TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, Li
         table_ = table_open(planned.oid, NoLock);
         index_ = index_open(planned.index, AccessShareLock);
         query_.filter = As<List>(OnTable(query_.filter, 1));
+        query_.whole_filter =
+            contain_subplans(As(query_.filter)) ? ExecInitQual(query_.filter, parent) : nullptr;
         query_.partition_by = As<List>(OnTable(query_.partition_by, 1));
         for (List*& terms : query_.variables) {
             terms = As<List>(OnTable(terms, 1));

@@ -73,8 +73,13 @@ bool HasLimit(const Query* query) {
            (query->limitOffset != nullptr && (offset == nullptr || DatumGetInt64(offset->constvalue) != 0));
 }
 
+// A GROUP BY without aggregates only drops duplicates, as DISTINCT does.
+bool Aggregates(const Query* query) {
+    return query->hasAggs || query->groupingSets != NIL || query->havingQual != nullptr;
+}
+
 bool CombinesRows(const Query* query) {
-    return IsGrouped(query) || query->hasDistinctOn || query->hasWindowFuncs ||
+    return Aggregates(query) || query->hasDistinctOn || query->hasWindowFuncs ||
            query->setOperations != nullptr;
 }
 
@@ -359,7 +364,7 @@ private:
                          pattern->time != nullptr ? WithTime(keys, pattern->time, pattern->span) : keys,
                          pattern->why_no_time);
         }
-        if (IsGrouped(query_)) {
+        if (Aggregates(query_)) {
             return Widen(bounds, query_->groupingSets == NIL ? KeysOf(query_->groupClause) : NIL,
                          "an aggregate combines rows however far apart");
         }

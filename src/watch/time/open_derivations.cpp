@@ -50,6 +50,23 @@ bool HasOuterJoin(const Query* query) {
     return found;
 }
 
+// Those that are read once, by the query itself, become subqueries, which can be edited.
+void InlineWithQueries(Query* query) {
+    for (RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {
+        for (int i = 0;
+             entry->rtekind == RTE_CTE && entry->ctelevelsup == 0 && i < list_length(query->cteList); ++i) {
+            const CommonTableExpr* with = list_nth_node(CommonTableExpr, query->cteList, i);
+            if (strcmp(with->ctename, entry->ctename) == 0 && with->cterefcount == 1 && !with->cterecursive) {
+                entry->rtekind = RTE_SUBQUERY;
+                entry->subquery = As<Query>(with->ctequery);
+                entry->ctename = nullptr;
+                entry->coltypes = entry->coltypmods = entry->colcollations = NIL;
+                query->cteList = list_delete_nth_cell(query->cteList, i);
+            }
+        }
+    }
+}
+
 // count(CASE WHEN condition THEN 1 END) > 0
 Expr* HoldsForSomeRow(Expr* condition) {
     Aggref* count = makeNode(Aggref);
@@ -80,6 +97,7 @@ public:
         if (query->setOperations != nullptr) {
             return RestrictUnion(query, query->setOperations, output);
         }
+        InlineWithQueries(query);
         const Var* id = CopiedColumn(query, As(OutputAt(query, output)->expr));
         if (id == nullptr) {
             return false;
@@ -151,6 +169,7 @@ private:
         if (query->setOperations != nullptr || query->distinctClause != NIL) {
             return InvalidAttrNumber;
         }
+        InlineWithQueries(query);
         Expr* output = OutputAt(query, id_output)->expr;
         Expr* time = nullptr;
         if (MarkerOf(output) == Marker::kOutput) {

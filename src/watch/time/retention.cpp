@@ -102,6 +102,16 @@ struct Loss {
     Oid unbounded = InvalidOid;  // a source that loses its oldest rows by a time that bounds no dimension
 };
 
+// A number may be, unless the rules take it for a key. May raise a server error.
+bool MayBeTime(const Locality& locality, Oid source, AttrNumber column) {
+    const Oid type = getBaseType(get_atttype(source, column));
+    return IsTime(type) ||
+           (IsOnAxis(type) && std::ranges::none_of(locality.dimensions, [&](const Dimension& dimension) {
+                const auto found = dimension.dependencies.find(source);
+                return found != dimension.dependencies.end() && found->second.column == column;
+            }));
+}
+
 // Nothing says whether a number is a time. But a number that the rules use only to bring equal rows together
 // is a key, whose partition may well come back, so it moves no horizon.
 Loss LossOf(const Removal& removal, const Locality& locality,
@@ -120,8 +130,7 @@ Loss LossOf(const Removal& removal, const Locality& locality,
         for (const Oid source : locality.sources) {
             for (AttrNumber column = 1; loss.horizons.empty() && get_attname(source, column, true) != nullptr;
                  ++column) {
-                const bool is_time =
-                    ColumnExists(source, column) && IsTime(getBaseType(get_atttype(source, column)));
+                const bool is_time = ColumnExists(source, column) && MayBeTime(locality, source, column);
                 loss.unbounded =
                     is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.unbounded;
             }
