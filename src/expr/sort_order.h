@@ -27,7 +27,7 @@ public:
     // Spills past work_mem.
     Tuplesortstate* BeginSort(TupleDesc shape) const;
     // By the first `keys` keys, which both slots must have deformed.
-    int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+    pg_attribute_always_inline int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
         return Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, 0, keys);
     }
     int CompareFirst(NullableDatum a, NullableDatum b) const { return CompareKey(0, a, b); }
@@ -42,7 +42,8 @@ public:
         return order;
     }
     // How many of the first `keys` keys come before the first in which the rows differ.
-    int CountEqualKeys(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
+    pg_attribute_always_inline int CountEqualKeys(const TupleTableSlot* a, const TupleTableSlot* b,
+                                                  int keys) const {
         int key = 0;
         while (key < keys &&
                Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, key, key + 1) == 0) {

@@ -12,6 +12,8 @@ extern "C" {
 namespace acer {
 namespace {
 
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+
 // An integer key is its own number, and null is one more than the greatest. None if there is no such number.
 std::optional<NumberRange> NumberByInteger(std::span<NumberedRow> rows, const RowLayout& layout, Oid type) {
     const int column = layout.order().column(0);
@@ -21,8 +23,7 @@ std::optional<NumberRange> NumberByInteger(std::span<NumberedRow> rows, const Ro
         if (NullsOf(numbered.row, layout)[column]) {
             has_null = true;
         } else {
-            numbered.key = static_cast<uint64_t>(ToInteger(type, numbered.row[column])) ^ uint64_t { 1 }
-                                                                                              << 63;
+            numbered.key = static_cast<uint64_t>(ToInteger(type, numbered.row[column])) ^ kSignBit;
             range = {std::min(range.least, numbered.key), std::max(range.greatest, numbered.key)};
         }
     }

@@ -3,8 +3,14 @@
 // CurrentMemoryContext, and every method may raise a server error.
 #pragma once
 
-#include "query/analysis/planned_clause.h"
+#include <bit>
+#include <optional>
+
 #include "query/rows/partition_numbers.h"
+
+extern "C" {
+#include "utils/datum.h"
+}
 
 namespace acer {
 
@@ -19,14 +25,41 @@ public:
     }
 
 private:
-    uint64_t HashOfKeys(const Datum* values, const bool* nulls) const;
-    bool HasNullTime(const bool* nulls) const { return time_column_ >= 0 && nulls[time_column_]; }
-    int64_t PeriodOf(const Datum* values) const;
-    uint64_t BitOf(uint64_t keys, int64_t period) const;
+    static constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
+
+    struct Column {
+        int number;
+        int length;  // as in pg_attribute
+        bool by_value;
+
+        // Only the low bytes of a narrow value are sure to be set.
+        int64_t Integer(const Datum* values) const {
+            return static_cast<int64_t>(values[number] << (64 - 8 * length)) >> (64 - 8 * length);
+        }
+    };
+
+    Column ColumnOfKey(int key) const;
+    uint64_t HashOfKeys(const Datum* values, const bool* nulls) const {
+        uint64_t hash = 0;
+        for (const Column& key : keys_) {
+            const uint64_t own = nulls[key.number] ? 0
+                                 : key.by_value    ? key.Integer(values)
+                                                   : datum_image_hash(values[key.number], false, key.length);
+            hash = (std::rotl(hash, 32) ^ own) * kMultiplier;
+        }
+        return hash;
+    }
+    bool HasNullTime(const bool* nulls) const { return time_ && nulls[time_->number]; }
+    uint64_t PeriodOf(const Datum* values) const {
+        return time_ ? time_->Integer(values) >> period_bits_ : 0;
+    }
+    uint64_t BitOf(uint64_t keys, uint64_t period) const {
+        return (std::rotl(keys, 32) ^ period) * kMultiplier >> (64 - size_bits_);
+    }
 
     const RowLayout& layout_;
-    uint64_t hashed_keys_ = 0;  // a bit for each key whose equal values have the same bytes
-    int time_column_ = -1;
+    std::span<Column> keys_;  // those whose equal values have the same bytes
+    std::optional<Column> time_;
     int period_bits_ = 0;  // time is cut into periods of at least `span`
     int size_bits_;
     uint64_t* words_;
