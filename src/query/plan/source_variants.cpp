@@ -8,7 +8,7 @@
 #include "query/plan/candidate_filter.h"
 #include "query/plan/outer_filters.h"
 #include "query/plan/places.h"
-#include "query/plan/probe_cost.h"
+#include "query/plan/scan_costs.h"
 
 extern "C" {
 #include "optimizer/cost.h"
@@ -35,6 +35,8 @@ constexpr double kPlanningCost = 3000;
 // map for most of them. In the same units.
 constexpr double kScatterCost = 3;
 constexpr double kPagesPerMapPage = 4.0 * BLCKSZ;
+// The planner charges too little for a row that an index scan reads and then filters out. In the same units.
+constexpr double kRejectionCost = 2;
 
 // What kinds of relation a source reads.
 struct Survey {
@@ -234,6 +236,12 @@ bool SourceVariants::Track(const Variant& variant, const Path* path, PlannedScan
            (!tracks_scans_ || ListScannedPlaces(variant.root, path, &scan.places));
 }
 
+Cost SourceVariants::CostOfStream(const Variant& variant, const Path* path) const {
+    const double read = std::max(RowsReadFromIndexes(path), path->rows);
+    return path->total_cost + (variant.IsOrdered(path) ? read * scatter_cost_ : 0) +
+           (read - path->rows) * kRejectionCost * cpu_tuple_cost;
+}
+
 // Takes the cheapest path, counting the node's sort for one that is out of order.
 ScanPath* SourceVariants::PlanRows(const Request& request) {
     const Variant variant = Plan(request);
@@ -253,8 +261,7 @@ ScanPath* SourceVariants::PlanRows(const Request& request) {
         scan.is_ordered &= query_settings.enable_ordered_input;
         const double rows = is_probe ? source_.estimates.RowsNear(kept, request.share) : kept;
         const Cost reading =
-            is_probe ? CostOfProbe(variant.root, path, probing)
-                     : path->total_cost + (variant.IsOrdered(path) ? path->rows * scatter_cost_ : 0);
+            is_probe ? CostOfProbe(variant.root, path, probing) : CostOfStream(variant, path);
         const Cost cost = reading + Estimates::ReadingCost(is_probe ? rows : path->rows) +
                           (scan.is_ordered ? 0 : source_.estimates.SortingCost(rows));
         Cost weighed = scan.is_ordered && !is_probe

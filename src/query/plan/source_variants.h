@@ -39,6 +39,7 @@ private:
 
     Variant Plan(const Request& request);
     List* ColumnsFor(uint64_t variables, const List* quals) const;
+    Cost CostOfStream(const Variant& variant, const Path* path) const;
     ScanPath* PlanRows(const Request& request);
     ScanPath* PlanNeighbours(const Request& request, double rows);
     bool Track(const Variant& variant, const Path* path, PlannedScan& scan) const;

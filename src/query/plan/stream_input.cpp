@@ -59,10 +59,10 @@ private:
     }
 
     void Offer(const InputPlan& plan) {
-        const bool is_wanted = query_settings.forces(plan.input);
-        if (is_wanted != query_settings.forces(best_.input) && best_.exists()
-                ? is_wanted
-                : !best_.exists() || plan.CostOf(share_) < best_.CostOf(share_)) {
+        const auto rank = [&](const InputPlan& one) {
+            return std::pair(!query_settings.forces(one.input), one.CostOf(share_));
+        };
+        if (!best_.exists() || rank(plan) < rank(best_)) {
             best_ = plan;
             to_beat_ = std::min(to_beat_, plan.CostOf(share_));
         }

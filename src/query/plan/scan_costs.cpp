@@ -1,4 +1,4 @@
-#include "query/plan/probe_cost.h"
+#include "query/plan/scan_costs.h"
 
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
@@ -93,6 +93,20 @@ Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double r
     const Cost startup = std::min(path->startup_cost, all);
     return kLeafPageCost * cpu_tuple_cost + startup +
            std::min(1.0, rows / clamp_row_est(path->rows)) * (all - startup);
+}
+
+double RowsReadFromIndexes(const Path* path) {
+    check_stack_depth();
+    if (IsA(path, IndexPath)) {
+        return As<IndexPath>(path)->indexselectivity * path->parent->tuples;
+    }
+    double rows = 0;
+    for (const Path* part : Each<Path>(IsA(path, AppendPath)        ? As<AppendPath>(path)->subpaths
+                                       : IsA(path, MergeAppendPath) ? As<MergeAppendPath>(path)->subpaths
+                                                                    : NIL)) {
+        rows += RowsReadFromIndexes(part);
+    }
+    return rows;
 }
 
 }  // namespace acer

@@ -1,5 +1,6 @@
-// Costs a path that is run many times with other Params. The planner costed it for one run, in which no page
-// is cached; and for a range of time that it had to guess. Everything here may raise a server error.
+// Corrects the costs of paths for streams and probes. A probe is run many times with other Params. The
+// planner costed it for one run, in which no page is cached; and for a range of time that it had to guess.
+// Everything here may raise a server error.
 #pragma once
 
 #include "pg/runtime/server.h"
@@ -22,5 +23,8 @@ struct Probing {
 Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing);
 // Of one run that has only a lower bound, and is read for so many rows.
 Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double rows);
+
+// How many rows the path's index scans read, before any filter; or 0 if it has none.
+double RowsReadFromIndexes(const Path* path);
 
 }  // namespace acer
