@@ -7,6 +7,8 @@ namespace {
 
 // For each start. Rows that fail their terms cost a try each.
 constexpr int kMostTries = 16;
+// The tries of a start that runs out of them are wasted, and its neighbours are likely to run out too.
+constexpr int kStartsLeftAfterFailure = 15;
 // The next candidate is usually near, where looking at the masks is cheaper than a search of its list.
 constexpr Row kRowsToLookAt = 8;
 
@@ -59,7 +61,15 @@ bool ChainMatcher::FindAt(Row start) {
         (has_terms_ && !HasCandidatesFor(start))) {
         return false;
     }
-    return FollowChain(start) ? FindAnother() : EventEnumerator::FindAt(start);
+    if (starts_to_leave_ > 0) {
+        --starts_to_leave_;
+        tries_left_ = -1;
+    } else if (FollowChain(start)) {
+        return FindAnother();
+    } else {
+        starts_to_leave_ = kStartsLeftAfterFailure;
+    }
+    return EventEnumerator::FindAt(start);
 }
 
 bool ChainMatcher::FindAnother() {

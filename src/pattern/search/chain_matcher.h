@@ -42,6 +42,7 @@ private:
     Row window_end_ = kNoRow;
     std::array<Row, kMostSteps> rows_{};
     int tries_left_ = 0;       // negative once the start is left to the general search
+    int starts_to_leave_ = 0;  // to the general search
     uint32_t unreported_ = 0;  // as Chain::ends
 };
 

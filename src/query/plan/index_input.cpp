@@ -38,6 +38,8 @@ constexpr double kTestCost = 0.02;
 constexpr double kFilterCost = 2;
 constexpr double kReturnCost = 4;
 constexpr double kFetchCost = 4;
+// The second phase also tests some of the terms that compare rows. They are taken to leave this share.
+constexpr double kTiedShare = 0.5;
 // In a smaller table an index is always preferred to a scan.
 constexpr double kFewestRowsToWeigh = 50000;
 
@@ -133,12 +135,16 @@ public:
         Cost cost = 0;
         double returned = 0;
         *rows = 0;
-        const auto add = [&](List* terms) {
+        const auto add = [&](List* terms, bool is_tied) {
             const double passing = events * Share(terms, list_length(columns_));
             const double read = passing <= rarest ? 1 : open;
-            const double kept = narrows && has_keys && passing > rarest
-                                    ? std::min(read * passing, rarest * estimates.RowsNear(passing, width))
-                                    : read * passing;
+            double kept = narrows && has_keys && passing > rarest
+                              ? std::min(read * passing, rarest * estimates.RowsNear(passing, width))
+                              : read * passing;
+            if (narrows && is_alone) {
+                kept =
+                    std::min(kept, passing * ShareAccompanied(terms, has_keys) * (is_tied ? kTiedShare : 1));
+            }
             cost += read * (kTestCost * events * Share(terms, time_column_ + 1) + kFilterCost * passing);
             returned += kept;
             *rows += kept * Share(terms, -1) / std::max(passing / events, 1e-12);
@@ -147,11 +153,11 @@ public:
         for (const VariableFacts& variable : facts_.variables) {
             if (variable.is_candidate && !list_member(seen, variable.terms)) {
                 seen = lappend(seen, variable.terms);
-                add(variable.terms);
+                add(variable.terms, variable.other_terms > 0);
             }
         }
         if (!facts_.needs_only_candidates) {
-            add(NIL);
+            add(NIL, false);
         }
         returned = std::min(returned, events);
         *rows = std::min(*rows, returned);
@@ -186,6 +192,22 @@ private:
         }
         return clauselist_selectivity(source_.root, tested, static_cast<int>(table_->relid), JOIN_INNER,
                                       nullptr);
+    }
+
+    // Of the events that meet the terms, the share that have one of each other required variable in reach.
+    double ShareAccompanied(const List* terms, bool has_keys) const {
+        const Estimates& estimates = source_.estimates;
+        const double width = estimates.window_share();
+        double share = 1;
+        for (const VariableFacts& other : facts_.variables) {
+            if (other.is_required && other.terms != NIL && !equal(other.terms, terms)) {
+                // Half of the rows near an event lie on the wrong side of it.
+                const double rows = estimates.RowsOf(other);
+                const double near = has_keys ? estimates.RowsNear(rows, 2 * width) / 2 : rows * width;
+                share *= -std::expm1(-near);
+            }
+        }
+        return share;
     }
 
     Cost CostOfFetches(double rows) const {
