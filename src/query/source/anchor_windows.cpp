@@ -117,8 +117,9 @@ bool AnchorWindows::Advance() {
 }
 
 bool AnchorWindows::AdvanceTo(const TupleTableSlot* lead) {
+    const bool goes_on = must_go_on();
     const NullableDatum taken = std::exchange(latest_lead_, {0, true});
-    if (!taken.isnull && anchor_.needs_later && Shift(ToTime(taken.value), true) > window_.high) {
+    if (goes_on) {
         window_ = {window_.high + 1, Shift(ToTime(taken.value), true), false};
         is_first_of_partition_ = false;
         return true;

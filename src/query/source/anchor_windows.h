@@ -29,6 +29,11 @@ public:
     // window has had, or null.
     bool AdvanceTo(const TupleTableSlot* lead);
     void NoteLeadTaken(NullableDatum time) { latest_lead_ = time; }
+    // Whether a lead that the window has had needs later rows than it holds.
+    bool must_go_on() const {
+        return !latest_lead_.isnull && anchor_.needs_later &&
+               Shift(ToTime(latest_lead_.value), true) > window_.high;
+    }
     // A row that has only the window's partition keys.
     const TupleTableSlot* keys() const { return window_keys_.row(); }
     bool is_first_of_partition() const { return is_first_of_partition_; }

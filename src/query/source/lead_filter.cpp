@@ -11,7 +11,8 @@ constexpr size_t kBitsPerRow = 64;
 
 }  // namespace
 
-LeadFilter::LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads, uint64_t span)
+LeadFilter::LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads,
+                       const PlannedAnchor& anchor, uint64_t span)
     : layout_(layout),
       size_bits_(static_cast<int>(std::bit_width(kBitsPerRow * (leads.size() + 1)))),
       words_(palloc0_array(uint64_t, (size_t{1} << size_bits_) / 64)) {
@@ -34,7 +35,8 @@ LeadFilter::LeadFilter(const RowLayout& layout, std::span<const NumberedRow> lea
         CHECK_FOR_INTERRUPTS();
         const uint64_t hash = HashOfKeys(lead.row, NullsOf(lead.row, layout));
         const uint64_t period = PeriodOf(lead.row);
-        for (const uint64_t near : {period - 1, period, period + 1}) {
+        for (const uint64_t near :
+             {period - (anchor.needs_earlier ? 1 : 0), period, period + (anchor.needs_later ? 1 : 0)}) {
             const uint64_t bit = BitOf(hash, near);
             words_[bit / 64] |= uint64_t{1} << bit % 64;
         }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <optional>
 
+#include "query/analysis/planned_clause.h"
 #include "query/rows/partition_numbers.h"
 
 extern "C" {
@@ -17,7 +18,8 @@ namespace acer {
 class LeadFilter {
 public:
     // No window reaches further than `span` from its row; UINT64_MAX if time is not to count.
-    LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads, uint64_t span);
+    LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads, const PlannedAnchor& anchor,
+               uint64_t span);
 
     bool MayBeNear(const TupleTableSlot* row) const {
         const uint64_t bit = BitOf(HashOfKeys(row->tts_values, row->tts_isnull), PeriodOf(row->tts_values));

@@ -30,6 +30,9 @@ MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans)
     for (PlanReader& reader : plans.readers()) {
         streams_.emplace_back(reader, layout_);
     }
+    for (int variable = 0; variable < kMaskBits; ++variable) {
+        required_variables_ |= analysis.plan.shape.required[variable] ? uint64_t{1} << variable : 0;
+    }
     active_.reserve(streams_.size());
     lead_ = Find(Role::kLead);
     onward_ = Find(Role::kOnward);
@@ -87,6 +90,10 @@ NullableDatum MergedStreams::TimeOf(const TupleTableSlot* row) const {
     return {row->tts_values[column], row->tts_isnull[column]};
 }
 
+inline bool MergedStreams::IsInPartition(const TupleTableSlot* row) const {
+    return row != nullptr && layout_.order().Compare(row, windows_->keys(), layout_.partition_keys()) == 0;
+}
+
 inline bool MergedStreams::HasRowInWindow(const Stream& stream) {
     const TupleTableSlot* row = stream.row();
     if (row == nullptr || !windows_ || stream.role() == Role::kProbe || &stream == null_times_) {
@@ -95,7 +102,7 @@ inline bool MergedStreams::HasRowInWindow(const Stream& stream) {
     if (&stream == onward_) {
         return TakesOnward(row);
     }
-    if (layout_.order().Compare(row, windows_->keys(), layout_.partition_keys()) != 0) {
+    if (!IsInPartition(row)) {
         return false;
     }
     if (is_whole_partition_) {
@@ -119,18 +126,38 @@ bool MergedStreams::FindNextWindow() {
     if (!lead_->is_started()) {
         lead_->Start(nullptr);
         if (const auto rows = lead_->rows_in_memory()) {
-            lead_filter_.emplace(layout_, *rows, windows_->span());
+            lead_filter_.emplace(layout_, *rows, anchor_, windows_->span());
         }
         return windows_->AdvanceTo(lead_->row());
     }
     // Pass the rows that another plan has given in its place, or that can be in no match.
-    while (lead_->row() != nullptr &&
-           (is_whole_partition_ || (TimeOf(lead_->row()).isnull && windows_->is_done_with_null_times())) &&
-           layout_.order().Compare(lead_->row(), windows_->keys(), layout_.partition_keys()) == 0) {
+    while (IsInPartition(lead_->row()) &&
+           (is_whole_partition_ || (TimeOf(lead_->row()).isnull && windows_->is_done_with_null_times()))) {
         CHECK_FOR_INTERRUPTS();
         lead_->Advance();
     }
+    if (!windows_->must_go_on() && !IsInPartition(lead_->row())) {
+        SkipPartitionsWithoutMatch();
+    }
     return windows_->AdvanceTo(lead_->row());
+}
+
+// Passes the lead's rows in the partitions where some required variable has none.
+void MergedStreams::SkipPartitionsWithoutMatch() {
+    for (Stream& stream : streams_) {
+        const bool is_required = stream.role() == Role::kStream && stream.is_started() &&
+                                 (stream.variables() & required_variables_) != 0;
+        while (is_required && lead_->row() != nullptr) {
+            CHECK_FOR_INTERRUPTS();
+            const int order = stream.row() == nullptr ? 1
+                                                      : layout_.order().Compare(stream.row(), lead_->row(),
+                                                                                layout_.partition_keys());
+            if (order == 0) {
+                break;
+            }
+            (order < 0 ? stream : *lead_).Advance();
+        }
+    }
 }
 
 bool MergedStreams::OpenNextWindow() {

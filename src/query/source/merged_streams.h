@@ -32,6 +32,7 @@ private:
         void Close() { sorter_.Close(); }
 
         PlannedScan::Role role() const { return reader_.scan().role; }
+        uint64_t variables() const { return reader_.scan().variables; }
         bool is_started() const { return is_started_; }
         // Null at the end.
         TupleTableSlot* row() const { return row_; }
@@ -50,6 +51,7 @@ private:
 
     Stream* Find(PlannedScan::Role role);
     bool FindNextWindow();
+    void SkipPartitionsWithoutMatch();
     bool OpenNextWindow();
     void Probe(Stream& stream, int64_t low, int64_t high);
     void SkipToWindow(Stream& stream);
@@ -57,6 +59,7 @@ private:
     int64_t EarliestNeighbour(int64_t time);
     void OpenNullTimes();
     void Activate(Stream& stream);
+    bool IsInPartition(const TupleTableSlot* row) const;
     bool HasRowInWindow(const Stream& stream);
     bool TakesOnward(const TupleTableSlot* row);
     NullableDatum TimeOf(const TupleTableSlot* row) const;
@@ -64,6 +67,7 @@ private:
     const RowLayout& layout_;
     const PlannedAnchor& anchor_;
     const SubPlanState* backward_;
+    uint64_t required_variables_ = 0;
     std::deque<Stream> streams_;
     Stream* lead_;
     Stream* onward_;
