@@ -76,6 +76,7 @@ from_conda_forge() {
 # Where acer is built, and with what. By default that is here, for Debian's server, as for a user.
 make_acer=(make --silent)
 build_directory=.
+readonly with_precompiled_headers=(--file=Makefile --file="$PWD/scripts/lib/precompiled.mk")
 
 # use_checked_build NAME: from here on, builds with assertions. It does so in a copy, build/NAME, since objects fit
 # only one server and one set of flags. Every script that names the same copy shares its objects.
@@ -85,8 +86,8 @@ use_checked_build() {
     rm -rf "$build_directory"/{sql,expected}
     find "$build_directory" \( -name '*.cpp' -o -name '*.h' \) -delete
     find Makefile acer.control src sql expected -type f ! -name '*.[od]' -exec cp -p --parents -t "$build_directory" {} +
-    make_acer=(make --silent --directory="$build_directory" ASSERTIONS=yes PROFILE=-g1
-        CC=gcc CXX="g++${ACER_CI:+ -Werror}")
+    make_acer=(make --silent --directory="$build_directory" "${with_precompiled_headers[@]}"
+        ASSERTIONS=yes PROFILE=-g1 CC=gcc CXX="g++${ACER_CI:+ -Werror}")
 }
 
 # use_server_of PG_CONFIG NAME: from here on, works with that server. acer is installed into its directories.

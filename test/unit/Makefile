@@ -9,7 +9,7 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 SOURCES = $(wildcard $(ROOT)/test/unit/*.cpp $(foreach core,base cluster/* inference/* pattern/*,$(ROOT)/src/$(core)/*.cpp)) \
     $(ROOT)/src/watch/api/schedule.cpp
-OBJECTS = $(SOURCES:$(ROOT)/%.cpp=$(BUILD)/%.o)
+OBJS = $(SOURCES:$(ROOT)/%.cpp=$(BUILD)/%.o)
 
 override CPPFLAGS += -I$(ROOT)/src -DACER_ASSERTIONS -D_GLIBCXX_ASSERTIONS -MMD -MP
 override CXXFLAGS += -std=c++20 -O1 -g1 -Wall -Wextra -Wno-unused-parameter $(SANITIZE)
@@ -20,7 +20,7 @@ override CPPFLAGS += -isystem $(ROARING)/include
 override LDFLAGS += -L$(ROARING)/lib -Wl,-rpath,$(ROARING)/lib
 endif
 
-$(BUILD)/unit_tests: $(OBJECTS)
+$(BUILD)/unit_tests: $(OBJS)
 	$(CXX) $(SANITIZE) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(BUILD)/%.o: $(ROOT)/%.cpp Makefile
@@ -34,4 +34,8 @@ check: $(BUILD)/unit_tests
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d)
+PRECOMPILED = $(BUILD)/library_headers
+LIBRARY_HEADERS = gtest/gtest.h
+include $(ROOT)/scripts/lib/precompiled.mk
+
+-include $(OBJS:.o=.d)
