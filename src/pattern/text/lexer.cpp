@@ -407,7 +407,8 @@ void Tokens::PairBrackets() {
         const Token& token = tokens_[open.back()];
         throw Error(sqlstate::kSyntaxError, "\"" + std::string(token.text) + "\" is never closed")
             .At(token.location)
-            .Hint(std::string("A \"") + (token.Is('(') ? ')' : ']') + "\" is missing after this point.");
+            .Hint(token.Is('(') ? "A \")\" is missing after this point."
+                                : "A \"]\" is missing after this point.");
     }
 }
 
