@@ -32,6 +32,7 @@ constexpr double kMostMatchesPerStart = 1000;
 
 // These are in units of cpu_tuple_cost.
 constexpr double kReadingCost = 1;
+constexpr double kTestingCost = 0.5;  // for a variable, beside what its operators cost
 constexpr double kDealingCost = 2;
 constexpr double kUncachedCost = 3;  // more, for so many rows that they outgrow the CPU's caches
 constexpr double kSpillingCost = 20;
@@ -216,6 +217,18 @@ double Estimates::Matches() const {
 
 Cost Estimates::ReadingCost(double rows) {
     return rows * kReadingCost * cpu_tuple_cost;
+}
+
+Cost Estimates::TestingCost(double rows, const PlannedScan& scan) const {
+    List* tests = NIL;
+    for (size_t id = 0; id < facts_.variables.size(); ++id) {
+        List* terms =
+            (scan.variables >> id & 1) != 0 ? list_difference(facts_.variables[id].terms, scan.quals) : NIL;
+        tests = terms != NIL ? list_append_unique(tests, terms) : tests;
+    }
+    QualCost operators;
+    cost_qual_eval(&operators, tests, root_);
+    return rows * (list_length(tests) * kTestingCost * cpu_tuple_cost + operators.per_tuple);
 }
 
 Cost Estimates::SortingCost(double rows) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/analysis/pattern_facts.h"
+#include "query/analysis/planned_clause.h"
 
 extern "C" {
 #include "nodes/pathnodes.h"
@@ -34,8 +35,10 @@ public:
     double WindowsOf(const VariableFacts& anchor, double rows) const;
     double Matches() const;
 
-    // To take rows from a plan, and test them for the variables.
+    // To take rows from a plan.
     static Cost ReadingCost(double rows);
+    // To test them by the variables' terms that the scan has not applied.
+    Cost TestingCost(double rows, const PlannedScan& scan) const;
     // To deal them to their partitions and sort them.
     Cost SortingCost(double rows) const;
     static Cost MatchingCost(double rows);

@@ -291,6 +291,8 @@ public:
             return {};
         }
         *why_not = nullptr;
+        // The estimate for each variable counts a row again that an earlier one has.
+        rows = std::min(rows, source_.estimates.RowsOf(NeededVariables(facts_)));
         plan.index_cost = plan.total_cost;
         plan.index_rows = rows;
         const bool is_sorted =
@@ -439,7 +441,8 @@ ScanPath* PlanPlainScan(const PatternSource& source, RelOptInfo* rel, PlannedSca
     scan.path =
         &create_projection_path(root, rel, rel->cheapest_total_path, set_pathtarget_cost_width(root, target))
              ->path;
-    scan.cost = scan.path->total_cost + Estimates::ReadingCost(scan.path->rows);
+    scan.cost = scan.path->total_cost + Estimates::ReadingCost(scan.path->rows) +
+                source.estimates.TestingCost(scan.path->rows, scan.scan);
     // One table's rows have their positions as columns, which a UNION ALL or a security barrier cannot give.
     scan.scan.tracks_scans = IS_SIMPLE_REL(source.rel) && source.rel->rtekind == RTE_SUBQUERY &&
                              ListScannedPlaces(root, scan.path, &scan.scan.places);

@@ -262,7 +262,9 @@ ScanPath* SourceVariants::PlanRows(const Request& request) {
         const double rows = is_probe ? source_.estimates.RowsNear(kept, request.share) : kept;
         const Cost reading =
             is_probe ? CostOfProbe(variant.root, path, probing) : CostOfStream(variant, path);
-        const Cost cost = reading + Estimates::ReadingCost(is_probe ? rows : path->rows) +
+        const double given = is_probe ? rows : path->rows;
+        const Cost cost = reading + Estimates::ReadingCost(given) +
+                          source_.estimates.TestingCost(given, scan) +
                           (scan.is_ordered ? 0 : source_.estimates.SortingCost(rows));
         Cost weighed = scan.is_ordered && !is_probe
                            ? path->startup_cost + request.share * (cost - path->startup_cost)
