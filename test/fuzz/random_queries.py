@@ -23,9 +23,12 @@ class QueryMaker:
             self.add_within(query)
         for name in self.variables:
             query.terms[name] = self.condition(name, kind_share=0.9)
+        return self.finish_event_query(query, window_share=0.3 if self.table.size < 20 else 0.9)
+
+    def finish_event_query(self, query, window_share):
         for name in names(query.pattern, Not):
             query.terms[name] = self.negated_condition(name)
-        if not query.within and self.chance(0.3 if self.table.size < 20 else 0.9):
+        if not query.within and self.chance(window_share):
             self.add_window_terms(query)
         if self.chance(0.35):
             self.add_skip(query)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import expressions as e
 from expressions import Expression, Group, binary, column, constant, variable
-from patterns import Alternation, Not, Permute, Repeat, Sequence, Variable, names
+from patterns import Alternation, Not, Permute, Repeat, Sequence, Variable
 from query import Skip, SortKey
 from random_queries import QueryMaker, has_outer_not
 
@@ -36,16 +36,7 @@ class ClauseMaker(QueryMaker):
         if has_outer_not(query.pattern) or self.chance(0.8):
             self.add_within(query)
         self.define_by_kind(query, neighbour_share=0.08)
-        for name in names(query.pattern, Not):
-            query.terms[name] = self.negated_condition(name)
-        if not query.within and self.chance(0.5):
-            self.add_window_terms(query)
-        if self.chance(0.35):
-            self.add_skip(query)
-        if self.chance(0.2):
-            query.all_rows = ""
-        query.measures = self.any_measures(query)
-        return query
+        return self.finish_event_query(query, window_share=0.5)
 
     def rare_contiguous_query(self):
         query = self.begin(Sequence(self.around_rare_variable(bounded=self.chance(0.75))))

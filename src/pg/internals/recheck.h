@@ -1,6 +1,7 @@
 // Makes a scan that computes its rows work during EvalPlanQual, the recheck of a concurrently changed row.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "pg/runtime/server.h"
@@ -20,6 +21,19 @@ inline TupleTableSlot* ScanComputedRows(ScanState* node, ExecScanAccessMtd next)
     TupleTableSlot* row = ExecScan(node, next, [](ScanState*, TupleTableSlot*) { return true; });
     node->ps.state->es_epq_active = recheck;
     return row;
+}
+
+// For such a `next`: fills the node's scan slot with the columns of `row` from `first` on, or clears it if
+// `row` is null.
+inline TupleTableSlot* StoreComputedRow(ScanState* node, TupleTableSlot* row, int first) {
+    TupleTableSlot* slot = ExecClearTuple(node->ss_ScanTupleSlot);
+    if (row == nullptr) {
+        return slot;
+    }
+    slot_getallattrs(row);
+    std::copy_n(row->tts_values + first, slot->tts_tupleDescriptor->natts, slot->tts_values);
+    std::copy_n(row->tts_isnull + first, slot->tts_tupleDescriptor->natts, slot->tts_isnull);
+    return ExecStoreVirtualTuple(slot);
 }
 
 }  // namespace acer::pg

@@ -4,6 +4,7 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -55,6 +56,19 @@ List* ColumnsIn(const void* tree) {
 bool IsPartitionedBy(const RelOptInfo* rel, const Expr* value) {
     return value != nullptr && rel->part_scheme != nullptr && rel->partexprs != nullptr &&
            list_member(rel->partexprs[0], pg::WithoutRelabel(value));
+}
+
+bool IsForeign(Oid relation, bool or_beneath) {
+    // A cached plan may name a relation that has been dropped.
+    const bool has_children = or_beneath && get_rel_relkind(relation) != '\0' && has_subclass(relation);
+    const List* tables =
+        has_children ? find_all_inheritors(relation, NoLock, nullptr) : list_make1_oid(relation);
+    for (int i = 0; i < list_length(tables); ++i) {
+        if (get_rel_relkind(list_nth_oid(tables, i)) == RELKIND_FOREIGN_TABLE) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool IsAcerIndex(const IndexOptInfo* index) {

@@ -25,6 +25,9 @@ List* ColumnsIn(const void* tree);
 // Whether the value, which may be null, is the relation's first partition key.
 bool IsPartitionedBy(const RelOptInfo* rel, const Expr* value);
 
+// Whether the relation is a foreign table, or with `or_beneath` has one among its descendants.
+bool IsForeign(Oid relation, bool or_beneath);
+
 bool IsAcerIndex(const IndexOptInfo* index);
 // The IndexOptInfos of those that exist.
 List* AcerIndexesOf(const RelOptInfo* table);

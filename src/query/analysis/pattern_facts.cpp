@@ -2,6 +2,7 @@
 
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/planned_clause.h"
 #include "query/analysis/safe_columns.h"
 
 extern "C" {
@@ -11,9 +12,6 @@ extern "C" {
 
 namespace acer {
 namespace {
-
-// To ask for more rows of an anchor would narrow little further.
-constexpr int64_t kMostAnchorRows = 64;
 
 // Why the pattern needs every row of the source, or null. A pattern that needs rows which no variable selects
 // can still use an index, by reading every row of the windows that may hold a match.
@@ -48,7 +46,7 @@ void DescribeAnchor(const Analysis& analysis, std::span<VariableFacts> variables
         alike[other] = list_difference(anchor.safe_terms, variables[other].safe_terms) == NIL;
     }
     anchor.fewest_rows =
-        static_cast<int>(std::min(FewestRows(analysis.pattern().root, alike), kMostAnchorRows));
+        static_cast<int>(std::min<int64_t>(FewestRows(analysis.pattern().root, alike), kMostAnchorRows));
     anchor.opens = (analysis.plan.shape.first & ~alike).none();
     anchor.closes = (analysis.plan.shape.last & ~alike).none();
 }

@@ -50,6 +50,9 @@ struct PlannedTable {
                     // table
 };
 
+// The limit of `fewest_rows`. To ask for more rows of an anchor would narrow little further.
+constexpr int kMostAnchorRows = 64;
+
 // How the rows of the anchor, a variable that every match has, are turned into the windows that are read.
 struct PlannedAnchor {
     enum class Reach : uint8_t {

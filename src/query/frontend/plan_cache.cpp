@@ -14,10 +14,10 @@
 #include "pg/runtime/freshness.h"
 #include "pg/runtime/subtransaction.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/live_tables.h"
 
 extern "C" {
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "tcop/tcopprot.h"
 #include "utils/datum.h"
 #include "utils/inval.h"
@@ -248,10 +248,7 @@ bool IsCurrent(Entry& entry, const StatementCall& call) {
 
 bool HasForeignTable(const List* relations, bool or_beneath) {
     for (int i = 0; i < list_length(relations); ++i) {
-        const Oid relation = list_nth_oid(relations, i);
-        if (get_rel_relkind(relation) == RELKIND_FOREIGN_TABLE ||
-            (or_beneath && get_rel_relkind(relation) != '\0' &&
-             HasForeignTable(find_all_inheritors(relation, NoLock, nullptr), false))) {
+        if (IsForeign(list_nth_oid(relations, i), or_beneath)) {
             return true;
         }
     }

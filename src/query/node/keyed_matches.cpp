@@ -275,15 +275,7 @@ TupleTableSlot* NextMatch(ScanState* node) {
     if (!state.is_started) {
         StartWithValues(state);
     }
-    TupleTableSlot* match = pg::NextRowOf(state.subplan->planstate);
-    TupleTableSlot* row = ExecClearTuple(node->ss_ScanTupleSlot);
-    if (match == nullptr) {
-        return row;
-    }
-    slot_getallattrs(match);
-    std::copy_n(match->tts_values, row->tts_tupleDescriptor->natts, row->tts_values);
-    std::copy_n(match->tts_isnull, row->tts_tupleDescriptor->natts, row->tts_isnull);
-    return ExecStoreVirtualTuple(row);
+    return pg::StoreComputedRow(node, pg::NextRowOf(state.subplan->planstate), 0);
 }
 
 const CustomExecMethods kKeyedExecMethods = [] {

@@ -19,7 +19,7 @@ struct PatternSource {
 };
 
 struct ScanPath {
-    PlannedScan scan = {};  // its `places` are from PlaceOf() until RankPlaces()
+    PlannedScan scan = {};  // its `places` are from PlaceOf() until RankOf() numbers them
     Path* path = nullptr;
     Cost cost = 0;  // of one run, with what the node does for it alone
     // For a SubPlan:

@@ -2,6 +2,7 @@
 
 #include "pg/internals/compat.h"
 #include "pg/trees/deep_walk.h"
+#include "query/analysis/live_tables.h"
 #include "query/analysis/settings.h"
 #include "query/plan/candidate_filter.h"
 #include "query/plan/outer_filters.h"
@@ -21,18 +22,7 @@ namespace {
 enum PreparedArgument : uint8_t { kCandidateQuals = 3, kStartLimits, kPreparedArguments };
 
 bool HasForeignRows(const RangeTblEntry* entry) {
-    if (entry->rtekind != RTE_RELATION || entry->relkind == RELKIND_VIEW) {
-        return false;
-    }
-    List* tables = entry->inh && has_subclass(entry->relid)
-                       ? find_all_inheritors(entry->relid, NoLock, nullptr)
-                       : list_make1_oid(entry->relid);
-    for (int i = 0; i < list_length(tables); ++i) {
-        if (get_rel_relkind(list_nth_oid(tables, i)) == RELKIND_FOREIGN_TABLE) {
-            return true;
-        }
-    }
-    return false;
+    return entry->rtekind == RTE_RELATION && IsForeign(entry->relid, entry->inh);
 }
 
 bool ReadsForeignRows(const Query* query) {

@@ -11,6 +11,18 @@ extern "C" {
 
 namespace acer {
 
+// Makes the values that are passed by reference point to copies in `memory`.
+inline void CopyReferencedValues(TupleDesc shape, Datum* values, const bool* nulls, MemoryContext memory) {
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    for (int column = 0; column < shape->natts; ++column) {
+        const Form_pg_attribute attribute = TupleDescAttr(shape, column);
+        if (!attribute->attbyval && !nulls[column]) {
+            values[column] = datumCopy(values[column], false, attribute->attlen);
+        }
+    }
+    MemoryContextSwitchTo(caller);
+}
+
 class RowCopy {
 public:
     RowCopy() = default;
@@ -33,24 +45,13 @@ public:
             slot_->tts_isnull[column] = row->tts_isnull[column];
         }
         if (memory_ != nullptr) {
-            CopyReferencedValues();
+            MemoryContextReset(memory_);
+            CopyReferencedValues(shape, slot_->tts_values, slot_->tts_isnull, memory_);
         }
         return slot_;
     }
 
 private:
-    void CopyReferencedValues() {
-        MemoryContextReset(memory_);
-        MemoryContext caller = MemoryContextSwitchTo(memory_);
-        for (int column = 0; column < slot_->tts_nvalid; ++column) {
-            const Form_pg_attribute attribute = TupleDescAttr(slot_->tts_tupleDescriptor, column);
-            if (!attribute->attbyval && !slot_->tts_isnull[column]) {
-                slot_->tts_values[column] = datumCopy(slot_->tts_values[column], false, attribute->attlen);
-            }
-        }
-        MemoryContextSwitchTo(caller);
-    }
-
     TupleTableSlot* slot_ = nullptr;
     MemoryContext memory_ = nullptr;  // null if every value is passed by value
 };

@@ -66,7 +66,7 @@ void RowSorter::Add(TupleTableSlot* row) {
         nulls[column] = row->tts_isnull[column];
     }
     if (has_referenced_values_) {
-        CopyReferencedValues(copy);
+        CopyReferencedValues(layout_.shape(), copy, nulls, memory_);
     }
     rows_[size_++] = {0, copy};
 }
@@ -92,17 +92,6 @@ bool RowSorter::MakeRoom() {
                     : static_cast<NumberedRow*>(MemoryContextAlloc(memory_, capacity_ * sizeof(NumberedRow)));
     }
     return true;
-}
-
-void RowSorter::CopyReferencedValues(PackedRow row) const {
-    MemoryContext caller = MemoryContextSwitchTo(memory_);
-    for (int column = 0; column < columns_; ++column) {
-        const Form_pg_attribute attribute = TupleDescAttr(layout_.shape(), column);
-        if (!attribute->attbyval && !NullsOf(row, layout_)[column]) {
-            row[column] = datumCopy(row[column], false, attribute->attlen);
-        }
-    }
-    MemoryContextSwitchTo(caller);
 }
 
 inline TupleTableSlot* RowSorter::StoreInSlot(PackedRow row) const {

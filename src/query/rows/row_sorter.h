@@ -41,7 +41,6 @@ private:
                               order_.size() - ignored);
     }
     bool MakeRoom();
-    void CopyReferencedValues(PackedRow row) const;
     TupleTableSlot* StoreInSlot(PackedRow row) const;
     void SortNextPartition();
     void SortRows(std::span<NumberedRow> rows) const;

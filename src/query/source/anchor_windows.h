@@ -48,8 +48,6 @@ public:
     bool is_done_with_null_times() const { return window_.has_null_times || skips_null_times_; }
 
 private:
-    static constexpr int kMostAnchorRows = 64;
-
     bool ReadAnchor();
     bool FindAround();
     Times Around(int64_t first, int64_t last, bool is_last_null) const;

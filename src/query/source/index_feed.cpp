@@ -15,14 +15,8 @@ struct CandidateScanState {
 TupleTableSlot* NextCandidate(ScanState* node) {
     CandidateScanState& state = *As<CandidateScanState>(node);
     const bool from_start = !std::exchange(state.is_started, true);
-    const TupleTableSlot* candidate = pg::Enter([&] { return state.feed->Next(from_start); });
-    TupleTableSlot* row = ExecClearTuple(node->ss_ScanTupleSlot);
-    if (candidate == nullptr) {
-        return row;
-    }
-    std::copy_n(candidate->tts_values + kHeaderColumns, row->tts_tupleDescriptor->natts, row->tts_values);
-    std::copy_n(candidate->tts_isnull + kHeaderColumns, row->tts_tupleDescriptor->natts, row->tts_isnull);
-    return ExecStoreVirtualTuple(row);
+    return pg::StoreComputedRow(node, pg::Enter([&] { return state.feed->Next(from_start); }),
+                                kHeaderColumns);
 }
 
 const CustomExecMethods kCandidateExecMethods = [] {
