@@ -90,15 +90,16 @@ DROP VIEW later;
 DROP TABLE t;
 DROP FUNCTION try;
 
--- An index that would give most rows of a large table, only for them to be sorted, loses to a scan.
-CREATE TABLE large AS SELECT i AS ts, i % 7 AS part, i % 1000 AS x FROM generate_series(1, 60000) AS i;
+-- An index that would give most rows of a large table is read by columns. If it lacks one, it loses to a scan.
+CREATE TABLE large AS SELECT i AS ts, i % 7 AS part, i % 1000 AS x, i AS y FROM generate_series(1, 60000) AS i;
 CREATE INDEX large_index ON large USING acer (ts, part, x) WITH (event_type = off);
 VACUUM ANALYZE large;
-SELECT bound, trim(line)
-FROM unnest(ARRAY[1, 500]) AS bound,
+SELECT bound, compared, trim(line)
+FROM (VALUES (1, 'y'), (500, 'x'), (500, 'y')) AS cases (bound, compared),
      acer.explain(format('SELECT * FROM large MATCH_RECOGNIZE (PARTITION BY part ORDER BY ts SKIP TILL NEXT MATCH
-                          PATTERN (A B) WITHIN 20 DEFINE A AS x < %s, B AS B.x > A.x)', bound)) AS line
-WHERE line LIKE '%Index:%';
+                          PATTERN (A B) WITHIN 20 DEFINE A AS x < %s, B AS B.%2$I > A.%2$I)',
+                         bound, compared)) AS line
+WHERE line LIKE '%Input:%';
 
 -- Equalities filter as PARTITION BY does, but only if each variable is tied to one that is bound before it.
 -- In the second query B takes the very next row, whatever its part, and so nothing matches.

@@ -79,8 +79,8 @@ std::byte* PageRun::MakeDirty(uint64_t page) {
     return entry.bytes;
 }
 
-void PageRun::DiscardBefore(uint64_t page) {
-    for (; first_kept_ < page; ++first_kept_) {
+void PageRun::Discard(uint64_t end) {
+    for (; first_kept_ < end; ++first_kept_) {
         Entry& entry = entries_[first_kept_ - first_entry_];
         if (entry.frame >= 0) {
             pager_.free_frames_.push_back(entry.frame);

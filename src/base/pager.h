@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <type_traits>
 
 #include "base/host.h"
@@ -68,7 +69,11 @@ public:
         return index < entries_.size() && entries_[index].dirty ? entries_[index].bytes : MakeDirty(page);
     }
 
-    void DiscardBefore(uint64_t page);
+    void DiscardBefore(uint64_t page) {
+        if (page > first_kept_) {
+            Discard(page);
+        }
+    }
 
 private:
     friend class Pager;
@@ -80,6 +85,7 @@ private:
         bool dirty = false;
     };
 
+    void Discard(uint64_t end);
     std::byte* Load(uint64_t page);
     std::byte* MakeDirty(uint64_t page);
 
@@ -112,6 +118,14 @@ public:
     void Append(const T& value) {
         Set(size_, value);
         ++size_;
+    }
+    void Append(std::span<const T> values) {
+        while (!values.empty()) {
+            const size_t count = std::min(values.size(), kPerPage - static_cast<uint64_t>(size_) % kPerPage);
+            std::memcpy(pages_.Write(PageOf(size_)) + OffsetOf(size_), values.data(), count * sizeof(T));
+            size_ += static_cast<int64_t>(count);
+            values = values.subspan(count);
+        }
     }
     void Truncate(int64_t size) { size_ = size; }
     void RemoveLast() { --size_; }

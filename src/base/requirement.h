@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace acer {
@@ -22,5 +23,21 @@ struct Requirement {
     uint64_t mark = 0;     // a bit by which other requirements' `follows` name this row; or 0
     uint64_t follows = 0;  // the marks of rows that, if the match has them, are no later than this one
 };
+
+// The requirements of which every match meets each.
+inline std::span<const Requirement> PartsOfAll(const Requirement& required) {
+    return required.kind == Requirement::Kind::kAll ? std::span(required.parts) : std::span(&required, 1);
+}
+
+// Whether rows before this variable's row can matter to a match, which with `look_earlier` sees rows before
+// its first.
+inline bool NeedsEarlierRows(const Requirement& variable, bool look_earlier) {
+    return !variable.earliest || look_earlier;
+}
+
+// Likewise. A variable that is both the earliest and the latest needs the rows that tie with it.
+inline bool NeedsLaterRows(const Requirement& variable, bool look_later) {
+    return !variable.latest || variable.earliest || look_later;
+}
 
 }  // namespace acer

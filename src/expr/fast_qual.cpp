@@ -173,7 +173,7 @@ std::optional<bool> FastQual::Run(const NullableDatum* inputs) const {
             if (inputs[step.argument].isnull) {
                 return false;
             }
-            if (step.type == Type::kNumeric && inputs[step.argument].value == FixedPoint::kUnfit) {
+            if (step.type == Type::kNumeric && FixedPoint::IsUnfit(inputs[step.argument].value)) {
                 return std::nullopt;
             }
             stack[size++] = Load(step.type, inputs[step.argument].value);

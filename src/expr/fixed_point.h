@@ -10,6 +10,8 @@ namespace acer {
 struct FixedPoint {
     // Stands for a numeric that is too long, toasted, infinite or NaN.
     static constexpr Datum kUnfit = 0xff;
+    // Only the scale says so, which leaves the digits free for some other use.
+    static bool IsUnfit(Datum packed) { return (packed & kUnfit) == kUnfit; }
 
     // Raises no error.
     static Datum PackNumeric(Datum numeric);

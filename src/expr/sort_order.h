@@ -30,7 +30,6 @@ public:
     pg_attribute_always_inline int Compare(const TupleTableSlot* a, const TupleTableSlot* b, int keys) const {
         return Compare(a->tts_values, a->tts_isnull, b->tts_values, b->tts_isnull, 0, keys);
     }
-    int CompareFirst(NullableDatum a, NullableDatum b) const { return CompareKey(0, a, b); }
     // By the keys in [from, until).
     pg_attribute_always_inline int Compare(const Datum* a, const bool* a_nulls, const Datum* b,
                                            const bool* b_nulls, int from, int until) const {
@@ -52,7 +51,6 @@ public:
         return key;
     }
 
-private:
     // Integers and times are compared in line, as tuplesort does.
     pg_attribute_always_inline int CompareKey(int key, NullableDatum a, NullableDatum b) const {
         SortSupport support = &comparators_[key];
@@ -64,6 +62,7 @@ private:
                    : ApplySortComparator(a.value, a.isnull, b.value, b.isnull, support);
     }
 
+private:
     int size_ = 0;
     AttrNumber* columns_ = nullptr;
     Oid* operators_ = nullptr;

@@ -1,7 +1,7 @@
 """The settings under which a statement runs: a baseline that reads every row, and those that must agree."""
 REWRITES = ["acer.enable_source_filter", "acer.enable_ordered_input", "acer.enable_probes",
             "acer.enable_index"]
-FORCED_INPUTS = ["index", "candidates", "merge", "anchored", "probe"]
+FORCED_INPUTS = ["index", "columns", "candidates", "merge", "anchored", "probe"]
 INPUTS = ["scan", *FORCED_INPUTS]
 INDEX_SCANS = ["enable_indexscan", "enable_indexonlyscan", "enable_bitmapscan"]
 TOGGLED = ["enable_seqscan", "enable_sort", "enable_hashjoin", "enable_mergejoin"]

@@ -7,14 +7,6 @@ namespace {
 
 constexpr uint32_t kNoNumber = UINT32_MAX;
 
-template <typename T>
-void KeepRows(Vector<T>& values, std::span<const uint32_t> rows) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-        values[i] = values[rows[i]];
-    }
-    values.resize(rows.size());
-}
-
 }  // namespace
 
 uint32_t StringPool::Intern(Key hash, std::string_view string) {
@@ -68,6 +60,17 @@ void EventBatch::Reserve(size_t rows) {
     }
 }
 
+inline void EventBatch::AddCell(int column, const Cell& cell) {
+    Column& to = columns_[column];
+    uint64_t value = cell.is_null() ? 0 : cell.key;
+    if (schema_.IsString(column) && !cell.is_null()) {
+        value = to.strings.Intern(cell.key, cell.string);
+    }
+    to.values.push_back(value);
+    to.tags.push_back(cell.tag);
+    to.has_tags = to.has_tags || cell.tag != 0;
+}
+
 void EventBatch::Add(Tid tid, const Cells& cells) {
     tids_.push_back(tid);
     for (int column = 0; column < schema_.columns; ++column) {
@@ -83,7 +86,7 @@ void EventBatch::Keep(std::span<const uint32_t> rows) {
         if (column.has_tags) {
             KeepRows(column.tags, rows);
         } else {
-            column.tags.resize(rows.size());
+            column.tags.resize(column.values.size());
         }
         if (column.strings.size() == 0) {
             continue;

@@ -9,6 +9,15 @@
 
 namespace acer {
 
+// Drops all values but those at `rows`, which are ascending. A column that was not read stays empty.
+template <typename T>
+void KeepRows(Vector<T>& values, std::span<const uint32_t> rows) {
+    for (size_t i = 0; i < rows.size() && !values.empty(); ++i) {
+        values[i] = values[rows[i]];
+    }
+    values.resize(values.empty() ? 0 : rows.size());
+}
+
 // Distinct strings, numbered from zero.
 class StringPool {
 public:
@@ -57,16 +66,12 @@ public:
 
     void Reserve(size_t rows);
     void Add(Tid tid, const Cells& cells);
-    // Appends to one column only, for a reader that needs just some columns. size() does not change.
-    void AddCell(int column, const Cell& cell) {
+    // Appends zeros to one column only, for a reader that needs just some columns. size() does not change.
+    Column& Extend(int column, size_t rows) {
         Column& to = columns_[column];
-        uint64_t value = cell.is_null() ? 0 : cell.key;
-        if (schema_.IsString(column) && !cell.is_null()) {
-            value = to.strings.Intern(cell.key, cell.string);
-        }
-        to.values.push_back(value);
-        to.tags.push_back(cell.tag);
-        to.has_tags = to.has_tags || cell.tag != 0;
+        to.values.resize(to.values.size() + rows);
+        to.tags.resize(to.values.size());
+        return to;
     }
     // The string is valid until the batch changes.
     Cell cell(int column, size_t row) const {
@@ -82,6 +87,8 @@ public:
     void Clear() { Keep({}); }
 
 private:
+    void AddCell(int column, const Cell& cell);
+
     Schema schema_;
     Vector<Tid> tids_;
     std::vector<Column> columns_;

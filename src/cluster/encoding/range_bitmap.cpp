@@ -9,6 +9,8 @@ constexpr size_t kMaxKernelIntervals = 64;
 // would be mispredicted.
 constexpr int kSurelyReadSlices = 12;
 constexpr int kSlicesBetweenTests = 4;
+// With this many rows wanted from each chunk, transposing it is cheaper than putting each code together.
+constexpr size_t kDenseChunkRows = 16;
 
 // Compiles to one AVX2 register, or to whatever vectors the baseline processor has.
 using Lanes = uint64_t __attribute__((vector_size(sizeof(ChunkMask))));
@@ -85,30 +87,38 @@ uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
     return code;
 }
 
-// Transposes a 64x64 bit matrix, by swapping the corners of ever smaller blocks. Only the first `width` words
-// of the result are valid.
-[[gnu::always_inline]] inline void Transpose(std::array<uint64_t, kWordRows>& square, uint32_t width) {
-    uint64_t mask = 0x00000000FFFFFFFF;
+// Transposes each square of `Side` by `Side` bits that lies across the words, by swapping the corners of ever
+// smaller blocks. Only the first `width` words of the result are valid.
+template <typename Word, size_t Side>
+[[gnu::always_inline]] inline void Transpose(std::array<Word, Side>& squares, uint32_t width = Side) {
 #pragma GCC unroll 6
-    for (uint32_t half = kWordRows / 2; half != 0; half /= 2, mask ^= mask << half) {
+    for (uint32_t half = Side / 2; half != 0; half /= 2) {
+        const uint64_t low_halves = ~uint64_t{0} / ((uint64_t{1} << half) + 1);
         for (uint32_t top = 0; top < width; top += 2 * half) {
             for (uint32_t i = top; i < top + half; ++i) {
-                const uint64_t difference = ((square[i] >> half) ^ square[i + half]) & mask;
-                square[i] ^= difference << half;
-                square[i + half] ^= difference;
+                const Word difference = ((squares[i] >> half) ^ squares[i + half]) & low_halves;
+                squares[i] ^= difference << half;
+                squares[i + half] ^= difference;
             }
         }
     }
 }
 
-// The codes of all rows in the word of `row`.
-void TransposeWord(const uint8_t* slices, int width, uint32_t row, std::array<uint64_t, kWordRows>& codes) {
-    const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
-    codes.fill(0);
-    for (int slice = 0; slice < width; ++slice) {
-        codes[width - 1 - slice] = Load<uint64_t>(words + slice * sizeof(ChunkMask));
+// The codes of some rows of one chunk, by transposing all of it. `width` is at most `Side`.
+template <size_t Side>
+void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> rows, uint64_t* codes) {
+    std::array<Lanes, Side> squares;  // NOLINT(*-member-init): filled at once
+    for (int bit = 0; bit < static_cast<int>(Side); ++bit) {
+        squares[bit] = Lanes{};
+        if (bit < width) {
+            std::memcpy(&squares[bit], slices + (width - 1 - bit) * sizeof(Lanes), sizeof(Lanes));
+        }
     }
-    Transpose(codes, kWordRows);
+    Transpose(squares);
+    for (const uint32_t row : rows) {
+        *codes++ = squares[row % Side][row / kWordRows % kChunkWords] >> (row % kWordRows / Side * Side) &
+                   ~uint64_t{0} >> (64 - Side);
+    }
 }
 
 void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, ChunkMask& rows) {
@@ -193,24 +203,23 @@ void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection
 
 Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
     Vector<uint64_t> codes(rows.size());
-    if (width_ != 0) {
-        // With this many rows in one word, transposing the word is cheaper than assembling each code.
-        const size_t enough = 4 + 256 / width_;
-        std::array<uint64_t, kWordRows> word_codes;  // NOLINT(*-member-init): written before it is read
-        uint32_t transposed = UINT32_MAX;
-        source_.ReadEach(
-            rows.size(), chunk_size(), chunk_size(),
-            [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
-            [&](size_t i, const uint8_t* slices) {
-                const uint32_t word = rows[i] / kWordRows;
-                if (word != transposed && i + enough < rows.size() && rows[i + enough] / kWordRows == word) {
-                    TransposeWord(slices, width_, rows[i] % kChunkRows, word_codes);
-                    transposed = word;
-                }
-                codes[i] = word == transposed ? word_codes[rows[i] % kWordRows]
-                                              : CodeOf(slices, width_, rows[i] % kChunkRows);
-            });
+    if (width_ == 0) {
+        return codes;
     }
+    if (AreDense(rows, kChunkRows, kDenseChunkRows)) {
+        const auto decode = width_ <= 8    ? DecodeChunk<8>
+                            : width_ <= 16 ? DecodeChunk<16>
+                            : width_ <= 32 ? DecodeChunk<32>
+                                           : DecodeChunk<64>;
+        ForEachRun(rows, kChunkRows, [&](size_t first, std::span<const uint32_t> run) {
+            const size_t offset = ChunkOffset(run.front() / kChunkRows);
+            decode(source_.Read(offset, chunk_size()), width_, run, &codes[first]);
+        });
+        return codes;
+    }
+    source_.ReadEach(
+        rows.size(), chunk_size(), chunk_size(), [&](size_t i) { return ChunkOffset(rows[i] / kChunkRows); },
+        [&](size_t i, const uint8_t* slices) { codes[i] = CodeOf(slices, width_, rows[i] % kChunkRows); });
     return codes;
 }
 

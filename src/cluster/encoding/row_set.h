@@ -19,6 +19,7 @@ public:
     RowSet() = default;
     RowSet(ByteSource& source, Part part, uint32_t cluster_rows);
 
+    bool empty() const { return words_.empty(); }
     bool Contains(uint32_t row) const {
         return !words_.empty() && (words_[row / kWordRows] >> row % kWordRows & 1) != 0;
     }

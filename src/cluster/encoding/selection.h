@@ -5,6 +5,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
 
 #include "base/vector.h"
 
@@ -69,6 +72,57 @@ template <typename Visitor>
 void ForEachRow(const Selection& selection, Visitor visit) {
     for (const SelectedChunk& selected : selection) {
         ForEachRow(selected, visit);
+    }
+}
+
+// Lists the selected rows in `space`. Most words have few bits or none, and a branch on that would be
+// mispredicted, so two rows are written for each word whether they exist or not.
+inline std::span<uint32_t> ListRows(std::span<const SelectedChunk> selection, Vector<uint32_t>& space) {
+    size_t count = 0;
+    for (const SelectedChunk& selected : selection) {
+        if (space.size() <= count + kChunkRows) {
+            space.resize(2 * (count + kChunkRows));
+        }
+        if ((selected.mask[0] & selected.mask[1] & selected.mask[2] & selected.mask[3]) == ~uint64_t{0}) {
+            std::iota(&space[count], &space[count + kChunkRows], selected.chunk * kChunkRows);
+            count += kChunkRows;
+            continue;
+        }
+        for (uint32_t word = 0; word < kChunkWords; ++word) {
+            const uint32_t first = selected.chunk * kChunkRows + word * kWordRows;
+            uint64_t bits = selected.mask[word];
+            const auto take = [&] {
+                space[count] = first + std::countr_zero(bits | uint64_t{1} << 63);
+                count += bits != 0 ? 1 : 0;
+                bits &= bits - 1;
+            };
+            take();
+            do {
+                take();
+            } while (bits != 0);
+        }
+    }
+    return std::span(space).first(count);
+}
+
+// Whether the rows ascend, and the blocks of `block_rows` that they span have `least` of them on average.
+inline bool AreDense(std::span<const uint32_t> rows, uint32_t block_rows, size_t least) {
+    return !rows.empty() &&
+           rows.size() >= least * (rows.back() / block_rows - rows.front() / block_rows + 1) &&
+           std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
+}
+
+// Calls visit(first, run) for each run of ascending `rows` that lie in one block. It begins at rows[first].
+template <typename Visitor>
+void ForEachRun(std::span<const uint32_t> rows, uint32_t block_rows, Visitor visit) {
+    for (size_t first = 0, past = 0; first < rows.size(); first = past) {
+        const uint32_t end = (rows[first] / block_rows + 1) * block_rows;
+        past = std::min<size_t>(rows.size(), first + (end - rows[first]));
+        // A block is often wanted whole, and then needs no search.
+        if (rows[past - 1] >= end) {
+            past = std::lower_bound(&rows[first], &rows[past - 1], end) - rows.data();
+        }
+        visit(first, rows.subspan(first, past - first));
     }
 }
 

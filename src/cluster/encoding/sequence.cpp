@@ -13,6 +13,8 @@ constexpr size_t kSlackWords = 2;
 constexpr size_t kLeastSaving = 4;
 constexpr size_t kSampledFrames = 8;
 constexpr uint32_t kNearFrames = 4;
+// With this many rows wanted from each frame, it is cheaper to find a frame once than to prefetch each row.
+constexpr size_t kDenseFrameRows = 4;
 
 class BitWriter {
 public:
@@ -173,6 +175,20 @@ Vector<uint64_t> Sequence::Get(std::span<const uint32_t> rows) const {
     Vector<uint64_t> numbers(rows.size());
     if (codec_ != Codec::kFixedWidth) {
         std::ranges::transform(rows, numbers.begin(), [&](uint32_t row) { return Get(row); });
+        return numbers;
+    }
+    if (AreDense(rows, kFrameRows, kDenseFrameRows)) {
+        ForEachRun(rows, kFrameRows, [&](size_t first, std::span<const uint32_t> run) {
+            const uint32_t frame = run.front() / kFrameRows;
+            const Place start = PlaceOf(frame * kFrameRows);
+            const uint64_t base = Base(frame);
+            const size_t last_word = run.back() % kFrameRows * start.width / 64;
+            const uint8_t* words = source_.Read(start.offset, (last_word + kSlackWords) * 8);
+            for (uint64_t* number = &numbers[first]; const uint32_t row : run) {
+                const size_t bit = size_t{row % kFrameRows} * start.width;
+                *number++ = base + LoadBits(words + bit / 64 * 8, bit % 64, start.width);
+            }
+        });
         return numbers;
     }
     Vector<Place> places(rows.size());

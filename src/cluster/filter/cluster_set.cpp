@@ -1,5 +1,7 @@
 #include "cluster/filter/cluster_set.h"
 
+#include <numeric>
+
 namespace acer {
 namespace {
 
@@ -19,31 +21,6 @@ Intervals PassingKeys(const KeyPredicate& test, int column) {
         return {KeyInterval{}};
     }
     return test.kind == KeyPredicate::Kind::kNull ? Intervals{{0, 0}} : test.keys;
-}
-
-// Lists the selected rows in `space`. Most words have few bits or none, and a branch on that would be
-// mispredicted, so two rows are written for each word whether they exist or not.
-std::span<const uint32_t> ListRows(const Selection& selection, Vector<uint32_t>& space) {
-    size_t count = 0;
-    for (const SelectedChunk& selected : selection) {
-        if (space.size() <= count + kChunkRows) {
-            space.resize(2 * (count + kChunkRows));
-        }
-        for (uint32_t word = 0; word < kChunkWords; ++word) {
-            const uint32_t first = selected.chunk * kChunkRows + word * kWordRows;
-            uint64_t bits = selected.mask[word];
-            const auto take = [&] {
-                space[count] = first + std::countr_zero(bits | uint64_t{1} << 63);
-                count += bits != 0 ? 1 : 0;
-                bits &= bits - 1;
-            };
-            take();
-            do {
-                take();
-            } while (bits != 0);
-        }
-    }
-    return std::span(space).first(count);
 }
 
 }  // namespace
@@ -87,6 +64,8 @@ void ClusterSet::Add(const Summary& summary) {
         guesses[test] = share * cluster.rows;
         expected_[test] += guesses[test];
     }
+    expected_of_any_ += std::min<double>(cluster.rows, std::reduce(guesses.begin(), guesses.end()));
+    bounds_.Include(summary);
     if (schema_.has_type && summary.keys[0].low != summary.keys[0].high && mixed_.size() < kMostCounted) {
         mixed_.emplace_back(size() - 1, std::move(guesses));
     }
@@ -128,10 +107,11 @@ void ClusterSet::Filter(int test, uint32_t cluster) {
     reader.Filter(tests_[test], kernel_, selection_);
 }
 
-void ClusterSet::FilterWhole(int test, uint32_t cluster) {
+const Selection& ClusterSet::FilterWhole(int test, uint32_t cluster) {
     selection_.clear();
     SelectRows(selection_, 0, clusters_[cluster].rows);
     Filter(test, cluster);
+    return selection_;
 }
 
 void ClusterSet::FindHits(int test, uint32_t cluster, IntervalSpan region, KeyInterval tids,

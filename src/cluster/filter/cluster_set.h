@@ -14,6 +14,12 @@
 
 namespace acer {
 
+// Of one variable's events.
+struct PhaseCounts {
+    int64_t first_phase = 0;   // those that passed its test, in the windows that were open at its turn
+    int64_t second_phase = 0;  // those of them that were left at the end
+};
+
 class ClusterSet {
 public:
     struct Cluster {
@@ -48,6 +54,9 @@ public:
     bool MayPass(int test, uint32_t cluster) const { return may_pass_[cluster * tests() + test]; }
     // How many events the summaries expect to pass a test.
     double Expected(int test) const { return expected_[test]; }
+    double expected_of_any() const { return expected_of_any_; }
+    // Of all the clusters together.
+    const Summary& bounds() const { return bounds_; }
 
     // Replaces the estimates for the first few clusters of mixed types by exact counts, because a summary
     // cannot tell how many rows each type has.
@@ -60,6 +69,8 @@ public:
     // Appends, in order, the cluster's events that pass a test and lie in `region`. If `tids` is narrower
     // than all, the region must be a single time.
     void FindHits(int test, uint32_t cluster, IntervalSpan region, KeyInterval tids, Vector<Hit>& hits);
+    // The cluster's live rows that pass, with an entry for each of its chunks. Valid until the next call.
+    const Selection& FilterWhole(int test, uint32_t cluster);
     bool AnyPasses(int test);
     // The TIDs of all the cluster's events that pass a test. It leaves the cluster closed.
     Vector<Tid> PassingTids(int test, uint32_t cluster);
@@ -73,15 +84,16 @@ private:
         ClusterReader reader;
     };
 
-    // Both leave the live rows that pass in selection_. Filter() starts from the rows already there.
+    // Keeps in selection_ the live rows that pass.
     void Filter(int test, uint32_t cluster);
-    void FilterWhole(int test, uint32_t cluster);
 
     const Schema& schema_;
     std::span<const KeyPredicate> tests_;
     Kernel kernel_;
     Finder find_;
     std::vector<double> expected_;
+    double expected_of_any_ = 0;
+    Summary bounds_;
     std::vector<std::pair<uint32_t, std::vector<double>>> mixed_;  // each with its share of expected_
     Intervals first_keys_;
     Intervals times_;

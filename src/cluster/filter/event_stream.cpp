@@ -158,7 +158,7 @@ void EventStream::FilterPartitions(const Batch& batch) {
         for (const Event& event : events_) {
             uint64_t hash = 0;
             for (const int column : plan_.partition_columns) {
-                hash = (std::rotl(hash, 32) ^ cells_.cell(column, event.cells).key) * 0x9e3779b97f4a7c15;
+                hash = HashPartition(hash, cells_.cell(column, event.cells).key);
             }
             events.push_back({event.time, event.variables, static_cast<uint32_t>(hash >> 32),
                               static_cast<uint32_t>(events.size())});

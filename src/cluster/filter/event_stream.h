@@ -33,11 +33,6 @@ struct Event {
 
 class EventStream {
 public:
-    struct Counts {
-        int64_t first_phase = 0;
-        int64_t second_phase = 0;
-    };
-
     EventStream(ClusterSet& clusters, StreamPlan plan);
 
     // The next few events, or none at the end. Events that have the same time and heap block are never split
@@ -47,13 +42,13 @@ public:
     const EventBatch& cells() const { return cells_; }
     bool timeless() const { return timeless_; }
 
-    const Counts& counts(int variable) const { return variables_[variable].counts; }
+    const PhaseCounts& counts(int variable) const { return variables_[variable].counts; }
 
 private:
     struct Variable {
         Intervals covered;  // where `hits` are complete
         Vector<Hit> hits;
-        Counts counts;
+        PhaseCounts counts;
     };
     struct Survivor {
         Hit hit;

@@ -45,10 +45,10 @@ Marks Mark(const PartitionFilter& filter, const Requirement& required, Events ev
     if (required.kind != Requirement::Kind::kVariable) {
         return marks;
     }
-    if (!required.latest || required.earliest || filter.look_later) {
+    if (NeedsLaterRows(required, filter.look_later)) {
         MarkNear<false>(filter, required.variable, events, marks);
     }
-    if (!required.earliest || filter.look_earlier) {
+    if (NeedsEarlierRows(required, filter.look_earlier)) {
         MarkNear<true>(filter, required.variable, events, marks);
     }
     return marks;

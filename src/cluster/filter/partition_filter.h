@@ -8,6 +8,12 @@
 
 namespace acer {
 
+// Adds one column's key to the hash of an event's partition, which starts at zero. The high bits are the
+// best.
+inline uint64_t HashPartition(uint64_t hash, Key key) {
+    return (std::rotl(hash, 32) ^ key) * 0x9e3779b97f4a7c15;
+}
+
 struct PartitionedEvent {
     Key time;
     uint64_t variables;

@@ -21,6 +21,8 @@ public:
     // `length` is finite and not negative.
     Window(KeyKind kind, double length);
 
+    // For integer times: the length in keys.
+    uint64_t steps() const { return steps_; }
     Key Before(Key time) const { return is_integer_ ? time - std::min(time, steps_) : FloatBefore(time); }
     Key After(Key time) const {
         return is_integer_ ? time + std::min(kMaxKey - time, steps_) : FloatAfter(time);

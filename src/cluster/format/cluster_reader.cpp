@@ -136,22 +136,24 @@ void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Select
 
 Vector<Key> ClusterReader::TimesAt(std::span<const uint32_t> rows) {
     Vector<uint64_t> numbers = times().Get(rows);
-    const CodeMap map = time_map();
-    std::ranges::transform(numbers, numbers.begin(), [&](uint64_t code) { return map.KeyOf(code); });
+    time_map().KeysOf(numbers, numbers);
     return numbers;
 }
 
 Vector<Tid> ClusterReader::TidsAt(std::span<const uint32_t> rows) {
     Vector<uint64_t> numbers = tids().Get(rows);
-    std::ranges::transform(numbers, numbers.begin(), [&](uint64_t number) { return TidOf(number); });
+    // A division would take longer than all the rest, so it is left to the numbers for which multiplying by
+    // the reciprocal is not exact.
+    constexpr int kReciprocalBits = 37;
+    const uint64_t divisor = header_.offsets_per_block;
+    const uint64_t reciprocal = DivideUp(uint64_t{1} << kReciprocalBits, divisor);
+    const uint64_t exact_below =
+        std::min((uint64_t{1} << kReciprocalBits) / divisor, UINT64_MAX / reciprocal);
+    for (uint64_t& number : numbers) {
+        number =
+            TidOf(number, number < exact_below ? number * reciprocal >> kReciprocalBits : number / divisor);
+    }
     return numbers;
-}
-
-Tid ClusterReader::TidOf(uint64_t number) const {
-    const uint64_t block = header_.first_block + number / header_.offsets_per_block;
-    const uint64_t offset = number % header_.offsets_per_block;
-    CheckStored(block < UINT32_MAX && offset != 0, "An event has an impossible TID.");
-    return block << kTidOffsetBits | offset;
 }
 
 uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
@@ -172,28 +174,64 @@ uint32_t ClusterReader::RowsBefore(Key time, Tid tid) {
                     : FirstWhere({begun == 0 ? 0 : (begun - 1) * kFrameRows, end - 1}, reached).value_or(end);
 }
 
-void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out) {
+Vector<uint64_t> ClusterReader::CodesAt(int column, std::span<const uint32_t> rows) {
+    const ColumnHeader& header = columns_[column].header;
+    Vector<uint64_t> codes = column == schema_.time_column()
+                                 ? times().Get(rows)
+                                 : RangeBitmap(source_, header.codes_offset, header.map.width()).Get(rows);
+    CheckStored(codes.empty() || std::ranges::max(codes) <= header.map.max_code, "A code is out of range.");
+    return codes;
+}
+
+bool ClusterReader::ReadTags(int column, std::span<const uint32_t> rows, std::span<uint8_t> tags) {
     const ColumnHeader& header = columns_[column].header;
     const RowSet& nulls = Nulls(column);
     const RowSet& inexact = Inexact(column);
+    std::ranges::fill(tags, header.least_tag);
+    if (header.tag_width == 0 && nulls.empty() && inexact.empty()) {
+        return header.least_tag != 0;
+    }
+    const Vector<uint64_t> codes = RangeBitmap(source_, header.tags_offset, header.tag_width).Get(rows);
+    bool has_tags = false;
+    for (size_t i = 0; i < rows.size(); ++i) {
+        tags[i] = nulls.Contains(rows[i])     ? kNullTag
+                  : inexact.Contains(rows[i]) ? kInexactTag
+                                              : header.least_tag + codes[i];
+        has_tags |= tags[i] != 0;
+    }
+    return has_tags;
+}
 
-    const Vector<uint64_t> codes =
-        column == schema_.time_column()
-            ? times().Get(rows)
-            : RangeBitmap(source_, header.codes_offset, header.map.width()).Get(rows);
-    const Vector<uint64_t> tags = RangeBitmap(source_, header.tags_offset, header.tag_width).Get(rows);
+void ClusterReader::ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out) {
+    const ColumnHeader& header = columns_[column].header;
+    const Vector<uint64_t> codes = CodesAt(column, rows);
+    EventBatch::Column& to = out.Extend(column, rows.size());
+    const std::span<uint64_t> values = std::span(to.values).last(rows.size());
+    const std::span<uint8_t> tags = std::span(to.tags).last(rows.size());
+    const bool has_tags = ReadTags(column, rows, tags);
+    to.has_tags |= has_tags;
+    if (!schema_.IsString(column)) {
+        header.map.KeysOf(codes, values);
+        for (size_t i = 0; i < rows.size() && has_tags; ++i) {
+            values[i] = tags[i] != kNullTag ? values[i] : 0;
+        }
+        return;
+    }
+
     Dictionary dictionary(source_, header.dictionary);
     dictionary.ExpectReads(rows.size());
+    const auto intern = [&](uint64_t code) {
+        const std::string_view string = dictionary.Get(code);
+        return to.strings.Intern(HashString(string), string);
+    };
+    // Where strings must repeat, each is looked up once.
+    Vector<uint32_t> numbers(header.map.max_code < rows.size() ? header.map.max_code + 1 : 0, UINT32_MAX);
     for (size_t i = 0; i < rows.size(); ++i) {
-        CheckStored(codes[i] <= header.map.max_code, "A code is out of range.");
-        const uint8_t tag = inexact.Contains(rows[i]) ? kInexactTag : header.least_tag + tags[i];
-        if (nulls.Contains(rows[i])) {
-            out.AddCell(column, {});
-        } else if (schema_.IsString(column)) {
-            const std::string_view string = dictionary.Get(codes[i]);
-            out.AddCell(column, {HashString(string), tag, string});
-        } else {
-            out.AddCell(column, {header.map.KeyOf(codes[i]), tag, {}});
+        if (tags[i] != kNullTag && numbers.empty()) {
+            values[i] = intern(codes[i]);
+        } else if (tags[i] != kNullTag) {
+            uint32_t& number = numbers[codes[i]];
+            values[i] = number = number != UINT32_MAX ? number : intern(codes[i]);
         }
     }
 }

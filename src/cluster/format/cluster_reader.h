@@ -27,7 +27,10 @@ public:
 
     // A null time has key zero.
     Key TimeAt(uint32_t row) { return time_map().KeyOf(times().Get(row)); }
-    Tid TidAt(uint32_t row) { return TidOf(tids().Get(row)); }
+    Tid TidAt(uint32_t row) {
+        const uint64_t number = tids().Get(row);
+        return TidOf(number, number / header_.offsets_per_block);
+    }
     Vector<Key> TimesAt(std::span<const uint32_t> rows);
     Vector<Tid> TidsAt(std::span<const uint32_t> rows);
     // How many rows come before an event with this time and TID.
@@ -51,7 +54,16 @@ private:
     const CodeMap& time_map() const { return columns_[schema_.time_column()].header.map; }
     const Sequence& times() { return times_ ? *times_ : times_.emplace(source_, header_.times, rows()); }
     const Sequence& tids() { return tids_ ? *tids_ : tids_.emplace(source_, header_.tids, rows()); }
-    Tid TidOf(uint64_t number) const;
+    // `blocks` is the stored number divided by offsets_per_block.
+    Tid TidOf(uint64_t number, uint64_t blocks) const {
+        const uint64_t block = header_.first_block + blocks;
+        const uint64_t offset = number - blocks * header_.offsets_per_block;
+        CheckStored(block < UINT32_MAX && offset != 0, "An event has an impossible TID.");
+        return block << kTidOffsetBits | offset;
+    }
+    Vector<uint64_t> CodesAt(int column, std::span<const uint32_t> rows);
+    // Returns whether any is not zero.
+    bool ReadTags(int column, std::span<const uint32_t> rows, std::span<uint8_t> tags);
     const RowSet& Nulls(int column);
     const RowSet& Inexact(int column);
     Intervals CodesOf(const KeyPredicate& test);

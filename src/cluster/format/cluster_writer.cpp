@@ -9,7 +9,8 @@ namespace {
 Histogram MakeHistogram(KeyKind kind, std::span<const Key> keys, KeyInterval held) {
     Histogram histogram{};
     for (size_t sample = 0; sample < UINT8_MAX; ++sample) {
-        const double part = Position(kind, keys[sample * keys.size() / UINT8_MAX], held) * histogram.size();
+        const double part =
+            ShareOfRange(kind, keys[sample * keys.size() / UINT8_MAX], held) * histogram.size();
         ++histogram[std::isnan(part) ? 0
                                      : static_cast<size_t>(std::clamp(part, 0.0, histogram.size() - 1.0))];
     }

@@ -30,9 +30,9 @@ double ShareOfKeys(KeyKind kind, IntervalSpan keys, KeyInterval held, const Hist
         // Half a step either way gives a single integer its share.
         const double margin = kind == KeyKind::kInteger ? 0.5 / static_cast<double>(held.high - held.low) : 0;
         const double before =
-            low <= held.low ? 0 : ShareBefore(histogram, Position(kind, low, held) - margin);
+            low <= held.low ? 0 : ShareBefore(histogram, ShareOfRange(kind, low, held) - margin);
         const double through =
-            high >= held.high ? 1 : ShareBefore(histogram, Position(kind, high, held) + margin);
+            high >= held.high ? 1 : ShareBefore(histogram, ShareOfRange(kind, high, held) + margin);
         share += through - before;
     }
     return std::isnan(share) ? kUnknownShare : std::clamp(share, kLeastShare, 1.0);

@@ -12,7 +12,7 @@ namespace acer {
 using Histogram = std::array<uint8_t, 8>;
 
 // Where `key` lies within `held`, from 0 to 1. NaN if the range's length is zero or not finite.
-inline double Position(KeyKind kind, Key key, KeyInterval held) {
+inline double ShareOfRange(KeyKind kind, Key key, KeyInterval held) {
     return kind == KeyKind::kInteger
                ? static_cast<double>(key - held.low) / static_cast<double>(held.high - held.low)
                : (FloatOf(key) - FloatOf(held.low)) / (FloatOf(held.high) - FloatOf(held.low));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/requirement.h"
-#include "cluster/encoding/intervals.h"
+#include "cluster/filter/cluster_set.h"
 #include "pg/runtime/server.h"
 
 extern "C" {
@@ -27,7 +27,8 @@ struct CandidateQuery {
     bool every_row = false;        // ... or, with this, any row. Other variables' bits are unspecified
 
     Requirement required;
-    List* partition_by = NIL;  // expressions, like the terms; equal within a candidate match
+    List* partition_by = NIL;             // expressions, like the terms; equal within a candidate match
+    bool needs_whole_partitions = false;  // a partition that has a match must have all its candidates
     // An upper bound on a match's span: in microseconds for timestamps, days for dates, else the time's
     // own unit. It is exact as a real number: the scan allows for its own rounding.
     std::optional<double> window;
@@ -52,11 +53,7 @@ struct Candidate {
 };
 
 struct CandidateStatistics {
-    struct Variable {
-        int64_t first_phase = 0;   // events that passed the range bitmaps, in the windows open at its turn
-        int64_t second_phase = 0;  // those of them in the windows that were left at the end
-    };
-    std::vector<Variable> variables;
+    std::vector<PhaseCounts> variables;
     int64_t clusters_read = 0;
     int64_t clusters_skipped = 0;
     int64_t buffered_events = 0;

@@ -24,14 +24,11 @@ struct TimeSpread {
 
 class CandidateScan {
 public:
-    // The caller keeps both relations open and locked, has checked privileges and the index's predicate,
-    // and calls every method with one MemoryScope context and with a CurrentMemoryContext that outlive
-    // the scan. Opening reads no more than the index's directory; FilterOrder() reads its buffer too.
+    // On the terms of IndexReader. FilterOrder() reads the buffer too.
     static std::unique_ptr<CandidateScan> Open(Relation table, Relation index, Snapshot snapshot,
                                                PlanState* parent, CandidateQuery query);
     virtual ~CandidateScan() = default;
 
-    // The wanted variables in the order in which they are filtered: required ones first, rarest first.
     virtual std::vector<int> FilterOrder() = 0;
     // How many events the summaries expect a wanted or required variable to have.
     virtual double ExpectedEvents(int variable) const = 0;
@@ -47,7 +44,9 @@ public:
 
     // Returns rows in order of time, and rows that tie in physical order. False at the end.
     virtual bool Next(Candidate* candidate) = 0;
-    virtual const CandidateStatistics& statistics() const = 0;
+    // Once Next() has been called.
+    virtual int64_t heap_fetches() = 0;
+    virtual CandidateStatistics Statistics() const = 0;
     // Releases pins and slots. Not needed after an error.
     virtual void Close() = 0;
 };

@@ -6,7 +6,6 @@
 extern "C" {
 #include "access/sysattr.h"
 #include "access/tableam.h"
-#include "access/visibilitymap.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -29,7 +28,8 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       sorts_ties_(query.sorts_ties),
       variables_(undecided.variables.size()),
       fast_quals_(variables_.size()),
-      fast_inputs_(RelationGetNumberOfAttributes(table)) {
+      fast_inputs_(RelationGetNumberOfAttributes(table)),
+      visible_pages_(table) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
         filter_ = query.whole_filter != nullptr ? query.whole_filter : ExecInitQual(undecided.filter, parent);
@@ -99,9 +99,45 @@ void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, 
     cells_ = &cells;
     all_visible_.assign(events.size(), 0);
     if (index_has_terms_) {
-        ReadVisibilityMap(events, view);
+        // A position lies on its root's page.
+        ReadVisibilityMap(positions_, view);
     }
     pgstat_count_index_tuples(index_, static_cast<int64>(events.size()));
+}
+
+void RowSource::Prepare(const ColumnBatch& batch, IndexView& view) {
+    cells_ = &batch.cells;
+    positions_ = batch.tids;
+    all_visible_.resize(batch.size());
+    ReadVisibilityMap(batch.tids, view);
+    pgstat_count_index_tuples(index_, static_cast<int64>(batch.size()));
+}
+
+void RowSource::KeepCandidates(ColumnBatch& batch) {
+    if (are_all_visible_ && filter_ == nullptr && undecided_variables_ == 0) {
+        return;
+    }
+    Vector<uint32_t> kept;
+    for (uint32_t event = 0; event < batch.size(); ++event) {
+        uint64_t& variables = batch.variables[event];
+        if (all_visible_[event] == 0 || filter_ != nullptr || (variables & undecided_variables_) != 0) {
+            host::PollInterrupts();
+            Candidate candidate;
+            if (!Read({0, batch.tids[event], variables, event}, &candidate)) {
+                continue;
+            }
+            variables = candidate.variables;
+        }
+        kept.push_back(event);
+    }
+    batch.Keep(kept);
+}
+
+Datum RowSource::FetchValue(Tid tid, AttrNumber attribute) {
+    bool is_null = !FetchFromHeap(tid);
+    const Datum value = is_null ? 0 : pg::Call([&] { return slot_getattr(heap_slot_, attribute, &is_null); });
+    CheckStored(!is_null, "An event has a value that its row lacks.");
+    return value;
 }
 
 // The index knows the root of a row's HOT chain, which gives its page but not its place on it.
@@ -129,25 +165,12 @@ void RowSource::OrderTies(std::span<Event> events, bool timeless) {
     }
 }
 
-void RowSource::ReadVisibilityMap(std::span<const Event> events, IndexView& view) {
-    pg::Call([&] {
-        Buffer map = InvalidBuffer;
-        BlockNumber known = InvalidBlockNumber;
-        bool visible = false;
-        for (const Event& event : events) {
-            if (BlockOf(event.tid) != known) {
-                known = static_cast<BlockNumber>(BlockOf(event.tid));
-                visible = VM_ALL_VISIBLE(table_, known, &map);
-            }
-            all_visible_[event.cells] = visible ? 1 : 0;
-        }
-        if (map != InvalidBuffer) {
-            ReleaseBuffer(map);
-        }
-    });
+void RowSource::ReadVisibilityMap(std::span<const Tid> tids, IndexView& view) {
+    are_all_visible_ = visible_pages_.Look(tids, all_visible_);
     // VACUUM may have removed a dead row that we still hold, and then found its page all visible.
     if (view.WasVacuumed()) {
         std::ranges::fill(all_visible_, 0);
+        are_all_visible_ = false;
     }
 }
 
@@ -215,13 +238,8 @@ bool RowSource::FailsFastQuals(const Event& event) {
         }
         NullableDatum& input = fast_inputs_[target.slot_index];
         input.isnull = cell.is_null();
-        if (columns_.types[target.column] != NUMERICOID) {
-            input.value = ValueOfKey(columns_.types[target.column], cell.key);
-        } else if (const std::optional<int64_t> digits = ScaleDecimal(cell.key, cell.tag)) {
-            input.value = FixedPoint{*digits, static_cast<int>(cell.tag)}.Pack();
-        } else {
-            input.value = FixedPoint::kUnfit;
-        }
+        const Oid type = columns_.types[target.column];
+        input.value = type == NUMERICOID ? PackDecimal(cell) : ValueOfKey(type, cell.key);
     }
     for (uint64_t left = event.variables; left != 0; left &= left - 1) {
         if (fast_quals_[std::countr_zero(left)].Run(fast_inputs_.data()).value_or(true)) {
@@ -274,7 +292,7 @@ bool RowSource::Read(const Event& event, Candidate* candidate) {
     }
     // Terms see only visible rows: on any other they might raise an error.
     ResetExprContext(context_);
-    if (all_visible_[event.cells] == 0 || !FillFromIndex(event)) {
+    if (all_visible_[event.cells] == 0 || !index_has_terms_ || !FillFromIndex(event)) {
         return ReadFromHeap(event, candidate);
     }
     candidate->variables = event.variables;

@@ -2,17 +2,24 @@
 // applies the terms that the index left undecided.
 #pragma once
 
+#include "cluster/filter/column_stream.h"
 #include "cluster/filter/event_stream.h"
 #include "expr/fast_qual.h"
 #include "index/scan/candidate_query.h"
 #include "index/scan/index_view.h"
-#include "index/storage/columns.h"
+#include "index/scan/visible_pages.h"
 
 extern "C" {
 #include "access/relscan.h"
 }
 
 namespace acer {
+
+// A numeric's cell as a packed FixedPoint.
+inline Datum PackDecimal(const Cell& cell) {
+    const std::optional<int64_t> digits = ScaleDecimal(cell.key, cell.tag);
+    return digits ? FixedPoint{*digits, cell.tag}.Pack() : FixedPoint::kUnfit;
+}
 
 struct UndecidedTerms {
     List* filter = NIL;
@@ -33,10 +40,17 @@ public:
     void OrderTies(std::span<Event> events, bool timeless);
     // Prepares those events for Read(). Call it after OrderTies().
     void Prepare(std::span<const Event> events, const EventBatch& cells, IndexView& view);
+    // Likewise for a batch, whose events have their places in it as `cells`, and need no order.
+    void Prepare(const ColumnBatch& batch, IndexView& view);
+    // Instead of Read(): drops from that batch what is no visible candidate, and settles the others'
+    // variables.
+    void KeepCandidates(ColumnBatch& batch);
     // False if the event is no visible candidate. The row is valid until the next call.
     bool Read(const Event& event, Candidate* candidate);
     // The same, but always from the heap, which gives the true position.
     bool ReadFromHeap(const Event& event, Candidate* candidate);
+    // A value, which is not null, of a row that is visible. It is valid until the next call.
+    Datum FetchValue(Tid tid, AttrNumber attribute);
 
     void Close();
 
@@ -49,7 +63,7 @@ private:
 
     void PlanDecoding(const CandidateQuery& query, const UndecidedTerms& undecided);
     bool TryPlanDecoding(const Bitmapset* attributes);
-    void ReadVisibilityMap(std::span<const Event> events, IndexView& view);
+    void ReadVisibilityMap(std::span<const Tid> tids, IndexView& view);
     void OrderByHeap(std::span<Event> events, bool by_time);
     bool FetchFromHeap(Tid tid);
     bool FailsFastQuals(const Event& event);
@@ -82,10 +96,12 @@ private:
     TupleTableSlot* heap_slot_ = nullptr;
     TupleTableSlot* index_slot_ = nullptr;
     int64_t heap_fetches_ = 0;
+    VisiblePages visible_pages_;
 
     // By Event::cells, for the events last prepared.
     const EventBatch* cells_ = nullptr;
     Vector<uint8_t> all_visible_;
+    bool are_all_visible_ = false;
     Vector<Tid> positions_;
 };
 

@@ -50,13 +50,6 @@ void Partition::StartPartition() {
     DiscardBefore(begin_);
 }
 
-void Partition::AddRow(uint64_t mask) {
-    for (uint64_t bits = mask & listed_; bits != 0; bits &= bits - 1) {
-        lists_[std::countr_zero(bits)].rows.Append(loaded());
-    }
-    masks_.Append(mask);
-}
-
 void Partition::DiscardBefore(Row row) {
     ACER_ASSERT(row >= first_kept_ && row <= loaded());
     first_kept_ = row;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -62,7 +63,12 @@ protected:
     virtual bool LoadMore() = 0;
 
     void StartPartition();
-    void AddRow(uint64_t mask);
+    void AddRow(uint64_t mask) {
+        for (uint64_t bits = mask & listed_; bits != 0; bits &= bits - 1) {
+            lists_[std::countr_zero(bits)].rows.Append(loaded());
+        }
+        masks_.Append(mask);
+    }
     void DiscardBefore(Row row);
     Row first_kept() const { return first_kept_; }
 

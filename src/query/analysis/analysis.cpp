@@ -56,6 +56,28 @@ const char* Analysis::WhyMatchesInteract() const {
                                  : nullptr;
 }
 
+const char* Analysis::WhyPartitionsStayWhole() const {
+    if (reads_neighbours) {
+        return "PREV and NEXT can reach any row";
+    }
+    if (pattern().variable_count() > kMaskBits) {
+        return "the pattern has more than 64 variables";
+    }
+    if (candidate_variables) {
+        return nullptr;
+    }
+    if (plan.shape.anchored || pattern().output == Output::kWithUnmatched) {
+        return "anchors and WITH UNMATCHED ROWS need every row";
+    }
+    if (windows.empty() || order_by.empty()) {
+        return "the pattern needs adjacent rows, and has no window on its ORDER BY key";
+    }
+    const Requirement required = RequirementOf(pattern(), plan.shape, single_row_variables, false);
+    return required.kind == Requirement::Kind::kAll && required.parts.empty()
+               ? "the pattern needs adjacent rows, and no required variable has a condition on its own row"
+               : nullptr;
+}
+
 Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : plan(ReadPattern(recognize)) {
     Expr* width = nullptr;
     for (FuncExpr* part : Each<FuncExpr>(ReadParts(recognize))) {

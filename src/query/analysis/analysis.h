@@ -41,6 +41,9 @@ public:
     // The reason, for messages, why a match can depend on other matches or on its place among all rows. Null
     // if it cannot.
     const char* WhyMatchesInteract() const;
+    // The reason, for messages, why no row of a partition can be left out, not even with all those of a
+    // stretch of time. Null if some can.
+    const char* WhyPartitionsStayWhole() const;
     // A tentative term is tried in a subtransaction, which a parallel run cannot have.
     bool HasTentativeTerms() const { return std::ranges::any_of(terms, &Term::tentative); }
     // The single-row terms of one variable, over the source's columns. May raise a server error.

@@ -13,31 +13,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Why the pattern needs every row of the source, or null. A pattern that needs rows which no variable selects
-// can still use an index, by reading every row of the windows that may hold a match.
-const char* WhyAllRowsAreNeeded(const Analysis& analysis) {
-    if (analysis.reads_neighbours) {
-        return "PREV and NEXT can reach any row";
-    }
-    if (analysis.pattern().variable_count() > kMaskBits) {
-        return "the pattern has more than 64 variables";
-    }
-    if (analysis.candidate_variables) {
-        return nullptr;
-    }
-    if (analysis.plan.shape.anchored || analysis.pattern().output == Output::kWithUnmatched) {
-        return "anchors and WITH UNMATCHED ROWS need every row";
-    }
-    if (analysis.windows.empty() || analysis.order_by.empty()) {
-        return "the pattern needs adjacent rows, and has no window on its ORDER BY key";
-    }
-    const Requirement required =
-        RequirementOf(analysis.pattern(), analysis.plan.shape, analysis.single_row_variables, false);
-    return required.kind == Requirement::Kind::kAll && required.parts.empty()
-               ? "the pattern needs adjacent rows, and no required variable has a condition on its own row"
-               : nullptr;
-}
-
 // The functions from here on may raise a server error.
 
 void DescribeAnchor(const Analysis& analysis, std::span<VariableFacts> variables, VariableFacts& anchor) {
@@ -80,11 +55,14 @@ void DescribeVariables(const Query* query, const Analysis& analysis, PatternFact
 
 void ListValues(const Analysis& analysis, List* outputs, PatternFacts& facts) {
     facts.matched_values = list_copy(outputs);
+    facts.is_ascending = true;
     for (const SortKey& key : analysis.partition_by) {
         facts.keys = lappend(facts.keys, key.value);
         facts.matched_values = lappend(facts.matched_values, key.value);
     }
     for (const SortKey& key : analysis.order_by) {
+        facts.order_keys = lappend(facts.order_keys, key.value);
+        facts.is_ascending &= !key.descending && !key.nulls_first;
         facts.matched_values = lappend(facts.matched_values, key.value);
     }
     for (const MatchWindow& window : analysis.windows) {
@@ -146,7 +124,7 @@ const PatternFacts* PatternFacts::Of(const Query* query, FuncExpr* recognize, Li
     facts.has_edges = analysis.plan.shape.anchored;
     facts.matches_are_independent = analysis.WhyMatchesInteract() == nullptr;
     facts.needs_only_candidates = analysis.candidate_variables.has_value();
-    facts.why_no_index = WhyAllRowsAreNeeded(analysis);
+    facts.why_partitions_stay_whole = analysis.WhyPartitionsStayWhole();
     facts.span = INFINITY;
     if (!analysis.order_by.empty()) {
         facts.time = analysis.order_by[0];

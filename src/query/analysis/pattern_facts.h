@@ -36,7 +36,9 @@ struct PatternFacts {
     std::span<VariableFacts> variables;  // empty if there are more than kMaskBits
     List* keys;                          // of PARTITION BY
     SortKey time;                        // the first key of ORDER BY; its value is null if there is none
-    bool has_safe_keys;                  // neither those nor that can raise an error
+    List* order_keys;                    // all of its keys
+    bool is_ascending;                   // each of those, with nulls last
+    bool has_safe_keys;                  // neither `keys` nor `time` can raise an error
     List* window_times;                  // the expressions on which the clause has a window
     List* matched_values;                // all that is read from a row once it has its variables' bits
 
@@ -45,11 +47,11 @@ struct PatternFacts {
     Resume resume;
     bool is_uncertain;
     bool is_numbered;
-    bool has_edges;                // ^ or $
-    bool matches_are_independent;  // of each other
-    bool needs_only_candidates;    // a row that no candidate variable can take makes no difference
-    const char* why_no_index;      // why the pattern needs more rows than an acer index should give, or null
-    const char* sole_opener;       // the name of the variable that has the first row, if one always does
+    bool has_edges;                         // ^ or $
+    bool matches_are_independent;           // of each other
+    bool needs_only_candidates;             // a row that no candidate variable can take makes no difference
+    const char* why_partitions_stay_whole;  // see Analysis
+    const char* sole_opener;  // the name of the variable that has the first row, if one always does
     bool opener_repeats;
 
     double span;      // the most that a match's times differ, in their unit; infinite if there is no window

@@ -50,6 +50,9 @@ struct PlannedTable {
                     // table
 };
 
+// A scan by columns filters by an anchor only if that has at most this share of the candidates.
+constexpr double kMostAnchorShare = 0.5;
+
 // The limit of `fewest_rows`. To ask for more rows of an anchor would narrow little further.
 constexpr int kMostAnchorRows = 64;
 

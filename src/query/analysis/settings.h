@@ -8,8 +8,13 @@
 namespace acer {
 
 // The ways in which a pattern reads its source, as EXPLAIN and acer.force_input name them.
-enum class Input : uint8_t { kScan, kIndex, kCandidates, kMerge, kAnchored, kProbe };
-inline constexpr std::array kInputNames = {"scan", "index", "candidates", "merge", "anchored", "probe"};
+enum class Input : uint8_t { kScan, kIndex, kColumns, kCandidates, kMerge, kAnchored, kProbe };
+inline constexpr std::array kInputNames = {"scan",  "index",    "columns", "candidates",
+                                           "merge", "anchored", "probe"};
+
+inline bool ReadsIndexes(Input input) {
+    return input == Input::kIndex || input == Input::kColumns;
+}
 
 struct QuerySettings {
     int max_memory_kb = 256 * 1024;

@@ -65,7 +65,8 @@ void ClauseRun::Close() {
     statistics_.rows_read += source_.rows_read();
     statistics_.rows_matched_on += partition_.loaded();
     statistics_.spilled_bytes =
-        std::max(statistics_.spilled_bytes, pager_.spilled_bytes() + table_pager_.spilled_bytes());
+        std::max(statistics_.spilled_bytes,
+                 source_.spilled_bytes() + pager_.spilled_bytes() + table_pager_.spilled_bytes());
     pager_.Close();
     table_pager_.Close();
 }

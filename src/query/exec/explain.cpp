@@ -90,9 +90,11 @@ public:
             names += pg::Call([&] { return quote_identifier(table.name()); });
         }
         Show("Index", names);
-        Show("Filtering", index_.window() == nullptr ? "one phase, with no window on the index's time"
-                          : !WindowFilterIsEnabled() ? "one phase, because acer.enable_window_filter is off"
-                          : index_.spans_tables()    ? "two phases, across the tables"
+        Show("Filtering", input_ == Input::kColumns && WindowFilterIsEnabled()
+                              ? "two phases, by partition if a variable is rare"
+                          : index_.window() == nullptr ? "one phase, with no window on the index's time"
+                          : !WindowFilterIsEnabled()   ? "one phase, because acer.enable_window_filter is off"
+                          : index_.spans_tables()      ? "two phases, across the tables"
                           : analysis_.candidate_variables
                               ? "two phases"
                               : "two phases, then every row of the windows that are left");
@@ -176,7 +178,8 @@ private:
     }
 
     std::string DescribeInput() const {
-        std::string text = kInputNames[static_cast<size_t>(input_)];
+        std::string text =
+            input_ == Input::kColumns ? "index, by columns" : kInputNames[static_cast<size_t>(input_)];
         if (input_ == Input::kAnchored || input_ == Input::kProbe) {
             const PlannedAnchor& anchor = planned_.anchor;
             text += anchor.reach == PlannedAnchor::Reach::kPartition ? ", for the partitions of "

@@ -12,6 +12,7 @@ namespace {
 
 // Rows are loaded and released this many at a time, to spread the cost of each call.
 constexpr int kBatch = 64;
+constexpr size_t kPackedBatch = 256;
 
 }  // namespace
 
@@ -35,12 +36,37 @@ LoadedPartition::LoadedPartition(Pager& pager, const Analysis& analysis, const R
     }
 }
 
+template <typename Body>
+auto LoadedPartition::Timed(Body body) {
+    if (reading_time_ == nullptr) {
+        return body();
+    }
+    instr_time start{};
+    instr_time end{};
+    INSTR_TIME_SET_CURRENT(start);
+    const auto result = body();
+    INSTR_TIME_SET_CURRENT(end);
+    INSTR_TIME_ACCUM_DIFF(*reading_time_, end, start);
+    return result;
+}
+
+void LoadedPartition::Start() {
+    packed_ = Timed([&] { return source_.TryPacking(); });
+    if (packed_ != nullptr) {
+        rows_.Adopt(packed_->format());
+    }
+}
+
 bool LoadedPartition::Advance() {
     ACER_ASSERT(time_columns_.size() == analysis_.windows.size());
-    if (started_ && upcoming_ == nullptr) {
+    const bool is_first = !std::exchange(started_, true);
+    if (is_first) {
+        Start();
+    }
+    if (packed_ != nullptr ? !Timed([&] { return packed_->NextPartition(); })
+                           : !is_first && upcoming_ == nullptr) {
         return false;
     }
-    started_ = true;
     complete_ = false;
     StartPartition();
     rows_.DiscardBefore(begin());
@@ -79,10 +105,25 @@ bool LoadedPartition::LoadMore() {
         return false;
     }
     host::PollInterrupts();
-    instr_time start{};
-    if (reading_time_ != nullptr) {
-        INSTR_TIME_SET_CURRENT(start);
+    return Timed([&] {
+        const Row before = loaded();
+        packed_ != nullptr ? LoadPacked() : LoadSlots();
+        return loaded() > before;
+    });
+}
+
+inline void LoadedPartition::LoadPacked() {
+    const std::span<const uint64_t> words = packed_->Read(kPackedBatch);
+    complete_ = words.empty() || packed_->is_at_partition_end();
+    rows_.Append(words);
+    const PackedField variables = packed_->variables();
+    const size_t row_words = packed_->format().words;
+    for (size_t first = 0; first < words.size(); first += row_words) {
+        AddRow(variables.Read(&words[first]));
     }
+}
+
+void LoadedPartition::LoadSlots() {
     const Row before = loaded();
     pg::Call([&] {
         // NEXT can ask for a row in the middle of an expression, whose memory is soon reset.
@@ -102,12 +143,6 @@ bool LoadedPartition::LoadMore() {
         }
         MemoryContextSwitchTo(caller);
     });
-    if (reading_time_ != nullptr) {
-        instr_time end{};
-        INSTR_TIME_SET_CURRENT(end);
-        INSTR_TIME_ACCUM_DIFF(*reading_time_, end, start);
-    }
-    return loaded() > before;
 }
 
 template <typename Body>

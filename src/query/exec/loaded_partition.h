@@ -35,7 +35,12 @@ private:
         int column;
     };
 
+    void Start();
     bool LoadMore() override;
+    void LoadSlots();
+    void LoadPacked();
+    template <typename Body>
+    auto Timed(Body body);
     void FindWindowsThatHold();
     Row PlainWindowEnd(Row first);
     // May raise a server error.
@@ -50,7 +55,8 @@ private:
     const RowLayout& layout_;
     const std::vector<int>& time_columns_;
     OrderedRows& source_;
-    instr_time* reading_time_;  // null unless it is measured
+    PackedRows* packed_ = nullptr;  // if the source gives its rows so
+    instr_time* reading_time_;      // null unless it is measured
     RowStore rows_;
     MemoryContext memory_;   // for the source, which may keep what it allocates
     MemoryContext scratch_;  // for copies of times

@@ -5,50 +5,57 @@
 extern "C" {
 #include "access/detoast.h"
 #include "utils/datum.h"
+#include "utils/numeric.h"
 }
 
 namespace acer {
 
+using Form = PackedColumn::Form;
+
 RowStore::RowStore(Pager& pager, TupleDesc shape, const std::vector<int>& attributes)
     : words_(pager), bytes_(pager) {
+    FieldPlacer placer;
     for (const int number : attributes) {
         const Form_pg_attribute attribute = TupleDescAttr(shape, number);
-        const Field value = AddField(attribute->attbyval ? 8 * attribute->attlen : 64);
         const bool is_numeric = attribute->atttypid == NUMERICOID;
-        columns_.push_back({number, value, AddField(1), attribute->attbyval ? 0 : attribute->attlen,
-                            is_numeric, is_numeric ? AddField(64) : value});
+        const int width = attribute->attbyval ? 8 * attribute->attlen : 64;
+        // The base extends the sign, as the server does when it makes a Datum of a narrow value.
+        const PackedField value = placer.Insert(width, ~uint64_t{0} << (width - 1));
+        columns_.push_back({attribute->attbyval ? Form::kValue : Form::kBytes, value, placer.Insert(1),
+                            is_numeric ? placer.Insert(64) : value});
+        attributes_.push_back({number, attribute->attlen, is_numeric});
         if (!attribute->attbyval && !first_byte_) {
-            first_byte_ = AddField(64);
+            first_byte_ = placer.Insert(64);
         }
     }
-    row_.resize(bits_used_.size());
+    row_words_ = attributes.empty() ? 0 : static_cast<int64_t>(placer.words());
+    row_.resize(row_words_);
 }
 
-RowStore::Field RowStore::AddField(int width) {
-    ACER_ASSERT(width > 0 && width <= 64);
-    const auto room = std::ranges::find_if(bits_used_, [&](int used) { return used + width <= 64; });
-    const auto word = static_cast<int>(room - bits_used_.begin());
-    bits_used_.resize(std::max<size_t>(bits_used_.size(), word + 1));
-    const Field field{word, bits_used_[word], 64 - width};
-    bits_used_[word] += width;
-    return field;
+void RowStore::Adopt(const PackedFormat& format) {
+    ACER_ASSERT(words_.empty() && format.columns.size() == columns_.size());
+    columns_ = format.columns;
+    row_words_ = columns_.empty() ? 0 : static_cast<int64_t>(format.words);
+    first_byte_.reset();
 }
 
 void RowStore::Append(TupleTableSlot* slot) {
+    uint64_t* row = row_.data();
     if (first_byte_) {
-        Write(*first_byte_, bytes_.size());
+        first_byte_->Write(row, bytes_.size());
     }
-    for (const Column& column : columns_) {
-        ACER_ASSERT(column.attribute < slot->tts_nvalid);
-        const Datum value = slot->tts_values[column.attribute];
-        if (slot->tts_isnull[column.attribute]) {
-            Write(column.is_null, 1);
+    for (const Attribute* attribute = attributes_.data(); const PackedColumn& column : columns_) {
+        ACER_ASSERT(attribute->number < slot->tts_nvalid);
+        const Datum value = slot->tts_values[attribute->number];
+        if (slot->tts_isnull[attribute->number]) {
+            column.is_null.Write(row, 1);
         } else {
-            Write(column.value, column.length == 0 ? value : CopyIn(value, column.length));
-            if (column.is_numeric) {
-                Write(column.packed, FixedPoint::PackNumeric(value));
+            column.value.Write(row, column.form == Form::kValue ? value : CopyIn(value, attribute->length));
+            if (attribute->is_numeric) {
+                column.packed.Write(row, FixedPoint::PackNumeric(value));
             }
         }
+        ++attribute;
     }
     for (uint64_t& word : row_) {
         words_.Append(std::exchange(word, 0));
@@ -71,16 +78,25 @@ Datum RowStore::CopyIn(Datum value, int length) {
     return offset;
 }
 
-Datum RowStore::CopyOut(uint64_t offset) const {
+Datum RowStore::CopyOut(const PackedColumn& column, uint64_t stored) const {
+    if (column.form == Form::kPooled) {
+        return column.pool->Get(stored);
+    }
+    if (column.form == Form::kNumeric) {
+        const FixedPoint number = FixedPoint::Unpack(stored);
+        return FixedPoint::IsUnfit(stored)
+                   ? column.pool->Get(number.digits)
+                   : NumericGetDatum(int64_div_fast_to_numeric(number.digits, number.scale));
+    }
     uint32_t size = 0;
-    bytes_.Read(offset, &size, sizeof(size));
+    bytes_.Read(stored, &size, sizeof(size));
     void* copy = palloc(size);
-    bytes_.Read(offset + sizeof(size), copy, size);
+    bytes_.Read(stored + sizeof(size), copy, size);
     return PointerGetDatum(copy);
 }
 
 void RowStore::DiscardBefore(Row row) {
-    const int64_t first_word = row * std::ssize(row_);
+    const int64_t first_word = row * row_words_;
     if (first_byte_) {
         bytes_.DiscardBefore(first_word < words_.size() ? Read(row, *first_byte_) : bytes_.size());
     }

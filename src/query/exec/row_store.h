@@ -4,15 +4,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/pager.h"
 #include "pattern/match/match.h"
-#include "pg/runtime/server.h"
-
-extern "C" {
-#include "executor/tuptable.h"
-}
+#include "query/rows/packed_format.h"
 
 namespace acer {
 
@@ -20,58 +17,57 @@ class RowStore {
 public:
     // Keeps these attributes, numbered from 0, of rows of this shape.
     RowStore(Pager& pager, TupleDesc shape, const std::vector<int>& attributes);
-
     // May raise a server error.
     void Append(TupleTableSlot* slot);
 
+    // Instead of that, for rows that come packed: adopts their format, before the first of them.
+    void Adopt(const PackedFormat& format);
+    void Append(std::span<const uint64_t> rows) {
+        if (!columns_.empty()) {
+            words_.Append(rows);
+        }
+    }
+
     // A value that is passed by reference is copied to CurrentMemoryContext, which may raise an error.
     NullableDatum Get(Row row, int number) const {
-        const Column& column = columns_[number];
-        if (Read(row, column.is_null) != 0) {
-            return {0, true};
-        }
-        const Datum value = Read(row, column.value);
-        return {column.length == 0 ? value : CopyOut(value), false};
+        const PackedColumn& column = columns_[number];
+        const NullableDatum value = Read(row, column.value, column.is_null);
+        return {value.isnull                                ? 0
+                : column.form == PackedColumn::Form::kValue ? value.value
+                                                            : CopyOut(column, value.value),
+                value.isnull};
     }
 
     // For a type that is passed by value, or a numeric, which comes packed as a FixedPoint.
     NullableDatum GetPacked(Row row, int number) const {
-        const Column& column = columns_[number];
-        return {Read(row, column.packed), Read(row, column.is_null) != 0};
+        const PackedColumn& column = columns_[number];
+        return Read(row, column.packed, column.is_null);
     }
 
     void DiscardBefore(Row row);
 
 private:
-    // Some bits of one of a row's words.
-    struct Field {
-        int word = 0;
-        int above = 0;   // the bits of the word above the field
-        int unused = 0;  // 64 less its width
-    };
-    struct Column {
-        int attribute;
-        Field value;  // or the offset of its bytes
-        Field is_null;
-        int length;  // 0 for a type that is passed by value
+    // Where Append() finds a column in a slot.
+    struct Attribute {
+        int number;
+        int length;
         bool is_numeric;
-        Field packed;
     };
 
-    // Extends the sign, as the server does when it makes a Datum of a narrow value.
-    Datum Read(Row row, Field field) const {
-        return static_cast<int64_t>(words_[row * std::ssize(row_) + field.word] << field.above) >>
-               field.unused;
+    uint64_t Read(Row row, const PackedField& field) const {
+        return field.Extract(words_[row * row_words_ + field.word]);
     }
-    void Write(Field field, uint64_t bits) { row_[field.word] |= bits << field.unused >> field.above; }
-    Field AddField(int width);
+    NullableDatum Read(Row row, const PackedField& value, const PackedField& is_null) const {
+        return {Read(row, value), is_null.mask != 0 && Read(row, is_null) != 0};
+    }
     Datum CopyIn(Datum value, int length);
-    Datum CopyOut(uint64_t offset) const;
+    Datum CopyOut(const PackedColumn& column, uint64_t stored) const;
 
-    std::vector<Column> columns_;
-    std::optional<Field> first_byte_;  // where the row's bytes begin, if any column has some
-    std::vector<int> bits_used_;       // by word
-    std::vector<uint64_t> row_;        // the one being appended
+    std::vector<PackedColumn> columns_;
+    std::vector<Attribute> attributes_;
+    std::optional<PackedField> first_byte_;  // where the row's bytes begin, if any column has some
+    int64_t row_words_ = 0;
+    std::vector<uint64_t> row_;  // the one being appended
     PagedVector<uint64_t> words_;
     PagedBytes bytes_;
 };

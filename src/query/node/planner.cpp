@@ -129,15 +129,15 @@ InputPlan ChooseInput(const PatternSource& source, double matches, const char** 
     const InputPlan whole = PlanWholeScan(source);
     InputPlan best = whole;
     const auto consider = [&](const InputPlan& plan) {
-        if (plan.exists() && !query_settings.forces(best.input) &&
-            (query_settings.forces(plan.input) || plan.CostOf(share) <= best.CostOf(share))) {
+        if (IsPreferred(plan, best, share)) {
             best = plan;
             best.scans = list_concat_copy(whole.scans, plan.scans);
         }
     };
-    consider(IS_JOIN_REL(source.rel) ? PlanJoinedIndexes(source, no_index) : PlanIndexes(source, no_index));
+    consider(IS_JOIN_REL(source.rel) ? PlanJoinedIndexes(source, no_index)
+                                     : PlanIndexes(source, share, no_index));
     consider(PlanStreams(source, share, best.CostOf(share)));
-    if (*no_index == nullptr && best.input != Input::kIndex) {
+    if (*no_index == nullptr && !ReadsIndexes(best.input)) {
         *no_index = "another way costs less";
     }
     return best;

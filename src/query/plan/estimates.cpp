@@ -37,6 +37,11 @@ constexpr double kDealingCost = 2;
 constexpr double kUncachedCost = 3;  // more, for so many rows that they outgrow the CPU's caches
 constexpr double kSpillingCost = 20;
 constexpr double kMatchingCost = 5;
+constexpr double kPackingCost = 0.4;
+constexpr double kPackedSpillingCost = 0.6;  // more
+constexpr double kPoolingCost = 1.5;         // more, for a key that is no integer
+constexpr double kPackedMatchingCost = 2;
+constexpr double kBytesPerPackedRow = 20;
 constexpr double kBytesPerSortedRow = 100;
 constexpr double kCachedRows = 200000;
 
@@ -245,6 +250,22 @@ Cost Estimates::SortingCost(double rows) const {
 
 Cost Estimates::MatchingCost(double rows) {
     return rows * kMatchingCost * cpu_tuple_cost;
+}
+
+Cost Estimates::PackingCost(double rows) const {
+    double per_row = kPackingCost + (rows * kBytesPerPackedRow > work_mem * 1024.0 ? kPackedSpillingCost : 0);
+    double ranked = 0;
+    for (const Expr* key : Each<Expr>(facts_.keys)) {
+        if (!HasIntegerUnits(pg::BaseTypeOf(key))) {
+            per_row += kPoolingCost;
+            ranked = std::min(rows, partitions_);
+        }
+    }
+    return rows * per_row * cpu_tuple_cost + 2 * cpu_operator_cost * ranked * std::log2(ranked + 1);
+}
+
+Cost Estimates::PackedMatchingCost(double rows) {
+    return rows * kPackedMatchingCost * cpu_tuple_cost;
 }
 
 }  // namespace acer

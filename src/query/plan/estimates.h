@@ -42,6 +42,9 @@ public:
     // To deal them to their partitions and sort them.
     Cost SortingCost(double rows) const;
     static Cost MatchingCost(double rows);
+    // The same two for rows that come as columns.
+    Cost PackingCost(double rows) const;
+    static Cost PackedMatchingCost(double rows);
 
     double ShareMeeting(List* terms) const;
 

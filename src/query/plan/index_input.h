@@ -7,7 +7,7 @@
 namespace acer {
 
 // If there is no such plan, `why_not` is set, for EXPLAIN.
-InputPlan PlanIndexes(const PatternSource& source, const char** why_not);
+InputPlan PlanIndexes(const PatternSource& source, double share, const char** why_not);
 
 // The planner's cheapest path for the source or for one of its tables, giving these columns of it.
 ScanPath* PlanPlainScan(const PatternSource& source, RelOptInfo* rel, PlannedScan::Role role);

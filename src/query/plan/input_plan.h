@@ -56,4 +56,11 @@ struct InputPlan {
     bool exists() const { return std::isfinite(total_cost); }
 };
 
+// For a query that takes this share of the matches. On a tie, the first is.
+inline bool IsPreferred(const InputPlan& plan, const InputPlan& other, double share) {
+    return plan.exists() && !(other.exists() && query_settings.forces(other.input)) &&
+           (!other.exists() || query_settings.forces(plan.input) ||
+            plan.CostOf(share) <= other.CostOf(share));
+}
+
 }  // namespace acer

@@ -60,6 +60,7 @@ const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const 
         variable.terms = variable.safe_terms = OnlyOver(root, table, variable.safe_terms);
     }
     facts->keys = OnlyOver(root, table, all.keys);
+    facts->order_keys = list_make1(all.time.value);
     facts->matched_values = table->reltarget->exprs;
     return facts;
 }
@@ -88,7 +89,7 @@ const char* WhyNotJoined(const PatternSource& source, const Var* time) {
     }
     return !has_index                                ? "the table has no valid acer index"
            : IsOnInnerSide(source.root, time->varno) ? "the table is on the nullable side of an outer join"
-                                                     : source.facts.why_no_index;
+                                                     : source.facts.why_partitions_stay_whole;
 }
 
 }  // namespace
@@ -106,7 +107,8 @@ void ReplaceByCandidateScan(PlannerInfo* root, RelOptInfo* rel) {
     const PreparedSource prepared{attempt->source.prepared.recognize, NIL, NIL};
     List* given = rel->reltarget->exprs;
     List* columns = list_concat_unique(list_copy(attempt->source.columns), given);
-    const InputPlan plan = PlanIndexes({root, rel, facts, prepared, estimates, columns}, &attempt->why_not);
+    const InputPlan plan =
+        PlanIndexes({root, rel, facts, prepared, estimates, columns}, 1, &attempt->why_not);
     if (!plan.exists() || plan.scans != NIL ||
         list_length(OnlyOver(root, rel, given)) != list_length(given)) {
         attempt->why_not =

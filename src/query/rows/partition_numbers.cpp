@@ -69,7 +69,7 @@ private:
     };
 
     int Compare(const Group& a, const Group& b) const {
-        const int order = order_.CompareFirst(a.key, b.key);
+        const int order = order_.CompareKey(0, a.key, b.key);
         return order != 0 ? order
                           : order_.Compare(a.first, NullsOf(a.first, layout_), b.first,
                                            NullsOf(b.first, layout_), 1, layout_.partition_keys());

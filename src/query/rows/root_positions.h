@@ -30,12 +30,16 @@ public:
                BlockOf(DatumGetUInt64(row[kPosition])) == BlockOf(DatumGetUInt64(other[kPosition]));
     }
 
-    // Gives the row its true position, if it has not that already. May raise a server error.
+    // The true position of a visible row, given that or its root's. These may raise a server error.
+    Tid PositionOf(int place, Tid known) const {
+        ItemPointerData position = ToItemPointer(known);
+        return table_index_fetch_tuple_check(tables_[place], &position, snapshot_, nullptr) ? ToTid(position)
+                                                                                            : known;
+    }
     void Resolve(Datum* row) const {
-        ItemPointerData position = ToItemPointer(DatumGetUInt64(row[kPosition]));
-        if (MayBeRoot(row) && table_index_fetch_tuple_check(tables_[DatumGetInt32(row[kChild])], &position,
-                                                            snapshot_, nullptr)) {
-            row[kPosition] = UInt64GetDatum(ToTid(position));
+        if (MayBeRoot(row)) {
+            row[kPosition] =
+                UInt64GetDatum(PositionOf(DatumGetInt32(row[kChild]), DatumGetUInt64(row[kPosition])));
         }
     }
 

@@ -58,7 +58,8 @@ void Connect(PlanState* plan, IndexFeed* feed) {
 
 const CustomScanMethods kCandidateScanMethods = {"CandidateScan", CreateCandidateState};
 
-IndexFeed::IndexFeed(const SourceIndexes& indexes, PlanState* plan) : indexes_(indexes) {
+IndexFeed::IndexFeed(const SourceIndexes& indexes, Input input, PlanState* plan)
+    : indexes_(indexes), input_(input) {
     pg::Call([&] { Connect(plan, this); });
 }
 
@@ -68,19 +69,27 @@ void IndexFeed::Close() {
         statistics_.Add(scans_->statistics());
         scans_.reset();
     }
+    if (columns_) {
+        columns_->Close();
+        statistics_.Add(columns_->statistics());
+        columns_.reset();
+    }
 }
 
 TupleTableSlot* IndexFeed::Next(bool from_start) {
     MemoryContext caller = MemoryContextSwitchTo(memory_);
     if (from_start) {
         Close();
-        scans_.emplace(indexes_, false);
+        if (input_ == Input::kColumns) {
+            columns_.emplace(indexes_);
+        } else {
+            scans_.emplace(indexes_, false);
+        }
     }
-    Candidate candidate;
-    TupleTableSlot* row =
-        scans_ && scans_->Next(&candidate)
-            ? pg::Call([&] { return indexes_.tables()[scans_->table()].RowOf(candidate, 0); })
-            : nullptr;
+    TupleTableSlot* row = columns_ ? columns_->NextRow() : nullptr;
+    if (Candidate candidate; scans_ && scans_->Next(&candidate)) {
+        row = pg::Call([&] { return indexes_.tables()[scans_->table()].RowOf(candidate, 0); });
+    }
     MemoryContextSwitchTo(caller);
     return row;
 }

@@ -3,6 +3,7 @@
 // nothing of the pattern: the pattern's node supplies its rows, through an IndexFeed.
 #pragma once
 
+#include "query/source/column_scans.h"
 #include "query/source/index_scans.h"
 
 extern "C" {
@@ -18,7 +19,7 @@ extern const CustomScanMethods kCandidateScanMethods;
 class IndexFeed {
 public:
     // `plan` has the node somewhere. Throws server errors.
-    IndexFeed(const SourceIndexes& indexes, PlanState* plan);
+    IndexFeed(const SourceIndexes& indexes, Input input, PlanState* plan);
     IndexFeed(const IndexFeed&) = delete;
     IndexFeed& operator=(const IndexFeed&) = delete;
     void Close();
@@ -30,8 +31,10 @@ public:
 
 private:
     const SourceIndexes& indexes_;
+    Input input_;
     MemoryContext memory_ = CurrentMemoryContext;
     std::optional<IndexScans> scans_;
+    std::optional<ColumnScans> columns_;
     CandidateStatistics statistics_;
 };
 

@@ -65,11 +65,8 @@ void IndexScans::OpenWithWindow() {
 
 // While each table has just its first scan.
 void IndexScans::FindRegion() {
-    const Requirement& required = indexes_.tables()[0].required();
-    const std::span parts =
-        required.kind == Requirement::Kind::kAll ? std::span(required.parts) : std::span(&required, 1);
     std::pair<double, int> rarest(kMostEventsForRegion, -1);
-    for (const Requirement& part : parts) {
+    for (const Requirement& part : PartsOfAll(indexes_.tables()[0].required())) {
         if (part.kind == Requirement::Kind::kVariable) {
             double events = 0;
             for (const Scan& scan : scans_) {
@@ -110,7 +107,7 @@ void IndexScans::Close() {
 
 void IndexScans::CloseScan(Scan& scan) {
     if (scan.scan) {
-        statistics_.Add(scan.scan->statistics());
+        statistics_.Add(scan.scan->Statistics());
         std::exchange(scan.scan, nullptr)->Close();
     }
 }

@@ -26,7 +26,7 @@ public:
     // ... and whether it came in order of time, or else with an exact position.
     bool by_time() const { return scans_[current_].by_time; }
     // How often the scan that gave it has visited the table.
-    int64_t heap_fetches() const { return scans_[current_].scan->statistics().heap_fetches; }
+    int64_t heap_fetches() const { return scans_[current_].scan->heap_fetches(); }
 
     // Complete after Close().
     const CandidateStatistics& statistics() const { return statistics_; }

@@ -12,15 +12,16 @@ constexpr int64_t kRowsPerHeapFetch = 16;
 }  // namespace
 
 OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* slice)
-    : plans_(plans),
+    : analysis_(analysis),
+      plans_(plans),
       layout_(plans.layout()),
       has_order_by_(!analysis.order_by.empty()),
       slice_(slice),
       rows_read_before_(plans.CountRowsRead()),
       sorter_(layout_, &plans.roots()) {
     if (plans.indexes_feed_join()) {
-        feed_.emplace(indexes(), plans.readers().front().plan());
-    } else if (indexes().are_used() && !indexes().spans_tables()) {
+        feed_.emplace(indexes(), plans.input(), plans.readers().front().plan());
+    } else if (plans.input() == Input::kIndex && !indexes().spans_tables()) {
         by_time_ =
             scans_.emplace(indexes(), false, slice != nullptr ? slice->Times() : std::nullopt).by_time();
     }
@@ -28,7 +29,7 @@ OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* sl
     const bool arrives_in_order = by_time_ ? order.empty() || !(order[0].descending || order[0].nulls_first)
                                            : order.empty() && analysis.ctid == nullptr &&
                                                  analysis.child_table == nullptr && !indexes().are_used();
-    if (feed_ || (plans.input() != Input::kScan && plans.input() != Input::kIndex)) {
+    if (feed_ || (plans.input() != Input::kScan && !ReadsIndexes(plans.input()))) {
         streams_.emplace(analysis, plans);
         sorting_ = Sorting::kTies;
     } else if (arrives_in_order && analysis.partition_by.empty()) {
@@ -43,6 +44,12 @@ void OrderedRows::Close() {
     if (scans_) {
         scans_->Close();
     }
+    if (packed_) {
+        packed_->Close();
+    }
+    if (columns_) {
+        columns_->Close();
+    }
     if (feed_) {
         feed_->Close();
     }
@@ -52,6 +59,24 @@ void OrderedRows::Close() {
             streams_->Close();
         }
     });
+}
+
+PackedRows* OrderedRows::TryPacking() {
+    if (plans_.input() != Input::kColumns || feed_) {
+        return nullptr;
+    }
+    ColumnScans& scans = columns_.emplace(indexes());
+    if (!RowPacker::CanPack(analysis_, layout_, scans)) {
+        return nullptr;
+    }
+    PackedRows& packed = packed_.emplace(analysis_, layout_, scans, plans_.roots());
+    if (packed.Fill()) {
+        index_rows_ = packed.rows_read();
+        return &packed;
+    }
+    packed.Close();
+    packed_.reset();
+    return nullptr;
 }
 
 TupleTableSlot* OrderedRows::Next() {
@@ -149,6 +174,11 @@ TupleTableSlot* OrderedRows::ReadAny() {
 }
 
 TupleTableSlot* OrderedRows::ReadIndex() {
+    if (columns_) {
+        TupleTableSlot* row = columns_->NextRow();
+        index_rows_ += row != nullptr ? 1 : 0;
+        return row;
+    }
     IndexScans& scans = scans_ ? *scans_ : scans_.emplace(indexes(), mixes_sources_);
     Candidate candidate;
     if (!scans.Next(&candidate)) {

@@ -7,6 +7,7 @@
 
 #include "query/source/index_feed.h"
 #include "query/source/merged_streams.h"
+#include "query/source/packed_rows.h"
 #include "query/source/slice.h"
 
 namespace acer {
@@ -17,6 +18,8 @@ public:
     OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* slice);
     void Close();
 
+    // Call this first. If it gives the rows packed, they come from there and not from Next().
+    PackedRows* TryPacking();
     // The next row, deformed, or null. It is good until the next call. May raise a server error.
     TupleTableSlot* Next();
     // Of that row, unless it is the first.
@@ -29,8 +32,12 @@ public:
     bool mixes_sources() const { return mixes_sources_; }
     // Null if no index was read. Complete after Close().
     const CandidateStatistics* index_statistics() const {
-        return scans_ ? &scans_->statistics() : feed_ ? &feed_->statistics() : nullptr;
+        return scans_     ? &scans_->statistics()
+               : columns_ ? &columns_->statistics()
+               : feed_    ? &feed_->statistics()
+                          : nullptr;
     }
+    int64_t spilled_bytes() const { return packed_ ? packed_->spilled_bytes() : 0; }
     int64_t rows_read() const { return index_rows_ + plans_.CountRowsRead() - rows_read_before_; }
 
 private:
@@ -43,6 +50,7 @@ private:
     TupleTableSlot* NextWithTiesSorted();
     bool NextTiesWith(const TupleTableSlot* row);
 
+    const Analysis& analysis_;
     SourcePlans& plans_;
     const RowLayout& layout_;
     bool has_order_by_;
@@ -51,6 +59,8 @@ private:
     size_t plans_read_ = 0;
     std::optional<MergedStreams> streams_;
     std::optional<IndexScans> scans_;
+    std::optional<ColumnScans> columns_;
+    std::optional<PackedRows> packed_;
     std::optional<IndexFeed> feed_;
     int64_t index_rows_ = 0;
     bool mixes_sources_ = false;

@@ -60,7 +60,7 @@ public:
     }
     int Compare(NullableDatum left, Datum right) const {
         if (!by_time_) {
-            return order_.CompareFirst(left, {right, false});
+            return order_.CompareKey(0, left, {right, false});
         }
         return DatumGetInt64(left.value) < DatumGetInt64(right) ? -1 : left.value != right ? 1 : 0;
     }

@@ -28,7 +28,8 @@ CandidateQuery QueryFor(const PlannedClause& planned, const Analysis& analysis) 
     const Pattern& pattern = analysis.pattern();
     const bool descending = !analysis.order_by.empty() && analysis.order_by[0].descending;
     CandidateQuery query;
-    const List* shared_keys = FindSharedKeys(analysis);
+    query.needs_whole_partitions = analysis.WhyPartitionsStayWhole() != nullptr;
+    const List* shared_keys = query.needs_whole_partitions ? NIL : FindSharedKeys(analysis);
     VariableSet selective;
     pg::Call([&] {
         List* keys = list_copy(shared_keys);
@@ -42,7 +43,9 @@ CandidateQuery QueryFor(const PlannedClause& planned, const Analysis& analysis) 
             selective[variable] = terms != NIL;
         }
     });
-    query.required = RequirementOf(pattern, analysis.plan.shape, selective, descending);
+    if (pattern.output != Output::kWithUnmatched) {
+        query.required = RequirementOf(pattern, analysis.plan.shape, selective, descending);
+    }
     query.sorts_ties = analysis.order_by.size() > 1;
     query.filter = planned.filter;
     query.memory = query_settings.memory_limit();

@@ -28,9 +28,14 @@ SourcePlans::SourcePlans(const PlannedClause& planned, const Analysis& analysis,
       input_(planned.reads_only_candidates && !analysis.candidate_variables ? Input::kScan : planned.input),
       layout_(analysis, stored, analysis.child_table != nullptr || CountPlaces(planned) > 1),
       indexes_(planned, analysis, planned.fed_columns != NIL ? planned.fed_columns : layout_.expressions(),
-               input_ == Input::kIndex, parent),
+               ReadsIndexes(input_), parent),
       roots_(parent->state->es_snapshot, CountPlaces(planned)) {
-    input_ = input_ == Input::kIndex && !indexes_.are_used() ? Input::kScan : input_;
+    input_ = ReadsIndexes(input_) && !indexes_.are_used() ? Input::kScan : input_;
+    if (input_ == Input::kColumns) {
+        for (const TableIndex& table : indexes_.tables()) {
+            roots_.Note(table.place(), table.table());
+        }
+    }
     const PlanReader::Context context{planned, analysis, layout_, roots_, parent};
     for (int number = 0; number < std::ssize(planned.scans); ++number) {
         const PlannedScan& scan = planned.scans[number];

@@ -1,6 +1,7 @@
 #include "query/source/table_index.h"
 
 #include "index/scan/terms.h"
+#include "index/storage/operation.h"
 #include "pg/internals/old_snapshot.h"
 #include "pg/trees/nodes.h"
 
@@ -29,7 +30,8 @@ TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, Li
         for (List*& terms : query_.variables) {
             terms = As<List>(OnTable(terms, 1));
         }
-        for (const Var* column : Each<Var>(pull_var_clause(As(OnTable(fields, 1)), 0))) {
+        fields_ = As<List>(OnTable(fields, 1));
+        for (const Var* column : Each<Var>(pull_var_clause(As(fields_), 0))) {
             if (std::ranges::count(query_.columns, column->varattno) == 0) {
                 query_.columns.push_back(column->varattno);
             }
@@ -81,7 +83,7 @@ void TableIndex::FindOrder(const Analysis& analysis) {
 
 CandidateQuery TableIndex::MakeQuery(bool by_time) const {
     CandidateQuery query = query_;
-    if (by_time && window() != nullptr) {
+    if (by_time && window() != nullptr && !query.needs_whole_partitions) {
         query.window = window()->span();
         query.skip_null_times = window()->has_width();
     }
@@ -110,6 +112,14 @@ std::unique_ptr<CandidateScan> TableIndex::OpenFirstPhase(std::optional<Interval
     query.region = region;
     query.times = std::move(times);
     return Open(std::move(query));
+}
+
+void TableIndex::OpenColumns(std::deque<ColumnScan>& scans) const {
+    CandidateQuery query = MakeQuery(order() == IndexOrder::kByTime);
+    query.exact_positions = false;
+    ReportingDamage(index_, [&] {
+        scans.emplace_back(table_, index_, parent_->state->es_snapshot, parent_, std::move(query));
+    });
 }
 
 }  // namespace acer

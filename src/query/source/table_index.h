@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 
 #include "index/scan/candidate_scan.h"
+#include "index/scan/column_scan.h"
 #include "query/analysis/planned_clause.h"
 #include "query/rows/row_layout.h"
 
@@ -26,6 +28,10 @@ public:
     void Close();
 
     const char* name() const { return RelationGetRelationName(index_); }
+    Relation table() const { return table_; }
+    int place() const { return planned_.place; }
+    // One of the `fields`, over the table.
+    const Expr* field(int number) const { return static_cast<Expr*>(list_nth(fields_, number)); }
     IndexOrder order() const { return order_; }
     // The analysis's window on the index's time, if there is one.
     const MatchWindow* window() const { return window_; }
@@ -39,6 +45,8 @@ public:
     // Positions are exact unless the order is kByTime.
     std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times,
                                                   const Intervals* region) const;
+    // Adds one to `scans`.
+    void OpenColumns(std::deque<ColumnScan>& scans) const;
     const Requirement& required() const { return query_.required; }
 
     // May raise a server error.
@@ -58,6 +66,7 @@ private:
     PlanState* parent_;
     CandidateQuery query_;
     RowBuilder builder_;
+    List* fields_ = NIL;
     Relation table_ = nullptr;
     Relation index_ = nullptr;
     IndexOrder order_ = IndexOrder::kOther;
