@@ -102,7 +102,8 @@ void PagedBytes::Append(const void* bytes, size_t count) {
     while (count > 0) {
         const size_t within = size_ % Pager::kPageSize;
         const size_t part = std::min(count, Pager::kPageSize - within);
-        std::memcpy(pages_.Write(size_ / Pager::kPageSize) + within, from, part);
+        // GCC would expand a memcpy of bounded size into an instruction that is slow to start.
+        std::memmove(pages_.Write(size_ / Pager::kPageSize) + within, from, part);
         from += part;
         size_ += part;
         count -= part;
@@ -114,7 +115,7 @@ void PagedBytes::Read(uint64_t offset, void* bytes, size_t count) const {
     while (count > 0) {
         const size_t within = offset % Pager::kPageSize;
         const size_t part = std::min(count, Pager::kPageSize - within);
-        std::memcpy(to, pages_.Read(offset / Pager::kPageSize) + within, part);
+        std::memmove(to, pages_.Read(offset / Pager::kPageSize) + within, part);
         to += part;
         offset += part;
         count -= part;

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "base/host.h"
 #include "base/vector.h"
@@ -110,6 +110,23 @@ public:
         std::memcpy(&value, pages_.Read(PageOf(index)) + OffsetOf(index), sizeof(T));
         return value;
     }
+    // The first index in [from, until) whose element is accepted, or `until`. `accepts` must not use the
+    // Pager.
+    template <typename Predicate>
+    int64_t Find(int64_t from, int64_t until, Predicate accepts) const {
+        while (from < until) {
+            const std::byte* bytes = pages_.Read(PageOf(from)) + OffsetOf(from);
+            for (const int64_t end = std::min<int64_t>(until, (PageOf(from) + 1) * kPerPage); from < end;
+                 ++from) {
+                T value;
+                std::memcpy(&value, std::exchange(bytes, bytes + sizeof(T)), sizeof(T));
+                if (accepts(value)) {
+                    return from;
+                }
+            }
+        }
+        return until;
+    }
     T back() const { return (*this)[size_ - 1]; }
 
     void Set(int64_t index, const T& value) {
@@ -119,12 +136,17 @@ public:
         Set(size_, value);
         ++size_;
     }
-    void Append(std::span<const T> values) {
-        while (!values.empty()) {
-            const size_t count = std::min(values.size(), kPerPage - static_cast<uint64_t>(size_) % kPerPage);
-            std::memcpy(pages_.Write(PageOf(size_)) + OffsetOf(size_), values.data(), count * sizeof(T));
-            size_ += static_cast<int64_t>(count);
-            values = values.subspan(count);
+    // Appends make(0), make(1) and so on. `make` must not use the Pager.
+    template <typename Maker>
+    void Append(size_t count, Maker make) {
+        for (size_t done = 0; done < count;) {
+            const size_t end = std::min(count, done + kPerPage - static_cast<uint64_t>(size_) % kPerPage);
+            std::byte* bytes = pages_.Write(PageOf(size_)) + OffsetOf(size_);
+            size_ += static_cast<int64_t>(end - done);
+            for (; done < end; ++done, bytes += sizeof(T)) {
+                const T value = make(done);
+                std::memcpy(bytes, &value, sizeof(T));
+            }
         }
     }
     void Truncate(int64_t size) { size_ = size; }

@@ -25,14 +25,16 @@ Item* RadixSort(std::span<Item> items, Item* spare, uint64_t least, uint64_t gre
         starts;  // NOLINT(*-member-init): each pass clears those that it uses
     for (int shift = 0; shift < bits; shift += width) {
         poll();
-        const auto bucket_of = [&](const Item& item) { return (item.key - least) >> shift & (buckets - 1); };
+        const auto bucket_of = [=](const Item& item) { return (item.key - least) >> shift & (buckets - 1); };
         std::fill_n(starts.begin(), buckets, 0);
+#pragma GCC unroll 4
         for (const Item& item : items) {
             ++starts[bucket_of(item)];
         }
         for (uint32_t bucket = 0, start = 0; bucket < buckets; ++bucket) {
             start += std::exchange(starts[bucket], start);
         }
+#pragma GCC unroll 4
         for (const Item& item : items) {
             spare[starts[bucket_of(item)]++] = item;
         }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/assertion.h"
+#include "expr/time_units.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -13,11 +14,60 @@ extern "C" {
 }
 
 namespace acer {
+namespace {
+
+// An integer, or an interval in microseconds. Intervals are compared as if a day had 24 hours, and a month 30
+// days.
+std::optional<int64_t> ValueOfBound(const Const* bound) {
+    if (!IsA(bound, Const) || bound->constisnull) {
+        return std::nullopt;
+    }
+    if (bound->consttype != INTERVALOID) {
+        return IsInteger(bound->consttype) ? std::optional(ToInteger(bound->consttype, bound->constvalue))
+                                           : std::nullopt;
+    }
+    const auto* interval = DatumGetIntervalP(bound->constvalue);
+    int64_t span = 0;
+    const bool overflows = __builtin_mul_overflow(int64_t{interval->month} * DAYS_PER_MONTH + interval->day,
+                                                  USECS_PER_DAY, &span) ||
+                           __builtin_add_overflow(span, interval->time, &span);
+    return overflows ? std::nullopt : std::optional(span);
+}
+
+}  // namespace
 
 void FastQual::Compile(const Expr* condition) {
+    difference_ = AsDifference(condition);
     if (!AddCondition(condition)) {
         steps_.clear();
     }
+}
+
+std::optional<FastQual::Difference> FastQual::AsDifference(const Expr* condition) {
+    const int orders = pg::OrdersAccepted(condition);
+    const List* operands = orders != 0 ? As<OpExpr>(condition)->args : NIL;
+    const bool subtracts = operands != NIL && pg::BuiltinOperatorName(As<Expr>(linitial(operands))) == "-";
+    const std::optional<int64_t> bound = subtracts ? ValueOfBound(As<Const>(lsecond(operands))) : 0;
+    operands = subtracts ? As<OpExpr>(linitial(operands))->args : operands;
+    if (list_length(operands) != 2 || !bound || *bound == INT64_MIN || *bound == INT64_MAX) {
+        return std::nullopt;
+    }
+    const auto* left = As<Var>(linitial(operands));
+    const auto* right = As<Var>(lsecond(operands));
+    if (!IsA(left, Var) || !IsA(right, Var) || left->vartype != right->vartype ||
+        !HasIntegerUnits(left->vartype)) {
+        return std::nullopt;
+    }
+    const int bits = subtracts ? 8 * get_typlen(left->vartype) : 64;
+    const bool is_negated = orders == (pg::kLess | pg::kGreater);
+    const int accepted = is_negated ? pg::kEqual : orders;
+    const int64_t beside = (accepted & pg::kEqual) != 0 ? 0 : 1;
+    return Difference{.left = left->varattno - 1,
+                      .right = right->varattno - 1,
+                      .safe_magnitude = (int64_t{1} << (bits - 2)) - 1,
+                      .least = (accepted & pg::kLess) != 0 ? INT64_MIN : *bound + beside,
+                      .greatest = (accepted & pg::kGreater) != 0 ? INT64_MAX : *bound - beside,
+                      .is_negated = is_negated};
 }
 
 FastQual::Type FastQual::TypeOf(const void* expression) {
@@ -164,7 +214,7 @@ inline bool FastQual::Calculate(const Step& step, Value& left, Value right) {
            (step.type == Type::kNumeric || Load(step.type, Int64GetDatum(result)).exact.digits == result);
 }
 
-std::optional<bool> FastQual::Run(const NullableDatum* inputs) const {
+std::optional<bool> FastQual::RunSteps(const NullableDatum* inputs) const {
     ACER_ASSERT(valid());
     std::array<Value, kMaxDepth + 1> stack;  // NOLINT(*-member-init): each is written before it is read
     size_t size = 0;

@@ -3,6 +3,7 @@
 // PostgreSQL has rules of its own, as for an overflow or a NaN, Run() returns none and the executor decides.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -16,10 +17,39 @@ public:
     // valid() stays false if the condition holds anything else. A Var stands for inputs[varattno - 1]. May
     // raise a server error.
     void Compile(const Expr* condition);
-    bool valid() const { return !steps_.empty(); }
+    bool valid() const { return difference_ || !steps_.empty(); }
 
-    // A numeric input is packed as a FixedPoint.
-    std::optional<bool> Run(const NullableDatum* inputs) const;
+    // A narrow integer has its sign extended, and a numeric input is packed as a FixedPoint.
+    std::optional<bool> Run(const NullableDatum* inputs) const {
+        const std::optional<bool> truth =
+            difference_ ? difference_->Test(inputs[difference_->left], inputs[difference_->right])
+                        : std::nullopt;
+        return truth || steps_.empty() ? truth : RunSteps(inputs);
+    }
+
+    // The commonest qual between rows, which needs no interpreter: the difference of two integers or times
+    // lies in a range, as in `a < b` or `a - b <= interval '1 hour'`.
+    struct Difference {
+        std::optional<bool> Test(NullableDatum minuend, NullableDatum subtrahend) const {
+            if (minuend.isnull || subtrahend.isnull) {
+                return false;
+            }
+            const auto a = static_cast<int64_t>(minuend.value);
+            const auto b = static_cast<int64_t>(subtrahend.value);
+            if (std::min(a, b) < -safe_magnitude || std::max(a, b) > safe_magnitude) [[unlikely]] {
+                return std::nullopt;
+            }
+            return (a - b >= least && a - b <= greatest) != is_negated;
+        }
+
+        int left = 0;  // inputs
+        int right = 0;
+        int64_t safe_magnitude = 0;  // within it, the subtraction cannot fail in the inputs' type
+        int64_t least = INT64_MIN;
+        int64_t greatest = INT64_MAX;
+        bool is_negated = false;
+    };
+    const std::optional<Difference>& difference() const { return difference_; }
 
 private:
     enum class Type : uint8_t { kInt16, kInt32, kInt64, kTime, kDouble, kNumeric, kOther };
@@ -36,6 +66,8 @@ private:
     };
     static constexpr int kMaxDepth = 8;
 
+    static std::optional<Difference> AsDifference(const Expr* condition);
+    std::optional<bool> RunSteps(const NullableDatum* inputs) const;
     static Type TypeOf(const void* expression);
     static Value Load(Type type, Datum datum);
     static bool Calculate(const Step& step, Value& left, Value right);
@@ -44,6 +76,7 @@ private:
     bool AddValue(const Expr* value, int depth);
     bool AddDuration(const Expr* duration);
 
+    std::optional<Difference> difference_;
     std::vector<Step> steps_;  // in postfix order
 };
 

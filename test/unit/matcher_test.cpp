@@ -35,7 +35,9 @@ public:
         return window_ >= 0 ? end : kNoRow;
     }
     Row WindowBegin(Row last, Row first) override { return std::clamp(last - window_, begin(), first); }
-    void Release(Row start) override { DiscardBefore(std::max(begin(), start - std::max<Row>(0, window_))); }
+    void ReleaseBefore(Row start) override {
+        DiscardBefore(std::max(begin(), start - std::max<Row>(0, window_)));
+    }
 
 private:
     bool LoadMore() override {

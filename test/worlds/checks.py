@@ -148,7 +148,13 @@ class Checker:
     def check_type(self, name: str, truth: dict[Row, float]) -> None:
         for settings in [], NO_GROUNDING, self.other_plan():
             with self.trial(settings):
-                self.check_exact(f"acer.infer(NULL::{name}, method => 'exact')", truth)
+                try:
+                    self.check_exact(f"acer.infer(NULL::{name}, method => 'exact')", truth)
+                except SqlError as error:
+                    # acer.max_worlds limits the draws, of which the enumeration may have found few to matter.
+                    if "too many possible worlds" in str(error) and not all(self.grounded.values()):
+                        raise TooManyWorlds from error
+                    raise
 
         width = GROUNDED_WIDTH if all(self.grounded.values()) else OTHER_WIDTH
         with self.trial():

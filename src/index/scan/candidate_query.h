@@ -32,10 +32,14 @@ struct CandidateQuery {
     // An upper bound on a match's span: in microseconds for timestamps, days for dates, else the time's
     // own unit. It is exact as a real number: the scan allows for its own rounding.
     std::optional<double> window;
-    bool look_earlier = false;          // also return candidates from `window` before a match's last row
-    bool look_later = false;            // also return candidates up to `window` after a match's first row
-    bool skip_null_times = false;       // otherwise all candidates with a null time are returned, last
-    std::optional<Intervals> times;     // if set, a row does not exist unless its time has one of these keys
+    bool look_earlier = false;       // also return candidates from `window` before a match's last row
+    bool look_later = false;         // also return candidates up to `window` after a match's first row
+    bool skip_null_times = false;    // otherwise all candidates with a null time are returned, last
+    std::optional<Intervals> times;  // if set, a row does not exist unless its time has one of these keys
+    // Likewise for another integer column, if the index has it.
+    const Expr* sliced = nullptr;
+    Intervals sliced_keys;
+    bool sliced_has_nulls = false;
     const Intervals* region = nullptr;  // if set, no candidate match has a time outside it
 
     std::vector<AttrNumber> columns;  // what the caller reads from each row

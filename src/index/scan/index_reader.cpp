@@ -68,6 +68,14 @@ std::span<const KeyPredicate> IndexReader::MakeTests() {
     if (query_.times) {
         filter.Add(KeyPredicate::Keys(columns_.schema.time_column(), *query_.times));
     }
+    if (const int column = query_.sliced != nullptr ? ColumnOf(query_.sliced) : -1; column >= 0) {
+        KeyPredicate in_slice = KeyPredicate::Constant(false);
+        in_slice.Add(KeyPredicate::Keys(column, query_.sliced_keys));
+        if (query_.sliced_has_nulls) {
+            in_slice.Add(KeyPredicate::Null(column));
+        }
+        filter.Add(std::move(in_slice));
+    }
     List* undecided_filter = translator.Translate(query_.filter, filter);
     undecided_.filter = query_.whole_filter != nullptr ? query_.filter : undecided_filter;
     std::vector<int> required;

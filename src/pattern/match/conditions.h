@@ -84,6 +84,9 @@ public:
     // `row` is the one on trial. If the term is on history and its variable is not negated, it is also
     // the last row of the match.
     virtual bool Test(TermId term, Row row) = 0;
+    // For a term that is not on history: how far from `from` on the loaded rows are sure to meet it, up to
+    // `until`. It may stop anywhere sooner, and raises no error.
+    virtual Row SkipRowsMeeting(TermId /*term*/, Row from, Row /*until*/) { return from; }
     // Test() for a tentative check: returns none instead of raising an error. The row is then "in doubt": the
     // search goes on both with and without it, and the evaluator raises the error if a match has it.
     virtual std::optional<bool> Attempt(TermId term, Row row) { return Test(term, row); }

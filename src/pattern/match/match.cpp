@@ -10,15 +10,24 @@ Match::Match(Pager& pager, std::span<const VariableSet> sets, int variable_count
                 sets_of_[variable].push_back(static_cast<SetId>(members_.size()));
             }
         }
-        members_.emplace_back(pager);
+        members_.push_back(std::make_unique<PagedVector<int64_t>>(pager));
     }
 }
 
-int64_t Match::Count(SetId set, int64_t prefix) const {
-    if (set == kAllRows) {
-        return prefix;
+void Match::ListAll() const {
+    for (; listed_ < size(); ++listed_) {
+        for (const SetId set : sets_of_[entries_[listed_].variable]) {
+            members_[set]->Append(listed_);
+        }
     }
-    return prefix == size() ? Count(set) : members_[set].LowerBound(prefix, 0, -1);
+}
+
+void Match::Unlist(int64_t new_size) {
+    while (listed_ > new_size) {
+        for (const SetId set : sets_of_[entries_[--listed_].variable]) {
+            members_[set]->RemoveLast();
+        }
+    }
 }
 
 int64_t Match::Find(Row row) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -33,32 +33,39 @@ public:
     int64_t size() const { return entries_.size(); }
     Entry operator[](int64_t index) const { return entries_[index]; }
 
-    void Append(Row row, VariableId variable, bool excluded = false) {
-        for (const SetId set : sets_of_[variable]) {
-            members_[set].Append(size());
-        }
+    [[gnu::always_inline]] void Append(Row row, VariableId variable, bool excluded = false) {
         entries_.Append({row, variable, excluded});
     }
+    // So many rows in a row.
+    void AppendRun(Row first, size_t count, VariableId variable, bool excluded) {
+        entries_.Append(count, [=](size_t i) {
+            return Entry{first + static_cast<Row>(i), variable, excluded};
+        });
+    }
 
-    void Truncate(int64_t new_size) {
-        while (size() > new_size) {
-            for (const SetId set : sets_of_[entries_.back().variable]) {
-                members_[set].RemoveLast();
+    [[gnu::always_inline]] void Truncate(int64_t new_size) {
+        if (new_size < size()) {
+            if (new_size < listed_) {
+                Unlist(new_size);
             }
-            entries_.RemoveLast();
-        }
-        for (int64_t& mark : unchanged_) {
-            mark = std::min(mark, new_size);
+            entries_.Truncate(new_size);
+            for (int64_t& mark : unchanged_) {
+                mark = std::min(mark, new_size);
+            }
         }
     }
 
-    int64_t Count(SetId set) const { return set == kAllRows ? size() : members_[set].size(); }
+    int64_t Count(SetId set) const { return set == kAllRows ? size() : MembersOf(set).size(); }
     // How many of the first `prefix` entries are the set's.
-    int64_t Count(SetId set, int64_t prefix) const;
+    int64_t Count(SetId set, int64_t prefix) const {
+        return set == kAllRows    ? prefix
+               : prefix == size() ? Count(set)
+                                  : MembersOf(set).LowerBound(prefix, 0, -1);
+    }
     // Where the set's `nth` entry stands, from 0.
     int64_t IndexOf(SetId set, int64_t nth) const {
         ACER_ASSERT(nth >= 0 && nth < Count(set));
-        return set == kAllRows ? nth : members_[set][nth];
+        return set == kAllRows ? nth : MembersOf(set)[nth];
     }
     // Where the entry for `row` stands, or -1.
     int64_t Find(Row row) const;
@@ -72,8 +79,19 @@ public:
     int64_t number = 0;  // within its partition, from 1
 
 private:
+    // Many entries come and go unread, so they are listed in their sets only when one is asked for.
+    const PagedVector<int64_t>& MembersOf(SetId set) const {
+        if (listed_ < size()) {
+            ListAll();
+        }
+        return *members_[set];
+    }
+    void ListAll() const;
+    void Unlist(int64_t new_size);
+
     PagedVector<Entry> entries_;
-    std::deque<PagedVector<int64_t>> members_;
+    std::vector<std::unique_ptr<PagedVector<int64_t>>> members_;
+    mutable int64_t listed_ = 0;  // of the entries
     std::vector<std::vector<SetId>> sets_of_;
     std::vector<int64_t> unchanged_;
 };

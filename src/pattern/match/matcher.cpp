@@ -58,6 +58,7 @@ Matcher::Matcher(const MatchContext& context) : context_(context) {
         first_variables_ = UINT64_MAX;
     } else {
         first_variables_ = shape.first.to_ullong();
+        skips_to_first_variables_ = context.plan.pattern.output != Output::kWithUnmatched;
     }
 }
 
@@ -82,6 +83,10 @@ Matcher::Found Matcher::Next() {
     }
     while (partition.Has(next_start_)) {
         context_.budget.Spend();
+        if (skips_to_first_variables_) {
+            // The last loaded row is left to the test below, which releases the rows before it.
+            next_start_ = partition.FirstAllowing(first_variables_, next_start_, partition.loaded() - 1);
+        }
         match.start = next_start_++;
         partition.Release(match.start);
         if ((first_variables_ == UINT64_MAX || (partition.Mask(match.start) & first_variables_) != 0) &&

@@ -92,6 +92,7 @@ protected:
 
 private:
     uint64_t first_variables_ = 0;  // a row that allows none of these variables starts no match
+    bool skips_to_first_variables_ = false;
     Row next_start_ = 0;
     Row matched_until_ = 0;
     bool holds_match_ = false;

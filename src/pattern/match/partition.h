@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -36,6 +35,21 @@ public:
         return variable >= kMaskBits || (Mask(row) >> variable & 1) != 0;
     }
 
+    // These two look at each of the loaded rows in [from, until), and give `until` if they find none. The
+    // first wants one of some variables' bits.
+    Row FirstAllowing(uint64_t variables, Row from, Row until) const {
+        ACER_ASSERT(from >= first_kept_ && until <= loaded());
+        return (variables & ~single_row_) != 0
+                   ? std::min(from, until)
+                   : masks_.Find(from, until, [=](uint64_t mask) { return (mask & variables) != 0; });
+    }
+    Row FirstRefusing(VariableId variable, Row from, Row until) const {
+        ACER_ASSERT(from >= first_kept_ && until <= loaded());
+        return variable >= kMaskBits || (single_row_ >> variable & 1) == 0
+                   ? until
+                   : masks_.Find(from, until, [=](uint64_t mask) { return (mask >> variable & 1) == 0; });
+    }
+
     // A variable's candidates are the rows that it may take, and have ascending indexes. Seek() gives the
     // index of the first candidate from `row` on. `row` must be at most loaded().
     int64_t Seek(VariableId variable, Row row);
@@ -56,26 +70,35 @@ public:
     // The first row of the window that `last` closes, or `first` if that is earlier.
     virtual Row WindowBegin(Row last, Row first) = 0;
     // No match will start before `start`, which the partition has.
-    virtual void Release(Row start) = 0;
+    void Release(Row start) {
+        if (start >= next_release_) {
+            next_release_ = start + kRowsBetweenReleases;
+            ReleaseBefore(start);
+        }
+    }
 
 protected:
+    virtual void ReleaseBefore(Row start) = 0;
     // Adds at least one row, or returns false at the end of the partition.
     virtual bool LoadMore() = 0;
 
     void StartPartition();
-    void AddRow(uint64_t mask) {
-        for (uint64_t bits = mask & listed_; bits != 0; bits &= bits - 1) {
-            lists_[std::countr_zero(bits)].rows.Append(loaded());
-        }
-        masks_.Append(mask);
+    void AddRow(uint64_t mask) { masks_.Append(mask); }
+    template <typename MaskOf>
+    void AddRows(size_t count, MaskOf mask_of) {
+        masks_.Append(count, mask_of);
     }
     void DiscardBefore(Row row);
     Row first_kept() const { return first_kept_; }
 
 private:
+    static constexpr Row kRowsBetweenReleases = 64;
+
+    // Most searches end within a few rows, so a list is brought up to date only when it is used.
     struct CandidateList {
         explicit CandidateList(Pager& pager) : rows(pager) {}
         PagedVector<Row> rows;
+        Row listed_until = 0;
         int64_t first_kept = 0;
         int64_t last_sought = 0;
     };
@@ -84,13 +107,16 @@ private:
         return variable < kMaskBits && (listed_ >> variable & 1) != 0;
     }
     bool LoadThrough(Row row);
+    void Update(VariableId variable);
 
     uint64_t single_row_;
     uint64_t listed_;
     PagedVector<uint64_t> masks_;
     std::deque<CandidateList> lists_;
+    bool has_listed_rows_ = false;  // that are not yet discarded
     Row begin_ = 0;
     Row first_kept_ = 0;
+    Row next_release_ = 0;
 };
 
 }  // namespace acer

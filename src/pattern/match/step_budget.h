@@ -16,8 +16,10 @@ public:
     StepBudget(const Partition& partition, const Pager& pager, int64_t limit)
         : partition_(partition), pager_(pager), limit_(limit) {}
 
-    void Spend() {
-        if (++spent_ % kPollInterval == 0) {
+    // At most 256 steps at a time.
+    void Spend(uint64_t steps = 1) {
+        spent_ += steps;
+        if (spent_ % kPollInterval < steps) {
             Check();
         }
     }

@@ -10,7 +10,7 @@ constexpr int kMostTries = 16;
 // The tries of a start that runs out of them are wasted, and its neighbours are likely to run out too.
 constexpr int kStartsLeftAfterFailure = 15;
 // The next candidate is usually near, where looking at the masks is cheaper than a search of its list.
-constexpr Row kRowsToLookAt = 8;
+constexpr Row kRowsToLookAt = 32;
 
 }  // namespace
 
@@ -95,11 +95,12 @@ inline void ChainMatcher::Load(int length) {
     }
 }
 
-inline Row ChainMatcher::FindRow(VariableId variable, Row from) {
+[[gnu::always_inline]] inline Row ChainMatcher::FindRow(VariableId variable, Row from) {
     Partition& partition = context_.partition;
     const Row near = std::min({from + kRowsToLookAt, window_end_, partition.loaded()});
-    for (; from < near; ++from) {
-        if (partition.Allows(from, variable)) {
+    if (variable < kMaskBits && from < near) {
+        from = partition.FirstAllowing(uint64_t{1} << variable, from, near);
+        if (from < near) {
             return from;
         }
     }
@@ -130,19 +131,24 @@ bool ChainMatcher::MeetsTerms(VariableId variable, Row row) {
     return meets;
 }
 
+// From the candidate `row` on, to follow so many of the chain's rows.
+Row ChainMatcher::FindRowMeetingTerms(VariableId variable, Row row, int length) {
+    if (context_.plan.conditions.checks[variable].empty()) {
+        return row;
+    }
+    Load(length);
+    while (row != kNoRow && !MeetsTerms(variable, row)) {
+        context_.budget.Spend();
+        row = length > 0 && --tries_left_ >= 0 ? FindRow(variable, row + 1) : kNoRow;
+    }
+    return row;
+}
+
 // Sets `rows_` and `unreported_`. Returns false if it runs out of tries.
 bool ChainMatcher::FollowChain(Row start) {
-    const auto find_after = [&](int length, VariableId variable) {
-        Row row = length > 0 ? FindRow(variable, rows_[length - 1] + 1) : start;
-        if (row == kNoRow || !has_terms_ || context_.plan.conditions.checks[variable].empty()) {
-            return row;
-        }
-        Load(length);
-        while (row != kNoRow && !MeetsTerms(variable, row)) {
-            context_.budget.Spend();
-            row = length > 0 && --tries_left_ >= 0 ? FindRow(variable, row + 1) : kNoRow;
-        }
-        return row;
+    const auto find_after = [&](int length, VariableId variable) __attribute__((always_inline)) {
+        const Row row = length > 0 ? FindRow(variable, rows_[length - 1] + 1) : start;
+        return row != kNoRow && has_terms_ ? FindRowMeetingTerms(variable, row, length) : row;
     };
     context_.match.Truncate(0);
     int length = 0;

@@ -34,6 +34,7 @@ private:
     bool HasCandidatesFor(Row start);
     bool FollowChain(Row start);
     Row FindRow(VariableId variable, Row from);
+    Row FindRowMeetingTerms(VariableId variable, Row row, int length);
     bool MeetsTerms(VariableId variable, Row row);
     void Load(int length);
 

@@ -6,6 +6,10 @@ namespace acer {
 
 using Op = Instruction::Op;
 
+// Each of a variable's terms is tried on rows that a later one may refuse, so this bounds the work that is
+// wasted.
+constexpr Row kMostSureRows = 64;
+
 ContiguousMatcher::ContiguousMatcher(const MatchContext& context)
     : Matcher(context), memo_(context), stack_(context.pager) {
     for (VariableId variable = 0; variable < context.plan.pattern.variable_count(); ++variable) {
@@ -84,7 +88,10 @@ bool ContiguousMatcher::EnterRows(const Instruction& instruction) {
         Frame frame{row_, pc_, row_, empty_rounds_, false};
         // Push the frame first, so that NoteDependency() counts it if history is what stops the loop.
         stack_.Append(frame);
-        while (instruction.greedy && TakeAnother(instruction, frame.low)) {
+        if (instruction.greedy) {
+            do {
+                TakeSureRows(instruction, frame.low);
+            } while (TakeAnother(instruction, frame.low));
             frame.row = row_;
         }
         empty_rounds_ = frame.row == frame.low ? frame.empty_rounds : 0;
@@ -119,6 +126,32 @@ bool ContiguousMatcher::Take(const Instruction& instruction) {
     ++row_;
     empty_rounds_ = 0;
     return true;
+}
+
+// Takes at once the next rows for which TakeAnother() is sure to succeed, if that can be told without the
+// match.
+void ContiguousMatcher::TakeSureRows(const Instruction& instruction, Row low) {
+    if (!memo_.IsEmptyFrom(row_ + 1)) {
+        return;
+    }
+    const Row most = std::min(instruction.max - instruction.min - (row_ - low), kMostSureRows);
+    Row end = std::min({context_.partition.loaded(), window_end_, row_ + most});
+    for (const Check& check : context_.plan.conditions.checks[instruction.variable]) {
+        if (check.on_history) {
+            return;
+        }
+    }
+    end = context_.partition.FirstRefusing(instruction.variable, row_, end);
+    for (const Check& check : context_.plan.conditions.checks[instruction.variable]) {
+        end = context_.evaluator.SkipRowsMeeting(check.term, row_, end);
+    }
+    if (end > row_) {
+        context_.match.AppendRun(row_, end - row_, instruction.variable, instruction.excluded);
+        context_.reached[instruction.variable] += end - row_;
+        context_.budget.Spend(end - row_);
+        row_ = end;
+        empty_rounds_ = 0;
+    }
 }
 
 // A loop with no upper bound is in the same state however many rows it has, so the memo serves at each.

@@ -28,6 +28,7 @@ private:
     bool Step(const Instruction& instruction);
     bool EnterRows(const Instruction& instruction);
     bool Take(const Instruction& instruction);
+    void TakeSureRows(const Instruction& instruction, Row low);
     bool TakeAnother(const Instruction& instruction, Row low);
     bool Backtrack();
     bool Retry(Frame& frame);

@@ -75,6 +75,7 @@ bool FailureMemo::FailsForHistory(size_t state, Row row, const VariableSet& futu
 }
 
 void FailureMemo::NoteForHistory(size_t state, Row row, const VariableSet& future) {
+    latest_noted_ = std::max(latest_noted_, row);
     const Signature kind = MakeKey(state, row, future);
     if (kind == Signature::kNone) {
         return;

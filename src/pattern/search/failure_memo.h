@@ -23,7 +23,13 @@ public:
     bool FailsAlways(size_t state, Row row) const {
         return state < rows_.size() && rows_[state].always.Has(row);
     }
-    void NoteAlways(size_t state, Row row) { RowsOf(state).always.Add(row, start_); }
+    void NoteAlways(size_t state, Row row) {
+        RowsOf(state).always.Add(row, start_);
+        latest_noted_ = std::max(latest_noted_, row);
+    }
+
+    // Whether nothing is noted for this row or any later one.
+    bool IsEmptyFrom(Row row) const { return row > latest_noted_; }
 
     // A quick test that FailsForHistory() is worth calling.
     bool MayFail(size_t state, Row row) const {
@@ -61,6 +67,7 @@ private:
 
     MatchContext context_;
     Row start_ = 0;
+    Row latest_noted_ = -1;
     Vector<FailedRows> rows_;  // by state
     // A (state, signature) that can recur at many rows gets a number in `recurring_` and a bit for each row.
     // Any other gets an entry in `signatures_` for each row.

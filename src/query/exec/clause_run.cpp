@@ -19,12 +19,17 @@ size_t TableBytes() {
     return std::min(get_hash_memory_limit(), query_settings.memory_limit() / 8);
 }
 
+bool IsNative(const CompiledClause::Output& output) {
+    return output.value != nullptr && output.value->is_native();
+}
+
 }  // namespace
 
 ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, SourcePlans& plans, Slice* slice,
                      ExprContext* context, RunStatistics& statistics, bool timed)
     : clause_(clause),
       output_(analysis.pattern().output),
+      outputs_are_native_(std::ranges::all_of(clause.outputs, IsNative)),
       slice_(slice),
       context_(context),
       statistics_(statistics),
@@ -122,6 +127,14 @@ void ClauseRun::EmitRow(Row row, int64_t running, bool matched, Datum* values, b
         return;
     }
     const Position position = At(row, running);
+    if (outputs_are_native_ && matched) {
+        for (const CompiledClause::Output& output : clause_.outputs) {
+            const NullableDatum value = output.value->EvaluateNatively(position);
+            *values++ = value.value;
+            *nulls++ = value.isnull;
+        }
+        return;
+    }
     pg::Call([&] {
         ResetExprContext(context_);
         for (const CompiledClause::Output& output : clause_.outputs) {
@@ -140,6 +153,10 @@ void ClauseRun::EmitRow(Row row, int64_t running, bool matched, Datum* values, b
 
 bool ClauseRun::Test(TermId term, Row row) {
     return Holds(*clause_.terms[term], At(row, match_.size()));
+}
+
+Row ClauseRun::SkipRowsMeeting(TermId term, Row from, Row until) {
+    return clause_.terms[term]->SkipRowsMeeting(At(from, match_.size()), until);
 }
 
 inline bool ClauseRun::Holds(const Expression& condition, const Position& position) {

@@ -39,6 +39,7 @@ public:
 
 private:
     bool Test(TermId term, Row row) override;
+    Row SkipRowsMeeting(TermId term, Row from, Row until) override;
     std::optional<bool> Attempt(TermId term, Row row) override;
     std::optional<uint32_t> HashRow(EqualityId equality, Row row) override;
     std::optional<uint32_t> HashHistory(EqualityId equality) override;
@@ -55,6 +56,7 @@ private:
 
     const CompiledClause& clause_;
     const Output output_;
+    const bool outputs_are_native_;
     const Slice* slice_;  // null for all rows
     ExprContext* context_;
     RunStatistics& statistics_;

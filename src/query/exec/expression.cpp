@@ -1,6 +1,7 @@
 #include "query/exec/expression.h"
 
 #include "expr/contained_error.h"
+#include "expr/operators.h"
 #include "pg/trees/nodes.h"
 #include "query/exec/aggregate.h"
 
@@ -8,11 +9,29 @@ extern "C" {
 #include "executor/executor.h"
 #include "executor/nodeSubplan.h"
 #include "nodes/makefuncs.h"
+#include "utils/fmgroids.h"
 }
 
 namespace acer {
+namespace {
 
-inline Row Expression::Find(const RowAddress& address, const Position& position) {
+// For = or <> between two columns, if it compares their bytes. May raise a server error.
+std::optional<bool> ResultIfIdentical(const Expr* condition) {
+    const auto* call = As<OpExpr>(condition);
+    if (!IsA(condition, OpExpr) || list_length(call->args) != 2 ||
+        !IsA(pg::WithoutRelabel(linitial(call->args)), Var) ||
+        !IsA(pg::WithoutRelabel(lsecond(call->args)), Var) || !IsDeterministic(call->inputcollid)) {
+        return std::nullopt;
+    }
+    const Oid function = get_opcode(call->opno);
+    return function == F_TEXTEQ || function == F_UUID_EQ   ? std::optional(true)
+           : function == F_TEXTNE || function == F_UUID_NE ? std::optional(false)
+                                                           : std::nullopt;
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline Row Expression::Find(const RowAddress& address, const Position& position) {
     Row row = position.current;
     if (address.anchor != RowReference::Anchor::kCurrent && !position.only_current) {
         const Match& match = position.match;
@@ -71,15 +90,67 @@ void Expression::FetchInputs(const Position& position) const {
     }
 }
 
+std::optional<bool> Expression::ComparePooled(const Position& position) const {
+    for (size_t i = 0; i < 2; ++i) {
+        const Row row = Find(addresses_[inputs_[i].row], position);
+        values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
+    }
+    return !values_[0].isnull && !values_[1].isnull &&
+           (values_[0].value == values_[1].value) == if_identical_;
+}
+
 std::optional<bool> Expression::TestFastQual(const Position& position) const {
     if (!fast_qual_.valid()) {
-        return std::nullopt;
+        return if_identical_ && position.rows.IsPooled(inputs_[0].column) ? ComparePooled(position)
+                                                                          : std::nullopt;
     }
     for (size_t i = 0; i < inputs_.size(); ++i) {
         const Row row = Find(addresses_[inputs_[i].row], position);
         values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
     }
     return fast_qual_.Run(values_.data());
+}
+
+Row Expression::SkipRowsMeeting(Position position, Row until) const {
+    const Row from = position.current;
+    const auto shift_of = [&](int input) { return addresses_[inputs_[input].row].shift; };
+    if (!fast_qual_.valid() || position.neighbours != nullptr) {
+        return from;
+    }
+    // NEXT would load rows, and that can fail.
+    for (const RowAddress& address : addresses_) {
+        ACER_ASSERT(address.anchor == RowReference::Anchor::kCurrent);
+        until = from + address.shift >= position.partition.begin()
+                    ? std::min(until, position.partition.loaded() - address.shift)
+                    : from;
+    }
+    if (const std::optional<FastQual::Difference> difference = fast_qual_.difference()) {
+        const RowStore::Column left = position.rows.PackedColumnOf(inputs_[difference->left].column);
+        const RowStore::Column right = position.rows.PackedColumnOf(inputs_[difference->right].column);
+        const int64_t left_shift = shift_of(difference->left);
+        const int64_t right_shift = shift_of(difference->right);
+        Row row = from;
+        while (row < until && difference->Test(left[row + left_shift], right[row + right_shift]) == true) {
+            ++row;
+        }
+        return row;
+    }
+    while (position.current < until && TestFastQual(position) == true) {
+        ++position.current;
+    }
+    return position.current;
+}
+
+NullableDatum Expression::EvaluateNatively(const Position& position) const {
+    const Input& input = inputs_[0];
+    if (input.kind == Input::Kind::kAggregate) {
+        const Match& match = position.match;
+        return {
+            Int64GetDatum(match.Count(input.aggregate->set(), input.final ? match.size() : position.running)),
+            false};
+    }
+    const Row row = Find(addresses_[input.row], position);
+    return row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, input.column);
 }
 
 inline void Expression::FillSlot(ExprContext* context) const {
@@ -195,6 +266,10 @@ public:
         expression_.values_.resize(expression_.inputs_.size());
         expression_.tentative_ = compiler_.tentative_;
         if (IsA(tree, Var)) {
+            const Expression::Input& input = expression_.inputs_[0];
+            expression_.is_native_ = input.kind == Kind::kAggregate
+                                         ? input.aggregate->counts_rows()
+                                         : input.kind == Kind::kColumn && get_typbyval(pg::TypeOf(tree));
             return;
         }
         tree = expression_.tentative_ ? WithoutSubqueries(tree) : tree;
@@ -206,6 +281,10 @@ public:
         auto is_column = [](const Expression::Input& input) { return input.kind == Kind::kColumn; };
         if (expression_.subqueries_.empty() && std::ranges::all_of(expression_.inputs_, is_column)) {
             expression_.fast_qual_.Compile(tree);
+            const std::vector<Expression::Input>& inputs = expression_.inputs_;
+            if (inputs.size() == 2 && inputs[0].column == inputs[1].column) {
+                expression_.if_identical_ = ResultIfIdentical(tree);
+            }
         }
     }
 

@@ -40,6 +40,11 @@ public:
     NullableDatum Evaluate(const Position& position, ExprContext* context) const;
     // Tests a condition as a FastQual, without calling the server. Returns nothing if Evaluate() is needed.
     std::optional<bool> TestFastQual(const Position& position) const;
+    // See Evaluator::SkipRowsMeeting().
+    Row SkipRowsMeeting(Position position, Row until) const;
+    // Whether it is just a count, or a column that is passed by value. Such needs no call of the server.
+    bool is_native() const { return is_native_; }
+    NullableDatum EvaluateNatively(const Position& position) const;
 
 private:
     friend class ExpressionCompiler;
@@ -70,6 +75,7 @@ private:
     };
 
     static Row Find(const RowAddress& address, const Position& position);
+    std::optional<bool> ComparePooled(const Position& position) const;
     void FetchInputs(const Position& position) const;
     void FillSlot(ExprContext* context) const;
     NullableDatum EvaluateContained(Position position, ExprContext* context) const;
@@ -84,6 +90,10 @@ private:
     ExprState* state_ = nullptr;             // null if the expression is its first input
     Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
     FastQual fast_qual_;
+    // If it compares one column of two rows, whose values are equal only if their bytes are: its result if
+    // they are.
+    std::optional<bool> if_identical_;
+    bool is_native_ = false;
     bool tentative_ = false;  // always evaluate as with Position::contain_errors
     std::vector<Subquery> subqueries_;
 };

@@ -10,7 +10,7 @@ extern "C" {
 namespace acer {
 namespace {
 
-// Rows are loaded and released this many at a time, to spread the cost of each call.
+// Rows are loaded this many at a time, to spread the cost of each call.
 constexpr int kBatch = 64;
 constexpr size_t kPackedBatch = 256;
 
@@ -71,7 +71,6 @@ bool LoadedPartition::Advance() {
     StartPartition();
     rows_.DiscardBefore(begin());
     window_end_ = begin();
-    next_release_ = begin() + kBatch;
     if (analysis_.order_by.empty()) {
         FindWindowsThatHold();
     }
@@ -118,9 +117,7 @@ inline void LoadedPartition::LoadPacked() {
     rows_.Append(words);
     const PackedField variables = packed_->variables();
     const size_t row_words = packed_->format().words;
-    for (size_t first = 0; first < words.size(); first += row_words) {
-        AddRow(variables.Read(&words[first]));
-    }
+    AddRows(words.size() / row_words, [&](size_t row) { return variables.Read(&words[row * row_words]); });
 }
 
 void LoadedPartition::LoadSlots() {
@@ -187,19 +184,19 @@ bool LoadedPartition::Follows(Row first, Row row) {
 
 // The row store extends the sign of a narrow time.
 inline Row LoadedPartition::PlainWindowEnd(Row first) {
-    const int column = time_columns_[0];
-    const NullableDatum from = rows_.GetPacked(first, column);
+    const RowStore::Column times = rows_.PackedColumnOf(time_columns_[0]);
+    const NullableDatum from = times[first];
     if (from.isnull) {
         return first;
     }
-    window_end_ = first < std::exchange(window_start_, first) ? first + 1 : std::max(window_end_, first + 1);
-    for (; Has(window_end_); ++window_end_) {
-        const NullableDatum to = rows_.GetPacked(window_end_, column);
-        if (to.isnull || to.value - from.value > *plain_width_) {
+    Row end = first < std::exchange(window_start_, first) ? first + 1 : std::max(window_end_, first + 1);
+    for (const uint64_t width = *plain_width_; Has(end); ++end) {
+        const NullableDatum to = times[end];
+        if (to.isnull || to.value - from.value > width) {
             break;
         }
     }
-    return window_end_;
+    return window_end_ = end;
 }
 
 Row LoadedPartition::WindowEnd(Row first) {
@@ -240,11 +237,7 @@ Row LoadedPartition::WindowBegin(Row last, Row first) {
     return FirstWithinWidth(last, std::max(first_kept(), window_floor_), first, false);
 }
 
-void LoadedPartition::Release(Row start) {
-    if (start < next_release_) {
-        return;
-    }
-    next_release_ = start + kBatch;
+void LoadedPartition::ReleaseBefore(Row start) {
     window_floor_ = analysis_.looks_before_match
                         ? FirstWithinWidth(start, std::max(first_kept(), window_floor_), start, true)
                         : start;

@@ -26,7 +26,6 @@ public:
 
     Row WindowEnd(Row first) override;
     Row WindowBegin(Row last, Row first) override;
-    void Release(Row start) override;
 
 private:
     // A window, and where the row store has its time.
@@ -36,6 +35,7 @@ private:
     };
 
     void Start();
+    void ReleaseBefore(Row start) override;
     bool LoadMore() override;
     void LoadSlots();
     void LoadPacked();
@@ -69,7 +69,6 @@ private:
     Row window_start_ = 0;                    // PlainWindowEnd()'s last argument
     Row window_end_ = 0;                      // WindowEnd()'s last result
     Row window_floor_ = 0;                    // no gap of a NOT begins before it
-    Row next_release_ = 0;
 };
 
 }  // namespace acer

@@ -24,7 +24,7 @@ public:
     void Adopt(const PackedFormat& format);
     void Append(std::span<const uint64_t> rows) {
         if (!columns_.empty()) {
-            words_.Append(rows);
+            words_.Append(rows.size(), [&](size_t word) { return rows[word]; });
         }
     }
 
@@ -44,6 +44,21 @@ public:
         return Read(row, column.packed, column.is_null);
     }
 
+    // If so, GetPacked() gives a number that is equal for the values whose bytes are.
+    bool IsPooled(int number) const { return columns_[number].form == PackedColumn::Form::kPooled; }
+
+    // GetPacked() for a loop, which can keep these fields in registers.
+    struct Column {
+        NullableDatum operator[](Row row) const { return store.Read(row, value, is_null); }
+
+        const RowStore& store;
+        PackedField value;
+        PackedField is_null;
+    };
+    Column PackedColumnOf(int number) const {
+        return {*this, columns_[number].packed, columns_[number].is_null};
+    }
+
     void DiscardBefore(Row row);
 
 private:
@@ -54,10 +69,11 @@ private:
         bool is_numeric;
     };
 
-    uint64_t Read(Row row, const PackedField& field) const {
+    [[gnu::always_inline]] uint64_t Read(Row row, const PackedField& field) const {
         return field.Extract(words_[row * row_words_ + field.word]);
     }
-    NullableDatum Read(Row row, const PackedField& value, const PackedField& is_null) const {
+    [[gnu::always_inline]] NullableDatum Read(Row row, const PackedField& value,
+                                              const PackedField& is_null) const {
         return {Read(row, value), is_null.mask != 0 && Read(row, is_null) != 0};
     }
     Datum CopyIn(Datum value, int length);

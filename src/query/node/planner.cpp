@@ -1,5 +1,6 @@
 #include "query/node/planner.h"
 
+#include "expr/time_units.h"
 #include "pg/internals/replanning.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
@@ -180,14 +181,20 @@ void AddScans(const InputPlan& input, PatternPath& path) {
     }
 }
 
+// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers.
+bool CanBeSliced(Input input, const PatternFacts& facts) {
+    return input == Input::kScan || input == Input::kIndex ||
+           (input == Input::kColumns &&
+            (facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))));
+}
+
 // The path for matching on this server, with its costs but for those of its output.
 CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List* outputs, double matches,
                           const char* no_shards) {
     PlannerInfo* root = source.root;
     const char* no_index = nullptr;
     const InputPlan input = ChooseInput(source, matches, &no_index);
-    const bool may_split =
-        SoleTable(root->parse) != 0 && (input.input == Input::kScan || input.input == Input::kIndex);
+    const bool may_split = SoleTable(root->parse) != 0 && CanBeSliced(input.input, source.facts);
 
     auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
     path->custom.path.startup_cost = input.startup_cost;

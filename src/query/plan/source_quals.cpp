@@ -102,6 +102,13 @@ Node* PrepareSource(PlannerInfo* root, const FuncExpr* recognize) {
         MarkerOf(query->havingQual) != Marker::kRecognize) {
         return nullptr;
     }
+    // A call written by hand anywhere else would come here before the planner is ready.
+    pg::Walk(list_make2(query->targetList, query->jointree), [](Node* node) {
+        if (MarkerOf(node) == Marker::kRecognize) {
+            RaiseMalformed();
+        }
+        return true;
+    });
     // The planner has finished with the source's quals and the outputs, but has yet to do this to the call.
     auto* call = As<FuncExpr>(linitial(pg::WithGroupedExpressions(query, list_make1(pg::Copy(recognize)))));
     call = root->query_level > 1 ? As<FuncExpr>(SS_replace_correlation_vars(root, As(call))) : call;

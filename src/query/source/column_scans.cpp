@@ -13,11 +13,22 @@ constexpr size_t kFilterMemoryParts = 16;
 
 }  // namespace
 
-ColumnScans::ColumnScans(const SourceIndexes& indexes) : indexes_(indexes) {
+ColumnScans::ColumnScans(const SourceIndexes& indexes, const Slice* slice) : indexes_(indexes) {
     for (const TableIndex& table : indexes.tables()) {
-        table.OpenColumns(scans_);
+        table.OpenColumns(scans_, slice);
         expected_rows_ += scans_.back().reader().clusters().expected_of_any();
     }
+}
+
+bool ColumnScans::KeepTo(const Slice& slice) const {
+    return slice.is_whole() || std::ranges::all_of(scans_, [&](const ColumnScan& scan) {
+               const CandidateQuery& query = scan.reader().query();
+               return slice.by_time() ? query.times && query.skip_null_times
+                                      : query.sliced != nullptr && scan.reader().ColumnOf(query.sliced) >= 0;
+           });
+}
+
+void ColumnScans::FillFilter() {
     ChoosePartitionColumns();
     double anchors = 0;
     const Requirement* anchor = ChooseAnchor(&anchors);
@@ -82,6 +93,9 @@ std::optional<AnchorFilter::Reach> ColumnScans::ReachOf(const Requirement& ancho
 }
 
 ColumnScan& ColumnScans::Start(size_t table, std::vector<int> columns) {
+    if (partition_columns_.empty()) {
+        FillFilter();
+    }
     ColumnPlan plan;
     plan.partition_columns = partition_columns_[table];
     plan.filter = filter_ ? &*filter_ : nullptr;

@@ -10,7 +10,8 @@ namespace acer {
 
 class ColumnScans {
 public:
-    explicit ColumnScans(const SourceIndexes& indexes);
+    // `slice` may be null.
+    ColumnScans(const SourceIndexes& indexes, const Slice* slice);
     void Close();
 
     const SourceIndexes& indexes() const { return indexes_; }
@@ -19,6 +20,9 @@ public:
     const ColumnScan& operator[](size_t table) const { return scans_[table]; }
     // How many candidates the summaries expect, before the filter.
     double expected_rows() const { return expected_rows_; }
+
+    // Whether the scans give no row beyond the slice.
+    bool KeepTo(const Slice& slice) const;
 
     // Begins one table's scan, whose batches are to have these of the index's columns.
     ColumnScan& Start(size_t table, std::vector<int> columns);
@@ -30,6 +34,7 @@ public:
     const CandidateStatistics& statistics() const { return statistics_; }
 
 private:
+    void FillFilter();
     const Requirement* ChooseAnchor(double* expected) const;
     void ChoosePartitionColumns();
     std::optional<AnchorFilter::Reach> ReachOf(const Requirement& anchor) const;
@@ -37,7 +42,7 @@ private:
     const SourceIndexes& indexes_;
     std::deque<ColumnScan> scans_;
     double expected_rows_ = 0;
-    std::vector<std::vector<int>> partition_columns_;  // by table
+    std::vector<std::vector<int>> partition_columns_;  // by table, once a scan has begun
     std::optional<AnchorFilter> filter_;
     ColumnScan* current_ = nullptr;  // for NextRow(), ...
     size_t tables_begun_ = 0;

@@ -81,7 +81,7 @@ TupleTableSlot* IndexFeed::Next(bool from_start) {
     if (from_start) {
         Close();
         if (input_ == Input::kColumns) {
-            columns_.emplace(indexes_);
+            columns_.emplace(indexes_, nullptr);
         } else {
             scans_.emplace(indexes_, false);
         }

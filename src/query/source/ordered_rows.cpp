@@ -8,6 +8,8 @@ namespace {
 
 // A heap fetch costs a new worker about as much as scanning this many rows.
 constexpr int64_t kRowsPerHeapFetch = 16;
+// So many rows that come as columns cost as much as one that does not.
+constexpr double kPackedRowsPerRow = 5;
 
 }  // namespace
 
@@ -65,11 +67,19 @@ PackedRows* OrderedRows::TryPacking() {
     if (plans_.input() != Input::kColumns || feed_) {
         return nullptr;
     }
-    ColumnScans& scans = columns_.emplace(indexes());
-    if (!RowPacker::CanPack(analysis_, layout_, scans)) {
+    ColumnScans& scans = columns_.emplace(indexes(), slice_);
+    if (slice_ != nullptr) {
+        slice_->EndIfLong(scans.expected_rows() / kPackedRowsPerRow);
+        started_ = slice_->abandoned();
+        if (started_) {
+            pg::Call([&] { sorter_.Start(); });
+        }
+    }
+    if (started_ || !RowPacker::CanPack(analysis_, layout_, scans) ||
+        (slice_ != nullptr && !scans.KeepTo(*slice_))) {
         return nullptr;
     }
-    PackedRows& packed = packed_.emplace(analysis_, layout_, scans, plans_.roots());
+    PackedRows& packed = packed_.emplace(analysis_, layout_, scans, plans_.roots(), slice_);
     if (packed.Fill()) {
         index_rows_ = packed.rows_read();
         return &packed;

@@ -15,9 +15,10 @@ size_t MemoryFor(const RowPacker& packer) {
 }  // namespace
 
 PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans,
-                       const RootPositions& roots)
+                       const RootPositions& roots, Slice* slice)
     : scans_(scans),
       roots_(roots),
+      slice_(slice),
       packer_(analysis, layout, scans),
       words_(packer_.format().words),
       unranked_pager_(MemoryFor(packer_)),
@@ -79,6 +80,9 @@ bool PackedRows::SortMore() {
             }
             OrderTiesOnOnePage(rows.subspan(first, past - first));
         }
+    }
+    for (size_t first = 0; slice_ != nullptr && slice_->by_time() && first < rows.size(); first += words) {
+        slice_->CountTime(static_cast<int64_t>(packer_.header().time.Read(&rows[first])));
     }
     rest_ = rows;
     return !rows.empty();

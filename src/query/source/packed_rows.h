@@ -10,9 +10,9 @@ namespace acer {
 
 class PackedRows {
 public:
-    // RowPacker::CanPack() must hold.
+    // RowPacker::CanPack() must hold, and the scans must keep to the slice, if there is one.
     PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans,
-               const RootPositions& roots);
+               const RootPositions& roots, Slice* slice);
     void Close();
 
     // Reads the scans. False if their values are too many to pack, and the rows must come some other way.
@@ -38,6 +38,7 @@ private:
 
     ColumnScans& scans_;
     const RootPositions& roots_;
+    Slice* slice_;
     RowPacker packer_;
     const size_t words_;
     uint64_t required_variables_ = 0;

@@ -73,6 +73,9 @@ RowPacker::RowPacker(const Analysis& analysis, const RowLayout& layout, const Co
         header_.partition =
             key < layout.partition_keys() ? RowPrefix(placer.bits_in_order()) : header_.partition;
     }
+    if (!analysis.order_by.empty()) {
+        header_.time = columns_[layout.order().column(layout.partition_keys()) - kHeaderColumns].packed.value;
+    }
     header_.place = placer.Append(BitsFor(last_place));
     header_.page = placer.Append(BitsFor(pages));
     header_.through_page = RowPrefix(placer.bits_in_order());

@@ -16,8 +16,9 @@ namespace acer {
 
 class RowPacker {
 public:
-    // The fields that are none of the clause's columns.
+    // The fields that do not depend on what the clause reads.
     struct Header {
+        PackedField time;  // the first key of ORDER BY, if it is an integer
         PackedField place;
         PackedField page;
         PackedField offset;

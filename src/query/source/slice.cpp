@@ -48,6 +48,7 @@ Slice::Slice(const Analysis& analysis, const RowLayout& layout, Bounds bounds)
       by_time_(analysis.partition_by.empty()),
       key_column_(order_.column(0)),
       key_length_(TupleDescAttr(layout.shape(), key_column_)->attlen),
+      key_type_(getBaseType(TupleDescAttr(layout.shape(), key_column_)->atttypid)),
       span_(by_time_ ? std::max(analysis.windows[0].span().value_or(0), 0.0) : 0),
       bounds_(bounds) {}
 
@@ -55,6 +56,12 @@ void Slice::EndWhenLong() {
     ACER_ASSERT(!bounds_.low && !bounds_.high);
     const double rows = parallel_setup_cost > 0 ? parallel_setup_cost / cpu_tuple_cost : 0;
     rows_until_long_ = static_cast<int64_t>(std::clamp(rows, 1.0, kHuge));
+}
+
+void Slice::EndIfLong(double rows) {
+    if (rows_until_long_ >= 0 && rows >= static_cast<double>(std::exchange(rows_until_long_, -1))) {
+        rest_ = Bounds{};
+    }
 }
 
 Slice::Verdict Slice::Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order) {
@@ -85,13 +92,26 @@ void Slice::Count(const TupleTableSlot* row) {
 }
 
 std::optional<Intervals> Slice::Times() const {
-    if (!by_time_ || !(bounds_.low || bounds_.high)) {
+    if (!by_time_ || is_whole()) {
         return std::nullopt;
     }
     Intervals times;
     times.push_back({bounds_.low ? IntegerKey(DatumGetInt64(*bounds_.low)) : 0,
                      bounds_.high ? IntegerKey(Reach()) : kMaxKey});
     return times;
+}
+
+std::optional<Intervals> Slice::PartitionKeys() const {
+    if (by_time_ || is_whole() || !HasIntegerUnits(key_type_)) {
+        return std::nullopt;
+    }
+    const auto key_of = [&](Datum bound) { return IntegerKey(ToInteger(key_type_, bound)); };
+    Intervals keys;
+    if (!bounds_.high || key_of(*bounds_.high) > 0) {
+        keys.push_back(
+            {bounds_.low ? key_of(*bounds_.low) : 0, bounds_.high ? key_of(*bounds_.high) - 1 : kMaxKey});
+    }
+    return keys;
 }
 
 // The latest time in any match of this slice.

@@ -35,6 +35,8 @@ public:
     // Makes a slice without bounds end once it has read enough rows to pay for workers. That way a short run
     // spends nothing on estimates, and a wrong estimate cannot start workers for one.
     void EndWhenLong();
+    // For a source that knows its number of rows beforehand: ends the slice at once if they make it long.
+    void EndIfLong(double rows);
     // The range that is left, if the slice ended for that reason.
     const std::optional<Bounds>& rest() const { return rest_; }
     // Whether it ended with none of its rows searched, because they had yet to be sorted.
@@ -45,11 +47,18 @@ public:
     Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
     // Call for each row that was taken, in sorted order.
     void Count(const TupleTableSlot* row);
+    // Instead of that, if the slice is a range of time.
+    void CountTime(int64_t time) { owned_ += !bounds_.high || time < DatumGetInt64(*bounds_.high) ? 1 : 0; }
     // Whether a match that starts at this row, numbered as Count() saw them, belongs to the slice.
     bool Owns(int64_t start) const { return !by_time_ || start < owned_; }
 
     // The index keys that the slice reads, if it is a range of time. Throws, rather than raising errors.
     std::optional<Intervals> Times() const;
+    // The same for a range of partitions whose first key is an integer. The last of those has the null keys
+    // too.
+    std::optional<Intervals> PartitionKeys() const;
+    bool is_last() const { return !bounds_.high; }
+    bool is_whole() const { return !bounds_.low && !bounds_.high; }
     bool by_time() const { return by_time_; }
     // A value of the key as a bound, and the order of two bounds.
     Datum ToBound(Datum key) const {
@@ -75,6 +84,7 @@ private:
     const bool by_time_;
     const int key_column_;
     const int16 key_length_;
+    const Oid key_type_;
     double span_ = 0;
     Bounds bounds_;
     int64_t rows_until_long_ = -1;

@@ -30,6 +30,9 @@ TableIndex::TableIndex(const PlannedTable& planned, const Analysis& analysis, Li
         for (List*& terms : query_.variables) {
             terms = As<List>(OnTable(terms, 1));
         }
+        if (!analysis.partition_by.empty() && IsA(analysis.partition_by[0].value, Var)) {
+            first_key_ = OnTable(analysis.partition_by[0].value, 1);
+        }
         fields_ = As<List>(OnTable(fields, 1));
         for (const Var* column : Each<Var>(pull_var_clause(As(fields_), 0))) {
             if (std::ranges::count(query_.columns, column->varattno) == 0) {
@@ -114,9 +117,17 @@ std::unique_ptr<CandidateScan> TableIndex::OpenFirstPhase(std::optional<Interval
     return Open(std::move(query));
 }
 
-void TableIndex::OpenColumns(std::deque<ColumnScan>& scans) const {
+void TableIndex::OpenColumns(std::deque<ColumnScan>& scans, const Slice* slice) const {
     CandidateQuery query = MakeQuery(order() == IndexOrder::kByTime);
     query.exact_positions = false;
+    if (slice != nullptr && order() == IndexOrder::kByTime) {
+        query.times = slice->Times();
+    }
+    if (std::optional<Intervals> keys = slice != nullptr ? slice->PartitionKeys() : std::nullopt) {
+        query.sliced = first_key_;
+        query.sliced_keys = std::move(*keys);
+        query.sliced_has_nulls = slice->is_last();
+    }
     ReportingDamage(index_, [&] {
         scans.emplace_back(table_, index_, parent_->state->es_snapshot, parent_, std::move(query));
     });

@@ -9,7 +9,7 @@
 #include "index/scan/candidate_scan.h"
 #include "index/scan/column_scan.h"
 #include "query/analysis/planned_clause.h"
-#include "query/rows/row_layout.h"
+#include "query/source/slice.h"
 
 namespace acer {
 
@@ -45,8 +45,9 @@ public:
     // Positions are exact unless the order is kByTime.
     std::unique_ptr<CandidateScan> OpenFirstPhase(std::optional<Intervals> times,
                                                   const Intervals* region) const;
-    // Adds one to `scans`.
-    void OpenColumns(std::deque<ColumnScan>& scans) const;
+    // Adds one to `scans`. It leaves out the rows beyond the slice, if there is one and the index can tell
+    // them.
+    void OpenColumns(std::deque<ColumnScan>& scans, const Slice* slice) const;
     const Requirement& required() const { return query_.required; }
 
     // May raise a server error.
@@ -67,6 +68,7 @@ private:
     CandidateQuery query_;
     RowBuilder builder_;
     List* fields_ = NIL;
+    const Expr* first_key_ = nullptr;  // of PARTITION BY, unless it is cast
     Relation table_ = nullptr;
     Relation index_ = nullptr;
     IndexOrder order_ = IndexOrder::kOther;
