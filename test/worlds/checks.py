@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from random import Random
 from typing import Any, Iterator
 
+from enumeration import TooManyWorlds
 from model import COLUMNS, Row
 from psql import Psql, SqlError
 from random_rules import Question, RuleSet
