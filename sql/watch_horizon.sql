@@ -249,8 +249,50 @@ SELECT horizon_after('RANGE (day)', $$FROM ('2025-01-01') TO ('2026-01-01')$$, $
     DROP TABLE part$$);
 DROP FUNCTION horizon_after;
 
+-- A range that has not ended is no old one: neither a premade partition, nor one that is given other bounds.
+CREATE TABLE notes (ts timestamptz) PARTITION BY RANGE (ts);
+CREATE TABLE notes_past PARTITION OF notes FOR VALUES FROM ('2019-01-01') TO ('2020-01-01 00:00+00');
+CREATE TABLE notes_now PARTITION OF notes FOR VALUES FROM ('2020-01-01 00:00+00') TO ('2980-01-01');
+CREATE TABLE notes_ahead PARTITION OF notes FOR VALUES FROM ('2990-01-01') TO ('2991-01-01');
+SELECT acer.create_rule('noted', 'noted', 'TABLE notes');
+SELECT acer.watch('noted');
+DROP TABLE notes_past, notes_now;
+DROP TABLE notes_ahead;
+CREATE TABLE notes_now PARTITION OF notes FOR VALUES FROM ('2020-01-01') TO ('2980-01-01');
+INSERT INTO notes VALUES ('2021-01-01');
+ALTER TABLE notes DETACH PARTITION notes_now;
+ALTER TABLE notes ATTACH PARTITION notes_now FOR VALUES FROM ('2020-01-01') TO ('2970-01-01');
+SELECT acer.refresh('noted');
+SELECT horizon::timestamptz = '2020-01-01 00:00+00' FROM acer.watches WHERE event_type = 'noted'::regclass;
+
+-- Nor is a range of numbers that no row has reached, or a partition that is younger than the default one's rows.
+CREATE TABLE ticks (ts int) PARTITION BY RANGE (ts);
+CREATE TABLE ticks_rest PARTITION OF ticks DEFAULT;
+CREATE TABLE ticks_9 PARTITION OF ticks FOR VALUES FROM (900) TO (1000);
+SELECT acer.create_rule('ticked', 'ticked', 'SELECT ts / 5 * 5 AS ts FROM ticks');
+SELECT acer.watch('ticked');
+DROP TABLE ticks_9;
+CREATE TABLE ticks_1 PARTITION OF ticks FOR VALUES FROM (100) TO (200);
+CREATE TABLE ticks_2 PARTITION OF ticks FOR VALUES FROM (200) TO (300);
+CREATE TABLE ticks_3 PARTITION OF ticks FOR VALUES FROM (300) TO (400);
+INSERT INTO ticks VALUES (5), (105), (305);
+SELECT step();
+DROP TABLE ticks_1;
+INSERT INTO ticks VALUES (15);
+SELECT step();
+-- An empty range that the rows have passed is old. A late row from before the horizon holds nothing up.
+DELETE FROM ticks WHERE ts < 100;
+SELECT step();
+DROP TABLE ticks_2;
+SELECT horizon FROM acer.watches WHERE event_type = 'ticked'::regclass;
+INSERT INTO ticks VALUES (205);
+DROP TABLE ticks_3;
+SELECT step();
+SELECT horizon FROM acer.watches WHERE event_type = 'ticked'::regclass;
+
 SET client_min_messages = warning;
 DROP TABLE acts, k_plain, k_view, k_with, k_chain, k_group, k_pattern CASCADE;
+DROP TABLE notes, noted, ticks, ticked CASCADE;
 DROP TABLE taps, knocks, paired, tapper, calls, twice, visits, visited CASCADE;
 DROP TABLE sites, signups, rushes, joined, logins, february, by_end, by_start, by_id, daily, first, ever, hits, busy CASCADE;
 DROP FUNCTION step;

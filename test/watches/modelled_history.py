@@ -228,8 +228,10 @@ class ModelledHistory:
         self.run(self.random.choice([f"DROP TABLE events_{start}",
                                      f"ALTER TABLE events DETACH PARTITION events_{start}"]))
         self.model.undated_ids |= {row.id for row in self.model.rows.values() if start <= row.ts < end}
+        has_ended = (isinstance(self.timeline, timelines.Calendar)
+                     or any(row.ts >= start for row in self.model.rows.values()))
         self.forget_rows(start, end)
-        if start == starts[0] and self.rule.reach is not None:
+        if start == starts[0] and has_ended and self.rule.reach is not None:
             self.model.horizon = max(self.model.horizon, end)
         self.may_recompute = True
 

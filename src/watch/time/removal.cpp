@@ -1,13 +1,20 @@
 #include "watch/time/removal.h"
 
+#include "expr/time_units.h"
 #include "pg/trees/nodes.h"
 #include "rules/storage/relations.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "partitioning/partdesc.h"
+#include "utils/fmgrprotos.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 }
 
 namespace acer {
@@ -21,6 +28,52 @@ std::span<const Oid> PartitionsOf(Oid table) {
     std::copy_n(partitions->oids, partitions->nparts, tables.begin());
     table_close(relation, NoLock);
     return tables;
+}
+
+// Whether one of the table's own rows has a value from `from` on and below `below`. It reads the table
+// directly, since no privilege or policy may hide a row from this test.
+bool HasOwnRowIn(Oid table, AttrNumber column, double from, double below) {
+    Relation relation =
+        get_rel_relkind(table) == RELKIND_RELATION ? try_table_open(table, AccessShareLock) : nullptr;
+    if (relation == nullptr) {
+        return false;
+    }
+    const Oid type = getBaseType(get_atttype(table, column));
+    Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+    TupleTableSlot* row = table_slot_create(relation, nullptr);
+    TableScanDesc scan = table_beginscan(relation, snapshot, 0, nullptr);
+    bool is_found = false;
+    while (!is_found && table_scan_getnextslot(scan, ForwardScanDirection, row)) {
+        CHECK_FOR_INTERRUPTS();
+        bool is_null = false;
+        const Datum value = slot_getattr(row, column, &is_null);
+        const double point = is_null ? NAN : ToAxis(type, value);
+        is_found = std::isfinite(point) && point >= from && point < below;
+    }
+    table_endscan(scan);
+    ExecDropSingleTupleTableSlot(row);
+    UnregisterSnapshot(snapshot);
+    table_close(relation, NoLock);
+    return is_found;
+}
+
+// A foreign table is not read, and is taken to have rows.
+bool MayHaveRows(Oid table, AttrNumber column) {
+    check_stack_depth();
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+        return get_rel_relkind(table) == RELKIND_FOREIGN_TABLE ||
+               HasOwnRowIn(table, column, -INFINITY, INFINITY);
+    }
+    return std::ranges::any_of(PartitionsOf(table), [&](Oid child) {
+        return MayHaveRows(child, ColumnInChild(table, column, child));
+    });
+}
+
+// The present, on the axis of a type of time.
+double Now(Oid type) {
+    const Datum now = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
+    return ToAxis(TIMESTAMPOID,
+                  type == TIMESTAMPTZOID ? now : DirectFunctionCall1(timestamptz_timestamp, now));
 }
 
 }  // namespace
@@ -86,6 +139,26 @@ void Removal::Bounds::Add(const Bounds& other, double upper) {
     }
 }
 
+// Whether such a row lies beneath the table, in a partition that stays.
+bool Removal::KeepsRowIn(Oid table, AttrNumber column, double from, double below) const {
+    check_stack_depth();
+    if (Takes(table) || get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+        return !Takes(table) && HasOwnRowIn(table, column, from, below);
+    }
+    return std::ranges::any_of(PartitionsOf(table), [&](Oid child) {
+        return KeepsRowIn(child, ColumnInChild(table, column, child), from, below);
+    });
+}
+
+// A horizon at the end of a range that is yet to be filled would silence the watch until then. No clock tells
+// how far a number has come, so there only a range that no row has reached is known to lie ahead.
+bool Removal::HasEnded(Oid table, AttrNumber column, Oid partition, double upper) const {
+    const Oid type = getBaseType(get_atttype(table, column));
+    return IsTime(type) ? upper <= Now(type)
+                        : MayHaveRows(partition, ColumnInChild(table, column, partition)) ||
+                              KeepsRowIn(table, column, upper, INFINITY);
+}
+
 // For partitions that follow each other in time. If they `have_peers`, they are those of one tenant among
 // several. Should none be left, that tenant has gone, and the others' rows have not aged.
 Removal::Bounds Removal::BoundsOfSeries(Oid table, AttrNumber column, const PartitionTimes& times,
@@ -95,7 +168,7 @@ Removal::Bounds Removal::BoundsOfSeries(Oid table, AttrNumber column, const Part
         const double upper = times.UpperBoundOf(child);
         if (!Takes(child)) {
             bounds.Add(BoundsBeneath(child, ColumnInChild(table, column, child), have_peers), upper);
-        } else if (std::isfinite(upper)) {
+        } else if (std::isfinite(upper) && HasEnded(table, column, child, upper)) {
             bounds.removed = std::max(upper, bounds.removed);
         }
         if (bounds.has_any_left) {
@@ -127,6 +200,24 @@ Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_pe
 double Removal::Bound(Oid table, AttrNumber column) const {
     const Bounds bounds = list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{};
     return bounds.removed <= bounds.oldest_left ? bounds.removed : -INFINITY;
+}
+
+Oid Removal::DefaultWithRowsIn(Oid table, AttrNumber column, double from, double below) const {
+    check_stack_depth();
+    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || Takes(table)) {
+        return InvalidOid;
+    }
+    const Oid rest = PartitionTimes::Of(table, column) ? get_default_partition_oid(table) : InvalidOid;
+    for (const Oid child : PartitionsOf(table)) {
+        const AttrNumber own = ColumnInChild(table, column, child);
+        if (child == rest) {
+            return KeepsRowIn(child, own, from, below) ? child : InvalidOid;
+        }
+        if (const Oid found = DefaultWithRowsIn(child, own, from, below); OidIsValid(found)) {
+            return found;
+        }
+    }
+    return InvalidOid;
 }
 
 }  // namespace acer

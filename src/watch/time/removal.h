@@ -20,8 +20,10 @@ public:
     // The OIDs of the tables that lose partitions, at any depth.
     const List* ancestors() const { return ancestors_; }
     // If the removed partitions are the table's oldest by this column: the point on its axis below which
-    // their rows lie. Otherwise minus infinity.
+    // their rows lie. Otherwise minus infinity. A partition whose range has not ended does not count.
     double Bound(Oid table, AttrNumber column) const;
+    // A default partition by this column that keeps a row from `from` on and below `below`, or InvalidOid.
+    Oid DefaultWithRowsIn(Oid table, AttrNumber column, double from, double below) const;
 
 private:
     // Upper bounds of partitions.
@@ -35,6 +37,8 @@ private:
     };
 
     void AddWhere(AttrNumber column, const List* values);
+    bool KeepsRowIn(Oid table, AttrNumber column, double from, double below) const;
+    bool HasEnded(Oid table, AttrNumber column, Oid partition, double upper) const;
     Bounds BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const;
     Bounds BoundsOfSeries(Oid table, AttrNumber column, const PartitionTimes& times,
                           std::span<const Oid> series, bool have_peers) const;

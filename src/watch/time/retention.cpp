@@ -72,6 +72,21 @@ std::exception_ptr WithTimeDependencies(
     });
 }
 
+bool AreOfOneTime(const StoredHorizon& first, const StoredHorizon& second) {
+    return first.is_by_dating() == second.is_by_dating() &&
+           (first.is_by_dating() || first.attribute.place == second.attribute.place);
+}
+
+// Where the watch's horizon on the same time lies now, on the attribute's axis. May raise a server error.
+double PresentPlaceOf(Oid type, const StoredHorizon& horizon) {
+    for (const StoredHorizon* old : Each<StoredHorizon>(store::HorizonsOf(type))) {
+        if (AreOfOneTime(*old, horizon)) {
+            return old->at;
+        }
+    }
+    return -INFINITY;
+}
+
 // Returns false if the horizon is later already. May raise a server error.
 bool MoveHorizon(Oid type, StoredHorizon horizon) {
     LockRelationOid(type, kDefinitionLock);
@@ -82,8 +97,7 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     Watch watch = *found;
     watch.horizons = NIL;
     for (StoredHorizon* old : Each<StoredHorizon>(found->horizons)) {
-        if (old->is_by_dating() != horizon.is_by_dating() ||
-            (!old->is_by_dating() && old->attribute.place != horizon.attribute.place)) {
+        if (!AreOfOneTime(*old, horizon)) {
             watch.horizons = lappend(watch.horizons, old);
         } else if (old->at >= horizon.at) {
             return old->at == horizon.at;
@@ -100,6 +114,7 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
 struct Loss {
     std::vector<StoredHorizon> horizons;
     Oid unbounded = InvalidOid;  // a source that loses its oldest rows by a time that bounds no dimension
+    Oid older = InvalidOid;      // a default partition that keeps older rows than those removed
 };
 
 // A number may be, unless the rules take it for a key. May raise a server error.
@@ -122,8 +137,21 @@ Loss LossOf(const Removal& removal, const Locality& locality,
             IsSurelyTime(found) || !found.dimension->combines_rows
                 ? pg::Call([&] { return removal.Bound(found.dependency->table, found.dependency->column); })
                 : -INFINITY;
-        if (std::isfinite(bound)) {
-            loss.horizons.push_back(HorizonAt(locality, *found.dimension, *found.dependency, bound));
+        if (!std::isfinite(bound)) {
+            continue;
+        }
+        const ColumnDependency& dependency = *found.dependency;
+        const StoredHorizon horizon = HorizonAt(locality, *found.dimension, dependency, bound);
+        // Late rows for ranges that were dropped before land in the default partition, and do not count.
+        const Oid older = pg::Call([&] {
+            return removal.DefaultWithRowsIn(dependency.table, dependency.column,
+                                             PresentPlaceOf(locality.type, horizon) * dependency.scale,
+                                             bound);
+        });
+        if (OidIsValid(older)) {
+            loss.older = older;
+        } else {
+            loss.horizons.push_back(horizon);
         }
     }
     pg::Call([&] {
@@ -166,6 +194,14 @@ void Retain(const Removal& removal) {
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
             } else if (!loss.horizons.empty()) {
                 std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
+            } else if (OidIsValid(loss.older)) {
+                ereport(
+                    WARNING,
+                    errmsg("the watch on \"%s\" will take the removal of these rows for a correction",
+                           get_rel_name(type)),
+                    errdetail("Default partition \"%s\" has older rows.", get_rel_name(loss.older)),
+                    errhint(
+                        "To keep the events as they are, call acer.set_horizon before the next refresh."));
             } else if (OidIsValid(loss.unbounded)) {
                 ereport(WARNING,
                         errmsg("the watch on \"%s\" will retract the events of these old rows",
