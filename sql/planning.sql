@@ -49,7 +49,10 @@ SELECT acer.create_view('bought', $$
 SELECT try('SELECT * FROM sessions WHERE who = 7');
 SELECT rows_read('SELECT * FROM sessions WHERE who IN (7, 8) OR who IS NULL');
 SELECT rows_read($$SELECT * FROM sessions WHERE who::text = '7'$$);
--- So does a join on it.
+-- A key that can raise an error holds back only the filters on itself. So does such a time.
+\set halves 'SELECT * FROM visits MATCH_RECOGNIZE (PARTITION BY who, ts / 30000 AS half ORDER BY ts + n MEASURES A.ts + A.n AS a PATTERN (A))'
+SELECT rows_read(:'halves' || ' WHERE who = 7 AND half = 1 AND a > 100'), rows_read(:'halves' || ' WHERE who = 7 OR half = 1');
+-- A join on the key costs by that key's rows too.
 SELECT try('SELECT * FROM people JOIN sessions USING (who) WHERE team = 3');
 SELECT try('SELECT * FROM people JOIN (SELECT who, max(n) FROM sessions GROUP BY who) AS longest USING (who) WHERE team = 3');
 SELECT try('SELECT * FROM people JOIN (SELECT who, began FROM sessions UNION ALL SELECT who, began FROM bought) AS u USING (who) WHERE team = 3');
@@ -96,6 +99,16 @@ SELECT * FROM acer.query_json($$
     SELECT count(*) FROM (SELECT unnest('{2025-03-09 02:45, 2025-03-09 03:10}'::timestamp[]) AS ts)
     MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS a SKIP TILL NEXT MATCH PATTERN (A B) WITHIN INTERVAL '1 hour')
     WHERE a >= timestamptz '2025-03-09 03:30'$$);
+-- So such a bound is widened, by two days. It holds at either end of time.
+CREATE TABLE days AS SELECT generate_series(timestamp '2025-03-01', '2025-03-20', '1 day') AS ts;
+\set days 'SELECT * FROM days MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS a SKIP TILL NEXT MATCH PATTERN (A B) WITHIN INTERVAL ''1 day'')'
+SELECT filter, rows_read(:'days' || filter), (SELECT count(*) FROM acer.query_json(:'days' || filter))
+FROM unnest(ARRAY[$$ WHERE a >= timestamptz '2025-03-18'$$, $$ WHERE a <= timestamptz '2025-03-02'$$, ' WHERE a > now()',
+                  $$ WHERE a < timestamptz '294276-12-31 23:00+00'$$, $$ WHERE a > timestamptz '4714-11-24 00:00+00 BC'$$]) AS filter;
+SELECT * FROM acer.query_json($$
+    SELECT count(*) FROM (SELECT unnest('{2025-03-09 02:45, 2025-03-09 03:10}'::timestamp[]) AS ts)
+    MATCH_RECOGNIZE (ORDER BY ts MEASURES B.ts AS b SKIP TILL NEXT MATCH PATTERN (A B) WITHIN INTERVAL '1 hour')
+    WHERE b <= timestamptz '2025-03-09 03:30'$$);
 RESET TimeZone;
 
 -- An index-only scan knows a row by the root of its HOT chain, but ties go by where the row is now.
@@ -140,5 +153,5 @@ SELECT estimate('TABLE bought') / (SELECT count(*) FROM bought) BETWEEN 0.2 AND 
        estimate('SELECT * FROM bought WHERE who = 7') BETWEEN 3 AND 50;
 
 SET client_min_messages = warning;
-DROP TABLE visits, people, tied, calls CASCADE;
+DROP TABLE visits, people, days, tied, calls CASCADE;
 DROP FUNCTION try, rows_read, estimate;

@@ -5,6 +5,7 @@
 #include "pg/internals/compat.h"
 #include "pg/trees/query_tree.h"
 #include "query/analysis/live_tables.h"
+#include "query/analysis/safe_columns.h"
 
 extern "C" {
 #include "optimizer/clauses.h"
@@ -140,8 +141,8 @@ Expr* Shifted(Expr* value, Oid time_type, double amount) {
 
 class OuterFilterTranslator {
 public:
-    OuterFilterTranslator(const PatternFacts& facts, const List* outputs, bool is_remote)
-        : facts_(facts), outputs_(outputs), is_remote_(is_remote) {}
+    OuterFilterTranslator(const Query* query, const PatternFacts& facts, const List* outputs, bool is_remote)
+        : query_(query), facts_(facts), outputs_(outputs), is_remote_(is_remote) {}
 
     // Returns whether it made any qual of the filter.
     bool Add(Expr* filter) {
@@ -164,9 +165,11 @@ private:
                                                         : nullptr;
     }
 
+    // Null for a key that can raise an error, since a qual may run ahead of the conditions that guard it.
     Expr* KeyIn(const void* operand) const {
         const Expr* output = OutputBehind(operand);
-        return output != nullptr ? KeyBehind(output, facts_.keys) : nullptr;
+        Expr* key = output != nullptr ? KeyBehind(output, facts_.keys) : nullptr;
+        return CannotFailAnywhere(query_, key) ? key : nullptr;
     }
 
     // The filter as a qual that keeps or drops whole partitions, or null. Only the key's own comparisons will
@@ -217,7 +220,7 @@ private:
             return;
         }
         const int strategy = StrategyFor(call->opno, pg::TypeOf(pick->value));
-        if (strategy == 0 || strategy > BTMaxStrategyNumber || !ComparesExactly(value)) {
+        if (strategy == 0 || strategy > BTMaxStrategyNumber || !IsComparable(value)) {
             return;
         }
         const bool says_less = strategy <= BTEqualStrategyNumber;
@@ -232,18 +235,25 @@ private:
 
     bool MayBoundTime() const {
         return facts_.time.value != nullptr && !facts_.time.descending && !facts_.time.nulls_first &&
-               facts_.output != Output::kWithUnmatched;
+               facts_.output != Output::kWithUnmatched && CannotFailAnywhere(query_, facts_.time.value);
     }
 
-    // Whether the comparison needs no cast, and keeps the order of the times. One that converts a timestamp
-    // to a timestamptz does not, where the clocks go forward.
-    bool ComparesExactly(const Expr* value) const {
+    // Whether the comparison needs no cast.
+    bool IsComparable(const Expr* value) const {
         const Oid type = pg::BaseTypeOf(facts_.time.value);
         const Oid given = pg::BaseTypeOf(value);
         if (IsTime(type)) {
-            return IsTime(given) && !(type == TIMESTAMPOID && given == TIMESTAMPTZOID);
+            return IsTime(given);
         }
         return IsInteger(type) ? IsInteger(given) : IsNumber(type) && given == type;
+    }
+
+    // How far a time that passes the comparison can lie on the wrong side of the value. Where the clocks
+    // change, timestamps are not in the order of the timestamptz values that they are compared as.
+    double Slack(const Expr* value) const {
+        return pg::BaseTypeOf(facts_.time.value) == TIMESTAMPOID && pg::BaseTypeOf(value) == TIMESTAMPTZOID
+                   ? kMostClockChange
+                   : 0;
     }
 
     double Span() const {
@@ -254,7 +264,7 @@ private:
     // A match that starts later must not depend on the rows before it.
     void AddLowerBound(Expr* value, double reach) {
         if (facts_.matches_are_independent && facts_.rows_behind == 0 && !facts_.looks_before_match) {
-            AddBound(">=", Shifted(value, pg::BaseTypeOf(facts_.time.value), -reach));
+            AddBound(">=", Shifted(value, pg::BaseTypeOf(facts_.time.value), -(reach + Slack(value))));
         }
     }
 
@@ -263,10 +273,11 @@ private:
     void AddUpperBound(Expr* value) {
         const bool is_harmless = facts_.resume != Resume::kFirstOf && facts_.resume != Resume::kLastOf &&
                                  (facts_.matches_are_independent || !facts_.looks_after_match);
+        const Oid type = pg::BaseTypeOf(facts_.time.value);
         if (is_harmless && facts_.rows_ahead == 0 && !facts_.has_edges && facts_.has_width &&
-            AddBound("<=", Shifted(value, pg::BaseTypeOf(facts_.time.value), Span()))) {
-            found_.start_limits =
-                lappend(found_.start_limits, Operator("<=", MakePick({facts_.time.value}), value));
+            AddBound("<=", Shifted(value, type, Span() + Slack(value)))) {
+            found_.start_limits = lappend(found_.start_limits, Operator("<=", MakePick({facts_.time.value}),
+                                                                        Shifted(value, type, Slack(value))));
         }
     }
 
@@ -283,6 +294,7 @@ private:
         return true;
     }
 
+    const Query* query_;
     const PatternFacts& facts_;
     const List* outputs_;
     bool is_remote_;
@@ -339,12 +351,12 @@ OuterFilters TranslateOuterFilters(const PlannerInfo* root, const PatternFacts& 
     const Query* query = root->parse;
     const RelOptInfo* outer = OuterRelOf(root);
     const auto* offset = As<Const>(eval_const_expressions(nullptr, query->limitOffset));
-    if (outer == nullptr || !facts.has_safe_keys || query->limitCount != nullptr || query->hasDistinctOn ||
+    if (outer == nullptr || query->limitCount != nullptr || query->hasDistinctOn ||
         (offset != nullptr && (!IsA(offset, Const) || DatumGetInt64(offset->constvalue) != 0))) {
         return {};
     }
     const bool is_barrier = planner_rt_fetch(outer->relid, root->parent_root)->security_barrier;
-    OuterFilterTranslator translator(facts, outputs, is_remote);
+    OuterFilterTranslator translator(query, facts, outputs, is_remote);
     for (RestrictInfo* filter : Each<RestrictInfo>(outer->baserestrictinfo)) {
         if (!filter->pseudoconstant && !(is_barrier && contain_leaked_vars(As(filter->clause))) &&
             translator.Add(filter->clause)) {
