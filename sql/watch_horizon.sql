@@ -290,7 +290,51 @@ DROP TABLE ticks_3;
 SELECT step();
 SELECT horizon FROM acer.watches WHERE event_type = 'ticked'::regclass;
 
+-- Payments can affect only the orders before them, so the loss of old ones raises none as unpaid.
+CREATE TABLE orders (id int, ts timestamp) PARTITION BY RANGE (ts);
+CREATE TABLE orders_1 PARTITION OF orders FOR VALUES FROM ('2020-01-01') TO ('2020-02-01');
+CREATE TABLE orders_2 PARTITION OF orders DEFAULT;
+CREATE TABLE pays (LIKE orders) PARTITION BY RANGE (ts);
+CREATE TABLE pays_1 PARTITION OF pays FOR VALUES FROM ('2020-01-01') TO ('2020-02-01');
+CREATE TABLE pays_2 PARTITION OF pays FOR VALUES FROM ('2020-02-01') TO ('2020-03-01');
+INSERT INTO orders VALUES (1, '2020-01-05'), (2, '2020-02-01 00:10');
+INSERT INTO pays VALUES (1, '2020-01-06'), (2, '2020-01-31 23:50'), (2, '2020-02-02');
+\set unpaid 'FROM orders o WHERE NOT EXISTS (SELECT FROM pays p WHERE p.id = o.id AND p.ts >= o.ts'
+SELECT acer.create_rule('unpaid', 'unpaid', 'SELECT id, ts ' || :'unpaid' || ')'),
+       acer.create_rule('unpaid_id', 'unpaid_id', 'SELECT id ' || :'unpaid' || ')'),
+       acer.create_rule('paid', 'paid', 'SELECT o.ts, p.ts AS paid FROM orders o JOIN pays p ON p.id = o.id AND p.ts >= o.ts');
+SELECT acer.watch('unpaid'), acer.watch('unpaid_id'), acer.watch('paid');
+-- A rule with no time forgets. One that has the payment's own time still takes new payments for old orders.
+DROP TABLE pays_1;
+INSERT INTO orders VALUES (3, '2020-02-01');
+SELECT step();
+INSERT INTO pays VALUES (1, '2020-02-03');
+SELECT step();
+SELECT acer.unwatch('unpaid_id'), acer.unwatch('paid');
+-- A bound that reaches back makes more events final, though the horizon is there already.
+SELECT acer.set_horizon('unpaid', DATE '2020-03-01');
+SELECT acer.create_rule('unpaid', 'unpaid', 'SELECT id, ts ' || :'unpaid' || $$ - interval '1 hour')$$, replace => true);
+INSERT INTO orders VALUES (4, '2020-03-01 00:10');
+INSERT INTO pays VALUES (4, '2020-02-29 23:50');
+DROP TABLE pays_2;
+INSERT INTO orders VALUES (5, '2020-03-01 02:00');
+SELECT step();
+-- The same within one table, by numbers, and by hand.
+CREATE TABLE trades (who text, what text, ts int) PARTITION BY RANGE (ts);
+CREATE TABLE trades_0 PARTITION OF trades FOR VALUES FROM (0) TO (100);
+CREATE TABLE trades_1 PARTITION OF trades DEFAULT;
+INSERT INTO trades VALUES ('ann', 'buy', 10), ('bob', 'buy', 110), ('cat', 'buy', 210);
+SELECT acer.create_rule('held', 'held', $$
+    SELECT who, ts FROM trades a WHERE what = 'buy' AND NOT EXISTS (SELECT FROM trades b WHERE b.who = a.who AND b.what = 'sell' AND b.ts > a.ts) $$);
+SELECT acer.watch('held');
+DROP TABLE trades_0;
+SELECT step();
+SELECT acer.set_horizon('held', 200);
+DELETE FROM trades;
+SELECT step();
+
 SET client_min_messages = warning;
+DROP TABLE orders, pays, unpaid, unpaid_id, paid, trades, held CASCADE;
 DROP TABLE acts, k_plain, k_view, k_with, k_chain, k_group, k_pattern CASCADE;
 DROP TABLE notes, noted, ticks, ticked CASCADE;
 DROP TABLE taps, knocks, paired, tapper, calls, twice, visits, visited CASCADE;

@@ -381,6 +381,25 @@ private:
         return bounds;
     }
 
+    // The closed bounds on an entry's columns. If there are none and lower bounds will do, those are closed
+    // just above v, so that they count as windows and not as keys. No lower bound follows from an upper one.
+    List* BoundsOn(int entry, const List* bounds) const {
+        List* closed = NIL;
+        List* lower = NIL;
+        for (Bound* bound : Each<Bound>(bounds)) {
+            if (bound->place.query != query_ || bound->place.entry != entry) {
+                continue;
+            }
+            if (bound->is_closed()) {
+                closed = lappend(closed, bound);
+            } else if (finder_.needs_only_lower_bounds && std::isfinite(bound->below)) {
+                lower =
+                    lappend(lower, pg::New(Bound{bound->place, bound->scale, bound->below, 1, bound->back}));
+            }
+        }
+        return closed != NIL ? closed : lower;
+    }
+
     List* ReadSources(List* bounds) {
         bounds = SpreadToOptional(bounds, top_);
         finder_.has_met_key |= list_length(bounds) > 1;
@@ -394,12 +413,10 @@ private:
         for (int entry = -1; (entry = bms_next_member(entries_, entry)) >= 0;) {
             List* best = NIL;
             bool is_bounded = false;
-            for (const Bound* bound : Each<Bound>(bounds)) {
-                if (bound->place.query == query_ && bound->place.entry == entry && bound->is_closed()) {
-                    List* found = ReadEntry(
-                        entry, bounds, {bound->place.column, bound->scale, bound->radius(), bound->back});
-                    best = !std::exchange(is_bounded, true) || IsBetter(found, best) ? found : best;
-                }
+            for (const Bound* bound : Each<Bound>(BoundsOn(entry, bounds))) {
+                List* found = ReadEntry(entry, bounds,
+                                        {bound->place.column, bound->scale, bound->radius(), bound->back});
+                best = !std::exchange(is_bounded, true) || IsBetter(found, best) ? found : best;
             }
             const Wanted unbounded = entry == handed_down_.entry
                                          ? Wanted{.column = handed_down_.column, .by_lookup = true}

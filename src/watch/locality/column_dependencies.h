@@ -55,6 +55,8 @@ public:
     Lookup lookup;
     const List* waits = NIL;  // the Waits of all the queries given to Find(), by number
     bool takes_matches_as_independent = false;
+    // If set, the dependencies are true only below v: the rows may lie any distance above it.
+    bool needs_only_lower_bounds = false;
     bool has_met_key = false;  // set when rows are combined because they are equal in the column
 
     // The ColumnDependencies of a rewritten query's output column. With no column, none of them holds().

@@ -175,7 +175,8 @@ bool Suits(const ColumnDependency& dependency, Oid attribute_type, const List* w
 Dimension FindDimension(ChainFinder& finder, const FormData_pg_attribute& attribute, bool by_lookup,
                         Locality& locality) {
     Dimension dimension{attribute.attnum, InvalidOid, {}, finder.lookup};
-    finder.takes_matches_as_independent = locality.purpose == Locality::Purpose::kHorizon;
+    finder.takes_matches_as_independent = locality.purpose != Locality::Purpose::kRefresh;
+    finder.needs_only_lower_bounds = locality.purpose == Locality::Purpose::kOneSidedHorizon;
     finder.has_met_key = false;
     pg::Call([&] {
         const Lookup& lookup = dimension.lookup;
@@ -342,7 +343,9 @@ Locality Locality::Of(const RuleSet& rules, Oid type, Purpose purpose) {
     // Even with an obstacle, the dimensions say which events are final, and which keys an error holds up.
     const EventColumns columns = EventColumns::Of(type);
     AddDirectDimensions(rules, statements, columns, locality);
-    AddDatings(rules, statements, columns, locality);
+    if (purpose != Purpose::kOneSidedHorizon) {
+        AddDatings(rules, statements, columns, locality);
+    }
     if (purpose == Purpose::kRefresh) {
         AddLookup(rules, statements, columns, locality);
     }

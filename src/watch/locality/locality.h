@@ -48,7 +48,9 @@ struct Locality {
     // For kHorizon, a pattern's window bounds its matches even under AFTER MATCH SKIP PAST LAST ROW. The loss
     // of old rows can then spread further only along an unbroken run of matches, whereas without a horizon
     // all the old events would be retracted.
-    enum class Purpose : uint8_t { kRefresh, kHorizon };
+    // For kOneSidedHorizon, rows that are bounded only from below count too, as by p.ts >= o.ts. Such
+    // dimensions say which events old rows can affect, but nothing of later rows. There are no datings.
+    enum class Purpose : uint8_t { kRefresh, kHorizon, kOneSidedHorizon };
     // Locks what the rules read. It plans as the current user, and throws server errors.
     static Locality Of(const RuleSet& rules, Oid type, Purpose purpose = Purpose::kRefresh);
 

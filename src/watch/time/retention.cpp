@@ -57,8 +57,7 @@ std::vector<TimeDependency> TimeDependenciesOf(const Locality& locality) {
 
 // Runs `body` as the type's owner, and gives up the locks on the sources afterwards: the caller may be about
 // to ask for stronger ones.
-std::exception_ptr WithTimeDependencies(
-    Oid type, const std::function<void(const Locality&, std::vector<TimeDependency>)>& body) {
+std::exception_ptr WithRules(Oid type, const std::function<void(const RuleSet&)>& body) {
     return pg::TryInSubtransaction(pg::OnSuccess::kRollBack, [&] {
         pg::Call([&] {
             BecomeOwnerOf(type);
@@ -66,9 +65,7 @@ std::exception_ptr WithTimeDependencies(
                 ApplySettings(watch->settings);
             }
         });
-        const RuleSet rules = RuleSet::Load({type});
-        const Locality locality = Locality::Of(rules, type, Locality::Purpose::kHorizon);
-        body(locality, TimeDependenciesOf(locality));
+        body(RuleSet::Load({type}));
     });
 }
 
@@ -99,8 +96,13 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
     for (StoredHorizon* old : Each<StoredHorizon>(found->horizons)) {
         if (!AreOfOneTime(*old, horizon)) {
             watch.horizons = lappend(watch.horizons, old);
-        } else if (old->at >= horizon.at) {
+        } else if (old->at >= horizon.at && old->final_before >= horizon.final_before) {
             return old->at == horizon.at;
+        } else if (old->at > horizon.at) {
+            // The old rows of one source can affect later events than those of another.
+            const double final_before = horizon.final_before;
+            horizon = *old;
+            horizon.final_before = final_before;
         } else {
             horizon.final_before = std::max(horizon.final_before, old->final_before);
         }
@@ -113,8 +115,9 @@ bool MoveHorizon(Oid type, StoredHorizon horizon) {
 // What a removal means to one watch.
 struct Loss {
     std::vector<StoredHorizon> horizons;
-    Oid unbounded = InvalidOid;  // a source that loses its oldest rows by a time that bounds no dimension
-    Oid older = InvalidOid;      // a default partition that keeps older rows than those removed
+    std::set<Oid> tied;  // the sources that lose their first partitions by a time that bounds a dimension
+    std::set<Oid> unbounded;  // those that lose them by another time
+    Oid older = InvalidOid;   // a default partition that keeps older rows than those removed
 };
 
 // A number may be, unless the rules take it for a key. May raise a server error.
@@ -129,42 +132,93 @@ bool MayBeTime(const Locality& locality, Oid source, AttrNumber column) {
 
 // Nothing says whether a number is a time. But a number that the rules use only to bring equal rows together
 // is a key, whose partition may well come back, so it moves no horizon.
-Loss LossOf(const Removal& removal, const Locality& locality,
-            const std::vector<TimeDependency>& dependencies) {
-    Loss loss;
-    for (const TimeDependency& found : dependencies) {
-        const double bound =
-            IsSurelyTime(found) || !found.dimension->combines_rows
-                ? pg::Call([&] { return removal.Bound(found.dependency->table, found.dependency->column); })
-                : -INFINITY;
-        if (!std::isfinite(bound)) {
-            continue;
-        }
-        const ColumnDependency& dependency = *found.dependency;
-        const StoredHorizon horizon = HorizonAt(locality, *found.dimension, dependency, bound);
-        // Late rows for ranges that were dropped before land in the default partition, and do not count.
-        const Oid older = pg::Call([&] {
-            return removal.DefaultWithRowsIn(dependency.table, dependency.column,
-                                             PresentPlaceOf(locality.type, horizon) * dependency.scale,
-                                             bound);
-        });
-        if (OidIsValid(older)) {
-            loss.older = older;
-        } else {
-            loss.horizons.push_back(horizon);
+void AddHorizon(const Removal& removal, const Locality& locality, const TimeDependency& found, Loss& loss) {
+    const ColumnDependency& dependency = *found.dependency;
+    const double bound = IsSurelyTime(found) || !found.dimension->combines_rows
+                             ? pg::Call([&] { return removal.Bound(dependency.table, dependency.column); })
+                             : -INFINITY;
+    if (!std::isfinite(bound)) {
+        return;
+    }
+    loss.tied.insert(dependency.table);
+    const StoredHorizon horizon = HorizonAt(locality, *found.dimension, dependency, bound);
+    // Late rows for ranges that were dropped before land in the default partition, and do not count.
+    const Oid older = pg::Call([&] {
+        const double from = PresentPlaceOf(locality.type, horizon) * dependency.scale;
+        return removal.DefaultWithRowsIn(dependency.table, dependency.column, from, bound);
+    });
+    if (OidIsValid(older)) {
+        loss.older = older;
+    } else {
+        loss.horizons.push_back(horizon);
+    }
+}
+
+// May raise a server error.
+bool LosesOldRows(const Removal& removal, const Locality& locality, Oid source) {
+    for (AttrNumber column = 1; get_attname(source, column, true) != nullptr; ++column) {
+        if (ColumnExists(source, column) && MayBeTime(locality, source, column) &&
+            std::isfinite(removal.Bound(source, column))) {
+            return true;
         }
     }
-    pg::Call([&] {
-        for (const Oid source : locality.sources) {
-            for (AttrNumber column = 1; loss.horizons.empty() && get_attname(source, column, true) != nullptr;
-                 ++column) {
-                const bool is_time = ColumnExists(source, column) && MayBeTime(locality, source, column);
-                loss.unbounded =
-                    is_time && std::isfinite(removal.Bound(source, column)) ? source : loss.unbounded;
-            }
+    return false;
+}
+
+// A bound from below alone serves only a source that nothing else ties. It may reach back to a much older
+// time than the source's own, such as a customer's first day, and would make too many events final.
+Loss LossOf(const Removal& removal, const RuleSet& rules, Oid type) {
+    Loss loss;
+    const Locality locality = Locality::Of(rules, type, Locality::Purpose::kHorizon);
+    std::set<AttrNumber> times;
+    for (const TimeDependency& found : TimeDependenciesOf(locality)) {
+        AddHorizon(removal, locality, found, loss);
+        if (IsSurelyTime(found)) {
+            times.insert(found.dimension->attribute);
         }
+    }
+    std::set<Oid> left = locality.sources;
+    std::erase_if(left, [&](Oid source) {
+        return loss.tied.contains(source) || !list_member_oid(removal.ancestors(), source);
     });
+    if (left.empty()) {
+        return loss;
+    }
+    const Locality one_sided = Locality::Of(rules, type, Locality::Purpose::kOneSidedHorizon);
+    for (const TimeDependency& found : TimeDependenciesOf(one_sided)) {
+        // Beside a time, a comparison such as a.id < b.id only orders the rows of a pair.
+        const bool may_be_time =
+            IsTime(found.type) || times.empty() || times.contains(found.dimension->attribute);
+        if (may_be_time && left.contains(found.dependency->table)) {
+            AddHorizon(removal, one_sided, found, loss);
+        }
+    }
+    for (const Oid source : left) {
+        if (!loss.tied.contains(source) &&
+            pg::Call([&] { return LosesOldRows(removal, locality, source); })) {
+            loss.unbounded.insert(source);
+        }
+    }
     return loss;
+}
+
+// May raise a server error.
+void WarnOfCorrections(Oid type, const Loss& loss) {
+    if (OidIsValid(loss.older)) {
+        ereport(WARNING,
+                errmsg("the watch on \"%s\" will take the removal of these rows for a correction",
+                       get_rel_name(type)),
+                errdetail("Default partition \"%s\" has older rows.", get_rel_name(loss.older)),
+                errhint("To keep the events as they are, call acer.set_horizon before the next refresh."));
+    } else if (!loss.unbounded.empty()) {
+        ereport(
+            WARNING,
+            errmsg("the watch on \"%s\" may retract or raise events for the loss of these old rows",
+                   get_rel_name(type)),
+            errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
+                      get_rel_name(*loss.unbounded.begin())),
+            errhint("To keep the events as they are, bound the rules by a window, and put out that time."));
+    }
 }
 
 void Retain(const Removal& removal) {
@@ -176,10 +230,8 @@ void Retain(const Removal& removal) {
     std::erase_if(types, [&](Oid type) { return removal.Takes(type); });
     for (const Oid type : types) {
         Loss loss;
-        const std::exception_ptr failure = WithTimeDependencies(
-            type, [&](const Locality& locality, const std::vector<TimeDependency>& dependencies) {
-                loss = LossOf(removal, locality, dependencies);
-            });
+        const std::exception_ptr failure =
+            WithRules(type, [&](const RuleSet& rules) { loss = LossOf(removal, rules, type); });
         // A broken rule must not keep old rows from being dropped.
         const std::string message = failure != nullptr ? pg::MessageOf(failure) : "";
         if (failure != nullptr && !pg::MayBeCausedByData(failure) &&
@@ -192,23 +244,9 @@ void Retain(const Removal& removal) {
                         errmsg("could not move the horizon of the watch on \"%s\": %s", get_rel_name(type),
                                message.c_str()),
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
-            } else if (!loss.horizons.empty()) {
+            } else {
                 std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
-            } else if (OidIsValid(loss.older)) {
-                ereport(
-                    WARNING,
-                    errmsg("the watch on \"%s\" will take the removal of these rows for a correction",
-                           get_rel_name(type)),
-                    errdetail("Default partition \"%s\" has older rows.", get_rel_name(loss.older)),
-                    errhint(
-                        "To keep the events as they are, call acer.set_horizon before the next refresh."));
-            } else if (OidIsValid(loss.unbounded)) {
-                ereport(WARNING,
-                        errmsg("the watch on \"%s\" will retract the events of these old rows",
-                               get_rel_name(type)),
-                        errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
-                                  get_rel_name(loss.unbounded)),
-                        errhint("To keep them, bound the rules by a window, and put out that time."));
+                WarnOfCorrections(type, loss);
             }
         });
     }
@@ -281,6 +319,13 @@ const TimeDependency& ChooseTime(Oid type, std::vector<TimeDependency>& dependen
     return best;
 }
 
+// Whether the error is one of ChooseTime()'s.
+bool FoundNoTime(const std::exception_ptr& failure) {
+    const int code = pg::ErrorCodeOf(failure);
+    return code == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE || code == ERRCODE_UNDEFINED_COLUMN ||
+           code == ERRCODE_DATATYPE_MISMATCH;
+}
+
 // The horizon's point on the axis, read as a comparison with the column would read the value, in the caller's
 // time zone. May raise a server error.
 double PointFor(Oid column_type, Oid given, Datum value) {
@@ -308,10 +353,16 @@ void SetHorizon(FunctionCallInfo fcinfo) {
         return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
     });
     const auto with_time = [&](const std::function<void(const Locality&, const TimeDependency&)>& body) {
-        if (const std::exception_ptr failure = WithTimeDependencies(
-                type, [&](const Locality& locality, std::vector<TimeDependency> dependencies) {
-                    body(locality, ChooseTime(type, dependencies, given, attribute, locality));
-                })) {
+        const auto attempt = [&](Locality::Purpose purpose) {
+            return WithRules(type, [&](const RuleSet& rules) {
+                const Locality locality = Locality::Of(rules, type, purpose);
+                std::vector<TimeDependency> dependencies = TimeDependenciesOf(locality);
+                body(locality, ChooseTime(type, dependencies, given, attribute, locality));
+            });
+        };
+        const std::exception_ptr failure = attempt(Locality::Purpose::kHorizon);
+        if (failure != nullptr &&
+            !(FoundNoTime(failure) && attempt(Locality::Purpose::kOneSidedHorizon) == nullptr)) {
             std::rethrow_exception(failure);
         }
     };
