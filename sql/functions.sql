@@ -66,6 +66,8 @@ SELECT acer._output(acer._pick(i, 'a' ORDER BY 'last'::text)) FROM sixty GROUP B
 HAVING acer._recognize('PATTERN (A)', '{}', count(*));
 SELECT acer._output(acer._pick(i, 'a') FILTER (WHERE i > 1)) FROM sixty GROUP BY true::boolean
 HAVING acer._recognize('PATTERN (A)', '{}', count(*));
+SELECT acer._output(acer._recognize('PATTERN (A)', '{}', count(*))) FROM sixty GROUP BY true::boolean
+HAVING acer._recognize('PATTERN (A)', '{}', count(*));
 
 DROP TABLE logins, sixty;
 DROP TYPE alert;

@@ -265,7 +265,7 @@ ALTER TABLE notes ATTACH PARTITION notes_now FOR VALUES FROM ('2020-01-01') TO (
 SELECT acer.refresh('noted');
 SELECT horizon::timestamptz = '2020-01-01 00:00+00' FROM acer.watches WHERE event_type = 'noted'::regclass;
 
--- Nor is a range of numbers that no row has reached, or a partition that is younger than the default one's rows.
+-- Nor is a range of numbers that no row has reached.
 CREATE TABLE ticks (ts int) PARTITION BY RANGE (ts);
 CREATE TABLE ticks_rest PARTITION OF ticks DEFAULT;
 CREATE TABLE ticks_9 PARTITION OF ticks FOR VALUES FROM (900) TO (1000);
@@ -277,17 +277,11 @@ CREATE TABLE ticks_2 PARTITION OF ticks FOR VALUES FROM (200) TO (300);
 CREATE TABLE ticks_3 PARTITION OF ticks FOR VALUES FROM (300) TO (400);
 INSERT INTO ticks VALUES (5), (105), (305);
 SELECT step();
+-- A stray row in the default partition holds nothing up, and an empty range that the rows have passed is old.
 DROP TABLE ticks_1;
-INSERT INTO ticks VALUES (15);
 SELECT step();
--- An empty range that the rows have passed is old. A late row from before the horizon holds nothing up.
-DELETE FROM ticks WHERE ts < 100;
-SELECT step();
-DROP TABLE ticks_2;
 SELECT horizon FROM acer.watches WHERE event_type = 'ticked'::regclass;
-INSERT INTO ticks VALUES (205);
-DROP TABLE ticks_3;
-SELECT step();
+DROP TABLE ticks_2;
 SELECT horizon FROM acer.watches WHERE event_type = 'ticked'::regclass;
 
 -- Payments can affect only the orders before them, so the loss of old ones raises none as unpaid.

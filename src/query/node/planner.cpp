@@ -181,11 +181,16 @@ void AddScans(const InputPlan& input, PatternPath& path) {
     }
 }
 
-// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers.
-bool CanBeSliced(Input input, const PatternFacts& facts) {
-    return input == Input::kScan || input == Input::kIndex ||
-           (input == Input::kColumns &&
-            (facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))));
+// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers. And to
+// hand a match to the leader then costs as much as to read and match a few rows.
+bool IsWorthSlicing(const InputPlan& input, const PatternFacts& facts, double matches) {
+    constexpr double kRowsPerMatchHandedOver = 2;
+    if (input.input != Input::kColumns) {
+        return input.input == Input::kScan || input.input == Input::kIndex;
+    }
+    return query_settings.forces(Input::kColumns) ||
+           ((facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))) &&
+            matches * kRowsPerMatchHandedOver <= input.index_rows);
 }
 
 // The path for matching on this server, with its costs but for those of its output.
@@ -194,7 +199,7 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     PlannerInfo* root = source.root;
     const char* no_index = nullptr;
     const InputPlan input = ChooseInput(source, matches, &no_index);
-    const bool may_split = SoleTable(root->parse) != 0 && CanBeSliced(input.input, source.facts);
+    const bool may_split = SoleTable(root->parse) != 0 && IsWorthSlicing(input, source.facts, matches);
 
     auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
     path->custom.path.startup_cost = input.startup_cost;

@@ -10,7 +10,6 @@ extern "C" {
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "catalog/partition.h"
 #include "partitioning/partdesc.h"
 #include "utils/fmgrprotos.h"
 #include "utils/snapmgr.h"
@@ -30,9 +29,9 @@ std::span<const Oid> PartitionsOf(Oid table) {
     return tables;
 }
 
-// Whether one of the table's own rows has a value from `from` on and below `below`. It reads the table
+// Whether one of the table's own rows has a value of at least `from`. It reads the table
 // directly, since no privilege or policy may hide a row from this test.
-bool HasOwnRowIn(Oid table, AttrNumber column, double from, double below) {
+bool HasOwnRowFrom(Oid table, AttrNumber column, double from) {
     Relation relation =
         get_rel_relkind(table) == RELKIND_RELATION ? try_table_open(table, AccessShareLock) : nullptr;
     if (relation == nullptr) {
@@ -48,7 +47,7 @@ bool HasOwnRowIn(Oid table, AttrNumber column, double from, double below) {
         bool is_null = false;
         const Datum value = slot_getattr(row, column, &is_null);
         const double point = is_null ? NAN : ToAxis(type, value);
-        is_found = std::isfinite(point) && point >= from && point < below;
+        is_found = std::isfinite(point) && point >= from;
     }
     table_endscan(scan);
     ExecDropSingleTupleTableSlot(row);
@@ -61,8 +60,7 @@ bool HasOwnRowIn(Oid table, AttrNumber column, double from, double below) {
 bool MayHaveRows(Oid table, AttrNumber column) {
     check_stack_depth();
     if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
-        return get_rel_relkind(table) == RELKIND_FOREIGN_TABLE ||
-               HasOwnRowIn(table, column, -INFINITY, INFINITY);
+        return get_rel_relkind(table) == RELKIND_FOREIGN_TABLE || HasOwnRowFrom(table, column, -INFINITY);
     }
     return std::ranges::any_of(PartitionsOf(table), [&](Oid child) {
         return MayHaveRows(child, ColumnInChild(table, column, child));
@@ -140,13 +138,13 @@ void Removal::Bounds::Add(const Bounds& other, double upper) {
 }
 
 // Whether such a row lies beneath the table, in a partition that stays.
-bool Removal::KeepsRowIn(Oid table, AttrNumber column, double from, double below) const {
+bool Removal::KeepsRowFrom(Oid table, AttrNumber column, double from) const {
     check_stack_depth();
     if (Takes(table) || get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
-        return !Takes(table) && HasOwnRowIn(table, column, from, below);
+        return !Takes(table) && HasOwnRowFrom(table, column, from);
     }
     return std::ranges::any_of(PartitionsOf(table), [&](Oid child) {
-        return KeepsRowIn(child, ColumnInChild(table, column, child), from, below);
+        return KeepsRowFrom(child, ColumnInChild(table, column, child), from);
     });
 }
 
@@ -154,9 +152,9 @@ bool Removal::KeepsRowIn(Oid table, AttrNumber column, double from, double below
 // how far a number has come, so there only a range that no row has reached is known to lie ahead.
 bool Removal::HasEnded(Oid table, AttrNumber column, Oid partition, double upper) const {
     const Oid type = getBaseType(get_atttype(table, column));
-    return IsTime(type) ? upper <= Now(type)
-                        : MayHaveRows(partition, ColumnInChild(table, column, partition)) ||
-                              KeepsRowIn(table, column, upper, INFINITY);
+    return (IsTime(type) ? upper <= Now(type)
+                         : MayHaveRows(partition, ColumnInChild(table, column, partition))) ||
+           KeepsRowFrom(table, column, upper);
 }
 
 // For partitions that follow each other in time. If they `have_peers`, they are those of one tenant among
@@ -200,24 +198,6 @@ Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_pe
 double Removal::Bound(Oid table, AttrNumber column) const {
     const Bounds bounds = list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{};
     return bounds.removed <= bounds.oldest_left ? bounds.removed : -INFINITY;
-}
-
-Oid Removal::DefaultWithRowsIn(Oid table, AttrNumber column, double from, double below) const {
-    check_stack_depth();
-    if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE || Takes(table)) {
-        return InvalidOid;
-    }
-    const Oid rest = PartitionTimes::Of(table, column) ? get_default_partition_oid(table) : InvalidOid;
-    for (const Oid child : PartitionsOf(table)) {
-        const AttrNumber own = ColumnInChild(table, column, child);
-        if (child == rest) {
-            return KeepsRowIn(child, own, from, below) ? child : InvalidOid;
-        }
-        if (const Oid found = DefaultWithRowsIn(child, own, from, below); OidIsValid(found)) {
-            return found;
-        }
-    }
-    return InvalidOid;
 }
 
 }  // namespace acer

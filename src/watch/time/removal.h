@@ -22,8 +22,6 @@ public:
     // If the removed partitions are the table's oldest by this column: the point on its axis below which
     // their rows lie. Otherwise minus infinity. A partition whose range has not ended does not count.
     double Bound(Oid table, AttrNumber column) const;
-    // A default partition by this column that keeps a row from `from` on and below `below`, or InvalidOid.
-    Oid DefaultWithRowsIn(Oid table, AttrNumber column, double from, double below) const;
 
 private:
     // Upper bounds of partitions.
@@ -37,7 +35,7 @@ private:
     };
 
     void AddWhere(AttrNumber column, const List* values);
-    bool KeepsRowIn(Oid table, AttrNumber column, double from, double below) const;
+    bool KeepsRowFrom(Oid table, AttrNumber column, double from) const;
     bool HasEnded(Oid table, AttrNumber column, Oid partition, double upper) const;
     Bounds BoundsBeneath(Oid table, AttrNumber column, bool has_peers) const;
     Bounds BoundsOfSeries(Oid table, AttrNumber column, const PartitionTimes& times,

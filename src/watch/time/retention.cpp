@@ -74,16 +74,6 @@ bool AreOfOneTime(const StoredHorizon& first, const StoredHorizon& second) {
            (first.is_by_dating() || first.attribute.place == second.attribute.place);
 }
 
-// Where the watch's horizon on the same time lies now, on the attribute's axis. May raise a server error.
-double PresentPlaceOf(Oid type, const StoredHorizon& horizon) {
-    for (const StoredHorizon* old : Each<StoredHorizon>(store::HorizonsOf(type))) {
-        if (AreOfOneTime(*old, horizon)) {
-            return old->at;
-        }
-    }
-    return -INFINITY;
-}
-
 // Returns false if the horizon is later already. May raise a server error.
 bool MoveHorizon(Oid type, StoredHorizon horizon) {
     LockRelationOid(type, kDefinitionLock);
@@ -117,7 +107,6 @@ struct Loss {
     std::vector<StoredHorizon> horizons;
     std::set<Oid> tied;  // the sources that lose their first partitions by a time that bounds a dimension
     std::set<Oid> unbounded;  // those that lose them by another time
-    Oid older = InvalidOid;   // a default partition that keeps older rows than those removed
 };
 
 // A number may be, unless the rules take it for a key. May raise a server error.
@@ -141,17 +130,7 @@ void AddHorizon(const Removal& removal, const Locality& locality, const TimeDepe
         return;
     }
     loss.tied.insert(dependency.table);
-    const StoredHorizon horizon = HorizonAt(locality, *found.dimension, dependency, bound);
-    // Late rows for ranges that were dropped before land in the default partition, and do not count.
-    const Oid older = pg::Call([&] {
-        const double from = PresentPlaceOf(locality.type, horizon) * dependency.scale;
-        return removal.DefaultWithRowsIn(dependency.table, dependency.column, from, bound);
-    });
-    if (OidIsValid(older)) {
-        loss.older = older;
-    } else {
-        loss.horizons.push_back(horizon);
-    }
+    loss.horizons.push_back(HorizonAt(locality, *found.dimension, dependency, bound));
 }
 
 // May raise a server error.
@@ -204,13 +183,7 @@ Loss LossOf(const Removal& removal, const RuleSet& rules, Oid type) {
 
 // May raise a server error.
 void WarnOfCorrections(Oid type, const Loss& loss) {
-    if (OidIsValid(loss.older)) {
-        ereport(WARNING,
-                errmsg("the watch on \"%s\" will take the removal of these rows for a correction",
-                       get_rel_name(type)),
-                errdetail("Default partition \"%s\" has older rows.", get_rel_name(loss.older)),
-                errhint("To keep the events as they are, call acer.set_horizon before the next refresh."));
-    } else if (!loss.unbounded.empty()) {
+    if (!loss.unbounded.empty()) {
         ereport(
             WARNING,
             errmsg("the watch on \"%s\" may retract or raise events for the loss of these old rows",
