@@ -11,24 +11,24 @@ constexpr size_t kBitsPerRow = 64;
 
 }  // namespace
 
-LeadFilter::LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads,
-                       const PlannedAnchor& anchor, uint64_t span)
+LeadFilter::LeadFilter(const RowLayout& layout, std::span<const int> key_columns,
+                       std::span<const NumberedRow> leads, const PlannedAnchor& anchor, uint64_t span)
     : layout_(layout),
       size_bits_(static_cast<int>(std::bit_width(kBitsPerRow * (leads.size() + 1)))),
       words_(palloc0_array(uint64_t, (size_t{1} << size_bits_) / 64)) {
-    auto* keys = palloc_array(Column, layout.partition_keys());
-    for (int key = 0; key < layout.partition_keys(); ++key) {
-        const Form_pg_attribute attribute = TupleDescAttr(layout.shape(), layout.order().column(key));
+    auto* keys = palloc_array(Column, key_columns.size());
+    for (const int number : key_columns) {
+        const Form_pg_attribute attribute = TupleDescAttr(layout.shape(), number);
         const Oid type = getBaseType(attribute->atttypid);
         const bool is_text =
             (type == TEXTOID || type == VARCHAROID) && IsDeterministic(attribute->attcollation);
         if (HasIntegerUnits(type) || type == UUIDOID || is_text) {
-            keys[keys_.size()] = ColumnOfKey(key);
+            keys[keys_.size()] = ColumnOf(number);
             keys_ = {keys, keys_.size() + 1};
         }
     }
     if (std::bit_width(span) < 62) {
-        time_ = ColumnOfKey(layout.partition_keys());
+        time_ = ColumnOf(layout.order().column(layout.partition_keys()));
         period_bits_ = static_cast<int>(std::bit_width(span));
     }
     for (const NumberedRow& lead : leads) {
@@ -43,8 +43,7 @@ LeadFilter::LeadFilter(const RowLayout& layout, std::span<const NumberedRow> lea
     }
 }
 
-LeadFilter::Column LeadFilter::ColumnOfKey(int key) const {
-    const int number = layout_.order().column(key);
+LeadFilter::Column LeadFilter::ColumnOf(int number) const {
     const Form_pg_attribute attribute = TupleDescAttr(layout_.shape(), number);
     return {number, attribute->attlen, attribute->attbyval};
 }

@@ -17,9 +17,10 @@ namespace acer {
 
 class LeadFilter {
 public:
-    // No window reaches further than `span` from its row; UINT64_MAX if time is not to count.
-    LeadFilter(const RowLayout& layout, std::span<const NumberedRow> leads, const PlannedAnchor& anchor,
-               uint64_t span);
+    // The rows of a match agree in the `key_columns` of the layout. No window reaches further than `span`
+    // from its row; UINT64_MAX if time is not to count.
+    LeadFilter(const RowLayout& layout, std::span<const int> key_columns, std::span<const NumberedRow> leads,
+               const PlannedAnchor& anchor, uint64_t span);
 
     bool MayBeNear(const TupleTableSlot* row) const {
         const uint64_t bit = BitOf(HashOfKeys(row->tts_values, row->tts_isnull), PeriodOf(row->tts_values));
@@ -40,7 +41,7 @@ private:
         }
     };
 
-    Column ColumnOfKey(int key) const;
+    Column ColumnOf(int number) const;
     uint64_t HashOfKeys(const Datum* values, const bool* nulls) const {
         uint64_t hash = 0;
         for (const Column& key : keys_) {

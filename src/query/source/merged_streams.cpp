@@ -2,10 +2,33 @@
 
 #include "pg/internals/subplans.h"
 #include "pg/runtime/guard.h"
+#include "query/analysis/shared_keys.h"
 
 namespace acer {
 
+namespace {
+
 using Role = PlannedScan::Role;
+
+// The layout's columns in which all rows of a match agree, by PARTITION BY or by DEFINE. Throws server
+// errors.
+std::vector<int> KeyColumnsOf(const Analysis& analysis, const RowLayout& layout) {
+    std::vector<int> columns(layout.partition_keys());
+    for (int key = 0; key < layout.partition_keys(); ++key) {
+        columns[key] = layout.order().column(key);
+    }
+    const List* shared = FindSharedKeys(analysis);
+    pg::Call([&] {
+        for (int number = 0; number < list_length(layout.expressions()); ++number) {
+            if (list_member(shared, list_nth(layout.expressions(), number))) {
+                columns.push_back(kHeaderColumns + number);
+            }
+        }
+    });
+    return columns;
+}
+
+}  // namespace
 
 void MergedStreams::Stream::Start(const NullableDatum* parameters, const LeadFilter* filter) {
     is_started_ = true;
@@ -35,6 +58,9 @@ MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans)
     }
     active_.reserve(streams_.size());
     lead_ = Find(Role::kLead);
+    if (lead_ != nullptr) {
+        key_columns_ = KeyColumnsOf(analysis, layout_);
+    }
     onward_ = Find(Role::kOnward);
     null_times_ = Find(Role::kNullTimes);
     null_keys_ = Find(Role::kNullKeys);
@@ -126,7 +152,7 @@ bool MergedStreams::FindNextWindow() {
     if (!lead_->is_started()) {
         lead_->Start(nullptr);
         if (const auto rows = lead_->rows_in_memory()) {
-            lead_filter_.emplace(layout_, *rows, anchor_, windows_->span());
+            lead_filter_.emplace(layout_, key_columns_, *rows, anchor_, windows_->span());
         }
         return windows_->AdvanceTo(lead_->row());
     }

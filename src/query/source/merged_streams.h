@@ -74,6 +74,7 @@ private:
     Stream* null_times_;
     Stream* null_keys_;
     std::optional<AnchorWindows> windows_;
+    std::vector<int> key_columns_;  // for the filter
     std::optional<LeadFilter> lead_filter_;
     std::vector<NullableDatum> parameters_;
 
