@@ -1,5 +1,6 @@
-"""A shop's log: acer with B-trees alone, and with its own indexes too, against the best plain SQL."""
+"""A shop's log: acer with B-trees, with its own indexes and with both, against the best plain SQL."""
 from pathlib import Path
+from statistics import geometric_mean
 
 from journey_questions import OWN_LOG, READER, SHARED_LOG, Log, Question, own_questions, source_questions
 from measure import SHARED, Bench, read_json_lines, through_acer, through_postgres
@@ -17,8 +18,10 @@ BEHIND, COLD_MS = 1.5, 100
 QUERY_CANCELED = "57014"
 # 1.25 times this is the half a millisecond that the target allows.
 ALLOWANCE_MS = 0.4
+# And twice this is the millisecond that it allows to the acer indexes alone.
+OWN_ALLOWANCE_MS = 0.5
 
-PLAIN, ALONE, INDEXED = "plain SQL", "acer, B-trees", "acer, both"
+PLAIN, ALONE, INDEXED, OWN = "plain SQL", "acer, B-trees", "acer, both", "acer, its own"
 
 
 class Contest:
@@ -123,13 +126,24 @@ def run(bench: Bench) -> None:
         read_into_memory(bench, tables)
         for contest in journeys + sources:
             contest.time_acer(INDEXED)
+        btrees = bench.database.run(
+            "SELECT indexrelid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid "
+            f"WHERE indrelid = ANY ('{{{','.join(log.acer_indexes)}}}'::regclass[]) "
+            "AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree')")
+        bench.run(f"DROP INDEX {', '.join(btrees)}")
+        for contest in journeys + sources:
+            contest.time_acer(OWN)
 
     rows = int(bench.database.value(f"SELECT count(*) FROM {log.table}"))
     bench.report(Table(f"A log of {rows:,} rows, ms", "question",
                        {contest.question.name: contest.row() for contest in journeys + sources},
-                       [PLAIN, ALONE, INDEXED]))
+                       [PLAIN, ALONE, INDEXED, OWN]))
     bench.result.figures |= {
         "journeys, B-trees": max(contest.ratio(ALONE) for contest in journeys),
         "journeys, both": max(contest.ratio(INDEXED) for contest in journeys),
+        "journeys": geometric_mean(contest.times[PLAIN] / contest.times[INDEXED] for contest in journeys),
+        "journeys, own": max(contest.times[OWN] / (contest.times[INDEXED] + OWN_ALLOWANCE_MS)
+                             for contest in journeys),
+        "journeys, bytes": int(bench.database.value(f"SELECT pg_indexes_size('{log.table}')")) / rows,
         **{contest.question.name: max(contest.ratio(ALONE), contest.ratio(INDEXED)) for contest in sources}}
     bench.run(f"DROP TABLE {', '.join(tables)}", f"DROP ROLE {READER}", "DROP EXTENSION pg_prewarm")
