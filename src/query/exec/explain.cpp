@@ -90,14 +90,7 @@ public:
             names += pg::Call([&] { return quote_identifier(table.name()); });
         }
         Show("Index", names);
-        Show("Filtering", input_ == Input::kColumns && WindowFilterIsEnabled()
-                              ? "two phases, by partition if a variable is rare"
-                          : index_.window() == nullptr ? "one phase, with no window on the index's time"
-                          : !WindowFilterIsEnabled()   ? "one phase, because acer.enable_window_filter is off"
-                          : index_.spans_tables()      ? "two phases, across the tables"
-                          : analysis_.candidate_variables
-                              ? "two phases"
-                              : "two phases, then every row of the windows that are left");
+        Show("Filtering", DescribeFiltering());
         // Each table has its own order, which tells which variable is the rarest in it.
         if (index_.spans_tables() || !shows_counts_) {
             return;
@@ -188,6 +181,19 @@ private:
             text += NameOf(anchor.variable);
         }
         return text;
+    }
+
+    const char* DescribeFiltering() const {
+        const bool by_columns = input_ == Input::kColumns;
+        if (by_columns ? index_.tables()[0].query().partition_by == NIL : index_.window() == nullptr) {
+            return by_columns ? "one phase, with no key to filter by"
+                              : "one phase, with no window on the index's time";
+        }
+        return !WindowFilterIsEnabled()        ? "one phase, because acer.enable_window_filter is off"
+               : by_columns                    ? "two phases, by key if a variable is rare"
+               : index_.spans_tables()         ? "two phases, across the tables"
+               : analysis_.candidate_variables ? "two phases"
+                                               : "two phases, then every row of the windows that are left";
     }
 
     std::string NameOf(VariableId variable) const {

@@ -181,16 +181,17 @@ void AddScans(const InputPlan& input, PatternPath& path) {
     }
 }
 
-// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers. And to
-// hand a match to the leader then costs as much as to read and match a few rows.
+// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers. And if
+// the matcher has no terms to test, a match then costs more to hand to the leader than to find.
 bool IsWorthSlicing(const InputPlan& input, const PatternFacts& facts, double matches) {
-    constexpr double kRowsPerMatchHandedOver = 2;
+    constexpr double kMostMatchesPerRow = 0.5;
     if (input.input != Input::kColumns) {
         return input.input == Input::kScan || input.input == Input::kIndex;
     }
+    const bool has_integer_key = facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)));
+    const bool has_terms = std::ranges::any_of(facts.variables, &VariableFacts::other_terms);
     return query_settings.forces(Input::kColumns) ||
-           ((facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))) &&
-            matches * kRowsPerMatchHandedOver <= input.index_rows);
+           (has_integer_key && (has_terms || matches <= kMostMatchesPerRow * input.index_rows));
 }
 
 // The path for matching on this server, with its costs but for those of its output.

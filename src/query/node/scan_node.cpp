@@ -80,7 +80,9 @@ public:
         if (finished_) {
             return nullptr;
         }
-        const size_t limit = static_cast<size_t>(work_mem) * 1024 + query_settings.memory_limit();
+        // Packed rows are sorted in the run's own context.
+        const size_t sorts = plans_.input() == Input::kColumns ? 1 : 0;
+        const size_t limit = (1 + sorts) * work_mem * 1024 + query_settings.memory_limit();
         const pg::MemoryScope scope(run_memory_, limit, PastMaxMemory);
         MemoryContext caller = MemoryContextSwitchTo(run_memory_);
         if (run_ == nullptr) {

@@ -28,6 +28,8 @@ namespace {
 
 // In a smaller table an index is always preferred to a scan.
 constexpr double kFewestRowsToWeigh = 50000;
+// Of the source, after its own conditions.
+constexpr double kFewestRowsForColumns = 5000;
 
 // The source's own quals, in the order in which row security needs them.
 List* OwnQuals(const PatternSource& source) {
@@ -84,14 +86,15 @@ public:
         return nullptr;
     }
 
-    // A small table is left to the other plan, which begins sooner, and may give its first match sooner.
+    // Few rows are left to the other plans, which begin sooner, and may give their first match sooner.
     bool MayReadColumns() const {
         double rows = 0;
         for (const RelOptInfo* table : Each<RelOptInfo>(tables_)) {
             rows += table->tuples;
         }
-        return !facts_.variables.empty() &&
-               (query_settings.forces(Input::kColumns) || rows >= kFewestRowsToWeigh);
+        const bool has_many =
+            rows >= kFewestRowsToWeigh && source_.estimates.all_rows() >= kFewestRowsForColumns;
+        return !facts_.variables.empty() && (has_many || query_settings.forces(Input::kColumns));
     }
 
     InputPlan Plan(Input input, const char** why_not) {

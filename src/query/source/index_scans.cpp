@@ -66,7 +66,7 @@ void IndexScans::OpenWithWindow() {
 // While each table has just its first scan.
 void IndexScans::FindRegion() {
     std::pair<double, int> rarest(kMostEventsForRegion, -1);
-    for (const Requirement& part : PartsOfAll(indexes_.tables()[0].required())) {
+    for (const Requirement& part : PartsOfAll(indexes_.tables()[0].query().required)) {
         if (part.kind == Requirement::Kind::kVariable) {
             double events = 0;
             for (const Scan& scan : scans_) {

@@ -31,7 +31,8 @@ SourcePlans::SourcePlans(const PlannedClause& planned, const Analysis& analysis,
                ReadsIndexes(input_), parent),
       roots_(parent->state->es_snapshot, CountPlaces(planned)) {
     input_ = ReadsIndexes(input_) && !indexes_.are_used() ? Input::kScan : input_;
-    if (input_ == Input::kColumns) {
+    // Through a join, rows have their true positions.
+    if (input_ == Input::kColumns && !indexes_feed_join()) {
         for (const TableIndex& table : indexes_.tables()) {
             roots_.Note(table.place(), table.table());
         }

@@ -48,7 +48,7 @@ public:
     // Adds one to `scans`. It leaves out the rows beyond the slice, if there is one and the index can tell
     // them.
     void OpenColumns(std::deque<ColumnScan>& scans, const Slice* slice) const;
-    const Requirement& required() const { return query_.required; }
+    const CandidateQuery& query() const { return query_; }
 
     // May raise a server error.
     TupleTableSlot* RowOf(const Candidate& candidate, int64_t position) const {
