@@ -6,7 +6,7 @@ namespace acer {
 namespace {
 
 // Few enough for their columns to stay in the processor's cache.
-constexpr size_t kEventsAtOnce = 2048;
+constexpr size_t kBatchEvents = 2048;
 
 size_t CountRows(const SelectedChunk& selected) {
     size_t count = 0;
@@ -64,7 +64,7 @@ std::span<uint32_t> ColumnStream::NextRows() {
         host::PollInterrupts();
         const size_t first = next_chunk_;
         size_t count = 0;
-        while (next_chunk_ < any_.size() && count < kEventsAtOnce) {
+        while (next_chunk_ < any_.size() && count < kBatchEvents) {
             count += CountRows(any_[next_chunk_++]);
         }
         if (count > 0) {

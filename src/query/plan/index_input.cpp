@@ -30,6 +30,9 @@ namespace {
 constexpr double kFewestRowsToWeigh = 50000;
 // Of the source, after its own conditions.
 constexpr double kFewestRowsForColumns = 5000;
+// What a scan by columns needs of acer.max_memory: its buffers, and the list of the pages that have spilled.
+constexpr double kColumnsBytes = 8 << 20;
+constexpr double kColumnsBytesPerRow = 0.5;
 
 // The source's own quals, in the order in which row security needs them.
 List* OwnQuals(const PatternSource& source) {
@@ -94,7 +97,11 @@ public:
         }
         const bool has_many =
             rows >= kFewestRowsToWeigh && source_.estimates.all_rows() >= kFewestRowsForColumns;
-        return !facts_.variables.empty() && (has_many || query_settings.forces(Input::kColumns));
+        const bool has_room =
+            kColumnsBytes + kColumnsBytesPerRow * source_.estimates.RowsOf(NeededVariables(facts_)) <=
+            static_cast<double>(query_settings.memory_limit());
+        return !facts_.variables.empty() &&
+               ((has_many && has_room) || query_settings.forces(Input::kColumns));
     }
 
     InputPlan Plan(Input input, const char** why_not) {
