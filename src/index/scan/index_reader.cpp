@@ -100,7 +100,7 @@ void IndexReader::ReadBufferOnce() {
 
 RowSource& IndexReader::Start() {
     ACER_ASSERT(!query_.explain_only && has_read_buffer_);
-    pgstat_count_index_scan(index_);
+    pg::Call([&] { pgstat_count_index_scan(index_); });
     rows_ = std::make_unique<RowSource>(table_, index_, columns_, snapshot_, parent_, context_, query_,
                                         undecided_);
     return *rows_;

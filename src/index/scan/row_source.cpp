@@ -102,7 +102,7 @@ void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, 
         // A position lies on its root's page.
         ReadVisibilityMap(positions_, view);
     }
-    pgstat_count_index_tuples(index_, static_cast<int64>(events.size()));
+    pg::Call([&] { pgstat_count_index_tuples(index_, static_cast<int64>(events.size())); });
 }
 
 void RowSource::Prepare(const ColumnBatch& batch, IndexView& view) {
@@ -110,7 +110,7 @@ void RowSource::Prepare(const ColumnBatch& batch, IndexView& view) {
     positions_ = batch.tids;
     all_visible_.resize(batch.size());
     ReadVisibilityMap(batch.tids, view);
-    pgstat_count_index_tuples(index_, static_cast<int64>(batch.size()));
+    pg::Call([&] { pgstat_count_index_tuples(index_, static_cast<int64>(batch.size())); });
 }
 
 void RowSource::KeepCandidates(ColumnBatch& batch) {
