@@ -1,4 +1,4 @@
-"""DuckDB as a peer: a process on one thread that holds a copy of the table synthetic, and its best joins."""
+"""DuckDB as a peer: a process on one thread; its copy of the table synthetic, and its best joins on that."""
 import atexit
 import json
 import os
@@ -10,18 +10,21 @@ from measure import Answer, Bench, server_file
 from psql import ConnectionLost, literal
 from questions import Question
 
+AN_HOUR_MS = 3_600_000
+
 
 class Duck:
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, name: str) -> None:
         self.milliseconds = 0.0  # of the latest statement
         self._process = subprocess.Popen(
-            [python, "-B", Path(__file__).with_name("duckdb_server.py"), server_file("events.duckdb")],
+            [python, "-B", Path(__file__).with_name("duckdb_server.py"), server_file(f"{name}.duckdb")],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
         atexit.register(self._process.communicate)
 
-    def answer(self, statement: str) -> Answer:
+    def answer(self, statement: str, most_milliseconds: float = AN_HOUR_MS) -> Answer:
+        """No rows if it takes longer."""
         assert self._process.stdin and self._process.stdout
-        print(statement, file=self._process.stdin, flush=True)
+        print(json.dumps([statement, most_milliseconds]), file=self._process.stdin, flush=True)
         if not (line := self._process.stdout.readline()):
             raise ConnectionLost(f"DuckDB failed on: {statement}")
         rows: Answer
@@ -37,7 +40,7 @@ def start_duckdb(bench: Bench) -> Duck | None:
     bench.progress.show("copying the events to DuckDB", is_slow=True)
     file = server_file("events.csv")
     bench.run(f"COPY synthetic TO {literal(str(file))} (FORMAT csv)")
-    duck = Duck(python)
+    duck = Duck(python, "events")
     duck.answer("CREATE TEMP TABLE arrived (type text, a1 int, a2 int, a3 double, a4 double, ts bigint)")
     duck.answer(f"COPY arrived FROM {literal(str(file))} (FORMAT csv, HEADER false)")
     # In this order its zone maps skip the other types, which makes it several times faster.

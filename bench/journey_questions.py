@@ -122,9 +122,10 @@ def sessions() -> list[Question]:
     pause = "INTERVAL '20 minutes'"
     found = matches(OWN_LOG, f"PATTERN (A B*) DEFINE B AS happened - PREV(happened) <= {pause}",
                     measures="LAST(happened) - FIRST(happened) AS lasted")
-    total = "SELECT count(*) || ' ' || extract(epoch FROM sum(lasted)) AS n FROM "
+    total = "SELECT count(*) || ' ' || (extract(epoch FROM sum(lasted)) * 1000000)::bigint AS n FROM "
     by_gaps = (f"SELECT count(*) - count(*) FILTER (WHERE gap <= {pause}) || ' ' || "
-               f"extract(epoch FROM sum(gap) FILTER (WHERE gap <= {pause})) AS n FROM (SELECT happened - "
+               f"sum(round(date_part('epoch', gap) * 1000000)::bigint) FILTER (WHERE gap <= {pause}) "
+               "AS n FROM (SELECT happened - "
                "lag(happened) OVER (PARTITION BY customer ORDER BY happened) AS gap FROM actions{}) gaps")
     one = " WHERE customer = 200"
     return [Question("sessions", total + found, [by_gaps.format("")]),

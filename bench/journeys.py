@@ -2,6 +2,8 @@
 from pathlib import Path
 from statistics import geometric_mean
 
+from duck import AN_HOUR_MS
+from journey_duck import DuckLog, start_duckdb
 from journey_questions import OWN_LOG, READER, SHARED_LOG, Log, Question, own_questions, source_questions
 from measure import SHARED, Bench, read_json_lines, through_acer, through_postgres
 from psql import SqlError, literal
@@ -22,6 +24,7 @@ ALLOWANCE_MS = 0.4
 OWN_ALLOWANCE_MS = 0.5
 
 PLAIN, ALONE, INDEXED, OWN = "plain SQL", "acer, B-trees", "acer, both", "acer, its own"
+DUCKDB = "DuckDB"
 
 
 class Contest:
@@ -38,11 +41,14 @@ class Contest:
         name = f"{self.question.name}, {engine}"
         self.bench.progress.show(name)
         [row] = self.bench.answer(statement)
-        if self.answer is None:
-            self.answer = str(row["n"])
-        else:
-            self.bench.compare(name, [{"n": str(row["n"])}], [{"n": self.answer}])
+        self.check(name, str(row["n"]))
         return self.bench.database.milliseconds
+
+    def check(self, name: str, answer: str) -> None:
+        if self.answer is None:
+            self.answer = answer
+        else:
+            self.bench.compare(name, [{"n": answer}], [{"n": self.answer}])
 
     def repeat(self, engine: str, statement: str, first: float) -> None:
         times = [first]
@@ -68,6 +74,19 @@ class Contest:
             return None
         finally:
             self.bench.run("ROLLBACK")
+
+    def time_duckdb(self, log: DuckLog) -> None:
+        name = f"{self.question.name}, {DUCKDB}"
+        self.bench.progress.show(name)
+        for statement in map(log.translate, self.question.plain):
+            times: list[float] = []
+            while len(times) < (1 if self.bench.quick else MOST_RUNS) and sum(times) < PATIENCE_MS:
+                best = self.times.get(DUCKDB, AN_HOUR_MS)
+                if not (rows := log.duck.answer(statement, BEHIND * best + COLD_MS)):
+                    break
+                self.check(name, str(rows[0]["n"]))
+                times.append(log.duck.milliseconds)
+                self.times[DUCKDB] = min(best, *times)
 
     def time_acer(self, engine: str) -> None:
         bench, question = self.bench, self.question
@@ -133,11 +152,19 @@ def run(bench: Bench) -> None:
         bench.run(f"DROP INDEX {', '.join(btrees)}")
         for contest in journeys + sources:
             contest.time_acer(OWN)
+    if duck_log := start_duckdb(bench, log):
+        for order in duck_log.orders:
+            duck_log.sort(order)
+            for contest in journeys:
+                contest.time_duckdb(duck_log)
+        leads = [contest.times[DUCKDB] / contest.times[INDEXED] for contest in journeys]
+        bench.result.figures |= {"journeys, DuckDB": geometric_mean(leads),
+                                 "worst journey, DuckDB": min(leads)}
 
     rows = int(bench.database.value(f"SELECT count(*) FROM {log.table}"))
     bench.report(Table(f"A log of {rows:,} rows, ms", "question",
                        {contest.question.name: contest.row() for contest in journeys + sources},
-                       [PLAIN, ALONE, INDEXED, OWN]))
+                       [PLAIN, ALONE, INDEXED, OWN, *([DUCKDB] if duck_log else [])]))
     bench.result.figures |= {
         "journeys, B-trees": max(contest.ratio(ALONE) for contest in journeys),
         "journeys, both": max(contest.ratio(INDEXED) for contest in journeys),

@@ -14,6 +14,8 @@ TARGETS = {
     "journeys, B-trees": ("the worst journey, with B-trees alone: acer / plain SQL", AT_MOST, 1.25),
     "journeys, both": ("the worst journey, with acer indexes too: acer / plain SQL", AT_MOST, 1.25),
     "journeys": ("journeys: plain SQL / acer", AT_LEAST, 10),
+    "journeys, DuckDB": ("journeys: DuckDB / acer", AT_LEAST, 3),
+    "worst journey, DuckDB": ("the worst journey: DuckDB / acer", AT_LEAST, 1),
     "journeys, own": ("the worst journey: acer indexes alone / with B-trees too", AT_MOST, 2),
     "journeys, bytes": ("the journeys' index: bytes an event", AT_MOST, 25),
     "source filter": ("a selective filter on the source: acer / plain SQL", AT_MOST, 1.25),
