@@ -313,6 +313,15 @@ INSERT INTO pays VALUES (4, '2020-02-29 23:50');
 DROP TABLE pays_2;
 INSERT INTO orders VALUES (5, '2020-03-01 02:00');
 SELECT step();
+-- So it does when the horizon is moved by hand.
+CREATE TABLE pays_4 PARTITION OF pays FOR VALUES FROM ('2020-03-01') TO ('2020-05-01');
+INSERT INTO orders VALUES (6, '2020-04-01 00:10');
+INSERT INTO pays VALUES (6, '2020-03-31 23:50');
+SELECT step();
+SELECT acer.set_horizon('unpaid', DATE '2020-04-01');
+DELETE FROM pays;
+INSERT INTO orders VALUES (7, '2020-04-01 02:00');
+SELECT step();
 -- The same within one table, by numbers, and by hand.
 CREATE TABLE trades (who text, what text, ts int) PARTITION BY RANGE (ts);
 CREATE TABLE trades_0 PARTITION OF trades FOR VALUES FROM (0) TO (100);

@@ -316,6 +316,22 @@ double PointFor(Oid column_type, Oid given, Datum value) {
     return ToAxis(column_type, ValueFrom(column_type, point)->constvalue);
 }
 
+// The horizon is for every source, and one that is bounded from below alone may reach further than those that
+// are tied.
+void AddOneSidedReach(const RuleSet& rules, const Locality& locality, const Dimension& time,
+                      StoredHorizon& horizon) {
+    const Locality one_sided = Locality::Of(rules, locality.type, Locality::Purpose::kOneSidedHorizon);
+    for (const TimeDependency& found : TimeDependenciesOf(one_sided)) {
+        if (found.dimension->attribute == time.attribute &&
+            !time.dependencies.contains(found.dependency->table) &&
+            IsTime(found.type) == IsTime(horizon.type) && !horizon.is_by_dating()) {
+            const StoredHorizon own =
+                HorizonAt(one_sided, *found.dimension, *found.dependency, horizon.point);
+            horizon.final_before = std::max(horizon.final_before, own.final_before);
+        }
+    }
+}
+
 void SetHorizon(FunctionCallInfo fcinfo) {
     const Oid type = DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"));
     const Datum value = RequiredArgument(fcinfo, 1, "horizon");
@@ -325,27 +341,29 @@ void SetHorizon(FunctionCallInfo fcinfo) {
         ExistingWatch(type);
         return getBaseType(get_fn_expr_argtype(fcinfo->flinfo, 1));
     });
-    const auto with_time = [&](const std::function<void(const Locality&, const TimeDependency&)>& body) {
-        const auto attempt = [&](Locality::Purpose purpose) {
-            return WithRules(type, [&](const RuleSet& rules) {
-                const Locality locality = Locality::Of(rules, type, purpose);
-                std::vector<TimeDependency> dependencies = TimeDependenciesOf(locality);
-                body(locality, ChooseTime(type, dependencies, given, attribute, locality));
-            });
+    const auto with_time =
+        [&](const std::function<void(const RuleSet&, const Locality&, const TimeDependency&)>& body) {
+            const auto attempt = [&](Locality::Purpose purpose) {
+                return WithRules(type, [&](const RuleSet& rules) {
+                    const Locality locality = Locality::Of(rules, type, purpose);
+                    std::vector<TimeDependency> dependencies = TimeDependenciesOf(locality);
+                    body(rules, locality, ChooseTime(type, dependencies, given, attribute, locality));
+                });
+            };
+            const std::exception_ptr failure = attempt(Locality::Purpose::kHorizon);
+            if (failure != nullptr &&
+                !(FoundNoTime(failure) && attempt(Locality::Purpose::kOneSidedHorizon) == nullptr)) {
+                std::rethrow_exception(failure);
+            }
         };
-        const std::exception_ptr failure = attempt(Locality::Purpose::kHorizon);
-        if (failure != nullptr &&
-            !(FoundNoTime(failure) && attempt(Locality::Purpose::kOneSidedHorizon) == nullptr)) {
-            std::rethrow_exception(failure);
-        }
-    };
     // The value is read under the caller's settings, and the rules under the watch's.
     Oid column_type = InvalidOid;
-    with_time([&](const Locality&, const TimeDependency& time) { column_type = time.type; });
+    with_time([&](const RuleSet&, const Locality&, const TimeDependency& time) { column_type = time.type; });
     const double point = pg::Call([&] { return PointFor(column_type, given, value); });
     StoredHorizon horizon{};
-    with_time([&](const Locality& locality, const TimeDependency& time) {
+    with_time([&](const RuleSet& rules, const Locality& locality, const TimeDependency& time) {
         horizon = HorizonAt(locality, *time.dimension, *time.dependency, point);
+        AddOneSidedReach(rules, locality, *time.dimension, horizon);
     });
     pg::Call([&] {
         if (!MoveHorizon(type, horizon)) {
