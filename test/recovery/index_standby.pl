@@ -28,11 +28,12 @@ sub replicate
 # Makes 60000 events, deletes some, and stops a reader on the standby after the first of the others.
 sub start_reader
 {
-	my ($dead) = @_;
+	my ($dead, $input) = @_;
 	replicate('TRUNCATE events;'
 		  . add_events('events', 1, 60000)
 		  . "REINDEX INDEX events_index; VACUUM events; DELETE FROM events WHERE $dead");
 	my $reader = $standby->background_psql('postgres', on_error_stop => 0);
+	$reader->query_safe('SET acer.force_input = ' . ($input // 'index'));
 	$reader->query_safe(
 		q{\set VERBOSITY verbose
 		BEGIN;
@@ -58,6 +59,11 @@ replicate($reuse_pages);
 count_the_rest($reader);
 like($reader->{stderr}, qr/40001.*reused a page of index "events_index".*hot_standby_feedback/s,
 	'a reader whose pages are reused fails as a conflict with recovery');
+$reader->quit;
+
+$reader = start_reader('ts > 30000', 'columns');
+replicate($reuse_pages);
+is(count_the_rest($reader), 30000 - 1, 'a reader by columns has read all at once, and holds up no replay');
 $reader->quit;
 
 $standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');

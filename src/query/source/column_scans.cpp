@@ -107,7 +107,7 @@ ColumnScan& ColumnScans::Start(size_t table, std::vector<int> columns) {
 TupleTableSlot* ColumnScans::NextRow() {
     Candidate candidate;
     while (current_ == nullptr || !current_->Next(&candidate)) {
-        if (tables_begun_ == size()) {
+        if (tables_begun_ >= size()) {
             return nullptr;
         }
         current_ = &Start(tables_begun_++, {});
@@ -124,6 +124,7 @@ void ColumnScans::Close() {
         scan.Close();
     }
     scans_.clear();
+    current_ = nullptr;
 }
 
 }  // namespace acer

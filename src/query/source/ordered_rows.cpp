@@ -82,6 +82,8 @@ PackedRows* OrderedRows::TryPacking() {
     PackedRows& packed = packed_.emplace(analysis_, layout_, scans, plans_.roots(), slice_);
     if (packed.Fill()) {
         index_rows_ = packed.rows_read();
+        // A cursor may now rest for long, and a pin on a page of the table would hold up VACUUM.
+        scans.Close();
         return &packed;
     }
     packed.Close();
@@ -186,6 +188,9 @@ TupleTableSlot* OrderedRows::ReadAny() {
 TupleTableSlot* OrderedRows::ReadIndex() {
     if (columns_) {
         TupleTableSlot* row = columns_->NextRow();
+        if (row == nullptr) {
+            columns_->Close();
+        }
         index_rows_ += row != nullptr ? 1 : 0;
         return row;
     }
