@@ -102,7 +102,6 @@ do
 		     (SELECT count(*), sum(hashtext(e::text)) FROM events e) expected;} x 5);
 	$comparisons += () = $same =~ /t/g;
 	push @problems, "$same $error" if $same =~ /f/ || $error ne '' && $error !~ /conflict with recovery/;
-	$writer->pump_nb if $writer->pumpable;
 } while ($writer->pumpable || $comparisons == 0 && !@problems);
 ok($writer->finish, 'the primary writes and vacuums');
 is_deeply(\@problems, [], 'meanwhile no reader on the standby sees a difference');
