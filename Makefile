@@ -11,7 +11,7 @@ REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 REGRESS_OPTS = --load-extension=acer --encoding=UTF8 --no-locale
 
 PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback
-PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility=hidden -Wextra -Wno-unused-parameter -Wno-register
+PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility=hidden -ftree-vectorize -Wextra -Wno-unused-parameter -Wno-register
 SHLIB_LINK += -lroaring -licuuc -lstdc++ -lm
 
 # PGXS's bitcode rule ignores PG_CXXFLAGS, and fails on C++20.

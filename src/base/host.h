@@ -11,6 +11,8 @@ namespace acer::host {
 // Memory aligned to 8 bytes. Throws when there is none, or when the query's limit is reached.
 void* Allocate(size_t bytes);
 void Free(void* memory) noexcept;
+// A hint that all this memory is about to be written. Small pages would each cost a fault.
+void PreferLargePages(void* memory, size_t bytes) noexcept;
 
 // A Heap is what Allocate() draws from: in a backend, a memory context. An object that may grow while a
 // shorter-lived heap is current must remember its own heap, and switch back to it with a HeapScope.

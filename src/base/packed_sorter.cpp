@@ -13,9 +13,9 @@ constexpr double kBucketBytes = 128 << 10;
 constexpr size_t kMostBytesAtOnce = 2 << 20;
 constexpr size_t kLeastBytesAtOnce = 64 << 10;
 constexpr int kMostDigitBits = 10;
-constexpr size_t kStagedRows = 16;
+constexpr ptrdiff_t kPrefetchedWords = 16;
 constexpr size_t kMostInsertedRows = 16;
-// Of the memory, the rows being sorted take this part, and so do the pages that are being filled.
+// Of the memory, the rows being sorted take this part, and so do the chunks that are being filled.
 constexpr size_t kMemoryParts = 8;
 
 // Copies a row. With a number of words that is known when compiling, that needs no loop.
@@ -41,19 +41,29 @@ void WithWords(size_t words, Body body) {
     }
 }
 
-void Release(PagedBytes& bucket) {
-    bucket.DiscardBefore(bucket.size() + Pager::kPageSize - 1);
-}
-
 }  // namespace
+
+void RowPrefix::NumberRuns(const uint64_t* rows, size_t words, std::span<uint32_t> numbers) const {
+    std::ranges::fill(numbers, 0);
+    for (size_t word = 0; MaskOf(word) != 0; ++word) {
+        const uint64_t mask = MaskOf(word);
+        for (size_t row = 1; row < numbers.size(); ++row) {
+            numbers[row] |= ((rows[row * words + word] ^ rows[(row - 1) * words + word]) & mask) != 0 ? 1 : 0;
+        }
+    }
+    std::partial_sum(numbers.begin(), numbers.end(), numbers.begin());
+}
 
 PackedSorter::PackedSorter(const Plan& plan)
     : plan_(plan),
       words_(plan.words),
+      dealt_(plan.together.value_or(RowPrefix(64 * words_))),
+      chunk_words_(ChunkStore::kWords / words_ * words_),
       most_words_at_once_(std::clamp(plan.memory / kMemoryParts, kLeastBytesAtOnce, kMostBytesAtOnce) /
-                          sizeof(uint64_t) / words_ * words_),
-      pager_(plan.memory - std::min(plan.memory / 2, 4 * kMostBytesAtOnce)) {
-    ACER_ASSERT(words_ > 0 && most_words_at_once_ > 0);
+                          sizeof(uint64_t)),
+      chunks_(plan.memory - std::min(plan.memory / 2, 4 * kMostBytesAtOnce),
+              plan.expected_rows * static_cast<double>(words_ * sizeof(uint64_t))) {
+    ACER_ASSERT(chunk_words_ > 0);
 }
 
 void PackedSorter::Add(std::span<const uint64_t> rows) {
@@ -64,7 +74,7 @@ void PackedSorter::Add(std::span<const uint64_t> rows) {
         return;
     }
     if (buckets_.empty()) {
-        BeginDealing(0, plan_.together.MaskOf(0), plan_.expected_rows);
+        BeginDealing(0, dealt_.MaskOf(0), plan_.expected_rows);
         DealAny(unsorted_);
         unsorted_.clear();
     }
@@ -75,18 +85,14 @@ void PackedSorter::Add(std::span<const uint64_t> rows) {
 void PackedSorter::BeginDealing(size_t word, uint64_t varying, double rows) {
     const double wanted =
         std::min(rows * static_cast<double>(words_ * sizeof(uint64_t)) / kBucketBytes, 0x1p30);
-    const size_t most = std::max<size_t>(plan_.memory / kMemoryParts / Pager::kPageSize, 16);
+    const size_t most = std::max<size_t>(plan_.memory / kMemoryParts / sizeof(uint64_t) / chunk_words_, 16);
     const auto top = static_cast<int>(std::bit_width(varying));
-    const int bits_above_ties = std::max(top - std::countr_zero(plan_.together.MaskOf(word)), 0);
+    const int bits_above_ties = std::max(top - std::countr_zero(dealt_.MaskOf(word)), 0);
     const int width = std::min({std::max(static_cast<int>(std::bit_width(static_cast<size_t>(wanted))), 2),
                                 static_cast<int>(std::bit_width(most)) - 1, kMostDigitBits, bits_above_ties});
     digit_ = {word, top - width, width};
     buckets_.resize(size_t{1} << width);
-    for (Bucket& bucket : buckets_) {
-        bucket = std::make_unique<PagedBytes>(pager_);
-    }
-    staged_.resize(buckets_.size() * kStagedRows * words_);
-    staged_rows_.assign(buckets_.size(), 0);
+    rooms_.assign(buckets_.size(), {nullptr, nullptr});
 }
 
 template <size_t Words>
@@ -94,16 +100,15 @@ void PackedSorter::Deal(std::span<const uint64_t> rows) {
     const size_t words = Words != 0 ? Words : words_;
     const Digit digit = digit_;
     const uint64_t last = buckets_.size() - 1;
-    uint64_t* staged = staged_.data();
-    uint32_t* staged_rows = staged_rows_.data();
+    Room* rooms = rooms_.data();
     for (const uint64_t* row = rows.data(); row != rows.data() + rows.size(); row += words) {
         const size_t bucket = row[digit.word] >> (digit.shift % 64) & last;
-        uint64_t* own = staged + bucket * kStagedRows * words;
-        CopyRow<Words>(row, own + staged_rows[bucket] * words, words);
-        if (++staged_rows[bucket] == kStagedRows) {
-            staged_rows[bucket] = 0;
-            buckets_[bucket]->Append(own, kStagedRows * words * sizeof(uint64_t));
+        if (rooms[bucket].next == rooms[bucket].end) [[unlikely]] {
+            ReplaceChunk(bucket);
         }
+        uint64_t* place = std::exchange(rooms[bucket].next, rooms[bucket].next + words);
+        __builtin_prefetch(place + std::min(kPrefetchedWords, rooms[bucket].end - place), 1);
+        CopyRow<Words>(row, place, words);
     }
 }
 
@@ -112,69 +117,93 @@ void PackedSorter::DealAny(std::span<const uint64_t> rows) {
     WithWords(words_, [&]<size_t Words>() { Deal<Words>(rows); });
 }
 
+void PackedSorter::CloseChunk(size_t bucket) {
+    if (const Room room = rooms_[bucket]; room.end != nullptr) {
+        uint64_t* chunk = room.end - chunk_words_;
+        // The whole chunk may be written to a file.
+        std::fill(room.next, chunk + ChunkStore::kWords, 0);
+        buckets_[bucket].words += room.next - chunk;
+        buckets_[bucket].chunks.push_back(chunks_.Keep(chunk));
+    }
+}
+
+void PackedSorter::ReplaceChunk(size_t bucket) {
+    CloseChunk(bucket);
+    uint64_t* chunk = chunks_.Open();
+    rooms_[bucket] = {chunk, chunk + chunk_words_};
+}
+
 void PackedSorter::EndDealing() {
     for (size_t bucket = buckets_.size(); bucket-- > 0;) {
-        buckets_[bucket]->Append(&staged_[bucket * kStagedRows * words_],
-                                 staged_rows_[bucket] * words_ * sizeof(uint64_t));
-        if (buckets_[bucket]->size() > 0) {
+        CloseChunk(bucket);
+        if (buckets_[bucket].words > 0) {
             waiting_.push_back(std::move(buckets_[bucket]));
         }
     }
     buckets_.clear();
 }
 
-// Calls visit(offset) whenever `unsorted_` has the next of the bucket's rows, which end at that offset.
-template <typename Visitor>
-void PackedSorter::ReadBucket(const PagedBytes& bucket, Visitor visit) {
-    for (uint64_t offset = 0; offset < bucket.size();) {
-        host::PollInterrupts();
-        unsorted_.resize(std::min(most_words_at_once_, (bucket.size() - offset) / sizeof(uint64_t)));
-        bucket.Read(offset, unsorted_.data(), unsorted_.size() * sizeof(uint64_t));
-        offset += unsorted_.size() * sizeof(uint64_t);
-        visit(offset);
+// Moves the bucket's last chunks to `unsorted_`.
+void PackedSorter::Take(Bucket& bucket, size_t most_words) {
+    host::PollInterrupts();
+    unsorted_.resize(std::min(bucket.words, most_words));
+    size_t taken = 0;
+    while (!bucket.chunks.empty()) {
+        const size_t words = bucket.words - (bucket.chunks.size() - 1) * chunk_words_;
+        if (taken + words > unsorted_.size()) {
+            break;
+        }
+        chunks_.Read(bucket.chunks.back(), words, &unsorted_[taken]);
+        chunks_.Free(bucket.chunks.back());
+        bucket.chunks.pop_back();
+        bucket.words -= words;
+        taken += words;
     }
+    unsorted_.resize(taken);
 }
 
-// Returns false if the rows must stay together.
-bool PackedSorter::DealAgain(PagedBytes& bucket) {
+// Replaces the next bucket by smaller ones. Returns false if it is uniform.
+bool PackedSorter::DealAgain() {
+    Bucket& bucket = waiting_.back();
     Vector<uint64_t> first(words_);
     Vector<uint64_t> varying(words_);
-    bucket.Read(0, first.data(), words_ * sizeof(uint64_t));
-    ReadBucket(bucket, [&](uint64_t) { NoteVarying(unsorted_, first.data(), varying); });
+    Vector<uint64_t> rows(chunk_words_);
+    chunks_.Read(bucket.chunks.front(), words_, first.data());
+    for (size_t chunk = 0; chunk < bucket.chunks.size(); ++chunk) {
+        host::PollInterrupts();
+        rows.resize(std::min(chunk_words_, bucket.words - chunk * chunk_words_));
+        chunks_.Read(bucket.chunks[chunk], rows.size(), rows.data());
+        NoteVarying(rows, first.data(), varying);
+    }
     for (size_t word = 0; word < words_; ++word) {
-        if (const uint64_t bits = varying[word] & plan_.together.MaskOf(word); bits != 0) {
-            BeginDealing(word, bits,
-                         static_cast<double>(bucket.size()) / static_cast<double>(words_ * sizeof(uint64_t)));
-            ReadBucket(bucket, [&](uint64_t offset) {
-                bucket.DiscardBefore(offset);
+        if (const uint64_t bits = varying[word] & dealt_.MaskOf(word); bits != 0) {
+            BeginDealing(word, bits, static_cast<double>(bucket.words) / static_cast<double>(words_));
+            while (bucket.words > 0) {
+                Take(bucket, kLeastBytesAtOnce / sizeof(uint64_t));
                 DealAny(unsorted_);
-            });
+            }
             unsorted_.clear();
+            waiting_.pop_back();
             EndDealing();
             return true;
         }
     }
+    bucket.is_uniform = true;
     return false;
 }
 
 std::span<uint64_t> PackedSorter::Next() {
     EndDealing();
     while (unsorted_.empty() && !waiting_.empty()) {
-        // It stays listed while the pager may point at it.
-        const size_t place = waiting_.size() - 1;
-        PagedBytes& bucket = *waiting_.back();
-        if (bucket.size() <= most_words_at_once_ * sizeof(uint64_t) || !DealAgain(bucket)) {
-            unsorted_.resize(bucket.size() / sizeof(uint64_t));
-            bucket.Read(0, unsorted_.data(), bucket.size());
+        if (waiting_.back().words <= most_words_at_once_ || waiting_.back().is_uniform || !DealAgain()) {
+            Take(waiting_.back(), plan_.together ? SIZE_MAX : most_words_at_once_);
+            waiting_.resize(waiting_.size() - (waiting_.back().words == 0 ? 1 : 0));
         }
-        Release(bucket);
-        waiting_.erase(waiting_.begin() + static_cast<ptrdiff_t>(place));
     }
-    const size_t size = unsorted_.size();
-    sorted_.resize(std::max(size, sorted_.size()));
+    sorted_.resize(unsorted_.size());
     Sort(unsorted_, sorted_.data());
     unsorted_.clear();
-    return std::span(sorted_).first(size);
+    return sorted_;
 }
 
 // Sets in `varying` the bits in which some row differs from `first`.
@@ -189,56 +218,78 @@ void PackedSorter::NoteVarying(std::span<const uint64_t> rows, const uint64_t* f
     }
 }
 
-// Sorts the rows' numbers by a key made of the leading bits that vary, and then the rows that tie in that.
-void PackedSorter::Sort(std::span<const uint64_t> rows, uint64_t* sorted) {
+// Sorts by the leading bits that vary, and then the rows that tie in those. It may change `rows`.
+void PackedSorter::Sort(std::span<uint64_t> rows, uint64_t* sorted) {
     const size_t count = rows.size() / words_;
-    if (count <= kMostInsertedRows) {
-        std::ranges::copy(rows, sorted);
-        SortByInsertion({sorted, rows.size()});
-        return;
-    }
     Vector<uint64_t> varying(words_);
     NoteVarying(rows, rows.data(), varying);
-    Vector<Item> space(2 * count);
-    const std::span<Item> items = std::span(space).first(count);
     const int most_bits = std::min(32, 3 * static_cast<int>(std::bit_width(count)));
-    int bits = 0;
-    for (size_t word = 0; word < words_ && bits < most_bits; ++word) {
-        const auto top = static_cast<int>(std::bit_width(varying[word]));
-        const int width = std::min(top - std::countr_zero(varying[word]), most_bits - bits);
-        for (uint32_t row = 0; row < count && width > 0; ++row) {
-            const uint64_t digit = rows[row * words_ + word] << (64 - top) >> (64 - width);
-            items[row] = {static_cast<uint32_t>(uint64_t{items[row].key} << width | digit), row};
-        }
-        bits += std::max(width, 0);
-    }
-    if (bits == 0) {
+    if (count <= kMostInsertedRows || std::ranges::max(varying) == 0) {
         std::ranges::copy(rows, sorted);
-        return;
-    }
-    const Item* order = RadixSort(items, &space[count], 0, (uint64_t{1} << bits) - 1, host::PollInterrupts);
-    WithWords(words_, [&]<size_t Words>() {
-        const size_t words = Words != 0 ? Words : words_;
-        for (size_t i = 0; i < count; ++i) {
-            CopyRow<Words>(&rows[order[i].row * words], sorted + i * words, words);
-        }
-    });
-    for (size_t first = 0, past = 1; past < count; first = past++) {
-        if (order[past].key == order[first].key) {
-            while (past < count && order[past].key == order[first].key) {
-                ++past;
-            }
-            SortTies({sorted + first * words_, sorted + past * words_});
-        }
+        SortByInsertion({sorted, rows.size()});
+    } else if (words_ == 1) {
+        SortWords(rows, varying[0], most_bits, sorted);
+    } else {
+        SortRows(rows, varying, most_bits, sorted);
     }
 }
 
-// The recursion ends, since each level uses up some of the bits that vary.
-void PackedSorter::SortTies(std::span<uint64_t> rows) {
-    if (rows.size() <= kMostInsertedRows * words_) {
-        SortByInsertion(rows);
-    } else {
-        Sort(Vector<uint64_t>(rows.begin(), rows.end()), rows.data());
+void PackedSorter::SortWords(std::span<uint64_t> rows, uint64_t varying, int most_bits, uint64_t* sorted) {
+    const auto top = static_cast<int>(std::bit_width(varying));
+    const int shift = std::max(top - most_bits, std::countr_zero(varying));
+    const uint64_t* result =
+        RadixSort(rows, sorted, top - shift, [=](uint64_t row) { return row >> shift; }, host::PollInterrupts);
+    if (result != sorted) {
+        std::copy_n(result, rows.size(), sorted);
+    }
+    SortTies({sorted, rows.size()}, shift, sorted);
+}
+
+// What is sorted is a word for each row, with its leading bits above its number.
+void PackedSorter::SortRows(std::span<const uint64_t> rows, std::span<const uint64_t> varying, int most_bits,
+                            uint64_t* sorted) {
+    constexpr int kNumberBits = 32;
+    const size_t count = rows.size() / words_;
+    RawVector<uint64_t> space(2 * count);
+    const std::span<uint64_t> items = std::span(space).first(count);
+    std::iota(items.begin(), items.end(), 0);
+    int bits = 0;
+    for (size_t word = 0, words = words_; word < words && bits < most_bits; ++word) {
+        const auto top = static_cast<int>(std::bit_width(varying[word]));
+        const int width = std::min(top - std::countr_zero(varying[word]), most_bits - bits);
+        for (size_t row = 0; row < count && width > 0; ++row) {
+            items[row] |= rows[row * words + word] << (64 - top) >> (64 - width) << (64 - bits - width);
+        }
+        bits += std::max(width, 0);
+    }
+    const uint64_t* order = RadixSort(
+        items, &space[count], bits, [=](uint64_t item) { return item >> (64 - bits); }, host::PollInterrupts);
+    WithWords(words_, [&]<size_t Words>() {
+        const size_t words = Words != 0 ? Words : words_;
+        for (size_t i = 0; i < count; ++i) {
+            CopyRow<Words>(&rows[static_cast<uint32_t>(order[i]) * words], sorted + i * words, words);
+        }
+    });
+    SortTies({order, count}, kNumberBits, sorted);
+}
+
+// The rows are in the order of their keys, but for the lowest `shift` bits of those. The recursion ends, since
+// each level uses up some of the bits that vary.
+void PackedSorter::SortTies(std::span<const uint64_t> keys, int shift, uint64_t* rows) {
+    for (size_t first = 0, past = 1; past < keys.size(); first = past++) {
+        if ((keys[past] ^ keys[first]) >> shift != 0) [[likely]] {
+            continue;
+        }
+        while (past < keys.size() && (keys[past] ^ keys[first]) >> shift == 0) {
+            ++past;
+        }
+        const std::span tied(rows + first * words_, rows + past * words_);
+        if (past - first <= kMostInsertedRows) {
+            SortByInsertion(tied);
+        } else {
+            Vector<uint64_t> copy(tied.begin(), tied.end());
+            Sort(copy, tied.data());
+        }
     }
 }
 

@@ -7,10 +7,11 @@
 // packed_sorter_test.cpp.
 #pragma once
 
-#include <memory>
+#include <algorithm>
+#include <optional>
 #include <span>
 
-#include "base/pager.h"
+#include "base/chunk_store.h"
 
 namespace acer {
 
@@ -32,6 +33,8 @@ public:
         }
         return bits_ % 64 == 0 || (row[word] ^ other[word]) >> (64 - bits_ % 64) == 0;
     }
+    // Gives consecutive rows of so many words the same number just if they agree in it, counting from zero.
+    void NumberRuns(const uint64_t* rows, size_t words, std::span<uint32_t> numbers) const;
 
 private:
     size_t bits_;
@@ -41,8 +44,9 @@ class PackedSorter {
 public:
     struct Plan {
         size_t words;
-        RowPrefix together;  // rows that agree in this come in one span, so there must be few of them
-        size_t memory;       // in bytes
+        // Rows that agree in this come in one span, so there must be few of them.
+        std::optional<RowPrefix> together;
+        size_t memory;  // in bytes
         double expected_rows = 0;
     };
 
@@ -56,8 +60,8 @@ public:
     // For a few rows.
     void SortByInsertion(std::span<uint64_t> rows) const;
 
-    int64_t spilled_bytes() const { return pager_.spilled_bytes(); }
-    void Close() { pager_.Close(); }
+    int64_t spilled_bytes() const { return chunks_.spilled_bytes(); }
+    void Close() { chunks_.Close(); }
 
 private:
     // A bit field of one word.
@@ -66,40 +70,50 @@ private:
         int shift;
         int width;
     };
-    struct Item {
-        uint32_t key;
-        uint32_t row;
+    struct Bucket {
+        Vector<ChunkStore::Stored> chunks;  // all full but the last
+        size_t words = 0;
+        bool is_uniform = false;  // its rows are known to agree in all the bits by which rows are dealt
     };
-    using Bucket = std::unique_ptr<PagedBytes>;
+    // The part of a bucket's open chunk that is yet to be filled.
+    struct Room {
+        uint64_t* next;
+        uint64_t* end;
+    };
 
     void BeginDealing(size_t word, uint64_t varying, double rows);
     template <size_t Words>
     void Deal(std::span<const uint64_t> rows);
     void DealAny(std::span<const uint64_t> rows);
+    void CloseChunk(size_t bucket);
+    void ReplaceChunk(size_t bucket);
     void EndDealing();
-    template <typename Visitor>
-    void ReadBucket(const PagedBytes& bucket, Visitor visit);
-    bool DealAgain(PagedBytes& bucket);
+    void Take(Bucket& bucket, size_t most_words);
+    bool DealAgain();
 
     void NoteVarying(std::span<const uint64_t> rows, const uint64_t* first,
                      std::span<uint64_t> varying) const;
-    void Sort(std::span<const uint64_t> rows, uint64_t* sorted);
-    void SortTies(std::span<uint64_t> rows);
+    void Sort(std::span<uint64_t> rows, uint64_t* sorted);
+    void SortWords(std::span<uint64_t> rows, uint64_t varying, int most_bits, uint64_t* sorted);
+    void SortRows(std::span<const uint64_t> rows, std::span<const uint64_t> varying, int most_bits,
+                  uint64_t* sorted);
+    void SortTies(std::span<const uint64_t> keys, int shift, uint64_t* rows);
 
     const Plan plan_;
     const size_t words_;
+    const RowPrefix dealt_;     // the bits by which rows may be dealt
+    const size_t chunk_words_;  // a number of whole rows
     const size_t most_words_at_once_;
-    Pager pager_;
+    ChunkStore chunks_;
 
     // While rows are dealt:
     Digit digit_{};
     Vector<Bucket> buckets_;
-    Vector<uint64_t> staged_;  // a few rows for each bucket, so that its pages are written in large pieces
-    Vector<uint32_t> staged_rows_;
+    Vector<Room> rooms_;
 
     Vector<Bucket> waiting_;  // the next is the last
-    Vector<uint64_t> unsorted_;
-    Vector<uint64_t> sorted_;
+    RawVector<uint64_t> unsorted_;
+    RawVector<uint64_t> sorted_;
 };
 
 }  // namespace acer

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "base/assertion.h"
@@ -26,5 +28,32 @@ struct HostAllocator {
 
 template <typename T>
 using Vector = std::vector<T, HostAllocator<T>>;
+
+template <typename T>
+struct RawAllocator : HostAllocator<T> {
+    static_assert(std::is_trivial_v<T>);
+
+    RawAllocator() = default;
+    template <typename U>
+    explicit RawAllocator(const RawAllocator<U>& /*other*/) noexcept {}
+
+    void construct(T* /*element*/) noexcept {}
+};
+
+// A Vector that does not clear the elements which resize() adds.
+template <typename T>
+using RawVector = std::vector<T, RawAllocator<T>>;
+
+// Lists the numbers below `count` that are accepted, without a branch.
+template <typename Accepts>
+void ListWhere(size_t count, RawVector<uint32_t>& list, Accepts accepts) {
+    list.resize(count + 1);
+    uint32_t* next = list.data();
+    for (uint32_t number = 0; number < count; ++number) {
+        *next = number;
+        next += accepts(number) ? 1 : 0;
+    }
+    list.resize(next - list.data());
+}
 
 }  // namespace acer

@@ -169,19 +169,6 @@ bool FastQual::AddDuration(const Expr* duration) {
     return interval->month == 0 && interval->day == 0;
 }
 
-inline FastQual::Value FastQual::Load(Type type, Datum datum) {
-    if (type == Type::kDouble) {
-        return {.real = DatumGetFloat8(datum)};
-    }
-    if (type == Type::kNumeric) {
-        return {.exact = FixedPoint::Unpack(datum)};
-    }
-    return {.exact = {type == Type::kInt16   ? DatumGetInt16(datum)
-                      : type == Type::kInt32 ? DatumGetInt32(datum)
-                                             : DatumGetInt64(datum),
-                      0}};
-}
-
 inline bool FastQual::Align(Value& left, Value& right) {
     return left.exact.Widen(right.exact.scale) && right.exact.Widen(left.exact.scale);
 }

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "base/kernel.h"
 #include "expr/fixed_point.h"
 
 namespace acer {
@@ -17,6 +19,10 @@ public:
     // valid() stays false if the condition holds anything else. A Var stands for inputs[varattno - 1]. May
     // raise a server error.
     void Compile(const Expr* condition);
+    // Instead of that: says whether two inputs are equal, or whether they differ.
+    void CompileEquality(bool is_negated) {
+        difference_ = {0, 1, INT64_MAX / 2, 0, 0, is_negated};
+    }
     bool valid() const { return difference_ || !steps_.empty(); }
 
     // A narrow integer has its sign extended, and a numeric input is packed as a FixedPoint.
@@ -26,6 +32,11 @@ public:
                         : std::nullopt;
         return truth || steps_.empty() ? truth : RunSteps(inputs);
     }
+
+    // Run() for many rows, with an array for each input and no nulls. It clears the flag of each row that fails,
+    // and ignores those whose flag is clear. Returns false if the executor must decide for some row.
+    static constexpr size_t kMostBatchInputs = 8;
+    bool RunBatch(std::span<const int64_t* const> inputs, size_t count, uint8_t* passes, Kernel kernel) const;
 
     // The commonest qual between rows, which needs no interpreter: the difference of two integers or times
     // lies in a range, as in `a < b` or `a - b <= interval '1 hour'`.
@@ -64,12 +75,24 @@ private:
         FixedPoint exact;  // of scale 0 unless it is a numeric
         double real;
     };
+    class BatchMachine;
     static constexpr int kMaxDepth = 8;
 
     static std::optional<Difference> AsDifference(const Expr* condition);
     std::optional<bool> RunSteps(const NullableDatum* inputs) const;
     static Type TypeOf(const void* expression);
-    static Value Load(Type type, Datum datum);
+    static Value Load(Type type, Datum datum) {
+        if (type == Type::kDouble) {
+            return {.real = DatumGetFloat8(datum)};
+        }
+        if (type == Type::kNumeric) {
+            return {.exact = FixedPoint::Unpack(datum)};
+        }
+        return {.exact = {type == Type::kInt16   ? DatumGetInt16(datum)
+                          : type == Type::kInt32 ? DatumGetInt32(datum)
+                                                 : DatumGetInt64(datum),
+                          0}};
+    }
     static bool Calculate(const Step& step, Value& left, Value right);
     static bool Align(Value& left, Value& right);
     bool AddCondition(const Expr* condition);

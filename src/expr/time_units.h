@@ -4,6 +4,7 @@
 // error except for a numeric; the others may.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -65,6 +66,7 @@ double Microseconds(const ::Interval* interval, int days_in_month);
 struct Span {
     double most = 0;
     bool exact = false;
+    double least = -INFINITY;  // if an interval is added: it moves no time by less
 };
 std::optional<Span> SpanOfSum(Oid key_type, const Const* amount);
 // The same for a value that is compared with the difference of two times.

@@ -35,6 +35,8 @@ void Free(void* memory) noexcept {
     ::operator delete(memory);
 }
 
+void PreferLargePages(void* /*memory*/, size_t /*bytes*/) noexcept {}
+
 const Heap* CurrentHeap() {
     return nullptr;
 }

@@ -37,7 +37,11 @@ struct CodeMap {
     // The two may be the same.
     void KeysOf(std::span<const uint64_t> codes, std::span<Key> keys) const {
         const CodeMap map = *this;  // which no store to `keys` can change
-        std::ranges::transform(codes, keys.begin(), [&](uint64_t code) { return map.KeyOf(code); });
+        if (method == Method::kKeys && step == 1) {
+            std::ranges::transform(codes, keys.begin(), [&](uint64_t code) { return map.base + code; });
+        } else {
+            std::ranges::transform(codes, keys.begin(), [&](uint64_t code) { return map.KeyOf(code); });
+        }
     }
     // The codes whose keys are in `keys`, if there are any.
     std::optional<KeyInterval> CodesOf(KeyInterval keys) const;

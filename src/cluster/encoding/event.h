@@ -17,6 +17,7 @@ inline constexpr int kMaxColumns = 32;
 struct Schema {
     int columns = 0;
     bool has_type = true;
+    bool has_key_lists = true;  // whether new clusters may
     std::array<KeyKind, kMaxColumns> kinds{};
 
     int time_column() const { return has_type ? 1 : 0; }

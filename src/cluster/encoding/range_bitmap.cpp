@@ -74,10 +74,6 @@ private:
     Vector<uint64_t> bounds_;
 };
 
-void ComparePortably(const Comparison& comparison, const uint8_t* slices, ChunkMask& rows) {
-    comparison.Apply(slices, rows);
-}
-
 uint64_t CodeOf(const uint8_t* slices, int width, uint32_t row) {
     const uint8_t* words = slices + row / kWordRows * sizeof(uint64_t);
     uint64_t code = 0;
@@ -106,7 +102,7 @@ template <typename Word, size_t Side>
 
 // The codes of some rows of one chunk, by transposing all of it. `width` is at most `Side`.
 template <size_t Side>
-void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> rows, uint64_t* codes) {
+void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> rows, uint64_t* __restrict codes) {
     std::array<Lanes, Side> squares;  // NOLINT(*-member-init): filled at once
     for (int bit = 0; bit < static_cast<int>(Side); ++bit) {
         squares[bit] = Lanes{};
@@ -115,6 +111,14 @@ void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> row
         }
     }
     Transpose(squares);
+    if (rows.size() == kChunkRows) {
+        for (uint32_t first = 0; first < kChunkRows; first += Side) {
+            for (uint32_t i = 0; i < Side; ++i) {
+                *codes++ = squares[i][first / kWordRows] >> first % kWordRows & ~uint64_t{0} >> (64 - Side);
+            }
+        }
+        return;
+    }
     for (const uint32_t row : rows) {
         *codes++ = squares[row % Side][row / kWordRows % kChunkWords] >> (row % kWordRows / Side * Side) &
                    ~uint64_t{0} >> (64 - Side);
@@ -130,32 +134,7 @@ void CompareRowByRow(const uint8_t* slices, int width, IntervalSpan codes, Chunk
     });
 }
 
-#ifdef __x86_64__
-[[gnu::target("avx2")]] void CompareWithAvx2(const Comparison& comparison, const uint8_t* slices,
-                                             ChunkMask& rows) {
-    comparison.Apply(slices, rows);
-}
-#endif
-
-auto FunctionOf([[maybe_unused]] Kernel kernel) {
-#ifdef __x86_64__
-    if (kernel == Kernel::kAvx2) {
-        return CompareWithAvx2;
-    }
-#endif
-    return ComparePortably;
-}
-
 }  // namespace
-
-Kernel BestKernel() {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        return Kernel::kAvx2;
-    }
-#endif
-    return Kernel::kPortable;
-}
 
 uint32_t WriteRangeBitmap(std::span<const uint64_t> codes, int width, Bytes& out) {
     ACER_ASSERT(width == 64 || std::ranges::all_of(codes, [&](uint64_t code) { return code >> width == 0; }));
@@ -197,23 +176,25 @@ void RangeBitmap::Filter(IntervalSpan codes, Kernel kernel, Selection& selection
         return;
     }
     const Comparison comparison(codes, width_);
-    const auto compare = FunctionOf(kernel);
-    for_each_chunk([&](const uint8_t* slices, ChunkMask& rows) { compare(comparison, slices, rows); });
+    for_each_chunk([&](const uint8_t* slices, ChunkMask& rows) {
+        RunWithKernel(kernel, [&comparison, slices, &rows] { comparison.Apply(slices, rows); });
+    });
 }
 
-Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows) const {
+Vector<uint64_t> RangeBitmap::Get(std::span<const uint32_t> rows, Kernel kernel) const {
     Vector<uint64_t> codes(rows.size());
     if (width_ == 0) {
         return codes;
     }
     if (AreDense(rows, kChunkRows, kDenseChunkRows)) {
-        const auto decode = width_ <= 8    ? DecodeChunk<8>
-                            : width_ <= 16 ? DecodeChunk<16>
-                            : width_ <= 32 ? DecodeChunk<32>
-                                           : DecodeChunk<64>;
         ForEachRun(rows, kChunkRows, [&](size_t first, std::span<const uint32_t> run) {
-            const size_t offset = ChunkOffset(run.front() / kChunkRows);
-            decode(source_.Read(offset, chunk_size()), width_, run, &codes[first]);
+            const uint8_t* slices = source_.Read(ChunkOffset(run.front() / kChunkRows), chunk_size());
+            RunWithKernel(kernel, [slices, width = width_, run, out = &codes[first]] {
+                width <= 8    ? DecodeChunk<8>(slices, width, run, out)
+                : width <= 16 ? DecodeChunk<16>(slices, width, run, out)
+                : width <= 32 ? DecodeChunk<32>(slices, width, run, out)
+                              : DecodeChunk<64>(slices, width, run, out);
+            });
         });
         return codes;
     }

@@ -7,16 +7,12 @@
 
 #include <span>
 
+#include "base/kernel.h"
 #include "cluster/encoding/bytes.h"
 #include "cluster/encoding/intervals.h"
 #include "cluster/encoding/selection.h"
 
 namespace acer {
-
-enum class Kernel : uint8_t { kPortable, kAvx2 };
-
-// The fastest comparison kernel that this processor supports.
-Kernel BestKernel();
 
 // Appends the slices of `codes`, each below 2^width, and returns their offset.
 uint32_t WriteRangeBitmap(std::span<const uint64_t> codes, int width, Bytes& out);
@@ -29,7 +25,9 @@ public:
 
     // Keeps the rows whose code is in `codes`, all of which are below 2^width.
     void Filter(IntervalSpan codes, Kernel kernel, Selection& selection) const;
-    Vector<uint64_t> Get(std::span<const uint32_t> rows) const;
+    Vector<uint64_t> Get(std::span<const uint32_t> rows, Kernel kernel = BestKernel()) const;
+    // The offset after it, if it has so many rows.
+    size_t End(uint32_t rows) const { return ChunkOffset(DivideUp(rows, kChunkRows)); }
 
 private:
     size_t chunk_size() const { return width_ * sizeof(ChunkMask); }

@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <functional>
 #include <numeric>
 #include <span>
 
@@ -35,6 +34,11 @@ inline void SelectRows(Selection& selection, uint32_t begin, uint32_t end) {
         const uint32_t chunk = begin / kChunkRows;
         if (selection.empty() || selection.back().chunk != chunk) {
             selection.push_back({{}, chunk});
+        }
+        if (begin % kChunkRows == 0 && end - begin >= kChunkRows) {
+            selection.back().mask.fill(~uint64_t{0});
+            begin += kChunkRows;
+            continue;
         }
         const uint32_t shift = begin % kWordRows;
         const uint32_t count = std::min(end - begin, kWordRows - shift);
@@ -107,9 +111,14 @@ inline std::span<uint32_t> ListRows(std::span<const SelectedChunk> selection, Ve
 
 // Whether the rows ascend, and the blocks of `block_rows` that they span have `least` of them on average.
 inline bool AreDense(std::span<const uint32_t> rows, uint32_t block_rows, size_t least) {
-    return !rows.empty() &&
-           rows.size() >= least * (rows.back() / block_rows - rows.front() / block_rows + 1) &&
-           std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
+    if (rows.empty() || rows.size() < least * (rows.back() / block_rows - rows.front() / block_rows + 1)) {
+        return false;
+    }
+    uint32_t descents = 0;  // a loop with no early exit is vectorized
+    for (size_t i = 1; i < rows.size(); ++i) {
+        descents |= rows[i] <= rows[i - 1] ? 1 : 0;
+    }
+    return descents == 0;
 }
 
 // Calls visit(first, run) for each run of ascending `rows` that lie in one block. It begins at rows[first].

@@ -82,6 +82,24 @@ Codec ChooseCodec(std::span<const Frame> frames) {
     return best;
 }
 
+// The numbers of some rows of a frame of fixed width.
+void ReadFrame(const uint8_t* words, unsigned width, uint64_t base, std::span<const uint32_t> rows,
+               uint64_t* numbers) {
+    // One load, from the byte in which a number begins, then has all of it.
+    if (std::endian::native == std::endian::little && width <= 56) {
+        const uint64_t mask = (uint64_t{1} << width) - 1;
+        for (const uint32_t row : rows) {
+            const unsigned bit = row % kFrameRows * width;
+            *numbers++ = base + (Load<uint64_t>(words + bit / 8) >> bit % 8 & mask);
+        }
+        return;
+    }
+    for (const uint32_t row : rows) {
+        const size_t bit = size_t{row % kFrameRows} * width;
+        *numbers++ = base + LoadBits(words + bit / 64 * 8, bit % 64, width);
+    }
+}
+
 size_t TotalSize(std::span<const Frame> frames) {
     size_t size = 0;
     for (const Frame& frame : frames) {
@@ -184,10 +202,7 @@ Vector<uint64_t> Sequence::Get(std::span<const uint32_t> rows) const {
             const uint64_t base = Base(frame);
             const size_t last_word = run.back() % kFrameRows * start.width / 64;
             const uint8_t* words = source_.Read(start.offset, (last_word + kSlackWords) * 8);
-            for (uint64_t* number = &numbers[first]; const uint32_t row : run) {
-                const size_t bit = size_t{row % kFrameRows} * start.width;
-                *number++ = base + LoadBits(words + bit / 64 * 8, bit % 64, start.width);
-            }
+            ReadFrame(words, start.width, base, run, &numbers[first]);
         });
         return numbers;
     }

@@ -34,7 +34,7 @@ void AnchorFilter::Add(std::span<const uint64_t> partitions, std::span<const Key
         const uint64_t first = (time - std::min(time, reach.before)) >> stretch_bits_;
         const uint64_t last = (time + std::min(kMaxKey - time, reach.after)) >> stretch_bits_;
         const uint64_t run = (uint64_t{2} << (last - first)) - 1;
-        const uint64_t bit = BitOf(partitions[i], first);
+        const uint64_t bit = BitOf(partitions[i], first) & last_bit_;
         words_[bit / 64] |= run << bit % 64;
         words_[((bit + 64) & last_bit_) / 64] |= run >> 1 >> (63 - bit % 64);
     }
@@ -43,15 +43,19 @@ void AnchorFilter::Add(std::span<const uint64_t> partitions, std::span<const Key
 size_t AnchorFilter::Keep(std::span<const uint64_t> partitions, std::span<const Key> times,
                           std::span<uint32_t> rows) const {
     // The bits are read in a loop of their own, in which no read waits for another.
-    Vector<uint8_t> are_kept(rows.size());
+    RawVector<uint64_t> words(rows.size());
+    const uint64_t* __restrict bits = words_.data();
+    const uint64_t last_bit = last_bit_;
+    const int stretch_bits = stretch_bits_;
+    const bool reads_time = reach_.has_value();
     for (size_t i = 0; i < rows.size(); ++i) {
-        const uint64_t bit = BitOf(partitions[i], reach_ ? times[i] >> stretch_bits_ : 0);
-        are_kept[i] = words_[bit / 64] >> bit % 64 & 1;
+        const uint64_t bit = BitOf(partitions[i], reads_time ? times[i] >> stretch_bits : 0) & last_bit;
+        words[i] = bits[bit / 64] >> bit % 64;
     }
     size_t kept = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
         rows[kept] = rows[i];
-        kept += are_kept[i];
+        kept += words[i] & 1;
     }
     return kept;
 }

@@ -31,9 +31,7 @@ public:
 
 private:
     // A partition's stretches have consecutive bits, so that an anchor sets all of its own in one cache line.
-    uint64_t BitOf(uint64_t partition, uint64_t stretch) const {
-        return ((partition >> 32) + stretch) & last_bit_;
-    }
+    static uint64_t BitOf(uint64_t partition, uint64_t stretch) { return (partition >> 32) + stretch; }
 
     std::optional<Reach> reach_;
     int stretch_bits_ = 0;  // a stretch has 2^stretch_bits_ times

@@ -165,6 +165,7 @@ bool ClusterSet::AnyPasses(int test) {
 
 Vector<Tid> ClusterSet::PassingTids(int test, uint32_t cluster) {
     FilterWhole(test, cluster);
+    std::erase_if(selection_, std::mem_fn(&SelectedChunk::empty));
     const std::span<const uint32_t> rows = ListRows(selection_, rows_);
     Vector<Tid> tids = rows.empty() ? Vector<Tid>() : Open(cluster).TidsAt(rows);
     Close(cluster);

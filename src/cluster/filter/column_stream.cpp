@@ -8,12 +8,17 @@ namespace {
 // Few enough for their columns to stay in the processor's cache.
 constexpr size_t kBatchEvents = 2048;
 
-size_t CountRows(const SelectedChunk& selected) {
-    size_t count = 0;
-    for (const uint64_t word : selected.mask) {
-        count += word == 0 ? 0 : word == ~uint64_t{0} ? kWordRows : std::popcount(word);
-    }
-    return count;
+// The AVX2 kernel has an instruction for this.
+size_t CountRows(std::span<const SelectedChunk> chunks) {
+    return RunWithKernel(BestKernel(), [=] {
+        size_t count = 0;
+        for (const SelectedChunk& selected : chunks) {
+            for (const uint64_t word : selected.mask) {
+                count += std::popcount(word);
+            }
+        }
+        return count;
+    });
 }
 
 }  // namespace
@@ -38,15 +43,21 @@ bool ColumnStream::OpenNextCluster() {
             if (clusters_.MayPass(test, cluster_) &&
                 !(plan_.skip_null_times && clusters_[cluster_].timeless)) {
                 host::PollInterrupts();
-                passing_.push_back({test, clusters_.FilterWhole(test, cluster_)});
+                const Selection& rows = clusters_.FilterWhole(test, cluster_);
+                if (!std::ranges::all_of(rows, &SelectedChunk::empty)) {
+                    passing_.push_back({test, rows});
+                }
             }
+        }
+        if (passing_.empty()) {
+            clusters_.Close(cluster_);
         }
     }
     next_chunk_ = 0;
     any_ = passing_.empty() ? Selection() : passing_.front().rows;
     for (const Passing& passing : passing_) {
+        counts_[passing.test].first_phase += static_cast<int64_t>(CountRows(passing.rows));
         for (size_t chunk = 0; chunk < any_.size(); ++chunk) {
-            counts_[passing.test].first_phase += static_cast<int64_t>(CountRows(passing.rows[chunk]));
             std::ranges::transform(any_[chunk].mask, passing.rows[chunk].mask, any_[chunk].mask.begin(),
                                    std::bit_or());
         }
@@ -65,7 +76,7 @@ std::span<uint32_t> ColumnStream::NextRows() {
         const size_t first = next_chunk_;
         size_t count = 0;
         while (next_chunk_ < any_.size() && count < kBatchEvents) {
-            count += CountRows(any_[next_chunk_++]);
+            count += CountRows({&any_[next_chunk_++], 1});
         }
         if (count > 0) {
             return ListRows(std::span(any_).subspan(first, next_chunk_ - first), rows_);

@@ -23,6 +23,11 @@ struct ClusterHeader {
 };
 
 struct ColumnHeader {
+    static constexpr uint16_t kHasKeyList = 0x8000;  // right after the range bitmap of codes
+
+    int tag_width() const { return tag_width_and_flags & ~kHasKeyList; }
+    bool has_key_list() const { return (tag_width_and_flags & kHasKeyList) != 0; }
+
     CodeMap map;                  // for strings, only max_code is set
     DictionaryHeader dictionary;  // for strings
     uint32_t codes_offset = 0;    // a range bitmap, for all columns but the time
@@ -30,7 +35,7 @@ struct ColumnHeader {
     Part inexact;                 // a row set
     uint32_t tags_offset = 0;     // a range bitmap of the other rows' tags, less least_tag
     uint16_t least_tag = 0;
-    uint16_t tag_width = 0;
+    uint16_t tag_width_and_flags = 0;
 };
 
 static_assert(sizeof(ClusterHeader) == 32 && sizeof(ColumnHeader) == 72);

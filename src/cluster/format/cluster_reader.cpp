@@ -1,5 +1,7 @@
 #include "cluster/format/cluster_reader.h"
 
+#include "cluster/encoding/key_list.h"
+
 namespace acer {
 
 ClusterReader::ClusterReader(const Schema& schema, ByteSource& source) : schema_(schema), source_(source) {
@@ -14,7 +16,7 @@ ClusterReader::ClusterReader(const Schema& schema, ByteSource& source) : schema_
     for (int column = 0; column < schema.columns; ++column) {
         const auto header =
             Load<ColumnHeader>(&headers[sizeof(ClusterHeader) + column * sizeof(ColumnHeader)]);
-        CheckStored(header.map.IsValid() && header.tag_width <= 8, "A column has an unknown encoding.");
+        CheckStored(header.map.IsValid() && header.tag_width() <= 8, "A column has an unknown encoding.");
         columns_[column].header = header;
     }
 }
@@ -126,11 +128,26 @@ void ClusterReader::FilterColumn(const KeyPredicate& test, Kernel kernel, Select
         }
         IntersectSelection(selection, in_time_range);
     } else {
+        const RangeBitmap bitmap(source_, header.codes_offset, header.map.width());
+        if (header.has_key_list() && KeyList::Pays(codes, selection)) {
+            KeyList(source_, bitmap.End(rows())).Narrow(codes, selection);
+        }
         // No row has a greater code, and a bound of all ones needs no comparison.
         if (codes.back().high == header.map.max_code) {
             codes.back().high = kMaxKey >> (64 - header.map.width());
         }
-        RangeBitmap(source_, header.codes_offset, header.map.width()).Filter(codes, kernel, selection);
+        bitmap.Filter(codes, kernel, selection);
+    }
+}
+
+void ClusterReader::CheckKeyLists() {
+    Vector<uint32_t> all(rows());
+    std::iota(all.begin(), all.end(), 0);
+    for (const Column& column : columns_) {
+        const int width = column.header.map.width();
+        const RangeBitmap bitmap(source_, column.header.codes_offset, width);
+        CheckStored(!column.header.has_key_list() || KeyList(source_, bitmap.End(rows())).Lists(bitmap.Get(all), width),
+                    "A list of keys disagrees with its column.");
     }
 }
 
@@ -179,7 +196,10 @@ Vector<uint64_t> ClusterReader::CodesAt(int column, std::span<const uint32_t> ro
     Vector<uint64_t> codes = column == schema_.time_column()
                                  ? times().Get(rows)
                                  : RangeBitmap(source_, header.codes_offset, header.map.width()).Get(rows);
-    CheckStored(codes.empty() || std::ranges::max(codes) <= header.map.max_code, "A code is out of range.");
+    const auto count_excess = [&codes, most = header.map.max_code] {
+        return std::ranges::count_if(codes, [=](uint64_t code) { return code > most; });
+    };
+    CheckStored(RunWithKernel(BestKernel(), count_excess) == 0, "A code is out of range.");
     return codes;
 }
 
@@ -188,10 +208,10 @@ bool ClusterReader::ReadTags(int column, std::span<const uint32_t> rows, std::sp
     const RowSet& nulls = Nulls(column);
     const RowSet& inexact = Inexact(column);
     std::ranges::fill(tags, header.least_tag);
-    if (header.tag_width == 0 && nulls.empty() && inexact.empty()) {
+    if (header.tag_width() == 0 && nulls.empty() && inexact.empty()) {
         return header.least_tag != 0;
     }
-    const Vector<uint64_t> codes = RangeBitmap(source_, header.tags_offset, header.tag_width).Get(rows);
+    const Vector<uint64_t> codes = RangeBitmap(source_, header.tags_offset, header.tag_width()).Get(rows);
     bool has_tags = false;
     for (size_t i = 0; i < rows.size(); ++i) {
         tags[i] = nulls.Contains(rows[i])     ? kNullTag

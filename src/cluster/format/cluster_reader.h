@@ -43,6 +43,8 @@ public:
     void ReadColumn(int column, std::span<const uint32_t> rows, EventBatch& out);
     // Calls visit(tid, cells) for each of `rows`, which are ascending.
     void ForEachEvent(std::span<const uint32_t> rows, const std::function<void(Tid, const Cells&)>& visit);
+    // Reads them whole, and throws Damage if one would hide an event.
+    void CheckKeyLists();
 
 private:
     struct Column {

@@ -1,4 +1,5 @@
 // Encodes a cluster, as cluster_format.h lays it out.
+#include "cluster/encoding/key_list.h"
 #include "cluster/encoding/range_bitmap.h"
 #include "cluster/encoding/row_set.h"
 #include "cluster/format/cluster_format.h"
@@ -83,6 +84,10 @@ private:
             header_.times = WriteSequence(numbers_, out_, codec_);
         } else {
             header.codes_offset = WriteRangeBitmap(numbers_, header.map.width(), out_);
+            const bool may_be_key = schema_.IsString(column) || schema_.kinds[column] == KeyKind::kInteger;
+            if (schema_.has_key_lists && may_be_key && WriteKeyList(numbers_, header.map.width(), out_)) {
+                header.tag_width_and_flags |= ColumnHeader::kHasKeyList;
+            }
         }
     }
 
@@ -110,8 +115,8 @@ private:
                 const uint8_t tag = tags[rows_[i]];
                 numbers_[i] = tag >= kInexactTag ? 0 : tag - least;
             }
-            header.tag_width = std::bit_width(static_cast<unsigned>(greatest - least));
-            header.tags_offset = WriteRangeBitmap(numbers_, header.tag_width, out_);
+            header.tag_width_and_flags |= std::bit_width(static_cast<unsigned>(greatest - least));
+            header.tags_offset = WriteRangeBitmap(numbers_, header.tag_width(), out_);
         }
     }
 

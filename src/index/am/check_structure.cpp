@@ -22,6 +22,7 @@ void CheckCluster(PageReader& pages, const Schema& schema, const Entry& cluster,
     MemorySource source(bytes);
     ClusterReader reader(schema, source);
     CheckStored(reader.rows() == cluster.summary.rows, "The directory miscounts a cluster's rows.");
+    reader.CheckKeyLists();
     std::pair<Key, Tid> last{0, 0};
     reader.ForEachEvent(LiveRows(pages, cluster), [&](Tid tid, const Cells& cells) {
         const std::pair place(cells[schema.time_column()].key, tid);

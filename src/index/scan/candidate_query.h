@@ -43,6 +43,7 @@ struct CandidateQuery {
     const Intervals* region = nullptr;  // if set, no candidate match has a time outside it
 
     std::vector<AttrNumber> columns;  // what the caller reads from each row
+    bool ctid_may_be_root = false;    // among them: the caller takes it for no more than a position
     bool exact_positions = false;     // `position` must order any two rows, not only those that tie
     bool sorts_ties = false;   // the caller orders rows that tie by `position`, so they may come in any order
     size_t memory = SIZE_MAX;  // the caller's limit, in bytes, of which the scan may take about half

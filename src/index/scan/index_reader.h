@@ -17,6 +17,7 @@ public:
 
     Relation table() const { return table_; }
     Relation index() const { return index_; }
+    Snapshot snapshot() const { return snapshot_; }
     const CandidateQuery& query() const { return query_; }
     const IndexColumns& columns() const { return columns_; }
     IndexView& view() { return view_; }

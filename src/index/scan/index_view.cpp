@@ -1,7 +1,7 @@
 #include "index/scan/index_view.h"
 
 #include "cluster/format/cluster_builder.h"
-#include "index/storage/event_buffer.h"
+#include "index/scan/buffer_cache.h"
 #include "index/storage/options.h"
 
 namespace acer {
@@ -81,15 +81,26 @@ void IndexView::ReadBuffer() {
 bool IndexView::TryReadBuffer() {
     buffered_clusters_.Clear();
     buffered_events_ = 0;
-    ClusterBuilder builder(schema_, builder_memory_,
-                           [&](std::span<const uint8_t> cluster, const Summary& summary) {
-                               buffered_clusters_.Add(cluster);
-                               clusters_->Add(summary);
-                           });
+    const auto add = [&](std::span<const uint8_t> cluster, const Summary& summary) {
+        buffered_clusters_.Add(cluster);
+        clusters_->Add(summary);
+    };
     const IntervalSpan times = clusters_->times();
     const Key earliest = times.empty() ? 0 : times.front().low;
-    EarlyPages early = EarlyPages::Recall(index_, meta_.head, meta_.tail, earliest);
-    BufferCursor cursor(index_, schema_, early.end);
+    EarlyPages early = EarlyPages::Recall(index_, meta_, earliest);
+    const bool skips_most = early.end.serial - meta_.head.serial > meta_.tail.serial - early.end.serial;
+    const CachedPages* cached = skips_most ? nullptr : CachedPages::Of(index_, schema_, meta_, builder_memory_);
+    if (cached != nullptr) {
+        buffered_events_ = cached->events;
+        for (const auto& [bytes, summary] : cached->clusters) {
+            if (clusters_->IsRelevant(summary)) {
+                add(bytes, summary);
+            }
+        }
+    }
+    ClusterBuilder builder(schema_, builder_memory_, add);
+    BufferCursor cursor(index_, schema_, cached != nullptr ? cached->end : early.end);
+    uint64_t decoded_pages = 0;
     while (cursor.position().serial <= meta_.tail.serial) {
         const uint64_t serial = cursor.position().serial;
         if (!cursor.TryReadPage(times)) {
@@ -98,6 +109,7 @@ bool IndexView::TryReadBuffer() {
         if (serial == early.end.serial && serial < meta_.tail.serial && cursor.times().high < earliest) {
             early = {early.first_serial, cursor.position(), std::max(early.latest, cursor.times().high)};
         }
+        decoded_pages += Overlapping(times, cursor.times()).empty() ? 0 : 1;
         cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {
             ++buffered_events_;
             if (clusters_->IsRelevant(cells)) {
@@ -106,6 +118,7 @@ bool IndexView::TryReadBuffer() {
         });
     }
     early.Remember(index_);
+    CachedPages::NoteDecoded(index_, meta_, decoded_pages);
     builder.Finish();
     return true;
 }

@@ -27,8 +27,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
       exact_positions_(query.exact_positions),
       sorts_ties_(query.sorts_ties),
       variables_(undecided.variables.size()),
-      fast_quals_(variables_.size()),
-      fast_inputs_(RelationGetNumberOfAttributes(table)),
+      cell_quals_(index, columns),
       visible_pages_(table) {
     PlanDecoding(query, undecided);
     pg::Call([&] {
@@ -36,9 +35,8 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
         for (size_t variable = 0; variable < variables_.size(); ++variable) {
             variables_[variable] = ExecInitQual(undecided.variables[variable], parent);
             undecided_variables_ |= variables_[variable] != nullptr ? uint64_t{1} << variable : 0;
-            if (variables_[variable] != nullptr && index_has_terms_ && !every_row_) {
-                fast_quals_[variable].Compile(make_ands_explicit(undecided.variables[variable]));
-                fast_variables_ |= fast_quals_[variable].valid() ? uint64_t{1} << variable : 0;
+            if (variables_[variable] != nullptr && index_has_terms_) {
+                cell_quals_.Add(static_cast<int>(variable), undecided.variables[variable]);
             }
         }
         if (columns.types[columns.schema.time_column()] == NUMERICOID) {
@@ -48,6 +46,7 @@ RowSource::RowSource(Relation table, Relation index, const IndexColumns& columns
         heap_slot_ = table_slot_create(table, nullptr);
         index_slot_ = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);
         ExecStoreAllNullTuple(index_slot_);
+        index_slot_->tts_tableOid = RelationGetRelid(table);
     });
 }
 
@@ -69,7 +68,9 @@ void RowSource::PlanDecoding(const CandidateQuery& query, const UndecidedTerms& 
         }
         all = bms_copy(tested);
         for (const AttrNumber attribute : query.columns) {
-            all = bms_add_member(all, attribute - FirstLowInvalidHeapAttributeNumber);
+            const bool is_known = attribute == TableOidAttributeNumber ||
+                                  (attribute == SelfItemPointerAttributeNumber && query.ctid_may_be_root);
+            all = is_known ? all : bms_add_member(all, attribute - FirstLowInvalidHeapAttributeNumber);
         }
     });
     index_has_output_ = !exact_positions_ && TryPlanDecoding(all);
@@ -97,6 +98,11 @@ bool RowSource::TryPlanDecoding(const Bitmapset* attributes) {
 
 void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, IndexView& view) {
     cells_ = &cells;
+    masks_.resize(events.size());
+    for (const Event& event : events) {
+        masks_[event.cells] = event.variables;
+    }
+    still_undecided_ = undecided_variables_ & ~cell_quals_.Test(cells, masks_);
     all_visible_.assign(events.size(), 0);
     if (index_has_terms_) {
         // A position lies on its root's page.
@@ -108,6 +114,8 @@ void RowSource::Prepare(std::span<const Event> events, const EventBatch& cells, 
 void RowSource::Prepare(const ColumnBatch& batch, IndexView& view) {
     cells_ = &batch.cells;
     positions_ = batch.tids;
+    masks_ = batch.variables;
+    still_undecided_ = undecided_variables_ & ~cell_quals_.Test(batch.cells, masks_);
     all_visible_.resize(batch.size());
     ReadVisibilityMap(batch.tids, view);
     pg::Call([&] { pgstat_count_index_tuples(index_, static_cast<int64>(batch.size())); });
@@ -117,19 +125,18 @@ void RowSource::KeepCandidates(ColumnBatch& batch) {
     if (are_all_visible_ && filter_ == nullptr && undecided_variables_ == 0) {
         return;
     }
-    Vector<uint32_t> kept;
-    for (uint32_t event = 0; event < batch.size(); ++event) {
-        uint64_t& variables = batch.variables[event];
-        if (all_visible_[event] == 0 || filter_ != nullptr || (variables & undecided_variables_) != 0) {
-            host::PollInterrupts();
-            Candidate candidate;
-            if (!Read({0, batch.tids[event], variables, event}, &candidate)) {
-                continue;
-            }
-            variables = candidate.variables;
+    RawVector<uint32_t> kept;
+    ListWhere(batch.size(), kept, [&](uint32_t event) {
+        uint64_t& variables = batch.variables[event] = masks_[event];
+        if (all_visible_[event] != 0 && filter_ == nullptr && (variables & still_undecided_) == 0) {
+            return every_row_ || variables != 0;
         }
-        kept.push_back(event);
-    }
+        host::PollInterrupts();
+        Candidate candidate;
+        const bool passes = Test({0, batch.tids[event], variables, event}, &candidate);
+        variables = candidate.variables;
+        return passes;
+    });
     batch.Keep(kept);
 }
 
@@ -225,30 +232,6 @@ bool RowSource::FetchFromHeap(Tid tid) {
     });
 }
 
-// Whether the event's cells alone rule out each of its variables. This raises no error, so the row need not
-// be visible.
-bool RowSource::FailsFastQuals(const Event& event) {
-    if (fast_variables_ == 0 || (event.variables & ~fast_variables_) != 0) {
-        return false;
-    }
-    for (const Decoded& target : targets_) {
-        const Cell cell = cells_->cell(target.column, event.cells);
-        if (cell.tag == kInexactTag) {
-            return false;
-        }
-        NullableDatum& input = fast_inputs_[target.slot_index];
-        input.isnull = cell.is_null();
-        const Oid type = columns_.types[target.column];
-        input.value = type == NUMERICOID ? PackDecimal(cell) : ValueOfKey(type, cell.key);
-    }
-    for (uint64_t left = event.variables; left != 0; left &= left - 1) {
-        if (fast_quals_[std::countr_zero(left)].Run(fast_inputs_.data()).value_or(true)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 bool RowSource::FillFromIndex(const Event& event) {
     for (Decoded& target : targets_) {
         const Cell cell = cells_->cell(target.column, event.cells);
@@ -264,9 +247,9 @@ bool RowSource::FillFromIndex(const Event& event) {
     return true;
 }
 
-bool RowSource::ApplyTerms(TupleTableSlot* slot, Candidate* candidate) {
+bool RowSource::ApplyTerms(TupleTableSlot* slot, uint64_t undecided, Candidate* candidate) {
     candidate->slot = slot;
-    const uint64_t undecided = candidate->variables & undecided_variables_;
+    undecided &= candidate->variables;
     if (filter_ == nullptr && undecided == 0) {
         return true;
     }
@@ -285,22 +268,35 @@ bool RowSource::ApplyTerms(TupleTableSlot* slot, Candidate* candidate) {
     });
 }
 
-bool RowSource::Read(const Event& event, Candidate* candidate) {
+// Read(), except that the row may lack the columns that no term reads.
+bool RowSource::Test(const Event& event, Candidate* candidate) {
     ACER_ASSERT(cells_ != nullptr && event.cells < all_visible_.size());
-    if (FailsFastQuals(event)) {
+    candidate->variables = masks_[event.cells];
+    if (candidate->variables == 0 && !every_row_) {
         return false;
     }
     // Terms see only visible rows: on any other they might raise an error.
     ResetExprContext(context_);
     if (all_visible_[event.cells] == 0 || !index_has_terms_ || !FillFromIndex(event)) {
-        return ReadFromHeap(event, candidate);
+        return TestInHeap(event.tid, still_undecided_, candidate);
     }
-    candidate->variables = event.variables;
-    if (!ApplyTerms(index_slot_, candidate)) {
+    candidate->position = index_slot_->tts_tid = ToItemPointer(positions_[event.cells]);
+    return ApplyTerms(index_slot_, still_undecided_, candidate);
+}
+
+bool RowSource::TestInHeap(Tid tid, uint64_t undecided, Candidate* candidate) {
+    if (!FetchFromHeap(tid)) {
         return false;
     }
-    if (index_has_output_) {
-        candidate->position = ToItemPointer(positions_[event.cells]);
+    candidate->position = heap_slot_->tts_tid;
+    return ApplyTerms(heap_slot_, undecided, candidate);
+}
+
+bool RowSource::Read(const Event& event, Candidate* candidate) {
+    if (!Test(event, candidate)) {
+        return false;
+    }
+    if (index_has_output_ || candidate->slot == heap_slot_) {
         return true;
     }
     if (!FetchFromHeap(event.tid)) {
@@ -313,12 +309,8 @@ bool RowSource::Read(const Event& event, Candidate* candidate) {
 
 bool RowSource::ReadFromHeap(const Event& event, Candidate* candidate) {
     ResetExprContext(context_);
-    if (!FetchFromHeap(event.tid)) {
-        return false;
-    }
     candidate->variables = event.variables;
-    candidate->position = heap_slot_->tts_tid;
-    return ApplyTerms(heap_slot_, candidate);
+    return TestInHeap(event.tid, undecided_variables_, candidate);
 }
 
 }  // namespace acer

@@ -4,8 +4,8 @@
 
 #include "cluster/filter/column_stream.h"
 #include "cluster/filter/event_stream.h"
-#include "expr/fast_qual.h"
 #include "index/scan/candidate_query.h"
+#include "index/scan/cell_quals.h"
 #include "index/scan/index_view.h"
 #include "index/scan/visible_pages.h"
 
@@ -14,12 +14,6 @@ extern "C" {
 }
 
 namespace acer {
-
-// A numeric's cell as a packed FixedPoint.
-inline Datum PackDecimal(const Cell& cell) {
-    const std::optional<int64_t> digits = ScaleDecimal(cell.key, cell.tag);
-    return digits ? FixedPoint{*digits, cell.tag}.Pack() : FixedPoint::kUnfit;
-}
 
 struct UndecidedTerms {
     List* filter = NIL;
@@ -66,9 +60,10 @@ private:
     void ReadVisibilityMap(std::span<const Tid> tids, IndexView& view);
     void OrderByHeap(std::span<Event> events, bool by_time);
     bool FetchFromHeap(Tid tid);
-    bool FailsFastQuals(const Event& event);
+    bool Test(const Event& event, Candidate* candidate);
+    bool TestInHeap(Tid tid, uint64_t undecided, Candidate* candidate);
     bool FillFromIndex(const Event& event);
-    bool ApplyTerms(TupleTableSlot* slot, Candidate* candidate);
+    bool ApplyTerms(TupleTableSlot* slot, uint64_t undecided, Candidate* candidate);
 
     Relation table_;
     Relation index_;
@@ -82,10 +77,8 @@ private:
     ExprState* filter_ = nullptr;
     std::vector<ExprState*> variables_;
     uint64_t undecided_variables_ = 0;
-    std::vector<FastQual> fast_quals_;  // by variable
-    uint64_t fast_variables_ = 0;
-    std::vector<NullableDatum> fast_inputs_;  // by attribute
-    ExprState* time_ = nullptr;               // only for a numeric time
+    CellQuals cell_quals_;
+    ExprState* time_ = nullptr;  // only for a numeric time
 
     bool index_has_terms_ = false;   // the index has every column that the undecided terms read
     bool index_has_output_ = false;  // and every column that the caller reads
@@ -100,6 +93,8 @@ private:
 
     // By Event::cells, for the events last prepared.
     const EventBatch* cells_ = nullptr;
+    Vector<uint64_t> masks_;         // their variables, less those that `cell_quals_` has ruled out
+    uint64_t still_undecided_ = 0;  // after that
     Vector<uint8_t> all_visible_;
     bool are_all_visible_ = false;
     Vector<Tid> positions_;

@@ -15,8 +15,46 @@ constexpr size_t kEntries = 8192;
 
 }  // namespace
 
+// Extends the stretch of visible pages to cover these, as long as it has looked at fewer pages than rows.
+bool VisiblePages::AreAllVisible(uint64_t first_page, uint64_t past_page) {
+    if (visible_from_ == visible_until_) {
+        visible_from_ = visible_until_ = first_page;
+    }
+    const uint64_t missing =
+        visible_from_ - std::min(first_page, visible_from_) + std::max(past_page, visible_until_) - visible_until_;
+    if (missing > 0 && missing <= rows_seen_ - std::min(rows_seen_, pages_seen_)) {
+        pages_seen_ += missing;
+        pg::Call([&] {
+            Buffer map = InvalidBuffer;
+            const auto is_visible = [&](uint64_t page) {
+                return VM_ALL_VISIBLE(table_, static_cast<BlockNumber>(page), &map);
+            };
+            while (visible_from_ > first_page && is_visible(visible_from_ - 1)) {
+                --visible_from_;
+            }
+            while (visible_until_ < past_page && is_visible(visible_until_)) {
+                ++visible_until_;
+            }
+            if (map != InvalidBuffer) {
+                ReleaseBuffer(map);
+            }
+        });
+    }
+    return visible_from_ <= first_page && past_page <= visible_until_;
+}
+
 bool VisiblePages::Look(std::span<const Tid> tids, std::span<uint8_t> are_visible) {
     rows_seen_ += tids.size();
+    Tid least = UINT64_MAX;
+    Tid greatest = 0;
+    for (const Tid tid : tids) {
+        least = std::min(least, tid);
+        greatest = std::max(greatest, tid);
+    }
+    if (!tids.empty() && AreAllVisible(BlockOf(least), BlockOf(greatest) + 1)) {
+        std::ranges::fill(are_visible, 1);
+        return true;
+    }
     if (rows_seen_ > kEntries) {
         entries_.resize(kEntries);
     }

@@ -28,7 +28,12 @@ private:
         uint64_t visible = 0;
     };
 
+    bool AreAllVisible(uint64_t first_page, uint64_t past_page);
+
     Relation table_;
+    uint64_t visible_from_ = 0;  // all the pages from there up to `visible_until_` are
+    uint64_t visible_until_ = 0;
+    size_t pages_seen_ = 0;  // for those
     size_t rows_seen_ = 0;
     Vector<Entry> entries_{1};  // by group, modulo their number
 };

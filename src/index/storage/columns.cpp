@@ -185,7 +185,10 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
 }
 
 IndexColumns ReadColumns(Relation index) {
-    return DescribeColumns(index, ReadMeta(index).has_type != 0);
+    const Meta meta = ReadMeta(index);
+    IndexColumns columns = DescribeColumns(index, meta.has_type != 0);
+    columns.schema.has_key_lists = meta.version >= kKeyListsVersion;
+    return columns;
 }
 
 Cell MakeCell(Oid type, Datum value, StringSpace& space) {

@@ -162,25 +162,6 @@ uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const ui
         [&] { return AppendToKnownTail(index, entry) ? 0 : AppendThroughMeta(index, schema, entry); });
 }
 
-EarlyPages EarlyPages::Recall(Relation index, BufferPosition head, BufferPosition tail, Key wanted) {
-    const auto* known = static_cast<const EarlyPages*>(index->rd_amcache);
-    const bool serves = known != nullptr && known->first_serial <= head.serial &&
-                        head.serial < known->end.serial && known->end.serial <= tail.serial &&
-                        known->latest < wanted;
-    return serves ? *known : EarlyPages{head.serial, head, 0};
-}
-
-void EarlyPages::Remember(Relation index) const {
-    if (end.serial == first_serial) {
-        return;
-    }
-    if (index->rd_amcache == nullptr) {
-        index->rd_amcache =
-            pg::Call([&] { return MemoryContextAlloc(index->rd_indexcxt, sizeof(EarlyPages)); });
-    }
-    *static_cast<EarlyPages*>(index->rd_amcache) = *this;
-}
-
 BufferCursor::BufferCursor(Relation index, const Schema& schema, BufferPosition head)
     : index_(index), schema_(schema), position_(head), copy_(kPayloadSize) {}
 

@@ -16,19 +16,6 @@ namespace acer {
 // Adds and logs an entry. Returns how many full pages the buffer has if this filled one, or else zero.
 uint64_t AppendToBuffer(Relation index, const Schema& schema, std::span<const uint8_t> entry);
 
-// The leading pages of the buffer whose times a reader found too early for its query. A backend keeps this in
-// the index's rd_amcache, so that its next reader of recent events can skip those pages. That is safe because
-// a full page's span of times never changes, and a rebuild resets rd_amcache.
-struct EarlyPages {
-    // The pages from `head` to `tail` that a reader can skip if it wants no time before `wanted`.
-    static EarlyPages Recall(Relation index, BufferPosition head, BufferPosition tail, Key wanted);
-    void Remember(Relation index) const;
-
-    uint64_t first_serial;
-    BufferPosition end;  // the page after them
-    Key latest;          // of their times
-};
-
 // Goes through the buffer's pages from the head on, copying each under its lock.
 class BufferCursor {
 public:

@@ -92,10 +92,10 @@ Buffer LockMeta(Relation index, int mode) {
     const Meta& meta = MetaOf(page);
     CheckStored(IsPage(page, PageKind::kMeta, 0) && meta.magic == kMagic,
                 "The first page is not a metapage.");
-    if (meta.version != kFormatVersion) {
+    if (meta.version < kOldestFormatVersion || meta.version > kFormatVersion) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("index \"%s\" has format version %u, but this acer reads version %u",
-                       RelationGetRelationName(index), meta.version, kFormatVersion),
+                errmsg("index \"%s\" has format version %u, but this acer reads versions %u to %u",
+                       RelationGetRelationName(index), meta.version, kOldestFormatVersion, kFormatVersion),
                 errhint("Please REINDEX it."));
     }
     CheckPage(page);

@@ -16,7 +16,10 @@ namespace acer {
 
 inline constexpr BlockNumber kMetaBlock = 0;
 inline constexpr uint32_t kMagic = 0x41434552;  // "ACER"
-inline constexpr uint32_t kFormatVersion = 3;
+// An index keeps the version that it was built with.
+inline constexpr uint32_t kOldestFormatVersion = 3;
+inline constexpr uint32_t kKeyListsVersion = 4;
+inline constexpr uint32_t kFormatVersion = 4;
 
 enum class PageKind : uint32_t { kMeta = 0xACE1, kBuffer = 0xACE2, kExtent = 0xACE3 };
 

@@ -14,39 +14,6 @@ constexpr Row kRowsToLookAt = 32;
 
 }  // namespace
 
-std::optional<ChainMatcher::Chain> ChainMatcher::Chain::Of(const MatchPlan& plan) {
-    const Pattern& pattern = plan.pattern;
-    const Conditions& conditions = plan.conditions;
-    const auto has_tentative = [](const std::vector<Check>& checks) {
-        return std::ranges::any_of(checks, &Check::tentative);
-    };
-    if (pattern.strategy != Strategy::kNextMatch || pattern.resume != Resume::kEveryMatch ||
-        !conditions.final_checks.empty() || !conditions.closing_checks.empty() ||
-        std::ranges::any_of(conditions.checks, has_tentative)) {
-        return std::nullopt;
-    }
-    Chain chain;
-    if (const size_t negations = NegationsIn(plan.nfa).size(); negations > 0) {
-        const PatternNode& last = pattern.root.children.back();
-        if (negations > 1 || last.kind != PatternNode::Kind::kNegation) {
-            return std::nullopt;
-        }
-        chain.negated = last.variable;
-    }
-    LazyDfa automaton(plan.nfa, false);
-    for (StateId state = LazyDfa::kStart; !automaton.Transitions(state).empty(); ++chain.length) {
-        if (automaton.Transitions(state).size() > 1 || chain.length == kMostSteps) {
-            return std::nullopt;
-        }
-        const LazyDfa::Transition step = automaton.Transitions(state)[0];
-        chain.variables[chain.length] = step.variable;
-        state = step.target;
-        chain.ends |= automaton[state].accepts ? uint32_t{1} << chain.length : 0;
-    }
-    chain.shortest = std::countr_zero(chain.ends) + 1;
-    return chain.ends != 0 ? std::optional(chain) : std::nullopt;
-}
-
 ChainMatcher::ChainMatcher(const MatchContext& context, const Chain& chain)
     : EventEnumerator(context),
       chain_(chain),
@@ -120,7 +87,7 @@ bool ChainMatcher::MeetsTerms(VariableId variable, Row row) {
     const std::vector<Check>& checks = context_.plan.conditions.checks[variable];
     Match& match = context_.match;
     const int64_t length = match.size();
-    if (variable != chain_.negated) {
+    if (variable != chain_.negated_at_end) {
         match.Append(row, variable);
     }
     const bool meets = std::ranges::all_of(checks, [&](const Check& check) {
@@ -156,7 +123,7 @@ bool ChainMatcher::FollowChain(Row start) {
            (rows_[length] = find_after(length, chain_.variables[length])) != kNoRow) {
         const uint32_t end = chain_.ends & uint32_t{1} << length++;
         unreported_ |=
-            end != 0 && (chain_.negated < 0 || find_after(length, chain_.negated) == kNoRow) ? end : 0;
+            end != 0 && (chain_.negated_at_end == Chain::kNone || find_after(length, chain_.negated_at_end) == kNoRow) ? end : 0;
     }
     for (int step = 0; step < length && tries_left_ >= 0; ++step) {
         ++context_.reached[chain_.variables[step]];

@@ -1,31 +1,15 @@
-// ChainMatcher is EventEnumerator's shortcut for SKIP TILL NEXT MATCH where the pattern leaves no choice of
-// the next variable, as in A B C, A (B C?)? and A NOT B. The matches from one row are then prefixes of a
-// single chain of rows, which needs no search. Where a step has many rows to try, that start is left to the
-// general search, which hashes.
+// ChainMatcher is EventEnumerator's shortcut for a Chain under SKIP TILL NEXT MATCH, with no NOT but at its end.
+// The matches from one row are then prefixes of a single chain of rows, which needs no search. Where a step has
+// many rows to try, that start is left to the general search, which hashes.
 #pragma once
 
-#include <array>
-#include <optional>
-
+#include "pattern/search/chain.h"
 #include "pattern/search/event_enumerator.h"
 
 namespace acer {
 
 class ChainMatcher final : public EventEnumerator {
 public:
-    static constexpr int kMostSteps = 16;
-
-    struct Chain {
-        // None if the pattern, or one of its terms, needs the general search.
-        static std::optional<Chain> Of(const MatchPlan& plan);
-
-        int length = 0;
-        std::array<VariableId, kMostSteps> variables{};
-        uint32_t ends = 0;        // bit n: the first n + 1 rows are a match
-        int shortest = 0;         // of those
-        VariableId negated = -1;  // of a NOT at the end
-    };
-
     ChainMatcher(const MatchContext& context, const Chain& chain);
 
 private:
@@ -41,7 +25,7 @@ private:
     const Chain chain_;
     bool has_terms_ = false;
     Row window_end_ = kNoRow;
-    std::array<Row, kMostSteps> rows_{};
+    std::array<Row, Chain::kMostSteps> rows_{};
     int tries_left_ = 0;       // negative once the start is left to the general search
     int starts_to_leave_ = 0;  // to the general search
     uint32_t unreported_ = 0;  // as Chain::ends

@@ -1,5 +1,7 @@
 #include "pg/runtime/memory.h"
 
+#include <sys/mman.h>
+
 namespace acer::host {
 namespace {
 const Heap* current_heap = nullptr;
@@ -33,6 +35,15 @@ void* Allocate(size_t bytes) {
 
 void Free(void* memory) noexcept {
     pfree(memory);
+}
+
+void PreferLargePages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) noexcept {
+#ifdef MADV_HUGEPAGE
+    constexpr size_t kLargePage = size_t{2} << 20;
+    if (std::align(kLargePage, kLargePage, memory, bytes) != nullptr) {
+        madvise(memory, bytes - bytes % kLargePage, MADV_HUGEPAGE);
+    }
+#endif
 }
 
 }  // namespace acer::host

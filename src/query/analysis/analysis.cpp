@@ -91,6 +91,7 @@ Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : 
     for (Expr* output : Each<Expr>(output_expressions)) {
         outputs.push_back(References::Of(output, {&pattern()}));
         plan.numbered |= outputs.back().match_number;
+        has_repeatable_outputs &= !outputs.back().is_volatile && !outputs.back().has_subplan;
         NoteNeighbours(outputs.back(), -1);
     }
     for (const Term& term : terms) {

@@ -66,6 +66,7 @@ public:
     bool reads_neighbours = false;
     bool looks_before_match = false;  // for a NOT
     bool looks_after_match = false;
+    bool has_repeatable_outputs = true;  // none is volatile, or has a subquery
 
     uint64_t single_row_variables = 0;  // a bit for each variable that has single-row terms
     // If set, a row that none of these variables may take makes no difference, and can be left out.

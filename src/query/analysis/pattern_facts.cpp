@@ -1,5 +1,6 @@
 #include "query/analysis/pattern_facts.h"
 
+#include "pattern/search/chain.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/planned_clause.h"
@@ -54,28 +55,26 @@ void DescribeVariables(const Query* query, const Analysis& analysis, PatternFact
 }
 
 void ListValues(const Analysis& analysis, List* outputs, PatternFacts& facts) {
-    facts.matched_values = list_copy(outputs);
     facts.is_ascending = true;
     for (const SortKey& key : analysis.partition_by) {
         facts.keys = lappend(facts.keys, key.value);
-        facts.matched_values = lappend(facts.matched_values, key.value);
     }
     for (const SortKey& key : analysis.order_by) {
         facts.order_keys = lappend(facts.order_keys, key.value);
         facts.is_ascending &= !key.descending && !key.nulls_first;
-        facts.matched_values = lappend(facts.matched_values, key.value);
     }
     for (const MatchWindow& window : analysis.windows) {
         facts.window_times = lappend(facts.window_times, window.time());
-        facts.matched_values = lappend(facts.matched_values, window.time());
     }
+    List* searched = list_concat(list_concat_copy(facts.keys, facts.window_times),
+                                 list_truncate(list_copy(facts.order_keys), 1));
     for (const std::vector<Term>* terms : {&analysis.terms, &analysis.closing_terms}) {
         for (const Term& term : *terms) {
-            if (!term.single_row) {
-                facts.matched_values = lappend(facts.matched_values, term.expression);
-            }
+            searched = term.single_row ? searched : lappend(searched, term.expression);
         }
     }
+    facts.searched_values = searched;
+    facts.matched_values = list_concat(list_concat_copy(outputs, facts.order_keys), searched);
 }
 
 void NoteWhatMayChange(const Analysis& analysis, const FuncExpr* recognize, PatternFacts& facts) {
@@ -119,6 +118,7 @@ const PatternFacts* PatternFacts::Of(const Query* query, FuncExpr* recognize, Li
     facts.strategy = pattern.strategy;
     facts.output = pattern.output;
     facts.resume = pattern.resume;
+    facts.is_chain = !std::ranges::all_of(analysis.terms, &Term::single_row) && Chain::Of(analysis.plan);
     facts.is_uncertain = analysis.lineage != nullptr;
     facts.is_numbered = analysis.plan.numbered;
     facts.has_edges = analysis.plan.shape.anchored;

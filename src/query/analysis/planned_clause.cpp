@@ -108,6 +108,8 @@ void Transfer(Clause& clause, Archive archive) {
     archive.Expression(clause.subplans);
     archive.Expression(clause.filter);
     archive.Expression(clause.fed_columns);
+    archive.Number(clause.feeds_roots);
+    archive.Number(clause.ignores_duplicates);
     archive.Number(clause.input);
     archive.Number(clause.reads_only_candidates);
     archive.Size(clause.scans);

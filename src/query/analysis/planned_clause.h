@@ -86,6 +86,7 @@ struct PlannedClause {
     List* columns = NIL;  // TargetEntries; the plans omit those that only `filter` reads
     int column_count = 0;
     List* start_limits = NIL;  // see OuterFilters
+    bool ignores_duplicates = false;  // the query above does
 
     Input input = Input::kScan;
     bool reads_only_candidates = false;  // whether `input` leaves out the rows that no variable can take
@@ -95,6 +96,7 @@ struct PlannedClause {
     std::span<PlannedTable> indexed_tables = {};
     List* filter = NIL;              // the source's own quals, for those tables
     List* fed_columns = NIL;         // if those are beneath a join: the columns that they give it
+    bool feeds_roots = false;        // and whether its ctid may be that of a HOT chain's root
     const char* no_index = nullptr;  // why there are none
 
     List* tables = NIL;    // the OIDs of all that the source reads, if it has only tables

@@ -87,9 +87,26 @@ MatchWindow::MatchWindow(Expr* time, bool descending, Expr* width, std::optional
       descending_(descending),
       inferred_(inferred),
       span_(inferred) {
-    if (width == nullptr) {
-        return;
+    if (width != nullptr) {
+        TakeWidth(width);
+    } else if (inferred) {
+        // The terms that it came from are still checked.
+        SetLimits(*inferred + 1, *inferred + 1);
     }
+    if (steps_ && !descending) {
+        limits_ = {*steps_, *steps_};
+    }
+}
+
+// Only for widths that a double holds exactly, and that no infinite time is near enough to meet.
+void MatchWindow::SetLimits(double inside, double outside) {
+    if (HasIntegerUnits(key_type_) && !descending_ && inside >= 0 &&
+        outside < (key_type_ == DATEOID ? 0x1p20 : 0x1p52)) {
+        limits_ = {static_cast<uint64_t>(inside), static_cast<uint64_t>(outside)};
+    }
+}
+
+void MatchWindow::TakeWidth(Expr* width) {
     const Oid type = pg::TypeOf(width);
     if (type != WidthType(key_type_)) {
         RaiseMalformed();
@@ -98,7 +115,8 @@ MatchWindow::MatchWindow(Expr* time, bool descending, Expr* width, std::optional
     generous_width_ = width_->constvalue;
     const std::optional<Span> span = HasTimeUnit(key_type_) ? SpanOfSum(key_type_, width_) : std::nullopt;
     if (span) {
-        span_ = std::min(inferred.value_or(INFINITY), std::max(0.0, span->most));
+        span_ = std::min(inferred_.value_or(INFINITY), std::max(0.0, span->most));
+        SetLimits(span->least, span->most);
     }
     if (IsInteger(key_type_)) {
         // By way of text, since the distance between two bigints need not fit one.

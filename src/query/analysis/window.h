@@ -33,6 +33,14 @@ public:
     // If Follows() is just a comparison of ascending integers: the most that they may differ.
     std::optional<uint64_t> plain_width() const { return inferred_ || descending_ ? std::nullopt : steps_; }
 
+    // For ascending integers or times. Two that differ by at most `inside` are sure to share a window, or may
+    // be taken to; two that differ by more than `outside` do not. Between those, ask Follows().
+    struct Limits {
+        uint64_t inside;
+        uint64_t outside;
+    };
+    std::optional<Limits> limits() const { return limits_; }
+
     // For a key whose type has a unit, in ascending order.
     bool InOrder(Datum earlier, Datum later) const;
     // Whether `key`, which sorts no earlier than `first`, lies in the window that `first` opens.
@@ -43,6 +51,8 @@ public:
     bool Precedes(Datum last, Datum key, bool or_later) const;
 
 private:
+    void TakeWidth(Expr* width);
+    void SetLimits(double inside, double outside);
     uint64_t Distance(Datum earlier, Datum later) const;
     bool InRange(Datum key, Datum base, Datum width, bool preceding) const;
 
@@ -55,6 +65,7 @@ private:
     mutable FmgrInfo in_range_{};
     std::optional<double> inferred_;
     std::optional<double> span_;
+    std::optional<Limits> limits_;
 };
 
 }  // namespace acer

@@ -27,7 +27,8 @@ bool IsNative(const CompiledClause::Output& output) {
 
 ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, SourcePlans& plans, Slice* slice,
                      ExprContext* context, RunStatistics& statistics, bool timed)
-    : clause_(clause),
+    : analysis_(analysis),
+      clause_(clause),
       output_(analysis.pattern().output),
       outputs_are_native_(std::ranges::all_of(clause.outputs, IsNative)),
       slice_(slice),
@@ -69,6 +70,11 @@ void ClauseRun::Close() {
     statistics_.mixed_sources |= source_.mixes_sources();
     statistics_.rows_read += source_.rows_read();
     statistics_.rows_matched_on += partition_.loaded();
+    if (batches_) {
+        statistics_.rows_matched_on += batches_->rows_searched();
+        statistics_.rows_batched += batches_->rows_searched();
+        statistics_.matches += batches_->matches();
+    }
     statistics_.spilled_bytes =
         std::max(statistics_.spilled_bytes,
                  source_.spilled_bytes() + pager_.spilled_bytes() + table_pager_.spilled_bytes());
@@ -76,7 +82,18 @@ void ClauseRun::Close() {
     table_pager_.Close();
 }
 
+void ClauseRun::Start() {
+    if (PackedRows* packed = partition_.Start(clause_.searched_columns)) {
+        outputs_are_native_ &=
+            std::ranges::count(packed->format().columns, PackedColumn::Form::kInHeap, &PackedColumn::form) == 0;
+        batches_ = BatchRun::Create({analysis_, clause_, *packed, slice_, context_, statistics_.reached});
+    }
+}
+
 bool ClauseRun::Next(Datum* values, bool* nulls) {
+    if (!std::exchange(is_started_, true)) {
+        Start();
+    }
     for (;;) {
         while (rows_to_emit_ > 0) {
             budget_.Spend();
@@ -91,7 +108,11 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             if (in_partition_ && possible_ != nullptr && possible_->gave_up()) {
                 ReportGivenUp(clause_.site, pg::Call([&] { return partition_.Keys(); }));
             }
-            in_partition_ = partition_.Advance();
+            in_partition_ = false;
+            if (batches_ && batches_->Next(values, nulls)) {
+                return true;
+            }
+            in_partition_ = !(batches_ && batches_->has_ended()) && partition_.Advance();
             if (!in_partition_) {
                 return false;
             }
@@ -99,7 +120,8 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             continue;
         }
         // Matches come in the order of their starts.
-        if (slice_ != nullptr && !slice_->Owns(match_.start)) {
+        if (slice_ != nullptr && slice_->by_time() &&
+            !slice_->Owns(DatumGetInt64(partition_.rows().GetPacked(match_.start, clause_.time_columns[0]).value))) {
             return false;
         }
         if (!std::ranges::all_of(clause_.start_limits, [&](const Expression* limit) {

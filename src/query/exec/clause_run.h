@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "pattern/uncertain/possible_matcher.h"
-#include "query/exec/compiled_clause.h"
+#include "query/exec/batch_run.h"
 #include "query/exec/loaded_partition.h"
 
 namespace acer {
@@ -18,6 +18,7 @@ struct RunStatistics {
     std::vector<int64_t> reached;  // by variable
     int64_t rows_read = 0;
     int64_t rows_matched_on = 0;  // those that reached the matcher
+    int64_t rows_batched = 0;     // those of them that were matched in batches
     int64_t matches = 0;
     int64_t spilled_bytes = 0;
     int64_t workers_launched = 0;
@@ -34,10 +35,13 @@ public:
 
     // Fills in the next output row, which is good until the next call. False at the end.
     bool Next(Datum* values, bool* nulls);
+    // The same, if that takes no more than a copy. It needs neither of those contexts, and throws nothing.
+    bool NextIfReady(Datum* values, bool* nulls) { return batches_ && batches_->NextIfReady(values, nulls); }
     // Adds this run's counts to the statistics, and releases its files and pins.
     void Close();
 
 private:
+    void Start();
     bool Test(TermId term, Row row) override;
     Row SkipRowsMeeting(TermId term, Row from, Row until) override;
     std::optional<bool> Attempt(TermId term, Row row) override;
@@ -54,9 +58,10 @@ private:
     void RecheckTentativeTerms();
     void EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls);
 
+    const Analysis& analysis_;
     const CompiledClause& clause_;
     const Output output_;
-    const bool outputs_are_native_;
+    bool outputs_are_native_;
     const Slice* slice_;  // null for all rows
     ExprContext* context_;
     RunStatistics& statistics_;
@@ -69,6 +74,8 @@ private:
     std::unique_ptr<Matcher> matcher_;
     const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
     const Neighbours* neighbours_ = nullptr;
+    std::unique_ptr<BatchRun> batches_;
+    bool is_started_ = false;
     bool error_was_suppressed_ = false;  // by Attempt()
     bool in_partition_ = false;
     int64_t rows_to_emit_ = 0;  // the last ones of the match, under ALL ROWS PER MATCH

@@ -56,6 +56,7 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
 
 CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned, PlanState* parent)
     : compiler(parent, analysis.pattern(), analysis.plan.conditions),
+      drops_duplicates(planned.ignores_duplicates && analysis.has_repeatable_outputs),
       plan_(analysis.plan),
       followers_(analysis.followers) {
     for (const Term& term : analysis.terms) {
@@ -70,14 +71,15 @@ CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned,
         terms.push_back(&compiler.Compile(term.expression, term.evaluation));
         AddReads(term, {}, true, first_aggregate);
     }
-    for (Expr* output : Each<Expr>(planned.outputs)) {
-        AddOutput(output, analysis.lineage != nullptr);
-    }
     for (const Expr* limit : Each<Expr>(planned.start_limits)) {
         start_limits.push_back(&compiler.Compile(limit, {&plan_.pattern}));
     }
     for (const MatchWindow& window : analysis.windows) {
         time_columns.push_back(compiler.Store(window.time()));
+    }
+    searched_columns = list_length(compiler.stored());
+    for (Expr* output : Each<Expr>(planned.outputs)) {
+        AddOutput(output, analysis.lineage != nullptr);
     }
     if (analysis.lineage != nullptr) {
         lineage_column = compiler.Store(analysis.lineage);

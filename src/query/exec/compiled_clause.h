@@ -46,6 +46,8 @@ public:
     std::vector<const Expression*> start_limits;  // a match is put out only if its first row meets them
     std::vector<int> time_columns;                // by window, in the row store
     int lineage_column = -1;
+    int searched_columns = 0;  // so many of the row store's first are read by terms, windows or start limits
+    bool drops_duplicates;     // of the output rows, as far as that is cheap
     int site = -1;  // the clause's number in the rule that is being grounded
 
 private:

@@ -141,6 +141,9 @@ public:
         }
         Show("Rows Read", statistics.rows_read);
         Show("Rows Searched", statistics.rows_matched_on);
+        if (statistics.rows_batched > 0) {
+            Show("Rows Searched in Batches", statistics.rows_batched);
+        }
         std::string reached;
         for (VariableId variable = 0; variable < static_cast<int>(statistics.reached.size()); ++variable) {
             if (!pattern_.variables[variable].negated) {

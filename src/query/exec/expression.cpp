@@ -90,25 +90,21 @@ void Expression::FetchInputs(const Position& position) const {
     }
 }
 
-std::optional<bool> Expression::ComparePooled(const Position& position) const {
-    for (size_t i = 0; i < 2; ++i) {
-        const Row row = Find(addresses_[inputs_[i].row], position);
-        values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
-    }
-    return !values_[0].isnull && !values_[1].isnull &&
-           (values_[0].value == values_[1].value) == if_identical_;
+[[gnu::always_inline]] inline NullableDatum Expression::FetchPacked(const Input& input,
+                                                                    const Position& position) const {
+    const Row row = Find(addresses_[input.row], position);
+    return row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, input.column);
 }
 
 std::optional<bool> Expression::TestFastQual(const Position& position) const {
-    if (!fast_qual_.valid()) {
-        return if_identical_ && position.rows.IsPooled(inputs_[0].column) ? ComparePooled(position)
-                                                                          : std::nullopt;
+    const FastQual* qual = FastQualOn(position.rows.columns());
+    if (qual == nullptr) {
+        return std::nullopt;
     }
     for (size_t i = 0; i < inputs_.size(); ++i) {
-        const Row row = Find(addresses_[inputs_[i].row], position);
-        values_[i] = row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, inputs_[i].column);
+        values_[i] = FetchPacked(inputs_[i], position);
     }
-    return fast_qual_.Run(values_.data());
+    return qual->Run(values_.data());
 }
 
 Row Expression::SkipRowsMeeting(Position position, Row until) const {
@@ -143,22 +139,30 @@ Row Expression::SkipRowsMeeting(Position position, Row until) const {
 
 NullableDatum Expression::EvaluateNatively(const Position& position) const {
     const Input& input = inputs_[0];
-    if (input.kind == Input::Kind::kAggregate) {
-        const Match& match = position.match;
-        return {
-            Int64GetDatum(match.Count(input.aggregate->set(), input.final ? match.size() : position.running)),
-            false};
+    if (input.kind != Input::Kind::kAggregate) {
+        return FetchPacked(input, position);
     }
-    const Row row = Find(addresses_[input.row], position);
-    return row == kNoRow ? NullableDatum{0, true} : position.rows.GetPacked(row, input.column);
+    const Match& match = position.match;
+    return {Int64GetDatum(match.Count(input.aggregate->set(), input.final ? match.size() : position.running)),
+            false};
 }
 
-inline void Expression::FillSlot(ExprContext* context) const {
-    for (size_t i = 0; i < values_.size(); ++i) {
-        slot_->tts_values[i] = values_[i].value;
-        slot_->tts_isnull[i] = values_[i].isnull;
+inline void Expression::FillSlot(const NullableDatum* inputs, ExprContext* context) const {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+        slot_->tts_values[i] = inputs[i].value;
+        slot_->tts_isnull[i] = inputs[i].isnull;
     }
     context->ecxt_outertuple = slot_;
+}
+
+NullableDatum Expression::Compute(const NullableDatum* inputs, ExprContext* context) const {
+    if (state_ == nullptr) {
+        return inputs[0];
+    }
+    FillSlot(inputs, context);
+    NullableDatum result{};
+    result.value = ExecEvalExpr(state_, context, &result.isnull);
+    return result;
 }
 
 NullableDatum Expression::Evaluate(const Position& position, ExprContext* context) const {
@@ -166,13 +170,9 @@ NullableDatum Expression::Evaluate(const Position& position, ExprContext* contex
     NullableDatum result{};
     if (tentative_ || position.contain_errors) {
         result = EvaluateContained(position, context);
-    } else if (state_ == nullptr) {
-        FetchInputs(position);
-        result = values_[0];
     } else {
         FetchInputs(position);
-        FillSlot(context);
-        result.value = ExecEvalExpr(state_, context, &result.isnull);
+        result = Compute(values_.data(), context);
     }
     MemoryContextSwitchTo(caller);
     return result;
@@ -186,7 +186,7 @@ NullableDatum Expression::EvaluateContained(Position position, ExprContext* cont
     if (state_ == nullptr) {
         return values_[0];
     }
-    FillSlot(context);
+    FillSlot(values_.data(), context);
     for (const Subquery& subquery : subqueries_) {
         RunSubquery(subquery, context);
     }
@@ -282,8 +282,10 @@ public:
         if (expression_.subqueries_.empty() && std::ranges::all_of(expression_.inputs_, is_column)) {
             expression_.fast_qual_.Compile(tree);
             const std::vector<Expression::Input>& inputs = expression_.inputs_;
-            if (inputs.size() == 2 && inputs[0].column == inputs[1].column) {
-                expression_.if_identical_ = ResultIfIdentical(tree);
+            const std::optional<bool> if_identical =
+                inputs.size() == 2 && inputs[0].column == inputs[1].column ? ResultIfIdentical(tree) : std::nullopt;
+            if (if_identical) {
+                expression_.by_identity_.CompileEquality(!*if_identical);
             }
         }
     }

@@ -37,18 +37,6 @@ struct Position {
 // Evaluate() may raise a server error. It allocates in the context's per-tuple memory, and resets nothing.
 class Expression {
 public:
-    NullableDatum Evaluate(const Position& position, ExprContext* context) const;
-    // Tests a condition as a FastQual, without calling the server. Returns nothing if Evaluate() is needed.
-    std::optional<bool> TestFastQual(const Position& position) const;
-    // See Evaluator::SkipRowsMeeting().
-    Row SkipRowsMeeting(Position position, Row until) const;
-    // Whether it is just a count, or a column that is passed by value. Such needs no call of the server.
-    bool is_native() const { return is_native_; }
-    NullableDatum EvaluateNatively(const Position& position) const;
-
-private:
-    friend class ExpressionCompiler;
-
     struct RowAddress {
         RowReference::Anchor anchor;
         SetId set;
@@ -67,6 +55,31 @@ private:
         bool operator==(const Input&) const = default;
     };
 
+    NullableDatum Evaluate(const Position& position, ExprContext* context) const;
+    // Tests a condition as a FastQual, without calling the server. Returns nothing if Evaluate() is needed.
+    std::optional<bool> TestFastQual(const Position& position) const;
+    // See Evaluator::SkipRowsMeeting().
+    Row SkipRowsMeeting(Position position, Row until) const;
+    // Whether it is just a count, or a column that is passed by value. Such needs no call of the server.
+    bool is_native() const { return is_native_; }
+    NullableDatum EvaluateNatively(const Position& position) const;
+
+    // For a caller that fetches the inputs itself:
+    const std::vector<Input>& inputs() const { return inputs_; }
+    const RowAddress& AddressOf(const Input& input) const { return addresses_[input.row]; }
+    // Null if the condition needs the executor, on rows of that form.
+    const FastQual* FastQualOn(std::span<const PackedColumn> columns) const {
+        return fast_qual_.valid() ? &fast_qual_
+               : by_identity_.valid() && columns[inputs_[0].column].form == PackedColumn::Form::kPooled
+                   ? &by_identity_
+                   : nullptr;
+    }
+    // Not for a tentative term. It allocates in CurrentMemoryContext, and may raise a server error.
+    NullableDatum Compute(const NullableDatum* inputs, ExprContext* context) const;
+
+private:
+    friend class ExpressionCompiler;
+
     // A subquery of a tentative term. A plan cannot run in a subtransaction, so it runs before the rest.
     struct Subquery {
         ExprState* operands;  // null if it compares nothing
@@ -75,9 +88,9 @@ private:
     };
 
     static Row Find(const RowAddress& address, const Position& position);
-    std::optional<bool> ComparePooled(const Position& position) const;
+    NullableDatum FetchPacked(const Input& input, const Position& position) const;
     void FetchInputs(const Position& position) const;
-    void FillSlot(ExprContext* context) const;
+    void FillSlot(const NullableDatum* inputs, ExprContext* context) const;
     NullableDatum EvaluateContained(Position position, ExprContext* context) const;
     void RunSubquery(const Subquery& subquery, ExprContext* context) const;
 
@@ -90,9 +103,9 @@ private:
     ExprState* state_ = nullptr;             // null if the expression is its first input
     Bitmapset* subquery_results_ = nullptr;  // the parameters that hold them
     FastQual fast_qual_;
-    // If it compares one column of two rows, whose values are equal only if their bytes are: its result if
-    // they are.
-    std::optional<bool> if_identical_;
+    // If it compares one column of two rows, whose values are equal only if their bytes are: the same test on
+    // their numbers in a ValuePool.
+    FastQual by_identity_;
     bool is_native_ = false;
     bool tentative_ = false;  // always evaluate as with Position::contain_errors
     std::vector<Subquery> subqueries_;

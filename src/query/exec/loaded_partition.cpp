@@ -50,19 +50,17 @@ auto LoadedPartition::Timed(Body body) {
     return result;
 }
 
-void LoadedPartition::Start() {
-    packed_ = Timed([&] { return source_.TryPacking(); });
+PackedRows* LoadedPartition::Start(int searched_columns) {
+    packed_ = Timed([&] { return source_.TryPacking(searched_columns); });
     if (packed_ != nullptr) {
         rows_.Adopt(packed_->format());
     }
+    return packed_;
 }
 
 bool LoadedPartition::Advance() {
     ACER_ASSERT(time_columns_.size() == analysis_.windows.size());
     const bool is_first = !std::exchange(started_, true);
-    if (is_first) {
-        Start();
-    }
     if (packed_ != nullptr ? !Timed([&] { return packed_->NextPartition(); })
                            : !is_first && upcoming_ == nullptr) {
         return false;

@@ -5,7 +5,6 @@
 extern "C" {
 #include "access/detoast.h"
 #include "utils/datum.h"
-#include "utils/numeric.h"
 }
 
 namespace acer {
@@ -78,16 +77,7 @@ Datum RowStore::CopyIn(Datum value, int length) {
     return offset;
 }
 
-Datum RowStore::CopyOut(const PackedColumn& column, uint64_t stored) const {
-    if (column.form == Form::kPooled) {
-        return column.pool->Get(stored);
-    }
-    if (column.form == Form::kNumeric) {
-        const FixedPoint number = FixedPoint::Unpack(stored);
-        return FixedPoint::IsUnfit(stored)
-                   ? column.pool->Get(number.digits)
-                   : NumericGetDatum(int64_div_fast_to_numeric(number.digits, number.scale));
-    }
+Datum RowStore::CopyOut(uint64_t stored) const {
     uint32_t size = 0;
     bytes_.Read(stored, &size, sizeof(size));
     void* copy = palloc(size);

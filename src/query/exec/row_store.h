@@ -32,20 +32,20 @@ public:
     NullableDatum Get(Row row, int number) const {
         const PackedColumn& column = columns_[number];
         const NullableDatum value = Read(row, column.value, column.is_null);
-        return {value.isnull                                ? 0
-                : column.form == PackedColumn::Form::kValue ? value.value
-                                                            : CopyOut(column, value.value),
-                value.isnull};
+        return value.isnull                                ? NullableDatum{0, true}
+               : column.form == PackedColumn::Form::kValue ? value
+               : column.form == PackedColumn::Form::kBytes ? NullableDatum{CopyOut(value.value), false}
+                                                           : column.Unpack(value.value);
     }
 
-    // For a type that is passed by value, or a numeric, which comes packed as a FixedPoint.
+    // For a type that is passed by value, or a numeric, which comes packed as a FixedPoint. Not for a column
+    // that is left in the heap.
     NullableDatum GetPacked(Row row, int number) const {
         const PackedColumn& column = columns_[number];
         return Read(row, column.packed, column.is_null);
     }
 
-    // If so, GetPacked() gives a number that is equal for the values whose bytes are.
-    bool IsPooled(int number) const { return columns_[number].form == PackedColumn::Form::kPooled; }
+    std::span<const PackedColumn> columns() const { return columns_; }
 
     // GetPacked() for a loop, which can keep these fields in registers.
     struct Column {
@@ -77,7 +77,7 @@ private:
         return {Read(row, value), is_null.mask != 0 && Read(row, is_null) != 0};
     }
     Datum CopyIn(Datum value, int length);
-    Datum CopyOut(const PackedColumn& column, uint64_t stored) const;
+    Datum CopyOut(uint64_t stored) const;
 
     std::vector<PackedColumn> columns_;
     std::vector<Attribute> attributes_;

@@ -119,7 +119,7 @@ InputPlan PlanWholeScan(const PatternSource& source) {
         source.facts.keys != NIL || source.facts.time.value != nullptr || SoleTable(source.root->parse) != 0;
     const Cost reading = scan->cost + (is_sorted ? source.estimates.SortingCost(rows) : 0);
     return {.startup_cost = is_sorted ? reading : scan->path->startup_cost,
-            .total_cost = reading + Estimates::MatchingCost(rows),
+            .total_cost = reading + Estimates::MatchingCost(rows) + source.estimates.TryingCost(false),
             .scans = list_make1(scan)};
 }
 
@@ -137,7 +137,10 @@ InputPlan ChooseInput(const PatternSource& source, double matches, const char** 
     };
     consider(IS_JOIN_REL(source.rel) ? PlanJoinedIndexes(source, no_index)
                                      : PlanIndexes(source, share, no_index));
-    consider(PlanStreams(source, share, best.CostOf(share)));
+    const Cost trying = source.estimates.TryingCost(false);
+    InputPlan streams = PlanStreams(source, share, best.CostOf(share) - share * trying);
+    streams.total_cost += trying;
+    consider(streams);
     if (*no_index == nullptr && !ReadsIndexes(best.input)) {
         *no_index = "another way costs less";
     }
@@ -200,7 +203,9 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     PlannerInfo* root = source.root;
     const char* no_index = nullptr;
     const InputPlan input = ChooseInput(source, matches, &no_index);
-    const bool may_split = SoleTable(root->parse) != 0 && IsWorthSlicing(input, source.facts, matches);
+    const bool ignores_duplicates = input.input == Input::kColumns && IgnoresDuplicates(source);
+    const bool may_split =
+        SoleTable(root->parse) != 0 && IsWorthSlicing(input, source.facts, ignores_duplicates ? 0 : matches);
 
     auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
     path->custom.path.startup_cost = input.startup_cost;
@@ -214,11 +219,13 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
         .columns = list_concat_unique(list_copy(input.columns != NIL ? input.columns : source.columns),
                                       ColumnsIn(input.filter)),
         .start_limits = source.prepared.start_limits,
+        .ignores_duplicates = ignores_duplicates,
         .input = input.input,
         .reads_only_candidates = source.facts.needs_only_candidates,
         .anchor = input.anchor,
         .filter = input.filter,
         .fed_columns = input.fed_columns,
+        .feeds_roots = input.feeds_roots,
         .no_index = no_index,
         .tables = NamedTables(root),
         .children = ChildTables(root),

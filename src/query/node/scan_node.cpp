@@ -69,6 +69,17 @@ public:
         return slot;
     }
 
+    // Next(), if that takes no more than a copy, and else null. It throws nothing.
+    TupleTableSlot* NextIfReady() {
+        TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
+        // The slot holds the run's last row, which is virtual, and has the same nulls before the outputs.
+        const int first = first_output();
+        return run_ != nullptr && parallel_ == nullptr && !TTS_EMPTY(slot) && !TTS_SHOULDFREE(slot) &&
+                       run_->NextIfReady(slot->tts_values + first, slot->tts_isnull + first)
+                   ? slot
+                   : nullptr;
+    }
+
     void StartSlice(const Slice::Bounds& bounds) override {
         RestartSource();
         pg::Call([&] { slice_.emplace(analysis_, layout_, bounds); });
@@ -291,7 +302,10 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
 TupleTableSlot* Execute(CustomScanState* node) {
     const int level = EnterTimeZone(node);
     TupleTableSlot* row = pg::ScanComputedRows(
-        &node->ss, [](ScanState* state) { return pg::Enter([&] { return ScanOf(state).Next(); }); });
+        &node->ss, [](ScanState* state) {
+            TupleTableSlot* ready = ScanOf(state).NextIfReady();
+            return ready != nullptr ? ready : pg::Enter([&] { return ScanOf(state).Next(); });
+        });
     LeaveTimeZone(level);
     return row;
 }

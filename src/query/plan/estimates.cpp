@@ -29,6 +29,8 @@ constexpr double kOtherTermSelectivity = 1.0 / 3;
 // The rows in a match that has no limit to its length.
 constexpr double kRowsInOpenMatch = 10;
 constexpr double kMostMatchesPerStart = 1000;
+// For a start and a variable. Where it has more candidates, a hash is likely to find them.
+constexpr double kMostTries = 32;
 
 // These are in units of cpu_tuple_cost.
 constexpr double kReadingCost = 1;
@@ -40,7 +42,9 @@ constexpr double kMatchingCost = 5;
 constexpr double kPackingCost = 0.4;
 constexpr double kPackedSpillingCost = 0.6;  // more
 constexpr double kPoolingCost = 1.5;         // more, for a key that is no integer
-constexpr double kPackedMatchingCost = 2;
+constexpr double kPackedMatchingCost = 1.5;
+constexpr double kTryCost = 3;
+constexpr double kBatchedTryCost = 0.3;
 constexpr double kBytesPerPackedRow = 20;
 constexpr double kBytesPerSortedRow = 100;
 constexpr double kCachedRows = 200000;
@@ -250,6 +254,19 @@ Cost Estimates::SortingCost(double rows) const {
 
 Cost Estimates::MatchingCost(double rows) {
     return rows * kMatchingCost * cpu_tuple_cost;
+}
+
+Cost Estimates::TryingCost(bool by_columns) const {
+    if (!facts_.is_chain || facts_.variables.empty()) {
+        return 0;
+    }
+    // The first variable's rows are the starts.
+    double tries = 0;
+    for (const VariableFacts& variable : facts_.variables.subspan(1)) {
+        const double candidates = std::min(RowsNear(RowsOf(variable), window_share_), kMostTries);
+        tries += variable.other_terms > 0 ? RowsOf(facts_.variables[0]) * candidates : 0;
+    }
+    return tries * (by_columns ? kBatchedTryCost : kTryCost) * cpu_tuple_cost;
 }
 
 Cost Estimates::PackingCost(double rows) const {

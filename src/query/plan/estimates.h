@@ -42,7 +42,9 @@ public:
     // To deal them to their partitions and sort them.
     Cost SortingCost(double rows) const;
     static Cost MatchingCost(double rows);
-    // The same two for rows that come as columns.
+    // To try rows on the terms between variables, whichever rows are read.
+    Cost TryingCost(bool by_columns) const;
+    // The first two again, for rows that come as columns.
     Cost PackingCost(double rows) const;
     static Cost PackedMatchingCost(double rows);
 

@@ -91,12 +91,7 @@ public:
 
     // Few rows are left to the other plans, which begin sooner, and may give their first match sooner.
     bool MayReadColumns() const {
-        double rows = 0;
-        for (const RelOptInfo* table : Each<RelOptInfo>(tables_)) {
-            rows += table->tuples;
-        }
-        const bool has_many =
-            rows >= kFewestRowsToWeigh && source_.estimates.all_rows() >= kFewestRowsForColumns;
+        const bool has_many = source_.estimates.all_rows() >= kFewestRowsForColumns;
         const bool has_room =
             kColumnsBytes + kColumnsBytesPerRow * source_.estimates.RowsOf(NeededVariables(facts_)) <=
             static_cast<double>(query_settings.memory_limit());
@@ -130,14 +125,15 @@ public:
         plan.index_rows = rows;
         if (input == Input::kColumns) {
             plan.startup_cost = plan.total_cost + source_.estimates.PackingCost(rows);
-            plan.total_cost = plan.startup_cost + Estimates::PackedMatchingCost(rows);
+            plan.total_cost =
+                plan.startup_cost + Estimates::PackedMatchingCost(rows) + source_.estimates.TryingCost(true);
             return plan;
         }
         const bool is_sorted =
             facts_.keys != NIL || list_length(tables_) > 1 || !is_by_time_ || facts_.time.descending;
-        plan.total_cost += is_sorted ? source_.estimates.SortingCost(rows) : 0;
+        plan.total_cost += is_sorted || list_length(facts_.order_keys) > 1 ? source_.estimates.SortingCost(rows) : 0;
         plan.startup_cost = is_sorted ? plan.total_cost : 0;
-        plan.total_cost += Estimates::MatchingCost(rows);
+        plan.total_cost += Estimates::MatchingCost(rows) + source_.estimates.TryingCost(false);
         return plan;
     }
 

@@ -12,6 +12,7 @@ extern "C" {
 #include "access/genam.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
 }
 
 namespace acer {
@@ -36,6 +37,11 @@ constexpr double kDecodingCost = 0.3;
 constexpr double kFalseShare = 0.1;
 // Each type of event makes its own pass over the table, so visits to that cost this many times as much.
 constexpr double kScatteredFetchCost = 2;
+// The rows of a match that its measures are taken to read, and the most of the candidates that those make up.
+constexpr int64_t kRowsMeasured = 3;
+constexpr double kMeasuredShare = 0.25;
+// Rows whose order only the table can tell are sorted in memory, so there must not be more than this.
+constexpr double kMostTies = 10000;
 
 }  // namespace
 
@@ -85,17 +91,33 @@ Cost IndexOffer::OpeningCost() const {
 }
 
 bool IndexOffer::ServesColumns() const {
-    List* read = list_concat_copy(facts_.keys, facts_.order_keys);
-    read = Local(list_concat(read, ColumnsIn(facts_.matched_values)));
     bool serves = is_by_time_ && facts_.is_ascending && !facts_.is_uncertain;
-    for (const Expr* value : Each<Expr>(read)) {
+    for (const Expr* value : Each<Expr>(Local(list_concat_copy(facts_.keys, ColumnsIn(facts_.searched_values))))) {
         serves &= IsA(pg::WithoutRelabel(value), Var) && list_member(columns_, pg::WithoutRelabel(value));
+    }
+    // The table has the rest.
+    for (const Expr* value :
+         Each<Expr>(Local(list_concat_copy(facts_.order_keys, ColumnsIn(facts_.matched_values))))) {
+        serves &= IsA(pg::WithoutRelabel(value), Var) && As<Var>(pg::WithoutRelabel(value))->varattno > 0;
     }
     // Other values would all have to be ranked.
     for (const Expr* key : Each<Expr>(facts_.order_keys)) {
         serves &= HasIntegerUnits(pg::BaseTypeOf(key));
     }
-    return serves;
+    return serves && TiesPerRow() <= kMostTies;
+}
+
+// With how many others a row ties in all the keys that the index has, if ORDER BY has more.
+double IndexOffer::TiesPerRow() const {
+    if (Covers(Local(facts_.order_keys))) {
+        return 0;
+    }
+    const double events = clamp_row_est(table_->tuples);
+    const double times =
+        estimate_num_groups(source_.root, Local(list_make1(facts_.time.value)), events, nullptr, nullptr);
+    const Estimates& estimates = source_.estimates;
+    return (events / times - 1) * estimates.RowsOf(NeededVariables(facts_)) / estimates.all_rows() /
+           estimates.partitions();
 }
 
 Cost IndexOffer::CostOfRows(double* rows) const {
@@ -115,35 +137,33 @@ Cost IndexOffer::CostOfRows(double* rows) const {
     const double open = narrows ? std::min(1.0, rarest * width) : 1;  // the share of the history that is read
     const bool has_keys = is_alone && facts_.keys != NIL && Covers(Local(facts_.keys));
 
-    Cost cost = 0;
-    double returned = 0;
-    *rows = 0;
-    const auto add = [&](List* terms, bool is_tied) {
+    Tally tally;
+    for (List* terms : Each<List>(TermsOfCandidates())) {
         const double passing = events * Share(terms, list_length(columns_));
         const double read = passing <= rarest ? 1 : open;
         double kept = narrows && has_keys && passing > rarest
                           ? std::min(read * passing, rarest * estimates.RowsNear(passing, width))
                           : read * passing;
         if (narrows && is_alone) {
+            const auto own = std::ranges::find(facts_.variables, terms, &VariableFacts::terms);
+            const bool is_tied = facts_.needs_only_candidates && own->other_terms > 0;
             kept = std::min(kept, passing * ShareAccompanied(terms, has_keys) * (is_tied ? kTiedShare : 1));
         }
-        cost += read * (kTestCost * events * Share(terms, time_column_ + 1) + kFilterCost * passing);
-        returned += kept;
-        *rows += kept * Share(terms, -1) / std::max(passing / events, 1e-12);
-    };
-    List* seen = NIL;
-    for (const VariableFacts& variable : facts_.variables) {
-        if (variable.is_candidate && !list_member(seen, variable.terms)) {
-            seen = lappend(seen, variable.terms);
-            add(variable.terms, variable.other_terms > 0);
-        }
+        tally.cost += read * kFilterCost * passing;
+        AddEvents(tally, terms, read, kept);
     }
-    if (!facts_.needs_only_candidates) {
-        add(NIL, false);
-    }
-    returned = std::min(returned, events);
-    *rows = std::min(*rows, returned);
-    return (cost + kReturnCost * returned) * cpu_tuple_cost + CostOfFetches(returned);
+    *rows = tally.rows;
+    return (tally.cost + kReturnCost * tally.returned) * cpu_tuple_cost +
+           CostOfFetches(FetchesFor(tally.returned, facts_.matched_values));
+}
+
+// For testing a share of the events of the terms' types, of which so many are kept.
+void IndexOffer::AddEvents(Tally& tally, List* terms, double read_share, double kept) const {
+    const double events = clamp_row_est(table_->tuples);
+    tally.cost += read_share * kTestCost * events * Share(terms, time_column_ + 1);
+    tally.returned = std::min(tally.returned + kept, events);
+    tally.rows = std::min(tally.rows + kept * Share(terms, -1) / std::max(Share(terms, list_length(columns_)), 1e-12),
+                          tally.returned);
 }
 
 Cost IndexOffer::CostOfColumns(double* rows) const {
@@ -161,21 +181,25 @@ Cost IndexOffer::CostOfColumns(double* rows) const {
     const double width =
         facts_.why_partitions_stay_whole == nullptr ? std::min(1.0, 2 * estimates.window_share()) : 1;
 
-    Cost cost = 0;
-    double returned = 0;
-    *rows = 0;
+    Tally tally;
     for (List* terms : Each<List>(TermsOfCandidates())) {
         const double passing = events * Share(terms, list_length(columns_));
         const double near = anchors * estimates.RowsNear(passing, width) + kFalseShare * passing;
-        const double kept = filters && passing > anchors ? std::min(passing, near) : passing;
-        cost +=
-            kTestCost * events * Share(terms, time_column_ + 1) + (filters ? kAnchorFilterCost * passing : 0);
-        returned += kept;
-        *rows += kept * Share(terms, -1) / std::max(passing / events, 1e-12);
+        tally.cost += filters ? kAnchorFilterCost * passing : 0;
+        AddEvents(tally, terms, 1, filters && passing > anchors ? std::min(passing, near) : passing);
     }
-    returned = std::min(returned, events);
-    *rows = std::min(*rows, returned);
-    return (cost + kDecodingCost * returned) * cpu_tuple_cost + kScatteredFetchCost * CostOfFetches(returned);
+    *rows = tally.rows;
+    // The rows of matches are among those that a scan by time would fetch.
+    double late_fetches = -tally.rows * std::expm1(-TiesPerRow());
+    if (!Covers(Local(facts_.matched_values))) {
+        double rows_by_time = 0;
+        CostOfRows(&rows_by_time);
+        late_fetches += std::min(estimates.Matches() * static_cast<double>(std::min(facts_.longest, kRowsMeasured)),
+                                 kMeasuredShare * rows_by_time);
+    }
+    return (tally.cost + kDecodingCost * tally.returned) * cpu_tuple_cost +
+           kScatteredFetchCost * CostOfFetches(FetchesFor(tally.returned, facts_.searched_values)) +
+           CostOfFetches(std::min(late_fetches, tally.rows));
 }
 
 // The distinct lists of terms by which rows are wanted. NIL among them stands for every row.
@@ -212,7 +236,15 @@ double IndexOffer::Share(List* terms, int count) const {
     for (Expr* term : Each<Expr>(list_concat_copy(filter_, Local(terms)))) {
         tested = count < 0 || Covers(term, count) ? lappend(tested, term) : tested;
     }
-    return clauselist_selectivity(source_.root, tested, static_cast<int>(table_->relid), JOIN_INNER, nullptr);
+    for (const KnownShare* known : Each<KnownShare>(known_shares_)) {
+        if (equal(known->terms, tested)) {
+            return known->share;
+        }
+    }
+    const double share =
+        clauselist_selectivity(source_.root, tested, static_cast<int>(table_->relid), JOIN_INNER, nullptr);
+    known_shares_ = lappend(known_shares_, pg::New(KnownShare{tested, share}));
+    return share;
 }
 
 // Of the events that meet the terms, the share that have one of each other required variable in reach.
@@ -231,12 +263,16 @@ double IndexOffer::ShareAccompanied(const List* terms, bool has_keys) const {
     return share;
 }
 
-Cost IndexOffer::CostOfFetches(double rows) const {
-    List* read = list_concat_copy(filter_, Local(facts_.matched_values));
+// How many of so many events take a visit to the table, for their terms, their visibility and these values.
+double IndexOffer::FetchesFor(double rows, const List* values) const {
+    List* read = list_concat_copy(filter_, Local(list_copy(values)));
     for (const VariableFacts& variable : facts_.variables) {
         read = list_concat(read, Local(variable.terms));
     }
-    const double fetches = is_by_time() && Covers(read) ? rows * (1 - table_->allvisfrac) : rows;
+    return is_by_time() && Covers(read) ? rows * (1 - table_->allvisfrac) : rows;
+}
+
+Cost IndexOffer::CostOfFetches(double fetches) const {
     const double pages = index_pages_fetched(fetches, table_->pages, index_->pages, source_.root);
     // Events lie mostly in order of time, so the pages come nearly in order, and cheaply if they are
     // many.

@@ -17,7 +17,7 @@ public:
     // To read its directory and its buffer.
     Cost OpeningCost() const;
 
-    // Whether a scan by columns would find all that the pattern reads, and could pack it. Any other is right,
+    // Whether a scan by columns would find all that the search reads, and could pack it. Any other is right,
     // but slow.
     bool ServesColumns() const;
 
@@ -27,12 +27,26 @@ public:
     Cost CostOfColumns(double* rows) const;
 
 private:
+    // The work for all the variables' events, and the rows that come of it.
+    struct Tally {
+        Cost cost = 0;  // in units of cpu_tuple_cost
+        double returned = 0;
+        double rows = 0;
+    };
+    struct KnownShare {
+        List* terms;
+        double share;
+    };
+
     List* TermsOfCandidates() const;
+    void AddEvents(Tally& tally, List* terms, double read_share, double kept) const;
+    double TiesPerRow() const;
     List* Local(List* expressions) const;
     bool Covers(const void* expressions, int count = INDEX_MAX_KEYS) const;
     double Share(List* terms, int count) const;
     double ShareAccompanied(const List* terms, bool has_keys) const;
-    Cost CostOfFetches(double rows) const;
+    double FetchesFor(double rows, const List* values) const;
+    Cost CostOfFetches(double fetches) const;
 
     const PatternSource& source_;
     const PatternFacts& facts_;
@@ -44,6 +58,7 @@ private:
     double buffer_pages_ = 0;
     bool is_by_time_ = false;
     bool has_window_ = false;
+    mutable List* known_shares_ = NIL;
 };
 
 }  // namespace acer

@@ -52,6 +52,7 @@ struct InputPlan {
     // Beneath a join: the table's columns that the join reads, and the source's columns with those.
     List* fed_columns = NIL;
     List* columns = NIL;
+    bool feeds_roots = false;  // see PlannedClause
 
     bool exists() const { return std::isfinite(total_cost); }
 };

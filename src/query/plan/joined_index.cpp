@@ -7,6 +7,7 @@
 #include "query/source/index_feed.h"
 
 extern "C" {
+#include "access/sysattr.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
@@ -14,6 +15,9 @@ extern "C" {
 
 namespace acer {
 namespace {
+
+// To make a tuple of an event's columns, in units of cpu_tuple_cost.
+constexpr double kRowMakingCost = 8;
 
 struct Attempt {
     const PatternSource& source;
@@ -51,8 +55,21 @@ List* OnlyOver(PlannerInfo* root, const RelOptInfo* table, const List* expressio
     return kept;
 }
 
+// Whether the table's ctid is wanted, if at all, only to order the rows that tie.
+bool IsOnlyOrderedByCtid(const RelOptInfo* table, const PatternFacts& facts) {
+    List* read = list_copy(facts.matched_values);
+    for (const VariableFacts& variable : facts.variables) {
+        read = list_concat(read, variable.terms);
+    }
+    Bitmapset* columns = nullptr;
+    pull_varattnos(As(ColumnsIn(read)), table->relid, &columns);
+    // Relation 0 stands for the query's targets.
+    return !bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber, columns) &&
+           bms_is_subset(table->attr_needed[SelfItemPointerAttributeNumber - table->min_attr], bms_make_singleton(0));
+}
+
 // What the index scans will be asked: the safe terms, and the keys, that read only this table.
-const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const PatternFacts& all) {
+const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const PatternFacts& all, bool feeds_roots) {
     PatternFacts* facts = pg::New(all);
     facts->variables = {palloc_array(VariableFacts, all.variables.size()), all.variables.size()};
     std::ranges::copy(all.variables, facts->variables.begin());
@@ -61,7 +78,12 @@ const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const 
     }
     facts->keys = OnlyOver(root, table, all.keys);
     facts->order_keys = list_make1(all.time.value);
-    facts->matched_values = table->reltarget->exprs;
+    facts->matched_values = NIL;
+    for (Var* column : Each<Var>(table->reltarget->exprs)) {
+        const bool is_position = feeds_roots && IsA(column, Var) && column->varattno < 0;
+        facts->matched_values = is_position ? facts->matched_values : lappend(facts->matched_values, column);
+    }
+    facts->searched_values = facts->matched_values;
     return facts;
 }
 
@@ -102,7 +124,8 @@ void ReplaceByCandidateScan(PlannerInfo* root, RelOptInfo* rel) {
         return;
     }
     set_cheapest(rel);
-    const PatternFacts& facts = *FactsOver(root, rel, attempt->source.facts);
+    const bool feeds_roots = IsOnlyOrderedByCtid(rel, attempt->source.facts);
+    const PatternFacts& facts = *FactsOver(root, rel, attempt->source.facts, feeds_roots);
     const Estimates estimates(root, rel, facts, NIL);
     const PreparedSource prepared{attempt->source.prepared.recognize, NIL, NIL};
     List* given = rel->reltarget->exprs;
@@ -119,13 +142,15 @@ void ReplaceByCandidateScan(PlannerInfo* root, RelOptInfo* rel) {
     attempt->plan = plan;
     attempt->plan.columns = columns;
     attempt->plan.fed_columns = given;
+    attempt->plan.feeds_roots = feeds_roots;
 
     CustomPath* path = makeNode(CustomPath);
     path->path.pathtype = T_CustomScan;
     path->path.parent = rel;
     path->path.pathtarget = rel->reltarget;
     path->path.rows = rel->rows = clamp_row_est(plan.index_rows);
-    path->path.total_cost = plan.index_cost;
+    path->path.total_cost =
+        plan.index_cost + (plan.input == Input::kColumns ? kRowMakingCost * cpu_tuple_cost * plan.index_rows : 0);
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     path->custom_private = list_make2(given, attempt->execution);
     path->methods = &kCandidatePathMethods;
@@ -162,7 +187,7 @@ InputPlan PlanJoinedIndexes(const PatternSource& source, const char** why_not) {
         join->arguments = list_make1(makeBoolConst(false, true));
         plan.scans = list_make1(join);
         plan.startup_cost = join->cost + source.estimates.SortingCost(rows);
-        plan.total_cost = plan.startup_cost + Estimates::MatchingCost(rows);
+        plan.total_cost = plan.startup_cost + Estimates::MatchingCost(rows) + source.estimates.TryingCost(false);
     }
     return plan;
 }

@@ -5,9 +5,11 @@
 #include "query/plan/outer_filters.h"
 
 extern "C" {
+#include "catalog/pg_aggregate.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
+#include "utils/syscache.h"
 }
 
 namespace acer {
@@ -21,6 +23,11 @@ bool SortsByKey(SortGroupClause* clause, const Query* outer, const RelOptInfo* r
     return IsA(column, Var) && static_cast<Index>(column->varno) == rel->relid && column->varattno > 0 &&
            KeyBehind(OutputAt(source.root->parse, column->varattno)->expr, list_make1(key)) != nullptr &&
            !clause->nulls_first && clause->sortop == pg::MakeSortClause(key, false, false)->sortop;
+}
+
+// As min(), max() and bool_or() do. Only such an aggregate has a sort operator.
+bool PicksAnExtreme(Oid aggregate) {
+    return OidIsValid(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(aggregate)));
 }
 
 }  // namespace
@@ -59,6 +66,22 @@ double WantedFraction(const PatternSource& source) {
                       As<Expr>(linitial(source.facts.keys)))
                ? above->tuple_fraction
                : 0;
+}
+
+bool IgnoresDuplicates(const PatternSource& source) {
+    const PlannerInfo* above = source.root->parent_root;
+    if (above == nullptr || OuterRelOf(source.root) == nullptr) {
+        return false;
+    }
+    const Query* query = above->parse;
+    bool ignores = IsGrouped(query) || (query->distinctClause != NIL && !query->hasWindowFuncs);
+    pg::Walk(list_make2(above->processed_tlist, query->havingQual), [&](Node* node) {
+        return ignores &= !IsA(node, Aggref) || As<Aggref>(node)->aggdistinct != NIL ||
+                          PicksAnExtreme(As<Aggref>(node)->aggfnoid);
+    });
+    // A lateral subquery runs for each row, and a SubPlan does not show whether it is volatile.
+    return ignores && !above->hasLateralRTEs && !query->hasSubLinks &&
+           !contain_volatile_functions(As(list_make3(above->processed_tlist, query->jointree, query->havingQual)));
 }
 
 }  // namespace acer

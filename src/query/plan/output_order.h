@@ -1,4 +1,5 @@
-// Matches come in the order of their partition keys, whatever the input. This tells the planner so.
+// What passes between the pattern and the query above it: the order in which matches come, which is that of their
+// partition keys whatever the input, and which of them that query needs.
 // Everything here may raise a server error.
 #pragma once
 
@@ -12,5 +13,8 @@ List* PathkeysOfMatches(const PatternSource& source);
 // How many of the matches the query above will take, as PlannerInfo::tuple_fraction. The planner withholds
 // that from a subquery whose rows are to be sorted, though these may need no sort.
 double WantedFraction(const PatternSource& source);
+
+// Whether the result of the query above is the same however often a row comes, as under max() or DISTINCT.
+bool IgnoresDuplicates(const PatternSource& source);
 
 }  // namespace acer

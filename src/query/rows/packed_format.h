@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "query/rows/heap_values.h"
 #include "query/rows/value_pool.h"
 
 namespace acer {
@@ -57,13 +58,20 @@ struct PackedColumn {
         kBytes,    // where the row store has its bytes
         kPooled,   // its number in `pool`
         kNumeric,  // a FixedPoint; or for one that is unfit, its number in `pool` in place of the digits
+        kInHeap,   // the row's position, for `heap`
     };
+
+    // For any form but kBytes, unless `is_null` is set. A value that is passed by reference is copied to
+    // CurrentMemoryContext. May raise a server error.
+    NullableDatum Unpack(uint64_t stored) const;
 
     Form form = Form::kValue;
     PackedField value;
     PackedField is_null;
     PackedField packed;  // what FastQual takes: the Datum, or a FixedPoint
     const ValuePool* pool = nullptr;
+    HeapValues* heap = nullptr;
+    int heap_column = 0;
 };
 
 struct PackedFormat {

@@ -30,6 +30,8 @@ public:
     // them. Null at the end.
     TupleTableSlot* NextRow();
 
+    // For the visits to the tables that are made for their rows elsewhere.
+    void CountHeapFetches(int64_t count) { statistics_.heap_fetches += count; }
     // Complete after Close().
     const CandidateStatistics& statistics() const { return statistics_; }
 

@@ -63,23 +63,20 @@ void OrderedRows::Close() {
     });
 }
 
-PackedRows* OrderedRows::TryPacking() {
+PackedRows* OrderedRows::TryPacking(int searched_columns) {
     if (plans_.input() != Input::kColumns || feed_) {
         return nullptr;
     }
     ColumnScans& scans = columns_.emplace(indexes(), slice_);
     if (slice_ != nullptr) {
         slice_->EndIfLong(scans.expected_rows() / kPackedRowsPerRow);
-        started_ = slice_->abandoned();
-        if (started_) {
-            pg::Call([&] { sorter_.Start(); });
-        }
+        is_abandoned_ = slice_->abandoned();
     }
-    if (started_ || !RowPacker::CanPack(analysis_, layout_, scans) ||
+    if (is_abandoned_ || !RowPacker::CanPack(analysis_, layout_, scans, searched_columns) ||
         (slice_ != nullptr && !scans.KeepTo(*slice_))) {
         return nullptr;
     }
-    PackedRows& packed = packed_.emplace(analysis_, layout_, scans, plans_.roots(), slice_);
+    PackedRows& packed = packed_.emplace(analysis_, layout_, scans);
     if (packed.Fill()) {
         index_rows_ = packed.rows_read();
         // A cursor may now rest for long, and a pin on a page of the table would hold up VACUUM.
@@ -92,13 +89,10 @@ PackedRows* OrderedRows::TryPacking() {
 }
 
 TupleTableSlot* OrderedRows::Next() {
-    TupleTableSlot* row = sorting_ == Sorting::kTies  ? NextWithTiesSorted()
-                          : sorting_ == Sorting::kAll ? NextOfAllSorted()
-                                                      : Read();
-    if (row != nullptr && slice_ != nullptr) {
-        slice_->Count(row);
-    }
-    return row;
+    return is_abandoned_               ? nullptr
+           : sorting_ == Sorting::kTies ? NextWithTiesSorted()
+           : sorting_ == Sorting::kAll  ? NextOfAllSorted()
+                                        : Read();
 }
 
 TupleTableSlot* OrderedRows::NextOfAllSorted() {

@@ -18,8 +18,9 @@ public:
     OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* slice);
     void Close();
 
-    // Call this first. If it gives the rows packed, they come from there and not from Next().
-    PackedRows* TryPacking();
+    // Call this first. If it gives the rows packed, they come from there and not from Next(). See
+    // RowPacker for `searched_columns`.
+    PackedRows* TryPacking(int searched_columns);
     // The next row, deformed, or null. It is good until the next call. May raise a server error.
     TupleTableSlot* Next();
     // Of that row, unless it is the first.
@@ -68,6 +69,7 @@ private:
     Sorting sorting_ = Sorting::kAll;
     RowSorter sorter_;
     bool started_ = false;
+    bool is_abandoned_ = false;  // before any row was read
     bool starts_partition_ = false;
 
     // For sorting ties:

@@ -1,5 +1,8 @@
 #include "query/source/packed_rows.h"
 
+#include <numeric>
+
+#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 
 namespace acer {
@@ -14,17 +17,14 @@ size_t MemoryFor(const RowPacker& packer) {
 
 }  // namespace
 
-PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans,
-                       const RootPositions& roots, Slice* slice)
+PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans)
     : scans_(scans),
-      roots_(roots),
-      slice_(slice),
       packer_(analysis, layout, scans),
       words_(packer_.format().words),
       unranked_pager_(MemoryFor(packer_)),
       unranked_(unranked_pager_) {
     sorter_.emplace(
-        PackedSorter::Plan{words_, packer_.header().through_page, MemoryFor(packer_), scans.expected_rows()});
+        PackedSorter::Plan{words_, packer_.header().tied, MemoryFor(packer_), scans.expected_rows()});
     if (analysis.pattern().output != Output::kWithUnmatched) {
         required_variables_ =
             (analysis.plan.shape.required & VariableSet(analysis.single_row_variables)).to_ullong();
@@ -34,6 +34,8 @@ PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, Column
 void PackedRows::Close() {
     unranked_pager_.Close();
     sorter_->Close();
+    scans_.CountHeapFetches(packer_.heap().visits());
+    pg::Call([&] { packer_.heap().Close(); });
 }
 
 bool PackedRows::Fill() {
@@ -71,35 +73,80 @@ void PackedRows::SortRanked() {
 // Returns false at the end.
 bool PackedRows::SortMore() {
     const std::span<uint64_t> rows = sorter_->Next();
-    const RowPrefix through_page = packer_.header().through_page;
-    const size_t words = words_;
-    for (size_t first = 0, past = words; past < rows.size(); first = past, past += words) {
-        if (through_page.IsEqualIn(&rows[first], &rows[past])) [[unlikely]] {
-            while (past < rows.size() && through_page.IsEqualIn(&rows[first], &rows[past])) {
-                past += words;
+    if (const std::optional<RowPrefix> tied = packer_.header().tied) {
+        const size_t words = words_;
+        for (size_t first = 0, past = words; past < rows.size(); first = past, past += words) {
+            if (tied->IsEqualIn(&rows[first], &rows[past])) [[unlikely]] {
+                while (past < rows.size() && tied->IsEqualIn(&rows[first], &rows[past])) {
+                    past += words;
+                }
+                OrderTies(rows.subspan(first, past - first));
             }
-            OrderTiesOnOnePage(rows.subspan(first, past - first));
         }
+        pg::Call([&] { packer_.heap().Leave(); });
     }
-    for (size_t first = 0; slice_ != nullptr && slice_->by_time() && first < rows.size(); first += words) {
-        slice_->CountTime(static_cast<int64_t>(packer_.header().time.Read(&rows[first])));
-    }
+    words_sorted_ += rows.size();
     rest_ = rows;
     return !rows.empty();
 }
 
-void PackedRows::OrderTiesOnOnePage(std::span<uint64_t> rows) const {
-    const RowPacker::Header& header = packer_.header();
-    host::PollInterrupts();
+// Sorts the rows by what only the table has: the keys that were not packed, and their true positions.
+void PackedRows::OrderTies(std::span<uint64_t> rows) {
+    const std::vector<RowPacker::LateKey>& late_keys = packer_.late_keys();
+    const size_t count = rows.size() / words_;
+    const size_t key_words = 2 * late_keys.size() + 1;
+    keys_.resize(count * key_words);
     pg::Call([&] {
-        for (uint64_t* row = rows.data(); row != rows.data() + rows.size(); row += words_) {
-            const Tid root = header.page.Read(row) << kTidOffsetBits | header.offset.Read(row);
-            header.offset.Clear(row);
-            header.offset.Write(row,
-                                OffsetOf(roots_.PositionOf(static_cast<int>(header.place.Read(row)), root)));
+        uint64_t* key = keys_.data();
+        for (size_t row = 0; row < count; ++row) {
+            CHECK_FOR_INTERRUPTS();
+            const uint64_t position = packer_.heap().Visit(packer_.header().position.Read(&rows[row * words_]));
+            for (const auto& [column, type] : late_keys) {
+                const NullableDatum value = packer_.heap().Read(column);
+                *key++ = value.isnull ? 1 : 0;
+                *key++ = value.isnull ? 0 : IntegerKey(ToInteger(type, value.value));
+            }
+            *key++ = position;
         }
     });
-    sorter_->SortByInsertion(rows);
+    const auto precedes = [&](size_t left, size_t right) {
+        const std::span<const uint64_t> keys = keys_;
+        return std::ranges::lexicographical_compare(keys.subspan(left * key_words, key_words),
+                                                    keys.subspan(right * key_words, key_words));
+    };
+    order_.resize(count);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (std::ranges::is_sorted(order_, precedes)) {
+        return;
+    }
+    std::ranges::sort(order_, [&](size_t left, size_t right) {
+        host::PollInterrupts();
+        return precedes(left, right);
+    });
+    keys_.assign(rows.begin(), rows.end());
+    for (size_t row = 0; row < count; ++row) {
+        std::copy_n(&keys_[order_[row] * words_], words_, &rows[row * words_]);
+    }
+}
+
+std::span<const uint64_t> PackedRows::Peek(size_t fewest) {
+    ACER_ASSERT(run_.empty());
+    for (bool has_more = true; has_more && rest_.size() < fewest * words_;) {
+        if (rest_.empty()) {
+            has_more = SortMore();
+            continue;
+        }
+        if (rest_.data() + rest_.size() == joined_.data() + joined_.size()) {
+            joined_.erase(joined_.begin(), joined_.end() - std::ssize(rest_));
+        } else {
+            joined_.assign(rest_.begin(), rest_.end());
+        }
+        has_more = SortMore();
+        joined_.resize(joined_.size() + rest_.size());
+        std::ranges::copy(rest_, joined_.end() - std::ssize(rest_));
+        rest_ = joined_;
+    }
+    return rest_;
 }
 
 // Moves the first partition's rows from `rest_` to `run_`. Returns the variables that they have.

@@ -3,7 +3,7 @@
 // are wanted.
 #pragma once
 
-#include "query/rows/root_positions.h"
+#include "base/pager.h"
 #include "query/source/row_packer.h"
 
 namespace acer {
@@ -11,8 +11,7 @@ namespace acer {
 class PackedRows {
 public:
     // RowPacker::CanPack() must hold, and the scans must keep to the slice, if there is one.
-    PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans,
-               const RootPositions& roots, Slice* slice);
+    PackedRows(const Analysis& analysis, const RowLayout& layout, ColumnScans& scans);
     void Close();
 
     // Reads the scans. False if their values are too many to pack, and the rows must come some other way.
@@ -20,6 +19,7 @@ public:
 
     const PackedFormat& format() const { return packer_.format(); }
     const PackedField& variables() const { return packer_.header().variables; }
+    const RowPrefix& partition() const { return packer_.header().partition; }
     int64_t rows_read() const { return rows_read_; }
     int64_t spilled_bytes() const { return sorter_->spilled_bytes() + unranked_pager_.spilled_bytes(); }
 
@@ -30,15 +30,20 @@ public:
     // Whether it is known to have no more.
     bool is_at_partition_end() const { return run_.empty() && !rest_.empty(); }
 
+    // Between partitions, rows may be taken in any numbers instead. Peek() gives at least so many of the next,
+    // or all that are left. They stay valid until any method but Skip() is called.
+    std::span<const uint64_t> Peek(size_t fewest);
+    void Skip(size_t rows) { rest_ = rest_.subspan(rows * words_); }
+    // How many have been read or skipped.
+    int64_t rows_passed() const { return static_cast<int64_t>((words_sorted_ - rest_.size()) / words_); }
+
 private:
     void SortRanked();
     bool SortMore();
-    void OrderTiesOnOnePage(std::span<uint64_t> rows) const;
+    void OrderTies(std::span<uint64_t> rows);
     uint64_t TakeRun();
 
     ColumnScans& scans_;
-    const RootPositions& roots_;
-    Slice* slice_;
     RowPacker packer_;
     const size_t words_;
     uint64_t required_variables_ = 0;
@@ -51,6 +56,12 @@ private:
     std::span<const uint64_t> run_;
     std::span<const uint64_t> rest_;
     Vector<uint64_t> last_row_;  // of the sorter's rows before those
+    RawVector<uint64_t> joined_;  // holds `rest_`, if that has rows of several of the sorter's spans
+    size_t words_sorted_ = 0;
+
+    // For OrderTies():
+    RawVector<uint64_t> keys_;
+    RawVector<size_t> order_;
 };
 
 }  // namespace acer

@@ -44,6 +44,21 @@ PlanReader::PlanReader(const Context& context, const PlannedScan& scan, PlanStat
     }
 }
 
+// A ColumnTest raises no error, so it may come before the terms that were written ahead of it.
+PlanReader::Condition PlanReader::MakeCondition(uint64_t variables, const List* terms, PlanState* parent) {
+    ColumnTest* tests = palloc_array(ColumnTest, list_length(terms));
+    size_t count = 0;
+    List* others = NIL;
+    for (Expr* term : Each<Expr>(terms)) {
+        if (const std::optional<ColumnTest> test = ColumnTest::Of(term)) {
+            tests[count++] = *test;
+        } else {
+            others = lappend(others, term);
+        }
+    }
+    return {variables, {tests, count}, ExecInitQual(OnPlan(others), parent)};
+}
+
 // Variables with the same terms share one test, and the terms that the plan has applied need none.
 void PlanReader::PrepareConditions(const Analysis& analysis, PlanState* parent) {
     sure_variables_ = ~analysis.single_row_variables;
@@ -55,8 +70,7 @@ void PlanReader::PrepareConditions(const Analysis& analysis, PlanState* parent) 
         } else if (const int number = pg::Intern(&tests, terms); number < std::ssize(conditions_)) {
             conditions_[number].variables |= bits & -bits;
         } else {
-            ExprState* test = ExecInitQual(OnPlan(terms), parent);
-            conditions_.push_back({bits & -bits, test});
+            conditions_.push_back(MakeCondition(bits & -bits, terms, parent));
         }
     }
 }
@@ -96,7 +110,10 @@ TupleTableSlot* PlanReader::Next() {
         builder_.SetInput(input);
         uint64_t mask = sure_variables_;
         for (const Condition& condition : conditions_) {
-            mask |= ExecQual(condition.test, builder_.context()) ? condition.variables : 0;
+            const bool holds =
+                std::ranges::all_of(condition.column_tests, [&](const ColumnTest& test) { return test.Passes(input); }) &&
+                ExecQual(condition.other_terms, builder_.context());
+            mask |= holds ? condition.variables : 0;
         }
         if (!candidate_variables_ || (mask & *candidate_variables_) != 0) {
             return scan_.tracks_scans ? BuildAtScan(mask) : BuildAtColumns(mask);

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "expr/column_test.h"
 #include "query/analysis/planned_clause.h"
 #include "query/rows/root_positions.h"
 #include "query/rows/row_layout.h"
@@ -35,9 +36,11 @@ public:
 private:
     struct Condition {
         uint64_t variables;  // those whose terms it has
-        ExprState* test;
+        std::span<ColumnTest> column_tests;
+        ExprState* other_terms;
     };
 
+    static Condition MakeCondition(uint64_t variables, const List* terms, PlanState* parent);
     void PrepareConditions(const Analysis& analysis, PlanState* parent);
     void PreparePositions(const Context& context);
     TupleTableSlot* BuildAtScan(uint64_t mask);

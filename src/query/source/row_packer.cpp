@@ -30,16 +30,57 @@ int SourceOf(const ColumnScans& scans, size_t table, int number) {
     return IsA(pg::WithoutRelabel(value), Var) ? scans[table].reader().ColumnOf(value) : -1;
 }
 
+bool IsIndexed(const ColumnScans& scans, int number) {
+    for (size_t table = 0; table < scans.size(); ++table) {
+        const int source = SourceOf(scans, table, number);
+        if (source < 0 || scans[table].reader().columns().types[source] !=
+                              scans[0].reader().columns().types[SourceOf(scans, 0, number)]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// InvalidAttrNumber unless it is an ordinary column of the table.
+AttrNumber AttributeOf(const TableIndex& table, int number) {
+    const auto* column = As<Var>(pg::WithoutRelabel(table.field(number)));
+    return IsA(column, Var) ? std::max<AttrNumber>(column->varattno, InvalidAttrNumber) : InvalidAttrNumber;
+}
+
+Oid BaseTypeOf(const RowLayout& layout, int number) {
+    return pg::Call([&] { return pg::BaseTypeOf(list_nth(layout.expressions(), number)); });
+}
+
+PositionCode PositionCodeFor(const ColumnScans& scans) {
+    BlockNumber pages = 0;
+    for (const TableIndex& table : scans.indexes().tables()) {
+        pages = std::max(pages, pg::Call([&] { return RelationGetNumberOfBlocks(table.table()); }));
+    }
+    return {BitsFor(pages)};
+}
+
 }  // namespace
 
-bool RowPacker::CanPack(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans) {
-    for (int number = 0; number < list_length(layout.expressions()); ++number) {
-        for (size_t table = 0; table < scans.size(); ++table) {
-            const int source = SourceOf(scans, table, number);
-            if (source < 0 || scans[table].reader().columns().types[source] !=
-                                  scans[0].reader().columns().types[SourceOf(scans, 0, number)]) {
-                return false;
-            }
+bool RowPacker::CanPack(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans,
+                        int searched_columns) {
+    const auto is_in_heap = [&](int number) {
+        return std::ranges::all_of(scans.indexes().tables(), [&](const TableIndex& table) {
+            return AttributeOf(table, number) != InvalidAttrNumber;
+        });
+    };
+    bool is_late = false;
+    for (int key = 0; key < layout.partition_keys() + std::ssize(analysis.order_by); ++key) {
+        const int number = layout.order().column(key) - kHeaderColumns;
+        is_late |= !IsIndexed(scans, number);
+        if (is_late &&
+            (key < layout.leading_keys() || !is_in_heap(number) || !HasIntegerUnits(BaseTypeOf(layout, number)))) {
+            return false;
+        }
+    }
+    for (int column = 0; column < std::ssize(layout.stored_columns()); ++column) {
+        const int number = layout.stored_columns()[column] - kHeaderColumns;
+        if (!IsIndexed(scans, number) && (column < searched_columns || !is_in_heap(number))) {
+            return false;
         }
     }
     return analysis.lineage == nullptr && std::ranges::none_of(analysis.order_by, [](const SortKey& key) {
@@ -51,35 +92,30 @@ RowPacker::RowPacker(const Analysis& analysis, const RowLayout& layout, const Co
     : layout_(layout),
       scans_(scans),
       single_row_variables_(analysis.single_row_variables),
+      position_code_(PositionCodeFor(scans)),
+      heap_(scans[0].reader().snapshot(), position_code_),
       scratch_(pg::Call(
           [] { return AllocSetContextCreate(CurrentMemoryContext, "acer values", ALLOCSET_SMALL_SIZES); })) {
     uint64_t events = 0;
-    int last_place = 0;
-    BlockNumber pages = 0;
     for (size_t table = 0; table < scans.size(); ++table) {
-        const IndexReader& reader = scans[table].reader();
-        events += reader.clusters().bounds().rows;
-        last_place = std::max(last_place, scans.indexes().tables()[table].place());
-        pages = std::max(pages, pg::Call([&] { return RelationGetNumberOfBlocks(reader.table()); }));
+        events += scans[table].reader().clusters().bounds().rows;
     }
     number_bits_ = std::min(BitsFor(events), kMostNumberBits);
     for (int number = 0; number < list_length(layout.expressions()); ++number) {
         DescribeColumn(number, columns_.emplace_back());
     }
+    AddTablesToHeap();
 
     FieldPlacer placer;
-    for (int key = 0; key < layout.partition_keys() + std::ssize(analysis.order_by); ++key) {
-        PlaceKey(key, placer);
-        header_.partition =
-            key < layout.partition_keys() ? RowPrefix(placer.bits_in_order()) : header_.partition;
+    PlaceKeys(analysis, placer);
+    // Rows that tie, and have nothing but their keys, may come in any order.
+    const bool has_only_keys = single_row_variables_ == 0 && late_keys_.empty() &&
+                               std::ranges::all_of(layout.stored_columns(), [&](int stored) {
+                                   return columns_[stored - kHeaderColumns].is_placed;
+                               });
+    if (!has_only_keys) {
+        PlacePosition(placer);
     }
-    if (!analysis.order_by.empty()) {
-        header_.time = columns_[layout.order().column(layout.partition_keys()) - kHeaderColumns].packed.value;
-    }
-    header_.place = placer.Append(BitsFor(last_place));
-    header_.page = placer.Append(BitsFor(pages));
-    header_.through_page = RowPrefix(placer.bits_in_order());
-    header_.offset = placer.Append(BitsFor(MaxOffsetNumber));
     header_.variables = placer.Append(BitsFor(single_row_variables_));
     // The others follow too: bits in a gap between the keys would upset the order.
     for (const int stored : layout.stored_columns()) {
@@ -89,7 +125,44 @@ RowPacker::RowPacker(const Analysis& analysis, const RowLayout& layout, const Co
     format_.words = placer.words();
 }
 
+void RowPacker::AddTablesToHeap() {
+    for (const TableIndex& table : scans_.indexes().tables()) {
+        std::vector<AttrNumber> attributes(columns_.size());
+        for (int number = 0; number < std::ssize(attributes); ++number) {
+            attributes[number] = AttributeOf(table, number);
+        }
+        heap_.AddTable(table.place(), table.table(), std::move(attributes));
+    }
+}
+
+void RowPacker::PlaceKeys(const Analysis& analysis, FieldPlacer& placer) {
+    for (int key = 0; key < layout_.partition_keys() + std::ssize(analysis.order_by); ++key) {
+        const int number = layout_.order().column(key) - kHeaderColumns;
+        if (!late_keys_.empty() || columns_[number].sources.empty()) {
+            late_keys_.push_back({number, BaseTypeOf(layout_, number)});
+            continue;
+        }
+        PlaceKey(key, placer);
+        header_.partition =
+            key < layout_.partition_keys() ? RowPrefix(placer.bits_in_order()) : header_.partition;
+    }
+}
+
+// The index has the root of a row's HOT chain, which gives its page but not its place there.
+void RowPacker::PlacePosition(FieldPlacer& placer) {
+    int last_place = 0;
+    for (const TableIndex& table : scans_.indexes().tables()) {
+        last_place = std::max(last_place, table.place());
+    }
+    const size_t key_bits = placer.bits_in_order();
+    header_.position = placer.Append(BitsFor(last_place) + position_code_.page_bits + PositionCode::kOffsetBits);
+    header_.tied = RowPrefix(late_keys_.empty() ? placer.bits_in_order() - PositionCode::kOffsetBits : key_bits);
+}
+
 void RowPacker::DescribeColumn(int number, Column& column) {
+    if (!IsIndexed(scans_, number)) {
+        return;
+    }
     for (size_t table = 0; table < scans_.size(); ++table) {
         const IndexReader& reader = scans_[table].reader();
         const int source = column.sources.emplace_back(SourceOf(scans_, table, number));
@@ -117,7 +190,7 @@ void RowPacker::PlaceKey(int key, FieldPlacer& placer) {
         return;
     }
     column.packed.is_null = placer.Append(column.has_nulls ? 1 : 0);
-    const Oid type = pg::Call([&] { return pg::BaseTypeOf(list_nth(layout_.expressions(), number)); });
+    const Oid type = BaseTypeOf(layout_, number);
     if (HasIntegerUnits(type) && type == column.type) {
         column.is_placed = true;
         column.packed.value = column.packed.packed =
@@ -133,6 +206,10 @@ void RowPacker::PlaceValue(int number, FieldPlacer& placer) {
     Column& column = columns_[number];
     PackedColumn& packed = column.packed;
     if (std::exchange(column.is_placed, true)) {
+        return;
+    }
+    if (column.sources.empty()) {
+        packed = {Form::kInHeap, header_.position, {}, {}, nullptr, &heap_, number};
         return;
     }
     if (column.ranked_key < 0) {
@@ -153,7 +230,9 @@ void RowPacker::PlaceValue(int number, FieldPlacer& placer) {
 std::vector<int> RowPacker::ColumnsOf(size_t table) const {
     std::vector<int> sources;
     for (const Column& column : columns_) {
-        sources.push_back(column.sources[table]);
+        if (column.is_packed()) {
+            sources.push_back(column.sources[table]);
+        }
     }
     return sources;
 }
@@ -172,13 +251,14 @@ bool RowPacker::Pack(size_t table, ColumnScan& scan, const ColumnBatch& batch, V
     const uint64_t* variables = batch.variables.data();
     const auto place = static_cast<uint64_t>(scans_.indexes().tables()[table].place());
     rows.assign(count * format_.words, 0);
-    Fill(header_.place, count, rows.data(), [=](size_t) { return place; });
-    Fill(header_.page, count, rows.data(), [=](size_t row) { return BlockOf(tids[row]); });
-    Fill(header_.offset, count, rows.data(), [=](size_t row) { return OffsetOf(tids[row]); });
+    Fill(header_.position, count, rows.data(),
+         [=, code = position_code_](size_t row) { return code.Encode(place, tids[row]); });
     Fill(header_.variables, count, rows.data(), [=](size_t row) { return variables[row]; });
     size_t pool_bytes = 0;
     for (Column& column : columns_) {
-        PackColumn(column, {scan, batch, column.sources[table]}, rows.data());
+        if (column.is_packed()) {
+            PackColumn(column, {scan, batch, column.sources[table]}, rows.data());
+        }
         pool_bytes += column.pool ? column.pool->MemoryUsed() : 0;
     }
     return pool_bytes <= std::min(query_settings.memory_limit() / kPoolMemoryParts, kMostPoolBytes);

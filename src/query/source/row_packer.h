@@ -1,9 +1,11 @@
 // RowPacker turns batches of an index's columns into packed rows that sort as the clause's rows do:
 //
-//     PARTITION BY keys | ORDER BY keys | table | page | offset | variables, other columns
+//     PARTITION BY keys | ORDER BY keys | position | variables, other columns
 //
 // An integer or a time takes as many bits as its range in the index needs. Any other key is replaced by its
 // rank, which is known only once all rows are read; until then it is a number in a ValuePool.
+//
+// A column that some index lacks is left in the table, if only the measures or a later key of ORDER BY read it.
 #pragma once
 
 #include <deque>
@@ -16,24 +18,31 @@ namespace acer {
 
 class RowPacker {
 public:
+    struct LateKey {
+        int column;
+        Oid type;
+    };
     // The fields that do not depend on what the clause reads.
     struct Header {
-        PackedField time;  // the first key of ORDER BY, if it is an integer
-        PackedField place;
-        PackedField page;
-        PackedField offset;
+        PackedField position;  // a PositionCode. It has no bits if nothing else could tell tied rows apart
         PackedField variables;
-        RowPrefix partition;     // equal in the rows of one
-        RowPrefix through_page;  // equal in rows that tie, and share a page
+        RowPrefix partition;            // equal in the rows of one
+        std::optional<RowPrefix> tied;  // equal in rows whose order only the table can tell
     };
 
-    // Whether each of the layout's expressions is a column of every index, and its keys are all ascending.
-    static bool CanPack(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans);
+    // Whether its keys are all ascending, and every index has what the search reads: the partition's keys, the
+    // time, and so many of the row store's first columns.
+    static bool CanPack(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans,
+                        int searched_columns);
 
     RowPacker(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans);
 
     const PackedFormat& format() const { return format_; }
     const Header& header() const { return header_; }
+    // Its columns are the layout's expressions.
+    HeapValues& heap() { return heap_; }
+    // Those of the keys of ORDER BY that were not packed, which are all integers or times.
+    const std::vector<LateKey>& late_keys() const { return late_keys_; }
     // The columns of that table's index that Pack() reads.
     std::vector<int> ColumnsOf(size_t table) const;
 
@@ -48,7 +57,9 @@ public:
 private:
     // One of the layout's expressions.
     struct Column {
-        std::vector<int> sources;  // by table: the index's column
+        bool is_packed() const { return !sources.empty() && (is_placed || ranked_key >= 0); }
+
+        std::vector<int> sources;  // by table: the index's column. Empty if it is left in the heap
         Oid type = InvalidOid;     // as the index has it
         KeyInterval keys{kMaxKey, 0};
         bool has_nulls = false;
@@ -68,6 +79,9 @@ private:
     };
 
     void DescribeColumn(int number, Column& column);
+    void AddTablesToHeap();
+    void PlaceKeys(const Analysis& analysis, FieldPlacer& placer);
+    void PlacePosition(FieldPlacer& placer);
     void PlaceKey(int key, FieldPlacer& placer);
     void PlaceValue(int number, FieldPlacer& placer);
     ValuePool& PoolOf(int number);
@@ -80,6 +94,9 @@ private:
     const RowLayout& layout_;
     const ColumnScans& scans_;
     uint64_t single_row_variables_;
+    PositionCode position_code_;
+    HeapValues heap_;
+    std::vector<LateKey> late_keys_;
     int number_bits_ = 0;  // for a number in a pool
     std::deque<Column> columns_;
     Header header_;

@@ -87,10 +87,6 @@ Slice::Verdict Slice::Judge(const TupleTableSlot* row, int64_t rows_read, bool i
     return Verdict::kTake;
 }
 
-void Slice::Count(const TupleTableSlot* row) {
-    owned_ += by_time_ && (!bounds_.high || Compare(BoundOf(row), *bounds_.high) < 0) ? 1 : 0;
-}
-
 std::optional<Intervals> Slice::Times() const {
     if (!by_time_ || is_whole()) {
         return std::nullopt;

@@ -45,12 +45,8 @@ public:
     // Call for each row as it is read. `rows_read` is the work so far; `in_order` says that rows come by
     // time.
     Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
-    // Call for each row that was taken, in sorted order.
-    void Count(const TupleTableSlot* row);
-    // Instead of that, if the slice is a range of time.
-    void CountTime(int64_t time) { owned_ += !bounds_.high || time < DatumGetInt64(*bounds_.high) ? 1 : 0; }
-    // Whether a match that starts at this row, numbered as Count() saw them, belongs to the slice.
-    bool Owns(int64_t start) const { return !by_time_ || start < owned_; }
+    // For a range of time: whether the matches that start at this one belong to the slice.
+    bool Owns(int64_t time) const { return !bounds_.high || time < DatumGetInt64(*bounds_.high); }
 
     // The index keys that the slice reads, if it is a range of time. Throws, rather than raising errors.
     std::optional<Intervals> Times() const;
@@ -89,7 +85,6 @@ private:
     Bounds bounds_;
     int64_t rows_until_long_ = -1;
     int64_t taken_ = 0;
-    int64_t owned_ = 0;
     std::optional<Bounds> rest_;
 };
 

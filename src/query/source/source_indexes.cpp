@@ -47,6 +47,7 @@ CandidateQuery QueryFor(const PlannedClause& planned, const Analysis& analysis) 
         query.required = RequirementOf(pattern, analysis.plan.shape, selective, descending);
     }
     query.sorts_ties = analysis.order_by.size() > 1;
+    query.ctid_may_be_root = planned.feeds_roots;
     query.filter = planned.filter;
     query.memory = query_settings.memory_limit();
     query.open_scans = planned.indexed_tables.size();

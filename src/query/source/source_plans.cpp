@@ -19,6 +19,16 @@ int CountPlaces(const PlannedClause& planned) {
     return count;
 }
 
+// As the join's PlanReader finds it, from the row's tableoid.
+int PlaceThroughJoin(const PlannedClause& planned, const Analysis& analysis, const TableIndex& table) {
+    for (int place = 0; place < list_length(planned.children) && analysis.child_table != nullptr; ++place) {
+        if (list_nth_oid(planned.children, place) == RelationGetRelid(table.table())) {
+            return place;
+        }
+    }
+    return 0;
+}
+
 }  // namespace
 
 // The gaps of a pattern can need rows that they did not when it was planned: see PatternFacts.
@@ -29,11 +39,12 @@ SourcePlans::SourcePlans(const PlannedClause& planned, const Analysis& analysis,
       layout_(analysis, stored, analysis.child_table != nullptr || CountPlaces(planned) > 1),
       indexes_(planned, analysis, planned.fed_columns != NIL ? planned.fed_columns : layout_.expressions(),
                ReadsIndexes(input_), parent),
-      roots_(parent->state->es_snapshot, CountPlaces(planned)) {
+      roots_(parent->state->es_snapshot, std::max(CountPlaces(planned), list_length(planned.children))) {
     input_ = ReadsIndexes(input_) && !indexes_.are_used() ? Input::kScan : input_;
-    // Through a join, rows have their true positions.
-    if (input_ == Input::kColumns && !indexes_feed_join()) {
-        for (const TableIndex& table : indexes_.tables()) {
+    for (const TableIndex& table : indexes_.tables()) {
+        if (planned.feeds_roots) {
+            roots_.Note(PlaceThroughJoin(planned, analysis, table), table.table());
+        } else if (input_ == Input::kColumns && !indexes_feed_join()) {
             roots_.Note(table.place(), table.table());
         }
     }
