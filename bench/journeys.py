@@ -25,6 +25,8 @@ OWN_ALLOWANCE_MS = 0.5
 
 PLAIN, ALONE, INDEXED, OWN = "plain SQL", "acer, B-trees", "acer, both", "acer, its own"
 DUCKDB = "DuckDB"
+HELPED, FEWER = "with a worker", "a tenth of the users"
+LONGEST = "funnel", "sessions"
 
 
 class Contest:
@@ -105,15 +107,50 @@ class Contest:
         return {**self.times, "ratio, B-trees": self.ratio(ALONE), "ratio, both": self.ratio(INDEXED)}
 
 
-def load(bench: Bench) -> tuple[Log, list[Question]]:
+def load(bench: Bench, divisor: int = 1) -> tuple[Log, list[Question]]:
     shared = SHARED / "bench"
     if (shared / "journeys.sql").exists() and not bench.quick and not bench.rows:
-        bench.run_script(shared / "journeys.sql")
-        return SHARED_LOG, [Question(line["name"], line["query"], line["plain"], line.get("view"), line["n"])
+        bench.run_script(shared / "journeys.sql", visits=FULL_VISITS // divisor)
+        return SHARED_LOG, [Question(line["name"], line["query"], line["plain"], line.get("view"),
+                                     line["n"] if divisor == 1 else None)
                             for line in read_json_lines(shared / "journeys.jsonl")]
     visits = bench.rows // ROWS_A_VISIT if bench.rows else QUICK_VISITS if bench.quick else FULL_VISITS
-    bench.run_script(Path(__file__).with_suffix(".sql"), visits=visits)
+    bench.run_script(Path(__file__).with_suffix(".sql"), visits=visits // divisor)
     return OWN_LOG, own_questions()
+
+
+def build_acer_indexes(bench: Bench, log: Log) -> None:
+    bench.progress.show("building the acer indexes", is_slow=not bench.quick)
+    for table, columns in log.acer_indexes.items():
+        # ANALYZE, for the statistics of an indexed expression.
+        bench.run(f"CREATE INDEX ON {table} USING acer ({columns})", f"ANALYZE {table}")
+
+
+def time_with_worker(bench: Bench, journeys: list[Contest]) -> None:
+    rows: dict[str, Row] = {}
+    for contest in journeys:
+        if contest.question.name in LONGEST:
+            helped = Contest(bench, contest.question._replace(answer=contest.answer))
+            with bench.settings("max_parallel_workers_per_gather = 1"):
+                helped.time_acer(HELPED)
+            speed_up = contest.times[INDEXED] / helped.times[HELPED]
+            rows[contest.question.name] = {"alone": contest.times[INDEXED], **helped.times, "speed-up": speed_up}
+            bench.result.figures[f"journeys, {contest.question.name}"] = speed_up
+    bench.report(Table("One parallel worker, ms", "question", rows))
+
+
+def measure_growth(bench: Bench, journeys: list[Contest]) -> None:
+    log, questions = load(bench, 10)
+    build_acer_indexes(bench, log)
+    growths = []
+    with bench.settings("random_page_cost = 1.1"):
+        for question, full in zip(questions, journeys):
+            contest = Contest(bench, question)
+            contest.run_once(PLAIN, through_postgres(question.plain[0]))
+            contest.time_acer(FEWER)
+            growths.append(full.times[INDEXED] / contest.times[FEWER])
+    bench.result.figures["journeys, scale"] = geometric_mean(growths)
+    bench.run(f"DROP TABLE {', '.join([*log.acer_indexes, *log.other_tables])}")
 
 
 def read_into_memory(bench: Bench, tables: list[str]) -> None:
@@ -138,13 +175,11 @@ def run(bench: Bench) -> None:
         for contest in journeys + sources:
             contest.time_plain_sql()
             contest.time_acer(ALONE)
-        bench.progress.show("building the acer indexes", is_slow=not bench.quick)
-        for table, columns in log.acer_indexes.items():
-            # ANALYZE, for the statistics of an indexed expression.
-            bench.run(f"CREATE INDEX ON {table} USING acer ({columns})", f"ANALYZE {table}")
+        build_acer_indexes(bench, log)
         read_into_memory(bench, tables)
         for contest in journeys + sources:
             contest.time_acer(INDEXED)
+        time_with_worker(bench, journeys)
         btrees = bench.database.run(
             "SELECT indexrelid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid "
             f"WHERE indrelid = ANY ('{{{','.join(log.acer_indexes)}}}'::regclass[]) "
@@ -174,3 +209,4 @@ def run(bench: Bench) -> None:
         "journeys, bytes": int(bench.database.value(f"SELECT pg_indexes_size('{log.table}')")) / rows,
         **{contest.question.name: max(contest.ratio(ALONE), contest.ratio(INDEXED)) for contest in sources}}
     bench.run(f"DROP TABLE {', '.join(tables)}", f"DROP ROLE {READER}", "DROP EXTENSION pg_prewarm")
+    measure_growth(bench, journeys)

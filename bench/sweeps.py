@@ -28,8 +28,10 @@ def run(bench: Bench) -> None:
     def report(subject: str, results: dict[str, Times]) -> None:
         bench.report(race_table(f"By {subject}", subject, results, is_sweep=True))
 
-    report("selectivity",
-           {str(each): measure(sequences(selectivity=each)) for each in (0.01, 0.03, 0.1, 0.3)})
+    by_selectivity = {str(each): measure(sequences(selectivity=each)) for each in (0.01, 0.03, 0.1, 0.3)}
+    report("selectivity", by_selectivity)
+    if "DuckDB" in (loosest := by_selectivity["0.3"]):
+        bench.result.figures["sweep, DuckDB"] = loosest["DuckDB"] / loosest["acer"]
     report("window", {f"{each:,}": measure(sequences(window=each)) for each in (10, 100, 1000, 10_000)})
     report("pattern length", {str(each): measure(sequences(length=each)) for each in (2, 4, 6, 8)})
     by_size = {}

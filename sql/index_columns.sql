@@ -16,6 +16,7 @@ BEGIN
     plan := (SELECT string_agg(line, '') FROM acer.explain_analyze(statement) AS line);
     RETURN concat(split_part(answers[1], ' ', 1), ' rows', CASE WHEN answers[1] <> answers[2] THEN ', DIFFERENT' END,
                   CASE WHEN plan NOT LIKE '%by columns%' THEN ', NOT BY COLUMNS' END,
+                  CASE WHEN plan LIKE '%in Batches%' THEN ', in batches' END,
                   CASE WHEN plan LIKE '%Disk Usage%' THEN ', spilled' END);
 END $$;
 
@@ -60,6 +61,35 @@ FROM unnest(ARRAY[
     $$ORDER BY ts, name MEASURES A.id AS a PATTERN (A B) DEFINE B AS B.id = A.id$$,
     $$ORDER BY ts DESC MEASURES A.ts AS t PATTERN (A B) DEFINE A AS kind = 'buy', B AS kind = 'cart'$$]) AS clause;
 
+-- A column that the index lacks is read only for the rows of matches, and for rows that tie if it orders them.
+ALTER TABLE visits ADD serial int;
+UPDATE visits SET serial = nullif(hashtext(ctid::text) % 4, 0) WHERE small < 0;
+SELECT clause, compare(format($$
+    SELECT * FROM visits MATCH_RECOGNIZE (%s MEASURES A.note AS note, B.serial AS b SKIP TILL NEXT MATCH PATTERN (%s)
+        WITHIN INTERVAL '1 day' DEFINE A AS kind = 'cart', B AS kind = 'buy')$$, clause, pattern))
+FROM (VALUES ('ORDER BY ts', 'A B'), ('ORDER BY ts, serial, small', 'A B'), ('PARTITION BY name ORDER BY ts, serial', 'A B'),
+             ('PARTITION BY small ORDER BY ts, serial', 'PERMUTE(A, B)')) AS cases (clause, pattern);
+
+-- Beneath a join too, rows that tie are in physical order, and a ctid that is read is the row's own.
+CREATE TABLE tiers (small smallint, rank int);
+INSERT INTO tiers SELECT i, i % 2 FROM generate_series(-11, 11) AS i;
+VACUUM visits;
+SELECT measure, compare(format($$
+    SELECT * FROM (SELECT kind, ts, small, rank, visits.ctid AS place FROM visits JOIN tiers USING (small) WHERE rank >= 0)
+    MATCH_RECOGNIZE (ORDER BY ts MEASURES %s AS m SKIP TILL NEXT MATCH PATTERN (A B) WITHIN INTERVAL '1 minute'
+        DEFINE A AS kind = 'view', B AS kind = 'cart')$$, measure))
+FROM unnest(ARRAY['A.small * 100 + B.small', 'A.place']) AS measure;
+
+-- Duplicates are dropped only where the query above cannot tell.
+SELECT query, (SELECT substring(line FROM 'rows=(\d+) loops') FROM acer.explain_analyze(format(query, matches)) AS line
+               WHERE line LIKE '%MatchRecognize%')::int < 1000 AS dropped, compare(format(query, matches))
+FROM (SELECT $$visits MATCH_RECOGNIZE (PARTITION BY small ORDER BY ts MEASURES count(*) AS depth SKIP TILL NEXT MATCH
+                  PATTERN (A B?) WITHIN INTERVAL '1 hour' DEFINE A AS kind = 'view', B AS kind = 'buy')$$,
+             set_config('acer.force_input', 'columns', true)) AS pattern (matches),
+     unnest(ARRAY['SELECT small, max(depth) FROM %s GROUP BY 1 ORDER BY 1', 'SELECT DISTINCT * FROM %s ORDER BY 1, 2',
+                  'SELECT max(depth), count(*) FROM %s', 'SELECT DISTINCT count(*) OVER () FROM %s',
+                  'SELECT max(depth) FROM %s WHERE random() < 2']) AS query;
+
 -- Rows past work_mem spill. Values past their share of acer.max_memory are read again, a row at a time.
 CREATE TABLE calls AS SELECT i AS ts, i % 5000 AS line, md5(i::text) AS token FROM generate_series(1, 60000) AS i;
 CREATE INDEX ON calls USING acer (ts, line, token) WITH (event_type = off);
@@ -83,6 +113,6 @@ FROM (VALUES (3, 'i - PREV(i) <= 5'), (3, 'i - PREV(i) < 5'), (3, 'i - PREV(i) <
              (5, 'i > PREV(i)'), (5, 't > PREV(t)')) AS cases (last, term);
 SELECT acer.query_json(format(:'steps', 5, 'i - PREV(i) > 0'));
 
-DROP TABLE visits, calls, edges;
+DROP TABLE visits, tiers, calls, edges;
 DROP TYPE tier;
 DROP FUNCTION compare;

@@ -46,6 +46,24 @@ def gap_pattern(rng):
     return Sequence(parts)
 
 
+def chain_pattern(rng):
+    """One that leaves no choice of the next variable."""
+    parts = [Variable(name) if rng.random() < 0.85 else Repeat(Variable(name), 2, 2, greedy=True)
+             for name in "ABCD"[:rng.randint(1, 4)]]
+    for place in range(len(parts) - 1, 0, -1):
+        if rng.random() < 0.25:
+            parts[place:] = [Repeat(Sequence(parts[place:]), 0, 1, greedy=True)]
+    for name in "NM"[:rng.choice([0, 0, 1, 1, 2])]:
+        parts.insert(rng.randint(1, len(parts)), Not(name))
+    return Sequence(parts)
+
+
+def runs_pattern(rng):
+    """A sequence of variables, each with its quantifier."""
+    return Sequence([Repeat(Variable(name), *rng.choice(BOUNDS + [(1, 1)] * 8), greedy=rng.random() < 0.65)
+                     for name in rng.choices("ABC", k=rng.randint(1, 4))])
+
+
 def event_pattern(rng):
     # Terms between variables have rules of their own where no variable repeats, so favour new names.
     unused = list("ABCDE")

@@ -1,10 +1,10 @@
-"""Random queries of three families: event patterns, standard patterns, and standard ones with gaps."""
+"""Random queries: event patterns, standard patterns, standard ones with gaps, and those matched in batches."""
 import expressions as e
 from expressions import Group, column, constant, variable
 from patterns import Exclusion, Not, can_be_empty, names, walk
 from query import Query, Skip, SortKey, Window
 from random_expressions import Expressions
-from random_patterns import event_pattern, gap_pattern, standard_pattern
+from random_patterns import chain_pattern, event_pattern, gap_pattern, runs_pattern, standard_pattern
 
 
 class QueryMaker:
@@ -66,6 +66,28 @@ class QueryMaker:
         # A measure that looks into a gap may rule out the jump, so most have none.
         query.measures = [column(variable(name), "id") for name in events]
         query.measures += [self.make.measure(False)] * self.chance(0.4)
+        return query
+
+    def batch_query(self):
+        rng = self.rng
+        is_chain = self.chance(0.6)
+        query = self.begin(chain_pattern(rng), rng.choice(["ANY", "NEXT"])) if is_chain else self.begin(runs_pattern(rng))
+        query.order_by = [SortKey("ts")] + [SortKey("id")] * self.chance(0.3)
+        make = self.make
+        for place, name in enumerate(self.variables):
+            query.terms[name] = [make.kind_term(name)] * self.chance(0.9 if is_chain else 0.5)
+            if is_chain and place > 0 and self.chance(0.4):
+                query.terms[name].append(make.joining_term(name, self.variables[:place]))
+            elif not is_chain and self.chance(0.4):
+                query.terms[name].append(make.neighbour_term(name))
+        for name in names(query.pattern, Not):
+            query.terms[name] = [make.kind_term(name)] + [make.joining_term(name, self.variables)] * self.chance(0.4)
+        if is_chain:
+            self.add_within(query)
+        elif self.chance(0.3):
+            query.skip = Skip("TO NEXT ROW")
+        query.measures = [column(variable(name), "id") for name in self.variables]
+        query.measures += [e.count_rows(rng.choice(make.groups)), make.navigation(rng.choice(make.groups), "x")]
         return query
 
     def begin(self, pattern, strategy=""):
@@ -159,4 +181,5 @@ FAMILIES = {
     "event": QueryMaker.event_query,
     "standard": QueryMaker.standard_query,
     "gap": QueryMaker.gap_query,
+    "batch": QueryMaker.batch_query,
 }

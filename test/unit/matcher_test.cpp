@@ -3,9 +3,12 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
 #include <string>
 
 #include "base/error.h"
+#include "pattern/batch/chain_batch.h"
+#include "pattern/batch/run_batch.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/language/window_inference.h"
 #include "pattern/search/create_matcher.h"
@@ -202,6 +205,87 @@ TEST(InferWindow, NeedsAChainFromEachLastRowToTheFirst) {
     EXPECT_EQ(Window("a+ b", {{1, 1, 0, true, 5}}), 5);
     // Written under a variable that may stay unbound.
     EXPECT_EQ(Window("a b? c", {{1, 2, 0, false, 5}}), std::nullopt);
+}
+
+class NoTerms final : public BatchEvaluator {
+public:
+    bool Test(size_t /*trial*/, std::span<const BatchRow> /*rows*/, const uint32_t* /*paths*/,
+              uint8_t* /*passes*/) override {
+        return false;
+    }
+    bool ShareWindow(BatchRow /*first*/, BatchRow /*later*/) override { return false; }
+};
+
+RowBatch BatchOf(const Pattern& pattern, const std::string& rows, Row window) {
+    RowBatch batch;
+    uint32_t partition = 0;
+    // The last element is past the batch.
+    for (const char letter : rows + "/.") {
+        if (letter == '/') {
+            ++partition;
+            continue;
+        }
+        batch.masks.push_back(0);
+        for (VariableId variable = 0; variable < pattern.variable_count(); ++variable) {
+            batch.masks.back() |= uint64_t{letter == '.' || letter == pattern.variables[variable].name[0]} << variable;
+        }
+        batch.times.push_back(window >= 0 ? batch.partitions.size() : 0);
+        batch.partitions.push_back(partition);
+    }
+    batch.size = batch.starts = batch.masks.size() - 1;
+    batch.inside = batch.outside = std::max<Row>(window, 0);
+    return batch;
+}
+
+// As Matches() gives them, if none is long.
+std::string MatchesInBatch(const std::string& clause, const std::string& rows, Row window) {
+    MatchPlan plan(ParsePatternOnly(clause, window >= 0));
+    plan.windowed = window >= 0;
+    const auto matcher = plan.skips_rows() ? ChainBatch::Create(plan) : RunBatch::Create(plan);
+    const RowBatch batch = BatchOf(plan.pattern, rows, window);
+    MatchBatch matches;
+    NoTerms evaluator;
+    std::vector<int64_t> reached(plan.pattern.variables.size());
+    if (!matcher || matcher->Match({batch, matches, evaluator, reached, 1 << 20}) != BatchMatcher::Outcome::kDone) {
+        return "left to the matcher";
+    }
+    std::string found;
+    for (size_t match = 0; match < matches.size(); ++match) {
+        found += "[";
+        for (int step = 0; step < matches.lengths[match]; ++step) {
+            const BatchRow first = matches.rows[step][matches.paths[match]];
+            const BatchRow past = matcher->takes_runs() ? matches.rows[step + 1][matches.paths[match]] : first + 1;
+            for (BatchRow row = first; row < past; ++row) {
+                found += plan.pattern.variables[matcher->variables()[step]].label + std::to_string(row);
+            }
+        }
+        found += "]";
+    }
+    return found;
+}
+
+TEST(BatchMatcher, AgreesWithTheMatcher) {
+    const std::vector<std::pair<std::string, Row>> clauses = {
+        {"PATTERN (A B*)", -1},
+        {"PATTERN (A+ B+? C)", -1},
+        {"PATTERN (A{2,3} A? B{0,2}? C*)", -1},
+        {"AFTER MATCH SKIP TO NEXT ROW PATTERN (A+? B* A)", -1},
+        {"SKIP TILL NEXT MATCH PATTERN (A (B (C (A (B C?)?)?)?)?)", -1},
+        {"SKIP TILL NEXT MATCH PATTERN (A B? NOT C)", 3},
+        {"SKIP TILL NEXT MATCH PATTERN (A{2} NOT C B)", 5},
+        {"SKIP TILL ANY MATCH PATTERN (A B C)", 4},
+        {"SKIP TILL ANY MATCH PATTERN (A NOT C B NOT A)", 4}};
+    std::mt19937 random(1);
+    for (int round = 0; round < 200; ++round) {
+        std::string rows;
+        for (int partition = 0; partition < 4; ++partition) {
+            rows += partition > 0 ? "/" : "";
+            std::generate_n(std::back_inserter(rows), 1 + random() % 9, [&] { return "aabbc.."[random() % 7]; });
+        }
+        for (const auto& [clause, window] : clauses) {
+            ASSERT_EQ(MatchesInBatch(clause, rows, window), Matches(clause, rows, window)) << clause << " on " << rows;
+        }
+    }
 }
 
 }  // namespace

@@ -86,5 +86,12 @@ TEST(PackedSorter, NeverPartsRowsThatAgreeInThePrefix) {
     }
 }
 
+TEST(PackedSorter, PartsEqualRowsIfThereIsNoPrefix) {
+    const Rows rows = MakeRows(40000, 1, [](uint64_t random, size_t) { return random % 2; });
+    for (const Rows& span : SortAndCheck(rows, {1, std::nullopt, kLittleMemory, 40000}).spans) {
+        EXPECT_LE(span.size() * sizeof(uint64_t), kLittleMemory);
+    }
+}
+
 }  // namespace
 }  // namespace acer

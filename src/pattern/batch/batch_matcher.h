@@ -1,7 +1,7 @@
 // A BatchMatcher finds at once all the matches that start in a few thousand rows, across their partitions.
 // Where a Matcher follows one partial match at a time, it takes one step for all of them, in loops that seldom
 // branch on the data. It serves only simple patterns, and may leave any batch to the Matcher, which is its
-// reference: see batch_matcher_test.cpp.
+// reference: see matcher_test.cpp and test/batches.
 #pragma once
 
 #include <span>

@@ -161,7 +161,8 @@ void InstallRuleHooks() {
 
 RuleRunner::RuleRunner(const RuleSet& rules, const TableConditions* conditions)
     : rules_(rules),
-      conditions_(conditions),
+      conditions_(conditions != nullptr ? std::optional(*conditions) : std::nullopt),
+      parameters_(conditions_ ? Parameterize(*conditions_) : nullptr),
       outer_(innermost),
       memory_(CurrentMemoryContext),
       environment_(pg::Call(create_queryEnv)) {
@@ -278,10 +279,15 @@ RangeTblEntry* RuleRunner::EntryFor(const StoredRows& stored) {
 }
 
 PlannedStmt* RuleRunner::Plan(Query* query, const char* subject) {
-    if (conditions_ != nullptr) {
-        pg::Call([&] { ApplyConditions(query, *conditions_); });
+    if (!conditions_) {
+        return PlanWhole(query, subject);
     }
-    return PlanWhole(query, subject);
+    const TableConditions& conditions = *conditions_;
+    pg::Call([&] { ApplyConditions(query, conditions); });
+    // A plan that reads stored rows is made for their number.
+    return parameters_ == nullptr || stored_ > 0
+               ? PlanWhole(query, subject)
+               : KeptPlanOf(conditions.family, query, [&] { return PlanWhole(query, subject); });
 }
 
 PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
@@ -292,7 +298,7 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
         // These fields refer to the text that the query was parsed from, not to the text that it runs under.
         query->queryId = 0;
         query->stmt_location = query->stmt_len = 0;
-        PlannedStmt* planned = pg_plan_query(query, subject, 0, nullptr);
+        PlannedStmt* planned = pg_plan_query(query, subject, 0, parameters_);
         CheckReads(planned->rtable);
         return planned;
     });
@@ -325,7 +331,7 @@ QueryDesc* RuleRunner::Start(PlannedStmt* plan, const char* subject) {
     subject_ = subject;
     return CallFor(subject, [&] {
         QueryDesc* query = CreateQueryDesc(plan, subject, GetActiveSnapshot(), InvalidSnapshot, None_Receiver,
-                                           nullptr, environment_, 0);
+                                           parameters_, environment_, 0);
         ExecutorStart(query, 0);
         return query;
     });

@@ -3,10 +3,11 @@
 
 #include <exception>
 #include <functional>
-#include <map>
+#include <optional>
 #include <set>
 
 #include "rules/catalog/catalog.h"
+#include "rules/run/kept_plans.h"
 #include "rules/run/uncertainty_mark.h"
 
 extern "C" {
@@ -26,9 +27,6 @@ struct StoredRows {
     Tuplestorestate* rows = nullptr;
     Oid derived_type = InvalidOid;  // if valid, the last column but one stands for all non-attributes
 };
-
-// By table, a condition on entry 1. Queries see only the rows that meet it.
-using TableConditions = std::map<Oid, Expr*>;
 
 // Allocates in CurrentMemoryContext. While a runner is the innermost one, no query may read uncertain events
 // as if they were certain. An attempt fails the runner's own query, even if a function catches the error.
@@ -60,7 +58,7 @@ public:
     PlannedStmt* Plan(Query* query, const char* subject);
     // The same, without the conditions on tables.
     PlannedStmt* PlanWhole(Query* query, const char* subject);
-    bool has_conditions() const { return conditions_ != nullptr; }
+    bool has_conditions() const { return conditions_.has_value(); }
     // `consume` gets each row, deformed, outside pg::Call().
     void Run(PlannedStmt* plan, const char* subject, const Consumer& consume);
     // The same for a plain query over a remote table. Its shards may be tables of this server, with copies of
@@ -80,7 +78,8 @@ private:
     void RaiseRefusal() const;
 
     const RuleSet& rules_;
-    const TableConditions* conditions_;
+    std::optional<TableConditions> conditions_;
+    ParamListInfo parameters_;  // of those, if plans are kept
     RuleRunner* outer_;
     MemoryContext memory_;
     QueryEnvironment* environment_;

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "utils/inval.h"
 }
 
@@ -92,6 +93,13 @@ RuleSet RulesWith(Oid type) {
     return rules;
 }
 
+// No plan is kept if the queries hold the clock's time, or if the planner can prune a table's children.
+uint64_t NewPlanOwner(const Locality& locality, const Inputs& inputs) {
+    static uint64_t last_owner = 0;
+    const auto has_children = [](Oid table) { return pg::Call([&] { return has_subclass(table); }); };
+    return locality.waits.empty() && std::ranges::none_of(inputs.tables(), has_children) ? ++last_owner : 0;
+}
+
 bool IsOutdated(const CacheEntry& cached) {
     pg::Call(AcceptInvalidationMessages);
     return !cached.Holds();
@@ -112,7 +120,7 @@ bool LockIfCurrent(const CacheEntry& cached) {
 }  // namespace
 
 Definition::Definition(Oid type)
-    : rules(RulesWith(type)), locality(Locality::Of(rules, type)), inputs(locality) {}
+    : rules(RulesWith(type)), locality(Locality::Of(rules, type)), inputs(locality), plan_owner(NewPlanOwner(locality, inputs)) {}
 
 std::shared_ptr<const Definition> Definition::Of(const Watch& watch) {
     // This processes the invalidation messages of the transaction's own changes.

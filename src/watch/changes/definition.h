@@ -23,6 +23,7 @@ struct Definition {
     const RuleSet rules;
     const Locality locality;
     const Inputs inputs;
+    const uint64_t plan_owner;  // for a PlanFamily
 };
 
 }  // namespace acer

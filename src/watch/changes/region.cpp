@@ -1,5 +1,7 @@
 #include "watch/changes/region.h"
 
+#include <cmath>
+
 #include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
 #include "watch/locality/conditions.h"
@@ -204,6 +206,9 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
         Expr* on_attribute = wanted.ConditionOn(ColumnOfTable(locality_->type, dimension.attribute));
         Narrow(conditions.on_events, conditions.on_events == nullptr ? on_attribute : AsFilter(on_attribute));
         NarrowSources(rules, i, conditions.on_sources);
+        // A byte for each dimension, which is the same within a factor of four.
+        uint64_t& breadth = conditions.on_sources.family.breadth;
+        breadth = breadth << 8 | static_cast<uint8_t>(std::ilogb(wanted.Breadth() + values_[i].Breadth() + 1) / 2);
     }
     return conditions;
 }

@@ -226,6 +226,14 @@ Datum ValueSet::DatumOf(const std::string& key) const {
 }
 
 // If ranges are merged to keep the condition short, the set itself grows to match.
+double ValueSet::Breadth() {
+    auto breadth = static_cast<double>(count());
+    for (const Range& range : ranges_.Reduce()) {
+        breadth += range.high - range.low;
+    }
+    return breadth;
+}
+
 Expr* ValueSet::ConditionOn(Var* column) {
     ACER_ASSERT(!is_everything_);
     return pg::Call([&] {

@@ -23,6 +23,8 @@ public:
     bool is_everything() const { return is_everything_; }
     // The number of keys, or of ranges.
     size_t count() { return keys_.size() + ranges_.Reduce().size(); }
+    // That number, plus the widths of the ranges.
+    double Breadth();
 
     void Add(NullableDatum value);
     void AddEverything();

@@ -35,8 +35,8 @@ FactKind KindOf(Quiet reason) {
                                      : FactKind::kDated;
 }
 
-// SELECT column, ..., tableoid, ctid, kStored FROM type WHERE condition. May raise a server error.
-Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condition) {
+// SELECT column, ..., tableoid, ctid, kStored FROM type. May raise a server error.
+Query* StoredRowsQuery(Oid type, const EventColumns& columns) {
     CheckNoRowSecurity(type);
     RangeTblEntry* entry = TableEntry(type);
     entry->inh = entry->relkind == RELKIND_PARTITIONED_TABLE;
@@ -52,7 +52,6 @@ Query* StoredRowsQuery(Oid type, const EventColumns& columns, const Expr* condit
     AddOutput(query, ColumnOf(query, 1, TableOidAttributeNumber));
     AddOutput(query, ColumnOf(query, 1, SelfItemPointerAttributeNumber));
     AddOutput(query, pg::MakeInteger(static_cast<int>(FactKind::kStored)));
-    AddCondition(query, pg::Copy(condition));
     return query;
 }
 
@@ -386,12 +385,13 @@ static_assert(std::is_trivially_destructible_v<Merge>);
 Tuplestorestate* StoreDifference(const RuleSet& rules, Oid type, const EventColumns& columns,
                                  const InferredEvents& inferred, Region& region, const QuietEvents& quiet,
                                  const Thresholds& thresholds) {
-    Query* query = pg::Call([&] { return StoredRowsQuery(type, columns, inferred.condition); });
+    Query* query = pg::Call([&] { return StoredRowsQuery(type, columns); });
     Merge* merge = pg::Call([&] {
         return pg::New(Merge(type, columns, ExecTypeFromTL(query->targetList), inferred, quiet, thresholds));
     });
     {
-        RuleRunner runner(rules);
+        TableConditions conditions{{{type, inferred.condition}}, inferred.family};
+        RuleRunner runner(rules, inferred.condition != nullptr ? &conditions : nullptr);
         const char* subject = "the stored events";
         runner.Run(runner.Plan(query, subject), subject,
                    [&](TupleTableSlot* stored) { pg::Call([&] { merge->AddStored(stored); }); });

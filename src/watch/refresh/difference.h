@@ -19,6 +19,7 @@ struct Thresholds {
 // Rows of the type's table, in order of their attributes.
 struct InferredEvents {
     Expr* condition = nullptr;  // that the events meet, on entry 1; null for the whole type
+    PlanFamily family = {};     // for the query of the stored events that meet it
     Tuplestorestate* events = nullptr;
     // The events as inferred without a clock, while those that release 0.1.0 raised that way are to stay.
     Tuplestorestate* early_events = nullptr;

@@ -90,12 +90,13 @@ bool Updater::Replace(Region region, Share share) {
     if (horizons_.Cover(region)) {
         return true;
     }
-    const Region::Conditions conditions = region.MakeConditions(
+    Region::Conditions conditions = region.MakeConditions(
         definition_.rules, share == Share::kOfFailure ? Region::Fit::kTightest : Region::Fit::kCheapest);
     const bool is_whole = conditions.on_events == nullptr;
+    conditions.on_sources.family.owner = is_whole ? 0 : definition_.plan_owner;
     InferenceOptions options = watch_.options;
     options.conditions = is_whole ? nullptr : &conditions.on_sources;
-    InferredEvents inferred{conditions.on_events};
+    InferredEvents inferred{conditions.on_events, conditions.on_sources.family};
     if (Expr* open = horizons_.OpenEvents()) {
         Narrow(inferred.condition, AsFilter(open));
     }
