@@ -17,8 +17,8 @@ inline constexpr int kMaxColumns = 32;
 struct Schema {
     int columns = 0;
     bool has_type = true;
-    bool has_key_lists = true;  // whether new clusters may
     std::array<KeyKind, kMaxColumns> kinds{};
+    bool has_key_lists = true;  // whether new clusters may
 
     int time_column() const { return has_type ? 1 : 0; }
     bool IsString(int column) const { return kinds[column] == KeyKind::kString; }

@@ -12,6 +12,7 @@
 #include "query/plan/joined_index.h"
 #include "query/plan/output_order.h"
 #include "query/plan/places.h"
+#include "query/plan/scan_costs.h"
 #include "query/plan/stream_input.h"
 #include "query/shard/shard_node.h"
 #include "query/shard/shard_plan.h"
@@ -117,7 +118,8 @@ InputPlan PlanWholeScan(const PatternSource& source) {
     const double rows = source.estimates.RowsOf(NeededVariables(source.facts));
     const bool is_sorted =
         source.facts.keys != NIL || source.facts.time.value != nullptr || SoleTable(source.root->parse) != 0;
-    const Cost reading = scan->cost + (is_sorted ? source.estimates.SortingCost(rows) : 0);
+    const Cost reading =
+        scan->cost + CostOfRejections(scan->path) + (is_sorted ? source.estimates.SortingCost(rows) : 0);
     return {.startup_cost = is_sorted ? reading : scan->path->startup_cost,
             .total_cost = reading + Estimates::MatchingCost(rows) + source.estimates.TryingCost(false),
             .scans = list_make1(scan)};
@@ -184,17 +186,31 @@ void AddScans(const InputPlan& input, PatternPath& path) {
     }
 }
 
-// By columns, only the index can tell a slice's rows quickly, and it compares nothing but integers. And if
-// the matcher has no terms to test, a match then costs more to hand to the leader than to find.
-bool IsWorthSlicing(const InputPlan& input, const PatternFacts& facts, double matches) {
+// Whether workers would pay, where the source can be split at all. `matches` are those that would be handed
+// on.
+bool IsWorthSlicing(const InputPlan& input, const PatternSource& source, double matches) {
     constexpr double kMostMatchesPerRow = 0.5;
-    if (input.input != Input::kColumns) {
-        return input.input == Input::kScan || input.input == Input::kIndex;
+    constexpr double kLeastSetupsSaved = 20;
+    const PatternFacts& facts = source.facts;
+    if (input.input == Input::kScan || input.input == Input::kIndex) {
+        return true;
     }
-    const bool has_integer_key = facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)));
-    const bool has_terms = std::ranges::any_of(facts.variables, &VariableFacts::other_terms);
-    return query_settings.forces(Input::kColumns) ||
-           (has_integer_key && (has_terms || matches <= kMostMatchesPerRow * input.index_rows));
+    // If the matcher has no terms to test, a match costs more to hand to the leader than to find.
+    const double rows =
+        input.input == Input::kColumns ? input.index_rows : source.estimates.RowsOf(NeededVariables(facts));
+    const bool has_few_matches = std::ranges::any_of(facts.variables, &VariableFacts::other_terms) ||
+                                 matches <= kMostMatchesPerRow * rows;
+    if (input.input == Input::kColumns) {
+        // Only the index can tell a slice's rows quickly, and it compares nothing but integers.
+        return query_settings.forces(Input::kColumns) ||
+               (has_few_matches &&
+                (facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))));
+    }
+    // Each process reads the plans from their start, and one that is out of order to its end.
+    const Cost shared = input.total_cost - input.startup_cost;
+    return facts.keys != NIL &&
+           (parallel_setup_cost == 0 || (has_few_matches && shared > input.startup_cost &&
+                                         shared > kLeastSetupsSaved * parallel_setup_cost));
 }
 
 // The path for matching on this server, with its costs but for those of its output.
@@ -205,7 +221,7 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     const InputPlan input = ChooseInput(source, matches, &no_index);
     const bool ignores_duplicates = input.input == Input::kColumns && IgnoresDuplicates(source);
     const bool may_split =
-        SoleTable(root->parse) != 0 && IsWorthSlicing(input, source.facts, ignores_duplicates ? 0 : matches);
+        SoleTable(root->parse) != 0 && IsWorthSlicing(input, source, ignores_duplicates ? 0 : matches);
 
     auto* path = As<PatternPath>(newNode(sizeof(PatternPath), T_CustomPath));
     path->custom.path.startup_cost = input.startup_cost;

@@ -53,7 +53,7 @@ std::vector<int64_t*> CountsOf(RunStatistics& run) {
     CandidateStatistics& index = run.index;
     std::vector<int64_t*> counts = {&run.rows_read,         &run.rows_matched_on, &run.matches,
                                     &run.spilled_bytes,     &index.clusters_read, &index.clusters_skipped,
-                                    &index.buffered_events, &index.heap_fetches};
+                                    &index.buffered_events, &index.heap_fetches,  &run.rows_batched};
     index.variables.resize(std::max(index.variables.size(), run.reached.size()));
     for (size_t variable = 0; variable < run.reached.size(); ++variable) {
         counts.insert(counts.end(), {&run.reached[variable], &index.variables[variable].first_phase,
@@ -62,7 +62,8 @@ std::vector<int64_t*> CountsOf(RunStatistics& run) {
     return counts;
 }
 
-// Serializes a PlannedStmt that has only this node. The leader applies the node's quals and projection.
+// Serializes a PlannedStmt that has only this node and its SubPlans. The leader applies the node's quals and
+// projection.
 char* SerializePlan(const PlanState* node) {
     PlannedStmt* statement = makeNode(PlannedStmt);
     statement->commandType = CMD_SELECT;
@@ -72,6 +73,13 @@ char* SerializePlan(const PlanState* node) {
     statement->planTree->initPlan = NIL;
     // The leader has checked the privileges, perhaps those of another role than now fetches the rows.
     pg::TakeRangeTable(statement, node->state);
+    // A SubPlan finds its plan by its place in this list.
+    for (int id = 1; id <= list_length(node->state->es_plannedstmt->subplans); ++id) {
+        statement->subplans = lappend(statement->subplans, nullptr);
+    }
+    for (const SubPlanState* own : Each<SubPlanState>(node->subPlan)) {
+        lfirst(list_nth_cell(statement->subplans, own->subplan->plan_id - 1)) = own->planstate->plan;
+    }
     statement->paramExecTypes = node->state->es_plannedstmt->paramExecTypes;
     statement->jitFlags = node->state->es_jit_flags;
     return nodeToString(statement);

@@ -131,7 +131,8 @@ public:
         }
         const bool is_sorted =
             facts_.keys != NIL || list_length(tables_) > 1 || !is_by_time_ || facts_.time.descending;
-        plan.total_cost += is_sorted || list_length(facts_.order_keys) > 1 ? source_.estimates.SortingCost(rows) : 0;
+        plan.total_cost +=
+            is_sorted || list_length(facts_.order_keys) > 1 ? source_.estimates.SortingCost(rows) : 0;
         plan.startup_cost = is_sorted ? plan.total_cost : 0;
         plan.total_cost += Estimates::MatchingCost(rows) + source_.estimates.TryingCost(false);
         return plan;
@@ -294,6 +295,7 @@ ScanPath* PlanPlainScan(const PatternSource& source, RelOptInfo* rel, PlannedSca
 }
 
 InputPlan PlanIndexes(const PatternSource& source, double share, const char** why_not) {
+    constexpr double kColumnsHandicap = 1.2;
     IndexPlanner planner(source);
     *why_not = planner.FindObstacle();
     if (*why_not != nullptr) {
@@ -303,7 +305,12 @@ InputPlan PlanIndexes(const PatternSource& source, double share, const char** wh
     const InputPlan by_time = *why_not == nullptr ? planner.Plan(Input::kIndex, why_not) : InputPlan();
     const InputPlan by_columns =
         planner.MayReadColumns() ? planner.Plan(Input::kColumns, why_not) : InputPlan();
-    return IsPreferred(by_columns, by_time, share) ? by_columns : by_time;
+    // Without partitions, a scan in order of time holds just a window of rows, and one by columns holds all.
+    const double handicap = source.facts.keys == NIL ? kColumnsHandicap : 1;
+    InputPlan handicapped = by_columns;
+    handicapped.startup_cost *= handicap;
+    handicapped.total_cost *= handicap;
+    return IsPreferred(handicapped, by_time, share) ? by_columns : by_time;
 }
 
 }  // namespace acer

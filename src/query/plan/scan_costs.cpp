@@ -17,6 +17,7 @@ namespace {
 constexpr double kRescanCost = 10;
 // With no upper bound, a B-tree tests the rest of the leaf page before it returns a row.
 constexpr double kLeafPageCost = 40;
+constexpr double kRejectionCost = 2;
 
 IndexPath* CostedForLoops(PlannerInfo* root, const IndexPath* path, double loops) {
     IndexPath* copy = pg::New(*path);
@@ -100,6 +101,15 @@ double RowsReadFromIndexes(const Path* path) {
     if (IsA(path, IndexPath)) {
         return As<IndexPath>(path)->indexselectivity * path->parent->tuples;
     }
+    if (IsA(path, ProjectionPath)) {
+        return RowsReadFromIndexes(As<ProjectionPath>(path)->subpath);
+    }
+    if (IsA(path, BitmapHeapPath)) {
+        Cost cost = 0;
+        Selectivity share = 0;
+        cost_bitmap_tree_node(As<BitmapHeapPath>(path)->bitmapqual, &cost, &share);
+        return share * path->parent->tuples;
+    }
     double rows = 0;
     for (const Path* part : Each<Path>(IsA(path, AppendPath)        ? As<AppendPath>(path)->subpaths
                                        : IsA(path, MergeAppendPath) ? As<MergeAppendPath>(path)->subpaths
@@ -107,6 +117,10 @@ double RowsReadFromIndexes(const Path* path) {
         rows += RowsReadFromIndexes(part);
     }
     return rows;
+}
+
+Cost CostOfRejections(const Path* path) {
+    return std::max(RowsReadFromIndexes(path) - path->rows, 0.0) * kRejectionCost * cpu_tuple_cost;
 }
 
 }  // namespace acer

@@ -26,5 +26,7 @@ Cost CostOfFirstRows(PlannerInfo* root, const Path* path, double loops, double r
 
 // How many rows the path's index scans read, before any filter; or 0 if it has none.
 double RowsReadFromIndexes(const Path* path);
+// What the planner charges too little for those of them that are then filtered out.
+Cost CostOfRejections(const Path* path);
 
 }  // namespace acer

@@ -35,8 +35,6 @@ constexpr double kPlanningCost = 3000;
 // map for most of them. In the same units.
 constexpr double kScatterCost = 3;
 constexpr double kPagesPerMapPage = 4.0 * BLCKSZ;
-// The planner charges too little for a row that an index scan reads and then filters out. In the same units.
-constexpr double kRejectionCost = 2;
 
 // What kinds of relation a source reads.
 struct Survey {
@@ -238,8 +236,7 @@ bool SourceVariants::Track(const Variant& variant, const Path* path, PlannedScan
 
 Cost SourceVariants::CostOfStream(const Variant& variant, const Path* path) const {
     const double read = std::max(RowsReadFromIndexes(path), path->rows);
-    return path->total_cost + (variant.IsOrdered(path) ? read * scatter_cost_ : 0) +
-           (read - path->rows) * kRejectionCost * cpu_tuple_cost;
+    return path->total_cost + (variant.IsOrdered(path) ? read * scatter_cost_ : 0) + CostOfRejections(path);
 }
 
 // Takes the cheapest path, counting the node's sort for one that is out of order.

@@ -9,8 +9,8 @@ namespace acer {
 
 using Reach = PlannedAnchor::Reach;
 
-AnchorWindows::AnchorWindows(const Analysis& analysis, const SourcePlans& plans)
-    : anchor_(plans.anchor()), layout_(plans.layout()), plan_(plans.anchors()) {
+AnchorWindows::AnchorWindows(const Analysis& analysis, const SourcePlans& plans, const Slice* slice)
+    : anchor_(plans.anchor()), layout_(plans.layout()), plan_(plans.anchors()), slice_(slice) {
     ACER_ASSERT(anchor_.fewest_rows >= 1 && anchor_.fewest_rows <= kMostAnchorRows);
     pg::Call([&] {
         input_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(layout_.shape(), &TTSOpsVirtual));
@@ -46,15 +46,18 @@ AnchorWindows::Times AnchorWindows::Around(int64_t first, int64_t last, bool is_
 
 // Reads a row into `recent_times_`, which it empties if the row starts a partition.
 bool AnchorWindows::ReadAnchor() {
-    TupleTableSlot* row = pg::NextRowOf(plan_->planstate);
-    if (row == nullptr) {
-        return false;
-    }
-    slot_getallattrs(row);
     const int keys = layout_.partition_keys();
-    for (int key = 0; key < keys; ++key) {
-        input_->tts_values[layout_.order().column(key)] = row->tts_values[key];
-        input_->tts_isnull[layout_.order().column(key)] = row->tts_isnull[key];
+    TupleTableSlot* row = nullptr;
+    for (int place = -1; place != 0; place = slice_ != nullptr ? slice_->PlaceOf(input_) : 0) {
+        row = place < 0 ? pg::NextRowOf(plan_->planstate) : nullptr;
+        if (row == nullptr) {
+            return false;
+        }
+        slot_getallattrs(row);
+        for (int key = 0; key < keys; ++key) {
+            input_->tts_values[layout_.order().column(key)] = row->tts_values[key];
+            input_->tts_isnull[layout_.order().column(key)] = row->tts_isnull[key];
+        }
     }
     if (rows_in_partition_ == 0 || layout_.order().Compare(partition_keys_.row(), input_, keys) != 0) {
         partition_keys_.Keep(input_);

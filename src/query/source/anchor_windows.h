@@ -20,8 +20,8 @@ public:
         bool has_null_times;
     };
 
-    // Throws server errors.
-    AnchorWindows(const Analysis& analysis, const SourcePlans& plans);
+    // With a `slice`, only its partitions have windows. Throws server errors.
+    AnchorWindows(const Analysis& analysis, const SourcePlans& plans, const Slice* slice);
 
     // Moves on by the plan of the anchor's rows. False at the end.
     bool Advance();
@@ -56,6 +56,7 @@ private:
     const PlannedAnchor& anchor_;
     const RowLayout& layout_;
     const SubPlanState* plan_;
+    const Slice* slice_;
     Oid time_type_ = InvalidOid;
     int64_t latest_time_ = INT64_MAX;
     uint64_t span_ = UINT64_MAX;

@@ -35,7 +35,7 @@ void MergedStreams::Stream::Start(const NullableDatum* parameters, const LeadFil
     reader_.Restart(parameters);
     if (!reader_.scan().is_ordered) {
         sorter_.Start(role() == Role::kProbe || role() == Role::kNullTimes);
-        while (TupleTableSlot* row = reader_.Next()) {
+        while (TupleTableSlot* row = Read()) {
             if (filter == nullptr || filter->MayBeNear(row)) {
                 sorter_.Add(row);
             }
@@ -45,13 +45,23 @@ void MergedStreams::Stream::Start(const NullableDatum* parameters, const LeadFil
     Advance();
 }
 
-MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans)
+TupleTableSlot* MergedStreams::Stream::ReadInSlice() const {
+    while (TupleTableSlot* row = reader_.Next()) {
+        const int place = slice_->PlaceOf(row);
+        if (place == 0 || (place > 0 && reader_.scan().is_ordered)) {
+            return place == 0 ? row : nullptr;
+        }
+    }
+    return nullptr;
+}
+
+MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans, const Slice* slice)
     : layout_(plans.layout()),
       anchor_(plans.anchor()),
       backward_(plans.backward()),
       parameters_(layout_.partition_keys() + 2) {
     for (PlanReader& reader : plans.readers()) {
-        streams_.emplace_back(reader, layout_);
+        streams_.emplace_back(reader, layout_, slice);
     }
     for (int variable = 0; variable < kMaskBits; ++variable) {
         required_variables_ |= analysis.plan.shape.required[variable] ? uint64_t{1} << variable : 0;
@@ -65,7 +75,7 @@ MergedStreams::MergedStreams(const Analysis& analysis, SourcePlans& plans)
     null_times_ = Find(Role::kNullTimes);
     null_keys_ = Find(Role::kNullKeys);
     if (plans.anchors() != nullptr || lead_ != nullptr) {
-        windows_.emplace(analysis, plans);
+        windows_.emplace(analysis, plans, slice);
     }
 }
 

@@ -15,8 +15,9 @@ namespace acer {
 
 class MergedStreams {
 public:
-    // Throws server errors.
-    MergedStreams(const Analysis& analysis, SourcePlans& plans);
+    // `slice` is a range of partitions, or null. Each plan is still read from its start. Throws server
+    // errors.
+    MergedStreams(const Analysis& analysis, SourcePlans& plans, const Slice* slice);
     void Close();
 
     // The next row, or null. It is good until the next call. Rows that tie come in any order.
@@ -28,7 +29,8 @@ private:
     // One plan's rows in order.
     class Stream {
     public:
-        Stream(PlanReader& reader, const RowLayout& layout) : reader_(reader), sorter_(layout) {}
+        Stream(PlanReader& reader, const RowLayout& layout, const Slice* slice)
+            : reader_(reader), sorter_(layout), slice_(slice) {}
         void Close() { sorter_.Close(); }
 
         PlannedScan::Role role() const { return reader_.scan().role; }
@@ -40,11 +42,15 @@ private:
         std::optional<std::span<const NumberedRow>> rows_in_memory() const {
             return reader_.scan().is_ordered ? std::nullopt : sorter_.rows_in_memory();
         }
-        void Advance() { row_ = reader_.scan().is_ordered ? reader_.Next() : sorter_.Next(); }
+        void Advance() { row_ = reader_.scan().is_ordered ? Read() : sorter_.Next(); }
 
     private:
+        TupleTableSlot* Read() const { return slice_ == nullptr ? reader_.Next() : ReadInSlice(); }
+        TupleTableSlot* ReadInSlice() const;
+
         PlanReader& reader_;
         RowSorter sorter_;
+        const Slice* slice_;
         bool is_started_ = false;
         TupleTableSlot* row_ = nullptr;
     };

@@ -32,7 +32,12 @@ OrderedRows::OrderedRows(const Analysis& analysis, SourcePlans& plans, Slice* sl
                                            : order.empty() && analysis.ctid == nullptr &&
                                                  analysis.child_table == nullptr && !indexes().are_used();
     if (feed_ || (plans.input() != Input::kScan && !ReadsIndexes(plans.input()))) {
-        streams_.emplace(analysis, plans);
+        // The planner gives these workers only if they are long.
+        if (slice != nullptr) {
+            slice->EndIfLong(INFINITY);
+            is_abandoned_ = slice->abandoned();
+        }
+        streams_.emplace(analysis, plans, slice);
         sorting_ = Sorting::kTies;
     } else if (arrives_in_order && analysis.partition_by.empty()) {
         sorting_ = order.size() > 1 ? Sorting::kTies : Sorting::kNone;
@@ -89,7 +94,7 @@ PackedRows* OrderedRows::TryPacking(int searched_columns) {
 }
 
 TupleTableSlot* OrderedRows::Next() {
-    return is_abandoned_               ? nullptr
+    return is_abandoned_                ? nullptr
            : sorting_ == Sorting::kTies ? NextWithTiesSorted()
            : sorting_ == Sorting::kAll  ? NextOfAllSorted()
                                         : Read();

@@ -35,7 +35,8 @@ public:
     // Makes a slice without bounds end once it has read enough rows to pay for workers. That way a short run
     // spends nothing on estimates, and a wrong estimate cannot start workers for one.
     void EndWhenLong();
-    // For a source that knows its number of rows beforehand: ends the slice at once if they make it long.
+    // For a source that knows its number of rows beforehand, or was planned to be long: ends the slice at
+    // once if they make it so.
     void EndIfLong(double rows);
     // The range that is left, if the slice ended for that reason.
     const std::optional<Bounds>& rest() const { return rest_; }
@@ -45,6 +46,13 @@ public:
     // Call for each row as it is read. `rows_read` is the work so far; `in_order` says that rows come by
     // time.
     Verdict Judge(const TupleTableSlot* row, int64_t rows_read, bool in_order);
+    // For a range of partitions: whether a row lies before it, in it or past it, as -1, 0 or 1.
+    int PlaceOf(const TupleTableSlot* row) const {
+        const NullableDatum key = BoundOf(row);
+        return bounds_.low && Compare(key, *bounds_.low) < 0      ? -1
+               : bounds_.high && Compare(key, *bounds_.high) >= 0 ? 1
+                                                                  : 0;
+    }
     // For a range of time: whether the matches that start at this one belong to the slice.
     bool Owns(int64_t time) const { return !bounds_.high || time < DatumGetInt64(*bounds_.high); }
 
