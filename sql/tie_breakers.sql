@@ -1,5 +1,6 @@
 -- A unique last key in ORDER BY orders the rows that tie, and costs a query neither its index nor its window.
 \pset format unaligned
+SET acer.force_input = index;
 -- Three rows share each time. `id` and `extra` are unique, and run against the physical order.
 CREATE TABLE ties AS
 SELECT CASE WHEN i % 500 = 0 THEN 'a' WHEN i % 2 = 1 THEN 'b' ELSE 'x' END AS kind,

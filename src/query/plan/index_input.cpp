@@ -91,7 +91,7 @@ public:
 
     // Few rows are left to the other plans, which begin sooner, and may give their first match sooner.
     bool MayReadColumns() const {
-        const bool has_many = source_.estimates.all_rows() >= kFewestRowsForColumns;
+        const bool has_many = source_.estimates.all_rows() > kFewestRowsForColumns;
         const bool has_room =
             kColumnsBytes + kColumnsBytesPerRow * source_.estimates.RowsOf(NeededVariables(facts_)) <=
             static_cast<double>(query_settings.memory_limit());
