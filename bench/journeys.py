@@ -129,13 +129,13 @@ def build_acer_indexes(bench: Bench, log: Log) -> None:
 def time_with_worker(bench: Bench, journeys: list[Contest]) -> None:
     rows: dict[str, Row] = {}
     for contest in journeys:
-        if contest.question.name in LONGEST:
+        if (name := contest.question.name) in LONGEST:
             helped = Contest(bench, contest.question._replace(answer=contest.answer))
             with bench.settings("max_parallel_workers_per_gather = 1"):
                 helped.time_acer(HELPED)
             speed_up = contest.times[INDEXED] / helped.times[HELPED]
-            rows[contest.question.name] = {"alone": contest.times[INDEXED], **helped.times, "speed-up": speed_up}
-            bench.result.figures[f"journeys, {contest.question.name}"] = speed_up
+            rows[name] = {"alone": contest.times[INDEXED], **helped.times, "speed-up": speed_up}
+            bench.result.figures[f"journeys, {name}"] = speed_up
     bench.report(Table("One parallel worker, ms", "question", rows))
 
 

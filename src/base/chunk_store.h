@@ -1,6 +1,6 @@
 // ChunkStore keeps chunks of words that are each written once and read back whole: in memory up to a budget,
-// and past that in a temporary file. Unlike a Pager's page, a chunk in memory never moves, so it is filled and
-// read in place.
+// and past that in a temporary file. Unlike a Pager's page, a chunk in memory never moves, so it is filled
+// and read in place.
 #pragma once
 
 #include <memory>

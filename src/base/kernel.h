@@ -7,10 +7,12 @@ namespace acer {
 
 enum class Kernel : uint8_t { kPortable, kAvx2 };
 
-// The fastest that this processor supports.
+inline bool enable_avx2 = true;  // acer.enable_avx2
+
+// The fastest that this processor and that setting allow.
 inline Kernel BestKernel() {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
+    if (enable_avx2 && __builtin_cpu_supports("avx2")) {
         return Kernel::kAvx2;
     }
 #endif

@@ -237,8 +237,8 @@ void PackedSorter::Sort(std::span<uint64_t> rows, uint64_t* sorted) {
 void PackedSorter::SortWords(std::span<uint64_t> rows, uint64_t varying, int most_bits, uint64_t* sorted) {
     const auto top = static_cast<int>(std::bit_width(varying));
     const int shift = std::max(top - most_bits, std::countr_zero(varying));
-    const uint64_t* result =
-        RadixSort(rows, sorted, top - shift, [=](uint64_t row) { return row >> shift; }, host::PollInterrupts);
+    const uint64_t* result = RadixSort(
+        rows, sorted, top - shift, [=](uint64_t row) { return row >> shift; }, host::PollInterrupts);
     if (result != sorted) {
         std::copy_n(result, rows.size(), sorted);
     }
@@ -273,8 +273,8 @@ void PackedSorter::SortRows(std::span<const uint64_t> rows, std::span<const uint
     SortTies({order, count}, kNumberBits, sorted);
 }
 
-// The rows are in the order of their keys, but for the lowest `shift` bits of those. The recursion ends, since
-// each level uses up some of the bits that vary.
+// The rows are in the order of their keys, but for the lowest `shift` bits of those. The recursion ends,
+// since each level uses up some of the bits that vary.
 void PackedSorter::SortTies(std::span<const uint64_t> keys, int shift, uint64_t* rows) {
     for (size_t first = 0, past = 1; past < keys.size(); first = past++) {
         if ((keys[past] ^ keys[first]) >> shift != 0) [[likely]] {

@@ -38,7 +38,8 @@ std::optional<ColumnTest> ColumnTest::Of(const Expr* term) {
     }
     const Oid type = pg::TypeOf(linitial(operands));
     if (type == TEXTOID) {
-        return OfText(column, constant, get_opcode(As<OpExpr>(term)->opno), As<OpExpr>(term)->inputcollid, false);
+        return OfText(column, constant, get_opcode(As<OpExpr>(term)->opno), As<OpExpr>(term)->inputcollid,
+                      false);
     }
     const bool is_integer = (IsInteger(type) && IsInteger(constant->consttype)) ||
                             (HasIntegerUnits(type) && type == constant->consttype);
@@ -46,8 +47,8 @@ std::optional<ColumnTest> ColumnTest::Of(const Expr* term) {
     test.kind_ = is_integer ? Kind::kInteger : Kind::kDouble;
     test.column_ = column->varattno;
     test.orders_ = pg::OrdersAccepted(term);
-    test.constant_ =
-        is_integer ? Int64GetDatum(ToInteger(constant->consttype, constant->constvalue)) : constant->constvalue;
+    test.constant_ = is_integer ? Int64GetDatum(ToInteger(constant->consttype, constant->constvalue))
+                                : constant->constvalue;
     test.type_ = type;
     const bool is_double = type == FLOAT8OID && constant->consttype == FLOAT8OID;
     return test.orders_ != 0 && (is_integer || is_double) ? std::optional(test) : std::nullopt;
@@ -90,13 +91,15 @@ bool ColumnTest::Passes(TupleTableSlot* row) const {
     int order = 0;
     if (kind_ == Kind::kInteger) {
         const int64_t number = ToInteger(type_, value);
-        order = static_cast<int>(number > DatumGetInt64(constant_)) - static_cast<int>(number < DatumGetInt64(constant_));
+        order = static_cast<int>(number > DatumGetInt64(constant_)) -
+                static_cast<int>(number < DatumGetInt64(constant_));
     } else if (kind_ == Kind::kDouble) {
         order = static_cast<int>(float8_gt(DatumGetFloat8(value), DatumGetFloat8(constant_))) -
                 static_cast<int>(float8_lt(DatumGetFloat8(value), DatumGetFloat8(constant_)));
     } else {
         auto* stored = reinterpret_cast<text*>(DatumGetPointer(value));
-        text* plain = VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored) ? DatumGetTextPP(value) : stored;
+        text* plain =
+            VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored) ? DatumGetTextPP(value) : stored;
         order = std::ranges::find(strings_, BytesOf(plain)) == strings_.end() ? 1 : 0;
         if (plain != stored) {
             pfree(plain);

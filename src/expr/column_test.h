@@ -1,5 +1,5 @@
-// A ColumnTest compares one column of a row with constants, without the executor. It takes the commonest terms
-// of a variable: `kind = 'view'`, `kind IN ('view', 'search')` and `amount > 400`.
+// A ColumnTest compares one column of a row with constants, without the executor. It takes the commonest
+// terms of a variable: `kind = 'view'`, `kind IN ('view', 'search')` and `amount > 400`.
 #pragma once
 
 #include <optional>

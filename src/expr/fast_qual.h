@@ -9,7 +9,6 @@
 #include <span>
 #include <vector>
 
-#include "base/kernel.h"
 #include "expr/fixed_point.h"
 
 namespace acer {
@@ -20,9 +19,7 @@ public:
     // raise a server error.
     void Compile(const Expr* condition);
     // Instead of that: says whether two inputs are equal, or whether they differ.
-    void CompileEquality(bool is_negated) {
-        difference_ = {0, 1, INT64_MAX / 2, 0, 0, is_negated};
-    }
+    void CompileEquality(bool is_negated) { difference_ = {0, 1, INT64_MAX / 2, 0, 0, is_negated}; }
     bool valid() const { return difference_ || !steps_.empty(); }
 
     // A narrow integer has its sign extended, and a numeric input is packed as a FixedPoint.
@@ -33,10 +30,10 @@ public:
         return truth || steps_.empty() ? truth : RunSteps(inputs);
     }
 
-    // Run() for many rows, with an array for each input and no nulls. It clears the flag of each row that fails,
-    // and ignores those whose flag is clear. Returns false if the executor must decide for some row.
+    // Run() for many rows, with an array for each input and no nulls. It clears the flag of each row that
+    // fails, and ignores those whose flag is clear. Returns false if the executor must decide for some row.
     static constexpr size_t kMostBatchInputs = 8;
-    bool RunBatch(std::span<const int64_t* const> inputs, size_t count, uint8_t* passes, Kernel kernel) const;
+    bool RunBatch(std::span<const int64_t* const> inputs, size_t count, uint8_t* passes) const;
 
     // The commonest qual between rows, which needs no interpreter: the difference of two integers or times
     // lies in a range, as in `a < b` or `a - b <= interval '1 hour'`.

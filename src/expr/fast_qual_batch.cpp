@@ -1,8 +1,10 @@
-// FastQual::RunBatch(). It bounds the magnitude of each input and each intermediate value over all the rows. If
-// those show that nothing can overflow, the loops need no test of their own, and the compiler vectorizes them.
+// FastQual::RunBatch(). It bounds the magnitude of each input and each intermediate value over all the rows.
+// If those show that nothing can overflow, the loops need no test of their own, and the compiler vectorizes
+// them.
 #include <array>
 #include <cmath>
 
+#include "base/kernel.h"
 #include "expr/fast_qual.h"
 #include "pg/trees/nodes.h"
 
@@ -134,7 +136,8 @@ private:
             return false;
         }
         values.scale = greatest;
-        values.magnitude = MagnitudeOf(values.digits.data(), count) * static_cast<double>(PowerOfTen(greatest - least));
+        values.magnitude =
+            MagnitudeOf(values.digits.data(), count) * static_cast<double>(PowerOfTen(greatest - least));
         for (size_t i = 0; i < count && least < greatest && values.magnitude <= kSafeInteger; ++i) {
             values.digits[i] *= PowerOfTen(greatest - FixedPoint::Unpack(input[i]).scale);
         }
@@ -182,7 +185,9 @@ private:
 
     template <typename T>
     void Apply(Op op, T* left, const T* right) const {
-        const auto each = [&](auto operation) { std::transform(left, left + count_, right, left, operation); };
+        const auto each = [&](auto operation) {
+            std::transform(left, left + count_, right, left, operation);
+        };
         if (op == Op::kAbsolute) {
             each([](T value, T) { return std::abs(value); });
         } else if (op == Op::kAdd) {
@@ -216,7 +221,8 @@ private:
         uint64_t underflows = 0;
         for (size_t i = 0; i < count_ && op == Op::kMultiply; ++i) {
             underflows |= static_cast<uint64_t>(left.reals[i] * right.reals[i] == 0) &
-                          static_cast<uint64_t>(left.reals[i] != 0) & static_cast<uint64_t>(right.reals[i] != 0);
+                          static_cast<uint64_t>(left.reals[i] != 0) &
+                          static_cast<uint64_t>(right.reals[i] != 0);
         }
         Apply(op, left.reals.data(), right.reals.data());
         return underflows == 0 && AreFinite(left);
@@ -238,20 +244,22 @@ private:
     std::array<Values, kMaxDepth + 1> stack_;
 };
 
-bool FastQual::RunBatch(std::span<const int64_t* const> inputs, size_t count, uint8_t* passes, Kernel kernel) const {
+bool FastQual::RunBatch(std::span<const int64_t* const> inputs, size_t count, uint8_t* passes) const {
     ACER_ASSERT(valid() && inputs.size() <= kMostBatchInputs);
     BatchMachine machine;  // NOLINT(*-member-init): each value is written before it is read
     for (size_t first = 0; first < count; first += kRowsAtOnce) {
         const size_t size = std::min(kRowsAtOnce, count - first);
-        const bool is_done = RunWithKernel(kernel, [&] {
-            return (difference_ && KeepDifferences(*difference_, inputs[difference_->left] + first,
-                                                   inputs[difference_->right] + first, size, passes + first)) ||
+        const bool is_done = RunWithKernel(BestKernel(), [&] {
+            return (difference_ &&
+                    KeepDifferences(*difference_, inputs[difference_->left] + first,
+                                    inputs[difference_->right] + first, size, passes + first)) ||
                    (!steps_.empty() && machine.Run(steps_, inputs, first, size, passes + first));
         });
         std::array<NullableDatum, kMostBatchInputs> values{};
         for (size_t row = first; row < first + size && !is_done; ++row) {
-            std::ranges::transform(inputs, values.begin(),
-                                   [&](const int64_t* input) { return NullableDatum{Int64GetDatum(input[row]), false}; });
+            std::ranges::transform(inputs, values.begin(), [&](const int64_t* input) {
+                return NullableDatum{Int64GetDatum(input[row]), false};
+            });
             const std::optional<bool> truth = passes[row] != 0 ? Run(values.data()) : false;
             if (!truth) {
                 return false;

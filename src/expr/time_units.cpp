@@ -103,8 +103,8 @@ std::optional<Span> SpanOfSum(Oid key_type, const Const* amount) {
         span = {span.most + slack, false};
     }
     span.exact &= std::abs(span.most) < kLargestExact && key_type != DATEOID;
-    span.least = Microseconds(interval, interval->month > 0 ? 28 : 31) - (interval->month != 0 ? 3 * kDay : 0) -
-                 ClockChangeSlack(key_type, *interval);
+    span.least = Microseconds(interval, interval->month > 0 ? 28 : 31) -
+                 (interval->month != 0 ? 3 * kDay : 0) - ClockChangeSlack(key_type, *interval);
     span.most /= key_type == DATEOID ? kDay : 1;
     span.least /= key_type == DATEOID ? kDay : 1;
     return IsNumber(key_type) ? std::nullopt : Padded(span);

@@ -19,7 +19,8 @@ def comparison(rng, own, other):
     a, b, relation = own(column), other(column), rng.choice(COMPARISONS)
     return rng.choice([
         f"{a} {relation} {b}", f"{a} {relation} {b}", f"{a} - {b} {relation} 2", f"{a} {relation} {b} * 2",
-        f"abs({a} - {b}) <= 1", f"{a} BETWEEN {b} - 1 AND {b} + 2", f"{own('price')} >= {other('price')} * 0.99",
+        f"abs({a} - {b}) <= 1", f"{a} BETWEEN {b} - 1 AND {b} + 2",
+        f"{own('price')} >= {other('price')} * 0.99",
         f"{own('price')} {relation} {other('whole')} + 1.5", f"{own('label')} = {other('label')}",
         f"{own('label')} <> {other('label')}", f"{own('ts')} > {other('ts')}"])
 
@@ -27,8 +28,9 @@ def comparison(rng, own, other):
 def row_terms(rng, name, kind_share):
     terms = [f"{name}.kind = '{rng.choice('aabbcde')}'"] * (rng.random() < kind_share)
     if rng.random() < 0.2:
-        terms.append(rng.choice([f"{name}.whole > 0", f"{name}.price * 2 > {name}.whole", f"{name}.label <> 'label 1'",
-                                 f"{name}.level <= 2.5", f"{name}.label IN ('label 0', 'label 3')"]))
+        terms.append(rng.choice([f"{name}.whole > 0", f"{name}.price * 2 > {name}.whole",
+                                 f"{name}.label <> 'label 1'", f"{name}.level <= 2.5",
+                                 f"{name}.label IN ('label 0', 'label 3')"]))
     return terms
 
 
@@ -55,10 +57,12 @@ def chain(rng, table):
         if earlier and rng.random() < 0.45:
             other = rng.choice(earlier)
             navigation = rng.choice(["{}", "{}", "FIRST({})", "LAST({}, 1)"])
-            definitions[name].append(comparison(rng, f"{name}.{{}}".format, navigation.format(f"{other}.{{}}").format))
+            of_other = navigation.format(f"{other}.{{}}").format
+            definitions[name].append(comparison(rng, f"{name}.{{}}".format, of_other))
     has_window = is_any or negated or rng.random() < 0.85
     window = f"WITHIN {table.within.format(rng.choice([0, 1, 3, 8]))}" if has_window else ""
-    return names, f"SKIP TILL {'ANY' if is_any else 'NEXT'} MATCH PATTERN ({' '.join(steps)}) {window}", definitions
+    strategy = "ANY" if is_any else "NEXT"
+    return names, f"SKIP TILL {strategy} MATCH PATTERN ({' '.join(steps)}) {window}", definitions
 
 
 def runs(rng, _table):
@@ -82,12 +86,13 @@ def measure(rng, names):
 
 def make_query(rng, table):
     names, pattern, definitions = rng.choice([chain, chain, runs])(rng, table)
-    defined = [f"{name} AS {' AND '.join(terms)}" for name, terms in definitions.items() if terms] or ["A AS true"]
+    defined = [f"{name} AS {' AND '.join(terms)}" for name, terms in definitions.items() if terms]
     has_keys = not table.is_stream or rng.random() < 0.6
     is_summed_up = rng.random() < 0.25
     measures = ["count(*) AS n"] + ([] if has_keys else ["A.whole AS k"])
-    measures += [f"{measure(rng, names)} AS m{number}" for number in range(0 if is_summed_up else rng.randint(0, 3))]
+    measures += [f"{measure(rng, names)} AS m{number}"
+                 for number in range(0 if is_summed_up else rng.randint(0, 3))]
     matches = (f"SELECT * FROM events MATCH_RECOGNIZE ({'PARTITION BY who AS k' * has_keys} "
-               f"ORDER BY {rng.choice(['ts', 'ts', 'ts, id', 'ts, id, whole'])} MEASURES {', '.join(measures)} "
-               f"{pattern} DEFINE {', '.join(defined)})")
+               f"ORDER BY {rng.choice(['ts', 'ts', 'ts, id', 'ts, id, whole'])} "
+               f"MEASURES {', '.join(measures)} {pattern} DEFINE {', '.join(defined) or 'A AS true'})")
     return rng.choice(OUTER_QUERIES).format(matches) if is_summed_up else matches

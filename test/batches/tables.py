@@ -10,7 +10,8 @@ CLOCKS = [
     ("timestamptz", "timestamptz '2025-03-01' + {} * interval '8 hours'", "INTERVAL '{} days'"),
     ("date", "date '2025-01-01' + {}", "INTERVAL '{} days'"),
 ]
-KEYS = [("integer", "{}"), ("bigint", "{} * 4294967311"), ("text", "'user ' || {}"), ("uuid", "md5({}::text)::uuid")]
+KEYS = [("integer", "{}"), ("bigint", "{} * 4294967311"), ("text", "'user ' || {}"),
+        ("uuid", "md5({}::text)::uuid")]
 # Each is drawn from r, a random number for the row. Some tables have values that only the executor can judge.
 VALUES = {
     "small": ("smallint", "(r * 20)::int", "32767"),

@@ -1,4 +1,4 @@
-"""Random queries: event patterns, standard patterns, standard ones with gaps, and those matched in batches."""
+"""Random queries: event patterns, standard patterns, standard ones with gaps, and those for batches."""
 import expressions as e
 from expressions import Group, column, constant, variable
 from patterns import Exclusion, Not, can_be_empty, names, walk
@@ -71,7 +71,8 @@ class QueryMaker:
     def batch_query(self):
         rng = self.rng
         is_chain = self.chance(0.6)
-        query = self.begin(chain_pattern(rng), rng.choice(["ANY", "NEXT"])) if is_chain else self.begin(runs_pattern(rng))
+        query = (self.begin(chain_pattern(rng), rng.choice(["ANY", "NEXT"])) if is_chain
+                 else self.begin(runs_pattern(rng)))
         query.order_by = [SortKey("ts")] + [SortKey("id")] * self.chance(0.3)
         make = self.make
         for place, name in enumerate(self.variables):
@@ -81,13 +82,15 @@ class QueryMaker:
             elif not is_chain and self.chance(0.4):
                 query.terms[name].append(make.neighbour_term(name))
         for name in names(query.pattern, Not):
-            query.terms[name] = [make.kind_term(name)] + [make.joining_term(name, self.variables)] * self.chance(0.4)
+            query.terms[name] = [make.kind_term(name)]
+            query.terms[name] += [make.joining_term(name, self.variables)] * self.chance(0.4)
         if is_chain:
             self.add_within(query)
         elif self.chance(0.3):
             query.skip = Skip("TO NEXT ROW")
         query.measures = [column(variable(name), "id") for name in self.variables]
-        query.measures += [e.count_rows(rng.choice(make.groups)), make.navigation(rng.choice(make.groups), "x")]
+        query.measures += [e.count_rows(rng.choice(make.groups)),
+                           make.navigation(rng.choice(make.groups), "x")]
         return query
 
     def begin(self, pattern, strategy=""):

@@ -19,7 +19,8 @@ constexpr size_t kHeaders = sizeof(ClusterHeader) + 4 * sizeof(ColumnHeader);
 Bytes SoundCluster(FuzzedDataProvider& input) {
     std::mt19937_64 random(input.ConsumeIntegral<uint8_t>());
     // A large cluster may have a list of keys, but is slow to make.
-    const int rows = input.ConsumeIntegralInRange(1, 600) + (input.ConsumeIntegral<uint8_t>() == 1 ? 4096 : 0);
+    const int rows =
+        input.ConsumeIntegralInRange(1, 600) + (input.ConsumeIntegral<uint8_t>() == 1 ? 4096 : 0);
     const int bits = input.ConsumeIntegralInRange(0, 50);
     auto number = [&] { return static_cast<int64_t>(random() >> 1 >> (63 - bits)); };
     auto tag = [&]() -> uint8_t {
@@ -83,9 +84,9 @@ void ReadAll(ClusterReader& reader, Key key) {
             reader.ReadColumn(column, rows, batch);
         });
         for (const KeyPredicate& test :
-             {KeyPredicate::Null(column), KeyPredicate::Keys(2, {{IntegerKey(700), IntegerKey(701)}}), kSchema.IsString(column)
-                                              ? KeyPredicate::Strings(column, {"0", "7"}, key % 2 == 0)
-                                              : KeyPredicate::Keys(column, keys)}) {
+             {KeyPredicate::Null(column), KeyPredicate::Keys(2, {{IntegerKey(700), IntegerKey(701)}}),
+              kSchema.IsString(column) ? KeyPredicate::Strings(column, {"0", "7"}, key % 2 == 0)
+                                       : KeyPredicate::Keys(column, keys)}) {
             AllowingDamage([&] {
                 Selection selection;
                 SelectRows(selection, 0, reader.rows());

@@ -227,7 +227,8 @@ RowBatch BatchOf(const Pattern& pattern, const std::string& rows, Row window) {
         }
         batch.masks.push_back(0);
         for (VariableId variable = 0; variable < pattern.variable_count(); ++variable) {
-            batch.masks.back() |= uint64_t{letter == '.' || letter == pattern.variables[variable].name[0]} << variable;
+            batch.masks.back() |= uint64_t{letter == '.' || letter == pattern.variables[variable].name[0]}
+                                  << variable;
         }
         batch.times.push_back(window >= 0 ? batch.partitions.size() : 0);
         batch.partitions.push_back(partition);
@@ -246,7 +247,8 @@ std::string MatchesInBatch(const std::string& clause, const std::string& rows, R
     MatchBatch matches;
     NoTerms evaluator;
     std::vector<int64_t> reached(plan.pattern.variables.size());
-    if (!matcher || matcher->Match({batch, matches, evaluator, reached, 1 << 20}) != BatchMatcher::Outcome::kDone) {
+    if (!matcher ||
+        matcher->Match({batch, matches, evaluator, reached, 1 << 20}) != BatchMatcher::Outcome::kDone) {
         return "left to the matcher";
     }
     std::string found;
@@ -254,7 +256,8 @@ std::string MatchesInBatch(const std::string& clause, const std::string& rows, R
         found += "[";
         for (int step = 0; step < matches.lengths[match]; ++step) {
             const BatchRow first = matches.rows[step][matches.paths[match]];
-            const BatchRow past = matcher->takes_runs() ? matches.rows[step + 1][matches.paths[match]] : first + 1;
+            const BatchRow past =
+                matcher->takes_runs() ? matches.rows[step + 1][matches.paths[match]] : first + 1;
             for (BatchRow row = first; row < past; ++row) {
                 found += plan.pattern.variables[matcher->variables()[step]].label + std::to_string(row);
             }
@@ -280,10 +283,12 @@ TEST(BatchMatcher, AgreesWithTheMatcher) {
         std::string rows;
         for (int partition = 0; partition < 4; ++partition) {
             rows += partition > 0 ? "/" : "";
-            std::generate_n(std::back_inserter(rows), 1 + random() % 9, [&] { return "aabbc.."[random() % 7]; });
+            std::generate_n(std::back_inserter(rows), 1 + random() % 9,
+                            [&] { return "aabbc.."[random() % 7]; });
         }
         for (const auto& [clause, window] : clauses) {
-            ASSERT_EQ(MatchesInBatch(clause, rows, window), Matches(clause, rows, window)) << clause << " on " << rows;
+            ASSERT_EQ(MatchesInBatch(clause, rows, window), Matches(clause, rows, window))
+                << clause << " on " << rows;
         }
     }
 }

@@ -77,9 +77,10 @@ TEST(KeyList, EmptiesJustTheChunksThatLackTheCodes) {
         for (int round = 0; round < 100; ++round) {
             const uint64_t code = codes[random() % codes.size()];
             const uint64_t greatest = kMaxKey >> (64 - width);
-            const Intervals sought = Normalize({{code, std::min(code + round % 3, greatest)},
-                                                round % 2 == 0 ? KeyInterval{0, 0} : KeyInterval{greatest, greatest},
-                                                round % 5 == 0 ? KeyInterval{77, 77} : KeyInterval{78, 78}});
+            const Intervals sought =
+                Normalize({{code, std::min(code + round % 3, greatest)},
+                           round % 2 == 0 ? KeyInterval{0, 0} : KeyInterval{greatest, greatest},
+                           round % 5 == 0 ? KeyInterval{77, 77} : KeyInterval{78, 78}});
             Selection selection;
             SelectRows(selection, 0, codes.size());
             list.Narrow(sought, selection);

@@ -85,7 +85,9 @@ void KeyList::Narrow(IntervalSpan codes, Selection& selection) const {
         const uint32_t past = std::min(frames_below * kFrameRows, header_.count);
         const auto is_reached = [&](uint64_t number) { return entries_.Get(number) >= least; };
         uint64_t number =
-            past == 0 ? 0 : FirstWhere({uint64_t{frames_below - 1} * kFrameRows, past - 1}, is_reached).value_or(past);
+            past == 0
+                ? 0
+                : FirstWhere({uint64_t{frames_below - 1} * kFrameRows, past - 1}, is_reached).value_or(past);
         for (; number < header_.count && entries_.Get(number) >> kChunkBits <= interval.high; ++number) {
             has_code.set(entries_.Get(number) % kMostChunks);
         }

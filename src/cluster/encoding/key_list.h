@@ -10,8 +10,8 @@
 
 namespace acer {
 
-// For the codes of a range bitmap of that width. Appends nothing, and returns false, unless the codes are many
-// and each is in few chunks.
+// For the codes of a range bitmap of that width. Appends nothing, and returns false, unless the codes are
+// many and each is in few chunks.
 bool WriteKeyList(std::span<const uint64_t> codes, int width, Bytes& out);
 
 class KeyList {

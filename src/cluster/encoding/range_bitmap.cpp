@@ -102,7 +102,8 @@ template <typename Word, size_t Side>
 
 // The codes of some rows of one chunk, by transposing all of it. `width` is at most `Side`.
 template <size_t Side>
-void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> rows, uint64_t* __restrict codes) {
+void DecodeChunk(const uint8_t* slices, int width, std::span<const uint32_t> rows,
+                 uint64_t* __restrict codes) {
     std::array<Lanes, Side> squares;  // NOLINT(*-member-init): filled at once
     for (int bit = 0; bit < static_cast<int>(Side); ++bit) {
         squares[bit] = Lanes{};

@@ -146,7 +146,8 @@ void ClusterReader::CheckKeyLists() {
     for (const Column& column : columns_) {
         const int width = column.header.map.width();
         const RangeBitmap bitmap(source_, column.header.codes_offset, width);
-        CheckStored(!column.header.has_key_list() || KeyList(source_, bitmap.End(rows())).Lists(bitmap.Get(all), width),
+        CheckStored(!column.header.has_key_list() ||
+                        KeyList(source_, bitmap.End(rows())).Lists(bitmap.Get(all), width),
                     "A list of keys disagrees with its column.");
     }
 }

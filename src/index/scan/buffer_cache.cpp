@@ -17,7 +17,9 @@ constexpr int kMostAdditions = 4;
 
 // Kept in rd_amcache.
 struct Recollection {
-    bool IsOf(const Meta& meta) const { return head_serial == meta.head.serial && bulk_deletes == meta.bulk_deletes; }
+    bool IsOf(const Meta& meta) const {
+        return head_serial == meta.head.serial && bulk_deletes == meta.bulk_deletes;
+    }
 
     EarlyPages early;
     // The buffer as it was when much of it was last decoded, and its entry.
@@ -57,8 +59,9 @@ void DropEntries(Predicate is_dropped) {
 }
 
 CacheEntry& AddEntry(BufferPosition head) {
-    MemoryContext memory = pg::Call(
-        [] { return AllocSetContextCreate(CurrentMemoryContext, "acer buffer cache", ALLOCSET_SMALL_SIZES); });
+    MemoryContext memory = pg::Call([] {
+        return AllocSetContextCreate(CurrentMemoryContext, "acer buffer cache", ALLOCSET_SMALL_SIZES);
+    });
     auto* pages = pg::NewInContext<CachedPages>(memory);
     pages->end = head;
     entries.push_front({0, memory, pages});
@@ -70,10 +73,11 @@ CacheEntry& AddEntry(BufferPosition head) {
 bool AddPages(Relation index, const Schema& schema, uint64_t tail_serial, size_t builder_memory,
               const CacheEntry& entry) {
     CachedPages& pages = *entry.pages;
-    ClusterBuilder builder(schema, builder_memory, [&](std::span<const uint8_t> bytes, const Summary& summary) {
-        const pg::MemoryScope scope(entry.memory);
-        pages.clusters.push_back({Bytes(bytes.begin(), bytes.end()), summary});
-    });
+    ClusterBuilder builder(schema, builder_memory,
+                           [&](std::span<const uint8_t> bytes, const Summary& summary) {
+                               const pg::MemoryScope scope(entry.memory);
+                               pages.clusters.push_back({Bytes(bytes.begin(), bytes.end()), summary});
+                           });
     for (BufferCursor cursor(index, schema, pages.end); pages.end.serial < tail_serial;
          pages.end = cursor.position()) {
         if (!cursor.TryReadPage()) {

@@ -1,6 +1,5 @@
 #include "index/scan/cell_quals.h"
 
-#include "index/storage/options.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -19,7 +18,8 @@ void CellQuals::Add(int variable, List* terms) {
         }
         Var* input = pg::Copy(As<Var>(node));
         const auto column = static_cast<int>(std::ranges::find(indexed, input->varattno) - indexed.begin());
-        input->varattno = static_cast<AttrNumber>(std::ranges::find(qual.columns, column) - qual.columns.begin() + 1);
+        input->varattno =
+            static_cast<AttrNumber>(std::ranges::find(qual.columns, column) - qual.columns.begin() + 1);
         if (input->varattno > std::ssize(qual.columns)) {
             qual.columns.push_back(column);
         }
@@ -49,7 +49,8 @@ bool CellQuals::Gather(const EventBatch::Column& cells, Oid type, int64_t* value
 uint64_t CellQuals::Test(const EventBatch& cells, std::span<uint64_t> variables) {
     uint64_t decided = 0;
     for (const Qual& qual : quals_) {
-        ListWhere(variables.size(), rows_, [&](uint32_t row) { return (variables[row] & qual.variable) != 0; });
+        ListWhere(variables.size(), rows_,
+                  [&](uint32_t row) { return (variables[row] & qual.variable) != 0; });
         const size_t count = rows_.size();
         passes_.assign(count, 1);
         values_.resize(count * qual.columns.size());
@@ -61,7 +62,7 @@ uint64_t CellQuals::Test(const EventBatch& cells, std::span<uint64_t> variables)
             is_exact = Gather(cells.column(column), columns_.types[column], values_.data() + input * count);
         }
         if (is_exact &&
-            qual.test.RunBatch(std::span(inputs).first(qual.columns.size()), count, passes_.data(), KernelSetting())) {
+            qual.test.RunBatch(std::span(inputs).first(qual.columns.size()), count, passes_.data())) {
             decided |= qual.variable;
             for (size_t i = 0; i < count; ++i) {
                 variables[rows_[i]] &= ~(passes_[i] != 0 ? 0 : qual.variable);

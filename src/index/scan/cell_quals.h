@@ -18,7 +18,8 @@ class CellQuals {
 public:
     CellQuals(Relation index, const IndexColumns& columns) : index_(index), columns_(columns) {}
 
-    // Takes on all these terms of the variable, or none. The index has their columns. May raise a server error.
+    // Takes on all these terms of the variable, or none. The index has their columns. May raise a server
+    // error.
     void Add(int variable, List* terms);
 
     // `variables` has a mask for each row of `cells`. This clears the bits whose terms fail, and returns the

@@ -33,7 +33,7 @@ void IndexView::Close() {
 
 void IndexView::ReadDirectory() {
     meta_ = ReadMeta(index_);
-    clusters_ = std::make_unique<ClusterSet>(schema_, tests_, KernelSetting(),
+    clusters_ = std::make_unique<ClusterSet>(schema_, tests_, BestKernel(),
                                              [this](uint32_t cluster) { return Find(cluster); });
     stored_clusters_ = 0;
     Vector<ExtentRef> segments;
@@ -89,7 +89,8 @@ bool IndexView::TryReadBuffer() {
     const Key earliest = times.empty() ? 0 : times.front().low;
     EarlyPages early = EarlyPages::Recall(index_, meta_, earliest);
     const bool skips_most = early.end.serial - meta_.head.serial > meta_.tail.serial - early.end.serial;
-    const CachedPages* cached = skips_most ? nullptr : CachedPages::Of(index_, schema_, meta_, builder_memory_);
+    const CachedPages* cached =
+        skips_most ? nullptr : CachedPages::Of(index_, schema_, meta_, builder_memory_);
     if (cached != nullptr) {
         buffered_events_ = cached->events;
         for (const auto& [bytes, summary] : cached->clusters) {

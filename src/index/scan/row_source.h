@@ -93,7 +93,7 @@ private:
 
     // By Event::cells, for the events last prepared.
     const EventBatch* cells_ = nullptr;
-    Vector<uint64_t> masks_;         // their variables, less those that `cell_quals_` has ruled out
+    Vector<uint64_t> masks_;        // their variables, less those that `cell_quals_` has ruled out
     uint64_t still_undecided_ = 0;  // after that
     Vector<uint8_t> all_visible_;
     bool are_all_visible_ = false;

@@ -20,8 +20,8 @@ bool VisiblePages::AreAllVisible(uint64_t first_page, uint64_t past_page) {
     if (visible_from_ == visible_until_) {
         visible_from_ = visible_until_ = first_page;
     }
-    const uint64_t missing =
-        visible_from_ - std::min(first_page, visible_from_) + std::max(past_page, visible_until_) - visible_until_;
+    const uint64_t missing = visible_from_ - std::min(first_page, visible_from_) +
+                             std::max(past_page, visible_until_) - visible_until_;
     if (missing > 0 && missing <= rows_seen_ - std::min(rows_seen_, pages_seen_)) {
         pages_seen_ += missing;
         pg::Call([&] {

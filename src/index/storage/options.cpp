@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/kernel.h"
 #include "pg/internals/compat.h"
 
 extern "C" {
@@ -36,7 +37,6 @@ std::array codec_names = std::to_array<relopt_enum_elt_def>({
 relopt_kind options_kind;
 bool enable_index = true;
 bool enable_window_filter = true;
-bool enable_avx2 = true;
 
 const Options& OptionsOf(Relation index) {
     static constexpr Options kDefaults{0, true, kDefaultBufferKilobytes, static_cast<int>(Codec::kAuto)};
@@ -79,8 +79,8 @@ void DefineIndexOptions() {
     DefineCustomBoolVariable(
         "acer.enable_window_filter", "Lets an index drop the events that no window can hold.", nullptr,
         &enable_window_filter, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
-    DefineCustomBoolVariable("acer.enable_avx2", "Compares range bitmaps with AVX2, if the processor has it.",
-                             nullptr, &enable_avx2, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("acer.enable_avx2", "Uses AVX2, if the processor has it.", nullptr, &enable_avx2,
+                             true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
 }
 
 bool IndexesAreEnabled() {
@@ -101,10 +101,6 @@ uint64_t BufferPagesOption(Relation index) {
 
 Codec CodecOption(Relation index) {
     return static_cast<Codec>(OptionsOf(index).codec);
-}
-
-Kernel KernelSetting() {
-    return enable_avx2 ? BestKernel() : Kernel::kPortable;
 }
 
 size_t MaintenanceMemory() {

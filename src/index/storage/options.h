@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cluster/encoding/frame_codec.h"
-#include "cluster/encoding/range_bitmap.h"
 #include "pg/runtime/server.h"
 
 namespace acer {
@@ -21,7 +20,6 @@ bool EventTypeOption(Relation index);
 // The buffer_size option: how many full pages of the buffer are sealed together.
 uint64_t BufferPagesOption(Relation index);
 Codec CodecOption(Relation index);
-Kernel KernelSetting();
 size_t MaintenanceMemory();
 
 }  // namespace acer

@@ -1,7 +1,7 @@
 // A BatchMatcher finds at once all the matches that start in a few thousand rows, across their partitions.
-// Where a Matcher follows one partial match at a time, it takes one step for all of them, in loops that seldom
-// branch on the data. It serves only simple patterns, and may leave any batch to the Matcher, which is its
-// reference: see matcher_test.cpp and test/batches.
+// Where a Matcher follows one partial match at a time, it takes one step for all of them, in loops that
+// seldom branch on the data. It serves only simple patterns, and may leave any batch to the Matcher, which is
+// its reference: see matcher_test.cpp and test/batches.
 #pragma once
 
 #include <span>
@@ -49,7 +49,8 @@ public:
 
     // Sets a flag for each row that passes trial number `trial`, as the next of the path that stands at the
     // same place in `paths`. Returns false if that takes the Evaluator, as where a term may raise an error.
-    virtual bool Test(size_t trial, std::span<const BatchRow> rows, const uint32_t* paths, uint8_t* passes) = 0;
+    virtual bool Test(size_t trial, std::span<const BatchRow> rows, const uint32_t* paths,
+                      uint8_t* passes) = 0;
     // For two rows of which the RowBatch's limits cannot tell.
     virtual bool ShareWindow(BatchRow first, BatchRow later) = 0;
 };

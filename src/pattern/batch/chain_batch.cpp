@@ -6,8 +6,8 @@
 namespace acer {
 namespace {
 
-// The rows that may be tried in vain for each start, on average. The Matcher remembers failures, and finds the
-// rows for an equality by hash, so past these it is the faster.
+// The rows that may be tried in vain for each start, on average. The Matcher remembers failures, and finds
+// the rows for an equality by hash, so past these it is the faster.
 constexpr int64_t kTriesPerStart = 512;
 constexpr int64_t kTriesPerStartWithEquality = 32;
 constexpr int64_t kFewestStartsCounted = 256;
@@ -24,7 +24,7 @@ struct EndList {
 constexpr auto kEndLists = [] {
     std::array<std::array<EndList, 1 << kEndsAtOnce>, Chain::kMostSteps / kEndsAtOnce> lists{};
     for (int step = 0; step < Chain::kMostSteps; ++step) {
-        for (uint32_t ends = 0; EndList& list : lists[step / kEndsAtOnce]) {
+        for (uint32_t ends = 0; EndList & list : lists[step / kEndsAtOnce]) {
             if ((ends++ >> step % kEndsAtOnce & 1) != 0) {
                 list.lengths[list.count++] = static_cast<uint8_t>(step + 1);
             }
@@ -125,7 +125,8 @@ void ChainBatch::LinkCandidates() {
         next_[variable].resize(size + 1);
         BatchRow* next = next_[variable].data();
         for (size_t row = 0; row < size; ++row) {
-            next[row] = static_cast<BatchRow>(row + 1) | (static_cast<BatchRow>(masks[row + 1] >> variable & 1) - 1);
+            next[row] =
+                static_cast<BatchRow>(row + 1) | (static_cast<BatchRow>(masks[row + 1] >> variable & 1) - 1);
         }
         BatchRow later = next[size] = size;
         for (size_t row = size; row-- > 0;) {
@@ -358,7 +359,8 @@ void ChainBatch::KeepTriesInWindow() {
         try_rows_.resize(kept);
     };
     const RowBatch& rows = context_->rows;
-    keep_where([window = WindowTest(rows)](BatchRow start, BatchRow row) { return window.MayShare(start, row); });
+    keep_where(
+        [window = WindowTest(rows)](BatchRow start, BatchRow row) { return window.MayShare(start, row); });
     if (rows.inside != rows.outside) {
         keep_where([&](BatchRow start, BatchRow row) {
             return rows.times[row] - rows.times[start] <= rows.inside ||
@@ -371,8 +373,8 @@ bool ChainBatch::TestTries(const Search& search) {
     host::PollInterrupts();
     tries_left_ -= std::ssize(try_rows_);
     passes_.assign(try_rows_.size(), 1);
-    return tries_left_ >= 0 &&
-           (!search.trial || context_->evaluator.Test(*search.trial, try_rows_, try_paths_.data(), passes_.data()));
+    return tries_left_ >= 0 && (!search.trial || context_->evaluator.Test(*search.trial, try_rows_,
+                                                                          try_paths_.data(), passes_.data()));
 }
 
 }  // namespace acer

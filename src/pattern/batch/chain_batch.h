@@ -1,5 +1,6 @@
 // ChainBatch is the BatchMatcher for a Chain. Under SKIP TILL NEXT MATCH each start has one path, which each
-// step extends by the first row that passes. Under SKIP TILL ANY MATCH each step makes a path for every such row.
+// step extends by the first row that passes. Under SKIP TILL ANY MATCH each step makes a path for every such
+// row.
 #pragma once
 
 #include <memory>

@@ -14,7 +14,8 @@ constexpr BatchRow kNoEnd = 0;
 
 bool IsRun(const PatternNode& node) {
     return node.kind == PatternNode::Kind::kVariable ||
-           (node.kind == PatternNode::Kind::kRepetition && node.children[0].kind == PatternNode::Kind::kVariable);
+           (node.kind == PatternNode::Kind::kRepetition &&
+            node.children[0].kind == PatternNode::Kind::kVariable);
 }
 
 BatchRow Choose(bool first, BatchRow if_first, BatchRow otherwise) {
@@ -27,12 +28,14 @@ std::unique_ptr<BatchMatcher> RunBatch::Create(const MatchPlan& plan) {
     const Pattern& pattern = plan.pattern;
     const std::vector<PatternNode>& sequence = pattern.root.children;
     const auto reads_history = [](const std::vector<Check>& checks) {
-        return std::ranges::any_of(checks, [](const Check& check) { return check.on_history || check.tentative; });
+        return std::ranges::any_of(checks,
+                                   [](const Check& check) { return check.on_history || check.tentative; });
     };
     const bool serves = !plan.skips_rows() && !plan.windowed &&
                         (pattern.resume == Resume::kPastLastRow || pattern.resume == Resume::kNextRow) &&
-                        !sequence.empty() && sequence.size() <= kMostSteps && std::ranges::all_of(sequence, IsRun) &&
-                        !IsNullable(sequence[0]) && std::ranges::none_of(plan.conditions.checks, reads_history);
+                        !sequence.empty() && sequence.size() <= kMostSteps &&
+                        std::ranges::all_of(sequence, IsRun) && !IsNullable(sequence[0]) &&
+                        std::ranges::none_of(plan.conditions.checks, reads_history);
     return serves ? std::make_unique<RunBatch>(plan) : nullptr;
 }
 
@@ -44,7 +47,8 @@ RunBatch::RunBatch(const MatchPlan& plan) : skips_past_match_(plan.pattern.resum
             return static_cast<BatchRow>(repeats ? std::min(bound, kMostRows) : 1);
         };
         variables_.push_back(variable);
-        steps_.push_back({variable, count(node.min), count(node.max), node.greedy, AddTrial(plan, {0, variable})});
+        steps_.push_back(
+            {variable, count(node.min), count(node.max), node.greedy, AddTrial(plan, {0, variable})});
     }
 }
 
@@ -135,8 +139,8 @@ void RunBatch::FindRunEnds(const RowBatch& rows, Step& step) const {
     }
 }
 
-// Of the ends that the quantifier allows, takes the one that it prefers among those at which the next step can
-// begin.
+// Of the ends that the quantifier allows, takes the one that it prefers among those at which the next step
+// can begin.
 void RunBatch::ChooseEnds(BatchRow size, Step& step) {
     BatchRow* __restrict ends = step.ends.data();
     const BatchRow min = step.min;

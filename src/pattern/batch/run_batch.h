@@ -1,7 +1,7 @@
 // RunBatch is the BatchMatcher for a standard pattern that is a sequence of variables, each with its
-// quantifier, as A B* and A B+ C+? are. It needs no window, and no term may read the match so far. Where a step
-// ends then depends only on where it begins, and that is worked out for every row, from the last step to the
-// first. So nothing is tried twice, and no match needs backtracking.
+// quantifier, as A B* and A B+ C+? are. It needs no window, and no term may read the match so far. Where a
+// step ends then depends only on where it begins, and that is worked out for every row, from the last step to
+// the first. So nothing is tried twice, and no match needs backtracking.
 #pragma once
 
 #include <memory>
@@ -26,7 +26,8 @@ private:
         BatchRow max;
         bool greedy;
         std::optional<size_t> trial;
-        // By the row at which it begins: the row before which it ends in the preferred match, if there is any.
+        // By the row at which it begins: the row before which it ends in the preferred match, if there is
+        // any.
         RawVector<BatchRow> ends = {};
     };
 
@@ -41,7 +42,8 @@ private:
 
     // For the step at hand, by row:
     RawVector<uint8_t> is_allowed_;
-    RawVector<BatchRow> nearest_ends_;  // the nearest, on the side that it prefers, where the next step can begin
+    RawVector<BatchRow>
+        nearest_ends_;  // the nearest, on the side that it prefers, where the next step can begin
     RawVector<BatchRow> candidates_;
     RawVector<uint8_t> passes_;
 };

@@ -122,8 +122,10 @@ bool ChainMatcher::FollowChain(Row start) {
     while (length < chain_.length && tries_left_ >= 0 &&
            (rows_[length] = find_after(length, chain_.variables[length])) != kNoRow) {
         const uint32_t end = chain_.ends & uint32_t{1} << length++;
-        unreported_ |=
-            end != 0 && (chain_.negated_at_end == Chain::kNone || find_after(length, chain_.negated_at_end) == kNoRow) ? end : 0;
+        unreported_ |= end != 0 && (chain_.negated_at_end == Chain::kNone ||
+                                    find_after(length, chain_.negated_at_end) == kNoRow)
+                           ? end
+                           : 0;
     }
     for (int step = 0; step < length && tries_left_ >= 0; ++step) {
         ++context_.reached[chain_.variables[step]];

@@ -1,6 +1,6 @@
-// ChainMatcher is EventEnumerator's shortcut for a Chain under SKIP TILL NEXT MATCH, with no NOT but at its end.
-// The matches from one row are then prefixes of a single chain of rows, which needs no search. Where a step has
-// many rows to try, that start is left to the general search, which hashes.
+// ChainMatcher is EventEnumerator's shortcut for a Chain under SKIP TILL NEXT MATCH, with no NOT but at its
+// end. The matches from one row are then prefixes of a single chain of rows, which needs no search. Where a
+// step has many rows to try, that start is left to the general search, which hashes.
 #pragma once
 
 #include "pattern/search/chain.h"

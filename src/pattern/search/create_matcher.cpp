@@ -15,7 +15,9 @@ std::unique_ptr<Matcher> CreateMatcher(const MatchContext& context) {
     if (context.plan.pattern.strategy == Strategy::kContiguous) {
         return std::make_unique<GapMatcher>(context);
     }
-    if (const std::optional<Chain> chain = context.plan.pattern.strategy == Strategy::kNextMatch ? Chain::Of(context.plan) : std::nullopt; chain && !chain->has_inner_negation()) {
+    if (const std::optional<Chain> chain =
+            context.plan.pattern.strategy == Strategy::kNextMatch ? Chain::Of(context.plan) : std::nullopt;
+        chain && !chain->has_inner_negation()) {
         return std::make_unique<ChainMatcher>(context, *chain);
     }
     if (context.plan.pattern.resume == Resume::kEveryMatch) {

@@ -41,7 +41,7 @@ struct PatternFacts {
     bool has_safe_keys;                  // neither `keys` nor `time` can raise an error
     List* window_times;                  // the expressions on which the clause has a window
     List* matched_values;                // all that is read from a row once it has its variables' bits
-    List* searched_values;                  // those less the outputs and the later keys of ORDER BY
+    List* searched_values;               // those less the outputs and the later keys of ORDER BY
 
     Strategy strategy;
     Output output;

@@ -85,7 +85,7 @@ struct PlannedClause {
     List* outputs = NIL;  // their values follow the columns in the scan's row
     List* columns = NIL;  // TargetEntries; the plans omit those that only `filter` reads
     int column_count = 0;
-    List* start_limits = NIL;  // see OuterFilters
+    List* start_limits = NIL;         // see OuterFilters
     bool ignores_duplicates = false;  // the query above does
 
     Input input = Input::kScan;

@@ -25,8 +25,9 @@ std::vector<int> StepsFor(const Expression::RowAddress& address, bool counts, co
     }
     std::vector<int> steps;
     for (size_t length = 0; length <= variables.size(); ++length) {
-        steps.push_back(counts ? static_cast<int>(StepsIn(address.set, variables.first(length), conditions).size())
-                               : StepOf(address, variables.first(length), conditions).value_or(-1));
+        steps.push_back(
+            counts ? static_cast<int>(StepsIn(address.set, variables.first(length), conditions).size())
+                   : StepOf(address, variables.first(length), conditions).value_or(-1));
     }
     return steps;
 }
@@ -59,21 +60,25 @@ bool BatchOutput::Add(const Expression* expression, const Conditions& conditions
         if (!counts && input.kind != Kind::kColumn && input.kind != Kind::kExists) {
             return false;
         }
-        Expression::RowAddress address{Anchor::kFirst, counts ? input.aggregate->set() : kAllRows, false, 0, 0};
+        Expression::RowAddress address{Anchor::kFirst, counts ? input.aggregate->set() : kAllRows, false, 0,
+                                       0};
         if (!counts && expression->AddressOf(input).shift != 0) {
             return false;
         }
         // The current row of a match that gives one row is its first.
-        address = counts || expression->AddressOf(input).anchor == Anchor::kCurrent ? address
-                                                                                    : expression->AddressOf(input);
-        const PackedColumn* column = input.kind == Kind::kColumn ? &batch_.format.columns[input.column] : nullptr;
+        address = counts || expression->AddressOf(input).anchor == Anchor::kCurrent
+                      ? address
+                      : expression->AddressOf(input);
+        const PackedColumn* column =
+            input.kind == Kind::kColumn ? &batch_.format.columns[input.column] : nullptr;
         is_native_ &= column == nullptr || column->form == PackedColumn::Form::kValue;
         const auto known = std::ranges::find_if(operands_, [&](const Operand& operand) {
             return operand.kind == input.kind && operand.address == address && operand.column == column;
         });
         computed.operands.push_back(known - operands_.begin());
         if (known == operands_.end()) {
-            operands_.push_back({input.kind, address, column, StepsFor(address, counts, conditions, matcher)});
+            operands_.push_back(
+                {input.kind, address, column, StepsFor(address, counts, conditions, matcher)});
         }
     }
     return true;
@@ -116,9 +121,11 @@ NullableDatum BatchOutput::Compute(const Computed& computed, uint32_t row) {
     inputs_.resize(std::max(inputs_.size(), computed.operands.size()));
     for (NullableDatum* input = inputs_.data(); const size_t number : computed.operands) {
         const Operand& operand = operands_[number];
-        const bool is_packed = operand.column != nullptr && operand.column->form != PackedColumn::Form::kValue;
-        *input++ = is_packed && operand.nulls[row] == 0 ? operand.column->Unpack(operand.values[row])
-                                                        : NullableDatum{operand.values[row], operand.nulls[row] != 0};
+        const bool is_packed =
+            operand.column != nullptr && operand.column->form != PackedColumn::Form::kValue;
+        *input++ = is_packed && operand.nulls[row] == 0
+                       ? operand.column->Unpack(operand.values[row])
+                       : NullableDatum{operand.values[row], operand.nulls[row] != 0};
     }
     return computed.expression->Compute(inputs_.data(), context_);
 }
@@ -168,14 +175,16 @@ void BatchOutput::Gather(Operand& operand, std::span<const uint32_t> paths, cons
     }
 }
 
-// These two set the operand's values to its counts, or else to its rows. A row that is missing is marked null,
-// and the match's first stands in for it.
-void BatchOutput::FindInSteps(Operand& operand, std::span<const uint32_t> paths, const uint8_t* lengths) const {
+// These two set the operand's values to its counts, or else to its rows. A row that is missing is marked
+// null, and the match's first stands in for it.
+void BatchOutput::FindInSteps(Operand& operand, std::span<const uint32_t> paths,
+                              const uint8_t* lengths) const {
     uint64_t* __restrict values = operand.values.data();
     uint8_t* __restrict nulls = operand.nulls.data();
     const int* steps = operand.steps.data();
     if (operand.kind == Kind::kAggregate) {
-        std::transform(lengths, lengths + paths.size(), values, [=](uint8_t length) { return steps[length]; });
+        std::transform(lengths, lengths + paths.size(), values,
+                       [=](uint8_t length) { return steps[length]; });
         return;
     }
     const RawVector<BatchRow>* rows = batch_.matches.rows.data();
@@ -203,7 +212,8 @@ void BatchOutput::FindInRuns(Operand& operand, std::span<const uint32_t> paths) 
         uint64_t row = rows[0][paths[i]];
         int64_t rows_to_pass = from_first ? operand.address.skip : count - 1 - operand.address.skip;
         for (const int step : operand.steps) {
-            row = static_cast<uint64_t>(rows_to_pass) < length_of(step) ? rows[step][paths[i]] + rows_to_pass : row;
+            row = static_cast<uint64_t>(rows_to_pass) < length_of(step) ? rows[step][paths[i]] + rows_to_pass
+                                                                        : row;
             rows_to_pass -= length_of(step);
         }
         operand.values[i] = row;

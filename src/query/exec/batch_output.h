@@ -1,5 +1,5 @@
-// BatchOutput turns a batch's matches into output rows. It gathers each input of the measures for many matches
-// at once, so a measure that is just a column or a count costs one copy for each row.
+// BatchOutput turns a batch's matches into output rows. It gathers each input of the measures for many
+// matches at once, so a measure that is just a column or a count costs one copy for each row.
 #pragma once
 
 #include "query/exec/compiled_clause.h"
@@ -43,8 +43,8 @@ private:
         Kind kind;
         Expression::RowAddress address;  // for a count, only its set
         const PackedColumn* column;      // null for any other kind
-        // Where steps take runs: those of the set. Otherwise, by the match's length: the step of the row, or -1
-        // if it has none; or the count.
+        // Where steps take runs: those of the set. Otherwise, by the match's length: the step of the row, or
+        // -1 if it has none; or the count.
         std::vector<int> steps;
         RawVector<uint64_t> values = {};
         RawVector<uint8_t> nulls = {};

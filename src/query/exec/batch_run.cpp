@@ -20,11 +20,13 @@ constexpr int64_t kMostBatchesLeft = 64;
 std::unique_ptr<BatchRun> BatchRun::Create(const Context& context) {
     const Analysis& analysis = context.analysis;
     const MatchPlan& plan = analysis.plan;
-    if (plan.pattern.output != Output::kOneRow || plan.numbered || plan.pattern.variable_count() > kMaskBits ||
+    if (plan.pattern.output != Output::kOneRow || plan.numbered ||
+        plan.pattern.variable_count() > kMaskBits ||
         (plan.windowed && (analysis.order_by.empty() || !analysis.windows[0].limits()))) {
         return nullptr;
     }
-    std::unique_ptr<BatchMatcher> matcher = plan.skips_rows() ? ChainBatch::Create(plan) : RunBatch::Create(plan);
+    std::unique_ptr<BatchMatcher> matcher =
+        plan.skips_rows() ? ChainBatch::Create(plan) : RunBatch::Create(plan);
     if (matcher == nullptr) {
         return nullptr;
     }
@@ -154,7 +156,8 @@ BatchRow BatchRun::CountCompleteStarts() const {
     const RowBatch& rows = batch_.rows;
     const BatchRow last = rows.size - 1;
     const auto is_open = [&](uint64_t row) {
-        return rows.partitions[row] == rows.partitions[last] && rows.times[last] - rows.times[row] <= rows.outside;
+        return rows.partitions[row] == rows.partitions[last] &&
+               rows.times[last] - rows.times[row] <= rows.outside;
     };
     return static_cast<BatchRow>(FirstWhere({0, last}, is_open).value_or(last));
 }
@@ -164,7 +167,8 @@ void BatchRun::KeepToSlice() {
     const auto is_past_slice = [&](uint64_t row) {
         return !context_.slice->Owns(static_cast<int64_t>(rows.times[row]));
     };
-    is_last_of_slice_ = context_.slice != nullptr && context_.slice->by_time() && is_past_slice(rows.starts - 1);
+    is_last_of_slice_ =
+        context_.slice != nullptr && context_.slice->by_time() && is_past_slice(rows.starts - 1);
     if (is_last_of_slice_) {
         rows.starts = static_cast<BatchRow>(FirstWhere({0, rows.starts - 1}, is_past_slice).value_or(0));
     }

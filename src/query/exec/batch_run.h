@@ -48,7 +48,7 @@ private:
     BatchOutput output_;
 
     size_t most_starts_;
-    int64_t left_until_ = 0;     // the source's rows before this one are the Matcher's
+    int64_t left_until_ = 0;        // the source's rows before this one are the Matcher's
     int64_t batches_to_leave_ = 1;  // after the next that fails
     bool is_last_of_slice_ = false;
     bool has_ended_ = false;

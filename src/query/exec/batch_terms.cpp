@@ -1,6 +1,5 @@
 #include "query/exec/batch_terms.h"
 
-#include "index/storage/options.h"
 #include "pg/runtime/guard.h"
 
 namespace acer {
@@ -12,7 +11,7 @@ constexpr size_t kRowsAtOnce = 512;
 }  // namespace
 
 BatchTerms::BatchTerms(const PackedBatch& batch, const MatchWindow* window)
-    : batch_(batch), window_(window), kernel_(KernelSetting()) {}
+    : batch_(batch), window_(window) {}
 
 bool BatchTerms::Prepare(const CompiledClause& clause, const Conditions& conditions,
                          const BatchMatcher& matcher) {
@@ -27,7 +26,8 @@ bool BatchTerms::Prepare(const CompiledClause& clause, const Conditions& conditi
             if (!std::ranges::all_of(check.awaits, has_row)) {
                 continue;
             }
-            std::optional<Term> term = Resolve(*clause.terms[check.term], trial, conditions, matcher, is_negated);
+            std::optional<Term> term =
+                Resolve(*clause.terms[check.term], trial, conditions, matcher, is_negated);
             if (!term) {
                 return false;
             }
@@ -71,8 +71,9 @@ void BatchTerms::Gather(const Operand& operand, std::span<const BatchRow> rows, 
     rows_.resize(count);
     BatchRow* __restrict moved = rows_.data();
     if (operand.step) {
-        std::transform(paths, paths + count, moved,
-                       [taken = batch_.matches.rows[*operand.step].data()](uint32_t path) { return taken[path]; });
+        std::transform(
+            paths, paths + count, moved,
+            [taken = batch_.matches.rows[*operand.step].data()](uint32_t path) { return taken[path]; });
     } else if (operand.shift != 0) {
         const uint32_t* partitions = batch_.rows.partitions.data();
         const uint64_t past = batch_.rows.size;
@@ -110,8 +111,8 @@ bool BatchTerms::Test(size_t trial, std::span<const BatchRow> rows, const uint32
                 Gather(term.operands[i], some, paths != nullptr ? paths + first : nullptr,
                        &values_[i * kRowsAtOnce], passes + first);
             }
-            if (!term.qual->RunBatch(std::span(inputs).first(term.operands.size()), some.size(), passes + first,
-                                     kernel_)) {
+            if (!term.qual->RunBatch(std::span(inputs).first(term.operands.size()), some.size(),
+                                     passes + first)) {
                 return false;
             }
         }

@@ -1,5 +1,5 @@
-// BatchTerms tests a BatchMatcher's trials. It gathers each input of a term from the packed rows into an array,
-// and runs the term's FastQual over the arrays.
+// BatchTerms tests a BatchMatcher's trials. It gathers each input of a term from the packed rows into an
+// array, and runs the term's FastQual over the arrays.
 #pragma once
 
 #include "query/exec/compiled_clause.h"
@@ -31,12 +31,11 @@ private:
 
     std::optional<Term> Resolve(const Expression& term, const Trial& trial, const Conditions& conditions,
                                 const BatchMatcher& matcher, bool is_negated) const;
-    void Gather(const Operand& operand, std::span<const BatchRow> rows, const uint32_t* paths, int64_t* values,
-                uint8_t* passes);
+    void Gather(const Operand& operand, std::span<const BatchRow> rows, const uint32_t* paths,
+                int64_t* values, uint8_t* passes);
 
     const PackedBatch& batch_;
     const MatchWindow* window_;
-    Kernel kernel_;
     std::vector<std::vector<Term>> terms_;  // by trial
     RawVector<BatchRow> rows_;
     RawVector<int64_t> values_;

@@ -84,8 +84,8 @@ void ClauseRun::Close() {
 
 void ClauseRun::Start() {
     if (PackedRows* packed = partition_.Start(clause_.searched_columns)) {
-        outputs_are_native_ &=
-            std::ranges::count(packed->format().columns, PackedColumn::Form::kInHeap, &PackedColumn::form) == 0;
+        outputs_are_native_ &= std::ranges::count(packed->format().columns, PackedColumn::Form::kInHeap,
+                                                  &PackedColumn::form) == 0;
         batches_ = BatchRun::Create({analysis_, clause_, *packed, slice_, context_, statistics_.reached});
     }
 }
@@ -121,7 +121,8 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
         }
         // Matches come in the order of their starts.
         if (slice_ != nullptr && slice_->by_time() &&
-            !slice_->Owns(DatumGetInt64(partition_.rows().GetPacked(match_.start, clause_.time_columns[0]).value))) {
+            !slice_->Owns(
+                DatumGetInt64(partition_.rows().GetPacked(match_.start, clause_.time_columns[0]).value))) {
             return false;
         }
         if (!std::ranges::all_of(clause_.start_limits, [&](const Expression* limit) {

@@ -283,7 +283,8 @@ public:
             expression_.fast_qual_.Compile(tree);
             const std::vector<Expression::Input>& inputs = expression_.inputs_;
             const std::optional<bool> if_identical =
-                inputs.size() == 2 && inputs[0].column == inputs[1].column ? ResultIfIdentical(tree) : std::nullopt;
+                inputs.size() == 2 && inputs[0].column == inputs[1].column ? ResultIfIdentical(tree)
+                                                                           : std::nullopt;
             if (if_identical) {
                 expression_.by_identity_.CompileEquality(!*if_identical);
             }

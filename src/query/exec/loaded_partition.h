@@ -17,8 +17,8 @@ public:
     LoadedPartition(Pager& pager, const Analysis& analysis, const RowLayout& layout,
                     const std::vector<int>& time_columns, OrderedRows& source, instr_time* reading_time);
 
-    // Call this first. Returns the source's packed rows, if it gives them so. Only the first `searched_columns`
-    // of the row store need be packed.
+    // Call this first. Returns the source's packed rows, if it gives them so. Only the first
+    // `searched_columns` of the row store need be packed.
     PackedRows* Start(int searched_columns);
     // Moves to the next partition, once the matcher has seen all of this one. False if there is none.
     bool Advance();

@@ -14,7 +14,8 @@ struct PackedBatch {
 };
 
 // The steps, among these variables', whose rows belong to the set.
-inline std::vector<int> StepsIn(SetId set, std::span<const VariableId> variables, const Conditions& conditions) {
+inline std::vector<int> StepsIn(SetId set, std::span<const VariableId> variables,
+                                const Conditions& conditions) {
     std::vector<int> steps;
     for (int step = 0; step < std::ssize(variables); ++step) {
         if (set == kAllRows || conditions.sets[set][variables[step]]) {
@@ -31,7 +32,8 @@ inline std::optional<int> StepOf(const Expression::RowAddress& address, std::spa
     if (address.skip >= std::ssize(steps)) {
         return std::nullopt;
     }
-    return steps[address.anchor == RowReference::Anchor::kFirst ? address.skip : steps.size() - 1 - address.skip];
+    return steps[address.anchor == RowReference::Anchor::kFirst ? address.skip
+                                                                : steps.size() - 1 - address.skip];
 }
 
 }  // namespace acer

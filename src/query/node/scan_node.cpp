@@ -301,11 +301,10 @@ void Begin(CustomScanState* node, EState* estate, int flags) {
 
 TupleTableSlot* Execute(CustomScanState* node) {
     const int level = EnterTimeZone(node);
-    TupleTableSlot* row = pg::ScanComputedRows(
-        &node->ss, [](ScanState* state) {
-            TupleTableSlot* ready = ScanOf(state).NextIfReady();
-            return ready != nullptr ? ready : pg::Enter([&] { return ScanOf(state).Next(); });
-        });
+    TupleTableSlot* row = pg::ScanComputedRows(&node->ss, [](ScanState* state) {
+        TupleTableSlot* ready = ScanOf(state).NextIfReady();
+        return ready != nullptr ? ready : pg::Enter([&] { return ScanOf(state).Next(); });
+    });
     LeaveTimeZone(level);
     return row;
 }

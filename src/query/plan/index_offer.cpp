@@ -92,7 +92,8 @@ Cost IndexOffer::OpeningCost() const {
 
 bool IndexOffer::ServesColumns() const {
     bool serves = is_by_time_ && facts_.is_ascending && !facts_.is_uncertain;
-    for (const Expr* value : Each<Expr>(Local(list_concat_copy(facts_.keys, ColumnsIn(facts_.searched_values))))) {
+    for (const Expr* value :
+         Each<Expr>(Local(list_concat_copy(facts_.keys, ColumnsIn(facts_.searched_values))))) {
         serves &= IsA(pg::WithoutRelabel(value), Var) && list_member(columns_, pg::WithoutRelabel(value));
     }
     // The table has the rest.
@@ -162,8 +163,9 @@ void IndexOffer::AddEvents(Tally& tally, List* terms, double read_share, double 
     const double events = clamp_row_est(table_->tuples);
     tally.cost += read_share * kTestCost * events * Share(terms, time_column_ + 1);
     tally.returned = std::min(tally.returned + kept, events);
-    tally.rows = std::min(tally.rows + kept * Share(terms, -1) / std::max(Share(terms, list_length(columns_)), 1e-12),
-                          tally.returned);
+    tally.rows =
+        std::min(tally.rows + kept * Share(terms, -1) / std::max(Share(terms, list_length(columns_)), 1e-12),
+                 tally.returned);
 }
 
 Cost IndexOffer::CostOfColumns(double* rows) const {
@@ -194,8 +196,9 @@ Cost IndexOffer::CostOfColumns(double* rows) const {
     if (!Covers(Local(facts_.matched_values))) {
         double rows_by_time = 0;
         CostOfRows(&rows_by_time);
-        late_fetches += std::min(estimates.Matches() * static_cast<double>(std::min(facts_.longest, kRowsMeasured)),
-                                 kMeasuredShare * rows_by_time);
+        late_fetches +=
+            std::min(estimates.Matches() * static_cast<double>(std::min(facts_.longest, kRowsMeasured)),
+                     kMeasuredShare * rows_by_time);
     }
     return (tally.cost + kDecodingCost * tally.returned) * cpu_tuple_cost +
            kScatteredFetchCost * CostOfFetches(FetchesFor(tally.returned, facts_.searched_values)) +

@@ -65,11 +65,13 @@ bool IsOnlyOrderedByCtid(const RelOptInfo* table, const PatternFacts& facts) {
     pull_varattnos(As(ColumnsIn(read)), table->relid, &columns);
     // Relation 0 stands for the query's targets.
     return !bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber, columns) &&
-           bms_is_subset(table->attr_needed[SelfItemPointerAttributeNumber - table->min_attr], bms_make_singleton(0));
+           bms_is_subset(table->attr_needed[SelfItemPointerAttributeNumber - table->min_attr],
+                         bms_make_singleton(0));
 }
 
 // What the index scans will be asked: the safe terms, and the keys, that read only this table.
-const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const PatternFacts& all, bool feeds_roots) {
+const PatternFacts* FactsOver(PlannerInfo* root, const RelOptInfo* table, const PatternFacts& all,
+                              bool feeds_roots) {
     PatternFacts* facts = pg::New(all);
     facts->variables = {palloc_array(VariableFacts, all.variables.size()), all.variables.size()};
     std::ranges::copy(all.variables, facts->variables.begin());
@@ -150,7 +152,8 @@ void ReplaceByCandidateScan(PlannerInfo* root, RelOptInfo* rel) {
     path->path.pathtarget = rel->reltarget;
     path->path.rows = rel->rows = clamp_row_est(plan.index_rows);
     path->path.total_cost =
-        plan.index_cost + (plan.input == Input::kColumns ? kRowMakingCost * cpu_tuple_cost * plan.index_rows : 0);
+        plan.index_cost +
+        (plan.input == Input::kColumns ? kRowMakingCost * cpu_tuple_cost * plan.index_rows : 0);
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     path->custom_private = list_make2(given, attempt->execution);
     path->methods = &kCandidatePathMethods;
@@ -187,7 +190,8 @@ InputPlan PlanJoinedIndexes(const PatternSource& source, const char** why_not) {
         join->arguments = list_make1(makeBoolConst(false, true));
         plan.scans = list_make1(join);
         plan.startup_cost = join->cost + source.estimates.SortingCost(rows);
-        plan.total_cost = plan.startup_cost + Estimates::MatchingCost(rows) + source.estimates.TryingCost(false);
+        plan.total_cost =
+            plan.startup_cost + Estimates::MatchingCost(rows) + source.estimates.TryingCost(false);
     }
     return plan;
 }

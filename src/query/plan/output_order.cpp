@@ -81,7 +81,8 @@ bool IgnoresDuplicates(const PatternSource& source) {
     });
     // A lateral subquery runs for each row, and a SubPlan does not show whether it is volatile.
     return ignores && !above->hasLateralRTEs && !query->hasSubLinks &&
-           !contain_volatile_functions(As(list_make3(above->processed_tlist, query->jointree, query->havingQual)));
+           !contain_volatile_functions(
+               As(list_make3(above->processed_tlist, query->jointree, query->havingQual)));
 }
 
 }  // namespace acer

@@ -1,6 +1,6 @@
-// What passes between the pattern and the query above it: the order in which matches come, which is that of their
-// partition keys whatever the input, and which of them that query needs.
-// Everything here may raise a server error.
+// What passes between the pattern and the query above it: the order in which matches come, which is that of
+// their partition keys whatever the input, and which of them that query needs. Everything here may raise a
+// server error.
 #pragma once
 
 #include "query/plan/input_plan.h"

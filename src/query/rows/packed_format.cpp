@@ -17,8 +17,9 @@ NullableDatum PackedColumn::Unpack(uint64_t stored) const {
         return {form == Form::kPooled ? pool->Get(stored) : stored, false};
     }
     const FixedPoint number = FixedPoint::Unpack(stored);
-    return {FixedPoint::IsUnfit(stored) ? pool->Get(number.digits)
-                                        : NumericGetDatum(int64_div_fast_to_numeric(number.digits, number.scale)),
+    return {FixedPoint::IsUnfit(stored)
+                ? pool->Get(number.digits)
+                : NumericGetDatum(int64_div_fast_to_numeric(number.digits, number.scale)),
             false};
 }
 

@@ -110,9 +110,10 @@ void RowSorter::Sort() {
         MemoryContext caller = MemoryContextSwitchTo(memory_);
         const std::span rows(rows_, size_);
         const NumberRange range = NumberPartitions(rows, layout_);
-        rows_ = RadixSort(rows, palloc_array(NumberedRow, size_), static_cast<int>(std::bit_width(range.greatest - range.least)),
-                          [=](const NumberedRow& row) { return row.key - range.least; },
-                          [] { CHECK_FOR_INTERRUPTS(); });
+        rows_ = RadixSort(
+            rows, palloc_array(NumberedRow, size_),
+            static_cast<int>(std::bit_width(range.greatest - range.least)),
+            [=](const NumberedRow& row) { return row.key - range.least; }, [] { CHECK_FOR_INTERRUPTS(); });
         MemoryContextSwitchTo(caller);
     }
 }

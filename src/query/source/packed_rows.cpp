@@ -100,7 +100,8 @@ void PackedRows::OrderTies(std::span<uint64_t> rows) {
         uint64_t* key = keys_.data();
         for (size_t row = 0; row < count; ++row) {
             CHECK_FOR_INTERRUPTS();
-            const uint64_t position = packer_.heap().Visit(packer_.header().position.Read(&rows[row * words_]));
+            const uint64_t position =
+                packer_.heap().Visit(packer_.header().position.Read(&rows[row * words_]));
             for (const auto& [column, type] : late_keys) {
                 const NullableDatum value = packer_.heap().Read(column);
                 *key++ = value.isnull ? 1 : 0;

@@ -30,8 +30,8 @@ public:
     // Whether it is known to have no more.
     bool is_at_partition_end() const { return run_.empty() && !rest_.empty(); }
 
-    // Between partitions, rows may be taken in any numbers instead. Peek() gives at least so many of the next,
-    // or all that are left. They stay valid until any method but Skip() is called.
+    // Between partitions, rows may be taken in any numbers instead. Peek() gives at least so many of the
+    // next, or all that are left. They stay valid until any method but Skip() is called.
     std::span<const uint64_t> Peek(size_t fewest);
     void Skip(size_t rows) { rest_ = rest_.subspan(rows * words_); }
     // How many have been read or skipped.
@@ -55,7 +55,7 @@ private:
     // Of the sorter's latest rows: those of this partition that are yet to be read, and those after them.
     std::span<const uint64_t> run_;
     std::span<const uint64_t> rest_;
-    Vector<uint64_t> last_row_;  // of the sorter's rows before those
+    Vector<uint64_t> last_row_;   // of the sorter's rows before those
     RawVector<uint64_t> joined_;  // holds `rest_`, if that has rows of several of the sorter's spans
     size_t words_sorted_ = 0;
 

@@ -111,7 +111,8 @@ TupleTableSlot* PlanReader::Next() {
         uint64_t mask = sure_variables_;
         for (const Condition& condition : conditions_) {
             const bool holds =
-                std::ranges::all_of(condition.column_tests, [&](const ColumnTest& test) { return test.Passes(input); }) &&
+                std::ranges::all_of(condition.column_tests,
+                                    [&](const ColumnTest& test) { return test.Passes(input); }) &&
                 ExecQual(condition.other_terms, builder_.context());
             mask |= holds ? condition.variables : 0;
         }

@@ -72,8 +72,8 @@ bool RowPacker::CanPack(const Analysis& analysis, const RowLayout& layout, const
     for (int key = 0; key < layout.partition_keys() + std::ssize(analysis.order_by); ++key) {
         const int number = layout.order().column(key) - kHeaderColumns;
         is_late |= !IsIndexed(scans, number);
-        if (is_late &&
-            (key < layout.leading_keys() || !is_in_heap(number) || !HasIntegerUnits(BaseTypeOf(layout, number)))) {
+        if (is_late && (key < layout.leading_keys() || !is_in_heap(number) ||
+                        !HasIntegerUnits(BaseTypeOf(layout, number)))) {
             return false;
         }
     }
@@ -155,8 +155,10 @@ void RowPacker::PlacePosition(FieldPlacer& placer) {
         last_place = std::max(last_place, table.place());
     }
     const size_t key_bits = placer.bits_in_order();
-    header_.position = placer.Append(BitsFor(last_place) + position_code_.page_bits + PositionCode::kOffsetBits);
-    header_.tied = RowPrefix(late_keys_.empty() ? placer.bits_in_order() - PositionCode::kOffsetBits : key_bits);
+    header_.position =
+        placer.Append(BitsFor(last_place) + position_code_.page_bits + PositionCode::kOffsetBits);
+    header_.tied =
+        RowPrefix(late_keys_.empty() ? placer.bits_in_order() - PositionCode::kOffsetBits : key_bits);
 }
 
 void RowPacker::DescribeColumn(int number, Column& column) {

@@ -5,7 +5,8 @@
 // An integer or a time takes as many bits as its range in the index needs. Any other key is replaced by its
 // rank, which is known only once all rows are read; until then it is a number in a ValuePool.
 //
-// A column that some index lacks is left in the table, if only the measures or a later key of ORDER BY read it.
+// A column that some index lacks is left in the table, if only the measures or a later key of ORDER BY read
+// it.
 #pragma once
 
 #include <deque>
@@ -30,8 +31,8 @@ public:
         std::optional<RowPrefix> tied;  // equal in rows whose order only the table can tell
     };
 
-    // Whether its keys are all ascending, and every index has what the search reads: the partition's keys, the
-    // time, and so many of the row store's first columns.
+    // Whether its keys are all ascending, and every index has what the search reads: the partition's keys,
+    // the time, and so many of the row store's first columns.
     static bool CanPack(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans,
                         int searched_columns);
 

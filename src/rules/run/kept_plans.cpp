@@ -25,8 +25,8 @@ constexpr Size kLongestParameter = 1024;
 // A query that costs more than this gains little by not being planned, and may lose much by a plan for other
 // values. It is in units of cpu_tuple_cost.
 constexpr double kMostCost = 200'000;
-// An owner's plans are kept once it comes back within so many inferences. Otherwise, as among thousands of busy
-// watches, they would be gone before they were used.
+// An owner's plans are kept once it comes back within so many inferences. Otherwise, as among thousands of
+// busy watches, they would be gone before they were used.
 constexpr size_t kRecentOwners = 128;
 
 struct Table {
@@ -65,7 +65,8 @@ BlockNumber PagesOf(Oid table) {
 
 bool StillFits(const KeptPlan& entry) {
     const auto has_grown = [](const Table& table) { return PagesOf(table.oid) / 2 > table.pages; };
-    return entry.freshness.holds() && std::ranges::none_of(entry.tables, has_grown) && entry.freshness.holds();
+    return entry.freshness.holds() && std::ranges::none_of(entry.tables, has_grown) &&
+           entry.freshness.holds();
 }
 
 void Drop(std::list<KeptPlan>::iterator entry) {
@@ -122,16 +123,22 @@ ParamListInfo Parameterize(TableConditions& conditions) {
         if (!IsA(node, Const) || constant->constisnull || constant->consttype == BOOLOID) {
             return nullptr;
         }
-        fits &= values->numParams < kMostParameters &&
-                datumGetSize(constant->constvalue, constant->constbyval, constant->constlen) <= kLongestParameter;
+        fits &=
+            values->numParams < kMostParameters &&
+            datumGetSize(constant->constvalue, constant->constbyval, constant->constlen) <= kLongestParameter;
         if (!fits) {
             return nullptr;
         }
         // Without PARAM_FLAG_CONST, the planner uses a value only for its estimates.
         values->params[values->numParams++] = {constant->constvalue, false, 0, constant->consttype};
         Param* parameter = makeNode(Param);
-        *parameter = {parameter->xpr,        PARAM_EXTERN,          values->numParams, constant->consttype,
-                      constant->consttypmod, constant->constcollid, -1};
+        *parameter = {parameter->xpr,
+                      PARAM_EXTERN,
+                      values->numParams,
+                      constant->consttype,
+                      constant->consttypmod,
+                      constant->constcollid,
+                      -1};
         return parameter;
     };
     for (auto& entry : changed) {

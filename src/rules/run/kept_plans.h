@@ -1,6 +1,6 @@
 // Keeps the plans of a watch's small refreshes, of which planning would be a third. One refresh's queries
-// differ from another's only in the constants of their conditions on tables. Those become parameters, and a plan
-// is used again for an equal query, on about as many values, in tables of about the same size.
+// differ from another's only in the constants of their conditions on tables. Those become parameters, and a
+// plan is used again for an equal query, on about as many values, in tables of about the same size.
 //
 // It is all done for the current backend, and throws server errors.
 #pragma once
@@ -32,11 +32,12 @@ struct TableConditions : std::map<Oid, Expr*> {
     PlanFamily family = {};
 };
 
-// Replaces the conditions' constants by parameters, and returns their values. Returns null, and changes nothing,
-// if their plans are not to be kept.
+// Replaces the conditions' constants by parameters, and returns their values. Returns null, and changes
+// nothing, if their plans are not to be kept.
 ParamListInfo Parameterize(TableConditions& conditions);
 
 // A copy of the family's plan for the query, or else what `make_plan` gives. That may scribble on the query.
-PlannedStmt* KeptPlanOf(const PlanFamily& family, const Query* query, const std::function<PlannedStmt*()>& make_plan);
+PlannedStmt* KeptPlanOf(const PlanFamily& family, const Query* query,
+                        const std::function<PlannedStmt*()>& make_plan);
 
 }  // namespace acer

@@ -120,7 +120,10 @@ bool LockIfCurrent(const CacheEntry& cached) {
 }  // namespace
 
 Definition::Definition(Oid type)
-    : rules(RulesWith(type)), locality(Locality::Of(rules, type)), inputs(locality), plan_owner(NewPlanOwner(locality, inputs)) {}
+    : rules(RulesWith(type)),
+      locality(Locality::Of(rules, type)),
+      inputs(locality),
+      plan_owner(NewPlanOwner(locality, inputs)) {}
 
 std::shared_ptr<const Definition> Definition::Of(const Watch& watch) {
     // This processes the invalidation messages of the transaction's own changes.

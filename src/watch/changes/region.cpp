@@ -208,7 +208,8 @@ Region::Conditions Region::MakeConditions(const RuleSet& rules, Fit fit) {
         NarrowSources(rules, i, conditions.on_sources);
         // A byte for each dimension, which is the same within a factor of four.
         uint64_t& breadth = conditions.on_sources.family.breadth;
-        breadth = breadth << 8 | static_cast<uint8_t>(std::ilogb(wanted.Breadth() + values_[i].Breadth() + 1) / 2);
+        breadth =
+            breadth << 8 | static_cast<uint8_t>(std::ilogb(wanted.Breadth() + values_[i].Breadth() + 1) / 2);
     }
     return conditions;
 }

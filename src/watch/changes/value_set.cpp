@@ -225,7 +225,6 @@ Datum ValueSet::DatumOf(const std::string& key) const {
                      storage_.attlen);
 }
 
-// If ranges are merged to keep the condition short, the set itself grows to match.
 double ValueSet::Breadth() {
     auto breadth = static_cast<double>(count());
     for (const Range& range : ranges_.Reduce()) {
@@ -234,6 +233,7 @@ double ValueSet::Breadth() {
     return breadth;
 }
 
+// If ranges are merged to keep the condition short, the set itself grows to match.
 Expr* ValueSet::ConditionOn(Var* column) {
     ACER_ASSERT(!is_everything_);
     return pg::Call([&] {
