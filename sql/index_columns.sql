@@ -99,6 +99,13 @@ SET work_mem = 64;
 SELECT compare(:'calls');
 SET acer.max_memory = '8MB';
 SELECT compare(:'calls');
+-- So do rows that tie in all that the index has, as after a backfill.
+CREATE TABLE backfill AS SELECT CASE WHEN i % 30 > 0 THEN 150000 ELSE i END AS ts, i % 3 AS n, i::bigint * 7919 % 300007 AS id
+                         FROM generate_series(1, 300000) AS i;
+CREATE INDEX ON backfill USING acer (ts, n) WITH (event_type = off);
+VACUUM backfill;
+SELECT compare($$SELECT * FROM backfill MATCH_RECOGNIZE (ORDER BY ts, id MEASURES A.id AS id PATTERN (A B{2})
+                                                         DEFINE A AS n = 0, B AS n = PREV(n))$$);
 RESET work_mem;
 RESET acer.max_memory;
 
@@ -113,6 +120,6 @@ FROM (VALUES (3, 'i - PREV(i) <= 5'), (3, 'i - PREV(i) < 5'), (3, 'i - PREV(i) <
              (5, 'i > PREV(i)'), (5, 't > PREV(t)')) AS cases (last, term);
 SELECT acer.query_json(format(:'steps', 5, 'i - PREV(i) > 0'));
 
-DROP TABLE visits, tiers, calls, edges;
+DROP TABLE visits, tiers, calls, backfill, edges;
 DROP TYPE tier;
 DROP FUNCTION compare;

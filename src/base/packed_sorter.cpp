@@ -196,7 +196,7 @@ std::span<uint64_t> PackedSorter::Next() {
     EndDealing();
     while (unsorted_.empty() && !waiting_.empty()) {
         if (waiting_.back().words <= most_words_at_once_ || waiting_.back().is_uniform || !DealAgain()) {
-            Take(waiting_.back(), plan_.together ? SIZE_MAX : most_words_at_once_);
+            Take(waiting_.back(), most_words_at_once_);
             waiting_.resize(waiting_.size() - (waiting_.back().words == 0 ? 1 : 0));
         }
     }

@@ -44,7 +44,8 @@ class PackedSorter {
 public:
     struct Plan {
         size_t words;
-        // Rows that agree in this come in one span, so there must be few of them.
+        // Rows that agree in this are a group, which comes in one span unless it is long. Then it has spans
+        // of its own, and only each of those is sorted.
         std::optional<RowPrefix> together;
         size_t memory;  // in bytes
         double expected_rows = 0;
@@ -56,6 +57,8 @@ public:
     void Add(std::span<const uint64_t> rows);
     // The next rows in order, or none at the end. The caller may change them, until the next call.
     std::span<uint64_t> Next();
+    // Whether the next span goes on with the group of the last.
+    bool is_amid_group() const { return !waiting_.empty() && waiting_.back().is_uniform; }
 
     // For a few rows.
     void SortByInsertion(std::span<uint64_t> rows) const;

@@ -86,6 +86,27 @@ TEST(PackedSorter, NeverPartsRowsThatAgreeInThePrefix) {
     }
 }
 
+TEST(PackedSorter, GivesALongGroupInSpansOfItsOwn) {
+    PackedSorter sorter({2, RowPrefix(64), kLittleMemory, 40000});
+    for (uint64_t number = 0; number < 40000; ++number) {
+        sorter.Add(std::array<uint64_t, 2>{number % 4 == 0 ? number : 20001, number});
+    }
+    size_t in_group = 0;
+    for (bool was_amid = false;; was_amid = sorter.is_amid_group()) {
+        const std::span<const uint64_t> words = sorter.Next();
+        if (words.empty()) {
+            break;
+        }
+        EXPECT_LE(words.size_bytes(), kLittleMemory);
+        for (size_t word = 0; word < words.size(); word += 2) {
+            ASSERT_EQ(words[word] == 20001, was_amid || sorter.is_amid_group());
+            in_group += words[word] == 20001 ? 1 : 0;
+        }
+    }
+    EXPECT_EQ(in_group, 30000);
+    sorter.Close();
+}
+
 TEST(PackedSorter, PartsEqualRowsIfThereIsNoPrefix) {
     const Rows rows = MakeRows(40000, 1, [](uint64_t random, size_t) { return random % 2; });
     for (const Rows& span : SortAndCheck(rows, {1, std::nullopt, kLittleMemory, 40000}).spans) {

@@ -40,8 +40,6 @@ constexpr double kScatteredFetchCost = 2;
 // The rows of a match that its measures are taken to read, and the most of the candidates that those make up.
 constexpr int64_t kRowsMeasured = 3;
 constexpr double kMeasuredShare = 0.25;
-// Rows whose order only the table can tell are sorted in memory, so there must not be more than this.
-constexpr double kMostTies = 10000;
 
 }  // namespace
 
@@ -105,7 +103,7 @@ bool IndexOffer::ServesColumns() const {
     for (const Expr* key : Each<Expr>(facts_.order_keys)) {
         serves &= HasIntegerUnits(pg::BaseTypeOf(key));
     }
-    return serves && TiesPerRow() <= kMostTies;
+    return serves;
 }
 
 // With how many others a row ties in all the keys that the index has, if ORDER BY has more.

@@ -1,8 +1,5 @@
 #include "query/source/packed_rows.h"
 
-#include <numeric>
-
-#include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 
 namespace acer {
@@ -22,9 +19,9 @@ PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, Column
       packer_(analysis, layout, scans),
       words_(packer_.format().words),
       unranked_pager_(MemoryFor(packer_)),
-      unranked_(unranked_pager_) {
-    sorter_.emplace(
-        PackedSorter::Plan{words_, packer_.header().tied, MemoryFor(packer_), scans.expected_rows()});
+      unranked_(unranked_pager_),
+      sorter_({words_, packer_.header().tied, MemoryFor(packer_), scans.expected_rows()}),
+      ties_(packer_, sorter_) {
     if (analysis.pattern().output != Output::kWithUnmatched) {
         required_variables_ =
             (analysis.plan.shape.required & VariableSet(analysis.single_row_variables)).to_ullong();
@@ -33,7 +30,8 @@ PackedRows::PackedRows(const Analysis& analysis, const RowLayout& layout, Column
 
 void PackedRows::Close() {
     unranked_pager_.Close();
-    sorter_->Close();
+    sorter_.Close();
+    ties_.Close();
     scans_.CountHeapFetches(packer_.heap().visits());
     pg::Call([&] { packer_.heap().Close(); });
 }
@@ -50,7 +48,7 @@ bool PackedRows::Fill() {
             if (packer_.has_ranked_keys()) {
                 unranked_.Append(rows.data(), rows.size() * sizeof(uint64_t));
             } else {
-                sorter_->Add(rows);
+                sorter_.Add(rows);
             }
         }
     }
@@ -66,68 +64,15 @@ void PackedRows::SortRanked() {
         unranked_.DiscardBefore(offset);
         unranked_.Read(offset, rows.data(), rows.size() * sizeof(uint64_t));
         packer_.WriteRanks(rows);
-        sorter_->Add(rows);
+        sorter_.Add(rows);
     }
 }
 
 // Returns false at the end.
 bool PackedRows::SortMore() {
-    const std::span<uint64_t> rows = sorter_->Next();
-    if (const std::optional<RowPrefix> tied = packer_.header().tied) {
-        const size_t words = words_;
-        for (size_t first = 0, past = words; past < rows.size(); first = past, past += words) {
-            if (tied->IsEqualIn(&rows[first], &rows[past])) [[unlikely]] {
-                while (past < rows.size() && tied->IsEqualIn(&rows[first], &rows[past])) {
-                    past += words;
-                }
-                OrderTies(rows.subspan(first, past - first));
-            }
-        }
-        pg::Call([&] { packer_.heap().Leave(); });
-    }
-    words_sorted_ += rows.size();
-    rest_ = rows;
-    return !rows.empty();
-}
-
-// Sorts the rows by what only the table has: the keys that were not packed, and their true positions.
-void PackedRows::OrderTies(std::span<uint64_t> rows) {
-    const std::vector<RowPacker::LateKey>& late_keys = packer_.late_keys();
-    const size_t count = rows.size() / words_;
-    const size_t key_words = 2 * late_keys.size() + 1;
-    keys_.resize(count * key_words);
-    pg::Call([&] {
-        uint64_t* key = keys_.data();
-        for (size_t row = 0; row < count; ++row) {
-            CHECK_FOR_INTERRUPTS();
-            const uint64_t position =
-                packer_.heap().Visit(packer_.header().position.Read(&rows[row * words_]));
-            for (const auto& [column, type] : late_keys) {
-                const NullableDatum value = packer_.heap().Read(column);
-                *key++ = value.isnull ? 1 : 0;
-                *key++ = value.isnull ? 0 : IntegerKey(ToInteger(type, value.value));
-            }
-            *key++ = position;
-        }
-    });
-    const auto precedes = [&](size_t left, size_t right) {
-        const std::span<const uint64_t> keys = keys_;
-        return std::ranges::lexicographical_compare(keys.subspan(left * key_words, key_words),
-                                                    keys.subspan(right * key_words, key_words));
-    };
-    order_.resize(count);
-    std::iota(order_.begin(), order_.end(), 0);
-    if (std::ranges::is_sorted(order_, precedes)) {
-        return;
-    }
-    std::ranges::sort(order_, [&](size_t left, size_t right) {
-        host::PollInterrupts();
-        return precedes(left, right);
-    });
-    keys_.assign(rows.begin(), rows.end());
-    for (size_t row = 0; row < count; ++row) {
-        std::copy_n(&keys_[order_[row] * words_], words_, &rows[row * words_]);
-    }
+    rest_ = ties_.Next();
+    words_sorted_ += rest_.size();
+    return !rest_.empty();
 }
 
 std::span<const uint64_t> PackedRows::Peek(size_t fewest) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/pager.h"
-#include "query/source/row_packer.h"
+#include "query/source/tie_order.h"
 
 namespace acer {
 
@@ -21,7 +21,9 @@ public:
     const PackedField& variables() const { return packer_.header().variables; }
     const RowPrefix& partition() const { return packer_.header().partition; }
     int64_t rows_read() const { return rows_read_; }
-    int64_t spilled_bytes() const { return sorter_->spilled_bytes() + unranked_pager_.spilled_bytes(); }
+    int64_t spilled_bytes() const {
+        return sorter_.spilled_bytes() + ties_.spilled_bytes() + unranked_pager_.spilled_bytes();
+    }
 
     // Moves to the next partition that may have a match, once the last is read whole. False if there is none.
     bool NextPartition();
@@ -40,7 +42,6 @@ public:
 private:
     void SortRanked();
     bool SortMore();
-    void OrderTies(std::span<uint64_t> rows);
     uint64_t TakeRun();
 
     ColumnScans& scans_;
@@ -49,7 +50,8 @@ private:
     uint64_t required_variables_ = 0;
     Pager unranked_pager_;
     PagedBytes unranked_;  // the rows, while their keys have no ranks
-    std::optional<PackedSorter> sorter_;
+    PackedSorter sorter_;
+    TieOrder ties_;
     int64_t rows_read_ = 0;
 
     // Of the sorter's latest rows: those of this partition that are yet to be read, and those after them.
@@ -58,10 +60,6 @@ private:
     Vector<uint64_t> last_row_;   // of the sorter's rows before those
     RawVector<uint64_t> joined_;  // holds `rest_`, if that has rows of several of the sorter's spans
     size_t words_sorted_ = 0;
-
-    // For OrderTies():
-    RawVector<uint64_t> keys_;
-    RawVector<size_t> order_;
 };
 
 }  // namespace acer

@@ -83,9 +83,11 @@ bool RowPacker::CanPack(const Analysis& analysis, const RowLayout& layout, const
             return false;
         }
     }
-    return analysis.lineage == nullptr && std::ranges::none_of(analysis.order_by, [](const SortKey& key) {
-               return key.descending || key.nulls_first;
-           });
+    // With more keys, a row could be too wide for the sorter.
+    const bool has_few_keys = layout.partition_keys() + std::ssize(analysis.order_by) <= INDEX_MAX_KEYS;
+    return has_few_keys && analysis.lineage == nullptr &&
+           std::ranges::none_of(analysis.order_by,
+                                [](const SortKey& key) { return key.descending || key.nulls_first; });
 }
 
 RowPacker::RowPacker(const Analysis& analysis, const RowLayout& layout, const ColumnScans& scans)
