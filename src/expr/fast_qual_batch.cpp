@@ -2,6 +2,7 @@
 // If those show that nothing can overflow, the loops need no test of their own, and the compiler vectorizes
 // them.
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/kernel.h"
