@@ -1,5 +1,7 @@
 #include "query/rows/heap_values.h"
 
+#include <utility>
+
 extern "C" {
 #include "access/tableam.h"
 #include "utils/datum.h"
