@@ -65,7 +65,7 @@ CacheEntry& AddEntry(BufferPosition head) {
     auto* pages = pg::NewInContext<CachedPages>(memory);
     pages->end = head;
     entries.push_front({0, memory, pages});
-    MemoryContextSetParent(memory, CacheMemoryContext);
+    pg::Call([&] { MemoryContextSetParent(memory, CacheMemoryContext); });
     return entries.front();
 }
 
