@@ -152,6 +152,18 @@ $$;
 SELECT estimate('TABLE bought') / (SELECT count(*) FROM bought) BETWEEN 0.2 AND 5,
        estimate('SELECT * FROM bought WHERE who = 7') BETWEEN 3 AND 50;
 
+-- The planner expects one row of B, since it takes x, y and z to be independent. A probe that no index narrows would read
+-- all rows of A for each of the 200.
+CREATE TABLE alike AS
+SELECT i AS ts, CASE WHEN i % 500 = 0 THEN 'b' WHEN i % 10 = 1 THEN 'a' ELSE 'z' END AS kind, i % 500 AS x, i % 500 AS y, i % 500 AS z
+FROM generate_series(1, 100000) AS i;
+CREATE INDEX ON alike (kind);
+ANALYZE alike;
+SELECT count(*) FILTER (WHERE line ~ 'Probe for') AS probes FROM acer.explain($$SELECT * FROM alike MATCH_RECOGNIZE (
+    ORDER BY ts MEASURES A.ts AS a SKIP TILL ANY MATCH PATTERN (A B) WITHIN 20
+    DEFINE A AS kind = 'a', B AS kind = 'b' AND x = 0 AND y = 0 AND z = 0)$$) AS line;
+DROP TABLE alike;
+
 SET client_min_messages = warning;
 DROP TABLE visits, people, days, tied, calls CASCADE;
 DROP FUNCTION try, rows_read, estimate;

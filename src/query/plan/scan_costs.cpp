@@ -19,6 +19,45 @@ constexpr double kRescanCost = 10;
 constexpr double kLeafPageCost = 40;
 constexpr double kRejectionCost = 2;
 
+// A probe that no index narrows reads the same rows for every window. That gains little if there are as few
+// windows as expected, and takes quadratic time if there are not. So it counts as this many times its cost.
+constexpr double kBlindProbeRisk = 100;
+
+// Whether an index looks up a parameter, for a scan or a part of a bitmap.
+bool IsNarrowed(const Path* path) {
+    check_stack_depth();
+    switch (nodeTag(path)) {
+        case T_IndexPath:
+            for (const IndexClause* clause : Each<IndexClause>(As<IndexPath>(path)->indexclauses)) {
+                if (!bms_is_empty(pull_paramids(clause->rinfo->clause))) {
+                    return true;
+                }
+            }
+            return false;
+        case T_BitmapHeapPath:
+            return IsNarrowed(As<BitmapHeapPath>(path)->bitmapqual);
+        case T_BitmapAndPath:
+        case T_BitmapOrPath: {
+            const bool needs_all = IsA(path, BitmapOrPath);
+            for (const Path* part : Each<Path>(needs_all ? As<BitmapOrPath>(path)->bitmapquals
+                                                         : As<BitmapAndPath>(path)->bitmapquals)) {
+                if (IsNarrowed(part) != needs_all) {
+                    return !needs_all;
+                }
+            }
+            return needs_all;
+        }
+        default:
+            return false;
+    }
+}
+
+// A partition of a page or so is best read whole.
+bool IsBlind(const Path* path) {
+    const bool is_scan = IsA(path, IndexPath) || IsA(path, BitmapHeapPath) || path->pathtype == T_SeqScan;
+    return is_scan && path->parent->pages > 1 && !IsNarrowed(path);
+}
+
 IndexPath* CostedForLoops(PlannerInfo* root, const IndexPath* path, double loops) {
     IndexPath* copy = pg::New(*path);
     cost_index(copy, root, loops, false);
@@ -58,6 +97,9 @@ Cost CostOfAppend(PlannerInfo* root, const Path* path, const List* parts, const 
 Cost CostOfProbe(PlannerInfo* root, const Path* path, const Probing& probing) {
     check_stack_depth();
     const Cost rescan = kRescanCost * cpu_tuple_cost;
+    if (IsBlind(path)) {
+        return rescan + kBlindProbeRisk * path->total_cost;
+    }
     switch (nodeTag(path)) {
         case T_ProjectionPath:
             return CostOfProbe(root, As<ProjectionPath>(path)->subpath, probing);
