@@ -51,7 +51,7 @@ public:
         if (!std::exchange(started_, true) && split_column_ != nullptr && pg::MayStartWorkers()) {
             pg::Call([&] { slice_.emplace(analysis_, layout_, Slice::Bounds{}).EndWhenLong(); });
         }
-        while (parallel_ != nullptr ? !NextOfWorkers(slot) : NextOfSlice() == nullptr) {
+        while (parallel_ != nullptr ? !NextOfWorkers(slot) : RunToNextRow() == nullptr) {
             if (parallel_ != nullptr) {
                 const std::optional<Slice::Bounds> rest = parallel_->rest();
                 std::exchange(parallel_, nullptr)->Close();
@@ -72,12 +72,14 @@ public:
     // Next(), if that takes no more than a copy, and else null. It throws nothing.
     TupleTableSlot* NextIfReady() {
         TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
-        // The slot holds the run's last row, which is virtual, and has the same nulls before the outputs.
+        // The slot holds the last row, which is virtual, and has the same nulls before the outputs.
         const int first = first_output();
-        return run_ != nullptr && parallel_ == nullptr && !TTS_EMPTY(slot) && !TTS_SHOULDFREE(slot) &&
-                       run_->NextIfReady(slot->tts_values + first, slot->tts_isnull + first)
-                   ? slot
-                   : nullptr;
+        const bool is_ready =
+            !TTS_EMPTY(slot) && !TTS_SHOULDFREE(slot) &&
+            (parallel_ != nullptr
+                 ? parallel_->NextIfReady(slot)
+                 : run_ != nullptr && run_->NextIfReady(slot->tts_values + first, slot->tts_isnull + first));
+        return is_ready ? slot : nullptr;
     }
 
     void StartSlice(const Slice::Bounds& bounds) override {
@@ -86,6 +88,11 @@ public:
     }
 
     TupleTableSlot* NextOfSlice() override {
+        TupleTableSlot* ready = NextIfReady();
+        return ready != nullptr ? ready : RunToNextRow();
+    }
+
+    TupleTableSlot* RunToNextRow() {
         TupleTableSlot* slot = node_->ss.ss_ScanTupleSlot;
         ExecClearTuple(slot);
         if (finished_) {
@@ -163,6 +170,10 @@ private:
         MemoryContext caller = MemoryContextSwitchTo(parallel_memory_);
         const bool found = parallel_->Next(slot);
         MemoryContextSwitchTo(caller);
+        if (found) {
+            std::fill_n(slot->tts_isnull, first_output(), true);
+            ExecStoreVirtualTuple(slot);
+        }
         return found;
     }
 

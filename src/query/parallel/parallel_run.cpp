@@ -211,7 +211,7 @@ ParallelRun::ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slic
 }
 
 bool ParallelRun::Next(TupleTableSlot* row) {
-    while (!reader_ || !reader_->Next(row)) {
+    while (!NextIfReady(row)) {
         if (!pg::Call([&] { return ReadBlock(); })) {
             return false;
         }

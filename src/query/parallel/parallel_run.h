@@ -40,8 +40,10 @@ public:
     // Runs the slices, unless no worker is free. `bound` gives the type of the values in their bounds.
     ParallelRun(PlanState* node, const std::vector<Slice::Bounds>& slices, const FormData_pg_attribute& bound,
                 int workers);
-    // False at the end. The row is good until the next call.
+    // Sets the outputs of a row, which are good until the next call. False at the end.
     bool Next(TupleTableSlot* row);
+    // The same, if that takes no more than a copy. It throws nothing, and may be called in any context.
+    bool NextIfReady(TupleTableSlot* row) { return reader_ && reader_->Next(row); }
     // What is left for the caller to run after those rows, if anything.
     const std::optional<Slice::Bounds>& rest() const { return rest_; }
     // Removes the files.

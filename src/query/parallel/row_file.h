@@ -1,5 +1,5 @@
 // RowWriter and RowReader pass rows from one process to another through a temporary file. The rows go in
-// blocks of serialized values, which cost a fraction of what forming and deforming tuples would.
+// blocks of Datums, which cost a fraction of what forming and deforming tuples would.
 //
 // Only the columns from `first_column` on are kept. Every method but Next() may raise a server error.
 #pragma once
@@ -13,6 +13,9 @@ extern "C" {
 }
 
 namespace acer {
+
+// Only a value that is passed by reference is serialized.
+enum class ValueForm : uint8_t { kDatum, kNull, kSerialized };
 
 class RowWriter {
 public:
@@ -29,7 +32,10 @@ private:
     int first_column_;
     int rows_ = 0;  // in the block
     int values_ = 0;
-    StringInfoData block_{};
+    MemoryContext memory_;  // of the block
+    Datum* datums_ = nullptr;
+    ValueForm* forms_ = nullptr;
+    StringInfoData serialized_{};
 };
 
 class RowReader {
@@ -37,16 +43,17 @@ public:
     RowReader(BufFile* file, int first_column);
     // False at the end of the file. Frees the rows of the block before.
     bool ReadBlock();
-    // False at the end of the block.
+    // Sets the row's values from `first_column` on. False at the end of the block.
     bool Next(TupleTableSlot* row);
     void Close();
 
 private:
     BufFile* file_;
     int first_column_;
-    int rows_ = 0;          // left in the block
-    MemoryContext memory_;  // of the block and its values
-    NullableDatum* next_ = nullptr;
+    int rows_ = 0;             // left in the block
+    MemoryContext memory_;     // of the block and its values
+    Datum* datums_ = nullptr;  // from the next row's on
+    ValueForm* forms_ = nullptr;
 };
 
 }  // namespace acer
