@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "access/xloginsert.h"
+#include "common/hashfn.h"
 }
 
 namespace acer {
@@ -19,14 +20,16 @@ static_assert(BLCKSZ < 8192 || kMaxClusterBytes < (kMaxPages - 1) * kPayloadSize
 // Where this backend last found a block. Only a guess: other blocks share the slot, and pages move.
 struct RecentPage {
     Buffer buffer;
-    // The page that `buffer` held when it last passed its checksum, and the verify_round then.
-    uint32_t round;
-    Oid index;
-    BlockNumber block;
-    uint32_t checksum;
+    uint32_t verified;  // the Fingerprint() of the page that `buffer` held when it last passed its checksum
 };
 
 uint32_t verify_round = 0;  // raised by ForgetVerifiedPages()
+
+// Two pages share one no more often than they share a checksum.
+uint32_t Fingerprint(Relation index, BlockNumber block, Page page) {
+    const uint32_t place = murmurhash32(murmurhash32(RelationGetRelid(index)) + block);
+    return murmurhash32(place + verify_round) ^ LabelOf(page).checksum;
+}
 
 RecentPage& RecentPageOf(Relation index, BlockNumber block) {
     static std::array<RecentPage, 1 << 16> recent;
@@ -39,7 +42,7 @@ Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
     RecentPage& recent = RecentPageOf(index, block);
     if (recent.buffer <= 0 || !pg::PinRecentBuffer(index, block, recent.buffer)) {
         if (const Buffer buffer = ReadIndexPage(index, block, strategy); buffer != recent.buffer) {
-            recent = {buffer, 0, InvalidOid, 0, 0};
+            recent = {buffer, 0};
         }
     }
     return recent.buffer;
@@ -49,8 +52,7 @@ Buffer Pin(Relation index, BlockNumber block, BufferAccessStrategy strategy) {
 // once for as long as it finds it in the same buffer. Call WasVerified() and Verify() right after Pin().
 bool WasVerified(Relation index, BlockNumber block) {
     const RecentPage& recent = RecentPageOf(index, block);
-    return recent.round == verify_round && recent.index == RelationGetRelid(index) && recent.block == block &&
-           recent.checksum == LabelOf(BufferGetPage(recent.buffer)).checksum;
+    return recent.verified == Fingerprint(index, block, BufferGetPage(recent.buffer));
 }
 
 // The caller holds a lock on the buffer.
@@ -58,7 +60,7 @@ void Verify(Relation index, BlockNumber block) {
     RecentPage& recent = RecentPageOf(index, block);
     Page page = BufferGetPage(recent.buffer);
     CheckPage(page);
-    recent = {recent.buffer, verify_round, RelationGetRelid(index), block, LabelOf(page).checksum};
+    recent.verified = Fingerprint(index, block, page);
 }
 
 size_t PrefixSize(size_t pages) {
