@@ -81,7 +81,7 @@ SELECT measure, compare(format($$
 FROM unnest(ARRAY['A.small * 100 + B.small', 'A.place']) AS measure;
 
 -- Duplicates are dropped only where the query above cannot tell.
-SELECT query, (SELECT substring(line FROM 'rows=(\d+) loops') FROM acer.explain_analyze(format(query, matches)) AS line
+SELECT query, (SELECT substring(line FROM 'rows=(\d+)\S* loops') FROM acer.explain_analyze(format(query, matches)) AS line
                WHERE line LIKE '%MatchRecognize%')::int < 1000 AS dropped, compare(format(query, matches))
 FROM (SELECT $$visits MATCH_RECOGNIZE (PARTITION BY small ORDER BY ts MEASURES count(*) AS depth SKIP TILL NEXT MATCH
                   PATTERN (A B?) WITHIN INTERVAL '1 hour' DEFINE A AS kind = 'view', B AS kind = 'buy')$$,
