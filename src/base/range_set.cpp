@@ -26,6 +26,9 @@ void Join(std::vector<Range>& ranges, double gap, size_t equal_gaps) {
 
 std::span<const Range> RangeSet::Reduce(size_t most) {
     ACER_ASSERT(most > 0);
+    if (ranges_.size() <= 1) {
+        return ranges_;
+    }
     std::ranges::sort(ranges_, {}, &Range::low);
     Join(ranges_, 0, ranges_.size());
     if (ranges_.size() > most) {

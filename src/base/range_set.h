@@ -34,6 +34,10 @@ public:
     std::span<const Range> Reduce(size_t most = kMostRanges);
 
     bool empty() const { return ranges_.empty(); }
+    void Clear() {
+        ranges_.clear();
+        closed_gap_ = 0;
+    }
 
 private:
     std::vector<Range> ranges_;

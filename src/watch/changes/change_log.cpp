@@ -24,12 +24,13 @@ constexpr store::Path kChangesByType = {kChanges, "watch_changes_event_type_idx"
 constexpr int kFirstColumnArgument = 2;
 
 // What this transaction has changed in one source. Changes that a savepoint rolled back stay listed, which
-// only makes the next refresh do more.
+// only makes the next refresh do more. One without rows is left from an earlier transaction.
 struct Pending {
     Oid type;
     Oid source;
     std::vector<ValueSet> columns;
     int64 rows = 0;
+    std::string bytes = {};  // the columns as they were logged, a bytea; empty until then
 };
 using PendingByType = std::multimap<Oid, Pending>;
 
@@ -40,6 +41,7 @@ struct Consumed {
 };
 
 PendingByType pending;
+bool has_noted = false;          // in this transaction
 std::vector<Consumed> consumed;  // the innermost subtransaction's last
 // Incremented whenever entries may leave `pending`, which invalidates each CachedPending.
 uint64 generation = 1;
@@ -53,7 +55,7 @@ bool IsOwnWrite(Oid type) {
     return type == own_writer.type && TriggerDepth() == own_writer.trigger_depth;
 }
 
-// What the worker is told after the commit.
+// What the worker is told after the commit, besides the types whose changes were logged.
 std::set<Oid> types_to_post;
 bool has_committed_prepared = false;
 
@@ -80,33 +82,56 @@ bool IsWorthLogging(Oid type) {
     return is_worth;
 }
 
+void WriteRow(Pending& changes) {
+    static store::Appender log(kChangesByType);
+    std::string& bytes = changes.bytes;
+    bytes.assign(VARHDRSZ, '\0');
+    for (ValueSet& column : changes.columns) {
+        column.AppendTo(bytes);
+    }
+    SET_VARSIZE(bytes.data(), bytes.size());
+    pg::Call([&] {
+        log.Append({{ObjectIdGetDatum(changes.type), ObjectIdGetDatum(changes.source),
+                     Int64GetDatum(changes.rows), PointerGetDatum(bytes.data())}});
+    });
+}
+
 // Allocates in TopTransactionContext, because a procedure commits in a context that lasts for its whole call.
 void WritePending() {
     MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-    pg::Call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
-    for (auto& entry : pending) {
-        Pending& changes = entry.second;
-        if (!IsWorthLogging(changes.type)) {
-            continue;
+    for (auto& [type, changes] : pending) {
+        if (changes.rows > 0 && IsWorthLogging(type)) {
+            WriteRow(changes);
         }
-        std::string bytes;
-        for (ValueSet& column : changes.columns) {
-            column.AppendTo(bytes);
-        }
-        pg::Call([&] {
-            store::Insert(
-                kChanges,
-                {{ObjectIdGetDatum(changes.type), ObjectIdGetDatum(changes.source),
-                  Int64GetDatum(changes.rows),
-                  PointerGetDatum(cstring_to_text_with_len(bytes.data(), static_cast<int>(bytes.size())))}});
-        });
-        types_to_post.insert(changes.type);
     }
-    pg::Call(PopActiveSnapshot);
     MemoryContextSwitchTo(caller);
 }
 
+// A few small entries are emptied and kept, since the next transaction is likely to need the same.
+void ResetPending() {
+    constexpr size_t kMostKept = 16;
+    constexpr int64 kMostRowsOfKept = 100;
+    const auto is_large = [](const auto& entry) {
+        return entry.second.rows > kMostRowsOfKept || entry.second.bytes.size() > BLCKSZ;
+    };
+    if (pending.size() > kMostKept || std::ranges::any_of(pending, is_large)) {
+        pending.clear();
+        ++generation;
+    }
+    for (auto& [type, changes] : pending) {
+        changes.rows = 0;
+        changes.bytes.clear();
+        std::ranges::for_each(changes.columns, &ValueSet::Clear);
+    }
+    consumed.clear();
+}
+
 void TellWorker() {
+    for (const auto& [type, changes] : pending) {
+        if (!changes.bytes.empty()) {
+            mailbox::Post(type);
+        }
+    }
     for (const Oid type : types_to_post) {
         mailbox::Post(type);
     }
@@ -119,19 +144,19 @@ void TellWorker() {
 
 void AtTransactionEnd(XactEvent event, void*) {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
-        if (!pending.empty()) {
+        if (has_noted) {
             pg::Enter(WritePending);
         }
-    } else {
-        if (event == XACT_EVENT_COMMIT) {
-            TellWorker();
-        }
-        types_to_post.clear();
-        has_committed_prepared = false;
+        return;
     }
-    pending.clear();
-    consumed.clear();
-    ++generation;
+    if (event == XACT_EVENT_COMMIT) {
+        TellWorker();
+    }
+    types_to_post.clear();
+    has_committed_prepared = false;
+    if (std::exchange(has_noted, false)) {
+        ResetPending();
+    }
 }
 
 // It allocates nothing, so it cannot fail.
@@ -163,8 +188,15 @@ void NoteCommitPrepared(PlannedStmt* plan, const char* text, bool is_read_only, 
     has_committed_prepared |= commits_prepared;
 }
 
+void CountRow(Pending& changes) {
+    has_noted = true;
+    if (XactReadOnly) {
+        pg::Call([] { PreventCommandIfReadOnly("acer._note()"); });
+    }
+    ++changes.rows;
+}
+
 Pending& FindPending(Pending wanted) {
-    pg::Call([] { PreventCommandIfReadOnly("acer._note()"); });
     const auto [first, last] = pending.equal_range(wanted.type);
     const auto found = std::find_if(first, last, [&](const auto& entry) {
         return entry.second.source == wanted.source &&
@@ -202,7 +234,7 @@ void Note(FunctionCallInfo fcinfo) {
         cached = {generation, &FindPending(fcinfo)};
     }
     ACER_ASSERT(std::ssize(cached.changes->columns) == PG_NARGS() - kFirstColumnArgument);
-    ++cached.changes->rows;
+    CountRow(*cached.changes);
     const NullableDatum* value = fcinfo->args + kFirstColumnArgument;
     for (ValueSet& column : cached.changes->columns) {
         column.Add(*value++);
@@ -239,7 +271,7 @@ ACER_FUNCTION(acer_is_users_write) {
 }
 
 void NoteWriteToType(Oid type) {
-    ++FindPending({type, type, {}}).rows;
+    CountRow(FindPending({type, type, {}}));
 }
 
 void RequestRefresh(Oid type) {
@@ -250,10 +282,11 @@ void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
     ++generation;
     const SubTransactionId current = GetCurrentSubTransactionId();
     for (auto entry = pending.find(type); entry != pending.end(); entry = pending.find(type)) {
-        if (visit) {
+        const bool has_rows = entry->second.rows > 0;
+        if (visit && has_rows) {
             visit(entry->second.source, entry->second.columns);
         }
-        if (current == TopSubTransactionId) {
+        if (current == TopSubTransactionId || !has_rows) {
             pending.erase(entry);
         } else {
             // Grow the vector before extracting, so that running out of memory does not lose the changes.

@@ -29,6 +29,7 @@ struct Entry {
     Key key;
     const char* source;
     ExprState* condition;  // null for somebody else's trigger
+    pg::CatalogMoment checked;  // when `source` was last seen to be the trigger's
 };
 
 MemoryContext memory = nullptr;
@@ -91,17 +92,19 @@ ExprState* ConditionOf(const Trigger& trigger, Oid table) {
         BeginEntries();
     }
     const Key key{trigger.tgoid, GetUserId()};
-    const auto* known = static_cast<Entry*>(hash_search(entries, &key, HASH_FIND, nullptr));
-    are_outdated |= global_changes != pg::CatalogMoment::Now().global ||
-                    (known != nullptr ? strcmp(known->source, trigger.tgqual) != 0
+    const pg::CatalogMoment now = pg::CatalogMoment::Now();
+    auto* known = static_cast<Entry*>(hash_search(entries, &key, HASH_FIND, nullptr));
+    are_outdated |= global_changes != now.global ||
+                    (known != nullptr ? known->checked != now && strcmp(known->source, trigger.tgqual) != 0
                                       : MemoryContextMemAllocated(memory, true) > kMostBytes);
     if (are_outdated) {
         return nullptr;
     }
     if (known != nullptr) {
+        known->checked = now;
         return known->condition;
     }
-    const Entry entry{key, MemoryContextStrdup(memory, trigger.tgqual), Compile(trigger.tgqual, table)};
+    const Entry entry{key, MemoryContextStrdup(memory, trigger.tgqual), Compile(trigger.tgqual, table), now};
     *static_cast<Entry*>(hash_search(entries, &key, HASH_ENTER, nullptr)) = entry;
     return entry.condition;
 }

@@ -1,5 +1,6 @@
 #include "watch/changes/value_set.h"
 
+#include <array>
 #include <cfloat>
 #include <cmath>
 
@@ -27,9 +28,12 @@ double ErrorOf(Range range) {
     return std::max(std::abs(range.low), std::abs(range.high)) * 0x1p-40 + 1e-300;
 }
 
-template <typename T>
-void Append(std::string& bytes, const T& value) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
+template <typename... T>
+void Append(std::string& bytes, const T&... values) {
+    std::array<char, (sizeof(T) + ...)> joined;
+    char* end = joined.data();
+    ((end = std::copy_n(reinterpret_cast<const char*>(&values), sizeof(T), end)), ...);
+    bytes.append(joined.data(), joined.size());
 }
 
 std::string_view TakeBytes(std::string_view& bytes, size_t count) {
@@ -127,6 +131,13 @@ void ValueSet::AddEverything() {
     is_everything_ = true;
     ranges_ = {};
     keys_ = {};
+}
+
+void ValueSet::Clear() {
+    is_everything_ = has_null_ = false;
+    ranges_.Clear();
+    keys_.clear();
+    key_bytes_ = 0;
 }
 
 void ValueSet::AddNear(ValueSet& other, double scale, double radius) {
@@ -257,10 +268,7 @@ Expr* ValueSet::ConditionOn(Var* column) {
 
 void ValueSet::AppendTo(std::string& bytes) {
     const std::span<const Range> ranges = ranges_.Reduce();
-    Append(bytes, type_);
-    Append(bytes, is_everything_);
-    Append(bytes, has_null_);
-    Append(bytes, static_cast<uint32>(ranges.size() + keys_.size()));
+    Append(bytes, type_, is_everything_, has_null_, static_cast<uint32>(ranges.size() + keys_.size()));
     for (const Range& range : ranges) {
         Append(bytes, range);
     }

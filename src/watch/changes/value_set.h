@@ -28,6 +28,8 @@ public:
 
     void Add(NullableDatum value);
     void AddEverything();
+    // Keeps its memory.
+    void Clear();
     // Adds each value within `radius` of one of the other's times `scale`. For types that are not on the
     // axis, it adds the other's values.
     void AddNear(ValueSet& other, double scale, double radius);
