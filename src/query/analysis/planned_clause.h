@@ -14,6 +14,9 @@ extern "C" {
 
 namespace acer {
 
+// So many rows that come as columns cost as much as one that does not.
+constexpr double kPackedRowsPerRow = 5;
+
 // A plan beneath the node. Its columns are the clause's, of which those that it need not give are null.
 struct PlannedScan {
     enum class Role : uint8_t {

@@ -52,6 +52,9 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, Sou
                                 *this,         budget_, TableBytes(), statistics.reached};
     if (analysis.lineage == nullptr) {
         matcher_ = CreateMatcher(matching);
+        if (clause.drops_duplicates) {
+            pg::Call([&] { recent_.emplace(clause.output_expressions); });
+        }
         return;
     }
     std::unique_ptr<PossibleMatcher> possible = CreatePossibleMatcher(
@@ -139,7 +142,9 @@ bool ClauseRun::Next(Datum* values, bool* nulls) {
             rows_to_emit_ = match_.size();
         } else if (output_ != Output::kOmitEmpty) {
             EmitRow(match_.start, match_.size(), matched, values, nulls);
-            return true;
+            if (!recent_ || !recent_->Has(values, nulls)) {
+                return true;
+            }
         }
     }
 }

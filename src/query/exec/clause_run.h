@@ -9,6 +9,7 @@
 #include "pattern/uncertain/possible_matcher.h"
 #include "query/exec/batch_run.h"
 #include "query/exec/loaded_partition.h"
+#include "query/exec/recent_rows.h"
 
 namespace acer {
 
@@ -75,6 +76,7 @@ private:
     const PossibleMatcher* possible_ = nullptr;  // the same, if the rows are uncertain
     const Neighbours* neighbours_ = nullptr;
     std::unique_ptr<BatchRun> batches_;
+    std::optional<RecentRows> recent_;
     bool is_started_ = false;
     bool error_was_suppressed_ = false;  // by Attempt()
     bool in_partition_ = false;

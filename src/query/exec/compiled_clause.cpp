@@ -56,6 +56,7 @@ bool ReadsOnly(const References& references, VariableId variable, bool own_row) 
 
 CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned, PlanState* parent)
     : compiler(parent, analysis.pattern(), analysis.plan.conditions),
+      output_expressions(planned.outputs),
       drops_duplicates(planned.ignores_duplicates && analysis.has_repeatable_outputs),
       plan_(analysis.plan),
       followers_(analysis.followers) {

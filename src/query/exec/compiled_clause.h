@@ -47,8 +47,9 @@ public:
     std::vector<int> time_columns;                // by window, in the row store
     int lineage_column = -1;
     int searched_columns = 0;  // so many of the row store's first are read by terms, windows or start limits
-    bool drops_duplicates;     // of the output rows, as far as that is cheap
-    int site = -1;             // the clause's number in the rule that is being grounded
+    const List* output_expressions;
+    bool drops_duplicates;  // of the output rows, as far as that is cheap
+    int site = -1;          // the clause's number in the rule that is being grounded
 
 private:
     void AddOutput(Expr* output, bool uncertain);

@@ -203,7 +203,7 @@ bool IsWorthSlicing(const InputPlan& input, const PatternSource& source, double 
     if (input.input == Input::kColumns) {
         // Only the index can tell a slice's rows quickly, and it compares nothing but integers.
         return query_settings.forces(Input::kColumns) ||
-               (has_few_matches &&
+               (has_few_matches && rows * cpu_tuple_cost >= kPackedRowsPerRow * parallel_setup_cost &&
                 (facts.keys == NIL || HasIntegerUnits(pg::BaseTypeOf(linitial(facts.keys)))));
     }
     // Each process reads the plans from their start, and one that is out of order to its end.
@@ -219,7 +219,7 @@ CustomPath* MakeLocalPath(const PatternSource& source, List* output_calls, List*
     PlannerInfo* root = source.root;
     const char* no_index = nullptr;
     const InputPlan input = ChooseInput(source, matches, &no_index);
-    const bool ignores_duplicates = input.input == Input::kColumns && IgnoresDuplicates(source);
+    const bool ignores_duplicates = IgnoresDuplicates(source);
     const bool may_split =
         SoleTable(root->parse) != 0 && IsWorthSlicing(input, source, ignores_duplicates ? 0 : matches);
 

@@ -28,6 +28,14 @@ bool ColumnScans::KeepTo(const Slice& slice) const {
            });
 }
 
+double ColumnScans::RowsPastFilter() const {
+    constexpr double kRowsNearAnchor = 2;
+    double anchors = 0;
+    const bool filters = ChooseAnchor(&anchors) != nullptr && anchors <= kMostAnchorShare * expected_rows_ &&
+                         !scans_[0].reader().PartitionColumns().empty();
+    return filters ? std::min(expected_rows_, (1 + kRowsNearAnchor) * anchors) : expected_rows_;
+}
+
 void ColumnScans::FillFilter() {
     ChoosePartitionColumns();
     double anchors = 0;

@@ -20,6 +20,8 @@ public:
     const ColumnScan& operator[](size_t table) const { return scans_[table]; }
     // How many candidates the summaries expect, before the filter.
     double expected_rows() const { return expected_rows_; }
+    // A guess of how many of those the anchor's filter will leave.
+    double RowsPastFilter() const;
 
     // Whether the scans give no row beyond the slice.
     bool KeepTo(const Slice& slice) const;

@@ -8,8 +8,6 @@ namespace {
 
 // A heap fetch costs a new worker about as much as scanning this many rows.
 constexpr int64_t kRowsPerHeapFetch = 16;
-// So many rows that come as columns cost as much as one that does not.
-constexpr double kPackedRowsPerRow = 5;
 
 }  // namespace
 
@@ -74,7 +72,8 @@ PackedRows* OrderedRows::TryPacking(int searched_columns) {
     }
     ColumnScans& scans = columns_.emplace(indexes(), slice_);
     if (slice_ != nullptr) {
-        slice_->EndIfLong(scans.expected_rows() / kPackedRowsPerRow);
+        // Every process decodes all the keys, so only the work on the rows that are kept is shared.
+        slice_->EndIfLong(scans.RowsPastFilter() / kPackedRowsPerRow);
         is_abandoned_ = slice_->abandoned();
     }
     if (is_abandoned_ || !RowPacker::CanPack(analysis_, layout_, scans, searched_columns) ||
