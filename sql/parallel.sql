@@ -35,6 +35,15 @@ SELECT * FROM try($$ ORDER BY ts
     MEASURES nullif(A.id % 3, 0) AS n, repeat(B.sym, CASE WHEN B.id % 99 = 0 THEN 20000 ELSE A.price END) AS wide
     SKIP TILL ANY MATCH PATTERN (A B) WITHIN 5 DEFINE A AS price < 50, B AS price > A.price + 40 $$);
 
+-- Recent duplicates are dropped early only where the outer query ignores them, whatever the type of the key.
+SELECT count(*) AS queries, count(*) FILTER (WHERE rows = fenced) AS same FROM
+    unnest(ARRAY['sym', 'id % 7', 'repeat(sym, 90)', 'md5(sym)::uuid', 'nullif(id % 3, 0)::numeric']) AS key,
+    format('ticks MATCH_RECOGNIZE (PARTITION BY %s AS k ORDER BY ts MEASURES count(*) AS n, nullif(C.price %% 2, 0) AS odd
+                SKIP TILL NEXT MATCH PATTERN (A (B C?)?) WITHIN 9 DEFINE B AS price > 50, C AS price < 30)', key) AS matches,
+    unnest(ARRAY['SELECT DISTINCT * FROM %s ORDER BY 1, 2, 3', 'SELECT k, max(n), count(*) FROM %s GROUP BY 1 ORDER BY 1']) AS query,
+    LATERAL (SELECT ARRAY(SELECT acer.query_json(format(query, matches))::text) AS rows,
+                    ARRAY(SELECT acer.query_json(format(query, format('(SELECT * FROM %s OFFSET 0) AS m', matches)))::text) AS fenced) AS answers;
+
 -- The leader may stand by, unless no worker is free.
 SET parallel_leader_participation = off;
 SELECT * FROM try(:'pairs');

@@ -61,6 +61,19 @@ SELECT * FROM step('break_ins');
 COMMIT;
 SELECT count(*) FROM acer.watch_changes;
 
+-- A commit logs its own rows alone, also after the log has got another index, and if it needs TOAST.
+INSERT INTO logins VALUES ('eve', 1, 'fail');
+REINDEX TABLE CONCURRENTLY acer.watch_changes;
+INSERT INTO logins VALUES ('eve', 2, 'ok');
+CREATE INDEX second_index ON acer.watch_changes (source);
+INSERT INTO logins SELECT md5(i::text), 1, 'reset' FROM generate_series(1, 500) AS i;
+DROP INDEX acer.second_index;
+INSERT INTO logins SELECT md5(i::text), 2, 'reset' FROM generate_series(1, 500) AS i;
+SELECT row_count, length(changes) > 8192 FROM acer.watch_changes ORDER BY 1;
+SELECT * FROM step('break_ins');
+DELETE FROM logins WHERE who = 'eve' OR length(who) = 32;
+SELECT * FROM step('break_ins');
+
 -- What escapes the triggers is found by a full inference.
 ALTER TABLE logins DISABLE TRIGGER ALL;
 INSERT INTO logins VALUES ('di', 1, 'fail'), ('di', 2, 'ok');
