@@ -65,5 +65,14 @@ SELECT found('kind = ''buy''') FROM generate_series(1, 2);
 ROLLBACK;
 SELECT found('kind = ''buy''');
 
+-- A key of the partition that is also equated is read once from each of several clusters.
+CREATE TABLE pairs AS SELECT i AS ts, hashint4(i / 2) AS who, CASE i % 2 WHEN 0 THEN 'a' ELSE 'b' END AS kind
+FROM generate_series(1, 1999) AS i;
+CREATE INDEX ON pairs USING acer (kind, ts, who);
+SET acer.force_input = index;
+SELECT count(*) FROM acer.match('pairs', $$PARTITION BY who ORDER BY ts MEASURES A.ts AS a SKIP TILL NEXT MATCH
+    PATTERN (A B) WITHIN 1 DEFINE A AS kind = 'a', B AS kind = 'b' AND B.who = A.who$$) AS m(who int, a int);
+RESET acer.force_input;
+
 DROP FUNCTION found, clicks;
-DROP TABLE clicks;
+DROP TABLE clicks, pairs;

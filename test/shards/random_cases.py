@@ -56,7 +56,8 @@ def check(cluster, seeds):
             finally:
                 cluster.run("SET statement_timeout = '60s'")
             if len(expected) < 3000:
-                assert cluster.call("query_json", over_shards(query)) == expected, f"seed {seed}: {query}"
+                found = cluster.call("query_json", over_shards(query))
+                assert found == expected, f"seed {seed}: {query}\ngave {found}\nand not {expected}"
                 counts["pushed down" if is_pushed else "fetched"] += bool(expected)
     print(f"Random patterns with rows: {dict(counts)}")
     assert len(seeds) < 20 or min(counts["pushed down"], counts["fetched"]) > len(seeds)

@@ -163,7 +163,8 @@ std::vector<int> IndexReader::PartitionColumns() const {
     for (const Expr* key : Each<Expr>(query_.partition_by)) {
         const int column = ColumnOf(key);
         const bool serves =
-            column >= 0 && column != columns_.schema.time_column() && pg::Call([&] {
+            column >= 0 && column != columns_.schema.time_column() &&
+            std::ranges::count(found, column) == 0 && pg::Call([&] {
                 const Oid type = pg::BaseTypeOf(key);
                 const Oid stored = type == VARCHAROID ? TEXTOID : type_is_enum(type) ? ANYENUMOID : type;
                 return columns_.types[column] == stored && type != FLOAT4OID && type != FLOAT8OID &&

@@ -37,8 +37,8 @@ public:
     std::optional<Window> MakeWindow() const;
     // The index's column that holds this expression over the table, or -1.
     int ColumnOf(const Expr* value) const;
-    // For each of the query's `partition_by`: its column, if that is not the time and gives equal values
-    // equal keys; else -1.
+    // For each of the query's `partition_by`: its column, if that is not the time, is not listed yet and
+    // gives equal values equal keys; else -1.
     std::vector<int> PartitionColumns() const;
 
     // With no counts for the variables.
