@@ -64,7 +64,13 @@ SELECT acer.match('t', $$PATTERN (A NOT B C)$$);
 \echo :SQLSTATE
 SELECT acer.match('t', $$SKIP TILL ANY MATCH PATTERN (A NOT B C?)$$);
 \echo :SQLSTATE
-SELECT acer.match('t', $$SKIP TILL ANY MATCH PATTERN (A NOT B C | D)$$);
+SELECT acer.match('t', $$SKIP TILL ANY MATCH PATTERN (A (NOT B C?)+ D)$$);
+\echo :SQLSTATE
+SELECT acer.match('t', $$SKIP TILL ANY MATCH PATTERN (A (NOT B | C) D)$$);
+\echo :SQLSTATE
+SELECT acer.match('t', $$ORDER BY id SKIP TILL ANY MATCH PATTERN (NOT B A) DEFINE B AS B.id <= A.id + 5$$);
+\echo :SQLSTATE
+SELECT acer.match('t', $$PREFER LONGEST PATTERN (A) OPTIONS (use_longest_match = FALSE)$$);
 \echo :SQLSTATE
 SELECT acer.match('t', $$SKIP TILL ANY MATCH PATTERN (^ A)$$);
 \echo :SQLSTATE

@@ -121,9 +121,9 @@ SELECT spans('A (B+ |) C'), spans('A (| B+) C'), spans('A B+ C', 'OPTIONS (use_l
 SELECT outcome('PARTITION BY id > 2 AS late ORDER BY id MEASURES count() AS n, FINAL count() FILTER (WHERE id > 6) AS m PATTERN (A+)');
 SELECT acer.columns('SELECT * FROM t MATCH_RECOGNIZE (PARTITION BY k AS kind ALL ROWS PER MATCH PATTERN (A))');
 SELECT spans('A || B C');
-SELECT spans('A B+ C', 'OPTIONS (use_longest_match = TRUE)');
+SELECT spans('A B*? C??', 'OPTIONS (use_longest_match = FALSE)'), spans('A B*? C??', 'OPTIONS (use_longest_match = TRUE)');
 SELECT spans('A B+ C', 'OPTIONS (speed = 1)');
-SELECT outcome('ORDER BY id PREFER LONGEST PATTERN (A)');
+SELECT outcome('ORDER BY id MEASURES count(*) n prefer longest PATTERN (A+?)');
 
 -- A stored pattern is read as it was written, whatever its variables are called.
 SELECT acer.create_view('stored', 'SELECT * FROM t MATCH_RECOGNIZE (ORDER BY id MEASURES count(*) AS n PATTERN (P))');

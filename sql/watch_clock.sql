@@ -128,6 +128,32 @@ SELECT acer.create_rule('told', 'told', $$ SELECT device FROM beats WHERE at < n
 SELECT acer.watch('told');
 SELECT * FROM step('told');
 
+-- With no WITHIN, the wait is the NOT's own bound. One that is always the same keeps a refresh local.
+CREATE TABLE tickets (who text, ts int, kind text, patience int);
+SELECT acer.create_rule(name, name, format($$
+    SELECT * FROM tickets MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts, count(*) AS depth
+        SKIP TILL NEXT MATCH PREFER LONGEST PATTERN (A (B NOT C)?)
+        DEFINE A AS kind = 'open', B AS kind = 'ask' AND B.ts - A.ts <= 5, C AS kind = 'answer' AND %s) $$, bound))
+FROM (VALUES ('fixed', 'C.ts - 3 <= B.ts'), ('varying', 'C.ts <= B.ts + A.patience'),
+             ('unknown', 'C.ts <= B.ts + (SELECT max(patience) FROM tickets)')) AS bounds (name, bound);
+SELECT acer.watch('fixed'), acer.watch('varying');
+SELECT acer.watch('unknown');
+INSERT INTO tickets VALUES ('ann', 1, 'open', 6), ('ann', 2, 'ask', 0), ('bob', 5, 'visit', 0);
+SELECT * FROM step('fixed') AS fixed, step('varying') AS varying;
+INSERT INTO tickets VALUES ('bob', 6, 'visit', 0);
+SELECT * FROM step('fixed') AS fixed, step('varying') AS varying;
+INSERT INTO tickets VALUES ('bob', 9, 'visit', 0);
+SELECT * FROM step('fixed') AS fixed, step('varying') AS varying;
+
+-- A bound that can fail waits for its guard. Where that does not hold, there is nothing to wait for.
+SELECT acer.create_rule('guarded', 'guarded', $$
+    SELECT * FROM tickets MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts SKIP TILL ANY MATCH PATTERN (A NOT C)
+        DEFINE C AS kind = 'answer' AND A.patience <> 0 AND C.ts <= A.ts + 60 / A.patience) $$);
+SELECT acer.watch('guarded');
+SELECT ts FROM guarded ORDER BY ts;
+INSERT INTO tickets VALUES ('bob', 12, 'visit', 1);
+SELECT * FROM step('guarded');
+
 -- A date is read in the watch's time zone: these two are always a day apart.
 CREATE TABLE bills (day date, kind text);
 SELECT acer.create_rule(name, name, $$
@@ -143,6 +169,7 @@ SELECT acer.refresh('west'), (SELECT count(*) FROM east);
 ROLLBACK;
 
 SET client_min_messages = warning;
-DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, today, as_text, bills, east, west CASCADE;
+DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, today, as_text, bills, east, west,
+    tickets, guarded, fixed, "varying", "unknown" CASCADE;
 DROP FUNCTION step, tell;
 SELECT count(*) FROM acer.watch_queue;

@@ -8,7 +8,8 @@ long_runs() {
     run_steps "scripts/test fuzz -- --seed=301 --count=600" "scripts/test parallel -- --seed=1041 --count=120" \
         "scripts/test mutations -- --seed=15001 --count=30000" "scripts/test worlds -- --seed=61 --count=120" \
         "scripts/test watches -- --seed=101 --count=200" "scripts/test plans -- --seed=81 --count=240" \
-        "scripts/test batches -- --seed=31 --count=120" "scripts/test soak -- --seconds=30"
+        "scripts/test batches -- --seed=31 --count=120" "scripts/test growth -- --seed=201 --count=800" \
+        "scripts/test soak -- --seconds=30"
 }
 
 # The suites in which a server's version can matter most. The newest has more of them.

@@ -43,7 +43,7 @@ def chain(rng, table):
         place = rng.randrange(1, len(steps))
         steps[place] = f"NOT N {steps[place]}"
         negated.append(("N", names if rng.random() < 0.2 else names[:place]))
-    elif rng.random() < 0.4:
+    if rng.random() < 0.4:
         for place in range(len(steps) - 1, 0, -1):
             if rng.random() < 0.6:
                 steps[place:] = [f"({' '.join(steps[place:])})?"]
@@ -61,8 +61,9 @@ def chain(rng, table):
             definitions[name].append(comparison(rng, f"{name}.{{}}".format, of_other))
     has_window = is_any or negated or rng.random() < 0.85
     window = f"WITHIN {table.within.format(rng.choice([0, 1, 3, 8]))}" if has_window else ""
+    longest = "PREFER LONGEST" * (rng.random() < 0.3)
     strategy = "ANY" if is_any else "NEXT"
-    return names, f"SKIP TILL {strategy} MATCH PATTERN ({' '.join(steps)}) {window}", definitions
+    return names, f"SKIP TILL {strategy} MATCH {longest} PATTERN ({' '.join(steps)}) {window}", definitions
 
 
 def runs(rng, _table):
@@ -73,7 +74,7 @@ def runs(rng, _table):
         if rng.random() < 0.5:
             neighbour = rng.choice(["PREV({})", "PREV({})", "NEXT({})", "PREV({}, 3)"])
             definitions[name].append(comparison(rng, str, neighbour.format))
-    skip = rng.choice(["", "", "AFTER MATCH SKIP TO NEXT ROW"])
+    skip = rng.choice(["", "", "AFTER MATCH SKIP TO NEXT ROW", "PREFER LONGEST"])
     return names, f"{skip} PATTERN ({' '.join(steps)})", definitions
 
 

@@ -1,5 +1,6 @@
-"""SKIP TILL matching by brute force: list every match, then apply NOT and AFTER MATCH SKIP."""
+"""SKIP TILL matching by brute force: list all matches, apply NOT, PREFER LONGEST and AFTER MATCH SKIP."""
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from expressions import Step
@@ -17,6 +18,12 @@ def positions(steps):
     return [step.position for step in steps]
 
 
+def longest_from_each_row(ordered):
+    # Of several that are as good, min() gives the first.
+    return [min(matches, key=lambda steps: (-len(steps), steps[-1].position))
+            for _, matches in groupby(ordered, key=lambda steps: steps[0].position)]
+
+
 class EventMatcher(Partition):
     def matches(self):
         """Yields each match as its starting position and its steps, in the order of their numbers."""
@@ -25,6 +32,7 @@ class EventMatcher(Partition):
                  and not any(self.gap_is_dirty(steps, *gap) for gap in gaps)}
         rank = names(self.query.pattern).index
         ordered = sorted(found, key=lambda steps: (positions(steps), [rank(s.variable) for s in steps]))
+        ordered = longest_from_each_row(ordered) if self.query.prefers_longest else ordered
         for steps in self.winners(ordered) if self.query.skip else ordered:
             yield steps[0].position, steps
 

@@ -86,6 +86,8 @@ AGGREGATES = {
     "count({})": ignoring_nulls(len, 0),
     "count(DISTINCT {})": ignoring_nulls(lambda values: len(set(values)), 0),
     "sum({})": ignoring_nulls(sum),
+    "sum({} - 2)": ignoring_nulls(lambda values: sum(value - 2 for value in values)),
+    "sum(DISTINCT {})": ignoring_nulls(lambda values: sum(set(values))),
     "min({})": ignoring_nulls(min),
     "max({})": ignoring_nulls(max),
     "sum({0}) FILTER (WHERE {0} > 2)": ignoring_nulls(lambda values: sum(v for v in values if v > 2) or None),

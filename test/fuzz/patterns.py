@@ -117,3 +117,22 @@ def can_be_empty(node):
         case Repeat(body, least):
             return least == 0 or can_be_empty(body)
     return True
+
+
+def outer_nots(node, is_last):
+    """The names after each NOT that can come before all rows of a match, or after all. May be too many."""
+    match node:
+        case Not(name):
+            return {name}
+        case Sequence(parts):
+            found = set()
+            for part in reversed(parts) if is_last else parts:
+                found |= outer_nots(part, is_last)
+                if not can_be_empty(part):
+                    break
+            return found
+        case Alternation(parts) | Permute(parts):
+            return set().union(*(outer_nots(part, is_last) for part in parts))
+        case Repeat(body):
+            return outer_nots(body, is_last)
+    return set()

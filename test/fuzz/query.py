@@ -40,6 +40,7 @@ class Query:
     measures: list = field(default_factory=list)
     all_rows: str | None = None  # what follows ALL ROWS PER MATCH
     skip: Skip | None = None
+    prefers_longest: bool = False
     within: Window | None = None
     subsets: list = field(default_factory=list)
     terms: dict = field(default_factory=dict)  # for each variable, the AND-ed terms of its condition
@@ -63,6 +64,7 @@ class Query:
             self.all_rows is not None and f"ALL ROWS PER MATCH {self.all_rows}",
             self.skip,
             self.strategy and f"SKIP TILL {self.strategy} MATCH",
+            self.prefers_longest and "PREFER LONGEST",
             f"PATTERN ({self.pattern})",
             self.within and f"WITHIN {self.within.sql}",
             listed("SUBSET", [f"{subset.name} = ({', '.join(subset.members)})" for subset in self.subsets]),

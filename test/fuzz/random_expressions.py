@@ -97,6 +97,30 @@ class Expressions:
             binary(span, above, binary(late, "-", early)),
         ])
 
+    def limit_term(self, owner, origin):
+        """Any comparison of the time from `origin` to the current row, in either direction."""
+        rng = self.rng
+        early, late = rng.sample([origin, column(variable(owner), "ts")], 2)
+        width = rng.choice([0, 1, 3, 6, 12, -2, -7])
+        span = constant(width, f"({self.clock.difference.format(width)})")
+        if self.clock.difference == "{}" and rng.random() < 0.25:
+            span = column(variable(rng.choice(self.variables)), "y")
+        ticks = e.apply(self.clock.difference_to_ticks, lambda ticks: ticks, binary(late, "-", early))
+        return self.compare(*rng.choice([
+            (late, binary(early, "+", span)), (binary(late, "-", span), early),
+            (binary(late, "-", early), span), (late, early), (ticks, constant(width + 0.5))]))
+
+    def equality_term(self, owner, other, name):
+        sides = [self.own(owner, name), column(variable(other), name)]
+        self.rng.shuffle(sides)
+        return binary(sides[0], "=", sides[1])
+
+    def threshold_term(self, group):
+        rng = self.rng
+        total = rng.choice([e.aggregate(rng.choice(list(e.AGGREGATES)), group, self.attribute())] * 4
+                           + [e.count_rows(group)])
+        return binary(total, rng.choice([">", ">=", ">=", "<="]), constant(rng.randint(1, 6)))
+
     def navigation(self, group, name, semantics=""):
         rng = self.rng
         return e.shift(rng.choice([0, 0, 0, 0, -1, 1, -2]), rng.choice(["FIRST", "LAST"]), group, name,

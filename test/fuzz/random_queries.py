@@ -1,10 +1,11 @@
-"""Random queries: event patterns, standard patterns, standard ones with gaps, and those for batches."""
+"""Random queries: event patterns, standard patterns, those with gaps, for batches and for long searches."""
 import expressions as e
-from expressions import Group, column, constant, variable
-from patterns import Exclusion, Not, can_be_empty, names, walk
+from expressions import Group, binary, column, constant, variable
+from patterns import Exclusion, Not, Repeat, names, outer_nots, walk
 from query import Query, Skip, SortKey, Window
 from random_expressions import Expressions
-from random_patterns import chain_pattern, event_pattern, gap_pattern, runs_pattern, standard_pattern
+from random_patterns import (chain_pattern, event_pattern, gap_pattern, runs_pattern, search_pattern,
+                             standard_pattern)
 
 
 class QueryMaker:
@@ -19,7 +20,7 @@ class QueryMaker:
     def event_query(self):
         rng = self.rng
         query = self.begin(event_pattern(rng), rng.choice(["ANY", "NEXT"]))
-        if has_outer_not(query.pattern) or self.chance(0.4 if self.table.size < 20 else 0.75):
+        if self.chance(0.4 if self.table.size < 20 else 0.75):
             self.add_within(query)
         for name in self.variables:
             query.terms[name] = self.condition(name, kind_share=0.9)
@@ -28,6 +29,8 @@ class QueryMaker:
     def finish_event_query(self, query, window_share):
         for name in names(query.pattern, Not):
             query.terms[name] = self.negated_condition(name)
+        self.bound_outer_nots(query)
+        query.prefers_longest = self.chance(0.3)
         if not query.within and self.chance(window_share):
             self.add_window_terms(query)
         if self.chance(0.35):
@@ -36,6 +39,42 @@ class QueryMaker:
             query.all_rows = ""
         query.measures = self.any_measures(query)
         return query
+
+    def bound_outer_nots(self, query):
+        for is_last in False, True:
+            for name in sorted(outer_nots(query.pattern, is_last)):
+                if self.chance(0.25):
+                    self.add_within(query)
+                if query.within and self.chance(0.8):
+                    continue
+                query.order_by = query.order_by or [SortKey("ts")]
+                origin = self.rng.choice([column(variable(self.rng.choice(self.variables)), "ts")] * 4
+                                         + [e.navigate("FIRST", Group(), "ts")])
+                query.terms[name].append(self.make.window_term(
+                    name, origin, self.rng.randint(0, 5), query.order_by[0].descending == is_last))
+
+    def search_query(self):
+        """On few enough rows that the reference needs no window."""
+        rng = self.rng
+        query = self.begin(search_pattern(rng), rng.choice(["ANY", "ANY", "NEXT"]))
+        make = self.make
+        repeats = any(isinstance(node, Repeat) and node.most > 1 for node in walk(query.pattern))
+        rows = 18 if repeats and query.strategy == "ANY" else rng.choice([30, 60])
+        last_id = round(rows / (1 - self.table.filler_share))
+        query.source_filter = binary(column(Group(), "id"), "<=", constant(last_id))
+        key = rng.choice(["y", "part"])
+        for place, name in enumerate(self.variables):
+            terms = query.terms[name] = [make.kind_term(name)]
+            for other in self.variables[:place]:
+                earlier = variable(other)
+                terms += rng.choice([[]] * 3 + [[make.equality_term(name, other, key)]] * 2 + [
+                    [make.limit_term(name, column(earlier, "ts"))], [make.joining_term(name, [other])],
+                    [make.threshold_term(earlier)] * repeats, [make.threshold_term(Group())] * repeats])
+            if self.chance(0.1):
+                terms.append(make.history_term(name, make.groups))
+        if self.chance(0.15):
+            self.add_within(query)
+        return self.finish_event_query(query, window_share=0.05)
 
     def standard_query(self):
         query = self.begin(standard_pattern(self.rng))
@@ -84,6 +123,7 @@ class QueryMaker:
         for name in names(query.pattern, Not):
             query.terms[name] = [make.kind_term(name)]
             query.terms[name] += [make.joining_term(name, self.variables)] * self.chance(0.4)
+        query.prefers_longest = self.chance(0.3)
         if is_chain:
             self.add_within(query)
         elif self.chance(0.3):
@@ -132,7 +172,9 @@ class QueryMaker:
         make = self.make
         return [make.kind_term(name)] + self.rng.choice([
             [], [], [make.row_term(name)], [make.neighbour_term(name)],
-            [make.joining_term(name, self.variables)], [make.history_term(name, make.named_groups)]])
+            [make.joining_term(name, self.variables)], [make.history_term(name, make.named_groups)],
+            [make.equality_term(name, self.variables[0], "y")],
+            [make.limit_term(name, column(variable(self.rng.choice(self.variables)), "ts"))]])
 
     def add_within(self, query):
         query.order_by = query.order_by or [SortKey("ts")]
@@ -158,6 +200,7 @@ class QueryMaker:
         query.skip = Skip(to) if to.endswith("ROW") else Skip(to, self.rng.choice(groups))
 
     def add_standard_options(self, query, all_rows_share):
+        query.prefers_longest = self.chance(0.2)
         if self.chance(0.7):
             self.add_skip(query)
         if self.chance(all_rows_share):
@@ -173,16 +216,10 @@ class QueryMaker:
         return self.rng.choice([whole_match, last_rows, [e.navigate("FIRST", Group(), "id")]]) + extra
 
 
-def has_outer_not(pattern):
-    """Whether a NOT can come first or last in a match."""
-    parts = pattern.parts
-    return any(all(map(can_be_empty, parts[:i])) or all(map(can_be_empty, parts[i:]))
-               for i, part in enumerate(parts) if isinstance(part, Not))
-
-
 FAMILIES = {
     "event": QueryMaker.event_query,
     "standard": QueryMaker.standard_query,
     "gap": QueryMaker.gap_query,
     "batch": QueryMaker.batch_query,
+    "search": QueryMaker.search_query,
 }

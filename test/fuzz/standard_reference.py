@@ -9,7 +9,8 @@ class StandardMatcher(Partition):
         """Yields each match as its starting position and its steps; an empty match has no steps."""
         self.start, self.match_number = 0, 1
         while self.start < len(self.rows):
-            steps = next(self.ways(self.query.pattern, (), False), None)
+            ways = self.ways(self.query.pattern, (), False)
+            steps = max(ways, key=len, default=None) if self.query.prefers_longest else next(ways, None)
             if steps is not None:
                 yield self.start, steps
                 self.match_number += 1

@@ -21,7 +21,7 @@ void CheckPattern(const Clause& clause) {
     const std::string printed = PrintWithOptions(clause.pattern);
     Pattern again;
     try {
-        again = ParsePatternOnly(printed, clause.within.has_value());
+        again = ParsePatternOnly(printed);
     } catch (const Error& error) {
         // The printed form has parentheses around every group.
         Insist(std::string_view(error.code()) == sqlstate::kStatementTooComplex);

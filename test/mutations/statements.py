@@ -23,8 +23,9 @@ CLAUSES = [
        PATTERN (A NOT N B C) WITHIN INTERVAL '5' MINUTES
        DEFINE A AS k = 'a', N AS N.x = A.x, B AS k IN ('b', 'c'), C AS B.x <> 0 AND A.x / B.x >= 0""",
     """ORDER BY id MEASURES array_agg(x * MATCH_SEQUENCE_NUMBER() ORDER BY f DESC) FILTER (WHERE x > 0) AS v,
-       count() AS n AFTER MATCH SKIP PAST LAST ROW SKIP TILL ANY MATCH PATTERN (PERMUTE(A, B) C{,2}) WITHIN 4
-       DEFINE A AS k = 'a' AND A.d = B.d, B AS B.id - A.id <= 3 OPTIONS (use_longest_match = FALSE)""",
+       count() AS n AFTER MATCH SKIP PAST LAST ROW SKIP TILL ANY MATCH PREFER LONGEST
+       PATTERN (PERMUTE(A, B) (NOT A C){,2}) WITHIN 4
+       DEFINE A AS k = 'a' AND A.d = B.d, B AS B.id - A.id <= 3 OPTIONS (use_longest_match = TRUE)""",
     """PARTITION BY id % 2 AS odd ORDER BY ts, id MEASURES LAG(LAST(A.k), 1) AS a, LEAD(CLASSIFIER(A)) AS b,
        FIRST_VALUE((A.p).n) AS c, LAST_VALUE(doc ->> 'i') AS e, string_agg(DISTINCT k, ',') AS s
        ALL ROWS PER MATCH OMIT EMPTY MATCHES PATTERN (A {- B -} (C |)) DEFINE B AS tags[1] <> A.tags[1]""",

@@ -6,7 +6,8 @@ import expressions as e
 from expressions import Expression, Group, binary, column, constant, variable
 from patterns import Alternation, Not, Permute, Repeat, Sequence, Variable
 from query import Skip, SortKey
-from random_queries import QueryMaker, has_outer_not
+from random_patterns import beside_nots
+from random_queries import QueryMaker
 
 RARE = "D"
 
@@ -30,10 +31,12 @@ class ClauseMaker(QueryMaker):
     def rare_event_query(self):
         rng = self.rng
         parts = self.around_rare_variable(bounded=self.chance(0.8))
+        if self.chance(0.3):
+            parts.append(Repeat(beside_nots(rng, Variable(rng.choice("ABC")), 0.7), 0, rng.choice([1, 2])))
         for name in "NM"[:rng.choice([0, 0, 0, 1, 1, 2])]:
             parts.insert(rng.choice([0, len(parts), rng.randint(0, len(parts))]), Not(name))
         query = self.begin(Sequence(parts), rng.choice(["ANY", "NEXT", "NEXT"]))
-        if has_outer_not(query.pattern) or self.chance(0.8):
+        if self.chance(0.75):
             self.add_within(query)
         self.define_by_kind(query, neighbour_share=0.08)
         return self.finish_event_query(query, window_share=0.5)

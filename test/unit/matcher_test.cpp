@@ -72,6 +72,7 @@ public:
     std::optional<uint32_t> HashRow(EqualityId /*equality*/, Row /*row*/) override { return 0; }
     std::optional<uint32_t> HashHistory(EqualityId /*equality*/) override { return 0; }
     bool DescribeAggregate(int /*aggregate*/, Vector<uint64_t>& /*words*/) override { return false; }
+    Row FindLimit(LimitId /*limit*/, Row from, Row /*end*/) override { return from; }
 
 private:
     const Match& match_;
@@ -80,7 +81,7 @@ private:
 // Each match as its variables and rows, or as its length if it is long. Throws if the search takes more
 // than linear time.
 std::string Matches(const std::string& clause, const std::string& rows, Row window = -1) {
-    MatchPlan plan(ParsePatternOnly(clause, window >= 0));
+    MatchPlan plan(ParsePatternOnly(clause));
     plan.windowed = window >= 0;
     if (plan.pattern.FindVariable("z", false)) {
         plan.JumpOverGaps();
@@ -90,6 +91,7 @@ std::string Matches(const std::string& clause, const std::string& rows, Row wind
         plan.conditions.checks[*e].push_back({0, true});
         plan.conditions.reads.push_back({.readers = VariableSet().set(*e)});
     }
+    plan.PlanNegations();
     Pager pager(0);
     Letters letters(pager, plan, rows, window);
     Match match(pager, plan.conditions.sets, plan.pattern.variable_count());
@@ -148,7 +150,7 @@ TEST(ContiguousMatcher, FailsInLinearTime) {
 }
 
 TEST(ContiguousMatcher, DoesNotBlameARowForItsHistory) {
-    EXPECT_EQ(Matches("PATTERN (a+ e)", std::string(1003, 'a') + "e"), "[1000]");
+    EXPECT_EQ(Matches("PATTERN (a+ e)", std::string(1003, 'a').append("e")), "[1000]");
     EXPECT_THROW(Matches("PATTERN ((a1 | a2)+ e)", std::string(60, 'a') + "e"), Error);
 }
 
@@ -157,7 +159,7 @@ TEST(GapMatcher, TakesTheRowThatEachGapPrefers) {
     EXPECT_EQ(Matches("PATTERN (a z*? b z* c)", "abbccb"), "[A0B1C4]");
     EXPECT_EQ(Matches("PATTERN (a z* (b | c) z*? d)", "abcdd"), "[A0C2D3]");
     EXPECT_EQ(Matches("PATTERN (a z* b)", "abbb", 2), "[A0B2]");
-    EXPECT_EQ(Matches("PATTERN (a z* b z* c)", std::string(50000, 'a') + "c" + std::string(50000, 'b')), "");
+    EXPECT_EQ(Matches("PATTERN (a z* b z* c)", std::string(50000, 'a').append("c").append(50000, 'b')), "");
 }
 
 TEST(EventMatchers, DifferInWhatTheySkip) {
@@ -188,8 +190,40 @@ TEST(EventMatchers, DoNotListWhatTheyNeedNot) {
     EXPECT_EQ(Matches(kAny, "a NOT a b", rows + "b"), "[A49999B50000]");
 }
 
+constexpr const char* kLongest = "AFTER MATCH SKIP PAST LAST ROW SKIP TILL ANY MATCH PREFER LONGEST ";
+
+TEST(EventMatchers, TakeNotAnywhere) {
+    EXPECT_EQ(Matches(kNext, "a (NOT n b (NOT n c)?)?", "abnc"), "[A0][A0B1]");
+    EXPECT_EQ(Matches(kAny, "a (NOT n b | c)", "anbc"), "[A0C3]");
+    // The last NOT of one round shares its gap with the first of the next.
+    EXPECT_EQ(Matches(kNext, "b (NOT m a NOT n)+ c", "baamac"), "[B0A1A2C5][B0A1C5]");
+    // The second A can be read in either branch, and only one has a NOT.
+    EXPECT_EQ(Matches(kAny, "a (NOT n a b | a c)", "anabc"), "[A0A2C4]");
+}
+
+TEST(PreferLongest, KeepsOneMatchForEachFirstRow) {
+    EXPECT_EQ(Matches("SKIP TILL NEXT MATCH PREFER LONGEST ", "a (b c?)?", "abcaba"), "[A0B1C2][A3B4][A5]");
+    EXPECT_EQ(Matches(kLongest, "a{3,}", "aaxaaaaa"), "[A0A1A3A4A5A6A7]");
+    EXPECT_EQ(Matches(kLongest, "a (b d | c b)", "abcbd"), "[A0C2B3]");
+    EXPECT_EQ(Matches("PREFER LONGEST ", "a | a b | a c", "a.ac"), "[A0B1][A2C3]");
+    EXPECT_EQ(Matches("AFTER MATCH SKIP TO NEXT ROW PREFER LONGEST ", "a+? b?", "aabx"), "[A0A1B2][A1B2]");
+}
+
+TEST(PreferLongest, DoesNotListTheOtherMatches) {
+    const std::string rows(50000, 'a');
+    EXPECT_EQ(Matches(kLongest, "a (NOT n a)*", rows + "n" + rows), "[50000][50000]");
+    EXPECT_EQ(Matches(kLongest, "(a1 | a2)+ b?", rows), "[50000]");
+    EXPECT_EQ(Matches("PREFER LONGEST ", "(a1 | a2)*? a1*?", rows + "x"), "[50000][]");
+}
+
+TEST(EventEnumerator, DoesNotTryFailedRowsAgain) {
+    const std::string rows = std::string(20000, 'a').append(20000, 'b');
+    EXPECT_EQ(Matches(kAny, "a b NOT d c", rows + "dc"), "");
+    EXPECT_EQ(Matches(kWinner, "a b NOT d c", rows + "dc"), "");
+}
+
 std::optional<double> Window(const std::string& text, const std::vector<TimeBound>& bounds) {
-    const Pattern pattern = ParsePatternOnly("PATTERN (" + text + ")", false);
+    const Pattern pattern = ParsePatternOnly("PATTERN (" + text + ")");
     return InferWindow(ShapeOf(pattern.root, pattern.variable_count()), bounds);
 }
 
@@ -240,7 +274,7 @@ RowBatch BatchOf(const Pattern& pattern, const std::string& rows, Row window) {
 
 // As Matches() gives them, if none is long.
 std::string MatchesInBatch(const std::string& clause, const std::string& rows, Row window) {
-    MatchPlan plan(ParsePatternOnly(clause, window >= 0));
+    MatchPlan plan(ParsePatternOnly(clause));
     plan.windowed = window >= 0;
     const auto matcher = plan.skips_rows() ? ChainBatch::Create(plan) : RunBatch::Create(plan);
     const RowBatch batch = BatchOf(plan.pattern, rows, window);

@@ -101,7 +101,7 @@ TEST(PatternParser, TakesAnEmptyBranchForTheEmptyPattern) {
 }
 
 TEST(ClauseParser, TakesAStoredNameAsItStands) {
-    EXPECT_EQ(ParsePatternOnly("PATTERN (A THEN \u2192 \u3000 B\u00A0C)", false).variable_count(), 5);
+    EXPECT_EQ(ParsePatternOnly("PATTERN (A THEN \u2192 \u3000 B\u00A0C)").variable_count(), 5);
 }
 
 TEST(PatternParser, ReadsBoundsInEveryBase) {
@@ -128,9 +128,10 @@ TEST(ClauseParser, ReadsBackWhatItPrints) {
     for (const char* text :
          {"ALL ROWS PER MATCH OMIT EMPTY MATCHES AFTER MATCH SKIP TO first PATTERN (first | (permute) (a|b))",
           "SKIP TILL ANY MATCH PATTERN (a NOT a \"x\"\"y\"+) SUBSET u = (a, \"x\"\"y\")",
-          "AFTER MATCH SKIP TO NEXT ROW SKIP TILL NEXT MATCH PATTERN ((a b))", "PATTERN ()"}) {
+          "AFTER MATCH SKIP TO NEXT ROW SKIP TILL NEXT MATCH PATTERN ((a b))", "PATTERN ()",
+          "SKIP TILL ANY MATCH PREFER LONGEST PATTERN (a (NOT n b | c NOT n d)*)"}) {
         const std::string printed = PrintWithOptions(Parse(Tokens(text)).pattern);
-        EXPECT_EQ(PrintWithOptions(ParsePatternOnly(printed, false)), printed);
+        EXPECT_EQ(PrintWithOptions(ParsePatternOnly(printed)), printed);
     }
 }
 
@@ -187,7 +188,7 @@ TEST(Rewriter, PointsAtTheMistake) {
     EXPECT_EQ(Refused(head + "PATTERN (a || b))"), "| b))");
     EXPECT_EQ(Refused(head + "PATTERN (a) PATTERN (b))"), "PATTERN (b))");
     EXPECT_EQ(Refused(head + "PATTERN (a) DEFINE a AS x +, b AS y)"), ", b AS y)");
-    EXPECT_EQ(Refused(head + "SKIP TILL ANY MATCH PATTERN (b? NOT n a))"), "NOT n a))");
+    EXPECT_EQ(Refused(head + "SKIP TILL ANY MATCH PATTERN (b (NOT n a?)+))"), "NOT n a?)+))");
     EXPECT_EQ(Refused("MATCH_RECOGNIZE (PATTERN (a))"), "MATCH_RECOGNIZE (PATTERN (a))");
 }
 

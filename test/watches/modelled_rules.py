@@ -23,6 +23,9 @@ WORDS = {
     "A NOT N NOT M": ["ANM"],
     "A NOT M B NOT N": ["AMBN"],
     "A NOT N B? NOT M": ["ANM", "ANBM"],
+    "A (B NOT N)?": ["A", "ABN"],
+    "A (NOT M B)? NOT N": ["AN", "AMBN"],
+    "(A NOT N)+": ["AN" * length for length in range(1, 16)],
 }
 
 
@@ -80,7 +83,7 @@ class ModelledRules:
             return Bound(lambda a: a.due, sign == "<="), f"N.ts {sign} A.due"
         sql = self.random.choice([f"N.ts {sign} A.ts + {span}", f"N.ts - A.ts {sign} {span}",
                                   f"A.ts + {span} {sign.replace('<', '>')} N.ts"])
-        return Bound(lambda a: a.ts + ticks, sign == "<="), sql
+        return Bound(lambda a: a.ts + ticks, sign == "<=", ticks), sql
 
     def choice_of_rows(self):
         """A source that leaves out the voids, and perhaps the rows of their keys that come just before them.
@@ -105,8 +108,11 @@ class ModelledRules:
         key = random.choice(["partition", "partition", "none"] + ["define"] * 2 * ("+" not in text))
         bound, bound_sql = self.bound() if self.chance(0.5) else (None, "")
         window = random.randint(2, 6)
-        pattern = Pattern(WORDS[text], window, bound, key, random.choice(["ANY", "NEXT"]),
-                          random.choice([None, None, None, "TO NEXT ROW", "PAST LAST ROW"]))
+        has_within = not (text == "A NOT N" and bound and bound.ticks and self.chance(0.7))
+        window = window if has_within else bound.ticks
+        pattern = Pattern(WORDS[text], window if has_within else None, bound, key,
+                          random.choice(["ANY", "NEXT"]),
+                          random.choice([None, None, None, "TO NEXT ROW", "PAST LAST ROW"]), self.chance(0.3))
         end, has_id = random.choice(["FIRST", "LAST"]), self.chance(0.6)
         source = random.choice(["table", "table", "view", "with", "type"])
         source_can_fail = source != "table" and self.chance(0.3)
@@ -122,8 +128,8 @@ class ModelledRules:
             key != "partition" and "FIRST(A.k) AS k,",
             f"{end}(ts) AS ts, {'FIRST(id)' if has_id else 'count(*)::int'} AS x",
             pattern.skip and f"AFTER MATCH SKIP {pattern.skip}",
-            f"SKIP TILL {pattern.strategy} MATCH PATTERN ({text})",
-            f"WITHIN {self.timeline.width(window)}",
+            f"SKIP TILL {pattern.strategy} MATCH", pattern.prefers_longest and "PREFER LONGEST",
+            f"PATTERN ({text})", has_within and f"WITHIN {self.timeline.width(window)}",
             "DEFINE", ", ".join(f"{name} AS {' AND '.join(each)}" for name, each in terms.items()), ")"]))
         chosen, rows_of_source, ahead = self.choice_of_rows() if source != "table" else ("", list, 0)
         chosen += f" AND {SOUND}" * source_can_fail

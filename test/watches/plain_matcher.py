@@ -12,6 +12,7 @@ class Bound:
     """N's own limit in time, which is worked out from the last A."""
     limit: Callable
     is_included: bool
+    ticks: int | None = None  # if it is always so long after A
 
     def allows(self, time, a):
         return time <= self.limit(a) if self.is_included else time < self.limit(a)
@@ -20,11 +21,12 @@ class Bound:
 @dataclass
 class Pattern:
     words: list[str]  # such as "ANB" for A NOT N B
-    window: int
+    window: int | None
     bound: Bound | None
     key: str  # "partition", "define" or "none"
     strategy: str  # "ANY" or "NEXT"
     skip: str | None  # "TO NEXT ROW" or "PAST LAST ROW"
+    prefers_longest: bool
 
     def matches(self, rows, clock):
         """Each is a list of rows."""
@@ -37,6 +39,9 @@ class Pattern:
     def _reported(self, rows, clock):
         found = {places for word in self.words for places in self._choices(rows, word)
                  if self._gaps_hold(rows, word, places, clock)}
+        if self.prefers_longest:
+            by_merit = sorted(found, key=lambda places: (-len(places), places[-1], places), reverse=True)
+            found = {places[0]: places for places in by_merit}.values()
         resume = 0
         for places in sorted(found, key=lambda places: (places[0], places[-1], -len(places), places)):
             if places[0] >= resume:
@@ -48,7 +53,7 @@ class Pattern:
         return row.x == KINDS[variable] and has_key and self._is_in_window(row.ts, first)
 
     def _is_in_window(self, time, first):
-        return time <= first.ts + self.window
+        return self.window is None or time <= first.ts + self.window
 
     def _choices(self, rows, word):
         opener, *others = (variable for variable in word if variable not in NEGATED)

@@ -66,6 +66,8 @@ LOCAL = [
     pattern(f"{ENDS} <strategy> PATTERN (<negation>) WITHIN <width> {DEFINE_ABC}"),
     pattern(f"{ENDS} <strategy> PATTERN (<negation>) WITHIN <width> {DEFINE_ABC}"),
     pattern(f"{ENDS} <strategy> PATTERN (A B) {DEFINE_AB} AND B.ts <= A.ts + <span>"),
+    pattern(f"{ENDS} <strategy> PATTERN (NOT B A) {DEFINE_AB} "
+            "AND B.ts BETWEEN A.ts - <span> AND A.ts + <span>"),
     pattern(f"{ENDS} <strategy> PATTERN (<keyed>) WITHIN <width> {DEFINE_ABC} AND C.k = A.k"),
     pattern(f"{ENDS} <strategy> PATTERN (<keyed>) WITHIN <width> "
             "DEFINE A AS x = 0, B AS x = 1 AND B.k = A.k, C AS x >= 2 AND C.k = A.k"),
@@ -183,7 +185,8 @@ CHOICES = {
                      "b.ts NOT BETWEEN a.ts - <span> AND a.ts AND b.x = 3 AND a.x = 3",
                      "b.ts IS NOT DISTINCT FROM a.ts", "b.ts BETWEEN SYMMETRIC a.ts + <span> AND a.ts",
                      "(b.ts BETWEEN a.ts AND a.ts + <span>) IS NOT FALSE"],
-    "negation": ["A NOT B C", "NOT B A C", "<ending_in_not>", "<between_nots>", "NOT A B NOT A C"],
+    "negation": ["A NOT B C", "NOT B A C", "<ending_in_not>", "<between_nots>", "NOT A B NOT A C",
+                 "A (NOT B C)*", "(NOT B A)? C C?"],
     "neighbour": ["PREV", "NEXT"],
     "not": ["", "NOT"],
     "outer": ["LEFT", "RIGHT"],
@@ -196,7 +199,7 @@ CHOICES = {
     "set_operation": ["UNION", "UNION ALL", "INTERSECT", "EXCEPT"],
     "side": ["a", "b"],
     "strategy": ["SKIP TILL ANY MATCH", "SKIP TILL NEXT MATCH",
-                 "AFTER MATCH SKIP TO NEXT ROW SKIP TILL ANY MATCH"],
+                 "AFTER MATCH SKIP TO NEXT ROW SKIP TILL ANY MATCH", "SKIP TILL ANY MATCH PREFER LONGEST"],
     "tie": ["<same_key> AND <near>", "<same_key> AND <near>", "<near>", "<near> AND b.k <> a.k",
             "<same_key> AND b.x = 3 AND a.x < 2", "<same_key> AND <near> AND <side>.ts <before> <now>"],
     "timed": ["A", "B"],

@@ -11,7 +11,7 @@ from random_tables import Clock
 
 NUMBERS = ["x", "x", "y", "y", "ts", "ts", "part", "id"]
 COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">="]
-PATTERN_TABLE = SimpleNamespace(size=6, clock=Clock("integer"))
+PATTERN_TABLE = SimpleNamespace(size=6, filler_share=0, clock=Clock("integer"))
 
 Values = dict[str, str]  # an expression for each column
 ONES: Values = dict.fromkeys(COLUMNS, "1") | {"kind": "'a'"}
@@ -405,7 +405,7 @@ class StatementMaker:
 
     def pattern(self, may_fail: bool) -> Query:
         while True:
-            family = self.rng.choice(["event", "event", "event", "standard", "standard", "gap"])
+            family = self.rng.choice(["event", "event", "search", "standard", "standard", "gap"])
             query = FAMILIES[family](QueryMaker(self.rng, PATTERN_TABLE))
             if query.skip and query.skip.group.name and not may_fail:
                 continue

@@ -63,21 +63,29 @@ struct WindowTest {
 
 std::unique_ptr<BatchMatcher> ChainBatch::Create(const MatchPlan& plan) {
     const std::optional<Chain> chain = Chain::Of(plan);
-    const bool serves = chain && (plan.pattern.strategy == Strategy::kNextMatch || chain->has_one_end());
+    // Of the longest matches the winner has the earliest rows, if any row can stand in for a later one.
+    const auto reads_history = [](const std::vector<Check>& checks) {
+        return std::ranges::any_of(checks, &Check::on_history);
+    };
+    const bool serves =
+        chain && (plan.pattern.strategy == Strategy::kNextMatch ||
+                  (plan.seeks_longest
+                       ? !chain->has_negation() && std::ranges::none_of(plan.conditions.checks, reads_history)
+                       : chain->has_one_end()));
     return serves ? std::make_unique<ChainBatch>(plan, *chain) : nullptr;
 }
 
 ChainBatch::ChainBatch(const MatchPlan& plan, const Chain& chain)
     : chain_(chain),
-      takes_any_(plan.pattern.strategy == Strategy::kAnyMatch),
+      takes_any_(plan.pattern.strategy == Strategy::kAnyMatch && !plan.seeks_longest),
+      seeks_longest_(plan.seeks_longest),
       tries_per_start_(kTriesPerStart),
       next_(plan.pattern.variables.size()) {
     for (int step = 0; step < chain.length; ++step) {
-        const bool is_end = (chain.ends >> step & 1) != 0;
         variables_.push_back(chain.variables[step]);
         steps_.push_back({MakeSearch(plan, step, chain.variables[step]),
                           MakeSearch(plan, step, chain.negated_before[step]),
-                          MakeSearch(plan, step + 1, is_end ? chain.negated_at_end : Chain::kNone)});
+                          MakeSearch(plan, step + 1, chain.negated_at_end[step])});
     }
 }
 
@@ -254,7 +262,7 @@ bool ChainBatch::ExtendByTries(const Search& search) {
     rows.resize(count);
     parents_.resize(count);
     // A try that ends in a match is not in vain.
-    tries_left_ += search.steps + 1 == chain_.length && chain_.negated_at_end == Chain::kNone
+    tries_left_ += search.steps + 1 == chain_.length && chain_.negated_at_end[search.steps] == Chain::kNone
                        ? static_cast<int64_t>(count - before)
                        : 0;
     try_paths_.resize(kTriesAtOnce);
@@ -284,6 +292,13 @@ void ChainBatch::ListMatches() {
     if (chain_.has_one_end()) {
         std::swap(matches.paths, live_);
         matches.lengths.assign(matches.size(), chain_.length);
+        return;
+    }
+    if (seeks_longest_) {
+        ListWhere(ends_.size(), matches.paths, [ends = ends_.data()](uint32_t path) { return ends[path] != 0; });
+        matches.lengths.resize(matches.size());
+        std::ranges::transform(matches.paths, matches.lengths.begin(),
+                               [&](uint32_t path) { return std::bit_width(ends_[path]); });
         return;
     }
     // Four ends are written at a time, of which only those that the path has are kept.

@@ -48,6 +48,7 @@ private:
 
     const Chain chain_;
     const bool takes_any_;
+    const bool seeks_longest_;
     int64_t tries_per_start_;
     std::vector<Step> steps_;
     std::vector<VariableId> sought_;  // the variables of any search but the first

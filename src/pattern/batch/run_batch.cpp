@@ -31,7 +31,7 @@ std::unique_ptr<BatchMatcher> RunBatch::Create(const MatchPlan& plan) {
         return std::ranges::any_of(checks,
                                    [](const Check& check) { return check.on_history || check.tentative; });
     };
-    const bool serves = !plan.skips_rows() && !plan.windowed &&
+    const bool serves = !plan.skips_rows() && !plan.windowed && !plan.seeks_longest &&
                         (pattern.resume == Resume::kPastLastRow || pattern.resume == Resume::kNextRow) &&
                         !sequence.empty() && sequence.size() <= kMostSteps &&
                         std::ranges::all_of(sequence, IsRun) && !IsNullable(sequence[0]) &&

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "pattern/language/shape.h"
 #include "pattern/text/typed_text.h"
 
 namespace acer {
@@ -35,7 +34,7 @@ constexpr std::string_view kLongestMatchOption = "use_longest_match";
 
 constexpr const char* kSectionsHint =
     "The clause has PARTITION BY, ORDER BY, MEASURES, ONE ROW or ALL ROWS PER MATCH, AFTER MATCH SKIP, "
-    "SKIP TILL, PATTERN, WITHIN, SUBSET and DEFINE, each at most once.";
+    "SKIP TILL, PREFER LONGEST, PATTERN, WITHIN, SUBSET and DEFINE, each at most once.";
 
 class ClauseParser : TokenReader {
 public:
@@ -51,12 +50,12 @@ public:
                 CheckWildcard(tokens_, mention);
             }
         }
-        return Finish(Has(kWithin));
+        return Finish();
     }
 
-    Pattern ParseStored(bool windowed) {
+    Pattern ParseStored() {
         ParseSections();
-        return Finish(windowed).pattern;
+        return Finish().pattern;
     }
 
 private:
@@ -71,7 +70,7 @@ private:
         }
     }
 
-    Clause Finish(bool windowed) {
+    Clause Finish() {
         if (!Has(kPattern)) {
             throw Error(sqlstate::kSyntaxError, "MATCH_RECOGNIZE requires a PATTERN")
                 .At(Peek().location)
@@ -86,8 +85,14 @@ private:
             pattern().resume = Resume::kEveryMatch;
         }
         ResolveNames();
-        CheckOperators(pattern().root, 0);
-        CheckNegations(windowed);
+        CheckOperators(pattern().root);
+        CheckNegations(pattern());
+        if (Has(kPreferLongest) && Has(kOptions) && !pattern().prefers_longest) {
+            throw Error(sqlstate::kSyntaxError, "PREFER LONGEST contradicts use_longest_match = FALSE")
+                .At(locations_[kOptions])
+                .Hint("Leave one of them out.");
+        }
+        pattern().prefers_longest |= Has(kPreferLongest);
         return std::move(clause_);
     }
 
@@ -182,8 +187,9 @@ private:
             ParseRowsPerMatch();
             return;
         }
-        const bool two_words = section == kPartitionBy || section == kOrderBy || section == kAfterMatch;
-        at_ += two_words || section == kSkipTill ? 2 : 1;
+        const bool two_words = section == kPartitionBy || section == kOrderBy || section == kAfterMatch ||
+                               section == kSkipTill || section == kPreferLongest;
+        at_ += two_words ? 2 : 1;
         if (section == kAfterMatch) {
             ParseAfterMatch();
         } else if (section == kSkipTill) {
@@ -195,13 +201,11 @@ private:
             CheckPatternNames(tokens_, inside);
             mentions_ = ParsePattern(tokens_, inside, parameter_, pattern());
             at_ = tokens_.After(at_);
-        } else if (section == kPreferLongest) {
-            ThrowLongestMatch("PREFER LONGEST", Peek(-1));
         } else if (section == kOptions) {
             ParseOptions();
         } else if (section == kWithin) {
             clause_.within = ParseExpression();
-        } else {
+        } else if (section != kPreferLongest) {
             do {
                 ParseListItem(section);
             } while (Accept(','));
@@ -226,21 +230,13 @@ private:
     }
 
     void ParseOptions() {
-        const char* hint = "The only option is use_longest_match, as in OPTIONS (use_longest_match = FALSE).";
+        const char* hint = "The only option is use_longest_match, as in OPTIONS (use_longest_match = TRUE).";
         ++at_;
         Expect({kLongestMatchOption}, hint);
-        if (Peek().Is('=') && Peek(1).Is("true")) {
-            ThrowLongestMatch("use_longest_match = TRUE", Peek(-1));
-        }
-        if (!Accept('=') || !Accept("false") || !Accept(')')) {
+        pattern().prefers_longest = Peek(1).Is("true");
+        if (!Accept('=') || !(Accept("true") || Accept("false")) || !Accept(')')) {
             ThrowSyntaxError(Peek(), hint);
         }
-    }
-
-    [[noreturn]] static void ThrowLongestMatch(const std::string& spelling, const Token& token) {
-        throw Error(sqlstate::kFeatureNotSupported, spelling + " is not supported")
-            .At(token.location)
-            .Hint("The leftmost alternative that matches is preferred, so write the longest first.");
     }
 
     void ParsePartitionKey() {
@@ -379,7 +375,7 @@ private:
         }
     }
 
-    void CheckOperators(const PatternNode& node, int depth) {
+    void CheckOperators(const PatternNode& node) {
         const bool skips = pattern().strategy != Strategy::kContiguous;
         const bool unmatched = pattern().output == Output::kWithUnmatched;
         auto refuse = [](const char* message, int location, const char* hint) {
@@ -400,38 +396,10 @@ private:
         } else if (!skips && node.kind == Kind::kNegation) {
             refuse("NOT in a pattern requires SKIP TILL", node.location,
                    "Add SKIP TILL NEXT MATCH or SKIP TILL ANY MATCH before PATTERN.");
-        } else if (depth > 1 && node.kind == Kind::kNegation) {
-            refuse("NOT must stand at the top level of the pattern", node.location,
-                   "Put the alternatives in parentheses, as in A NOT B (C | D).");
         }
         for (const PatternNode& child : node.children) {
-            CheckOperators(child, depth + 1);
+            CheckOperators(child);
         }
-    }
-
-    void CheckNegations(bool windowed) {
-        const std::vector<PatternNode>& top = pattern().root.children;
-        auto negation = [](const PatternNode& node) { return node.kind == Kind::kNegation; };
-        if (!top.empty() && std::ranges::all_of(top, negation)) {
-            throw Error(sqlstate::kSyntaxError, "pattern has no variable without NOT")
-                .At(top[0].location)
-                .Hint("Add the event that the absence is measured from, as in A NOT B.");
-        }
-        if (windowed) {
-            return;
-        }
-        auto check_edge = [&](auto node, auto end, const std::string& edge) {
-            for (; node != end && IsNullable(*node); ++node) {
-                if (negation(*node)) {
-                    throw Error(sqlstate::kSyntaxError,
-                                "NOT at the " + edge + " of a pattern requires WITHIN")
-                        .At(node->location)
-                        .Hint("Add a window, such as WITHIN INTERVAL '10 minutes'.");
-                }
-            }
-        };
-        check_edge(top.begin(), top.end(), "start");
-        check_edge(top.rbegin(), top.rend(), "end");
     }
 
     const BoundParameter& parameter_;
@@ -449,10 +417,10 @@ Clause ParseClause(const Tokens& tokens, TokenRange range, const BoundParameter&
     return ClauseParser(tokens, range, parameter).ParseTyped();
 }
 
-Pattern ParsePatternOnly(std::string_view text, bool windowed) {
+Pattern ParsePatternOnly(std::string_view text) {
     const Tokens tokens(text, {.decode = nullptr, .is_clause = true});
     const BoundParameter no_parameters = [](const Token&) { return -1; };
-    return ClauseParser(tokens, {0, tokens.size()}, no_parameters).ParseStored(windowed);
+    return ClauseParser(tokens, {0, tokens.size()}, no_parameters).ParseStored();
 }
 
 bool ExpectsOperand(const Token& token) {

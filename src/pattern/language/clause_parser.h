@@ -10,9 +10,8 @@ namespace acer {
 
 Clause ParseClause(const Tokens& tokens, TokenRange range, const BoundParameter& parameter);
 
-// Reads what PrintWithOptions() wrote, in any release, and so accepts every name as it stands. `windowed`
-// says whether the clause had WITHIN.
-Pattern ParsePatternOnly(std::string_view text, bool windowed);
+// Reads what PrintWithOptions() wrote, in any release, and so accepts every name as it stands.
+Pattern ParsePatternOnly(std::string_view text);
 
 // Whether an expression must go on after this token, as it must after + or AND.
 bool ExpectsOperand(const Token& token);

@@ -24,12 +24,12 @@ int64_t TakenAt(uint64_t place) {
 
 }  // namespace
 
-LazyDfa::LazyDfa(const Nfa& nfa, bool stop_at_not)
-    : nfa_(nfa), stop_at_not_(stop_at_not), visits_(nfa.code.size()) {
-    Closure({PlaceAt(0)});
+LazyDfa::LazyDfa(const Nfa& nfa, std::vector<bool> stops)
+    : nfa_(nfa), stops_(std::move(stops)), visits_(nfa.code.size()) {
+    Intern(Closure({PlaceAt(0)}));
 }
 
-StateId LazyDfa::Closure(Vector<Place> places) {
+Vector<LazyDfa::Place> LazyDfa::Closure(Vector<Place> places, const VariableSet* clear, VariableSet* met) {
     host::PollInterrupts();
     Vector<Place> resting;
     ++closures_;
@@ -41,6 +41,10 @@ StateId LazyDfa::Closure(Vector<Place> places) {
             continue;
         }
         const Instruction& instruction = nfa_.code[pc];
+        const bool stops = instruction.op == Op::kNot && !stops_.empty() && stops_[pc];
+        if (stops && met != nullptr) {
+            met->set(instruction.variable);
+        }
         if (instruction.op == Op::kRows) {
             if (TakenAt(place) < instruction.max) {
                 resting.push_back(place);
@@ -48,89 +52,119 @@ StateId LazyDfa::Closure(Vector<Place> places) {
             if (TakenAt(place) >= instruction.min) {
                 places.push_back(PlaceAt(pc + 1));
             }
-        } else if (instruction.op == Op::kAccept || (instruction.op == Op::kNot && stop_at_not_)) {
+        } else if (instruction.op == Op::kAccept || (stops && clear == nullptr)) {
             resting.push_back(place);
         } else if (instruction.op == Op::kSplit) {
             places.insert(places.end(), {PlaceAt(instruction.target), PlaceAt(instruction.other)});
-        } else {
+        } else if (!stops || (*clear)[instruction.variable]) {
             places.push_back(PlaceAt(instruction.op == Op::kJump ? instruction.target : pc + 1));
         }
     }
     std::ranges::sort(resting);
     resting.erase(std::unique(resting.begin(), resting.end()), resting.end());
+    return resting;
+}
 
-    const size_t id = places_.Intern(resting);
-    if (id == states_.size()) {
-        State state;
-        VariableSet must = VariableSet().set();
-        for (const Place place : resting) {
-            const int pc = InstructionOf(place);
-            const Instruction& instruction = nfa_.code[pc];
-            const bool satisfied = instruction.op == Op::kRows && TakenAt(place) >= instruction.min;
-            state.accepts |= instruction.op == Op::kAccept;
-            state.may_take |= nfa_.may_take[pc];
-            must &= nfa_.must_take[satisfied ? pc + 1 : pc];
-        }
-        for (VariableId variable = 0; must.any(); must.reset(variable++)) {
-            if (must[variable]) {
-                state.must_take.push_back(variable);
-            }
-        }
-        states_.push_back(std::move(state));
+StateId LazyDfa::Intern(const Vector<Place>& places) {
+    if (places.empty()) {
+        return kDead;
     }
+    const size_t id = places_.Intern(places);
+    if (id < states_.size()) {
+        return static_cast<StateId>(id);
+    }
+    State state;
+    VariableSet must = VariableSet().set();
+    bool is_stopped = false;
+    for (const Place place : places) {
+        const int pc = InstructionOf(place);
+        const Instruction& instruction = nfa_.code[pc];
+        const bool satisfied = instruction.op == Op::kRows && TakenAt(place) >= instruction.min;
+        state.accepts_unguarded |= instruction.op == Op::kAccept;
+        is_stopped |= instruction.op == Op::kNot;
+        state.may_take |= nfa_.may_take[pc];
+        must &= nfa_.must_take[satisfied ? pc + 1 : pc];
+    }
+    for (const VariableId variable : Members(must)) {
+        state.must_take.push_back(variable);
+    }
+    // The last instruction accepts.
+    const VariableSet all = ~VariableSet();
+    const Place last = is_stopped ? Closure(places, &all, &state.waits).back() : places.back();
+    state.accepts = nfa_.code[InstructionOf(last)].op == Op::kAccept;
+    states_.push_back(std::move(state));
     return static_cast<StateId>(id);
+}
+
+Vector<LazyDfa::Transition> LazyDfa::Expand(StateId state) {
+    Vector<Transition> transitions;
+    if (states_[state].waits.any()) {
+        const StateId hindered = Pass(state, {});
+        for (const Transition& free : Transitions(Pass(state, ~VariableSet()))) {
+            transitions.push_back({free.variable, free.target, Step(hindered, free.variable) != free.target});
+        }
+        return transitions;
+    }
+    Vector<std::pair<VariableId, Place>> moves;
+    for (const Place place : places_[state]) {
+        const Instruction& instruction = nfa_.code[InstructionOf(place)];
+        if (instruction.op == Op::kRows) {
+            // Past its minimum, a loop with no maximum need not count.
+            const bool counts = instruction.max != kUnbounded || TakenAt(place) < instruction.min;
+            moves.emplace_back(instruction.variable, place + (counts ? 1 : 0));
+        }
+    }
+    std::ranges::sort(moves);
+    for (auto move = moves.begin(); move != moves.end();) {
+        const VariableId variable = move->first;
+        Vector<Place> places;
+        for (; move != moves.end() && move->first == variable; ++move) {
+            places.push_back(move->second);
+        }
+        transitions.push_back({variable, Intern(Closure(std::move(places))), false});
+    }
+    return transitions;
 }
 
 std::span<const LazyDfa::Transition> LazyDfa::Transitions(StateId state) {
     ACER_ASSERT(state >= kStart && state < std::ssize(states_));
     if (!states_[state].expanded) {
-        Vector<std::pair<VariableId, Place>> moves;
-        for (const Place place : places_[state]) {
-            const Instruction& instruction = nfa_.code[InstructionOf(place)];
-            if (instruction.op == Op::kRows) {
-                // Past its minimum, a loop with no maximum need not count.
-                const bool counts = instruction.max != kUnbounded || TakenAt(place) < instruction.min;
-                moves.emplace_back(instruction.variable, place + (counts ? 1 : 0));
-            }
-        }
-        std::ranges::sort(moves);
-        Vector<Transition> transitions;
-        for (auto move = moves.begin(); move != moves.end();) {
-            const VariableId variable = move->first;
-            Vector<Place> places;
-            for (; move != moves.end() && move->first == variable; ++move) {
-                places.push_back(move->second);
-            }
-            transitions.push_back({variable, Closure(std::move(places))});
-        }
+        Vector<Transition> transitions = Expand(state);
         states_[state].transitions = std::move(transitions);
         states_[state].expanded = true;
     }
     return states_[state].transitions;
 }
 
-StateId LazyDfa::Step(StateId state, VariableId variable) {
-    for (const Transition& transition : Transitions(state)) {
-        if (transition.variable == variable) {
-            return transition.target;
-        }
-    }
-    return kDead;
+LazyDfa::Transition LazyDfa::Find(StateId state, VariableId variable) {
+    const std::span<const Transition> transitions = Transitions(state);
+    const auto found = std::ranges::find(transitions, variable, &Transition::variable);
+    return found != transitions.end() ? *found : Transition{variable, kDead, false};
 }
 
-StateId LazyDfa::PassNot(StateId state, int pc) {
-    ACER_ASSERT(stop_at_not_ && state != kDead && nfa_.code[pc].op == Op::kNot);
-    const WordTable::Words places = places_[state];
-    if (!std::ranges::binary_search(places, PlaceAt(pc))) {
+StateId LazyDfa::Pass(StateId state, const VariableSet& clear) {
+    if (states_[state].waits.none()) {
         return state;
     }
-    const size_t pass = pass_keys_.Intern(std::array{PlaceAt(pc, state)});
+    std::array<uint64_t, 1 + kMaxVariables / 64> key = {static_cast<uint64_t>(state)};
+    VariableSet rest = clear & states_[state].waits;
+    for (size_t word = 1; rest.any(); ++word, rest >>= 64) {
+        key[word] = (rest & VariableSet(UINT64_MAX)).to_ullong();
+    }
+    const size_t pass = pass_keys_.Intern(key);
     if (pass == pass_results_.size()) {
-        Vector<Place> widened(places.begin(), places.end());
-        widened.push_back(PlaceAt(pc + 1));
-        pass_results_.push_back(Closure(std::move(widened)));
+        pass_results_.push_back(Intern(Closure(PlacesOf(state), &clear)));
     }
     return pass_results_[pass];
+}
+
+// In a loop with no maximum, more rows taken are no worse.
+bool LazyDfa::Covers(StateId larger, StateId smaller) const {
+    return larger == smaller || (larger != kDead && std::ranges::all_of(places_[smaller], [&](Place place) {
+               const auto found = std::ranges::lower_bound(places_[larger], place);
+               return found != places_[larger].end() && InstructionOf(*found) == InstructionOf(place) &&
+                      (*found == place || nfa_.code[InstructionOf(place)].max == kUnbounded);
+           }));
 }
 
 }  // namespace acer

@@ -230,6 +230,36 @@ private:
 
 }  // namespace
 
+std::vector<bool> ReachedWithout(const Nfa& nfa, const VariableSet& variables) {
+    // Only a loop jumps back, and that leads nowhere new.
+    std::vector<bool> reached(nfa.code.size());
+    reached[0] = true;
+    for (size_t pc = 0; pc + 1 < nfa.code.size(); ++pc) {
+        const Instruction& instruction = nfa.code[pc];
+        if (!reached[pc] ||
+            (instruction.op == Op::kRows && instruction.min > 0 && variables[instruction.variable])) {
+            continue;
+        }
+        reached[instruction.op == Op::kSplit || instruction.op == Op::kJump ? instruction.target : pc + 1] =
+            true;
+        if (instruction.op == Op::kSplit) {
+            reached[instruction.other] = true;
+        }
+    }
+    return reached;
+}
+
+bool AlwaysPrecedes(const Nfa& nfa, VariableId earlier, VariableId later) {
+    host::PollInterrupts();
+    const std::vector<bool> reached = ReachedWithout(nfa, VariableSet().set(earlier));
+    for (size_t pc = 0; pc < nfa.code.size(); ++pc) {
+        if (reached[pc] && nfa.code[pc].op == Op::kRows && nfa.code[pc].variable == later) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Nfa Compile(const Pattern& pattern) {
     return Compiler(pattern).Compile(pattern.root);
 }

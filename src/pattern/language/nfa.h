@@ -48,4 +48,9 @@ struct Nfa {
 // Throws if the NFA would exceed kMaxNfaSize.
 Nfa Compile(const Pattern& pattern);
 
+// By instruction: whether a path can reach it with no row of these variables.
+std::vector<bool> ReachedWithout(const Nfa& nfa, const VariableSet& variables);
+// Whether each row of `later` has a row of `earlier` before it in its match.
+bool AlwaysPrecedes(const Nfa& nfa, VariableId earlier, VariableId later);
+
 }  // namespace acer

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/host.h"
+#include "pattern/language/shape.h"
 
 namespace acer {
 namespace {
@@ -109,19 +110,14 @@ private:
         }
         while (AtPrimary()) {
             host::PollInterrupts();
-            node.children.push_back(Peek().Is("not") ? ParseNegation(depth) : ParsePrimary(depth, node));
+            node.children.push_back(Peek().Is("not") ? ParseNegation() : ParsePrimary(depth, node));
             ParseQuantifier(node.children.back());
         }
         return Simplified(std::move(node));
     }
 
-    PatternNode ParseNegation(int depth) {
+    PatternNode ParseNegation() {
         const Token& keyword = tokens_[at_++];
-        if (depth > 0) {
-            throw Error(sqlstate::kSyntaxError, "NOT must stand at the top level of the pattern")
-                .At(keyword.location)
-                .Hint("Move it out of the parentheses, as in A NOT B C.");
-        }
         if (at_ == end_ || !Peek().IsName()) {
             ThrowSyntaxError(Peek(), "NOT takes one variable. For several, write NOT A NOT B.");
         }
@@ -249,7 +245,34 @@ private:
     std::vector<Token> mentions_;
 };
 
+// Returns a NOT that the node can pass while it takes no row, or null.
+const PatternNode* CheckParts(const PatternNode& node) {
+    const PatternNode* bare = node.kind == Kind::kNegation ? &node : nullptr;
+    for (const PatternNode& child : node.children) {
+        const PatternNode* own = CheckParts(child);
+        if (own != nullptr && node.kind != Kind::kSequence) {
+            const std::string part = node.kind == Kind::kAlternation   ? "a branch"
+                                     : node.kind == Kind::kPermutation ? "a part of PERMUTE"
+                                                                       : "a quantified group";
+            throw Error(sqlstate::kSyntaxError, part + " can pass NOT without taking a row")
+                .At(own->location)
+                .Hint("Put the row that the gap leads to beside it, as in (NOT X B)?.");
+        }
+        bare = bare != nullptr ? bare : own;
+    }
+    return bare != nullptr && IsNullable(node) ? bare : nullptr;
+}
+
 }  // namespace
+
+void CheckNegations(const Pattern& pattern) {
+    const PatternNode* bare = CheckParts(pattern.root);
+    if (bare != nullptr && std::ranges::all_of(pattern.variables, &Variable::negated)) {
+        throw Error(sqlstate::kSyntaxError, "pattern has no variable without NOT")
+            .At(bare->location)
+            .Hint("Add the event that the absence is measured from, as in A NOT B.");
+    }
+}
 
 std::vector<Token> ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter,
                                 Pattern& pattern) {

@@ -17,4 +17,7 @@ using BoundParameter = std::function<int64_t(const Token&)>;
 std::vector<Token> ParsePattern(const Tokens& tokens, TokenRange range, const BoundParameter& parameter,
                                 Pattern& pattern);
 
+// Throws if a NOT has no row to stand beside, in the pattern or in one of its alternatives.
+void CheckNegations(const Pattern& pattern);
+
 }  // namespace acer

@@ -1,5 +1,6 @@
 #include "pattern/language/shape.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/host.h"
@@ -19,6 +20,9 @@ Shape Either(Shape a, const Shape& b) {
     a.last |= b.last;
     a.after_another |= b.after_another;
     a.before_another |= b.before_another;
+    a.leading_nots |= b.leading_nots;
+    a.trailing_nots |= b.trailing_nots;
+    a.rowless_nots |= b.rowless_nots;
     for (size_t variable = 0; variable < a.ends.size(); ++variable) {
         a.ends[variable] |= b.ends[variable];
     }
@@ -35,6 +39,11 @@ Shape Then(const Shape& a, const Shape& b) {
     shape.last = b.last | (b.nullable ? a.last : none);
     shape.after_another |= a.all.any() ? b.all : none;
     shape.before_another |= b.all.any() ? a.all : none;
+    shape.leading_nots =
+        a.leading_nots | (a.nullable ? b.leading_nots : none) | (b.all.any() ? a.rowless_nots : none);
+    shape.trailing_nots =
+        b.trailing_nots | (b.nullable ? a.trailing_nots : none) | (a.all.any() ? b.rowless_nots : none);
+    shape.rowless_nots &= shape.nullable ? ~none : none;
     for (size_t variable = 0; variable < shape.ends.size(); ++variable) {
         shape.ends[variable] = (b.nullable ? a.ends[variable] : none) |
                                (a.nullable ? b.ends[variable] : none) | (a.first[variable] ? b.last : none);
@@ -132,6 +141,7 @@ Shape ShapeOf(const PatternNode& node, int variable_count) {
     Shape shape;
     shape.ends.resize(variable_count);
     shape.anchored = node.kind == Kind::kStart || node.kind == Kind::kEnd;
+    shape.rowless_nots[node.variable] = node.kind == Kind::kNegation;
     if (node.kind == Kind::kVariable) {
         shape.nullable = false;
         shape.all.set(node.variable);

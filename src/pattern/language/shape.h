@@ -1,8 +1,7 @@
 // Static analysis of a pattern: facts that hold for every sequence of variables that it accepts, whatever the
-// rows. Negated variables play no part.
+// rows. Negated variables are only in the sets that say so.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "base/requirement.h"
@@ -22,6 +21,11 @@ struct Shape {
     VariableSet after_another;  // can follow another row of the match
     VariableSet before_another;
     std::vector<VariableSet> ends;  // ends[v]: the variables that can end a match that v starts
+
+    // The negated variables that can come before all rows of a match, after all of them, or in a word of none.
+    VariableSet leading_nots;
+    VariableSet trailing_nots;
+    VariableSet rowless_nots;
 };
 
 Shape ShapeOf(const PatternNode& node, int variable_count);
@@ -42,25 +46,5 @@ VariableSet GapVariables(const Pattern& pattern);
 
 // The variables that have a row before each row of `gap`, in a pattern that GapVariables() accepts.
 VariableSet BoundBeforeGap(const Pattern& pattern, VariableId gap);
-
-// Calls `visit` for each NOT with its variable, and the variables before and after it.
-template <typename Visit>
-void ForEachNegation(const Pattern& pattern, Visit visit) {
-    const std::vector<PatternNode>& top = pattern.root.children;
-    if (std::ranges::none_of(pattern.variables, &Variable::negated)) {
-        return;
-    }
-    std::vector<VariableSet> from(top.size() + 1);
-    for (size_t i = top.size(); i-- > 0;) {
-        from[i] = from[i + 1] | ShapeOf(top[i], pattern.variable_count()).all;
-    }
-    VariableSet before;
-    for (size_t i = 0; i < top.size(); ++i) {
-        if (top[i].kind == PatternNode::Kind::kNegation) {
-            visit(top[i].variable, before, from[i]);
-        }
-        before |= ShapeOf(top[i], pattern.variable_count()).all;
-    }
-}
 
 }  // namespace acer

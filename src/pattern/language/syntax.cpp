@@ -84,7 +84,7 @@ std::string PrintOptions(const Pattern& pattern) {
     if (pattern.strategy != Strategy::kContiguous) {
         text += pattern.strategy == Strategy::kNextMatch ? "SKIP TILL NEXT MATCH " : "SKIP TILL ANY MATCH ";
     }
-    return text;
+    return pattern.prefers_longest ? text + "PREFER LONGEST " : text;
 }
 
 }  // namespace

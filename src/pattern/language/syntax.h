@@ -92,6 +92,7 @@ struct Pattern {
     Output output = Output::kOneRow;
     Resume resume = Resume::kPastLastRow;
     std::string resume_target;
+    bool prefers_longest = false;
 
     int variable_count() const { return static_cast<int>(variables.size()); }
     std::optional<VariableId> FindVariable(std::string_view name, bool negated) const;

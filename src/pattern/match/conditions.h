@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/vector.h"
@@ -15,6 +16,7 @@ namespace acer {
 
 using TermId = int;
 using EqualityId = int;
+using LimitId = int;
 
 // A term, as part of one variable's condition.
 struct Check {
@@ -26,6 +28,12 @@ struct Check {
     std::vector<EqualityId> equalities = {};
     // The term can raise an error, and applies sooner than a term written before it that may be its guard.
     bool tentative = false;
+    // The term reads only the history, so what it says of one row it says of all.
+    bool ignores_row = false;
+    // Where the term bounds the row's time by the history, as B.ts > A.ts + 1000 does: in the rows' order,
+    // from below and from above.
+    std::vector<LimitId> lower_limits = {};
+    std::vector<LimitId> upper_limits = {};
 };
 
 // A term between variables that applies at the end, if its own variable is bound and another is not.
@@ -53,11 +61,20 @@ struct HistoryRead {
         kEverything,
     };
 
+    // A change that can only help the term to hold.
+    enum class Favours : uint8_t { kNothing, kEarlierRow, kMoreRows };
+
     Kind kind = Kind::kEverything;
     SetId set = kAllRows;
     int64_t count = 0;
     VariableSet readers = {};  // the variables in whose conditions it is read
     bool read_at_end = false;
+    Favours favours = Favours::kNothing;
+    // If only some values of the rows are read, and not their places: those, for Evaluator::DescribeRow().
+    std::optional<std::vector<int>> columns = {};
+
+    // Whether a partial match can still come to it. `future` has the variables that may yet come.
+    bool IsLive(const VariableSet& future) const { return read_at_end || (readers & future).any(); }
 };
 
 struct Conditions {
@@ -67,6 +84,7 @@ struct Conditions {
     std::vector<ClosingCheck> closing_checks;
     std::vector<HistoryRead> reads;
 
+    bool Has(SetId set, VariableId variable) const { return set == kAllRows || sets[set][variable]; }
     SetId AddSet(const VariableSet& members) {
         const auto found = std::ranges::find(sets, members);
         const auto id = static_cast<SetId>(found - sets.begin());
@@ -95,6 +113,18 @@ public:
     virtual std::optional<uint32_t> HashHistory(EqualityId equality) = 0;
     // Appends words that determine the aggregate's state over the match, or returns false if it cannot.
     virtual bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) = 0;
+    // The same for some values of a row.
+    virtual bool DescribeRow(Row /*row*/, std::span<const int> /*columns*/, Vector<uint64_t>& /*words*/) {
+        return false;
+    }
+    // Whether the row is sure not to work against a term that favours more rows in the aggregate.
+    virtual bool OnlyHelps(int /*aggregate*/, Row /*row*/) { return false; }
+    // Whether the row may have no time and yet come before rows that have one, so that no term favours it.
+    virtual bool LacksTime(Row /*row*/) { return false; }
+
+    // Of the rows in [from, end), the first that is not before a lower limit, or the first that is past an
+    // upper one; else `end`, or the end of the partition. A few rows beyond a limit may count as within it.
+    virtual Row FindLimit(LimitId limit, Row from, Row end) = 0;
 };
 
 }  // namespace acer

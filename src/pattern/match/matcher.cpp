@@ -5,17 +5,15 @@
 namespace acer {
 namespace {
 
-// Adds a HistoryRead for the rows on both sides of each NOT, since they decide which rows it looks at.
-void AddNegationReads(const Pattern& pattern, Conditions& conditions) {
-    using Kind = HistoryRead::Kind;
-    ForEachNegation(pattern, [&](VariableId, const VariableSet& before, const VariableSet& after) {
-        if ((before & after).any()) {
-            conditions.reads.push_back({.kind = Kind::kEverything, .read_at_end = true});
-            return;
-        }
-        conditions.reads.push_back({Kind::kLatest, conditions.AddSet(before), 1, {}, true});
-        conditions.reads.push_back({Kind::kNth, conditions.AddSet(after), 0, {}, true});
-    });
+// Whether it is a sequence of variables in which only the last has a choice of lengths, and is greedy.
+bool IsLongestAnyway(const Pattern& pattern) {
+    const std::vector<PatternNode>& top = pattern.root.children;
+    return pattern.strategy == Strategy::kContiguous && std::ranges::all_of(top, [&](const PatternNode& node) {
+               using Kind = PatternNode::Kind;
+               return node.kind == Kind::kVariable ||
+                      (node.kind == Kind::kRepetition && node.children[0].kind == Kind::kVariable &&
+                       (node.min == node.max || (&node == &top.back() && node.greedy)));
+           });
 }
 
 }  // namespace
@@ -23,16 +21,16 @@ void AddNegationReads(const Pattern& pattern, Conditions& conditions) {
 MatchPlan::MatchPlan(Pattern parsed)
     : pattern(std::move(parsed)),
       shape(ShapeOf(pattern.root, pattern.variable_count())),
-      nfa(Compile(pattern)) {
+      nfa(Compile(pattern)),
+      seeks_longest(pattern.prefers_longest && !IsLongestAnyway(pattern)) {
     conditions.checks.resize(pattern.variables.size());
     if (pattern.resume == Resume::kFirstOf || pattern.resume == Resume::kLastOf) {
         resume_set = conditions.AddSet(pattern.Resolve(pattern.resume_target).value_or(VariableSet()));
     }
-    AddNegationReads(pattern, conditions);
 }
 
 void MatchPlan::JumpOverGaps() {
-    ACER_ASSERT(greedy_gaps.empty());
+    ACER_ASSERT(greedy_gaps.empty() && !seeks_longest);
     Pattern steps = pattern;
     std::erase_if(steps.root.children, [&](const PatternNode& node) {
         const bool is_gap = node.kind == PatternNode::Kind::kRepetition;

@@ -37,6 +37,8 @@ struct MatchPlan {
 
     // Compiles the NFA without the gaps that GapVariables() finds. Nothing may depend on their rows.
     void JumpOverGaps();
+    // Call once the conditions are complete. It decides when each NOT is checked.
+    void PlanNegations();
     // Whether a match's rows need not be adjacent.
     bool skips_rows() const { return pattern.strategy != Strategy::kContiguous || !greedy_gaps.empty(); }
     // The variables whose candidates the matcher seeks, for Partition's constructor.
@@ -47,8 +49,13 @@ struct MatchPlan {
     Nfa nfa;
     Conditions conditions;
     std::vector<bool> greedy_gaps;  // by gap, after JumpOverGaps()
+    // By instruction: whether a kNot can be checked as soon as its gap is known, since later rows of the match
+    // change nothing in that. The others need the whole match.
+    std::vector<bool> early_nots;
+    bool has_late_nots = false;
     std::vector<NeighbourRead> neighbour_reads;
     SetId resume_set = kAllRows;
+    bool seeks_longest;  // PREFER LONGEST, unless the standard's preference is the same
     bool windowed = false;
     bool numbered = false;  // MATCH_NUMBER() shows the order of matches
 };

@@ -9,12 +9,26 @@ namespace {
 constexpr int64_t kMostLatestRows = 16;
 constexpr Row kNearRows = 4;
 
-Signature AppendEntry(const Match& match, SetId set, int64_t nth, Row origin, Vector<uint64_t>& words) {
-    if (nth < 0 || nth >= match.Count(set)) {
+// No row's place is described by this word.
+constexpr uint64_t kValuesFollow = kMaxVariables + 1;
+
+Signature AppendEntry(const MatchContext& context, const HistoryRead& read, int64_t nth,
+                      const SignatureScope& scope, Vector<uint64_t>& words) {
+    const Match& match = context.match;
+    if (nth < 0 || nth >= match.Count(read.set)) {
         words.push_back(0);
         return Signature::kNear;
     }
-    const Match::Entry entry = match[match.IndexOf(set, nth)];
+    const Match::Entry entry = match[match.IndexOf(read.set, nth)];
+    if (scope.by_value && read.columns) {
+        const size_t before = words.size();
+        words.push_back(kValuesFollow);
+        if (context.evaluator.DescribeRow(entry.row, *read.columns, words)) {
+            return Signature::kFar;
+        }
+        words.resize(before);
+    }
+    const Row origin = scope.origin;
     words.push_back(static_cast<uint64_t>(origin - entry.row) * 2 * kMaxVariables + entry.variable + 1);
     return origin - entry.row <= kNearRows ? Signature::kNear : Signature::kFar;
 }
@@ -26,16 +40,15 @@ Signature AppendRead(const MatchContext& context, const HistoryRead& read, const
     switch (read.kind) {
         case HistoryRead::Kind::kNth:
             words.push_back(std::min(rows, read.count));
-            return AppendEntry(match, read.set, read.count, scope.origin, words);
+            return AppendEntry(context, read, read.count, scope, words);
         case HistoryRead::Kind::kLatest: {
             // The next row may push the oldest out before anything reads it.
-            const bool displaced =
-                scope.next >= 0 && !read.readers[scope.next] &&
-                (read.set == kAllRows || context.plan.conditions.sets[read.set][scope.next]);
+            const bool displaced = scope.next >= 0 && !read.readers[scope.next] &&
+                                   context.plan.conditions.Has(read.set, scope.next);
             Signature kind = read.count <= kMostLatestRows ? Signature::kNear : Signature::kNone;
             for (int64_t back = 1; kind != Signature::kNone && back <= read.count - (displaced ? 1 : 0);
                  ++back) {
-                kind = std::min(kind, AppendEntry(match, read.set, rows - back, scope.origin, words));
+                kind = std::min(kind, AppendEntry(context, read, rows - back, scope, words));
             }
             return kind;
         }
@@ -62,9 +75,9 @@ Signature AppendRead(const MatchContext& context, const HistoryRead& read, const
 Signature AppendSignature(const MatchContext& context, const SignatureScope& scope, Vector<uint64_t>& words) {
     Signature kind = Signature::kNear;
     for (const HistoryRead& read : context.plan.conditions.reads) {
-        const bool live = read.read_at_end || (read.readers & scope.future).any() ||
-                          (scope.next >= 0 && read.readers[scope.next]);
-        if (live && kind != Signature::kNone) {
+        const bool live = read.IsLive(scope.future) || (scope.next >= 0 && read.readers[scope.next]);
+        const bool is_ignored = scope.ignores_least_gaps && read.favours == HistoryRead::Favours::kEarlierRow;
+        if (live && !is_ignored && kind != Signature::kNone) {
             kind = std::min(kind, AppendRead(context, read, scope, words));
         }
     }

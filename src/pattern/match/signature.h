@@ -16,9 +16,11 @@ enum class Signature : uint8_t {
 };
 
 struct SignatureScope {
-    const VariableSet& future;  // the variables that may yet come
-    Row origin = 0;             // rows are described by their distance from it
-    VariableId next = -1;       // if known, the one that comes next; it need not be in `future`
+    const VariableSet& future;        // the variables that may yet come
+    Row origin = 0;                   // rows are described by their distance from it
+    VariableId next = -1;             // if known, the one that comes next; it need not be in `future`
+    bool by_value = false;            // describe a row by what is read of it, where that is short
+    bool ignores_least_gaps = false;  // leave out the reads that only favour an earlier row
 };
 
 // Appends the signature of the context's match.

@@ -24,6 +24,8 @@ public:
         }
     }
 
+    int64_t spent() const { return static_cast<int64_t>(spent_); }
+
     // Restarts the count, after a match that starts at `start` was reported.
     void Renew(Row start) {
         renewed_at_ = Total();

@@ -7,40 +7,52 @@
 namespace acer {
 namespace {
 
+// The one NOT on which a move from the state depends, or Chain::kNone if it depends on none. Nothing if it depends
+// on several. `outcome` gives the move's result from a state that waits at no NOT.
+template <typename Outcome>
+std::optional<VariableId> SoleGuard(LazyDfa& automaton, StateId state, Outcome outcome) {
+    const auto with_clear = [&](const VariableSet& clear) {
+        const StateId passed = automaton.Pass(state, clear);
+        return passed == LazyDfa::kDead ? LazyDfa::kDead : outcome(passed);
+    };
+    const StateId unhindered = with_clear(~VariableSet());
+    if (with_clear({}) == unhindered) {
+        return Chain::kNone;
+    }
+    for (const VariableId variable : Members(automaton[state].waits)) {
+        const VariableSet alone = VariableSet().set(variable);
+        if (with_clear(alone) == unhindered && with_clear(~alone) == LazyDfa::kDead) {
+            return variable;
+        }
+    }
+    return std::nullopt;
+}
+
 bool FindSteps(const Nfa& nfa, Chain& chain) {
-    LazyDfa automaton(nfa, false);
+    LazyDfa automaton(nfa, LazyDfa::AtEveryNot(nfa));
+    chain.negated_before.fill(Chain::kNone);
+    chain.negated_at_end.fill(Chain::kNone);
     for (StateId state = LazyDfa::kStart; !automaton.Transitions(state).empty(); ++chain.length) {
         if (automaton.Transitions(state).size() > 1 || chain.length == Chain::kMostSteps) {
             return false;
         }
         const LazyDfa::Transition step = automaton.Transitions(state)[0];
-        chain.variables[chain.length] = step.variable;
+        const std::optional<VariableId> before =
+            SoleGuard(automaton, state, [&](StateId passed) { return automaton.Step(passed, step.variable); });
         state = step.target;
+        const std::optional<VariableId> at_end = SoleGuard(automaton, state, [&](StateId passed) {
+            return automaton[passed].accepts ? LazyDfa::kStart : LazyDfa::kDead;
+        });
+        if (!before || !at_end) {
+            return false;
+        }
+        chain.variables[chain.length] = step.variable;
+        chain.negated_before[chain.length] = *before;
+        chain.negated_at_end[chain.length] = *at_end;
         chain.ends |= automaton[state].accepts ? uint32_t{1} << chain.length : 0;
     }
     chain.shortest = std::countr_zero(chain.ends) + 1;
     return chain.ends != 0;
-}
-
-// A NOT stands only in the pattern's outermost sequence.
-bool PlaceNegations(const std::vector<PatternNode>& sequence, Chain& chain) {
-    chain.negated_before.fill(Chain::kNone);
-    int64_t step = 0;
-    bool is_step_known = chain.has_one_end();
-    for (const PatternNode& node : sequence) {
-        if (node.kind != PatternNode::Kind::kNegation) {
-            is_step_known &= FewestRows(node, VariableSet().set()) == MostRows(node);
-            step += is_step_known ? MostRows(node) : 0;
-        } else if (&node == &sequence.back()) {
-            chain.negated_at_end = node.variable;
-        } else if (is_step_known && step > 0 && step < chain.length &&
-                   chain.negated_before[step] == Chain::kNone) {
-            chain.negated_before[step] = node.variable;
-        } else {
-            return false;
-        }
-    }
-    return true;
 }
 
 }  // namespace
@@ -51,14 +63,12 @@ std::optional<Chain> Chain::Of(const MatchPlan& plan) {
         return std::ranges::any_of(checks, &Check::tentative);
     };
     if (plan.pattern.strategy == Strategy::kContiguous || plan.pattern.resume != Resume::kEveryMatch ||
-        !conditions.final_checks.empty() || !conditions.closing_checks.empty() ||
+        plan.shape.leading_nots.any() || !conditions.final_checks.empty() || !conditions.closing_checks.empty() ||
         std::ranges::any_of(conditions.checks, has_tentative)) {
         return std::nullopt;
     }
     Chain chain;
-    return FindSteps(plan.nfa, chain) && PlaceNegations(plan.pattern.root.children, chain)
-               ? std::optional(chain)
-               : std::nullopt;
+    return FindSteps(plan.nfa, chain) ? std::optional(chain) : std::nullopt;
 }
 
 }  // namespace acer

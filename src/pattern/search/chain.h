@@ -1,5 +1,5 @@
 // A Chain describes a pattern under SKIP TILL that leaves no choice of the next variable, as A B C,
-// A (B C?)? and A NOT N B do. Each of its matches gives a row to each of the first few steps.
+// A (B C?)? and A (NOT N B)? do. Each of its matches gives a row to each of the first few steps.
 #pragma once
 
 #include <array>
@@ -17,16 +17,16 @@ struct Chain {
     static std::optional<Chain> Of(const MatchPlan& plan);
 
     bool has_one_end() const { return shortest == length; }
-    bool has_inner_negation() const {
-        return std::ranges::any_of(negated_before, [](VariableId variable) { return variable != kNone; });
-    }
+    bool has_inner_negation() const { return std::ranges::max(negated_before) != kNone; }
+    bool has_negation() const { return has_inner_negation() || std::ranges::max(negated_at_end) != kNone; }
 
     int length = 0;
     std::array<VariableId, kMostSteps> variables{};
     uint32_t ends = 0;                                    // bit n: the first n + 1 rows are a match
     int shortest = 0;                                     // of those
-    std::array<VariableId, kMostSteps> negated_before{};  // by step; only if it has_one_end()
-    VariableId negated_at_end = kNone;
+    // By step: the NOT before it, and the one after it if a match ends there.
+    std::array<VariableId, kMostSteps> negated_before{};
+    std::array<VariableId, kMostSteps> negated_at_end{};
 };
 
 }  // namespace acer

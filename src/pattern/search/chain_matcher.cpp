@@ -32,11 +32,28 @@ bool ChainMatcher::FindAt(Row start) {
         --starts_to_leave_;
         tries_left_ = -1;
     } else if (FollowChain(start)) {
+        unreported_ = context_.plan.seeks_longest ? std::bit_floor(unreported_) : unreported_;
         return FindAnother();
     } else {
         starts_to_leave_ = kStartsLeftAfterFailure;
     }
-    return EventEnumerator::FindAt(start);
+    return context_.plan.seeks_longest ? FindLongestBySearch(start) : EventEnumerator::FindAt(start);
+}
+
+// The general search gives the chain's prefixes, the longest last.
+bool ChainMatcher::FindLongestBySearch(Row start) {
+    Match& match = context_.match;
+    int length = 0;
+    for (bool found = EventEnumerator::FindAt(start); found; found = EventEnumerator::FindAnother()) {
+        for (; length < match.size(); ++length) {
+            rows_[length] = match[length].row;
+        }
+    }
+    match.Truncate(0);
+    Load(length);
+    tries_left_ = 0;
+    unreported_ = 0;
+    return length > 0;
 }
 
 bool ChainMatcher::FindAnother() {
@@ -87,7 +104,7 @@ bool ChainMatcher::MeetsTerms(VariableId variable, Row row) {
     const std::vector<Check>& checks = context_.plan.conditions.checks[variable];
     Match& match = context_.match;
     const int64_t length = match.size();
-    if (variable != chain_.negated_at_end) {
+    if (!context_.plan.pattern.variables[variable].negated) {
         match.Append(row, variable);
     }
     const bool meets = std::ranges::all_of(checks, [&](const Check& check) {
@@ -121,11 +138,9 @@ bool ChainMatcher::FollowChain(Row start) {
     int length = 0;
     while (length < chain_.length && tries_left_ >= 0 &&
            (rows_[length] = find_after(length, chain_.variables[length])) != kNoRow) {
+        const VariableId forbidden = chain_.negated_at_end[length];
         const uint32_t end = chain_.ends & uint32_t{1} << length++;
-        unreported_ |= end != 0 && (chain_.negated_at_end == Chain::kNone ||
-                                    find_after(length, chain_.negated_at_end) == kNoRow)
-                           ? end
-                           : 0;
+        unreported_ |= forbidden == Chain::kNone || find_after(length, forbidden) == kNoRow ? end : 0;
     }
     for (int step = 0; step < length && tries_left_ >= 0; ++step) {
         ++context_.reached[chain_.variables[step]];

@@ -15,6 +15,7 @@ public:
 private:
     bool FindAt(Row start) override;
     bool FindAnother() override;
+    bool FindLongestBySearch(Row start);
     bool HasCandidatesFor(Row start);
     bool FollowChain(Row start);
     Row FindRow(VariableId variable, Row from);

@@ -11,7 +11,10 @@ using Op = Instruction::Op;
 constexpr Row kMostSureRows = 64;
 
 ContiguousMatcher::ContiguousMatcher(const MatchContext& context)
-    : Matcher(context), memo_(context), stack_(context.pager) {
+    : Matcher(context), memo_(context), stack_(context.pager), longest_(context.pager), most_rows_(MostRows(context.plan.pattern.root)) {
+    if (context.plan.seeks_longest) {
+        watcher_ = context.match.AddWatcher();
+    }
     for (VariableId variable = 0; variable < context.plan.pattern.variable_count(); ++variable) {
         if (context.plan.windowed && context.plan.shape.required[variable]) {
             required_.push_back(variable);
@@ -32,6 +35,18 @@ bool ContiguousMatcher::FindAt(Row start) {
     if (!context_.partition.HasCandidates(required_, row_, window_end_)) {
         return false;
     }
+    if (!Search()) {
+        return false;
+    }
+    if (context_.plan.seeks_longest) {
+        FindLongest();
+        memo_.ForgetHistories();
+    }
+    return true;
+}
+
+// Goes on until it has a match.
+inline bool ContiguousMatcher::Search() {
     const std::vector<Instruction>& code = context_.plan.nfa.code;
     while (code[pc_].op != Op::kAccept) {
         context_.budget.Spend();
@@ -40,6 +55,32 @@ bool ContiguousMatcher::FindAt(Row start) {
         }
     }
     return true;
+}
+
+// Begins at the first match.
+void ContiguousMatcher::FindLongest() {
+    Match& match = context_.match;
+    longest_.Truncate(0);
+    do {
+        if (match.size() == most_rows_ || row_ >= window_end_ || !context_.partition.Has(row_)) {
+            return;
+        }
+        if (match.size() > longest_.size()) {
+            longest_.Truncate(std::min(longest_.size(), match.TakeUnchanged(watcher_)));
+            while (longest_.size() < match.size()) {
+                context_.budget.Spend();
+                longest_.Append(match[longest_.size()]);
+            }
+        }
+        // What is noted from here back holds only for this start.
+        NoteDependency();
+    } while (Backtrack() && Search());
+    match.Truncate(0);
+    while (match.size() < longest_.size()) {
+        context_.budget.Spend();
+        const Match::Entry entry = longest_[match.size()];
+        match.Append(entry.row, entry.variable, entry.excluded);
+    }
 }
 
 bool ContiguousMatcher::Step(const Instruction& instruction) {

@@ -1,5 +1,6 @@
 // ContiguousMatcher does SQL:2016 matching, by backtracking in order of preference with a FailureMemo. If no
 // term reads history, each choice of the NFA is tried at most once for each row between two matches.
+// Under PREFER LONGEST it goes on past each match as if that had failed, and keeps the first of the longest.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,8 @@ private:
     static_assert(sizeof(Frame) == 16 && 8 * kMaxNfaSize < 1 << 21);
 
     bool FindAt(Row start) override;
+    bool Search();
+    void FindLongest();
     bool Step(const Instruction& instruction);
     bool EnterRows(const Instruction& instruction);
     bool Take(const Instruction& instruction);
@@ -40,6 +43,9 @@ private:
     FailureMemo memo_;
     PagedVector<Frame> stack_;
     std::vector<VariableId> required_;
+    PagedVector<Match::Entry> longest_;
+    int watcher_ = -1;  // of how much the match has in common with longest_
+    int64_t most_rows_;
     Row window_end_ = kNoRow;
     int pc_ = 0;
     Row row_ = 0;           // the next row to take

@@ -20,7 +20,7 @@ std::unique_ptr<Matcher> CreateMatcher(const MatchContext& context) {
         chain && !chain->has_inner_negation()) {
         return std::make_unique<ChainMatcher>(context, *chain);
     }
-    if (context.plan.pattern.resume == Resume::kEveryMatch) {
+    if (context.plan.pattern.resume == Resume::kEveryMatch && !context.plan.seeks_longest) {
         return std::make_unique<EventEnumerator>(context);
     }
     return std::make_unique<EventWinner>(context);

@@ -31,11 +31,27 @@ std::optional<uint32_t> EqualityIndex::HashHistory() const {
                    [&](EqualityId equality) { return context_.evaluator.HashHistory(equality); });
 }
 
+// A link at or before the bucket's first one from `from` on. If the last search has passed that, it is sought
+// from both sides, since either may be far.
+int64_t EqualityIndex::EnterChain(const Bucket& bucket, int64_t from, int64_t previous) const {
+    if (bucket.passed >= first_live_ && bucket.passed < from) {
+        return bucket.passed;
+    }
+    int64_t ahead = previous != kNone ? previous : bucket.head;
+    for (int64_t behind = bucket.passed; behind >= from && ahead < from && LinkAt(ahead).next < from;) {
+        context_.budget.Spend();
+        behind = LinkAt(behind).before;
+        ahead = behind < from ? behind : LinkAt(ahead).next;
+    }
+    return ahead;
+}
+
 int64_t EqualityIndex::Find(uint32_t hash, int64_t from, int64_t previous, Row end) {
     Expire();
     Bucket& bucket = BucketOf(hash);
-    int64_t index = bucket.passed >= first_live_ && bucket.passed < from ? bucket.passed : bucket.head;
-    for (index = previous != kNone ? previous : index; index != kNone;) {
+    int64_t index =
+        previous != kNone && previous >= bucket.passed ? previous : EnterChain(bucket, from, previous);
+    while (index != kNone) {
         context_.budget.Spend();
         const Link link = LinkAt(index);
         if (index < from) {

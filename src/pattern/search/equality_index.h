@@ -43,6 +43,7 @@ private:
     Bucket& BucketOf(uint32_t hash) { return buckets_[hash & (buckets_.size() - 1)]; }
     Link LinkAt(int64_t index) const { return links_[index - skipped_]; }
     int64_t hashed() const { return links_.size() + skipped_; }
+    int64_t EnterChain(const Bucket& bucket, int64_t from, int64_t previous) const;
     void Expire();
     std::optional<uint32_t> HashNext(Row row);
     void Grow();

@@ -48,27 +48,33 @@ bool EventEnumerator::FindAnother() {
     return false;
 }
 
-bool EventEnumerator::Descend(const Level& level) {
+// A branch moves on only once its row's outcome is known, which may spare it the later ones.
+bool EventEnumerator::Descend(Level level) {
+    // Only MATCH_NUMBER() needs all partial matches of the same rows to advance together. Taken one at a time,
+    // they need less memory, and each benefits from the memoized failures of the last.
+    const bool together = context_.plan.numbered;
     Row earliest = kNoRow;
     for (int64_t i = level.first_branch; i < branches_.size(); ++i) {
         context_.budget.Spend();
-        earliest = std::min(earliest, branches_[i].row);
+        EventSearch::Branch branch = branches_[i];
+        if (branch.row == level.descended_to && branch.row != kNoRow) {
+            search_.Advance(branch, matches_ > level.matches_before_descent);
+            branches_.Set(i, branch);
+            level.descended_to = together ? level.descended_to : kNoRow;
+        }
+        earliest = std::min(earliest, branch.row);
     }
     if (earliest == kNoRow) {
         return false;
     }
+    level.descended_to = earliest;
+    level.matches_before_descent = matches_;
+    levels_.Set(levels_.size() - 1, level);
     const NodeId first_node = search_.partials().size();
-    for (int64_t i = level.first_branch; i < branches_.size(); ++i) {
-        EventSearch::Branch branch = branches_[i];
-        if (branch.row == earliest) {
+    for (int64_t i = level.first_branch;
+         i < branches_.size() && (together || search_.partials().size() == first_node); ++i) {
+        if (const EventSearch::Branch branch = branches_[i]; branch.row == earliest) {
             search_.Extend(branch);
-            search_.Advance(branch);
-            branches_.Set(i, branch);
-            // Only MATCH_NUMBER() needs all partial matches of these rows to advance together. Taken one at a
-            // time, they need less memory, and each benefits from the memoized failures of the last.
-            if (!context_.plan.numbered) {
-                break;
-            }
         }
     }
     Push(first_node);

@@ -26,10 +26,12 @@ private:
         int64_t first_branch;
         int64_t matches_before;
         uint64_t dependencies_before;
+        Row descended_to = kNoRow;  // the row of the latest level above it
+        int64_t matches_before_descent = 0;
     };
 
     void Push(NodeId first_node);
-    bool Descend(const Level& level);
+    bool Descend(Level level);
     void Pop(const Level& level);
 
     EventSearch search_;

@@ -43,6 +43,12 @@ void FailureMemo::StartAt(Row start) {
     }
 }
 
+void FailureMemo::ForgetHistories() {
+    signatures_.Clear();
+    recurring_.Clear();
+    recurring_rows_.clear();
+}
+
 FailureMemo::FailedRows& FailureMemo::RowsOf(size_t state) {
     if (state >= rows_.size()) {
         rows_.resize(state + 1);
@@ -52,7 +58,8 @@ FailureMemo::FailedRows& FailureMemo::RowsOf(size_t state) {
 
 Signature FailureMemo::MakeKey(size_t state, Row row, const VariableSet& future) {
     key_.assign({state});
-    return AppendSignature(context_, {future, row}, key_);
+    return AppendSignature(context_,
+                           {.future = future, .origin = row, .by_value = context_.plan.skips_rows()}, key_);
 }
 
 FailureMemo::RowBits* FailureMemo::RecurringRows(Signature kind) {

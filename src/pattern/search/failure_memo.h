@@ -19,6 +19,8 @@ public:
     explicit FailureMemo(const MatchContext& context) : context_(context) {}
 
     void StartAt(Row start);
+    // Forgets all but the absolute failures.
+    void ForgetHistories();
 
     bool FailsAlways(size_t state, Row row) const {
         return state < rows_.size() && rows_[state].always.Has(row);

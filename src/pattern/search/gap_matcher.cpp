@@ -45,7 +45,7 @@ bool GapMatcher::Complete(NodeId node) {
             return true;
         }
         partials.Truncate(child);
-        search_.Advance(*best);
+        search_.Advance(*best, false);
     }
     search_.NoteFailure(node, dependencies_before);
     return false;

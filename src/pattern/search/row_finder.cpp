@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace acer {
+namespace {
+
+constexpr int8_t kPatience = 4;
+
+}  // namespace
 
 PartialMatches::PartialMatches(const MatchContext& context)
     : context_(context), nodes_(context.pager), current_path_(context.pager), missing_(context.pager) {}
@@ -64,30 +69,89 @@ bool PartialMatches::IsBetter(NodeId a, NodeId b) const {
 }
 
 RowFinder::RowFinder(const MatchContext& context, PartialMatches& partials)
-    : context_(context), partials_(partials), rejected_(context.plan.pattern.variables.size()) {}
+    : context_(context), partials_(partials), rejected_(context.plan.pattern.variables.size()) {
+    for (VariableId variable = 0; variable < context.plan.pattern.variable_count(); ++variable) {
+        for (const Check& check : context.plan.conditions.checks[variable]) {
+            has_lower_limit_[variable] = has_lower_limit_[variable] || !check.lower_limits.empty();
+            has_limit_[variable] =
+                has_limit_[variable] || has_lower_limit_[variable] || !check.upper_limits.empty();
+        }
+    }
+}
 
 RowFinder::Cursor RowFinder::Open(NodeId node, VariableId variable, Row from) {
     Cursor cursor{};
     cursor.variable = variable;
     cursor.next = context_.partition.Seek(variable, from);
     cursor.until = INT64_MAX;
+    cursor.end = kNoRow;
     cursor.previous = EqualityIndex::kNone;
+    cursor.index = IndexFor(node, variable, false);
+    // A hash chain is best entered where its rows can begin, and with no window it is sought to the
+    // partition's end.
+    const bool is_urgent = cursor.index != nullptr && (has_lower_limit_[variable] || !context_.plan.windowed);
+    cursor.patience = !has_limit_[variable] || optimistic ? int8_t{-1} : is_urgent ? int8_t{0} : kPatience;
+    return cursor;
+}
+
+// The index for the equalities that apply, or null. A term that awaits variables is settled: none of them
+// repeats.
+EqualityIndex* RowFinder::IndexFor(NodeId node, VariableId variable, bool only_settled) {
     applying_.clear();
     for (const Check& check : context_.plan.conditions.checks[variable]) {
-        if (!check.equalities.empty() && !optimistic) {
+        if (!check.equalities.empty() && !optimistic && !(only_settled && check.awaits.empty())) {
             partials_.MakeCurrent(node);
             if (Applies(check)) {
                 applying_.insert(applying_.end(), check.equalities.begin(), check.equalities.end());
             }
         }
     }
-    if (!applying_.empty()) {
-        ++dependencies;
-        const auto known = std::ranges::find(indexes_, applying_, &EqualityIndex::equalities);
-        cursor.index =
-            known != indexes_.end() ? &*known : &indexes_.emplace_back(context_, applying_, variable);
+    if (applying_.empty()) {
+        return nullptr;
     }
-    return cursor;
+    ++dependencies;
+    const auto known = std::ranges::find(indexes_, applying_, &EqualityIndex::equalities);
+    return known != indexes_.end() ? &*known : &indexes_.emplace_back(context_, applying_, variable);
+}
+
+bool RowFinder::LacksEqualRow(NodeId node, VariableId variable, Row end) {
+    Cursor cursor{};
+    cursor.variable = variable;
+    cursor.index = IndexFor(node, variable, true);
+    if (cursor.index == nullptr) {
+        return false;
+    }
+    cursor.next = context_.partition.Seek(variable, partials_[node].row + 1);
+    return !HashHistory(node, cursor, end) ||
+           cursor.index->Find(cursor.hash, cursor.next, EqualityIndex::kNone, end) == EqualityIndex::kNone;
+}
+
+// Skips the candidates that the limits rule out, and returns whether any may be left before `end`. A limit
+// that lies past `end` is not found, so it is looked up again later.
+bool RowFinder::Narrow(NodeId node, Cursor& cursor, Row end) {
+    Partition& partition = context_.partition;
+    Row first = partition.Candidate(cursor.variable, cursor.next, end);
+    if (first == kNoRow) {
+        return false;
+    }
+    ++dependencies;
+    partials_.MakeCurrent(node);
+    Row past = end;
+    for (const Check& check : context_.plan.conditions.checks[cursor.variable]) {
+        if (Applies(check)) {
+            for (const LimitId limit : check.lower_limits) {
+                first = context_.evaluator.FindLimit(limit, first, past);
+            }
+            for (const LimitId limit : check.upper_limits) {
+                past = context_.evaluator.FindLimit(limit, first, past);
+            }
+        }
+    }
+    cursor.next = partition.Seek(cursor.variable, first);
+    cursor.end = past < end ? past : cursor.end;
+    cursor.is_finished = first >= cursor.end;
+    cursor.patience = first >= end ? 0 : INT8_MAX;
+    return first < past;
 }
 
 // Returns whether the cursor may yield a row. The history's side of an equality is not evaluated until there
@@ -101,26 +165,30 @@ bool RowFinder::HashHistory(NodeId node, Cursor& cursor, Row end) {
         const std::optional<uint32_t> hash = cursor.index->HashHistory();
         cursor.hash = hash.value_or(0);
         cursor.hashed = true;
-        cursor.hash_is_null = !hash;
+        cursor.is_finished |= !hash;
     }
-    return !cursor.hash_is_null;
+    return !cursor.is_finished;
 }
 
 Row RowFinder::Next(NodeId node, Cursor& cursor, Row end) {
     Rejected& rejected = rejected_[cursor.variable];
     while (HashHistory(node, cursor, end)) {
         context_.budget.Spend();
+        if (cursor.patience == 0 && !Narrow(node, cursor, std::min(end, cursor.end))) {
+            break;
+        }
         if (cursor.next >= rejected.begin && cursor.next < rejected.end) {
             cursor.next = rejected.end;
         }
         if (cursor.index != nullptr) {
-            const int64_t found = cursor.index->Find(cursor.hash, cursor.next, cursor.previous, end);
+            const int64_t found =
+                cursor.index->Find(cursor.hash, cursor.next, cursor.previous, std::min(end, cursor.end));
             if (found == EqualityIndex::kNone) {
                 break;
             }
             cursor.next = found;
         }
-        const Row row = context_.partition.Candidate(cursor.variable, cursor.next, end);
+        const Row row = context_.partition.Candidate(cursor.variable, cursor.next, std::min(end, cursor.end));
         if (row == kNoRow) {
             break;
         }
@@ -133,7 +201,10 @@ Row RowFinder::Next(NodeId node, Cursor& cursor, Row end) {
         if (verdict == Verdict::kNotThisRow) {
             rejected = {rejected.end == cursor.previous ? rejected.begin : cursor.previous, cursor.next};
         }
+        cursor.is_finished = verdict == Verdict::kNoRowAtAll;
+        cursor.patience = static_cast<int8_t>(cursor.patience - (cursor.patience > 0 ? 1 : 0));
     }
+    cursor.is_finished |= cursor.end <= end && cursor.end != kNoRow;
     return kNoRow;
 }
 
@@ -162,6 +233,7 @@ Row RowFinder::Previous(NodeId node, Cursor& cursor, Row end) {
         if (verdict == Verdict::kNotThisRow) {
             rejected = {index, rejected.begin == index + 1 ? rejected.end : index + 1};
         }
+        cursor.is_finished = verdict == Verdict::kNoRowAtAll;
     }
     return kNoRow;
 }
@@ -211,7 +283,9 @@ RowFinder::Verdict RowFinder::Try(NodeId node, VariableId variable, Row row) {
         if (!holds) {
             verdict = Verdict::kInDoubt;
         } else if (!*holds) {
-            return check.on_history ? Verdict::kNotThisHistory : Verdict::kNotThisRow;
+            return !check.on_history   ? Verdict::kNotThisRow
+                   : check.ignores_row ? Verdict::kNoRowAtAll
+                                       : Verdict::kNotThisHistory;
         }
     }
     return verdict;

@@ -38,6 +38,12 @@ public:
     void MakeCurrent(NodeId node);
     // Prefers more rows, then earlier rows, then, row by row, the variable that the pattern names first.
     bool IsBetter(NodeId a, NodeId b) const;
+    // The same, but of two with as many rows it first prefers the one that ends first.
+    bool IsLonger(NodeId a, NodeId b) const {
+        const Node left = nodes_[a];
+        const Node right = nodes_[b];
+        return left.length == right.length && left.row != right.row ? left.row < right.row : IsBetter(a, b);
+    }
 
 private:
     MatchContext context_;
@@ -53,10 +59,12 @@ public:
         VariableId variable;
         uint32_t hash;
         bool hashed;
-        bool hash_is_null;  // the history's side of an equality is null, so no row can match
-        bool in_doubt;      // of the last row returned: see Evaluator::Attempt()
-        int64_t next;       // the candidates in [next, until) are yet to be tried
+        bool is_finished;  // no row can pass, as when the history's side of an equality is null
+        bool in_doubt;     // of the last row returned: see Evaluator::Attempt()
+        int8_t patience;   // the rows that may fail before the terms' limits on time are looked up
+        int64_t next;      // the candidates in [next, until) are yet to be tried
         int64_t until;
+        Row end;           // no later row is within the terms' limits
         int64_t previous;  // the last candidate that was tried
     };
 
@@ -67,6 +75,10 @@ public:
     Row Next(NodeId node, Cursor& cursor, Row end);
     // The same from the other end: each call gives an earlier row.
     Row Previous(NodeId node, Cursor& cursor, Row end);
+    // Whether the equalities with rows that `node` already has leave the variable no row before `end`,
+    // whatever rows come between.
+    bool LacksEqualRow(NodeId node, VariableId variable, Row end);
+
     bool Accepts(NodeId node, VariableId variable, Row row) {
         return Try(node, variable, row) <= Verdict::kInDoubt;
     }
@@ -81,13 +93,15 @@ public:
     bool optimistic = false;
 
 private:
-    enum class Verdict : uint8_t { kYes, kInDoubt, kNotThisRow, kNotThisHistory };
+    enum class Verdict : uint8_t { kYes, kInDoubt, kNotThisRow, kNotThisHistory, kNoRowAtAll };
     struct Rejected {  // candidates that fail whatever the history
         int64_t begin = 0;
         int64_t end = 0;
     };
 
+    EqualityIndex* IndexFor(NodeId node, VariableId variable, bool only_settled);
     bool HashHistory(NodeId node, Cursor& cursor, Row end);
+    bool Narrow(NodeId node, Cursor& cursor, Row end);
     Verdict Try(NodeId node, VariableId variable, Row row);
     bool Applies(const Check& check) const;
 
@@ -96,6 +110,8 @@ private:
     std::deque<EqualityIndex> indexes_;  // one for each set of equalities that have applied together
     std::vector<EqualityId> applying_;   // scratch
     std::vector<Rejected> rejected_;     // by variable
+    VariableSet has_lower_limit_;
+    VariableSet has_limit_;
 };
 
 }  // namespace acer

@@ -10,16 +10,15 @@ namespace acer {
 PossibleEvents::PossibleEvents(const MatchContext& context, Grounding& grounding,
                                const RowCondition& condition_of)
     : PossibleMatcher(context, grounding, condition_of),
-      automaton_(context.plan.nfa, false),
-      negating_(context.plan.nfa, true),
-      negations_(NegationsIn(context.plan.nfa)),
+      automaton_(context.plan.nfa),
+      negating_(context.plan.nfa, LazyDfa::AtEveryNot(context.plan.nfa)),
       finder_(context, partials_) {}
 
 void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
     const Pattern& pattern = context_.plan.pattern;
     window_end_ = context_.partition.WindowEnd(start);
     branches_.clear();
-    for (const auto [variable, target] : automaton_.Transitions(LazyDfa::kStart)) {
+    for (const auto [variable, target, is_guarded] : automaton_.Transitions(LazyDfa::kStart)) {
         if (start < window_end_ && context_.partition.Allows(start, variable) && CanFinish(target, start) &&
             finder_.Accepts(PartialMatches::kRoot, variable, start)) {
             Arrive(partials_.Add(PartialMatches::kRoot, start, variable, target), condition_of_(start),
@@ -44,7 +43,7 @@ void PossibleEvents::Search(Row start, Vector<Outcome>& outcomes) {
         }
         Arrive(partials_.Add(branch.node, row, branch.cursor.variable, branch.target), taken, outcomes);
     }
-    if (pattern.resume != Resume::kEveryMatch && part_.Spend()) {
+    if ((pattern.resume != Resume::kEveryMatch || pattern.prefers_longest) && part_.Spend()) {
         KeepWinners(outcomes);
     }
 }
@@ -57,7 +56,7 @@ void PossibleEvents::Arrive(NodeId node, Literal condition, Vector<Outcome>& out
     if (automaton_[last.state].accepts && finder_.AcceptsAtEnd(node)) {
         outcomes.push_back({node, circuit_.And(condition, PassesNegations(node))});
     }
-    for (const auto [variable, target] : automaton_.Transitions(last.state)) {
+    for (const auto [variable, target, is_guarded] : automaton_.Transitions(last.state)) {
         branches_.push_back({node, target, finder_.Open(node, variable, last.row + 1), condition});
     }
 }
@@ -75,44 +74,51 @@ bool PossibleEvents::Excludes(NodeId node, Literal row) {
     return false;
 }
 
-// As Negations::Allow(), but a gap may or may not be clear, so the automaton is in one of several states.
+// As Negations::Replay(), but a gap may or may not be clear, so the automaton is in one of several states.
 Literal PossibleEvents::PassesNegations(NodeId node) {
-    if (negations_.empty()) {
+    if (context_.plan.early_nots.empty()) {
         return kAlways;
     }
     partials_.MakeCurrent(node);
     const Match& match = context_.match;
-    using Reading = std::pair<StateId, Literal>;
     Vector<Reading> readings = {{LazyDfa::kStart, kAlways}};
-    Vector<Literal> accepted;
     for (int64_t index = 0; index <= match.size(); ++index) {
-        for (const int pc : negations_) {
-            std::optional<Literal> clear;
-            for (size_t i = readings.size(); i-- > 0 && part_.Spend();) {
-                const auto [state, condition] = readings[i];
-                const StateId passed = negating_.PassNot(state, pc);
-                if (passed == state || !PassingMatters(negating_, negations_, state, match, index)) {
-                    continue;
-                }
-                if (!clear) {
-                    clear = GapIsClear(node, context_.plan.nfa.code[pc].variable, index);
-                }
-                readings[i].second = circuit_.And(condition, Not(*clear));
-                readings.emplace_back(passed, circuit_.And(condition, *clear));
+        Vector<Reading> split;
+        for (const Reading& reading : readings) {
+            SplitByGap(node, index, reading, split);
+        }
+        readings.clear();
+        for (const auto [state, condition] : split) {
+            const StateId next = index < match.size()       ? negating_.Step(state, match[index].variable)
+                                 : negating_[state].accepts ? LazyDfa::kStart
+                                                            : LazyDfa::kDead;
+            if (const auto same = std::ranges::find(readings, next, &Reading::state); same != readings.end()) {
+                same->condition = circuit_.Or(same->condition, condition);
+            } else if (next != LazyDfa::kDead) {
+                readings.push_back({next, condition});
             }
         }
-        for (auto& [state, condition] : readings) {
-            if (index < match.size()) {
-                state = negating_.Step(state, match[index].variable);
-            } else if (negating_[state].accepts) {
-                accepted.push_back(condition);
-            }
-        }
-        std::erase_if(readings, [](const Reading& reading) {
-            return reading.first == LazyDfa::kDead || reading.second == kNever;
-        });
     }
-    return circuit_.Or(accepted);
+    return readings.empty() ? kNever : readings[0].condition;
+}
+
+// Adds a reading for each way in which the NOTs before the match's row `index` can turn out.
+void PossibleEvents::SplitByGap(NodeId node, int64_t index, Reading reading, Vector<Reading>& split) {
+    Vector<std::pair<VariableSet, Literal>> ways = {{~VariableSet(), reading.condition}};
+    for (const VariableId variable : Members(NotsThatMatter(negating_, reading.state, context_, index))) {
+        const Literal clear = GapIsClear(node, variable, index);
+        for (size_t way = ways.size(); way-- > 0 && part_.Spend();) {
+            const VariableSet others = VariableSet(ways[way].first).reset(variable);
+            if (negating_.Pass(reading.state, others) != LazyDfa::kDead) {
+                ways.emplace_back(others, circuit_.And(ways[way].second, Not(clear)));
+            }
+            ways[way].second = circuit_.And(ways[way].second, clear);
+        }
+        std::erase_if(ways, [](const auto& way) { return way.second == kNever; });
+    }
+    for (const auto& [clear, condition] : ways) {
+        split.push_back({negating_.Pass(reading.state, clear), condition});
+    }
 }
 
 Literal PossibleEvents::GapIsClear(NodeId node, VariableId variable, int64_t index) {
@@ -132,6 +138,9 @@ Literal PossibleEvents::GapIsClear(NodeId node, VariableId variable, int64_t ind
 
 void PossibleEvents::KeepWinners(Vector<Outcome>& outcomes) {
     std::ranges::sort(outcomes, [&](const Outcome& a, const Outcome& b) {
+        if (context_.plan.seeks_longest) {
+            return partials_.IsLonger(a.match, b.match);
+        }
         const Row end_a = partials_[a.match].row;
         const Row end_b = partials_[b.match].row;
         return end_a != end_b ? end_a < end_b : partials_.IsBetter(a.match, b.match);

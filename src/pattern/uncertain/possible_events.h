@@ -1,6 +1,6 @@
 // PossibleEvents matches SKIP TILL patterns over uncertain rows. A match needs its own rows to be present,
 // and any row to be absent that would have been taken in their place or is forbidden by a NOT. Under AFTER
-// MATCH SKIP, every better match must also fail.
+// MATCH SKIP or PREFER LONGEST, every better match must also fail.
 #pragma once
 
 #include "pattern/language/lazy_dfa.h"
@@ -21,17 +21,23 @@ private:
         Literal waiting;  // the partial match exists, and has not had to take an earlier row
     };
 
+    // Under this condition the automaton that stops at each NOT is in this state.
+    struct Reading {
+        StateId state;
+        Literal condition;
+    };
+
     void Search(Row start, Vector<Outcome>& outcomes) override;
     void Arrive(NodeId node, Literal condition, Vector<Outcome>& outcomes);
     bool CanFinish(StateId state, Row row);
     bool Excludes(NodeId node, Literal row);
     Literal PassesNegations(NodeId node);
+    void SplitByGap(NodeId node, int64_t index, Reading reading, Vector<Reading>& split);
     Literal GapIsClear(NodeId node, VariableId variable, int64_t index);
     void KeepWinners(Vector<Outcome>& outcomes);
 
     LazyDfa automaton_;
     LazyDfa negating_;  // stops at each NOT
-    std::vector<int> negations_;
     RowFinder finder_;
     Vector<Branch> branches_;
     Row window_end_ = kNoRow;

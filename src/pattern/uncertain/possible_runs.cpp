@@ -191,7 +191,7 @@ bool PossibleRuns::Accepts(NodeId match, Row row) {
 }
 
 // Follows a path up to each instruction that needs a row, and adds a thread there. Returns true if it reaches
-// the end of the pattern, which makes every less preferred path pointless.
+// the end of the pattern, and that makes every less preferred path pointless.
 bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId match) {
     struct Path {
         int pc;
@@ -246,8 +246,14 @@ bool PossibleRuns::Follow(Scenario& scenario, int pc, int64_t taken, NodeId matc
                 }
                 break;
             default:
-                scenario.best = match;
-                return true;
+                if (!context_.plan.seeks_longest) {
+                    scenario.best = match;
+                    return true;
+                }
+                // Of the matches that end at one row, the first is preferred.
+                if (!scenario.best || RowOf(match) > RowOf(*scenario.best)) {
+                    scenario.best = match;
+                }
         }
     }
     return false;

@@ -41,6 +41,7 @@ private:
     void MakeCurrent(const Outcome& outcome) override;
     Row Shift(Row row, int64_t shift) const override { return rows_.Shift(current_rows_, row, shift); }
 
+    Row RowOf(NodeId match) const { return match == PartialMatches::kRoot ? -1 : partials_[match].row; }
     void Begin(Row start);
     void Split(Scenario scenario, Row row);
     void Take(Scenario& scenario, Row row);

@@ -3,10 +3,13 @@
 #include <cmath>
 
 #include "expr/operators.h"
+#include "expr/time_units.h"
 #include "pattern/language/clause_parser.h"
 #include "pattern/uncertain/possible_matcher.h"
 #include "pg/trees/nodes.h"
+#include "query/analysis/implied_equalities.h"
 #include "query/analysis/time_bounds.h"
+#include "query/analysis/time_limits.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -16,14 +19,7 @@ namespace acer {
 namespace {
 
 Pattern ReadPattern(const FuncExpr* recognize) {
-    bool windowed = false;
-    const char* text = pg::Call([&] {
-        for (Node* part : Each(ReadParts(recognize))) {
-            windowed |= MarkerOf(part) == Marker::kWithin;
-        }
-        return ReadText(linitial(recognize->args));
-    });
-    return ParsePatternOnly(text, windowed);
+    return ParsePatternOnly(pg::Call([&] { return ReadText(linitial(recognize->args)); }));
 }
 
 // Whether the references could tell that rows of a gap variable were left out.
@@ -101,16 +97,22 @@ Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : 
     if (lineage != nullptr && WhyNotPossibleMatches(pattern(), plan.numbered, reads_neighbours) != nullptr) {
         pg::Call(RaiseMalformed);
     }
-    FindEdgeNegations();
+    looks_before_match = plan.shape.leading_nots.any();
+    looks_after_match = plan.shape.trailing_nots.any();
     ChooseWindows(width);
 
-    const VariableSet gaps = plan.skips_rows() ? VariableSet() : InvisibleGaps(outputs);
+    const VariableSet gaps = plan.skips_rows() || plan.seeks_longest ? VariableSet() : InvisibleGaps(outputs);
     if (gaps.any()) {
         plan.JumpOverGaps();
         std::erase_if(terms, [&](const Term& term) { return gaps[term.evaluation.variable]; });
     }
-    ChooseSingleRowTerms(plan.skips_rows());
     FindFollowers();
+    if (pattern().strategy == Strategy::kAnyMatch) {
+        for (const ImpliedEquality& equality : FindImpliedEqualities(*this)) {
+            AddTerm(equality.term, equality.later, VariableSet().set(equality.earlier).set(equality.later));
+        }
+    }
+    ChooseSingleRowTerms(plan.skips_rows());
     FindTentativeTerms();
     if (plan.skips_rows() && !reads_neighbours && pattern().variable_count() <= kMaskBits) {
         candidate_variables = ~(VariableSet().set() << pattern().variable_count()) & ~gaps;
@@ -207,14 +209,30 @@ void Analysis::NoteNeighbours(const References& references, VariableId defined_v
     }
 }
 
-void Analysis::FindEdgeNegations() {
-    const std::vector<PatternNode>& top = pattern().root.children;
-    auto reaches_negation = [](auto begin, auto end) {
-        return std::any_of(begin, std::find_if_not(begin, end, IsNullable),
-                           [](const PatternNode& node) { return node.kind == PatternNode::Kind::kNegation; });
-    };
-    looks_before_match = reaches_negation(top.begin(), top.end());
-    looks_after_match = reaches_negation(top.rbegin(), top.rend());
+// How far outside a match its first and last NOTs can find a row, by their own terms. Infinite if that is unknown.
+double Analysis::ReachOfEdgeNegations() const {
+    double furthest = 0;
+    for (const bool is_last : {false, true}) {
+        const bool needs_upper = is_last != order_by[0].descending;
+        for (const VariableId variable : Members(is_last ? plan.shape.trailing_nots : plan.shape.leading_nots)) {
+            double reach = INFINITY;
+            for (const Term& term : terms) {
+                List* limits = term.evaluation.variable == variable
+                                   ? TimeLimitsOf(term.expression, term.evaluation, variable, order_by[0].value)
+                                   : NIL;
+                for (const TimeLimit* found : Each<TimeLimit>(limits)) {
+                    const TimeLimit limit = found->Folded();
+                    if (limit.is_upper == needs_upper && limit.IsFromMatchedRow(order_by[0].value)) {
+                        reach = std::min(reach, needs_upper ? limit.shift : -limit.shift);
+                    }
+                }
+            }
+            furthest = std::max(furthest, reach);
+        }
+    }
+    const Oid type = pg::BaseTypeOf(order_by[0].value);
+    // Arithmetic on the other types can round.
+    return HasTimeUnit(type) ? furthest / AxisUnit(type) * (HasIntegerUnits(type) ? 1 : 1 + 0x1p-18) : INFINITY;
 }
 
 void Analysis::ChooseWindows(Expr* width) {
@@ -222,9 +240,12 @@ void Analysis::ChooseWindows(Expr* width) {
     Expr* key = order_by.empty() ? nullptr : pg::WithoutRelabel(order_by[0].value);
     std::vector<FoundBound> found;
     // A NOT at the edge looks as far as WITHIN says, however close the match's own rows are.
+    const bool looks_outside = looks_before_match || looks_after_match;
+    const double outside = !looks_outside                         ? 0
+                           : width != nullptr || key == nullptr ? INFINITY
+                                                                  : pg::Call([&] { return ReachOfEdgeNegations(); });
     for (const Term& term : terms) {
-        if (!looks_before_match && !looks_after_match &&
-            !pattern().variables[term.evaluation.variable].negated) {
+        if (std::isfinite(outside) && !pattern().variables[term.evaluation.variable].negated) {
             std::ranges::copy(FindTimeBounds(term.expression, term.evaluation, descending).bounds,
                               std::back_inserter(found));
         }
@@ -241,7 +262,9 @@ void Analysis::ChooseWindows(Expr* width) {
         }
     });
     for (int i = 0; i < (key != nullptr ? 1 : list_length(times)); ++i) {
-        const std::optional<double> inferred = InferWindow(plan.shape, bounds[i]);
+        std::optional<double> inferred =
+            looks_outside && MostRows(pattern().root) == 1 ? 0 : InferWindow(plan.shape, bounds[i]);
+        inferred = inferred && std::isfinite(outside) ? std::optional(*inferred + outside) : std::nullopt;
         if (inferred || width != nullptr) {
             pg::Call([&] {
                 windows.push_back(MatchWindow(As<Expr>(list_nth(times, i)), descending, width, inferred));

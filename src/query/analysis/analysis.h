@@ -77,7 +77,8 @@ private:
     void AddTerm(Expr* expression, VariableId variable, const VariableSet& named);
     void AddClosingTerm(const FuncExpr* part);
     void NoteNeighbours(const References& references, VariableId defined_variable);
-    void FindEdgeNegations();
+    // May raise a server error.
+    double ReachOfEdgeNegations() const;
     void ChooseWindows(Expr* width);
     VariableSet InvisibleGaps(const std::vector<References>& outputs) const;
     bool IsImpliedByWindow(const Term& gap_term) const;

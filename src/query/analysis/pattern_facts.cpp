@@ -118,6 +118,7 @@ const PatternFacts* PatternFacts::Of(const Query* query, FuncExpr* recognize, Li
     facts.strategy = pattern.strategy;
     facts.output = pattern.output;
     facts.resume = pattern.resume;
+    facts.prefers_longest = pattern.prefers_longest;
     facts.is_chain = !std::ranges::all_of(analysis.terms, &Term::single_row) && Chain::Of(analysis.plan);
     facts.is_uncertain = analysis.lineage != nullptr;
     facts.is_numbered = analysis.plan.numbered;

@@ -46,6 +46,7 @@ struct PatternFacts {
     Strategy strategy;
     Output output;
     Resume resume;
+    bool prefers_longest;
     bool is_chain;  // set only if some term is left to the matcher
     bool is_uncertain;
     bool is_numbered;

@@ -49,28 +49,18 @@ std::optional<Link> ReadLink(const Term& term) {
 bool LinksAll(const Analysis& analysis, const std::vector<Link>& links, const Expr* column) {
     const Pattern& pattern = analysis.pattern();
     const Shape& whole = analysis.plan.shape;
-    auto is_linked = [&](VariableId variable, const VariableSet& bound) {
-        return std::ranges::any_of(links, [&](const Link& link) {
-            return link.owner == variable && bound[link.other] &&
-                   As<Var>(link.column)->varattno == As<Var>(column)->varattno;
-        });
-    };
     const VariableSet opener = whole.first & whole.required & ~whole.repeating;
     if (whole.first.count() != 1 || opener.none()) {
         return false;
     }
-    VariableSet bound = opener;
-    for (const PatternNode& step : pattern.root.children) {
-        const Shape shape = ShapeOf(step, pattern.variable_count());
-        for (const VariableId variable : Members(shape.all & ~opener)) {
-            if (!is_linked(variable, bound)) {
-                return false;
-            }
-        }
-        bound |= shape.required & ~whole.repeating;
-    }
     for (VariableId variable = 0; variable < pattern.variable_count(); ++variable) {
-        if (pattern.variables[variable].negated && !is_linked(variable, opener)) {
+        const auto is_its_link = [&](const Link& link) {
+            return link.owner == variable && As<Var>(link.column)->varattno == As<Var>(column)->varattno &&
+                   (opener[link.other] ||
+                    (!pattern.variables[variable].negated && !whole.repeating[link.other] &&
+                     AlwaysPrecedes(analysis.plan.nfa, link.other, variable)));
+        };
+        if (!opener[variable] && std::ranges::none_of(links, is_its_link)) {
             return false;
         }
     }

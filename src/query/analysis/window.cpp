@@ -166,7 +166,9 @@ bool MatchWindow::Follows(Datum first, Datum key) const {
 }
 
 bool MatchWindow::Precedes(Datum last, Datum key, bool or_later) const {
-    ACER_ASSERT(has_width());
+    if (!has_width()) {
+        return Follows(last, key);  // an inferred window is the same in both directions
+    }
     return steps_ ? Distance(key, last) <= *steps_
                   : InRange(key, last, or_later ? generous_width_ : width_->constvalue, true);
 }

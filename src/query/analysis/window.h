@@ -45,7 +45,7 @@ public:
     bool InOrder(Datum earlier, Datum later) const;
     // Whether `key`, which sorts no earlier than `first`, lies in the window that `first` opens.
     bool Follows(Datum first, Datum key) const;
-    // Whether `key`, which sorts no later than `last`, lies within WITHIN's width of it. With `or_later`,
+    // Whether `key`, which sorts no later than `last`, lies within the window's width of it. With `or_later`,
     // also if it may lie within that of a later row, which can reach further back since months and days vary
     // in length.
     bool Precedes(Datum last, Datum key, bool or_later) const;

@@ -1,7 +1,10 @@
 #include "query/exec/aggregate.h"
 
 #include "expr/contained_error.h"
+#include "expr/hashing.h"
 #include "expr/operators.h"
+#include "expr/time_units.h"
+#include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
@@ -23,6 +26,7 @@ constexpr int64_t kRowsBetweenCopies = 8;  // between checkpoints, unless the st
 
 Aggregate::Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompiler& compiler, EState* estate)
     : call_(call),
+      number_(static_cast<int>(compiler.aggregates().size())),
       set_(set),
       owner_(owner),
       counts_rows_(call->aggfnoid == F_COUNT_ && call->aggfilter == nullptr),
@@ -42,12 +46,70 @@ Aggregate::Aggregate(Aggref* call, SetId set, VariableId owner, ExpressionCompil
         List* computed = lappend(list_copy(call->args), call->aggfilter);
         may_fail_ = call->aggfnoid >= FirstGenbkiObjectId || !CannotFail(As<Expr>(computed));
         runs_plan_ = contain_subplans(As(computed));
+        PrepareHashing();
+        FindTrend();
     });
 }
 
-void Aggregate::Attach(Match& match) {
+// These results depend neither on the order of the values, nor on which of several equal ones is taken.
+void Aggregate::PrepareHashing() {
+    const auto ignore_order = {F_COUNT_ANY, F_SUM_INT2, F_SUM_INT4, F_SUM_INT8,
+                               F_AVG_INT2,  F_AVG_INT4, F_AVG_INT8};
+    if (list_length(call_->aggdistinct) != 1 || std::ranges::count(ignore_order, call_->aggfnoid) == 0) {
+        return;
+    }
+    const auto* clause = linitial_node(SortGroupClause, call_->aggdistinct);
+    const Expr* value = linitial_node(TargetEntry, call_->args)->expr;
+    collation_ = exprCollation(As(value));
+    Oid hash = InvalidOid;
+    if (clause->hashable && !pg::HashIgnoresCollation(pg::TypeOf(value), collation_) &&
+        !contain_volatile_functions(As(call_->args)) && get_op_hash_functions(clause->eqop, &hash, nullptr)) {
+        fmgr_info(hash, &hash_);
+        fmgr_info(get_opcode(clause->eqop), &equals_);
+        sorts_ = false;
+    }
+}
+
+void Aggregate::FindTrend() {
+    const std::string_view name = call_->aggfnoid < FirstGenbkiObjectId ? get_func_name(call_->aggfnoid) : "";
+    const Oid type =
+        name == "sum" ? pg::BaseTypeOf(linitial_node(TargetEntry, call_->args)->expr) : InvalidOid;
+    summed_type_ = IsNumber(type) ? type : InvalidOid;
+    trend_ = name == "count" || name == "max" || OidIsValid(summed_type_) ? 1 : name == "min" ? -1 : 0;
+}
+
+bool Aggregate::CannotFallBy(const Position& position) {
+    if (!OidIsValid(summed_type_)) {
+        return true;
+    }
+    // As in Describe(), the term's guards have not been asked.
+    Position ahead = position;
+    ahead.contain_errors = may_fail_;
+    if (may_fail_ && (runs_plan_ || IsInParallelMode())) {
+        return false;
+    }
+    MemoryContext caller = CurrentMemoryContext;
+    ResetExprContext(row_context_);
+    NullableDatum value{};
+    try {
+        value = arguments_[0]->Evaluate(ahead, row_context_);
+    } catch (const ContainedError&) {
+        MemoryContextSwitchTo(caller);
+        return false;
+    }
+    MemoryContextSwitchTo(row_context_->ecxt_per_tuple_memory);
+    const double number = value.isnull ? 0 : ToDouble(summed_type_, value.value);
+    MemoryContextSwitchTo(caller);
+    // Infinity can make a NaN of the sum, and a tiny negative numeric becomes -0.
+    return std::isfinite(number) && !std::signbit(number);
+}
+
+void Aggregate::Attach(Match& match, Pager& pager, size_t table_bytes) {
     watcher_ = match.AddWatcher();
     rows_ = INT64_MAX;
+    if (OidIsValid(hash_.fn_oid)) {
+        first_values_ = pg::NewInContext<FirstValues>(CurrentMemoryContext, pager, table_bytes);
+    }
 }
 
 NullableDatum Aggregate::Value(const Position& position, int64_t prefix) {
@@ -101,7 +163,7 @@ bool Aggregate::Describe(const Position& position, Vector<uint64_t>& words) {
     Position ahead = position;
     ahead.contain_errors = tentative_ || (may_fail_ && !runs_plan_ && !IsInParallelMode());
     const bool safe = !may_fail_ || ahead.contain_errors || HasSeenAllRows(position.match);
-    if (sorts_ || !function_.can_save() || !safe) {
+    if (sorts_ || first_values_ != nullptr || !function_.can_save() || !safe) {
         return false;
     }
     MemoryContext caller = CurrentMemoryContext;
@@ -127,7 +189,7 @@ void Aggregate::CatchUp(const Position& position, int64_t prefix) {
         rows_ = wanted;
     }
     while (rows_ < wanted) {
-        if (EvaluateRow(position, rows_)) {
+        if (EvaluateRow(position, rows_) && (first_values_ == nullptr || IsFirstWithValue(position, rows_))) {
             RunFunction(position, [&] { function_.Advance(values_.data()); });
         }
         if (++rows_ % kRowsBetweenCopies == 0 || function_.is_word()) {
@@ -143,6 +205,9 @@ void Aggregate::GoBackTo(int64_t rows) {
     }
     rows_ = checkpoints_.empty() ? 0 : checkpoints_.back().rows;
     function_.Restore(checkpoints_.empty() ? function_.initial() : checkpoints_.back().state);
+    if (first_values_ != nullptr) {
+        first_values_->Truncate(rows_);
+    }
 }
 
 void Aggregate::SaveCheckpoint() {
@@ -178,6 +243,31 @@ bool Aggregate::EvaluateRow(const Position& position, int64_t nth) {
         values_[i] = arguments_[i]->Evaluate(at_row, row_context_);
     }
     return true;
+}
+
+// For the row whose argument is in values_. The aggregates that are hashed ignore nulls.
+bool Aggregate::IsFirstWithValue(const Position& position, int64_t nth) {
+    const NullableDatum value = values_[0];
+    if (value.isnull) {
+        return false;
+    }
+    const auto call = [&](auto function) {
+        Datum result = 0;
+        MemoryContext caller = MemoryContextSwitchTo(row_context_->ecxt_per_tuple_memory);
+        RunFunction(position, [&] { result = function(); });
+        MemoryContextSwitchTo(caller);
+        return result;
+    };
+    const uint32_t hash =
+        DatumGetUInt32(call([&] { return FunctionCall1Coll(&hash_, collation_, value.value); }));
+    return first_values_->Add(nth, hash, [&](int64_t earlier) {
+        Position at_row = position;
+        at_row.current = position.match[position.match.IndexOf(set_, earlier)].row;
+        const NullableDatum other = arguments_[0]->Evaluate(at_row, row_context_);
+        return !other.isnull && DatumGetBool(call([&] {
+            return FunctionCall2Coll(&equals_, collation_, other.value, value.value);
+        }));
+    });
 }
 
 void Aggregate::AccumulateSorted(const Position& position, int64_t rows) {

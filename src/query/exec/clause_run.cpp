@@ -1,6 +1,10 @@
 #include "query/exec/clause_run.h"
 
+#include <cfloat>
+#include <cmath>
+
 #include "expr/contained_error.h"
+#include "expr/time_units.h"
 #include "lowered/lineage.h"
 #include "pattern/search/create_matcher.h"
 #include "pattern/uncertain/create_possible_matcher.h"
@@ -9,6 +13,7 @@
 #include "query/exec/aggregate.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "executor/executor.h"
 }
 
@@ -46,7 +51,7 @@ ClauseRun::ClauseRun(const Analysis& analysis, const CompiledClause& clause, Sou
     statistics.out_of_order |=
         plans.indexes().order() == IndexOrder::kPerhapsByTime && !source_.time_is_ordered();
     for (const std::unique_ptr<Aggregate>& aggregate : clause.compiler.aggregates()) {
-        aggregate->Attach(match_);
+        aggregate->Attach(match_, table_pager_, TableBytes());
     }
     const MatchContext matching{analysis.plan, pager_,  table_pager_, partition_,        match_,
                                 *this,         budget_, TableBytes(), statistics.reached};
@@ -71,6 +76,7 @@ void ClauseRun::Close() {
         statistics_.index.Add(*index);
     }
     statistics_.mixed_sources |= source_.mixes_sources();
+    statistics_.steps += budget_.spent();
     statistics_.rows_read += source_.rows_read();
     statistics_.rows_matched_on += partition_.loaded();
     if (batches_) {
@@ -258,6 +264,62 @@ std::optional<uint32_t> ClauseRun::Hash(const CompiledClause::Equality::Side& si
 bool ClauseRun::DescribeAggregate(int aggregate, Vector<uint64_t>& words) {
     return pg::Call(
         [&] { return clause_.compiler.aggregates()[aggregate]->Describe(At(kNoRow, match_.size()), words); });
+}
+
+bool ClauseRun::DescribeRow(Row row, std::span<const int> columns, Vector<uint64_t>& words) {
+    return std::ranges::all_of(columns,
+                               [&](int column) { return partition_.rows().Describe(row, column, words); });
+}
+
+bool ClauseRun::OnlyHelps(int aggregate, Row row) {
+    return pg::Call(
+        [&] { return clause_.compiler.aggregates()[aggregate]->CannotFallBy(At(row, match_.size())); });
+}
+
+bool ClauseRun::LacksTime(Row row) {
+    return clause_.favoured_column >= 0 && partition_.rows().Get(row, clause_.favoured_column).isnull;
+}
+
+// On the axis; not finite if there is none. It is moved outward by more than rounding can have cost it, since
+// its term is still tested. May raise a server error.
+double ClauseRun::PointOf(const CompiledClause::Limit& limit) {
+    bool is_null = false;
+    const auto point_of = [&](const Expression* expression, Oid type) {
+        const NullableDatum value = expression->Evaluate(At(kNoRow, match_.size()), context_);
+        is_null |= value.isnull;
+        return value.isnull ? 0 : ToAxis(type, value.value);
+    };
+    // Containing an error takes a subtransaction.
+    if (limit.may_fail && IsInParallelMode()) {
+        return NAN;
+    }
+    try {
+        const double base = point_of(limit.base, limit.base_type);
+        const double amount =
+            limit.amount != nullptr ? point_of(limit.amount, limit.amount_type) * limit.scale : 0;
+        const double margin = std::abs(base) * (limit.is_coarse ? 0x1p-16 : 0x1p-45) +
+                              (std::abs(amount) + std::abs(limit.shift)) * 0x1p-16;
+        const double point = base + amount + limit.shift + (limit.is_upper ? margin : -margin);
+        // No row passes a null.
+        return is_null ? (limit.is_upper ? -DBL_MAX : DBL_MAX) : point;
+    } catch (const ContainedError&) {
+        return NAN;
+    }
+}
+
+Row ClauseRun::FindLimit(LimitId limit, Row from, Row end) {
+    const CompiledClause::Limit& own = clause_.limits[limit];
+    return pg::Call([&] {
+        ResetExprContext(context_);
+        MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+        const double point = PointOf(own);
+        const Row found = std::isfinite(point)
+                              ? partition_.FirstFrom(clause_.limited_column, point, own.ends_rows, from, end)
+                          : own.ends_rows ? end
+                                          : from;
+        MemoryContextSwitchTo(caller);
+        return found;
+    });
 }
 
 }  // namespace acer

@@ -21,6 +21,7 @@ struct RunStatistics {
     int64_t rows_matched_on = 0;  // those that reached the matcher
     int64_t rows_batched = 0;     // those of them that were matched in batches
     int64_t matches = 0;
+    int64_t steps = 0;  // as acer.max_steps counts them
     int64_t spilled_bytes = 0;
     int64_t workers_launched = 0;
     bool out_of_order = false;   // the index found that the time decreases somewhere
@@ -49,12 +50,17 @@ private:
     std::optional<uint32_t> HashRow(EqualityId equality, Row row) override;
     std::optional<uint32_t> HashHistory(EqualityId equality) override;
     bool DescribeAggregate(int aggregate, Vector<uint64_t>& words) override;
+    bool DescribeRow(Row row, std::span<const int> columns, Vector<uint64_t>& words) override;
+    bool OnlyHelps(int aggregate, Row row) override;
+    bool LacksTime(Row row) override;
+    Row FindLimit(LimitId limit, Row from, Row end) override;
 
     Position At(Row row, int64_t running) {
         return {partition_, partition_.rows(), match_, budget_, row, running, neighbours_};
     }
     std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
                                  const Position& position);
+    double PointOf(const CompiledClause::Limit& limit);
     bool Holds(const Expression& condition, const Position& position);
     void RecheckTentativeTerms();
     void EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls);

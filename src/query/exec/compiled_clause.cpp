@@ -3,8 +3,11 @@
 #include <array>
 
 #include "expr/hashing.h"
+#include "expr/operators.h"
+#include "expr/time_units.h"
 #include "pg/trees/nodes.h"
-#include "query/exec/aggregate.h"
+#include "query/analysis/time_limits.h"
+#include "query/exec/history_reads.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -19,23 +22,6 @@ FmgrInfo* LookUpFunction(Oid function) {
     auto* info = static_cast<FmgrInfo*>(palloc(sizeof(FmgrInfo)));
     fmgr_info(function, info);
     return info;
-}
-
-// The count from which the term cannot tell larger ones apart: 4 for count(*) >= 3. Else INT64_MAX.
-int64_t CountsToTellApart(const Expr* term, const Aggref* count) {
-    int64_t counts = INT64_MAX;
-    pg::Call([&] {
-        pg::Walk(term, [&](Node* node) {
-            const int side = pg::ComparedWithConstant(node);
-            const void* own = side >= 0 ? list_nth(As<OpExpr>(node)->args, side) : nullptr;
-            if (MarkerOf(own) == Marker::kOver && ReadOver(own).aggregate == count) {
-                const Const* bound = list_nth_node(Const, As<OpExpr>(node)->args, 1 - side);
-                counts = std::max<int64_t>(0, DatumGetInt32(bound->constvalue)) + 1;
-            }
-            return true;
-        });
-    });
-    return counts;
 }
 
 // With `own_row`, whether the expression reads only the row being tested for `variable`, or rows after it.
@@ -59,18 +45,23 @@ CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned,
       output_expressions(planned.outputs),
       drops_duplicates(planned.ignores_duplicates && analysis.has_repeatable_outputs),
       plan_(analysis.plan),
-      followers_(analysis.followers) {
+      analysis_(analysis) {
     for (const Term& term : analysis.terms) {
         if (!term.single_row) {
             AddTerm(term);
         }
     }
     for (const Term& term : analysis.closing_terms) {
-        const size_t first_aggregate = compiler.aggregates().size();
         plan_.conditions.closing_checks.push_back(
             {static_cast<TermId>(terms.size()), term.evaluation.variable});
         terms.push_back(&compiler.Compile(term.expression, term.evaluation));
-        AddReads(term, {}, true, first_aggregate);
+        AddReads(analysis_, compiler, {term, *terms.back(), {}, true}, plan_.conditions);
+    }
+    plan_.PlanNegations();
+    if (std::ranges::count(plan_.conditions.reads, HistoryRead::Favours::kEarlierRow, &HistoryRead::favours) >
+            0 &&
+        analysis.order_by[0].nulls_first) {
+        favoured_column = compiler.Store(pg::WithoutRelabel(analysis.order_by[0].value));
     }
     for (const Expr* limit : Each<Expr>(planned.start_limits)) {
         start_limits.push_back(&compiler.Compile(limit, {&plan_.pattern}));
@@ -100,10 +91,10 @@ void CompiledClause::AddOutput(Expr* output, bool uncertain) {
     const bool is_column =
         marker == Marker::kPick && pg::Call([&] { return ReadPick(output).anchor == Pick::Anchor::kRow; });
     const EvaluationContext context{&plan_.pattern};
-    const size_t first_aggregate = compiler.aggregates().size();
     outputs.push_back({&compiler.Compile(output, context), !is_column});
     if (uncertain) {
-        AddReads({output, context, References::Of(output, context)}, {}, true, first_aggregate);
+        const Term term{output, context, References::Of(output, context)};
+        AddReads(analysis_, compiler, {term, *outputs.back().value, {}, true}, plan_.conditions);
     }
 }
 
@@ -125,15 +116,15 @@ void CompiledClause::AddTerm(const Term& term) {
     Conditions& conditions = plan_.conditions;
     const VariableId owner = term.evaluation.variable;
     const auto id = static_cast<TermId>(terms.size());
-    const size_t first_aggregate = compiler.aggregates().size();
     terms.push_back(&compiler.Compile(term.expression, term.evaluation, term.tentative));
     if (term.tentative) {
         tentative_terms.push_back({id, owner, term.evaluation.deferred ? term.awaited : VariableSet()});
     }
     if (!term.evaluation.deferred) {
-        conditions.checks[owner].push_back(
-            {id, !term.references.IgnoreHistory(), {}, AddEqualities(term, owner), term.tentative});
-        AddReads(term, VariableSet().set(owner), plan_.pattern.variables[owner].negated, first_aggregate);
+        Check& check = conditions.checks[owner].emplace_back(MakeCheck(term, id, owner));
+        check.on_history = !term.references.IgnoreHistory();
+        check.ignores_row = check.on_history && IgnoresRow(term, *terms[id], conditions);
+        AddReads(analysis_, compiler, {term, *terms[id], VariableSet().set(owner), false}, conditions);
         return;
     }
 
@@ -144,18 +135,19 @@ void CompiledClause::AddTerm(const Term& term) {
     FinalCheck at_end{id, sets[owner], {}};
     VariableSet readers;
     for (const VariableId variable : Members(term.awaited)) {
-        Check check{.term = id, .on_history = true, .tentative = term.tentative};
+        std::vector<SetId> awaits;
         bool can_be_last = true;
         for (const VariableId other : Members(VariableSet(term.awaited).reset(variable))) {
-            check.awaits.push_back(sets[other]);
-            can_be_last &= followers_[other][variable];
+            awaits.push_back(sets[other]);
+            can_be_last &= analysis_.followers[other][variable];
         }
         if (can_be_last && !plan_.pattern.variables[variable].negated) {
-            check.equalities = AddEqualities(term, variable);
-            conditions.checks[variable].push_back(std::move(check));
+            conditions.checks[variable].emplace_back(MakeCheck(term, id, variable)).awaits =
+                std::move(awaits);
             readers.set(variable);
         }
-        if (variable != owner && !plan_.shape.required[variable]) {
+        if (variable != owner && !plan_.shape.required[variable] &&
+            !AlwaysPrecedes(plan_.nfa, variable, owner)) {
             at_end.others.push_back(sets[variable]);
         }
     }
@@ -163,48 +155,70 @@ void CompiledClause::AddTerm(const Term& term) {
     if (may_wait_to_end) {
         conditions.final_checks.push_back(std::move(at_end));
     }
-    AddReads(term, readers, may_wait_to_end, first_aggregate);
+    AddReads(analysis_, compiler, {term, *terms[id], readers, may_wait_to_end}, conditions);
     // Whether each is bound matters, even if the planner has folded its columns away.
     for (const VariableId variable : Members(term.awaited)) {
-        conditions.reads.push_back({HistoryRead::Kind::kLatest, sets[variable], 1, readers, may_wait_to_end});
+        conditions.reads.push_back({HistoryRead::Kind::kCount, sets[variable], 1, readers, may_wait_to_end});
     }
 }
 
-void CompiledClause::AddReads(const Term& term, const VariableSet& readers, bool at_end,
-                              size_t first_aggregate) {
-    using Kind = HistoryRead::Kind;
-    auto add = [&](Kind kind, SetId set = kAllRows, int64_t count = 0) {
-        plan_.conditions.reads.push_back({kind, set, count, readers, at_end});
-    };
-    for (const RowReference& row : term.references.rows) {
-        if (row.anchor == Anchor::kFirst) {
-            add(Kind::kNth, compiler.SetOf(row.variables), row.skip);
-        } else if (row.anchor == Anchor::kLast) {
-            // The row being tested is its variable's last, but is not yet part of the history.
-            const bool includes_tested_row = !at_end && (readers & ~row.variables).none();
-            add(Kind::kLatest, compiler.SetOf(row.variables), row.skip + (includes_tested_row ? 0 : 1));
+Check CompiledClause::MakeCheck(const Term& term, TermId id, VariableId variable) {
+    Check check{.term = id,
+                .on_history = true,
+                .equalities = AddEqualities(term, variable),
+                .tentative = term.tentative};
+    if (plan_.skips_rows() && !analysis_.order_by.empty()) {
+        AddLimits(term, variable, check);
+    }
+    return check;
+}
+
+// A limit is computed ahead of the terms that might guard its own, so its errors are contained.
+void CompiledClause::AddLimits(const Term& term, VariableId variable, Check& check) {
+    const SortKey& time = analysis_.order_by[0];
+    const List* found = pg::Call([&] {
+        List* usable = NIL;
+        for (const TimeLimit* written :
+             Each<TimeLimit>(TimeLimitsOf(term.expression, term.evaluation, variable, time.value))) {
+            const TimeLimit limit = written->Folded();
+            // The rows after a match are no earlier than its own.
+            const bool is_implied = limit.is_upper == time.descending && limit.IsFromMatchedRow(time.value) &&
+                                    (limit.is_upper ? limit.shift >= 0 : limit.shift <= 0) &&
+                                    !plan_.pattern.variables[variable].negated;
+            if (HasTimeUnit(pg::BaseTypeOf(time.value)) && std::isfinite(limit.shift) && !is_implied) {
+                usable = lappend(usable, pg::New(limit));
+            }
+            // Days and months differ in length, so folding them leaves rows that only computing them rules
+            // out.
+            if (written->is_exact && !limit.is_exact) {
+                usable = lappend(usable, pg::New(*written));
+            }
         }
-    }
-    for (const RowReference& row : term.references.labels) {
-        if (row.anchor == Anchor::kCurrent && row.shift <= 0 && !at_end) {
-            add(Kind::kLatest, kAllRows, -row.shift);
-        } else if (row.shift != 0 || row.anchor == Anchor::kCurrent) {
-            add(Kind::kEverything);
-        }
-    }
-    for (size_t i = first_aggregate; i < compiler.aggregates().size(); ++i) {
-        const Aggregate& aggregate = *compiler.aggregates()[i];
-        if (aggregate.counts_rows()) {
-            add(Kind::kCount, aggregate.set(), CountsToTellApart(term.expression, aggregate.call()));
-        } else {
-            add(Kind::kAggregate, aggregate.set(), static_cast<int64_t>(i));
-        }
-    }
-    if (term.references.match_number) {
-        add(Kind::kMatchNumber);
-    }
-    if (term.references.is_volatile || term.references.row_number) {
-        add(Kind::kEverything);
+        return usable;
+    });
+    for (const TimeLimit* limit : Each<TimeLimit>(found)) {
+        const bool ends_rows = limit->is_upper != time.descending;
+        const auto type_of = [](const Expr* value) {
+            return value != nullptr ? pg::Call([&] { return pg::BaseTypeOf(value); }) : InvalidOid;
+        };
+        (ends_rows ? check.upper_limits : check.lower_limits).push_back(static_cast<LimitId>(limits.size()));
+        const bool may_fail = term.needs_guard && !pg::Call([&] {
+                                  return CannotFail(As<Expr>(list_make2(limit->base, limit->amount)));
+                              });
+        const auto compile = [&](const Expr* value) {
+            return value != nullptr ? &compiler.Compile(value, term.evaluation, may_fail) : nullptr;
+        };
+        limits.push_back({.base = compile(limit->base),
+                          .amount = compile(limit->amount),
+                          .base_type = type_of(limit->base),
+                          .amount_type = type_of(limit->amount),
+                          .scale = limit->scale,
+                          .shift = limit->shift,
+                          .is_coarse = type_of(limit->base) == FLOAT4OID || type_of(time.value) == FLOAT4OID,
+                          .is_upper = limit->is_upper,
+                          .ends_rows = ends_rows,
+                          .may_fail = may_fail});
+        limited_column = compiler.Store(pg::WithoutRelabel(time.value));
     }
 }
 

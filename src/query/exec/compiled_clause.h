@@ -28,6 +28,20 @@ public:
         Oid collation;
     };
 
+    // A TimeLimit, which a search can jump to.
+    struct Limit {
+        const Expression* base;
+        const Expression* amount;  // or null
+        Oid base_type;
+        Oid amount_type;
+        double scale;
+        double shift;
+        bool is_coarse;  // a float4 takes part
+        bool is_upper;   // in time
+        bool ends_rows;  // in the rows' order it is an upper limit
+        bool may_fail;   // with a ContainedError
+    };
+
     // A term that is tried with Evaluator::Attempt().
     struct Tentative {
         TermId term;
@@ -41,6 +55,9 @@ public:
     ExpressionCompiler compiler;
     std::vector<const Expression*> terms;  // by TermId
     std::vector<Equality> equalities;      // by EqualityId
+    std::vector<Limit> limits;             // by LimitId
+    int limited_column = -1;               // in the row store: the time that they limit
+    int favoured_column = -1;              // the same, if a term favours earlier rows and nulls come first
     std::vector<Tentative> tentative_terms;
     std::vector<Output> outputs;
     std::vector<const Expression*> start_limits;  // a match is put out only if its first row meets them
@@ -55,13 +72,14 @@ private:
     void AddOutput(Expr* output, bool uncertain);
     void AddResumeReads();
     void AddTerm(const Term& term);
-    void AddReads(const Term& term, const VariableSet& readers, bool at_end, size_t first_aggregate);
+    Check MakeCheck(const Term& term, TermId id, VariableId variable);
+    void AddLimits(const Term& term, VariableId variable, Check& check);
     std::vector<EqualityId> AddEqualities(const Term& term, VariableId variable);
     std::optional<EqualityId> AddEquality(const Expr* condition, const EvaluationContext& context,
                                           VariableId variable);
 
     MatchPlan& plan_;
-    const std::vector<VariableSet>& followers_;
+    const Analysis& analysis_;
 };
 
 }  // namespace acer

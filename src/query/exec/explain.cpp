@@ -66,6 +66,9 @@ public:
                          : pattern_.strategy == Strategy::kNextMatch ? "skip till next match"
                          : analysis_.plan.skips_rows()               ? "contiguous, jumping over gaps"
                                                                      : "contiguous");
+        if (pattern_.prefers_longest) {
+            Show("Prefers", "the longest match");
+        }
         std::string windows;
         for (const MatchWindow& window : analysis_.windows) {
             // Of several that might hold, the one that the index can use is the one that counts.
@@ -153,6 +156,9 @@ public:
         }
         Show("Partial Matches", reached);
         Show("Matches", statistics.matches);
+        if (target_.state->verbose) {
+            Show("Search Steps", statistics.steps);
+        }
         pg::Call([&] {
             if (statistics.spilled_bytes > 0) {
                 ExplainPropertyInteger("Disk Usage", "kB", statistics.spilled_bytes / 1024, target_.state);

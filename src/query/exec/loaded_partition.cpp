@@ -1,7 +1,9 @@
 #include "query/exec/loaded_partition.h"
 
+#include "expr/time_units.h"
 #include "lowered/lineage.h"
 #include "pg/runtime/guard.h"
+#include "pg/trees/nodes.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -215,9 +217,9 @@ Row LoadedPartition::WindowEnd(Row first) {
     return window_end_;
 }
 
-// Of the rows in [from, until), the first that lies within WITHIN's width before `last`; else `until`.
+// Of the rows in [from, until), the first that lies within the window's width before `last`; else `until`.
 Row LoadedPartition::FirstWithinWidth(Row last, Row from, Row until, bool or_later) {
-    while (from < until) {
+    while (from < until && !active_windows_.empty()) {
         const Row middle = from + (until - from) / 2;
         const TimeColumn& times = active_windows_.at(0);
         const bool inside = WithTimes(times, [&] {
@@ -233,6 +235,37 @@ Row LoadedPartition::FirstWithinWidth(Row last, Row from, Row until, bool or_lat
 
 Row LoadedPartition::WindowBegin(Row last, Row first) {
     return FirstWithinWidth(last, std::max(first_kept(), window_floor_), first, false);
+}
+
+// The rows in question are seldom far, so it gallops.
+Row LoadedPartition::FirstFrom(int column, double point, bool skips_equal, Row from, Row end) {
+    const SortKey& key = analysis_.order_by[0];
+    const Oid type = pg::BaseTypeOf(key.value);
+    const auto is_before = [&](Row row) {
+        if (row >= end || !Has(row)) {
+            return false;
+        }
+        const NullableDatum value = rows_.Get(row, column);
+        const double time = value.isnull ? 0 : ToAxis(type, value.value);
+        return value.isnull       ? key.nulls_first
+               : std::isnan(time) ? key.descending
+               : time == point    ? skips_equal
+                                  : (time < point) != key.descending;
+    };
+    Row until = from;
+    for (Row stride = 1; is_before(until); stride *= 2) {
+        from = until + 1;
+        until += stride;
+    }
+    while (from < until) {
+        const Row middle = from + (until - from) / 2;
+        if (is_before(middle)) {
+            from = middle + 1;
+        } else {
+            until = middle;
+        }
+    }
+    return from;
 }
 
 void LoadedPartition::ReleaseBefore(Row start) {

@@ -85,6 +85,26 @@ Datum RowStore::CopyOut(uint64_t stored) const {
     return PointerGetDatum(copy);
 }
 
+bool RowStore::Describe(Row row, int number, Vector<uint64_t>& words) const {
+    constexpr size_t kMostBytes = 128;
+    const PackedColumn& column = columns_[number];
+    const NullableDatum stored = Read(row, column.value, column.is_null);
+    if (stored.isnull || column.form != PackedColumn::Form::kBytes) {
+        words.insert(words.end(), {stored.isnull ? 0U : 1U, stored.isnull ? 0 : stored.value});
+        return true;
+    }
+    uint32_t size = 0;
+    bytes_.Read(stored.value, &size, sizeof(size));
+    if (size > kMostBytes) {
+        return false;
+    }
+    words.push_back(1 + size);
+    const size_t first = words.size();
+    words.resize(first + (size + sizeof(uint64_t) - 1) / sizeof(uint64_t));
+    bytes_.Read(stored.value + sizeof(size), words.data() + first, size);
+    return true;
+}
+
 void RowStore::DiscardBefore(Row row) {
     const int64_t first_word = row * row_words_;
     if (first_byte_) {

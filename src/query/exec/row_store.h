@@ -45,6 +45,9 @@ public:
         return Read(row, column.packed, column.is_null);
     }
 
+    // Appends words that differ if the values do. Returns false if the value is long.
+    bool Describe(Row row, int number, Vector<uint64_t>& words) const;
+
     std::span<const PackedColumn> columns() const { return columns_; }
 
     // GetPacked() for a loop, which can keep these fields in registers.

@@ -12,6 +12,7 @@
 #include "pg/trees/nodes.h"
 #include "query/analysis/window.h"
 #include "query/frontend/binding.h"
+#include "query/frontend/edge_negations.h"
 #include "query/frontend/raw_calls.h"
 
 extern "C" {
@@ -136,6 +137,9 @@ public:
         }
         for (const Clause::Named& definition : clause_.definitions) {
             AddTerms(definition.name.c_str(), TakeNext());
+        }
+        if (!clause_.within) {
+            CheckEdgeNegations(clause_, parts_, time);
         }
         if (all_rows) {
             AddSourceColumns();

@@ -51,9 +51,11 @@ std::array<char, 16> FileName(int slice) {
 // The counts that are summed over processes, in an order that all agree on.
 std::vector<int64_t*> CountsOf(RunStatistics& run) {
     CandidateStatistics& index = run.index;
-    std::vector<int64_t*> counts = {&run.rows_read,         &run.rows_matched_on, &run.matches,
-                                    &run.spilled_bytes,     &index.clusters_read, &index.clusters_skipped,
-                                    &index.buffered_events, &index.heap_fetches,  &run.rows_batched};
+    std::vector<int64_t*> counts = {&run.rows_read,         &run.rows_matched_on,
+                                    &run.matches,           &run.spilled_bytes,
+                                    &index.clusters_read,   &index.clusters_skipped,
+                                    &index.buffered_events, &index.heap_fetches,
+                                    &run.rows_batched,      &run.steps};
     index.variables.resize(std::max(index.variables.size(), run.reached.size()));
     for (size_t variable = 0; variable < run.reached.size(); ++variable) {
         counts.insert(counts.end(), {&run.reached[variable], &index.variables[variable].first_phase,

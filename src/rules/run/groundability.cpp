@@ -65,7 +65,7 @@ const char* InPattern(const Query* query, const FuncExpr* recognize) {
         return true;
     });
     const char* text = ReadText(linitial(recognize->args));
-    return WhyNotPossibleMatches(ParsePatternOnly(text, true), numbered, reads_neighbours);
+    return WhyNotPossibleMatches(ParsePatternOnly(text), numbered, reads_neighbours);
 }
 
 const char* InGroups(const Query* query) {

@@ -1,11 +1,12 @@
 #include "watch/locality/open_gaps.h"
 
-#include "expr/distance.h"
+#include "expr/operators.h"
 #include "expr/time_units.h"
 #include "pg/runtime/guard.h"
 #include "pg/runtime/memory.h"
 #include "pg/trees/query_tree.h"
 #include "query/analysis/analysis.h"
+#include "query/analysis/time_limits.h"
 #include "rules/run/pattern_extent.h"
 
 extern "C" {
@@ -44,100 +45,87 @@ Expr* EndOfWindow(const Wait& wait, const Const* width) {
                     0, true);
 }
 
-// Reads the terms of one negated variable.
-class BoundReader {
-public:
-    BoundReader(const Wait& wait, const EvaluationContext& evaluation)
-        : wait_(wait), evaluation_(evaluation) {}
+// Whether the rows of the match determine the value, so that it can be noted as a time to wake.
+bool IsFixedByMatch(const void* expression) {
+    bool is_fixed = true;
+    pg::Walk(expression, [&](Node* node) {
+        const Marker marker = MarkerOf(node);
+        return is_fixed &= !IsA(node, SubLink) && !IsA(node, Param) && !IsA(node, SQLValueFunction) &&
+                           !(IsA(node, FuncExpr) && As<FuncExpr>(node)->args == NIL) &&
+                           marker != Marker::kOver && (marker != Marker::kPick || ReadPick(node).shift == 0);
+    });
+    return is_fixed;
+}
 
-    // The last time that the condition allows; null if it sets none.
-    Expr* Read(const Expr* condition) const {
-        const int orders = pg::OrdersAccepted(condition);
-        for (int side = 0; side < 2 && orders != 0; ++side) {
-            const List* sides = As<OpExpr>(condition)->args;
-            const bool is_at_most = (orders & (side == 0 ? pg::kGreater : pg::kLess)) == 0;
-            if (Expr* last = is_at_most ? ReadAtMost(list_nth(sides, side), list_nth(sides, 1 - side),
-                                                     (orders & pg::kEqual) != 0)
-                                        : nullptr) {
-                return last;
-            }
-        }
-        return nullptr;
+Expr* Calculate(Oid function, Expr* left, double right) {
+    return As<Expr>(makeFuncExpr(function, FLOAT8OID, list_make2(left, MakeDouble(right)), InvalidOid,
+                                 InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+Expr* LastTimeOf(const TimeLimit& limit) {
+    Expr* last = LastTime(limit.base, limit.shift, limit.is_included);
+    if (limit.amount != nullptr) {
+        lsecond(As<FuncExpr>(last)->args) = Calculate(
+            F_FLOAT8PL, Calculate(F_FLOAT8MUL, LastTime(limit.amount, 0, true), limit.scale), limit.shift);
     }
+    return last;
+}
 
-private:
-    Expr* ReadAtMost(const void* small, const void* big, bool is_included) const {
-        if (IsOwnTime(small)) {
-            return IsLimit(big) ? LastTime(big, 0, is_included) : nullptr;
-        }
-        const std::optional<Distance> distance = ReadDistance(small);
-        if (!distance || distance->error != 0 || !IsOwnTime(distance->greater) ||
-            !IsLimit(distance->lesser) || !IsFixedByMatch(big) || !IsClockType(pg::BaseTypeOf(big))) {
-            return nullptr;
-        }
-        // lesser + big * unit
-        const Oid lesser_type = pg::BaseTypeOf(distance->lesser);
-        const bool counts_days = wait_.type == DATEOID && lesser_type == DATEOID;
-        Const* unit = MakeDouble(distance->unit * (counts_days ? USECS_PER_DAY : 1));
-        Expr* last = LastTime(distance->lesser, 0, is_included);
-        lsecond(As<FuncExpr>(last)->args) =
-            makeFuncExpr(F_FLOAT8MUL, FLOAT8OID, list_make2(LastTime(big, 0, true), unit), InvalidOid,
-                         InvalidOid, COERCE_EXPLICIT_CALL);
-        return last;
+// A limit that can fail is computed only where the terms ahead of it hold. Where one does not, no row can
+// come.
+Expr* GuardedLastTimeOf(const TimeLimit& limit, const List* guards) {
+    const TimeLimit folded = limit.Folded();
+    if (guards == NIL || CannotFail(As<Expr>(list_make2(folded.base, folded.amount)))) {
+        return LastTimeOf(limit);
     }
-
-    bool IsOwnRow(const void* pick) const {
-        return RowReferenceOf(ReadPick(pick), evaluation_).anchor == RowReference::Anchor::kCurrent;
+    Expr* last = LastTimeOf(limit);
+    for (int i = list_length(guards) - 1; i >= 0; --i) {
+        auto* guarded = As<CaseExpr>(pg::NullUnless(pg::Copy(As<Expr>(list_nth(guards, i))), last));
+        guarded->defresult = As<Expr>(MakeDouble(-INFINITY));
+        last = As<Expr>(guarded);
     }
+    return last;
+}
 
-    bool IsOwnTime(const void* expression) const {
-        const Expr* bare = Uncast(expression);
-        return MarkerOf(bare) == Marker::kPick && IsOwnRow(bare) && ReadPick(bare).shift == 0 &&
-               equal(pg::WithoutRelabel(ReadPick(bare).value), wait_.time);
-    }
-
-    // Whether the rows already in the match determine the expression's value.
-    bool IsFixedByMatch(const void* expression) const {
-        bool is_fixed = true;
-        pg::Walk(expression, [&](Node* node) {
-            const Marker marker = MarkerOf(node);
-            is_fixed &= !IsA(node, SubLink) && !IsA(node, Param) && !IsA(node, SQLValueFunction) &&
-                        !(IsA(node, FuncExpr) && As<FuncExpr>(node)->args == NIL) &&
-                        marker != Marker::kOver &&
-                        (marker != Marker::kPick || (!IsOwnRow(node) && ReadPick(node).shift == 0));
-            return is_fixed;
-        });
-        return is_fixed;
-    }
-
-    bool IsLimit(const void* expression) const {
-        const Oid type = pg::BaseTypeOf(expression);
-        const bool are_local =
-            IsTime(type) && IsTime(wait_.type) && type != TIMESTAMPTZOID && wait_.type != TIMESTAMPTZOID;
-        return (type == wait_.type || are_local || (IsNumber(type) && IsNumber(wait_.type))) &&
-               IsFixedByMatch(expression);
-    }
-
-    const Wait& wait_;
-    const EvaluationContext& evaluation_;
-};
+bool ReadsOwnRow(const Term& term) {
+    return std::ranges::any_of(term.references.rows, [&](const RowReference& row) {
+        return row.anchor == RowReference::Anchor::kCurrent || row.variables[term.evaluation.variable];
+    });
+}
 
 OpenGap* GapOf(const Wait& wait, const Analysis& analysis, VariableId variable) {
     MinMaxExpr* least = makeNode(MinMaxExpr);
     least->minmaxtype = FLOAT8OID;
     least->op = IS_LEAST;
     least->location = -1;
-    least->args = list_make1(EndOfWindow(wait, analysis.windows[0].width()));
+    if (!analysis.windows.empty() && analysis.windows[0].has_width()) {
+        least->args = list_make1(EndOfWindow(wait, analysis.windows[0].width()));
+    }
+    List* guards = NIL;
     for (const Term& term : analysis.terms) {
         if (term.evaluation.variable != variable) {
             continue;
         }
-        for (const Expr* condition : Each<Expr>(make_ands_implicit(term.expression))) {
-            Expr* last = BoundReader(wait, term.evaluation).Read(condition);
-            least->args = last != nullptr ? lappend(least->args, last) : least->args;
+        for (const TimeLimit* limit :
+             Each<TimeLimit>(TimeLimitsOf(term.expression, term.evaluation, variable, wait.time))) {
+            if (limit->is_upper && std::isfinite(limit->shift) &&
+                IsFixedByMatch(list_make2(limit->base, limit->amount))) {
+                least->args = lappend(least->args, GuardedLastTimeOf(*limit, guards));
+            }
+        }
+        if (!ReadsOwnRow(term) && term.references.labels.empty() && IsFixedByMatch(term.expression)) {
+            guards = lappend(guards, term.expression);
         }
     }
-    return pg::New(OpenGap{pstrdup(analysis.pattern().variables[variable].name.c_str()), As<Expr>(least)});
+    const Variable& negated = analysis.pattern().variables[variable];
+    if (least->args == NIL) {
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("a watch cannot tell how long to wait for NOT %s", negated.label.c_str()),
+            errdetail("The bound on its time has a subquery, an aggregate, PREV, NEXT or the current time."),
+            errhint("Add WITHIN, or bound it by the columns of matched rows and by constants."));
+    }
+    return pg::New(OpenGap{pstrdup(negated.name.c_str()), As<Expr>(least)});
 }
 
 // The first row's value of each column that the pattern reads.
@@ -166,20 +154,16 @@ Wait* FindOpenGaps(const Wait& level) {
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis(clause.recognize, clause.outputs);
     // In descending order, what follows a match is already past.
-    if (!analysis.looks_after_match || analysis.windows.empty() || !analysis.windows[0].has_width() ||
-        analysis.order_by[0].descending) {
+    if (!analysis.looks_after_match || analysis.order_by.empty() || analysis.order_by[0].descending) {
         return nullptr;
     }
     return pg::Call([&] {
         Wait* wait = pg::New(level);
-        wait->time = analysis.windows[0].time();
+        wait->time = pg::WithoutRelabel(analysis.order_by[0].value);
         wait->type = pg::BaseTypeOf(wait->time);
         wait->marks = MarksOf(clause);
-        const std::vector<PatternNode>& steps = analysis.pattern().root.children;
-        for (auto step = steps.rbegin(); step != steps.rend() && IsNullable(*step); ++step) {
-            if (step->kind == PatternNode::Kind::kNegation) {
-                wait->gaps = lappend(wait->gaps, GapOf(*wait, analysis, step->variable));
-            }
+        for (const VariableId variable : Members(analysis.plan.shape.trailing_nots)) {
+            wait->gaps = lappend(wait->gaps, GapOf(*wait, analysis, variable));
         }
         return wait;
     });
