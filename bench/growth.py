@@ -1,6 +1,6 @@
 """Patterns that are quadratic or exponential if matched naively, each on one partition of two sizes.
 
-The table is steps (id, kind, key, one, shuffled), with ids from 1 to n and `one` always 1.
+The table is steps (id, kind, key, quarter, one, shuffled), with ids from 1 to n and `one` always 1.
 """
 from typing import Callable, NamedTuple
 
@@ -21,6 +21,9 @@ class BadCase(NamedTuple):
 
 # A row for E exists, so that no shortcut rules the pattern out; it comes first, so every attempt fails.
 EARLY_END = "CASE id WHEN 1 THEN 'e' ELSE 'a' END"
+CYCLE = "substr('{0}', 1 + id % length('{0}'), 1)"
+ANY = "SKIP TILL ANY MATCH"
+KINDS = "A AS kind = 'a', B AS kind = 'b'"
 
 CASES = [
     BadCase("failing `A+ B+ C+ E`", EARLY_END,
@@ -53,6 +56,37 @@ CASES = [
             "MEASURES count(*) AS v AFTER MATCH SKIP PAST LAST ROW SKIP TILL ANY MATCH PATTERN (A+ B) "
             "DEFINE A AS kind = 'a', B AS kind = 'b'",
             lambda n: (1, n)),
+    BadCase("`C.u = A.u AND C.u = B.u`",
+            "CASE WHEN id <= n / 4 THEN 'a' WHEN id <= n / 2 THEN 'b' ELSE 'c' END",
+            f"MEASURES count(*) AS v {ANY} PATTERN (A B C) DEFINE {KINDS}, C AS kind = 'c' "
+            "AND C.quarter = A.quarter AND C.quarter = B.quarter",
+            lambda n: (n // 2, 3 * (n // 2))),
+    BadCase("failing `A B C`, with `C.id = B.id` alone", CYCLE.format("abc"),
+            f"MEASURES count(*) AS v {ANY} PATTERN (A B C) DEFINE {KINDS}, C AS kind = 'c' AND C.id = B.id",
+            lambda n: (0, 0)),
+    BadCase("failing `A B NOT D C`", CYCLE.format("abdc"),
+            f"MEASURES count(*) AS v {ANY} PATTERN (A B NOT D C) "
+            f"DEFINE {KINDS}, C AS kind = 'c', D AS kind = 'd'",
+            lambda n: (0, 0)),
+    BadCase("a least gap of half the rows", "'a'",
+            "MEASURES B.id - A.id AS v SKIP TILL NEXT MATCH PATTERN (A B) DEFINE B AS B.id >= A.id + {n} / 2",
+            lambda n: (n // 2, (n // 2) ** 2)),
+    BadCase("two of a quarter, with `AFTER MATCH SKIP`", "'a'",
+            f"MEASURES C.id - A.id AS v AFTER MATCH SKIP TO NEXT ROW {ANY} PATTERN (A B C) "
+            "DEFINE B AS B.id >= A.id + {n} / 4, C AS C.id >= B.id + {n} / 4",
+            lambda n: (n // 2, (n // 2) ** 2)),
+    BadCase("`A+ B` until `sum(A.one) >= 19`, `WITHIN 30`", "'a'",
+            "MEASURES count(*) AS v AFTER MATCH SKIP TO NEXT ROW SKIP TILL NEXT MATCH "
+            "PATTERN (A+ B) WITHIN 30 DEFINE B AS sum(A.one) >= 19",
+            lambda n: (n - 19, 20 * (n - 19))),
+    BadCase("the same, until `count(DISTINCT A.key) >= 19`, under `ANY`", "'a'",
+            f"MEASURES count(*) AS v AFTER MATCH SKIP TO NEXT ROW {ANY} PATTERN (A+ B) WITHIN 30 "
+            "DEFINE B AS count(DISTINCT A.key) >= 19",
+            lambda n: (n - 19, 20 * (n - 19))),
+    BadCase("the longest `A (NOT B A)*` among all subsets", "CASE id WHEN n / 2 THEN 'b' ELSE 'a' END",
+            f"MEASURES count(*) AS v AFTER MATCH SKIP PAST LAST ROW {ANY} PREFER LONGEST "
+            f"PATTERN (A (NOT B A)*) DEFINE {KINDS}",
+            lambda n: (2, n - 1)),
 ]
 
 
@@ -70,7 +104,7 @@ def run(bench: Bench) -> None:
 
 def time_case(bench: Bench, case: BadCase, n: int) -> float:
     bench.database.run(f"CREATE TABLE steps AS SELECT id, {case.kind} AS kind, id % (n / 2) AS key, "
-                       "1 AS one, (id::bigint * 7919 % (n / 2))::int AS shuffled "
+                       "id % (n / 4) AS quarter, 1 AS one, (id::bigint * 7919 % (n / 2))::int AS shuffled "
                        f"FROM (VALUES ({n})) AS size(n), generate_series(1, n) AS id")
     bench.database.run("VACUUM ANALYZE steps")
     query = ("SELECT count(*) AS matches, coalesce(sum(v), 0) AS total "
