@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "catalog/pg_trigger.h"
 #include "executor/executor.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/hsearch.h"
@@ -28,7 +29,7 @@ struct Key {
 struct Entry {
     Key key;
     const char* source;
-    ExprState* condition;  // null for somebody else's trigger
+    ExprState* condition;       // null for somebody else's trigger
     pg::CatalogMoment checked;  // when `source` was last seen to be the trigger's
 };
 
@@ -115,7 +116,9 @@ void StartExecutor(QueryDesc* query, int flags) {
          Each<ResultRelInfo>(query->estate != nullptr ? query->estate->es_opened_result_relations : NIL)) {
         for (int i = 0; table->ri_TrigDesc != nullptr && i < table->ri_TrigDesc->numtriggers; ++i) {
             const Trigger& trigger = table->ri_TrigDesc->triggers[i];
-            if (trigger.tgqual != nullptr && std::string_view(trigger.tgname).starts_with("acer_")) {
+            const bool may_fire = query->operation != CMD_INSERT || TRIGGER_FOR_INSERT(trigger.tgtype);
+            if (may_fire && trigger.tgqual != nullptr &&
+                std::string_view(trigger.tgname).starts_with("acer_")) {
                 table->ri_TrigWhenExprs[i] = ConditionOf(trigger, RelationGetRelid(table->ri_RelationDesc));
             }
         }
