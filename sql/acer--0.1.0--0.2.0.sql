@@ -112,6 +112,9 @@ COMMENT ON EVENT TRIGGER acer_cover_table IS 'gives a new partition of a watched
 CREATE FUNCTION _is_users_write(event_type regclass) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_is_users_write' LANGUAGE c VOLATILE STRICT;
 COMMENT ON FUNCTION _is_users_write IS 'internal to acer';
+CREATE FUNCTION _as_set() RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION _as_set IS 'internal to acer';
 CREATE FUNCTION _closed(variable text, term boolean) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 COMMENT ON FUNCTION _closed IS 'internal to acer';
@@ -162,38 +165,43 @@ CREATE OR REPLACE VIEW watches AS
     FROM _list_watches() AS w LEFT JOIN watch_states USING (event_type)
          JOIN pg_catalog.pg_class ON pg_class.oid = event_type;
 
--- acer.watch has more options, and keeps its privileges.
-ALTER FUNCTION watch RENAME TO old_watch;
-CREATE FUNCTION watch(event_type regclass, threshold float8 DEFAULT 0.5, method text DEFAULT 'auto',
-                      confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
-                      clock text DEFAULT 'auto', delay text DEFAULT NULL, cooldown interval DEFAULT NULL,
-                      cooldown_by name[] DEFAULT NULL)
+CREATE FUNCTION why(condition text, given text DEFAULT NULL, method text DEFAULT 'auto',
+                    confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                    OUT source regclass, OUT rule text, OUT event jsonb, OUT prior float8, OUT posterior float8,
+                    OUT if_present float8, OUT if_absent float8, OUT method text) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_why' LANGUAGE c STABLE;
+COMMENT ON FUNCTION why IS 'the uncertain rows and the chances of rules that a condition rests on';
+
+CREATE FUNCTION distribution(query text, given text DEFAULT NULL, method text DEFAULT 'auto',
+                             confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                             OUT value text, OUT probability float8, OUT probability_low float8,
+                             OUT probability_high float8) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_distribution' LANGUAGE c STABLE;
+COMMENT ON FUNCTION distribution IS 'each value that a query over events can have, with its probability';
+
+-- These have more options. Each is changed in place, so that it keeps its privileges and the views that call it: a
+-- stored call gets its default arguments when it is planned.
+CREATE FUNCTION new_infer(event_type anyelement, method text DEFAULT 'auto', confidence float8 DEFAULT 0.95,
+                          width float8 DEFAULT 0.05, seed bigint DEFAULT NULL, filter text DEFAULT NULL,
+                          given text DEFAULT NULL) RETURNS SETOF anyelement
+    AS 'MODULE_PATHNAME', 'acer_infer' LANGUAGE c STABLE;
+CREATE FUNCTION new_network(event_type regclass, format text DEFAULT 'dot', filter text DEFAULT NULL) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_network' LANGUAGE c STABLE;
+CREATE FUNCTION new_watch(event_type regclass, threshold float8 DEFAULT 0.5, method text DEFAULT 'auto',
+                          confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                          clock text DEFAULT 'auto', delay text DEFAULT NULL, cooldown interval DEFAULT NULL,
+                          cooldown_by name[] DEFAULT NULL)
     RETURNS void AS 'MODULE_PATHNAME', 'acer_watch' LANGUAGE c VOLATILE;
+UPDATE pg_catalog.pg_proc AS kept
+SET (pronargs, pronargdefaults, proargtypes, proargnames, proargdefaults) =
+    (model.pronargs, model.pronargdefaults, model.proargtypes, model.proargnames, model.proargdefaults)
+FROM pg_catalog.pg_proc AS model
+WHERE model.oid IN ('new_infer'::regproc, 'new_network'::regproc, 'new_watch'::regproc)
+  AND model.proname = 'new_' || kept.proname AND model.pronamespace = kept.pronamespace;
+DROP FUNCTION new_infer, new_network, new_watch;
+COMMENT ON FUNCTION infer IS 'every possible event of a type or a declared table, with its probability';
+COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
 COMMENT ON FUNCTION watch IS 'materializes a type, and from then on notes changes to the tables behind it';
-DO $$
-DECLARE
-    command text;
-BEGIN
-    FOR command IN
-        SELECT CASE proname WHEN 'watch' THEN pg_catalog.format('REVOKE ALL ON FUNCTION watch FROM %s', role)
-               ELSE pg_catalog.format('GRANT EXECUTE ON FUNCTION watch TO %s %s', role,
-                                      CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END) END
-        FROM pg_catalog.pg_proc, pg_catalog.aclexplode(coalesce(proacl, pg_catalog.acldefault('f', proowner))),
-             LATERAL (SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) AS named (role)
-        WHERE oid IN ('watch'::regproc, 'old_watch'::regproc) AND grantee <> proowner
-          AND (SELECT proacl IS NOT NULL FROM pg_catalog.pg_proc WHERE oid = 'old_watch'::regproc)
-        ORDER BY proname DESC
-    LOOP
-        EXECUTE command;
-    END LOOP;
-END
-$$;
-DROP FUNCTION old_watch;
--- They are the user's grants, not the extension's: pg_dump leaves out those that are recorded here.
-DELETE FROM pg_catalog.pg_init_privs WHERE classoid = 'pg_catalog.pg_proc'::regclass AND objoid = 'watch'::regproc;
-DELETE FROM pg_catalog.pg_shdepend
-WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
-  AND classid = 'pg_catalog.pg_proc'::regclass AND objid = 'watch'::regproc AND deptype = 'i';
 
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
@@ -347,7 +355,7 @@ BEGIN
             EXECUTE pg_catalog.format('CREATE TRIGGER restore BEFORE INSERT ON %I FOR EACH ROW EXECUTE FUNCTION %I()',
                                       relation, restorer);
             EXECUTE pg_catalog.format('ALTER TABLE %I ENABLE ALWAYS TRIGGER restore', relation);
-            EXECUTE pg_catalog.format('COMMENT ON FUNCTION %I IS %L', restorer, 'internal to acer');
+            EXECUTE pg_catalog.format('COMMENT ON FUNCTION acer.%I IS %L', restorer, 'internal to acer');
         END IF;
     END LOOP;
 END
@@ -388,7 +396,9 @@ CREATE FUNCTION _view_event(events integer, child oid, place tid, event record) 
     AS 'MODULE_PATHNAME', 'acer_view_event' LANGUAGE c STABLE STRICT COST 10;
 CREATE FUNCTION _present(world integer, turn boolean, VARIADIC lineage_and_key "any") RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_present' LANGUAGE c STABLE COST 100;
-CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[],
+CREATE FUNCTION _since(chains integer, key record, VARIADIC moment_and_rows "any") RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_since' LANGUAGE c STABLE COST 10;
+CREATE FUNCTION _compared(total integer, orders integer, bound anyelement, lineages integer[], weights anyarray,
                           part record)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_compared' LANGUAGE c STABLE ROWS 2;
@@ -402,6 +412,7 @@ CREATE AGGREGATE _alike("any") (SFUNC = _alike_step, STYPE = bigint, INITCOND = 
 COMMENT ON FUNCTION _event IS 'internal to acer';
 COMMENT ON FUNCTION _view_event IS 'internal to acer';
 COMMENT ON FUNCTION _present IS 'internal to acer';
+COMMENT ON FUNCTION _since IS 'internal to acer';
 COMMENT ON FUNCTION _compared IS 'internal to acer';
 COMMENT ON FUNCTION _outcomes IS 'internal to acer';
 COMMENT ON FUNCTION _alike_step IS 'internal to acer';

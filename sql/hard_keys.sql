@@ -37,10 +37,10 @@ SELECT * FROM answers($$ SELECT c AS card FROM generate_series(0, 3) AS c
                          WHERE (SELECT sum(amount::float8) FROM tx WHERE card = c) > 500 $$);
 
 -- A pattern with too many matches, whether PARTITION BY or DEFINE keeps the cards apart.
-SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (PARTITION BY card ORDER BY ts MEASURES count(*) AS n
-    SKIP TILL ANY MATCH PATTERN (A B{1,5}) DEFINE B AS true) $$);
-SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (ORDER BY ts, card MEASURES A.card AS card
-    SKIP TILL ANY MATCH PATTERN (A B{1,5}) DEFINE B AS B.card = A.card) $$);
+SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (PARTITION BY card ORDER BY ts MEASURES array_agg(ts) AS times
+    SKIP TILL ANY MATCH PATTERN (A B{1,5}) DEFINE B AS true) WHERE times <> '{}' $$);
+SELECT * FROM answers($$ SELECT card FROM tx MATCH_RECOGNIZE (ORDER BY ts, card MEASURES A.card AS card, array_agg(ts) AS times
+    SKIP TILL ANY MATCH PATTERN (A B{1,5}) DEFINE B AS B.card = A.card) WHERE times <> '{}' $$);
 
 -- Many cards that are each affordable, but not all together.
 BEGIN;

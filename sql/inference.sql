@@ -40,7 +40,7 @@ SELECT * FROM acer.infer(NULL::high, method => NULL);
 SELECT * FROM acer.infer(NULL::high, confidence => 1);
 SELECT * FROM acer.infer(NULL::high, width => 'NaN');
 SELECT * FROM acer.infer(NULL::high, method => 'sample', width => 1e-9);
-SELECT * FROM acer.infer(NULL::seen);
+SELECT * FROM acer.infer(NULL::pg_class);
 SELECT * FROM acer.infer(1);
 SELECT acer.network('high', 'png');
 
@@ -79,9 +79,9 @@ SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
 FROM acer.probability('EXISTS (SELECT FROM coins WHERE i = 28)', given => 'EXISTS (SELECT FROM gaps)', seed => 1);
 
 -- A sum with too many values is found out while it is grounded.
-SELECT * FROM acer.probability('(SELECT sum(2::float8 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', method => 'exact');
+SELECT * FROM acer.probability('(SELECT sqrt(sum(2::float8 ^ i)) FROM coins WHERE i <= 40) > 2.0 ^ 20', method => 'exact');
 SELECT method, 0.5 BETWEEN probability_low AND probability_high AS covers
-FROM acer.probability('(SELECT sum(2::float8 ^ i) FROM coins WHERE i <= 40) > 2.0 ^ 40', seed => 1);
+FROM acer.probability('(SELECT sqrt(sum(2::float8 ^ i)) FROM coins WHERE i <= 40) > 2.0 ^ 20', seed => 1);
 
 -- Memory has a bound.
 SET acer.max_inference_memory = '1MB';

@@ -5,9 +5,9 @@ source scripts/lib/server.sh
 
 # On the seeds that follow those of .ci/run.
 long_runs() {
-    run_steps "scripts/test fuzz -- --seed=301 --count=600" "scripts/test parallel -- --seed=1041 --count=120" \
+    run_steps "scripts/test fuzz -- --seed=201 --count=700" "scripts/test parallel -- --seed=1041 --count=120" \
         "scripts/test mutations -- --seed=15001 --count=30000" "scripts/test worlds -- --seed=61 --count=120" \
-        "scripts/test watches -- --seed=101 --count=200" "scripts/test plans -- --seed=81 --count=240" \
+        "scripts/test watches -- --seed=71 --count=230" "scripts/test plans -- --seed=81 --count=240" \
         "scripts/test batches -- --seed=31 --count=120" "scripts/test growth -- --seed=201 --count=800" \
         "scripts/test soak -- --seconds=30"
 }

@@ -20,6 +20,8 @@ CREATE FUNCTION _position(child oid, place tid) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _lineage(literal integer) RETURNS integer
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
+CREATE FUNCTION _as_set() RETURNS boolean
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _time_zone(zone text) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 CREATE FUNCTION _closed(variable text, term boolean) RETURNS boolean

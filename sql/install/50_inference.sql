@@ -2,9 +2,10 @@
 -- Probabilities of derived events.
 
 CREATE FUNCTION infer(event_type anyelement, method text DEFAULT 'auto', confidence float8 DEFAULT 0.95,
-                      width float8 DEFAULT 0.05, seed bigint DEFAULT NULL) RETURNS SETOF anyelement
+                      width float8 DEFAULT 0.05, seed bigint DEFAULT NULL, filter text DEFAULT NULL,
+                      given text DEFAULT NULL) RETURNS SETOF anyelement
     AS 'MODULE_PATHNAME', 'acer_infer' LANGUAGE c STABLE;
-COMMENT ON FUNCTION infer IS 'every possible event of a type that rules produce, with its probability';
+COMMENT ON FUNCTION infer IS 'every possible event of a type or a declared table, with its probability';
 
 CREATE FUNCTION probability(condition text, given text DEFAULT NULL, method text DEFAULT 'auto',
                             confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
@@ -13,9 +14,23 @@ CREATE FUNCTION probability(condition text, given text DEFAULT NULL, method text
     AS 'MODULE_PATHNAME', 'acer_probability' LANGUAGE c STABLE;
 COMMENT ON FUNCTION probability IS 'the probability of a Boolean expression over events, given another';
 
-CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot') RETURNS text
+CREATE FUNCTION why(condition text, given text DEFAULT NULL, method text DEFAULT 'auto',
+                    confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                    OUT source regclass, OUT rule text, OUT event jsonb, OUT prior float8, OUT posterior float8,
+                    OUT if_present float8, OUT if_absent float8, OUT method text) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_why' LANGUAGE c STABLE;
+COMMENT ON FUNCTION why IS 'the uncertain rows and the chances of rules that a condition rests on';
+
+CREATE FUNCTION distribution(query text, given text DEFAULT NULL, method text DEFAULT 'auto',
+                             confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
+                             OUT value text, OUT probability float8, OUT probability_low float8,
+                             OUT probability_high float8) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_distribution' LANGUAGE c STABLE;
+COMMENT ON FUNCTION distribution IS 'each value that a query over events can have, with its probability';
+
+CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot', filter text DEFAULT NULL) RETURNS text
     AS 'MODULE_PATHNAME', 'acer_network' LANGUAGE c STABLE;
-COMMENT ON FUNCTION network(regclass, text) IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
+COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
 
 -- What a rule's query calls while it runs; see src/rules/ground/ground_query.h. Nothing stores these calls.
 -- Their cost puts them after a scan's own conditions. Those that trust their arguments begin with a handle, which
@@ -34,7 +49,9 @@ CREATE FUNCTION _any(lineages integer[]) RETURNS integer
 CREATE FUNCTION _truths(if_decided boolean, decided integer, unknown integer)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_truths' LANGUAGE c STABLE STRICT ROWS 2;
-CREATE FUNCTION _compared(total integer, orders integer, bound numeric, lineages integer[], weights numeric[],
+CREATE FUNCTION _since(chains integer, key record, VARIADIC moment_and_rows "any") RETURNS integer
+    AS 'MODULE_PATHNAME', 'acer_since' LANGUAGE c STABLE COST 10;
+CREATE FUNCTION _compared(total integer, orders integer, bound anyelement, lineages integer[], weights anyarray,
                           part record)
     RETURNS TABLE (truth boolean, lineage integer)
     AS 'MODULE_PATHNAME', 'acer_compared' LANGUAGE c STABLE ROWS 2;
@@ -56,6 +73,7 @@ COMMENT ON FUNCTION _present IS 'internal to acer';
 COMMENT ON FUNCTION _all IS 'internal to acer';
 COMMENT ON FUNCTION _any IS 'internal to acer';
 COMMENT ON FUNCTION _truths IS 'internal to acer';
+COMMENT ON FUNCTION _since IS 'internal to acer';
 COMMENT ON FUNCTION _compared IS 'internal to acer';
 COMMENT ON FUNCTION _collect_step IS 'internal to acer';
 COMMENT ON AGGREGATE _collect(anynonarray) IS 'internal to acer';

@@ -26,24 +26,10 @@ struct Signature {
 
 constexpr size_t kMarkers = static_cast<size_t>(Marker::kNone);
 constexpr std::array<Signature, kMarkers> kSignatures = {{
-    {"_recognize", 3},
-    {"_partition_by", 1},
-    {"_order_by", 3},
-    {"_within", 1},
-    {"_define", 3},
-    {"_position", 2},
-    {"_lineage", 1},
-    {"_time_zone", 1},
-    {"_closed", 2},
-    {"_output", 1},
-    {"_over", 3},
-    {"_classifier", 0},
-    {"_match_number", 0},
-    {"_row_number", 0},
-    {"_pick", 5},
-    {"_navigate", 2},
-    {"_navigate", 3},
-    {"_pick", 2},
+    {"_recognize", 3}, {"_partition_by", 1}, {"_order_by", 3},   {"_within", 1},       {"_define", 3},
+    {"_position", 2},  {"_lineage", 1},      {"_as_set", 0},     {"_time_zone", 1},    {"_closed", 2},
+    {"_output", 1},    {"_over", 3},         {"_classifier", 0}, {"_match_number", 0}, {"_row_number", 0},
+    {"_pick", 5},      {"_navigate", 2},     {"_navigate", 3},   {"_pick", 2},
 }};
 constexpr std::array kAnchors = {"row", "column", "first", "last", "final first", "final last"};
 

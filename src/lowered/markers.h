@@ -37,6 +37,7 @@ enum class Marker : uint8_t {
     kDefine,
     kPosition,  // (child table, ctid): added by the planner when the source is one table
     kLineage,   // added when a rule is grounded: a row's lineage in ARRAY[], the match's in _output
+    kAsSet,     // added with that, if the rule does not count equal output rows
     kTimeZone,  // added when the clause is sent to a shard: the time zone to run in
     kClosed,    // added by a watch: (negated variable, whether no more of its rows can follow the match)
     kOutput,

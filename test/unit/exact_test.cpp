@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "circuits.h"
+#include "inference/exact/backward_pass.h"
+#include "inference/exact/evidence.h"
 
 namespace acer {
 namespace {
@@ -18,7 +20,8 @@ Vector<double> Infer(const Circuit& circuit, const Literals& events, const Exact
 }
 
 double Given(const Circuit& circuit, Literal event, Literal evidence) {
-    return std::get<double>(InferGiven(circuit, event, evidence, kBudget));
+    const double found = InferGiven(circuit, {&event, 1}, evidence, {}, kBudget).probabilities[0];
+    return found == kIndependent ? Infer(circuit, {event})[0] : found;
 }
 
 using Edges = std::vector<std::pair<size_t, size_t>>;
@@ -77,14 +80,51 @@ TEST(Exact, ConditionsAsAListOfWorldsDoes) {
         const Literals events = RandomEvents(circuit, random);
         const Literal event = events.back();
         const Literal evidence = events[random() % events.size()];
-        const auto found = InferGiven(circuit, event, evidence, kBudget);
+        const Conditioned found = InferGiven(circuit, events, evidence, {}, kBudget);
         const WorldList expected(circuit, {circuit.And(event, evidence), evidence});
         if (expected[1] == 0) {
-            ASSERT_TRUE(std::holds_alternative<ImpossibleEvidence>(found)) << "seed " << seed;
+            ASSERT_TRUE(found.is_impossible) << "seed " << seed;
         } else {
-            ASSERT_NEAR(std::get<double>(found), expected[0] / expected[1], 1e-12) << "seed " << seed;
+            ASSERT_NEAR(Given(circuit, event, evidence), expected[0] / expected[1], 1e-12) << "seed " << seed;
         }
     }
+}
+
+void ExpectShare(double found, double part, double whole) {
+    if (whole == 0) {
+        EXPECT_TRUE(std::isnan(found));
+    } else {
+        EXPECT_NEAR(found, part / whole, 1e-11 * part / whole);
+    }
+}
+
+TEST(Exact, FindsTheBearingOfEachDrawAsAListOfWorldsDoes) {
+    int listed = 0;
+    for (int seed = 0; seed < 300; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937_64 random(seed);
+        TestCircuit circuit;
+        const Literals events = RandomEvents(circuit, random);
+        const Literal evidence = seed % 3 == 0 ? kAlways : events[random() % events.size()];
+        const Literal both = circuit.And(events.back(), evidence);
+        const auto found = ExactBearings(circuit, events.back(), evidence, kBudget);
+        const auto* bearings = std::get_if<Vector<Bearing>>(&found);
+        ASSERT_EQ(bearings != nullptr, WorldList(circuit, {evidence})[0] > 0);
+        for (const Bearing& bearing : bearings != nullptr ? *bearings : Vector<Bearing>()) {
+            // No literal stands for the draw alone of a chance that has an operand.
+            if (circuit.operands(bearing.node).empty()) {
+                const Literal row = 2 * bearing.node;
+                const WorldList joint(
+                    circuit, {circuit.And(both, row), circuit.And(evidence, row), circuit.And(both, Not(row)),
+                              circuit.And(evidence, Not(row))});
+                ExpectShare(bearing.posterior, joint[0], joint[0] + joint[2]);
+                ExpectShare(bearing.if_present, joint[0], joint[1]);
+                ExpectShare(bearing.if_absent, joint[2], joint[3]);
+                ++listed;
+            }
+        }
+    }
+    EXPECT_GT(listed, 300);
 }
 
 // With room for a few dozen nodes it collects garbage all the time, and falls back on other orders.

@@ -58,7 +58,11 @@ TEST(Sampling, AllThreeWaysSeeTheSameWorlds) {
 
         SampledWorld world(circuit, seed);
         Vector<int64_t> counts(events.size());
-        EvidenceCount expected;
+        struct {
+            int64_t drawn = 0;
+            int64_t accepted = 0;
+            int64_t hits = 0;
+        } expected;
         for (int64_t number = 0; number < worlds; ++number) {
             world.Select(number);
             for (size_t i = events.size(); i-- > 0;) {
@@ -71,9 +75,9 @@ TEST(Sampling, AllThreeWaysSeeTheSameWorlds) {
             }
         }
         ASSERT_EQ(CountWorlds(circuit, events, seed, worlds), counts) << "seed " << seed;
-        const EvidenceCount found =
-            CountGiven(circuit, events[event], events[evidence], seed, wanted, worlds);
-        ASSERT_EQ(std::tie(found.drawn, found.accepted, found.hits),
+        const AcceptedWorlds found = AcceptWorlds(circuit, events[evidence], seed, wanted, worlds);
+        const int64_t hits = CountAmong(circuit, events, seed, found)[event];
+        ASSERT_EQ(std::tie(found.drawn, found.count, hits),
                   std::tie(expected.drawn, expected.accepted, expected.hits))
             << "seed " << seed;
     }
@@ -122,11 +126,10 @@ TEST(Sampling, FollowsALongChainWithoutRecursion) {
 
 TEST(Sampling, GivesUpEarlyOnlyOnEvidenceThatIsTooRare) {
     TestCircuit circuit;
-    const Literal event = circuit.Event(0.5);
-    const EvidenceCount hopeless = CountGiven(circuit, event, circuit.Event(1e-9), 1, 1000, 10'000'000);
+    const AcceptedWorlds hopeless = AcceptWorlds(circuit, circuit.Event(1e-9), 1, 1000, 10'000'000);
     EXPECT_LT(hopeless.drawn, 1'000'000);
-    EXPECT_LT(hopeless.accepted, 1000);
-    EXPECT_EQ(CountGiven(circuit, event, circuit.Event(1.2e-3), 1, 1000, 1'000'000).accepted, 1000);
+    EXPECT_LT(hopeless.count, 1000);
+    EXPECT_EQ(AcceptWorlds(circuit, circuit.Event(1.2e-3), 1, 1000, 1'000'000).count, 1000);
 }
 
 }  // namespace

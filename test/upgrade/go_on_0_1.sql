@@ -48,6 +48,8 @@ BEGIN
     ASSERT NOT last_recomputed FROM acer.watches WHERE event_type = 'silent'::regclass;
 
     ASSERT p = 0.25 FROM acer.infer(NULL::trusted);
+    ASSERT p = 0.25 AND network LIKE 'digraph%' FROM calling;
+    DROP VIEW calling;
     ASSERT probability = 0.5 FROM acer.probability('EXISTS (TABLE kept)');
     ASSERT "→" = 3 FROM wordy;
     ASSERT pg_temp.error_of('SELECT acer.infer(NULL::scaled)') LIKE 'rule "scaled" computes its probability %';

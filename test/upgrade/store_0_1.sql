@@ -102,6 +102,8 @@ DROP DOMAIN tag CASCADE;
 ALTER TABLE readings DROP gone;
 ALTER TABLE readings RENAME probability TO "how.likely";
 ALTER TABLE trusted RENAME probability TO p;
+-- These functions have more arguments since.
+CREATE VIEW calling AS SELECT p, acer.network('trusted') FROM acer.infer(NULL::trusted, width => 0.1);
 SELECT acer.refresh('seen'), acer.refresh('copied');
 
 -- These wait for a refresh. The first gives an alert for each of two watches, and the second for one.

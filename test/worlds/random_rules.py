@@ -13,6 +13,7 @@ from model import COLUMNS, Rule, Statement, column_list
 from psql import Psql, SqlError
 from random_events import EventMaker
 from random_statements import StatementMaker
+from sequence_statements import SequenceMaker
 
 RULE_NAMES = ["alder", "birch", "cedar", "elm", "fir", "hazel"]
 ATTEMPTS = 40
@@ -20,6 +21,7 @@ ATTEMPTS = 40
 MOST_ROWS_READ = 11
 MOST_EVENTS = 24
 KEYED_EVERY = 3
+SEQUENCES_EVERY = 4
 
 
 class Question(NamedTuple):
@@ -34,6 +36,7 @@ class RuleSet:
         self.rng = rng = Random(seed)
         self.serials = count(1)
         self.is_keyed = seed % KEYED_EVERY == 0
+        self.has_sequences = seed % SEQUENCES_EVERY == 0
         maker = EventMaker(rng, self.is_keyed)
         self.x_type, self.tables = maker.x_type, maker.tables()
         self.rules = triggering_order(self.outline())
@@ -62,8 +65,10 @@ class RuleSet:
             rules.append(Rule(name, produces, reads))
         return rules
 
-    def maker(self, names: set[str]) -> StatementMaker | KeyedMaker:
+    def maker(self, names: set[str]) -> StatementMaker | KeyedMaker | SequenceMaker:
         shuffled = self.rng.sample(sorted(names), len(names))
+        if self.has_sequences:
+            return SequenceMaker(self.rng, shuffled, self.x_type)
         if self.is_keyed:
             return KeyedMaker(self.rng, shuffled, self.x_type)
         return StatementMaker(self.rng, shuffled, self.tables, self.x_type, self.serials)

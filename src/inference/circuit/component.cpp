@@ -45,6 +45,13 @@ Vector<uint32_t> Component::CountReaders() const {
     return readers;
 }
 
+Literal Component::AddGate(std::span<const Literal> literals) {
+    nodes.push_back({0, static_cast<uint32_t>(operands.size()), static_cast<uint32_t>(literals.size()),
+                     size(), Circuit::Kind::kAnd});
+    operands.insert(operands.end(), literals.begin(), literals.end());
+    return 2 * (size() - 1);
+}
+
 Ancestry::Ancestry(const Circuit& circuit, std::span<const Literal> events)
     : circuit_(circuit), events_(events) {
     if (Descend(circuit_, events_, circuit_.size() / 32, nodes_)) {

@@ -30,6 +30,8 @@ struct Component {
     }
     // How many gates read each node.
     Vector<uint32_t> CountReaders() const;
+    // Adds the AND of some literals, which is no node of the circuit.
+    Literal AddGate(std::span<const Literal> literals);
 
     Vector<Node> nodes;
     Vector<Literal> operands;

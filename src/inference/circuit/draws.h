@@ -15,6 +15,13 @@ namespace acer {
 
 inline constexpr int kWorldsPerWord = 64;
 
+// Without -mpopcnt, std::popcount is a library call.
+inline int CountBits(uint64_t bits) {
+    bits -= (bits >> 1) & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333);
+    return static_cast<int>((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
+}
+
 // Succeeds where the stream's number is at least `low` and less than `high`.
 class Draw {
 public:

@@ -42,13 +42,6 @@ inline void ApplyDraw(const Circuit& circuit, Draws& draws, uint32_t node, Circu
     }
 }
 
-// Without -mpopcnt, std::popcount is a library call.
-int CountBits(uint64_t bits) {
-    bits -= (bits >> 1) & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333);
-    return static_cast<int>((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
-}
-
 // The values of a component's nodes in a run of consecutive words.
 class Block {
 public:
@@ -100,22 +93,56 @@ void Block::Evaluate(int64_t first_word, int64_t words) {
 // Whether `most` worlds are all but certain to yield too few that hold the evidence. Uses Chernoff bounds, on
 // the rate of acceptance and then on what the remaining worlds add. Each fails with probability under
 // e^-kSurprise.
-bool IsHopeless(const EvidenceCount& count, int64_t wanted, int64_t most) {
+bool IsHopeless(const AcceptedWorlds& accepted, int64_t wanted, int64_t most) {
     constexpr double kSurprise = 21;
     auto at_most = [](double mean) { return mean + std::sqrt(2 * kSurprise * mean) + 2 * kSurprise; };
-    const double rate = at_most(count.accepted) / count.drawn;
-    return at_most(rate * (most - count.drawn)) < wanted - count.accepted;
+    const double rate = at_most(accepted.count) / accepted.drawn;
+    return at_most(rate * (most - accepted.drawn)) < wanted - accepted.count;
 }
 
-// Counts the worlds of one word, up to the one that makes `wanted`.
-void Tally(uint64_t drawn, uint64_t evidence, uint64_t event, int64_t wanted, EvidenceCount& count) {
+// Accepts the worlds of one word, up to the one that makes `wanted`.
+void Accept(int64_t word, uint64_t drawn, uint64_t evidence, int64_t wanted, AcceptedWorlds& accepted) {
     evidence &= drawn;
-    while (CountBits(evidence) > wanted - count.accepted) {
+    while (CountBits(evidence) > wanted - accepted.count) {
         evidence ^= std::bit_floor(evidence);
     }
-    count.accepted += CountBits(evidence);
-    count.hits += CountBits(evidence & event);
-    count.drawn += std::bit_width(count.accepted == wanted ? evidence : drawn);
+    if (evidence != 0) {
+        accepted.words.push_back({word, evidence});
+    }
+    accepted.count += CountBits(evidence);
+    accepted.drawn += std::bit_width(accepted.count == wanted ? evidence : drawn);
+}
+
+// Calls visit(event's position, place among the accepted words, the accepted worlds in which it holds).
+void VisitAccepted(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
+                   const AcceptedWorlds& accepted, auto visit) {
+    const std::span<const AcceptedWorlds::Word> words = accepted.words;
+    for (size_t position = 0; position < events.size(); ++position) {
+        for (size_t i = 0; events[position] == kAlways && i < words.size(); ++i) {
+            host::PollInterrupts();
+            visit(position, i, words[i].worlds);
+        }
+    }
+    Ancestry ancestry(circuit, events);
+    Block block(circuit, seed);
+    for (Component component; ancestry.Next(component);) {
+        block.Load(component);
+        for (size_t first = 0; first < words.size();) {
+            int64_t length = 1;
+            while (length < block.capacity() && first + length < words.size() &&
+                   words[first + length].number == words[first].number + length) {
+                ++length;
+            }
+            block.Evaluate(words[first].number, length);
+            for (size_t e = 0; e < component.events.size(); ++e) {
+                for (int64_t i = 0; i < length; ++i) {
+                    visit(component.positions[e], first + i,
+                          block.Worlds(component.events[e], i) & words[first + i].worlds);
+                }
+            }
+            first += length;
+        }
+    }
 }
 
 }  // namespace
@@ -145,19 +172,18 @@ Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> eve
     return counts;
 }
 
-EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
-                         int64_t wanted, int64_t most) {
+AcceptedWorlds AcceptWorlds(const Circuit& circuit, Literal evidence, uint64_t seed, int64_t wanted,
+                            int64_t most) {
     // Not once for each Block, because where the run stops must not depend on the circuit's size.
     constexpr int64_t kWordsPerCheck = 64;
-    const Literal literals[] = {evidence, event};
-    const Component component = Ancestry(circuit, literals).Whole();
+    const Component component = Ancestry(circuit, {&evidence, 1}).Whole();
     Block block(circuit, seed);
     block.Load(component);
-    EvidenceCount count;
-    for (int64_t word = 0; count.accepted < wanted && count.drawn < most; ++word) {
+    AcceptedWorlds accepted;
+    for (int64_t word = 0; accepted.count < wanted && accepted.drawn < most; ++word) {
         if (word > 0 && word % kWordsPerCheck == 0) {
             host::PollInterrupts();
-            if (evidence == kNever || IsHopeless(count, wanted, most)) {
+            if (evidence == kNever || IsHopeless(accepted, wanted, most)) {
                 break;
             }
         }
@@ -165,13 +191,27 @@ EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence
         if (offset == 0) {
             block.Evaluate(word, block.capacity());
         }
-        uint64_t worlds[] = {FlipOf(evidence), FlipOf(event)};  // right as they are for a constant
-        for (size_t e = 0; e < component.events.size(); ++e) {
-            worlds[component.positions[e]] = block.Worlds(component.events[e], offset);
-        }
-        Tally(Within(word, most), worlds[0], worlds[1], wanted, count);
+        const uint64_t holds =
+            NodeOf(evidence) == 0 ? FlipOf(evidence) : block.Worlds(component.events[0], offset);
+        Accept(word, Within(word, most), holds, wanted, accepted);
     }
-    return count;
+    return accepted;
+}
+
+Vector<int64_t> CountAmong(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
+                           const AcceptedWorlds& accepted) {
+    Vector<int64_t> counts(events.size());
+    VisitAccepted(circuit, events, seed, accepted,
+                  [&](size_t event, size_t, uint64_t worlds) { counts[event] += CountBits(worlds); });
+    return counts;
+}
+
+Vector<uint64_t> WorldsAmong(const Circuit& circuit, Literal event, uint64_t seed,
+                             const AcceptedWorlds& accepted) {
+    Vector<uint64_t> found(accepted.words.size());
+    VisitAccepted(circuit, {&event, 1}, seed, accepted,
+                  [&](size_t, size_t word, uint64_t worlds) { found[word] = worlds; });
+    return found;
 }
 
 bool SampledWorld::Holds(Literal literal) {

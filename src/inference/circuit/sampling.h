@@ -18,16 +18,29 @@ namespace acer {
 Vector<int64_t> CountWorlds(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
                             int64_t worlds, int64_t skipped = 0);
 
-struct EvidenceCount {
+// The sampled worlds that hold some evidence.
+struct AcceptedWorlds {
+    struct Word {
+        int64_t number;
+        uint64_t worlds;  // never none
+    };
+
+    Vector<Word> words;  // ascending
+    int64_t count = 0;
     int64_t drawn = 0;
-    int64_t accepted = 0;  // those that hold the evidence
-    int64_t hits = 0;      // those that hold the event too
 };
 
 // Draws worlds until exactly `wanted` hold the evidence. Stops short at `most` worlds, and as soon as it
 // is all but certain that `most` will not be enough.
-EvidenceCount CountGiven(const Circuit& circuit, Literal event, Literal evidence, uint64_t seed,
-                         int64_t wanted, int64_t most);
+AcceptedWorlds AcceptWorlds(const Circuit& circuit, Literal evidence, uint64_t seed, int64_t wanted,
+                            int64_t most);
+
+// For each event, counts the accepted worlds in which it holds.
+Vector<int64_t> CountAmong(const Circuit& circuit, std::span<const Literal> events, uint64_t seed,
+                           const AcceptedWorlds& accepted);
+// Those worlds themselves, for each accepted word.
+Vector<uint64_t> WorldsAmong(const Circuit& circuit, Literal event, uint64_t seed,
+                             const AcceptedWorlds& accepted);
 
 // Evaluates literals in one sampled world at a time, for a rule that runs world by world. The worlds are
 // those of CountWorlds(). The circuit may grow meanwhile, but a choice that has been drawn must get no new

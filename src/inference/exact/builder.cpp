@@ -264,7 +264,7 @@ void Builder::HandOver() {
     for (Decision& decision : std::span(formula.nodes).subspan(1)) {
         decision.variable = by_level_[decision.variable - 1];
     }
-    sink_(std::move(formula));
+    sink_(std::move(formula), levels_);
 }
 
 bool Builder::MakeRoom() {

@@ -9,7 +9,9 @@
 
 namespace acer {
 
-using FormulaSink = std::function<void(Formula&&)>;
+// By node, the level of its variable in the order that is being tried; 0 if it has none.
+using Levels = std::span<const uint32_t>;
+using FormulaSink = std::function<void(Formula&&, Levels)>;
 
 // Passes the finished events to `sink` at each garbage collection and forgets them, so a long run of local
 // events needs no more nodes than a short one. False if it gave up, perhaps after passing on some events.

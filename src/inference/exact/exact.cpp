@@ -59,46 +59,6 @@ std::variant<Vector<double>, TooDense> InferExactly(const Circuit& circuit, std:
     return all;
 }
 
-std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& circuit, Literal event,
-                                                              Literal evidence, const ExactBudget& budget) {
-    if (evidence == kNever) {
-        return ImpossibleEvidence{};
-    }
-    if (evidence == kAlways) {
-        const auto result = InferExactly(circuit, {&event, 1}, budget);
-        if (const auto* refusal = std::get_if<TooDense>(&result)) {
-            return *refusal;
-        }
-        return std::get<Vector<double>>(result)[0];
-    }
-    // The events are the evidence and, unless `event` is a constant, a new gate for the two together.
-    const Literal literals[] = {evidence, event};
-    Component component = Ancestry(circuit, literals).Whole();
-    if (component.events.size() == 2) {
-        const auto first = static_cast<uint32_t>(component.operands.size());
-        component.operands.insert(component.operands.end(), component.events.begin(), component.events.end());
-        component.events[1] = 2 * component.size();
-        component.nodes.push_back({0, first, 2, component.size(), Circuit::Kind::kAnd});
-    }
-    if (OverheadOf(component) > budget.bytes) {
-        return TooDense{component.size(), 0};
-    }
-    Variables variables;
-    variables.Load(circuit, component);
-    Scaled probabilities[2];
-    Vector<Scaled> scratch;
-    const Compiled compiled = Compile(component, variables, budget, [&](Formula&& formula) {
-        Evaluate<Scaled>(formula, variables.weights(), scratch, probabilities);
-    });
-    if (compiled.refusal) {
-        return *compiled.refusal;
-    }
-    if (probabilities[0].is_zero()) {
-        return ImpossibleEvidence{};
-    }
-    return event == kAlways ? 1 : std::min(probabilities[1] / probabilities[0], 1.0);
-}
-
 bool RestsOnAny(const Circuit& circuit, std::span<const Literal> events, std::span<const uint32_t> nodes) {
     if (nodes.empty()) {
         return false;
@@ -129,7 +89,7 @@ bool MayHold(const Circuit& circuit, Literal literal) {
     variables.Load(circuit, component);
     CompileBudget budget({kMostSteps, kMostSteps, 0});
     bool possible = false;
-    auto note = [&](Formula&& formula) {
+    auto note = [&](Formula&& formula, Levels) {
         possible = std::ranges::any_of(formula.terms,
                                        [](const Formula::Term& term) { return term.condition != kNever; });
     };

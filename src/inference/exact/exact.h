@@ -6,6 +6,8 @@
 //   compiler    tries the orders, each with a CompileBudget; builder: one try, gate by gate, in a diagram
 //   formula     the numeric pass over what was built
 //   solver      all of that for one component; cheap_events: for those of its events that allow it
+//
+// evidence.h and backward_pass.h compile in the same way.
 #pragma once
 
 #include <cstdint>
@@ -30,12 +32,6 @@ void InferWhereCheap(const Circuit& circuit, std::span<const Literal> events, st
 
 // Whether one of the nodes is among the events' ancestors.
 bool RestsOnAny(const Circuit& circuit, std::span<const Literal> events, std::span<const uint32_t> nodes);
-
-struct ImpossibleEvidence {};
-
-// P(event | evidence). It does not underflow, however improbable the evidence is.
-std::variant<double, ImpossibleEvidence, TooDense> InferGiven(const Circuit& circuit, Literal event,
-                                                              Literal evidence, const ExactBudget& budget);
 
 // False only if the literal holds in no world; true also if that would take long to decide. The cost follows
 // the literal's ancestors, not the circuit's size. A recorded node is taken to be possible either way.

@@ -1,18 +1,11 @@
 #include "inference/exact/formula.h"
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 
 namespace acer {
 namespace {
 
 constexpr size_t kNodesPerPoll = 4096;
-
-double Shift(double fraction, int64_t exponent) {
-    constexpr int64_t kBeyondDouble = 2000;
-    return std::ldexp(fraction, static_cast<int>(std::clamp(exponent, -kBeyondDouble, kBeyondDouble)));
-}
 
 // Along a chain, rounding would hold a vanishing value at the least subnormal number for ever: too high,
 // and very slow to multiply.
@@ -25,29 +18,6 @@ Scaled FlushToZero(Scaled value) {
 }
 
 }  // namespace
-
-Scaled::Scaled(double value, int64_t exponent) {
-    int shift = 0;
-    fraction_ = std::frexp(value, &shift);
-    exponent_ = exponent + shift;
-}
-
-Scaled Scaled::operator+(const Scaled& other) const {
-    if (is_zero() || other.is_zero()) {
-        return is_zero() ? other : *this;
-    }
-    const int64_t exponent = std::max(exponent_, other.exponent_);
-    return Scaled(Shift(fraction_, exponent_ - exponent) + Shift(other.fraction_, other.exponent_ - exponent),
-                  exponent);
-}
-
-Scaled Scaled::operator*(const Scaled& other) const {
-    return Scaled(fraction_ * other.fraction_, exponent_ + other.exponent_);
-}
-
-double Scaled::operator/(const Scaled& other) const {
-    return Shift(fraction_ / other.fraction_, exponent_ - other.exponent_);
-}
 
 template <typename Number>
 void Evaluate(const Formula& formula, std::span<const VariableWeight> weights, Vector<Number>& scratch,

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "inference/exact/diagram.h"
+#include "inference/exact/scaled.h"
 #include "inference/exact/variables.h"
 
 namespace acer {
@@ -31,22 +32,8 @@ struct Formula {
     Vector<Term> terms;
 };
 
-// A probability that cannot underflow: fraction * 2^exponent.
-class Scaled {
-public:
-    explicit Scaled(double value = 0, int64_t exponent = 0);
-
-    bool is_zero() const { return fraction_ == 0; }
-    Scaled operator+(const Scaled& other) const;
-    Scaled operator*(const Scaled& other) const;
-    double operator/(const Scaled& other) const;
-
-private:
-    double fraction_;
-    int64_t exponent_;
-};
-
 // Sets the probabilities of the formula's events, and leaves the others. Number is double or Scaled.
+// Leaves the probability of each edge in `scratch`.
 template <typename Number>
 void Evaluate(const Formula& formula, std::span<const VariableWeight> weights, Vector<Number>& scratch,
               std::span<Number> probabilities);

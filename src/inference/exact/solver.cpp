@@ -87,10 +87,11 @@ Compiled Solver::Solve(const Component& component, int64_t steps, std::span<doub
     if (const std::optional<TooDense> refusal = cache_.RefusalWithin(steps)) {
         return {0, refusal};
     }
-    const Compiled compiled = Compile(component, variables_, {steps, budget_.bytes}, [&](Formula&& formula) {
-        Evaluate(formula, variables_.weights(), scratch_, probabilities);
-        cache_.Add(std::move(formula));
-    });
+    const Compiled compiled =
+        Compile(component, variables_, {steps, budget_.bytes}, [&](Formula&& formula, Levels) {
+            Evaluate(formula, variables_.weights(), scratch_, probabilities);
+            cache_.Add(std::move(formula));
+        });
     if (compiled.refusal) {
         cache_.Refuse(steps, *compiled.refusal);
     } else {

@@ -61,6 +61,9 @@ void Variables::BuildChoiceTree(const Circuit& circuit, const Component& compone
     for (size_t i = 0; i < members.size(); ++i) {
         links_[members[i]].to_alternative = branch_to(leaves + i);
     }
+    if (rest > 0) {
+        links_[members[0]].to_rest = branch_to(2 * leaves - 1);
+    }
 }
 
 }  // namespace acer

@@ -28,6 +28,7 @@ public:
     struct Links {
         Branch to_alternative = kRoot;
         Branch to_variable = kRoot;
+        Branch to_rest = kRoot;  // of the leader: to the leaf for all else that can happen, if there is one
     };
 
     void Load(const Circuit& circuit, const Component& component);

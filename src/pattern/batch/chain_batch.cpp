@@ -295,7 +295,8 @@ void ChainBatch::ListMatches() {
         return;
     }
     if (seeks_longest_) {
-        ListWhere(ends_.size(), matches.paths, [ends = ends_.data()](uint32_t path) { return ends[path] != 0; });
+        ListWhere(ends_.size(), matches.paths,
+                  [ends = ends_.data()](uint32_t path) { return ends[path] != 0; });
         matches.lengths.resize(matches.size());
         std::ranges::transform(matches.paths, matches.lengths.begin(),
                                [&](uint32_t path) { return std::bit_width(ends_[path]); });

@@ -160,11 +160,12 @@ StateId LazyDfa::Pass(StateId state, const VariableSet& clear) {
 
 // In a loop with no maximum, more rows taken are no worse.
 bool LazyDfa::Covers(StateId larger, StateId smaller) const {
-    return larger == smaller || (larger != kDead && std::ranges::all_of(places_[smaller], [&](Place place) {
-               const auto found = std::ranges::lower_bound(places_[larger], place);
-               return found != places_[larger].end() && InstructionOf(*found) == InstructionOf(place) &&
-                      (*found == place || nfa_.code[InstructionOf(place)].max == kUnbounded);
-           }));
+    return larger == smaller ||
+           (larger != kDead && std::ranges::all_of(places_[smaller], [&](Place place) {
+                const auto found = std::ranges::lower_bound(places_[larger], place);
+                return found != places_[larger].end() && InstructionOf(*found) == InstructionOf(place) &&
+                       (*found == place || nfa_.code[InstructionOf(place)].max == kUnbounded);
+            }));
 }
 
 }  // namespace acer

@@ -58,9 +58,10 @@ private:
     // A place in the NFA: an instruction, and for kRows how many rows it has taken.
     using Place = uint64_t;
 
-    // The places at which the paths from these come to rest. With `clear`, none rests at a NOT: it passes if the
-    // variable is in that set, and otherwise ends. `met` gets the variables of those NOTs.
-    Vector<Place> Closure(Vector<Place> places, const VariableSet* clear = nullptr, VariableSet* met = nullptr);
+    // The places at which the paths from these come to rest. With `clear`, none rests at a NOT: it passes if
+    // the variable is in that set, and otherwise ends. `met` gets the variables of those NOTs.
+    Vector<Place> Closure(Vector<Place> places, const VariableSet* clear = nullptr,
+                          VariableSet* met = nullptr);
     StateId Intern(const Vector<Place>& places);
     Vector<Place> PlacesOf(StateId state) const { return {places_[state].begin(), places_[state].end()}; }
     Vector<Transition> Expand(StateId state);

@@ -1,5 +1,6 @@
 #include "pattern/language/pattern_parser.h"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <utility>

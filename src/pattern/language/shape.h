@@ -22,7 +22,8 @@ struct Shape {
     VariableSet before_another;
     std::vector<VariableSet> ends;  // ends[v]: the variables that can end a match that v starts
 
-    // The negated variables that can come before all rows of a match, after all of them, or in a word of none.
+    // The negated variables that can come before all rows of a match, after all of them, or in a word of
+    // none.
     VariableSet leading_nots;
     VariableSet trailing_nots;
     VariableSet rowless_nots;

@@ -124,6 +124,7 @@ public:
 
     // Of the rows in [from, end), the first that is not before a lower limit, or the first that is past an
     // upper one; else `end`, or the end of the partition. A few rows beyond a limit may count as within it.
+    // In a contiguous pattern, `from` must be on trial, as the last row of the match.
     virtual Row FindLimit(LimitId limit, Row from, Row end) = 0;
 };
 

@@ -8,7 +8,8 @@ namespace {
 // Whether it is a sequence of variables in which only the last has a choice of lengths, and is greedy.
 bool IsLongestAnyway(const Pattern& pattern) {
     const std::vector<PatternNode>& top = pattern.root.children;
-    return pattern.strategy == Strategy::kContiguous && std::ranges::all_of(top, [&](const PatternNode& node) {
+    return pattern.strategy == Strategy::kContiguous &&
+           std::ranges::all_of(top, [&](const PatternNode& node) {
                using Kind = PatternNode::Kind;
                return node.kind == Kind::kVariable ||
                       (node.kind == Kind::kRepetition && node.children[0].kind == Kind::kVariable &&

@@ -49,8 +49,8 @@ struct MatchPlan {
     Nfa nfa;
     Conditions conditions;
     std::vector<bool> greedy_gaps;  // by gap, after JumpOverGaps()
-    // By instruction: whether a kNot can be checked as soon as its gap is known, since later rows of the match
-    // change nothing in that. The others need the whole match.
+    // By instruction: whether a kNot can be checked as soon as its gap is known, since later rows of the
+    // match change nothing in that. The others need the whole match.
     std::vector<bool> early_nots;
     bool has_late_nots = false;
     std::vector<NeighbourRead> neighbour_reads;
@@ -58,6 +58,8 @@ struct MatchPlan {
     bool seeks_longest;  // PREFER LONGEST, unless the standard's preference is the same
     bool windowed = false;
     bool numbered = false;  // MATCH_NUMBER() shows the order of matches
+    // Which matches over uncertain rows may be reported as one.
+    enum class Merging : uint8_t { kNone, kEqualOutputs, kAll } merging = Merging::kNone;
 };
 
 // What one run of a matcher works with. All of it outlives the matcher.

@@ -1,5 +1,6 @@
 // BarrenRows remembers the stretches of a variable's candidates that lead to no match, for each future that a
-// branch can have. Under SKIP TILL ANY MATCH many partial matches try the same rows, and with it only the first pays.
+// branch can have. Under SKIP TILL ANY MATCH many partial matches try the same rows, and with it only the
+// first pays.
 #pragma once
 
 #include <cstdint>

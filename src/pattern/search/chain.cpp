@@ -7,8 +7,8 @@
 namespace acer {
 namespace {
 
-// The one NOT on which a move from the state depends, or Chain::kNone if it depends on none. Nothing if it depends
-// on several. `outcome` gives the move's result from a state that waits at no NOT.
+// The one NOT on which a move from the state depends, or Chain::kNone if it depends on none. Nothing if it
+// depends on several. `outcome` gives the move's result from a state that waits at no NOT.
 template <typename Outcome>
 std::optional<VariableId> SoleGuard(LazyDfa& automaton, StateId state, Outcome outcome) {
     const auto with_clear = [&](const VariableSet& clear) {
@@ -37,8 +37,8 @@ bool FindSteps(const Nfa& nfa, Chain& chain) {
             return false;
         }
         const LazyDfa::Transition step = automaton.Transitions(state)[0];
-        const std::optional<VariableId> before =
-            SoleGuard(automaton, state, [&](StateId passed) { return automaton.Step(passed, step.variable); });
+        const std::optional<VariableId> before = SoleGuard(
+            automaton, state, [&](StateId passed) { return automaton.Step(passed, step.variable); });
         state = step.target;
         const std::optional<VariableId> at_end = SoleGuard(automaton, state, [&](StateId passed) {
             return automaton[passed].accepts ? LazyDfa::kStart : LazyDfa::kDead;
@@ -63,8 +63,8 @@ std::optional<Chain> Chain::Of(const MatchPlan& plan) {
         return std::ranges::any_of(checks, &Check::tentative);
     };
     if (plan.pattern.strategy == Strategy::kContiguous || plan.pattern.resume != Resume::kEveryMatch ||
-        plan.shape.leading_nots.any() || !conditions.final_checks.empty() || !conditions.closing_checks.empty() ||
-        std::ranges::any_of(conditions.checks, has_tentative)) {
+        plan.shape.leading_nots.any() || !conditions.final_checks.empty() ||
+        !conditions.closing_checks.empty() || std::ranges::any_of(conditions.checks, has_tentative)) {
         return std::nullopt;
     }
     Chain chain;

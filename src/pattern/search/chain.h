@@ -22,8 +22,8 @@ struct Chain {
 
     int length = 0;
     std::array<VariableId, kMostSteps> variables{};
-    uint32_t ends = 0;                                    // bit n: the first n + 1 rows are a match
-    int shortest = 0;                                     // of those
+    uint32_t ends = 0;  // bit n: the first n + 1 rows are a match
+    int shortest = 0;   // of those
     // By step: the NOT before it, and the one after it if a match ends there.
     std::array<VariableId, kMostSteps> negated_before{};
     std::array<VariableId, kMostSteps> negated_at_end{};

@@ -11,7 +11,11 @@ using Op = Instruction::Op;
 constexpr Row kMostSureRows = 64;
 
 ContiguousMatcher::ContiguousMatcher(const MatchContext& context)
-    : Matcher(context), memo_(context), stack_(context.pager), longest_(context.pager), most_rows_(MostRows(context.plan.pattern.root)) {
+    : Matcher(context),
+      memo_(context),
+      stack_(context.pager),
+      longest_(context.pager),
+      most_rows_(MostRows(context.plan.pattern.root)) {
     if (context.plan.seeks_longest) {
         watcher_ = context.match.AddWatcher();
     }

@@ -50,8 +50,8 @@ bool EventEnumerator::FindAnother() {
 
 // A branch moves on only once its row's outcome is known, which may spare it the later ones.
 bool EventEnumerator::Descend(Level level) {
-    // Only MATCH_NUMBER() needs all partial matches of the same rows to advance together. Taken one at a time,
-    // they need less memory, and each benefits from the memoized failures of the last.
+    // Only MATCH_NUMBER() needs all partial matches of the same rows to advance together. Taken one at a
+    // time, they need less memory, and each benefits from the memoized failures of the last.
     const bool together = context_.plan.numbered;
     Row earliest = kNoRow;
     for (int64_t i = level.first_branch; i < branches_.size(); ++i) {

@@ -21,7 +21,8 @@ std::pair<Row, Row> GapBefore(const MatchContext& context, int64_t index, Row wi
             index < match.size() ? match[index].row : window_end};
 }
 
-Negations::Negations(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials, RowFinder& finder)
+Negations::Negations(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials,
+                     RowFinder& finder)
     : context_(context), automaton_(automaton), partials_(partials), finder_(finder) {}
 
 StateId Negations::Cross(NodeId node, Gap& gap, VariableId variable, Row row, StateId target) {
@@ -47,7 +48,8 @@ bool Negations::Allow(NodeId node, Row window_end) {
     // A later start can have an earlier end, where months differ in length.
     finder_.dependencies += context_.plan.windowed ? 1 : 0;
     const VariableSet variables = automaton_[last.state].waits & context_.plan.shape.trailing_nots;
-    const StateId passed = automaton_.Pass(last.state, ClearOf(node, variables, {last.row + 1, window_end}, true));
+    const StateId passed =
+        automaton_.Pass(last.state, ClearOf(node, variables, {last.row + 1, window_end}, true));
     return passed != LazyDfa::kDead && automaton_[passed].accepts;
 }
 
@@ -63,7 +65,8 @@ bool Negations::Replay(NodeId node, Row window_end) {
         context_.budget.Spend();
         const bool is_last = index == match.size();
         if (const VariableSet variables = NotsThatMatter(*strict_, state, context_, index); variables.any()) {
-            state = strict_->Pass(state, ClearOf(node, variables, GapBefore(context_, index, window_end), is_last));
+            state = strict_->Pass(state,
+                                  ClearOf(node, variables, GapBefore(context_, index, window_end), is_last));
         }
         if (is_last) {
             return state != LazyDfa::kDead && (*strict_)[state].accepts;

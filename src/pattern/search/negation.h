@@ -1,5 +1,6 @@
 // Checks NOT in a pattern, by seeking forbidden rows in the gaps of a match. An early NOT (see MatchPlan) is
-// checked as each gap is crossed, and shows in the automaton's state. If any is late, the complete match is replayed.
+// checked as each gap is crossed, and shows in the automaton's state. If any is late, the complete match is
+// replayed.
 #pragma once
 
 #include <utility>

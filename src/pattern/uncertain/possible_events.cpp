@@ -92,7 +92,8 @@ Literal PossibleEvents::PassesNegations(NodeId node) {
             const StateId next = index < match.size()       ? negating_.Step(state, match[index].variable)
                                  : negating_[state].accepts ? LazyDfa::kStart
                                                             : LazyDfa::kDead;
-            if (const auto same = std::ranges::find(readings, next, &Reading::state); same != readings.end()) {
+            if (const auto same = std::ranges::find(readings, next, &Reading::state);
+                same != readings.end()) {
                 same->condition = circuit_.Or(same->condition, condition);
             } else if (next != LazyDfa::kDead) {
                 readings.push_back({next, condition});

@@ -312,6 +312,14 @@ Expr* IsAmong(Var* column, std::span<const Datum> values) {
     return As<Expr>(among);
 }
 
+Expr* MakeSubLink(SubLinkType kind, Query* query) {
+    SubLink* link = makeNode(SubLink);
+    link->subLinkType = kind;
+    link->subselect = As(query);
+    link->location = -1;
+    return As<Expr>(link);
+}
+
 Expr* MakeRecord(List* values) {
     return As<Expr>(pg::MakeRow(values, ColumnNames(list_length(values))));
 }

@@ -54,5 +54,7 @@ Expr* IsNull(const void* value);
 // column = ANY (values), whose type must have an array type.
 Expr* IsAmong(Var* column, std::span<const Datum> values);
 Expr* MakeRecord(List* values);
+// EXISTS (query), or a scalar subquery. The query's varlevelsup values must already be right.
+Expr* MakeSubLink(SubLinkType kind, Query* query);
 
 }  // namespace acer

@@ -108,7 +108,7 @@ Analysis::Analysis(const FuncExpr* recognize, const List* output_expressions) : 
     }
     FindFollowers();
     if (pattern().strategy == Strategy::kAnyMatch) {
-        for (const ImpliedEquality& equality : FindImpliedEqualities(*this)) {
+        for (const ImpliedEquality& equality : FindImpliedEqualities(plan, terms, followers)) {
             AddTerm(equality.term, equality.later, VariableSet().set(equality.earlier).set(equality.later));
         }
     }
@@ -141,6 +141,9 @@ void Analysis::ReadPart(const FuncExpr* part, Expr** width) {
                 break;
             case Marker::kLineage:
                 lineage = value(0);
+                break;
+            case Marker::kAsSet:
+                is_read_as_set = true;
                 break;
             case Marker::kTimeZone:
                 break;
@@ -209,17 +212,20 @@ void Analysis::NoteNeighbours(const References& references, VariableId defined_v
     }
 }
 
-// How far outside a match its first and last NOTs can find a row, by their own terms. Infinite if that is unknown.
+// How far outside a match its first and last NOTs can find a row, by their own terms. Infinite if that is
+// unknown.
 double Analysis::ReachOfEdgeNegations() const {
     double furthest = 0;
     for (const bool is_last : {false, true}) {
         const bool needs_upper = is_last != order_by[0].descending;
-        for (const VariableId variable : Members(is_last ? plan.shape.trailing_nots : plan.shape.leading_nots)) {
+        for (const VariableId variable :
+             Members(is_last ? plan.shape.trailing_nots : plan.shape.leading_nots)) {
             double reach = INFINITY;
             for (const Term& term : terms) {
-                List* limits = term.evaluation.variable == variable
-                                   ? TimeLimitsOf(term.expression, term.evaluation, variable, order_by[0].value)
-                                   : NIL;
+                List* limits =
+                    term.evaluation.variable == variable
+                        ? TimeLimitsOf(term.expression, term.evaluation, variable, order_by[0].value)
+                        : NIL;
                 for (const TimeLimit* found : Each<TimeLimit>(limits)) {
                     const TimeLimit limit = found->Folded();
                     if (limit.is_upper == needs_upper && limit.IsFromMatchedRow(order_by[0].value)) {
@@ -232,7 +238,8 @@ double Analysis::ReachOfEdgeNegations() const {
     }
     const Oid type = pg::BaseTypeOf(order_by[0].value);
     // Arithmetic on the other types can round.
-    return HasTimeUnit(type) ? furthest / AxisUnit(type) * (HasIntegerUnits(type) ? 1 : 1 + 0x1p-18) : INFINITY;
+    return HasTimeUnit(type) ? furthest / AxisUnit(type) * (HasIntegerUnits(type) ? 1 : 1 + 0x1p-18)
+                             : INFINITY;
 }
 
 void Analysis::ChooseWindows(Expr* width) {
@@ -241,9 +248,10 @@ void Analysis::ChooseWindows(Expr* width) {
     std::vector<FoundBound> found;
     // A NOT at the edge looks as far as WITHIN says, however close the match's own rows are.
     const bool looks_outside = looks_before_match || looks_after_match;
-    const double outside = !looks_outside                         ? 0
-                           : width != nullptr || key == nullptr ? INFINITY
-                                                                  : pg::Call([&] { return ReachOfEdgeNegations(); });
+    const double outside = !looks_outside ? 0
+                           : width != nullptr || key == nullptr
+                               ? INFINITY
+                               : pg::Call([&] { return ReachOfEdgeNegations(); });
     for (const Term& term : terms) {
         if (std::isfinite(outside) && !pattern().variables[term.evaluation.variable].negated) {
             std::ranges::copy(FindTimeBounds(term.expression, term.evaluation, descending).bounds,

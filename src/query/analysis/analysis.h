@@ -10,6 +10,7 @@
 
 #include "pattern/match/matcher.h"
 #include "query/analysis/references.h"
+#include "query/analysis/term.h"
 #include "query/analysis/window.h"
 
 namespace acer {
@@ -18,17 +19,6 @@ struct SortKey {
     Expr* value = nullptr;  // over the source's columns
     bool descending = false;
     bool nulls_first = false;
-};
-
-// An AND-ed term of one variable's definition.
-struct Term {
-    Expr* expression = nullptr;
-    EvaluationContext evaluation;
-    References references = {};
-    VariableSet awaited = {};  // if deferred: it is checked once all of these are bound
-    bool single_row = false;   // tested once, as each row is read, and not by the matcher
-    bool needs_guard = false;  // might raise an error if tried before the terms written ahead of it
-    bool tentative = false;    // needs a guard, yet may be checked before it: see Check::tentative
 };
 
 class Analysis {
@@ -54,7 +44,8 @@ public:
     std::vector<SortKey> order_by;
     Expr* child_table = nullptr;  // these two give the physical order, where the source has one
     Expr* ctid = nullptr;
-    Expr* lineage = nullptr;  // if the rows are uncertain
+    Expr* lineage = nullptr;      // if the rows are uncertain
+    bool is_read_as_set = false;  // by the rule, so that equal output rows may be merged
     std::vector<Term> terms;
     std::vector<Term> closing_terms;     // see ClosingCheck
     std::vector<VariableSet> followers;  // by variable: those that can come after it

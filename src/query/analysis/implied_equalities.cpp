@@ -30,13 +30,14 @@ struct Value {
 // The Values, and which are equated. Its methods may raise a server error.
 class EqualityGraph {
 public:
-    explicit EqualityGraph(const Analysis& analysis) : analysis_(analysis) {}
+    EqualityGraph(const MatchPlan& plan, std::span<const VariableSet> followers)
+        : plan_(plan), followers_(followers) {}
 
     // `condition` is the term, or one column's part of a comparison of rows.
     void Read(const Term& term, Expr* condition) {
         const auto* call = As<OpExpr>(condition);
-        const Shape& shape = analysis_.plan.shape;
-        if (!(shape.required & ~shape.repeating)[term.evaluation.variable] || !IsA(call, OpExpr) ||
+        const Shape& shape = plan_.shape;
+        if (!(shape.required & ~shape.repeating).test(term.evaluation.variable) || !IsA(call, OpExpr) ||
             list_length(call->args) != 2 || !IsDeterministic(call->inputcollid) || !op_strict(call->opno) ||
             !CannotFail(condition)) {
             return;
@@ -59,11 +60,10 @@ public:
     std::optional<ImpliedEquality> Imply(size_t a, size_t b) {
         const VariableId first = values_[a].variable;
         const VariableId second = values_[b].variable;
-        const VariableSet later =
-            (analysis_.followers[first] & analysis_.followers[second]).reset(first).reset(second);
-        const VariableSet& repeating = analysis_.plan.shape.repeating;
+        const VariableSet later = (followers_[first] & followers_[second]).reset(first).reset(second);
+        const VariableSet& repeating = plan_.shape.repeating;
         const bool can_check =
-            first < second && !repeating[second] && !(repeating & analysis_.followers[second])[first];
+            first < second && !repeating[second] && !(repeating & followers_[second])[first];
         if (!can_check || !AreLinked(a, b, {}) || AreLinked(a, b, later)) {
             return std::nullopt;
         }
@@ -83,7 +83,7 @@ public:
 
 private:
     std::optional<size_t> Intern(const Term& term, Value value) {
-        const Shape& shape = analysis_.plan.shape;
+        const Shape& shape = plan_.shape;
         VariableSet variables;
         bool is_plain = true;
         value.expression = pg::Rebuild(value.expression, [&](Node* node) -> Expr* {
@@ -97,10 +97,10 @@ private:
             variables |= row.anchor == RowReference::Anchor::kCurrent
                              ? VariableSet().set(term.evaluation.variable)
                              : row.variables;
-            const Variable& variable = analysis_.pattern().variables[*Members(variables).begin()];
+            const Variable& variable = plan_.pattern.variables[*Members(variables).begin()];
             return MakePick({pg::Copy(pick.value), variable.name.c_str(), Pick::Anchor::kColumn});
         });
-        const VariableSet unsettled = shape.repeating & analysis_.followers[term.evaluation.variable];
+        const VariableSet unsettled = shape.repeating & followers_[term.evaluation.variable];
         if (!is_plain || variables.count() != 1 || (variables & shape.required & ~unsettled).none()) {
             return std::nullopt;
         }
@@ -136,7 +136,8 @@ private:
         return reached[to];
     }
 
-    const Analysis& analysis_;
+    const MatchPlan& plan_;
+    std::span<const VariableSet> followers_;  // see Analysis::followers
     std::array<Value, kMostValues> values_{};
     size_t size_ = 0;
     std::array<std::bitset<kMostValues>, kMostValues> links_{};
@@ -144,11 +145,12 @@ private:
 
 }  // namespace
 
-std::vector<ImpliedEquality> FindImpliedEqualities(const Analysis& analysis) {
+std::vector<ImpliedEquality> FindImpliedEqualities(const MatchPlan& plan, std::span<const Term> terms,
+                                                   std::span<const VariableSet> followers) {
     std::vector<ImpliedEquality> implied;
-    EqualityGraph graph(analysis);
+    EqualityGraph graph(plan, followers);
     pg::Call([&] {
-        for (const Term& term : analysis.terms) {
+        for (const Term& term : terms) {
             for (Expr* condition : Each<Expr>(make_ands_implicit(term.expression))) {
                 graph.Read(term, condition);
             }

@@ -51,8 +51,9 @@ Movement MovementOf(const Sum& sum) {
 
 class LimitReader {
 public:
-    LimitReader(const EvaluationContext& context, VariableId variable, const Expr* time)
+    LimitReader(const EvaluationContext& context, VariableId variable, const Expr* time, LimitUse use)
         : context_(context),
+          use_(use),
           variable_(variable),
           time_(pg::WithoutRelabel(time)),
           type_(pg::BaseTypeOf(time)) {}
@@ -134,17 +135,26 @@ private:
                    : row == RowReference{};
     }
 
+    bool IsOfFixedRow(const Pick& pick) const {
+        using Anchor = RowReference::Anchor;
+        const RowReference row = RowReferenceOf(pick, context_);
+        if (row.anchor != Anchor::kCurrent && !row.variables[variable_]) {
+            return true;
+        }
+        if (use_ == LimitUse::kAtNextRow) {
+            return row.anchor == Anchor::kCurrent ? row.shift < 0
+                                                  : row.anchor == Anchor::kLast && row.skip > 0;
+        }
+        // A limit is looked up only once the match has its first row.
+        return row.anchor == Anchor::kFirst && row.skip == 0 && *pick.variable == '\0';
+    }
+
     // Whether its value is the same for each row that the variable may take next.
     bool IsFixed(const Expr* expression) const {
         bool is_fixed = !contain_volatile_functions(As(expression));
         pg::Walk(expression, [&](Node* node) {
             if (MarkerOf(node) == Marker::kPick) {
-                const RowReference row = RowReferenceOf(ReadPick(node), context_);
-                // A limit is looked up only once the match has its first row.
-                const bool is_earlier = row.anchor == RowReference::Anchor::kFirst && row.skip == 0 &&
-                                        *ReadPick(node).variable == '\0';
-                is_fixed &=
-                    row.anchor != RowReference::Anchor::kCurrent && (!row.variables[variable_] || is_earlier);
+                is_fixed &= IsOfFixedRow(ReadPick(node));
             } else if (MarkerOf(node) == Marker::kOver) {
                 is_fixed &= !ResolveVariables(ReadOver(node).variable, *context_.pattern)[variable_];
             }
@@ -162,6 +172,7 @@ private:
     }
 
     const EvaluationContext& context_;
+    LimitUse use_;
     VariableId variable_;
     const Expr* time_;
     Oid type_;
@@ -195,9 +206,9 @@ bool TimeLimit::IsFromMatchedRow(const Expr* time) const {
            equal(pg::WithoutRelabel(ReadPick(base).value), pg::WithoutRelabel(time));
 }
 
-List* TimeLimitsOf(const Expr* term, const EvaluationContext& context, VariableId variable,
-                   const Expr* time) {
-    LimitReader reader(context, variable, time);
+List* TimeLimitsOf(const Expr* term, const EvaluationContext& context, VariableId variable, const Expr* time,
+                   LimitUse use) {
+    LimitReader reader(context, variable, time, use);
     for (const Inequality* inequality : Each<Inequality>(InequalitiesOf(term))) {
         reader.Read(*inequality);
     }

@@ -1,6 +1,6 @@
-// Recognises terms that limit the time of a variable's row by the rest of the match, as B.ts <= A.ts + 600 does.
-// Such a limit is where a search can begin or stop, and when the gap of a last NOT closes. Times are on the axis of
-// expr/time_units.h. Everything here may raise a server error.
+// Recognises terms that limit the time of a variable's row by the rest of the match, as B.ts <= A.ts + 600
+// does. Such a limit is where a search can begin or stop, and when the gap of a last NOT closes. Times are on
+// the axis of expr/time_units.h. Everything here may raise a server error.
 #pragma once
 
 #include "query/analysis/references.h"
@@ -24,8 +24,12 @@ struct TimeLimit {
     double shift = 0;  // infinite if it depends on a value that is not known yet
 };
 
-// The TimeLimits that a term puts on the row of `variable` at which it is checked. `time` is over the source's
-// columns.
-List* TimeLimitsOf(const Expr* term, const EvaluationContext& context, VariableId variable, const Expr* time);
+// How a limit will be computed: before the variable has a row, or with the match's next row on trial.
+enum class LimitUse : uint8_t { kAhead, kAtNextRow };
+
+// The TimeLimits that a term puts on the row of `variable` at which it is checked. `time` is over the
+// source's columns.
+List* TimeLimitsOf(const Expr* term, const EvaluationContext& context, VariableId variable, const Expr* time,
+                   LimitUse use = LimitUse::kAhead);
 
 }  // namespace acer

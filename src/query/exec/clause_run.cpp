@@ -282,10 +282,10 @@ bool ClauseRun::LacksTime(Row row) {
 
 // On the axis; not finite if there is none. It is moved outward by more than rounding can have cost it, since
 // its term is still tested. May raise a server error.
-double ClauseRun::PointOf(const CompiledClause::Limit& limit) {
+double ClauseRun::PointOf(const CompiledClause::Limit& limit, Row on_trial) {
     bool is_null = false;
     const auto point_of = [&](const Expression* expression, Oid type) {
-        const NullableDatum value = expression->Evaluate(At(kNoRow, match_.size()), context_);
+        const NullableDatum value = expression->Evaluate(At(on_trial, match_.size()), context_);
         is_null |= value.isnull;
         return value.isnull ? 0 : ToAxis(type, value.value);
     };
@@ -312,7 +312,7 @@ Row ClauseRun::FindLimit(LimitId limit, Row from, Row end) {
     return pg::Call([&] {
         ResetExprContext(context_);
         MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
-        const double point = PointOf(own);
+        const double point = PointOf(own, analysis_.plan.skips_rows() ? kNoRow : from);
         const Row found = std::isfinite(point)
                               ? partition_.FirstFrom(clause_.limited_column, point, own.ends_rows, from, end)
                           : own.ends_rows ? end

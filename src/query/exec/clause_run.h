@@ -60,7 +60,7 @@ private:
     }
     std::optional<uint32_t> Hash(const CompiledClause::Equality::Side& side, Oid collation,
                                  const Position& position);
-    double PointOf(const CompiledClause::Limit& limit);
+    double PointOf(const CompiledClause::Limit& limit, Row on_trial);
     bool Holds(const Expression& condition, const Position& position);
     void RecheckTentativeTerms();
     void EmitRow(Row row, int64_t running, bool matched, Datum* values, bool* nulls);

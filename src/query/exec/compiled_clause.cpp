@@ -5,6 +5,7 @@
 #include "expr/hashing.h"
 #include "expr/operators.h"
 #include "expr/time_units.h"
+#include "pattern/uncertain/merging_matcher.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/time_limits.h"
 #include "query/exec/history_reads.h"
@@ -70,12 +71,19 @@ CompiledClause::CompiledClause(Analysis& analysis, const PlannedClause& planned,
         time_columns.push_back(compiler.Store(window.time()));
     }
     searched_columns = list_length(compiler.stored());
+    const size_t reads_of_terms = plan_.conditions.reads.size();
     for (Expr* output : Each<Expr>(planned.outputs)) {
         AddOutput(output, analysis.lineage != nullptr);
     }
     if (analysis.lineage != nullptr) {
         lineage_column = compiler.Store(analysis.lineage);
-        AddResumeReads();
+        const bool outputs_read_rows = plan_.conditions.reads.size() > reads_of_terms;
+        if (analysis.is_read_as_set && (outputs_read_rows || start_limits.empty()) &&
+            CanMergeMatches(plan_, outputs_read_rows)) {
+            plan_.merging = outputs_read_rows ? MatchPlan::Merging::kEqualOutputs : MatchPlan::Merging::kAll;
+        } else {
+            AddResumeReads();
+        }
     }
 }
 
@@ -167,7 +175,7 @@ Check CompiledClause::MakeCheck(const Term& term, TermId id, VariableId variable
                 .on_history = true,
                 .equalities = AddEqualities(term, variable),
                 .tentative = term.tentative};
-    if (plan_.skips_rows() && !analysis_.order_by.empty()) {
+    if ((plan_.skips_rows() || analysis_.is_read_as_set) && !analysis_.order_by.empty()) {
         AddLimits(term, variable, check);
     }
     return check;
@@ -179,7 +187,8 @@ void CompiledClause::AddLimits(const Term& term, VariableId variable, Check& che
     const List* found = pg::Call([&] {
         List* usable = NIL;
         for (const TimeLimit* written :
-             Each<TimeLimit>(TimeLimitsOf(term.expression, term.evaluation, variable, time.value))) {
+             Each<TimeLimit>(TimeLimitsOf(term.expression, term.evaluation, variable, time.value,
+                                          plan_.skips_rows() ? LimitUse::kAhead : LimitUse::kAtNextRow))) {
             const TimeLimit limit = written->Folded();
             // The rows after a match are no earlier than its own.
             const bool is_implied = limit.is_upper == time.descending && limit.IsFromMatchedRow(time.value) &&

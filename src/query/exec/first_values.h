@@ -1,6 +1,6 @@
-// FirstValues tells which rows of an aggregate with DISTINCT are the first to have their value. It is a hash table
-// that is also a stack, so that it can follow a match as that grows and shrinks. It holds no values, only the rows'
-// numbers.
+// FirstValues tells which rows of an aggregate with DISTINCT are the first to have their value. It is a hash
+// table that is also a stack, so that it can follow a match as that grows and shrinks. It holds no values,
+// only the rows' numbers.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,8 @@ namespace acer {
 class FirstValues {
 public:
     // The buckets stop doubling at `most_bytes`.
-    FirstValues(Pager& pager, size_t most_bytes) : links_(pager), buckets_(16, kNone), most_bytes_(most_bytes) {}
+    FirstValues(Pager& pager, size_t most_bytes)
+        : links_(pager), buckets_(16, kNone), most_bytes_(most_bytes) {}
 
     // Adds row `nth`, the latest so far, unless `has_same_value` holds of an earlier row with that hash.
     template <typename HasSameValue>

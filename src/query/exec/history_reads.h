@@ -1,5 +1,5 @@
-// Tells the matchers what a term reads of a partial match, so that they know which of those have the same future,
-// and which is the better. Everything here throws server errors.
+// Tells the matchers what a term reads of a partial match, so that they know which of those have the same
+// future, and which is the better. Everything here throws server errors.
 #pragma once
 
 #include "query/analysis/analysis.h"

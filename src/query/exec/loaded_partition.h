@@ -29,8 +29,8 @@ public:
 
     Row WindowEnd(Row first) override;
     Row WindowBegin(Row last, Row first) override;
-    // Of the rows in [from, end), the first whose time, which is in `column`, sorts after `point` on the axis, or
-    // unless `skips_equal` at it. Else `end`, or the end of the partition. May raise a server error.
+    // Of the rows in [from, end), the first whose time, which is in `column`, sorts after `point` on the
+    // axis, or unless `skips_equal` at it. Else `end`, or the end of the partition. May raise a server error.
     Row FirstFrom(int column, double point, bool skips_equal, Row from, Row end);
 
 private:

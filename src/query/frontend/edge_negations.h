@@ -6,8 +6,8 @@
 
 namespace acer {
 
-// For a clause with no WITHIN. `parts` are its lowered parts, and `time` is its first ORDER BY key, or null. May
-// raise a server error.
+// For a clause with no WITHIN. `parts` are its lowered parts, and `time` is its first ORDER BY key, or null.
+// May raise a server error.
 void CheckEdgeNegations(const Clause& clause, const List* parts, const Expr* time);
 
 }  // namespace acer

@@ -214,7 +214,7 @@ private:
             errmsg("materialized view \"%s\" could not be restored with this call of acer.%s", name_,
                    function.name.data()),
             errdetail_internal("%s", why),
-            function.form == TextForm::kCondition
+            !function.has_parameters()
                 ? errhint("Use a constant text that names each table with its schema, or store the result "
                           "in a table.")
                 : errhint("Make a view of the statement with acer.create_view, and select from that."));

@@ -205,6 +205,25 @@ Statement AnalyseStatement(const char* text, const Parameters& parameters, Reuse
     return Analyse(nullptr, text, parameters, notes);
 }
 
+Query* AnalyseFilter(Oid source, const char* text, std::span<const AttrNumber> columns) {
+    const char* statement = pg::Call([&] {
+        const char* name = get_rel_name(source);
+        if (name == nullptr) {
+            ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                    errmsg("relation with OID %u does not exist", source));
+        }
+        StringInfo list = makeStringInfo();
+        for (const AttrNumber column : columns) {
+            appendStringInfo(list, "%s %s", list->len > 0 ? "," : "",
+                             quote_identifier(get_attname(source, column, false)));
+        }
+        return psprintf("SELECT%s FROM %s WHERE %s", list->data,
+                        quote_qualified_identifier(get_namespace_name(get_rel_namespace(source)), name),
+                        text);
+    });
+    return AnalyseStatement(statement, Parameters()).query;
+}
+
 Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters, ReuseNotes* notes) {
     const char* qualified = pg::Call([&] {
         const char* name = get_rel_name(source);

@@ -2,6 +2,8 @@
 // text.
 #pragma once
 
+#include <span>
+
 #include "query/frontend/parameters.h"
 #include "query/frontend/reuse_notes.h"
 
@@ -20,6 +22,9 @@ Statement AnalyseStatement(const char* text, const Parameters& parameters, Reuse
 // `text` is the inside of one clause over `source`.
 Statement AnalyseClause(Oid source, const char* text, const Parameters& parameters,
                         ReuseNotes* notes = nullptr);
+
+// SELECT columns FROM source WHERE text
+Query* AnalyseFilter(Oid source, const char* text, std::span<const AttrNumber> columns = {});
 
 // Uses up the statement's query.
 PlannedStmt* PlanStatement(const Statement& statement);

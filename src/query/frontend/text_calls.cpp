@@ -17,15 +17,22 @@ namespace acer {
 namespace {
 
 // In the order of their names.
-constexpr std::array<TextFunction, 9> kTextFunctions = {{{"columns", 0, TextForm::kStatement},
-                                                         {"explain", 0, TextForm::kStatement},
-                                                         {"explain_analyze", 0, TextForm::kStatement},
-                                                         {"match", 1, TextForm::kClause},
-                                                         {"probability", 0, TextForm::kCondition},
-                                                         {"probability", 1, TextForm::kCondition},
-                                                         {"query", 0, TextForm::kStatement},
-                                                         {"query_as", 1, TextForm::kStatement},
-                                                         {"query_json", 0, TextForm::kStatement}}};
+constexpr std::array<TextFunction, 16> kTextFunctions = {{{"columns", 0, TextForm::kStatement},
+                                                          {"distribution", 0, TextForm::kQuery},
+                                                          {"distribution", 1, TextForm::kCondition},
+                                                          {"explain", 0, TextForm::kStatement},
+                                                          {"explain_analyze", 0, TextForm::kStatement},
+                                                          {"infer", 5, TextForm::kFilter},
+                                                          {"infer", 6, TextForm::kCondition},
+                                                          {"match", 1, TextForm::kClause},
+                                                          {"network", 2, TextForm::kFilter},
+                                                          {"probability", 0, TextForm::kCondition},
+                                                          {"probability", 1, TextForm::kCondition},
+                                                          {"query", 0, TextForm::kStatement},
+                                                          {"query_as", 1, TextForm::kStatement},
+                                                          {"query_json", 0, TextForm::kStatement},
+                                                          {"why", 0, TextForm::kCondition},
+                                                          {"why", 1, TextForm::kCondition}}};
 static_assert(std::ranges::is_sorted(kTextFunctions, {}, &TextFunction::name));
 
 // Tried in turn, since a quantifier's upper bound must reach its lower one.
@@ -78,7 +85,7 @@ FunctionCallInfo ArgumentsOf(const TextCall& text, const char* stand_in, Meaning
         const bool is_source = function.form == TextForm::kClause && number == 0;
         if (is_source || number == function.text_argument) {
             meaning.is_constant &= value != nullptr;
-        } else if (number > function.text_argument && function.form != TextForm::kCondition) {
+        } else if (number > function.text_argument && function.has_parameters()) {
             meaning.has_stand_ins |= value == nullptr || text.is_among_stand_ins;
         }
         if (is_source && IsLiteral(argument)) {
@@ -97,12 +104,19 @@ FunctionCallInfo ArgumentsOf(const TextCall& text, const char* stand_in, Meaning
 }
 
 Query* Analyse(FunctionCallInfo fcinfo, const TextFunction& function) {
-    if (function.form == TextForm::kCondition && PG_ARGISNULL(function.text_argument)) {
+    if (!function.has_parameters() && PG_ARGISNULL(function.text_argument)) {
         return nullptr;
     }
     const char* text = TextArgument(fcinfo, function.text_argument, "statement");
-    if (function.form == TextForm::kCondition) {
-        return AnalyseStatement(pg::Call([&] { return psprintf("SELECT %s", text); }), Parameters()).query;
+    if (function.form == TextForm::kFilter) {
+        const Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+        return AnalyseFilter(type == REGCLASSOID ? DatumGetObjectId(RequiredArgument(fcinfo, 0, "event_type"))
+                                                 : pg::Call([&] { return get_typ_typrelid(type); }),
+                             text);
+    }
+    if (!function.has_parameters()) {
+        const char* start = function.form == TextForm::kCondition ? "SELECT " : "";
+        return AnalyseStatement(pg::Call([&] { return psprintf("%s%s", start, text); }), Parameters()).query;
     }
     const Parameters parameters = pg::Call([&] { return Parameters(fcinfo, function.text_argument + 1); });
     return function.form == TextForm::kClause

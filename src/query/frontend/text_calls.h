@@ -14,9 +14,13 @@ enum class TextForm : uint8_t {
     kStatement,  // the values of the parameters follow it
     kClause,     // likewise, and a source comes before it
     kCondition,  // it has no parameters, and may be null
+    kQuery,      // a statement that has no parameters
+    kFilter,     // a condition on the rows of the relation that the first argument names, or has the type of
 };
 
 struct TextFunction {
+    bool has_parameters() const { return form == TextForm::kStatement || form == TextForm::kClause; }
+
     std::string_view name;
     int text_argument;
     TextForm form;

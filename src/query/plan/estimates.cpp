@@ -200,7 +200,9 @@ double Estimates::MatchesPerStart(const VariableFacts& rarest) const {
             matches *= chance * RowsOf(variable) / all_rows_;
         } else {
             const double choices = chance * RowsNear(RowsOf(variable), window_share_);
-            matches *= facts_.strategy == Strategy::kAnyMatch && !facts_.prefers_longest ? choices : std::min(1.0, choices);
+            matches *= facts_.strategy == Strategy::kAnyMatch && !facts_.prefers_longest
+                           ? choices
+                           : std::min(1.0, choices);
         }
     }
     return std::min(matches, kMostMatchesPerStart);

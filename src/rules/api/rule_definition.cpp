@@ -106,6 +106,13 @@ void CheckStatement(const char* name, Query* statement) {
     CheckReadable(statement);
 }
 
+void NoteNoRecursion(const char* name, Oid table) {
+    ereport(NOTICE,
+            errmsg("rule \"%s\" reads its own type \"%s\", and fires only once", name, get_rel_name(table)),
+            errdetail("It sees the events of the rules that fire before it, and not its own."),
+            errhint("For a chain of any length, use WITH RECURSIVE or a pattern."));
+}
+
 // A table's first rule changes what it means to the rules that already read it.
 void CheckRulesAffected(const char* name, Oid table, bool is_first) {
     std::vector<Oid> types = pg::OidsIn(is_first ? pg::Call([&] { return PossibleReadersOf(table); }) : NIL);
@@ -117,6 +124,9 @@ void CheckRulesAffected(const char* name, Oid table, bool is_first) {
     for (const Rule& rule : rules.rules()) {
         if (rule.produces == table && rule.name == name) {
             CheckRule(rules, rule);
+            if (std::ranges::binary_search(rule.reads, table)) {
+                pg::Call([&] { NoteNoRecursion(name, table); });
+            }
         } else if (is_first && std::ranges::binary_search(rule.reads, table)) {
             const Caller caller = pg::Call([&] { return BecomeOwnerOf(rule.produces); });
             CheckRule(rules, rule);

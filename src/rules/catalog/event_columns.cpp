@@ -34,15 +34,6 @@ StoredType FindProbabilityColumns(Oid table) {
     return type;
 }
 
-TupleDesc LockAndCopyShape(Oid table) {
-    LockRelationOid(table, AccessShareLock);
-    CheckRelationExists(table);
-    Relation relation = relation_open(table, NoLock);
-    TupleDesc shape = CreateTupleDescCopy(RelationGetDescr(relation));
-    relation_close(relation, NoLock);
-    return shape;
-}
-
 }  // namespace
 
 EventColumns EventColumns::Of(Oid table) {

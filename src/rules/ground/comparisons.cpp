@@ -1,19 +1,14 @@
 #include "rules/ground/comparisons.h"
 
-#include <array>
 #include <string_view>
 
 #include "expr/time_units.h"
-#include "inference/circuit/threshold.h"
-#include "lowered/lineage.h"
-#include "lowered/markers.h"
-#include "pg/runtime/guard.h"
 #include "pg/trees/query_tree.h"
+#include "rules/ground/compared_totals.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
-#include "utils/array.h"
 #include "utils/fmgroids.h"
 }
 
@@ -23,15 +18,21 @@ namespace {
 // An average is rounded to 16 digits. With no more places than these, that cannot make it equal its bound.
 constexpr int kMostPlacesInAverage = 4;
 
-enum Total : uint8_t { kCount, kSum, kAverage };
+bool IsFloat(Oid type) {
+    return type == FLOAT4OID || type == FLOAT8OID;
+}
 
 bool IsExactNumber(Oid type) {
     return IsInteger(type) || type == NUMERICOID;
 }
 
+Expr* Cast(const void* value, Oid type) {
+    return As<Expr>(coerce_to_target_type(nullptr, As(value), pg::TypeOf(value), type, -1, COERCION_IMPLICIT,
+                                          COERCE_IMPLICIT_CAST, -1));
+}
+
 Expr* AsNumeric(const void* value) {
-    return As<Expr>(coerce_to_target_type(nullptr, As(value), pg::TypeOf(value), NUMERICOID, -1,
-                                          COERCION_IMPLICIT, COERCE_IMPLICIT_CAST, -1));
+    return Cast(value, NUMERICOID);
 }
 
 bool HasFewPlaces(Expr* number) {
@@ -55,7 +56,12 @@ std::string_view BuiltinName(const Aggref* call) {
 }
 
 Total TotalOf(const Aggref* call) {
-    return BuiltinName(call) == "count" ? kCount : BuiltinName(call) == "avg" ? kAverage : kSum;
+    if (BuiltinName(call) == "sum" && IsFloat(call->aggtype)) {
+        return call->aggtype == FLOAT4OID ? Total::kSumOfFloat4 : Total::kSumOfFloat8;
+    }
+    return BuiltinName(call) == "count" ? Total::kCount
+           : BuiltinName(call) == "avg" ? Total::kAverage
+                                        : Total::kSum;
 }
 
 // max(x) > c holds if at least one x > c does, and max(x) < c if less than one x < c fails.
@@ -87,6 +93,11 @@ std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, in
     if (name == "max" || name == "min") {
         return OfExtreme(comparison, side, orders, name == "max");
     }
+    if (name == "sum" && IsFloat(call->aggtype) && own == list_nth(comparison->args, side) &&
+        IsFloat(exprType(own)) && IsFloat(pg::TypeOf(other))) {
+        const Expr* added = linitial_node(TargetEntry, call->args)->expr;
+        return AggregateComparison{call, Cast(pg::Copy(added), FLOAT8OID), Cast(other, FLOAT8OID), orders};
+    }
     if (own != list_nth(comparison->args, side) || !IsExactNumber(exprType(own)) ||
         !IsExactNumber(pg::TypeOf(other))) {
         return std::nullopt;
@@ -102,85 +113,6 @@ std::optional<AggregateComparison> OfSide(const OpExpr* comparison, int side, in
         return AggregateComparison{call, AsNumeric(argument), AsNumeric(other), orders};
     }
     return std::nullopt;
-}
-
-// A numeric as its digits, and how many of them follow the point.
-struct [[gnu::packed]] Decimal {
-    Weight digits = 0;
-    int places = 0;
-    bool fits = true;
-
-    static Decimal Of(Datum number) {
-        const char* text =
-            pg::Call([&] { return DatumGetCString(DirectFunctionCall1(numeric_out, number)); });
-        Decimal decimal;
-        bool after_point = false;
-        for (const char next : std::string_view(text + (*text == '-' ? 1 : 0))) {
-            if (next == '.') {
-                after_point = true;
-            } else {
-                decimal.Shift(next - '0');
-                decimal.fits &= next >= '0' && next <= '9';
-                decimal.places += after_point ? 1 : 0;
-            }
-        }
-        decimal.digits = *text == '-' ? -decimal.digits : decimal.digits;
-        return decimal;
-    }
-    void Shift(int digit) {
-        fits &= digits < kHeaviest / 20 && digits > -kHeaviest / 20;
-        digits = fits ? 10 * digits + digit : 0;
-    }
-};
-
-// Scales the weights and the bound to the same number of places. False if one is too long or not finite.
-bool Align(Vector<Decimal>& numbers) {
-    int places = 0;
-    for (const Decimal& number : numbers) {
-        places = number.places > places ? number.places : places;
-    }
-    return std::ranges::all_of(numbers, [&](Decimal& number) {
-        for (; number.fits && number.places < places; ++number.places) {
-            number.Shift(0);
-        }
-        return number.fits;
-    });
-}
-
-// The lineages of "the comparison is true" and "it is null".
-std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Datum bound,
-                               std::span<const Literal> rows, const Datum* weights, const bool* nulls) {
-    Circuit& circuit = part.grounding().circuit;
-    Vector<Literal> counted;
-    Vector<Decimal> numbers;
-    for (size_t i = 0; i < rows.size(); ++i) {
-        if (!nulls[i]) {
-            counted.push_back(rows[i]);
-            numbers.push_back(Decimal::Of(weights[i]));
-        }
-    }
-    numbers.push_back(Decimal::Of(bound));
-    if (!Align(numbers)) {
-        part.GiveUp();
-        return {kNever, kNever};
-    }
-    // An average passes its bound if the differences from that add up to more than 0.
-    const Weight each = total == kAverage ? numbers.back().digits : 0;
-    const Weight all = numbers.back().digits - each;
-    Vector<Weighted> terms;
-    for (size_t i = 0; i < counted.size(); ++i) {
-        terms.push_back({counted[i], numbers[i].digits - each});
-    }
-    part.AddRows(std::ssize(terms));
-    auto step = [&](int from, int to, Weight at) {
-        return ((orders & from) != 0) != ((orders & to) != 0) ? AtLeast(part, terms, at) : kNever;
-    };
-    // The truth changes at up to two places.
-    const Literal from_equal = step(pg::kLess, pg::kEqual, all);
-    const Literal from_greater = step(pg::kEqual, pg::kGreater, all + 1);
-    const Literal changed = from_equal == kNever ? from_greater : circuit.And(from_equal, Not(from_greater));
-    const Literal is_null = total == kCount ? kNever : Not(circuit.Or(counted));
-    return {circuit.And((orders & pg::kLess) != 0 ? Not(changed) : changed, Not(is_null)), is_null};
 }
 
 }  // namespace
@@ -214,39 +146,9 @@ std::optional<AggregateComparison> AggregateComparison::Of(const Node* expressio
 
 Expr* AggregateComparison::Call(Expr* lineages, Expr* weights, Expr* part) const {
     return CallInternal("_compared", RECORDOID,
-                        lappend(list_make5(pg::MakeInteger(TotalOf(aggregate)), pg::MakeInteger(orders),
-                                           bound, lineages, weights),
+                        lappend(list_make5(pg::MakeInteger(static_cast<int>(TotalOf(aggregate))),
+                                           pg::MakeInteger(orders), bound, lineages, weights),
                                 part));
-}
-
-// The arrays are null for a group of no rows.
-ACER_FUNCTION(acer_compared) {
-    ArrayType* lineages = PG_ARGISNULL(3) ? construct_empty_array(INT4OID) : PG_GETARG_ARRAYTYPE_P(3);
-    Datum* weights = nullptr;
-    bool* nulls = nullptr;
-    int count = 0;
-    if (!PG_ARGISNULL(4)) {
-        deconstruct_array(PG_GETARG_ARRAYTYPE_P(4), NUMERICOID, -1, false, TYPALIGN_INT, &weights, &nulls,
-                          &count);
-    }
-    const auto [is_true, is_null] = pg::Enter([&] {
-        const std::span<const Literal> rows = ReadLineages(lineages);
-        if (std::ssize(rows) != count || PG_ARGISNULL(0) || PG_ARGISNULL(1)) {
-            pg::Call(RaiseMalformed);
-        }
-        if (PG_ARGISNULL(2)) {
-            return std::array{kNever, kAlways};
-        }
-        GroundingPart part(ActiveGrounding());
-        const auto truths = Compare(part, static_cast<Total>(PG_GETARG_INT32(0)), PG_GETARG_INT32(1),
-                                    PG_GETARG_DATUM(2), rows, weights, nulls);
-        if (part.given_up()) {
-            ReportGivenUp(fcinfo->args[5]);
-        }
-        return truths;
-    });
-    ReturnTruths(fcinfo, true, is_true, is_null);
-    return 0;
 }
 
 }  // namespace acer

@@ -18,8 +18,8 @@ struct AggregateComparison {
     Expr* Call(Expr* lineages, Expr* weights, Expr* part) const;
 
     Aggref* aggregate;
-    Expr* weight;  // of a row, as a numeric; null if the aggregate leaves the row out
-    Expr* bound;   // a numeric, which is the same for all of a group's rows
+    Expr* weight;  // of a row, as a number; null if the aggregate leaves the row out
+    Expr* bound;   // a number of that type, which is the same for all of a group's rows
     int orders;    // see pg::OrdersAccepted()
 };
 

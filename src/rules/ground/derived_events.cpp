@@ -39,9 +39,9 @@ RowImage ImageOf(const TupleTableSlot* row, int columns) {
 
 }  // namespace
 
-DerivedEvents::DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, Vector<NodeName>* names)
+DerivedEvents::DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, const NodeNotes& notes)
     : circuit_(circuit),
-      names_(names),
+      notes_(notes),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext),
       owner_(CurrentResourceOwner),
@@ -121,7 +121,7 @@ void DerivedEvents::Put(const TupleTableSlot* attributes, double probability, Li
 }
 
 const StoredRows& DerivedEvents::Events(NodeName::Role role) {
-    if (sort_ != nullptr || ((names_ != nullptr || is_split_) && role == NodeName::Role::kAsked)) {
+    if (sort_ != nullptr || ((notes_.names != nullptr || is_split_) && role == NodeName::Role::kAsked)) {
         ForEach([&](const TupleTableSlot* event, Literal literal) { Put(event, 1, literal, kEarlierEvent); });
     }
     if (sort_ != nullptr) {
@@ -262,8 +262,12 @@ Literal DerivedEvents::Fire(const TupleTableSlot* row) {
         return of_row;
     });
     const Literal fired = circuit_.AddChance(lineage, probability, MixKey(firings_[number].key, key));
-    if (names_ != nullptr) {
-        names_->push_back({fired, NodeName::Role::kFiring, firings_[number].rule, NameOf(row)});
+    if (notes_.draws != nullptr) {
+        notes_.draws->AddChance(fired, events_.derived_type, columns_, firings_[number].rule,
+                                ImageOf(row, attribute_count()));
+    }
+    if (notes_.names != nullptr) {
+        notes_.names->push_back({fired, NodeName::Role::kFiring, firings_[number].rule, NameOf(row)});
     }
     return fired;
 }
@@ -276,8 +280,8 @@ void DerivedEvents::Store(const TupleTableSlot* attributes, Literal literal, con
         std::copy_n(attributes->tts_isnull, attribute_count(), nulls)[kProbability] = true;
         tuplestore_putvalues(events_.rows, events_.shape, values, nulls);
     });
-    if (names_ != nullptr && role != nullptr) {
-        names_->push_back({literal, *role, name_, NameOf(attributes)});
+    if (notes_.names != nullptr && role != nullptr) {
+        notes_.names->push_back({literal, *role, name_, NameOf(attributes)});
     }
 }
 

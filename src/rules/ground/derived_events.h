@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "expr/sort_order.h"
-#include "inference/export/network.h"
+#include "rules/ground/draw_log.h"
 #include "rules/keys/coverage.h"
 #include "rules/run/runner.h"
 #include "rules/run/spellings.h"
@@ -20,7 +20,7 @@ namespace acer {
 class DerivedEvents {
 public:
     // Keeps using the current memory context and resource owner. A condition has no `type` or attributes.
-    DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, Vector<NodeName>* names);
+    DerivedEvents(Oid type, EventColumns columns, Circuit& circuit, const NodeNotes& notes);
     void Close();
 
     const EventColumns& columns() const { return columns_; }
@@ -58,7 +58,7 @@ private:
     std::string_view NameOf(const TupleTableSlot* attributes) const;
 
     Circuit& circuit_;
-    Vector<NodeName>* names_;
+    NodeNotes notes_;
     const host::Heap* heap_;
     MemoryContext memory_;
     ResourceOwner owner_;

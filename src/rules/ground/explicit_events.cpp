@@ -41,10 +41,10 @@ bool ExplicitEvents::IdOrder::operator()(Datum a, Datum b) const {
     return pg::Call([&] { return ApplySortComparator(a, false, b, false, comparator) < 0; });
 }
 
-ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names)
+ExplicitEvents::ExplicitEvents(const Declaration& declaration, Circuit& circuit, const NodeNotes& notes)
     : declaration_(declaration),
       circuit_(circuit),
-      names_(names),
+      notes_(notes),
       heap_(host::CurrentHeap()),
       memory_(CurrentMemoryContext),
       owner_(CurrentResourceOwner),
@@ -121,7 +121,7 @@ void ExplicitEvents::OpenTable(Oid table) {
             return declared == InvalidAttrNumber ? -1
                                                  : ColumnInChild(declaration_.relation, declared, table) - 1;
         };
-        table_columns_ = {find(declaration_.probability), find(declaration_.id), order};
+        table_columns_ = {table, find(declaration_.probability), find(declaration_.id), order};
     });
 }
 
@@ -159,7 +159,7 @@ Literal ExplicitEvents::OfViewRow(Oid table, ItemPointer tid, Datum record) {
 
 Literal ExplicitEvents::OfRow(const RowImage& row) {
     const host::HeapScope scope(heap_);
-    return Add(row, {declaration_.probability - 1, declaration_.id - 1});
+    return Add(row, {declaration_.relation, declaration_.probability - 1, declaration_.id - 1});
 }
 
 Literal ExplicitEvents::Add(const RowImage& row, Columns columns) {
@@ -185,11 +185,14 @@ Literal ExplicitEvents::Add(const RowImage& row, Columns columns) {
                 .Hint("At most one of the rows that share an id can occur.");
         }
     }
-    if (names_ != nullptr) {
+    if (notes_.draws != nullptr) {
+        notes_.draws->AddRow(literal, declaration_, columns.table, may_show_rows_ ? &row : nullptr);
+    }
+    if (notes_.names != nullptr) {
         const char* values = pg::Call([&] {
             return MemoryContextStrdup(memory_, may_show_rows_ ? row.Text(columns.probability) : "()");
         });
-        names_->push_back({literal, NodeName::Role::kExplicit, name_, values});
+        notes_.names->push_back({literal, NodeName::Role::kExplicit, name_, values});
     }
     MemoryContextSwitchTo(caller);
     return literal;

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/word_table.h"
-#include "inference/export/network.h"
 #include "rules/catalog/catalog.h"
+#include "rules/ground/draw_log.h"
 #include "rules/run/row_image.h"
 
 extern "C" {
@@ -21,8 +21,8 @@ namespace acer {
 
 class ExplicitEvents {
 public:
-    // Keeps using the current memory context, heap and resource owner. `names` is only set for a network.
-    ExplicitEvents(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names);
+    // Keeps using the current memory context, heap and resource owner.
+    ExplicitEvents(const Declaration& declaration, Circuit& circuit, const NodeNotes& notes);
     void Close();
 
     const Declaration& declaration() const { return declaration_; }
@@ -43,6 +43,7 @@ public:
 private:
     // Where the declared columns are in a row, from 0; -1 for no id.
     struct Columns {
+        Oid table;
         int probability;
         int id;
         const List* order = NIL;  // see RestoredOrder()
@@ -62,7 +63,7 @@ private:
 
     Declaration declaration_;
     Circuit& circuit_;
-    Vector<NodeName>* names_;
+    NodeNotes notes_;
     const host::Heap* heap_;
     MemoryContext memory_;
     ResourceOwner owner_;

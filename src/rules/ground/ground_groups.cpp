@@ -138,7 +138,7 @@ Query* Grounder::GroundDistinct(Query* query) {
     const int columns = OutputCount(query);
     Query* written = pg::Copy(query);
     query->distinctClause = query->sortClause = NIL;
-    Query* outer = Wrap(Ground(query));
+    Query* outer = Wrap(Ground(query, Repeats::kIgnored));
     MoveOrder(written, outer, columns);
     outer->groupClause = written->distinctClause;
     outer->hasAggs = true;
@@ -150,6 +150,7 @@ Query* Grounder::GroundDistinct(Query* query) {
 // SELECT ... FROM (SELECT keys, arrays of the rows ... GROUP BY keys), _outcomes(...), _compared(...), ...
 // WHERE having
 Query* Grounder::GroundGroups(Query* query) {
+    const Repeats repeats = query->hasAggs ? Repeats::kCount : Repeats::kIgnored;
     Expr* part = query->hasAggs ? Sites::TakeTag(query) : nullptr;
     Query* groups = MakeSelect();
     groups->cteList = pg::Copy(query->cteList);
@@ -173,7 +174,7 @@ Query* Grounder::GroundGroups(Query* query) {
         AddOutput(groups, comparison->weight);
     }
     TargetEntry* rows = AddOutput(groups, MakeRecord(AggregateInputs(above.calls())));
-    Expr* lineage = GroundRows(groups, NIL);
+    Expr* lineage = GroundRows(groups, NIL, repeats);
     for (int column = first_weights; column < rows->resno; ++column) {
         OutputAt(groups, column)->expr = ArrayAggregate(OutputAt(groups, column)->expr);
     }
@@ -213,10 +214,10 @@ Query* Grounder::GroundGroups(Query* query) {
     return query;
 }
 
-Query* Grounder::GroundSetOperation(Query* query) {
+Query* Grounder::GroundSetOperation(Query* query, Repeats repeats) {
     Query* outer = MakeSelect();
     outer->cteList = query->cteList;
-    Query* operation = GroundOperand(query, query->setOperations);
+    Query* operation = GroundOperand(query, query->setOperations, repeats);
     AddToFrom(outer, SubqueryEntry(operation, false));
     for (int column = 1; column <= OutputCount(operation); ++column) {
         AddOutput(outer, ColumnOf(outer, 1, column));
@@ -226,17 +227,18 @@ Query* Grounder::GroundSetOperation(Query* query) {
 }
 
 // The result is at the same query level as the operands of `query`.
-Query* Grounder::GroundOperand(const Query* query, Node* operand) {
+Query* Grounder::GroundOperand(const Query* query, Node* operand, Repeats repeats) {
     check_stack_depth();
     if (IsA(operand, RangeTblRef)) {
-        return Ground(rt_fetch(As<RangeTblRef>(operand)->rtindex, query->rtable)->subquery);
+        return Ground(rt_fetch(As<RangeTblRef>(operand)->rtindex, query->rtable)->subquery, repeats);
     }
     const auto* operation = As<SetOperationStmt>(operand);
+    repeats = operation->all ? repeats : Repeats::kIgnored;
     Query* rows = nullptr;
     Expr* lineage = nullptr;
     const Expr* of_row = nullptr;  // the lineage of a row that can represent its group
     if (operation->op == SETOP_UNION) {
-        rows = UnionAll(GroundUnionOperands(query, operation), OperandColumns(operation, 1));
+        rows = UnionAll(GroundUnionOperands(query, operation, repeats), OperandColumns(operation, 1));
         if (operation->all) {
             return rows;
         }
@@ -245,8 +247,8 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
     } else {
         ACER_ASSERT(!operation->all);
         // Each side has a column for its lineage.
-        Query* left = Wrap(GroundOperand(query, operation->larg));
-        Query* right = Wrap(GroundOperand(query, operation->rarg));
+        Query* left = Wrap(GroundOperand(query, operation->larg, repeats));
+        Query* right = Wrap(GroundOperand(query, operation->rarg, repeats));
         AddOutput(left, LineageConstant(kNever));
         AddOutput(right, std::exchange(LastOutput(right)->expr, As<Expr>(LineageConstant(kNever))));
         rows = UnionAll(list_make2(left, right), OperandColumns(operation, 2));
@@ -269,15 +271,15 @@ Query* Grounder::GroundOperand(const Query* query, Node* operand) {
 }
 
 // A chain of UNION ALL stays flat.
-List* Grounder::GroundUnionOperands(const Query* query, const SetOperationStmt* operation) {
+List* Grounder::GroundUnionOperands(const Query* query, const SetOperationStmt* operation, Repeats repeats) {
     check_stack_depth();
     List* operands = NIL;
     for (Node* side : {operation->larg, operation->rarg}) {
         const auto* nested = As<SetOperationStmt>(side);
         const bool flat = IsA(side, SetOperationStmt) && nested->op == SETOP_UNION && nested->all &&
                           equal(nested->colTypes, operation->colTypes);
-        operands = flat ? list_concat(operands, GroundUnionOperands(query, nested))
-                        : lappend(operands, GroundOperand(query, side));
+        operands = flat ? list_concat(operands, GroundUnionOperands(query, nested, repeats))
+                        : lappend(operands, GroundOperand(query, side, repeats));
     }
     return operands;
 }

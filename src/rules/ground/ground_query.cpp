@@ -1,15 +1,18 @@
 // Grounds FROM and WHERE, and patterns.
 #include "rules/ground/ground_query.h"
 
+#include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/internals/compat.h"
 #include "pg/trees/query_tree.h"
 #include "rules/keys/sites.h"
 #include "rules/run/groundability.h"
+#include "rules/run/spellings.h"
 
 extern "C" {
 #include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
@@ -37,7 +40,32 @@ Query* MatchingRows(const Query* query, int entry, const Node* condition) {
     return rows;
 }
 
+// Whether the value is the number 1 in every row, as far as casts and subqueries show.
+bool IsOne(const Query* query, const void* expression) {
+    check_stack_depth();
+    Node* value = eval_const_expressions(nullptr, As(pg::Copy(As(expression))));
+    const Oid type = pg::BaseTypeOf(value);
+    if (IsA(value, Const)) {
+        return IsNumber(type) && !As<Const>(value)->constisnull &&
+               ToDouble(type, As<Const>(value)->constvalue) == 1;
+    }
+    if (const auto* call = As<FuncExpr>(value); IsA(value, FuncExpr)) {
+        const bool is_cast = call->funcformat != COERCE_EXPLICIT_CALL && call->funcid < FirstGenbkiObjectId;
+        return (is_cast || MarkerOf(value) == Marker::kOutput) && list_length(call->args) == 1 &&
+               IsOne(query, linitial(call->args));
+    }
+    const auto* column = As<Var>(value);
+    const bool is_own = IsA(value, Var) && column->varlevelsup == 0 && column->varattno > 0;
+    const Query* below = is_own ? rt_fetch(column->varno, query->rtable)->subquery : nullptr;
+    return below != nullptr && below->setOperations == nullptr && below->groupingSets == NIL &&
+           IsOne(below, OutputAt(below, column->varattno)->expr);
+}
+
 }  // namespace
+
+Repeats RepeatsOf(const Query* statement) {
+    return IsOne(statement, LastOutput(statement)->expr) ? Repeats::kIgnored : Repeats::kCount;
+}
 
 Const* LineageConstant(Literal literal) {
     return pg::MakeInteger(static_cast<int32>(literal));
@@ -68,7 +96,7 @@ Expr* IsPossible(Expr* lineage) {
                          As<Expr>(LineageConstant(kNever)), InvalidOid, InvalidOid);
 }
 
-Query* Grounder::Ground(Query* query) {
+Query* Grounder::Ground(Query* query, Repeats repeats) {
     check_stack_depth();
     if (!IsUncertain(query)) {
         Query* outer = Wrap(query);
@@ -77,22 +105,25 @@ Query* Grounder::Ground(Query* query) {
     }
     ACER_ASSERT(!query->hasWindowFuncs && !query->hasDistinctOn && query->limitCount == nullptr);
     if (query->setOperations != nullptr) {
-        return GroundSetOperation(query);
+        return GroundSetOperation(query, repeats);
     }
     if (query->distinctClause != NIL) {
         return GroundDistinct(query);
     }
     if (IsGrouped(query)) {
-        return PatternOf(query) != nullptr ? GroundPattern(query) : GroundGroups(query);
+        return PatternOf(query) != nullptr ? GroundPattern(query, repeats) : GroundGroups(query);
     }
-    AddOutput(query, GroundRows(query, NIL));
+    AddOutput(query, GroundRows(query, NIL, repeats));
     return query;
 }
 
 // Grounds FROM, WHERE and the subqueries of the select list, and returns the lineage of a joined row.
-Expr* Grounder::GroundRows(Query* query, List* lineages) {
+Expr* Grounder::GroundRows(Query* query, List* lineages, Repeats repeats) {
+    if (repeats == Repeats::kIgnored && !IsGrouped(query)) {
+        NestJoinedStarts(query);
+    }
     for (Node* item : Each(query->jointree->fromlist)) {
-        GroundFrom(query, item, &lineages);
+        GroundFrom(query, item, &lineages, repeats);
     }
     const bool reads_one_stored_lineage = list_length(lineages) == 1 && IsA(linitial(lineages), Var) &&
                                           !IsUncertain(list_make2(query->jointree->quals, query->targetList));
@@ -115,7 +146,7 @@ Expr* Grounder::GroundRows(Query* query, List* lineages) {
     return lineage;
 }
 
-void Grounder::GroundFrom(Query* query, Node* item, List** lineages) {
+void Grounder::GroundFrom(Query* query, Node* item, List** lineages, Repeats repeats) {
     check_stack_depth();
     if (IsA(item, JoinExpr)) {
         auto* join = As<JoinExpr>(item);
@@ -124,15 +155,15 @@ void Grounder::GroundFrom(Query* query, Node* item, List** lineages) {
         } else if (join->jointype != JOIN_INNER) {
             GroundOuterJoin(query, join);
         }
-        GroundFrom(query, join->larg, lineages);
-        GroundFrom(query, join->rarg, lineages);
+        GroundFrom(query, join->larg, lineages, repeats);
+        GroundFrom(query, join->rarg, lineages, repeats);
         return;
     }
     const int number = castNode(RangeTblRef, item)->rtindex;
     RangeTblEntry* entry = rt_fetch(number, query->rtable);
     if (UncertaintyMarkOf(entry) == UncertaintyMark::kUnmarked && entry->rtekind == RTE_SUBQUERY &&
         IsUncertain(entry->subquery)) {
-        entry->subquery = Ground(entry->subquery);
+        entry->subquery = Ground(entry->subquery, repeats);
         MarkGrounded(entry);
     }
     if (UncertaintyMarkOf(entry) == UncertaintyMark::kUncertain) {
@@ -169,11 +200,20 @@ void Grounder::GroundOuterJoin(Query* query, JoinExpr* join) {
     pg::MakeInnerJoin(query, join);
 }
 
-Query* Grounder::GroundPattern(Query* query) {
+Query* Grounder::GroundPattern(Query* query, Repeats repeats) {
     FuncExpr* recognize = PatternOf(query);
     Expr* site = Sites::TakeTag(query);
     Expr* of_row = MakePick({GroundRows(query, NIL)});
     List* parts = lappend(ReadParts(recognize), MakeMarker(Marker::kLineage, INT4OID, list_make1(of_row)));
+    // A match shows its own first row's spelling of a key.
+    for (const FuncExpr* part : Each<FuncExpr>(parts)) {
+        if (MarkerOf(part) == Marker::kPartitionBy && HasSpellings(ReadPick(linitial(part->args)).value)) {
+            repeats = Repeats::kCount;
+        }
+    }
+    if (repeats == Repeats::kIgnored) {
+        parts = lappend(parts, MakeMarker(Marker::kAsSet, BOOLOID, NIL));
+    }
     lsecond(recognize->args) = MakeParts(parts);
     FuncExpr* of_match = MakeMarker(Marker::kLineage, INT4OID, list_make1(site));
     AddOutput(query, MakeMarker(Marker::kOutput, INT4OID, list_make1(of_match)));

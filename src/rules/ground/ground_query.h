@@ -7,6 +7,7 @@
 // Everything here may raise a server error.
 #pragma once
 
+#include "rules/ground/since_query.h"
 #include "rules/ground/sources.h"
 
 namespace acer {
@@ -18,6 +19,13 @@ Expr* AnyInGroup(const void* lineage);
 Expr* Negation(const void* lineage);
 Expr* IsPossible(Expr* lineage);
 
+// Whether it matters how often a query repeats a row. It does not under DISTINCT or EXISTS, or if a rule's
+// chance is 1.
+enum class Repeats : bool { kCount, kIgnored };
+
+// For a rule's statement, whose last column is its chance.
+Repeats RepeatsOf(const Query* statement);
+
 class Grounder {
 public:
     // Without `by_spelling` the query is cheaper, but abandons the rule if a group's keys have several
@@ -27,27 +35,28 @@ public:
 
     // Scribbles on a bound query that WhyNotGrounded() accepts and that Sites has tagged. The result is at
     // the same query level.
-    Query* Ground(Query* query);
+    Query* Ground(Query* query, Repeats repeats = Repeats::kCount);
 
 private:
     // ground_query.cpp
-    Expr* GroundRows(Query* query, List* lineages);
-    void GroundFrom(Query* query, Node* item, List** lineages);
+    Expr* GroundRows(Query* query, List* lineages, Repeats repeats = Repeats::kCount);
+    void GroundFrom(Query* query, Node* item, List** lineages, Repeats repeats);
     void GroundOuterJoin(Query* query, JoinExpr* join);
-    Query* GroundPattern(Query* query);
+    Query* GroundPattern(Query* query, Repeats repeats);
 
     // ground_sublinks.cpp
     Expr* GroundCondition(Query* query, Node* condition, bool wanted, List** lineages);
     Node* SplitOnSubLinks(Query* query, Node* expression, List** lineages);
     Expr* JoinExistence(Query* query, Query* rows);
+    Query* GroundSince(const SinceQuery& since);
     Expr* JoinNullTest(Query* query, const SubLink* link);
 
     // ground_groups.cpp
     Query* GroundDistinct(Query* query);
     Query* GroundGroups(Query* query);
-    Query* GroundSetOperation(Query* query);
-    Query* GroundOperand(const Query* query, Node* operand);
-    List* GroundUnionOperands(const Query* query, const SetOperationStmt* operation);
+    Query* GroundSetOperation(Query* query, Repeats repeats);
+    Query* GroundOperand(const Query* query, Node* operand, Repeats repeats);
+    List* GroundUnionOperands(const Query* query, const SetOperationStmt* operation, Repeats repeats);
 
     // ground_spellings.cpp
     Query* SplitOnSpellings(Query* groups, int columns, const Expr* row_lineage);

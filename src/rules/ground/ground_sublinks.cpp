@@ -1,11 +1,14 @@
 // Grounds subqueries in expressions. Each becomes a lateral item of FROM.
 #include "pg/internals/compat.h"
+#include "pg/runtime/memory.h"
 #include "pg/trees/query_tree.h"
 #include "rules/ground/comparisons.h"
 #include "rules/ground/ground_query.h"
+#include "rules/ground/since_chains.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
 }
 
@@ -14,6 +17,13 @@ namespace {
 
 SubLink* UncertainSubLink(const void* node) {
     return IsA(node, SubLink) && IsUncertain(As<SubLink>(node)->subselect) ? As<SubLink>(node) : nullptr;
+}
+
+// Makes the aggregate the query's only output.
+void SelectOnly(Query* query, const Expr* call) {
+    query->targetList = NIL;
+    query->hasAggs = true;
+    AddOutput(query, call);
 }
 
 // The rows of the subquery of ANY or ALL that meet a condition, which names their columns as its test does.
@@ -67,12 +77,37 @@ Node* WithComparisonInside(Node* node) {
 
 // Adds a one-row lateral subquery to `query`, and returns its column: the lineage of "`rows` is not empty".
 Expr* Grounder::JoinExistence(Query* query, Query* rows) {
-    Query* any = Wrap(Ground(rows));
-    Expr* lineage = LastOutput(any)->expr;
-    any->targetList = NIL;
-    any->hasAggs = true;
-    AddOutput(any, AnyInGroup(lineage));
+    const std::optional<SinceQuery> since = SinceQuery::Of(rows);
+    Query* any = since ? GroundSince(*since) : Wrap(Ground(rows, Repeats::kIgnored));
+    if (!since) {
+        SelectOnly(any, AnyInGroup(LastOutput(any)->expr));
+    }
     return As<Expr>(ColumnOf(query, AddToFrom(query, SubqueryEntry(any, true)), 1));
+}
+
+// SELECT coalesce(_since(chains, key, moment), _since(chains, key, moment, (SELECT starts), (SELECT ends)))
+Query* Grounder::GroundSince(const SinceQuery& since) {
+    const auto array_of = [&](Query* times) {
+        if (times == nullptr) {
+            return As<Expr>(makeNullConst(RECORDARRAYOID, -1, InvalidOid));
+        }
+        Query* all = Wrap(Ground(times));
+        SelectOnly(all, ArrayAggregate(MakeRecord(get_tlist_exprs(all->targetList, false))));
+        IncrementVarSublevelsUp(As(all), 1, 1);
+        return MakeSubLink(EXPR_SUBLINK, all);
+    };
+    Expr* chains = runner_.HandleOf(pg::NewInContext<SinceChains>(CurrentMemoryContext, since.rules));
+    List* arguments = list_make3(chains, MakeRecord(since.keys), since.moment);
+    CoalesceExpr* lineage = makeNode(CoalesceExpr);
+    lineage->coalescetype = INT4OID;
+    lineage->location = -1;
+    lineage->args = list_make1(CallInternal("_since", INT4OID, pg::Copy(arguments)));
+    arguments = lappend(lappend(arguments, array_of(since.starts)), array_of(since.ends));
+    lineage->args = lappend(lineage->args, CallInternal("_since", INT4OID, arguments));
+    Query* query = MakeSelect();
+    query->hasSubLinks = true;
+    AddOutput(query, lineage);
+    return query;
 }
 
 // The lineage of "the test of ANY or ALL is null for some row".

@@ -138,9 +138,9 @@ void CheckNoSystemColumns(const Query* query, int entry) {
 
 }  // namespace
 
-Sources::Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
+Sources::Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, const NodeNotes& notes,
                  bool reading)
-    : rules_(rules), runner_(runner), circuit_(circuit), names_(names), reading_(reading) {}
+    : rules_(rules), runner_(runner), circuit_(circuit), notes_(notes), reading_(reading) {}
 
 void Sources::Close() {
     for (auto& [relation, declared] : declared_) {
@@ -159,7 +159,7 @@ DerivedEvents& Sources::Derived(Oid type) {
     const auto known = derived_.find(type);
     return known != derived_.end()
                ? known->second
-               : derived_.try_emplace(type, type, rules_.ColumnsOf(type), circuit_, names_).first->second;
+               : derived_.try_emplace(type, type, rules_.ColumnsOf(type), circuit_, notes_).first->second;
 }
 
 bool Sources::FoundBadEvent() const {
@@ -167,7 +167,7 @@ bool Sources::FoundBadEvent() const {
 }
 
 Sources::Declared& Sources::DeclaredAs(const Declaration& declaration) {
-    return declared_.try_emplace(declaration.relation, declaration, circuit_, names_).first->second;
+    return declared_.try_emplace(declaration.relation, declaration, circuit_, notes_).first->second;
 }
 
 Query* Sources::Bind(Query* analysed) {
@@ -410,8 +410,9 @@ void Sources::CompleteEvents(bool all) {
             runner_.Run(runner_.Plan(query, subject), subject, ignore);
         }
         const Vector<Datum> ids = declared.events.TakeNewIds();
-        // A network shows every alternative that has been read.
-        const bool hidden = names_ != nullptr && !declared.events.may_show_rows();
+        // A network or an explanation shows every alternative that has been read.
+        const bool hidden =
+            (notes_.names != nullptr || notes_.draws != nullptr) && !declared.events.may_show_rows();
         if (!ids.empty() && !hidden && (!all || runner_.has_conditions())) {
             Query* query = pg::Call([&] { return AlternativesQuery(declared, &ids); });
             runner_.Run(runner_.PlanWhole(query, subject), subject, ignore);

@@ -14,8 +14,7 @@ namespace acer {
 class Sources {
 public:
     // Without `reading`, queries can be planned, but no event is read.
-    Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, Vector<NodeName>* names,
-            bool reading);
+    Sources(const RuleSet& rules, RuleRunner& runner, Circuit& circuit, const NodeNotes& notes, bool reading);
     void Close();
 
     // Rewrites an analysed query, and marks its uncertain entries. Each keeps the columns that it had.
@@ -35,8 +34,8 @@ public:
 
 private:
     struct Declared {
-        Declared(const Declaration& declaration, Circuit& circuit, Vector<NodeName>* names)
-            : events(declaration, circuit, names) {}
+        Declared(const Declaration& declaration, Circuit& circuit, const NodeNotes& notes)
+            : events(declaration, circuit, notes) {}
 
         ExplicitEvents events;
         Expr* handle = nullptr;
@@ -59,7 +58,7 @@ private:
     const RuleSet& rules_;
     RuleRunner& runner_;
     Circuit& circuit_;
-    Vector<NodeName>* names_;
+    NodeNotes notes_;
     bool reading_;
     std::map<Oid, Declared> declared_;
     std::map<Oid, DerivedEvents> derived_;

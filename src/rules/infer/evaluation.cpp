@@ -129,9 +129,10 @@ Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, in
       attempt_(attempt),
       restriction_(std::in_place),
       grounding_scope_(grounding_, [this](int site, const List* keys) { NoteGivenUp(site, keys); }),
+      notes_{purpose == Purpose::kNetwork ? &names_ : nullptr,
+             purpose == Purpose::kExplanation ? &draws_ : nullptr},
       runner_(std::in_place, rules, options.conditions),
-      sources_(rules, *runner_, grounding_.circuit, purpose == Purpose::kNetwork ? &names_ : nullptr,
-               purpose != Purpose::kPlanning) {
+      sources_(rules, *runner_, grounding_.circuit, notes_, purpose != Purpose::kPlanning) {
     ACER_ASSERT(attempt >= 0 && attempt < std::ssize(kStepsPerPart));
 }
 
@@ -147,6 +148,7 @@ void Evaluation::Finish() {
 void Evaluation::Close() {
     Finish();
     sources_.Close();
+    std::ranges::for_each(selections_, &DerivedEvents::Close);
 }
 
 void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
@@ -162,13 +164,24 @@ void Evaluation::FireRulesFor(const std::vector<Oid>& types) {
     }
 }
 
+DerivedEvents& Evaluation::Select(Query* analysed, const char* subject, Oid type, EventColumns columns) {
+    DerivedEvents& selection = selections_.emplace_back(type, std::move(columns), grounding_.circuit,
+                                                        OidIsValid(type) ? notes_ : NodeNotes());
+    Fire(pg::Call([&] { return pg::RewriteForEditing(analysed); }), subject, subject, selection);
+    return selection;
+}
+
+void Evaluation::ReadRows(Query* analysed, const char* subject, const RuleRunner::Consumer& consume) {
+    Query* bound = sources_.Bind(analysed);
+    Query* grounded = pg::Call([&] { return Grounder(sources_, runner(), false).Ground(bound); });
+    runner().Run(runner().Plan(grounded, subject), subject, consume);
+}
+
 Evaluation::Truth Evaluation::Condition(Query* analysed, const char* subject) {
-    DerivedEvents truth(InvalidOid, {}, grounding_.circuit, nullptr);
-    Fire(pg::Call([&] { return pg::RewriteForEditing(analysed); }), subject, subject, truth);
+    DerivedEvents& truth = Select(analysed, subject, InvalidOid, {});
     truth.Events();
     Literal holds = kNever;
     truth.ForEach([&](const TupleTableSlot*, Literal literal) { holds = literal; });
-    truth.Close();
     return {holds, !truth.coverage().gaps.empty()};
 }
 
@@ -277,7 +290,7 @@ std::optional<Evaluation::Obstacle> Evaluation::RunGrounded(Firing& firing) {
     Query* grounded = pg::Call([&] {
         Query* copy = pg::Copy(firing.bound);
         sites_ = pg::New(Sites(firing.bound, copy));
-        return Grounder(sources_, *runner_, firing.by_spelling).Ground(copy);
+        return Grounder(sources_, *runner_, firing.by_spelling).Ground(copy, RepeatsOf(firing.bound));
     });
     bool adding = false;
     const std::exception_ptr failure = pg::TryInSubtransaction(pg::OnSuccess::kCommit, [&] {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <list>
 #include <optional>
 
 #include "inference/circuit/grounding.h"
@@ -39,7 +40,7 @@ private:
 
 class Evaluation {
 public:
-    enum class Purpose : uint8_t { kEvents, kCondition, kNetwork, kPlanning };
+    enum class Purpose : uint8_t { kEvents, kCondition, kExplanation, kNetwork, kPlanning };
 
     struct Truth {
         Literal holds;
@@ -54,8 +55,12 @@ public:
 
     // Fires the rules that the types rest on.
     void FireRulesFor(const std::vector<Oid>& types);
-    // The condition under which a statement has a row. Its only output is a probability of 1. Call
-    // FireRulesFor() first.
+    // Fires a statement as if it were the one rule of another type, with these columns. `type` may be
+    // invalid. Call FireRulesFor() first.
+    DerivedEvents& Select(Query* analysed, const char* subject, Oid type, EventColumns columns);
+    // Gives each row of a statement that only filters a declared relation, with its literal last.
+    void ReadRows(Query* analysed, const char* subject, const RuleRunner::Consumer& consume);
+    // The condition under which a statement has a row. Its only output is a probability of 1.
     Truth Condition(Query* analysed, const char* subject);
     // Ends the firing. Until then nothing may be written, and functions run restricted.
     void Finish();
@@ -66,6 +71,7 @@ public:
     RuleRunner& runner() { return *runner_; }
     const Circuit& circuit() const { return grounding_.circuit; }
     const Vector<NodeName>& names() const { return names_; }
+    const DrawLog& draws() const { return draws_; }
     bool has_spellings() const { return grounding_.has_spellings; }
     const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
 
@@ -126,8 +132,11 @@ private:
     Grounding grounding_;
     GroundingScope grounding_scope_;
     Vector<NodeName> names_;
+    DrawLog draws_;
+    NodeNotes notes_;
     std::optional<RuleRunner> runner_;
     Sources sources_;
+    std::list<DerivedEvents> selections_;
     Sites* sites_ = nullptr;  // of the rule that was grounded last
     bool overspent_ = false;
 };

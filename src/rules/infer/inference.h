@@ -1,4 +1,4 @@
-// The entry points of inference: the events of a type, the probability of a condition, and a type's network.
+// The entry points of inference: the events of a type, and checks of rules. questions/ has the rest.
 // Everything here throws server errors, reads by the active snapshot with the current user's rights, and
 // writes nothing.
 #pragma once
@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "inference/circuit/interval.h"
-#include "inference/export/network.h"
+#include "rules/ground/derived_events.h"
 #include "rules/infer/inference_options.h"
 
 extern "C" {
@@ -34,21 +35,13 @@ void CheckEventType(const RuleSet& rules, Oid type);
 InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOptions& options,
                            const std::function<void(TupleTableSlot*)>& emit);
 
+// The last step of that, with an estimate for each event.
+void EmitEvents(DerivedEvents& derived, std::span<const Estimate> estimates,
+                const std::function<void(TupleTableSlot*)>& emit);
+
 // Runs a rewritten query as if every possible event had occurred. The query is scribbled on.
 void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOptions& options,
                          const char* subject, const RuleRunner::Consumer& consume);
-
-struct ConditionEstimate {
-    Estimate estimate;
-    int64_t samples;  // 0 if it is exact
-};
-
-// Each query is analysed, and gives a double precision 1 where its condition holds. `given` may be null.
-ConditionEstimate InferCondition(const RuleSet& rules, const Query* condition, const Query* given,
-                                 const InferenceOptions& options);
-
-using NetworkWriter = void (*)(const Circuit&, std::span<const NodeName>, Vector<char>&);
-text* NetworkOf(const RuleSet& rules, Oid type, NetworkWriter write);
 
 // Plans the rule without running it, and throws if it could never run: for one, if it reads the
 // probability of a materialized type.

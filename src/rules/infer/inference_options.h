@@ -24,4 +24,7 @@ struct InferenceOptions {
     const std::function<void(const Rule&, Query*)>* edit = nullptr;
 };
 
+// For what draws no sample.
+inline constexpr InferenceOptions kExactOptions{Method::kExact, 0, 0, 0};
+
 }  // namespace acer

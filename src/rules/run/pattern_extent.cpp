@@ -71,9 +71,11 @@ const PatternExtent* PatternExtent::Of(const Query* query, bool as_if_independen
         if (extent.why_no_time == nullptr) {
             extent.time = analysis.windows[0].time();
             // A row is unmatched only if no match that starts in the window before it takes it.
-            // And a match wins only if no rival does that ends sooner, and whose leading NOT looks further back.
+            // And a match wins only if no rival does that ends sooner, and whose leading NOT looks further
+            // back.
             const bool rivals_look_back =
-                analysis.looks_before_match && (analysis.pattern().resume != Resume::kEveryMatch || analysis.pattern().prefers_longest);
+                analysis.looks_before_match &&
+                (analysis.pattern().resume != Resume::kEveryMatch || analysis.pattern().prefers_longest);
             extent.span = analysis.windows[0].span().value_or(0) * (is_one_row && !rivals_look_back ? 1 : 2);
             extent.starts_with_match =
                 is_one_row && !analysis.looks_before_match && !analysis.order_by[0].descending;

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
@@ -171,6 +172,15 @@ List* VirtualColumnsOf(Oid relation) {
 
 bool IsNumericType(Oid type) {
     return IsNumber(getBaseType(type));
+}
+
+TupleDesc LockAndCopyShape(Oid table) {
+    LockRelationOid(table, AccessShareLock);
+    CheckRelationExists(table);
+    Relation relation = relation_open(table, NoLock);
+    TupleDesc shape = CreateTupleDescCopy(RelationGetDescr(relation));
+    relation_close(relation, NoLock);
+    return shape;
 }
 
 bool IsSortableType(Oid type) {

@@ -68,4 +68,7 @@ List* VirtualColumnsOf(Oid relation);
 bool IsNumericType(Oid type);
 bool IsSortableType(Oid type);
 
+// Locks the relation for reading.
+TupleDesc LockAndCopyShape(Oid table);
+
 }  // namespace acer

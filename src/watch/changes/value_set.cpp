@@ -25,7 +25,8 @@ constexpr size_t kRangesInGroup = 16;
 
 // Far more than arithmetic in doubles loses, ours or a rule's.
 double ErrorOf(Range range) {
-    return std::max(std::abs(range.low), std::abs(range.high)) * 0x1p-40 + 1e-300;
+    const auto size = [](double end) { return std::isinf(end) ? 0 : std::abs(end); };
+    return std::max(size(range.low), size(range.high)) * 0x1p-40 + 1e-300;
 }
 
 template <typename... T>
@@ -54,16 +55,20 @@ T TakeValue(std::string_view& bytes) {
 
 Expr* InRanges(Var* column, Oid type, std::span<const Range> ranges) {
     ACER_ASSERT(!ranges.empty());
-    List* terms =
-        list_make2(CompareWith(column, BTGreaterEqualStrategyNumber, ValueFrom(type, ranges.front().low)),
-                   CompareWith(column, BTLessEqualStrategyNumber, ValueUpTo(type, ranges.back().high)));
+    List* terms = NIL;
+    if (const double low = ranges.front().low; !std::isinf(low)) {
+        terms = lappend(terms, CompareWith(column, BTGreaterEqualStrategyNumber, ValueFrom(type, low)));
+    }
+    if (const double high = ranges.back().high; !std::isinf(high)) {
+        terms = lappend(terms, CompareWith(column, BTLessEqualStrategyNumber, ValueUpTo(type, high)));
+    }
     const size_t step = ranges.size() > kRangesInGroup ? kRangesInGroup : 1;
     List* groups = NIL;
     for (size_t first = 0; first < ranges.size() && ranges.size() > 1; first += step) {
         groups = lappend(
             groups, InRanges(column, type, ranges.subspan(first, std::min(step, ranges.size() - first))));
     }
-    return make_andclause(groups != NIL ? lappend(terms, make_orclause(groups)) : terms);
+    return make_ands_explicit(groups != NIL ? lappend(terms, make_orclause(groups)) : terms);
 }
 
 // Null unless each range holds at most one value.
@@ -150,7 +155,8 @@ void ValueSet::AddNear(ValueSet& other, double scale, double radius) {
     for (const Range range : other.ranges_.Reduce()) {
         const Range exact = {range.low * scale - radius, range.high * scale + radius};
         const Range near = {exact.low - ErrorOf(exact), exact.high + ErrorOf(exact)};
-        is_finite &= std::isfinite(near.low) && std::isfinite(near.high);
+        is_finite &= (std::isfinite(near.low) || range.low == -INFINITY) &&
+                     (std::isfinite(near.high) || range.high == INFINITY) && std::isfinite(radius);
         if (is_finite) {
             ranges_.Add(near);
         }

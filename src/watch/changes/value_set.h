@@ -27,6 +27,8 @@ public:
     double Breadth();
 
     void Add(NullableDatum value);
+    // For a type that is on the axis. An end that is infinite is open, and takes in infinities and NaN.
+    void AddRange(Range range) { ranges_.Add(range); }
     void AddEverything();
     // Keeps its memory.
     void Clear();
