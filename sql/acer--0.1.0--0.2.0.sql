@@ -438,6 +438,71 @@ CREATE EVENT TRIGGER acer_after_replace ON ddl_command_end
 ALTER EVENT TRIGGER acer_after_replace ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER acer_after_replace IS 'refuses a change after which a restore could not fill a materialized view';
 
+-- The server refuses a bound parameter without a type where "any" is wanted. So each function that takes values
+-- has a third form, which the server prefers if none of them has a type, because this one is of the string
+-- category. Nothing casts to it implicitly, so a call with any typed value goes to the form with "any".
+
+CREATE TYPE untyped;
+CREATE FUNCTION _untyped_in(cstring) RETURNS untyped AS 'textin' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION _untyped_out(untyped) RETURNS cstring AS 'textout' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION _untyped_receive(internal) RETURNS untyped
+    AS 'textrecv' LANGUAGE internal STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION _untyped_send(untyped) RETURNS bytea AS 'textsend' LANGUAGE internal STABLE STRICT PARALLEL SAFE;
+CREATE TYPE untyped (INPUT = _untyped_in, OUTPUT = _untyped_out, RECEIVE = _untyped_receive, SEND = _untyped_send,
+                     LIKE = pg_catalog.text, CATEGORY = 'S');
+COMMENT ON TYPE untyped IS 'a value for $1, $2, ... that takes its type from its use, as a quoted literal does';
+COMMENT ON FUNCTION _untyped_in IS 'internal to acer';
+COMMENT ON FUNCTION _untyped_out IS 'internal to acer';
+COMMENT ON FUNCTION _untyped_receive IS 'internal to acer';
+COMMENT ON FUNCTION _untyped_send IS 'internal to acer';
+
+CREATE FUNCTION query(statement text, VARIADIC args untyped[]) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_query' LANGUAGE c STABLE;
+CREATE FUNCTION query_json(statement text, VARIADIC args untyped[]) RETURNS SETOF jsonb
+    AS 'MODULE_PATHNAME', 'acer_query_json' LANGUAGE c STABLE;
+CREATE FUNCTION query_as(rowtype anyelement, statement text, VARIADIC args untyped[]) RETURNS SETOF anyelement
+    AS 'MODULE_PATHNAME', 'acer_query_as' LANGUAGE c STABLE;
+CREATE FUNCTION match(source regclass, clause text, VARIADIC args untyped[]) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'acer_match' LANGUAGE c STABLE;
+CREATE FUNCTION columns(statement text, VARIADIC args untyped[]) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_columns' LANGUAGE c STABLE;
+CREATE FUNCTION explain(statement text, VARIADIC args untyped[]) RETURNS SETOF text
+    AS 'MODULE_PATHNAME', 'acer_explain' LANGUAGE c STABLE;
+CREATE FUNCTION explain_analyze(statement text, VARIADIC args untyped[]) RETURNS SETOF text
+    AS 'MODULE_PATHNAME', 'acer_explain_analyze' LANGUAGE c STABLE;
+COMMENT ON FUNCTION query(text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION query_json(text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION query_as(anyelement, text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION match(regclass, text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION columns(text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION explain(text, untyped[]) IS 'the same, with values that have no types';
+COMMENT ON FUNCTION explain_analyze(text, untyped[]) IS 'the same, with values that have no types';
+
+-- The statements that views were made from. See src/query/api/view_statement.h.
+
+CREATE FUNCTION _statement_in(condition pg_node_tree) RETURNS text
+    AS 'MODULE_PATHNAME', 'acer_statement_in' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION _statement_in IS 'internal to acer';
+
+CREATE VIEW views WITH (security_invoker) AS
+    SELECT c.oid::regclass AS name, _statement_in(kept.ev_qual) AS statement
+    FROM pg_catalog.pg_class AS c
+         JOIN pg_catalog.pg_rewrite AS query ON query.ev_class = c.oid AND query.rulename = '_RETURN'
+         LEFT JOIN pg_catalog.pg_rewrite AS kept ON kept.ev_class = c.oid AND kept.rulename = 'acer statement'
+    WHERE c.relkind = 'v'
+      AND (kept.oid IS NOT NULL OR c.relnamespace <> 'acer'::regnamespace AND query.oid IN (
+           SELECT objid FROM pg_catalog.pg_depend
+           WHERE classid = 'pg_catalog.pg_rewrite'::regclass AND refclassid = 'pg_catalog.pg_proc'::regclass
+             AND refobjid = '_recognize(text, boolean[], bigint)'::regprocedure));
+COMMENT ON VIEW views IS 'each view of a pattern, and the statement that acer.create_view made it from';
+
+CREATE FUNCTION _forget_statement() RETURNS event_trigger AS 'MODULE_PATHNAME', 'acer_forget_statement' LANGUAGE c;
+COMMENT ON FUNCTION _forget_statement IS 'internal to acer';
+CREATE EVENT TRIGGER acer_forget_statement ON ddl_command_end WHEN TAG IN ('CREATE VIEW', 'CREATE RULE')
+    EXECUTE FUNCTION _forget_statement();
+ALTER EVENT TRIGGER acer_forget_statement ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER acer_forget_statement IS 'forgets the statement of a view that gets another query';
+
 -- Whatever the default privileges say, users have only these on the new tables. The others keep what they have.
 DO $$
 DECLARE
@@ -449,13 +514,14 @@ BEGIN
         FROM pg_catalog.pg_class c, pg_catalog.aclexplode(relacl) a
         WHERE a.grantee <> c.relowner AND c.oid = ANY ('{dumped_alerts, dumped_labels, stored_declarations,
                                                          stored_types, stored_rules, stored_watches,
-                                                         dumped_quiet_events, quiet_events, watch_queue}'::regclass[])
+                                                         dumped_quiet_events, quiet_events, watch_queue,
+                                                         views}'::regclass[])
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
     END LOOP;
 END
 $$;
-GRANT SELECT ON dumped_alerts, dumped_quiet_events, dumped_labels TO PUBLIC;
+GRANT SELECT ON views, dumped_alerts, dumped_quiet_events, dumped_labels TO PUBLIC;
 
 -- A publication FOR ALL TABLES takes in acer's own tables, whose rows mean nothing in another database. So a
 -- subscriber drops them as they arrive. This covers every table of the extension. One that acer updates needs a

@@ -4,6 +4,7 @@
 #include "pg/runtime/freshness.h"
 #include "pg/runtime/memory.h"
 #include "query/analysis/settings.h"
+#include "query/api/column_list_hint.h"
 #include "query/node/planner.h"
 #include "rules/catalog/settings.h"
 #include "rules/run/runner.h"
@@ -25,6 +26,7 @@ void _PG_init(void) {
     acer::DefineIndexOptions();
     acer::DefineQuerySettings();
     acer::InstallPlannerHook();
+    acer::InstallColumnListHint();
     acer::DefineInferenceSettings();
     acer::InstallRuleHooks();
     acer::InstallTypeHooks();

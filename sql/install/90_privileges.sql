@@ -16,5 +16,5 @@ BEGIN
 END
 $$;
 
-GRANT SELECT ON rules, watches, dumped_alerts, dumped_quiet_events, dumped_labels, alert_ids TO PUBLIC;
+GRANT SELECT ON views, rules, watches, dumped_alerts, dumped_quiet_events, dumped_labels, alert_ids TO PUBLIC;
 GRANT SELECT, DELETE ON alerts TO PUBLIC;

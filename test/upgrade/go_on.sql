@@ -10,6 +10,7 @@ BEGIN
     ASSERT NOT bool_or(last_recomputed) FROM acer.watches WHERE event_type IN ('paired'::regclass, 'busy');
     ASSERT array_agg(change ORDER BY id) = '{retracted, raised}' FROM acer.alerts WHERE id > last_id;
     ASSERT count(*) = 1 FROM pairs WHERE who = 'new';
+    ASSERT count(*) = 1 FROM acer.views WHERE name = 'pairs'::regclass;
     PERFORM acer.check('events_acer');
 END
 $$;

@@ -11,6 +11,7 @@ DO $$
 DECLARE
     last_id bigint := coalesce(max(id), 0) FROM acer.alerts;
 BEGIN
+    ASSERT statement IS NULL FROM acer.views WHERE name = 'wordy'::regclass;
     ASSERT count(*) > 0 FROM big WHERE card > 0 AND probability >= 0.0005;
     DELETE FROM cleared WHERE id = 1;
     TRUNCATE emptied;

@@ -8,4 +8,6 @@ END $$;
 UPDATE readings SET id = id WHERE id = 500;
 CREATE TABLE passing (x int);
 ALTER TABLE passing ALTER x TYPE text;
+SELECT acer.create_view('passing_view', 'TABLE passing') \gset
+DROP VIEW passing_view;
 DROP TABLE passing;

@@ -9,6 +9,8 @@ INSERT INTO events SELECT 'k' || i % 5, i, 'u' || i % 7, 1, 0.5 FROM generate_se
 
 \set pattern 'SELECT * FROM events MATCH_RECOGNIZE (PARTITION BY who ORDER BY ts MEASURES A.ts AS ts SKIP TILL NEXT MATCH PATTERN (A B) WITHIN 50 DEFINE A AS kind = ''k1'' AND amount < 2, B AS kind = ''k2'')'
 SELECT acer.create_view('pairs', :'pattern');
+CREATE VIEW called AS SELECT * FROM acer.query('SELECT $1 + 1 AS n', '1') AS a(n int),
+                                    acer.query_json('SELECT $1 + $2 AS n', '1', 2) AS b;
 SELECT acer.declare_uncertain('events');
 SELECT acer.create_rule('paired', 'paired', :'pattern');
 SELECT acer.create_rule('busy', 'busy', 'SELECT ts / 1000 AS period FROM paired GROUP BY 1 HAVING count(*) > 3');

@@ -4,19 +4,37 @@
 #include "pg/trees/nodes.h"
 
 extern "C" {
+#include "access/transam.h"
+#include "catalog/namespace.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/datum.h"
+#include "utils/syscache.h"
 }
 
 namespace acer {
+namespace {
+
+// InvalidOid before ALTER EXTENSION has made it.
+Oid UntypedType() {
+    return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("untyped"),
+                           ObjectIdGetDatum(get_namespace_oid("acer", true)));
+}
+
+}  // namespace
 
 Parameters::Parameters(FunctionCallInfo fcinfo, int first_argument) {
     if (PG_NARGS() > first_argument) {
         count_ =
             std::max(0, extract_variadic_args(fcinfo, first_argument, false, &values_, &types_, &nulls_));
+    }
+    for (int i = 0; i < count_; ++i) {
+        if (types_[i] >= FirstNormalObjectId && types_[i] == UntypedType()) {
+            types_[i] = UNKNOWNOID;
+            values_[i] = nulls_[i] ? 0 : CStringGetDatum(TextDatumGetCString(values_[i]));
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-// The values of $1, $2, ...: a function's trailing VARIADIC "any" arguments.
+// The values of $1, $2, ...: a function's trailing VARIADIC arguments. One of type acer.untyped counts as a
+// bare literal.
 #pragma once
 
 #include <cstdint>

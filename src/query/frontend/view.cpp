@@ -8,6 +8,7 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
+#include "parser/parse_relation.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
@@ -43,14 +44,18 @@ void RunUtility(const char* command) {
 }
 
 Oid CreateView(const char* name, Query* query, bool replace) {
-    const RangeVar* view = makeRangeVarFromNameList(pg::ParseQualifiedName(name));
+    RangeVar* view = makeRangeVarFromNameList(pg::ParseQualifiedName(name));
     const char* quoted = quote_qualified_identifier(view->schemaname, view->relname);
     if (view->catalogname != nullptr) {
         quoted = psprintf("%s.%s", quote_identifier(view->catalogname), quoted);
     }
     RunUtility(psprintf("CREATE %s VIEW %s WITH (security_invoker) AS %s", replace ? "OR REPLACE" : "",
                         quoted, TextOfQuery(query)));
-    return RangeVarGetRelid(view, NoLock, false);
+    // The search_path could lead to another relation of that name.
+    if (isQueryUsingTempRelation(query)) {
+        view->relpersistence = RELPERSISTENCE_TEMP;
+    }
+    return get_relname_relid(view->relname, RangeVarGetCreationNamespace(view));
 }
 
 }  // namespace acer

@@ -3,6 +3,7 @@
 #include "pg/internals/compat.h"
 #include "pg/runtime/arguments.h"
 #include "pg/trees/nodes.h"
+#include "query/api/view_statement.h"
 #include "query/frontend/plan_cache.h"
 #include "query/frontend/result_shape.h"
 #include "query/frontend/result_stream.h"
@@ -138,7 +139,11 @@ ACER_FUNCTION(acer_create_view) {
         const char* name = TextArgument(fcinfo, 0, "name");
         const bool replace = DatumGetBool(RequiredArgument(fcinfo, 2, "replace"));
         const Statement statement = AnalyseStatement(TextArgument(fcinfo, 1, "statement"), Parameters());
-        return ObjectIdGetDatum(pg::Call([&] { return CreateView(name, statement.query, replace); }));
+        return pg::Call([&] {
+            const Oid view = CreateView(name, statement.query, replace);
+            KeepStatement(view, statement.query, statement.text);
+            return ObjectIdGetDatum(view);
+        });
     });
 }
 
