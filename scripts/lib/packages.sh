@@ -48,3 +48,16 @@ require_packages() {
     "${as_root[@]}" sh -ec "$install_without_cluster" sh "${missing[@]}" </dev/null ||
         die "could not install the packages (Debian 12 has them all)"
 }
+
+# unpack_packages DIRECTORY PACKAGE...: puts their files there, without installing them or what they depend on.
+unpack_packages() {
+    local archive as_root=() download=(env --chdir="$1" apt-get download -qq "${@:2}")
+    ((EUID == 0)) || as_root=(sudo)
+    mkdir -p "$1"
+    if ! "${download[@]}" 2>/dev/null; then
+        "${as_root[@]}" apt-get update -qq && "${download[@]}" || return
+    fi
+    for archive in "$1"/*.deb; do
+        dpkg --extract "$archive" "$1" || return
+    done
+}
