@@ -1,11 +1,18 @@
 """What an explanation, one key and the choice of method cost, beside a whole inference."""
+import json
+import subprocess
+from pathlib import Path
+
 from measure import Bench
 from psql import SqlError
-from results import Row, Table
+from results import Table
 
 FULL_CARDS, QUICK_CARDS = 10_000, 100
+FULL_RULE_SETS, QUICK_RULE_SETS = 60, 2
+RANDOM_RULE_SETS = Path(__file__).resolve().parents[1] / "test" / "worlds" / "scripts"
 PAYMENTS_A_CARD = 20
 PROGRAM_LIMIT_EXCEEDED = "54000"
+RATIO = "auto / better"
 CLAUSE = "SELECT card FROM payments MATCH_RECOGNIZE (PARTITION BY card ORDER BY t {})"
 FRAUD = ("SELECT card, t, 0.8 AS probability FROM payments MATCH_RECOGNIZE (PARTITION BY card ORDER BY t "
          "MEASURES B.t AS t SKIP TILL NEXT MATCH PATTERN (A B) WITHIN 5 "
@@ -29,19 +36,32 @@ def run(bench: Bench) -> None:
     with bench.rolled_back():
         load(bench, cards, PAYMENTS_A_CARD)
         time_questions(bench, cards)
-    rows: dict[str, Row] = {}
-    ratios = []
+    rows: dict[str, dict[str, float]] = {}
     for label, keys, length in (f"{cards // 100} keys of 20 rows", cards // 100, 20), ("one of 100", 1, 100):
         with bench.rolled_back():
             load(bench, keys, length)
             for name, rule in SHAPES.items():
                 made = f"shape_{len(rows)}"
                 bench.run(f"SELECT acer.create_rule('{made}', '{made}', $${rule}$$)")
-                times = time_methods(bench, made)
-                ratios.append(times["auto"] / min(times["sample"], times.get("exact", times["sample"])))
-                rows[f"{name}, {label}"] = {**times, "auto / better": ratios[-1]}
-    bench.result.figures["auto"] = max(ratios)
-    bench.report(Table("The methods, ms", "rule", rows))
+                rows[f"{name}, {label}"] = time_methods(bench, made)
+    random = time_random_rules(bench)
+    rows[f"the worst of the tests' {len(random)} random types"] = max(random, key=lambda row: row[RATIO])
+    bench.result.figures["auto"] = max(row[RATIO] for row in rows.values())
+    bench.report(Table("The methods, ms", "rule", {name: {**row} for name, row in rows.items()}))
+
+
+def time_random_rules(bench: Bench) -> list[dict[str, float]]:
+    bench.progress.show("making the tests' random rules", is_slow=not bench.quick)
+    count = QUICK_RULE_SETS if bench.quick else FULL_RULE_SETS
+    lines = subprocess.run(["python3", "-B", RANDOM_RULE_SETS, str(count)], check=True, stdout=subprocess.PIPE,
+                           encoding="utf-8").stdout.splitlines()
+    rows = []
+    for rule_set in map(json.loads, lines):
+        bench.run(*rule_set["before"])
+        with bench.rolled_back():
+            rows += [time_methods(bench, name) for name in rule_set["types"]]
+        bench.run(*rule_set["after"])
+    return rows
 
 
 def load(bench: Bench, cards: int, length: int) -> None:
@@ -65,7 +85,7 @@ def time_methods(bench: Bench, name: str) -> dict[str, float]:
             if method != "exact" or error.sqlstate != PROGRAM_LIMIT_EXCEEDED:
                 raise
             bench.run("ROLLBACK TO method")
-    return times
+    return {**times, RATIO: times["auto"] / min(times["sample"], times.get("exact", times["sample"]))}
 
 
 def time_questions(bench: Bench, cards: int) -> None:

@@ -47,7 +47,8 @@ CheapEvents::CheapEvents(const Circuit& circuit, std::span<const Literal> events
       events_(events),
       probabilities_(probabilities),
       all_(circuit, events),
-      solver_(circuit, {budget.steps, budget.bytes - std::min(budget.bytes / 2, all_.bytes())}) {
+      solver_(circuit,
+              {budget.steps, budget.bytes - std::min(budget.bytes / 2, all_.bytes()), budget.sampling_cost}) {
     dense_.resize(circuit.size());
     for (const uint32_t node : dense) {
         dense_[node] = true;

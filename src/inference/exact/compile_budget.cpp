@@ -22,8 +22,7 @@ bool CompileBudget::Review() {
     }
     window_start_ = steps_;
     window_merges_ = 0;
-    // Near the end it is cheaper to finish than to start again.
-    const double tolerance = std::max(terms_.tolerance, 3.0 * steps_);
+    const double tolerance = std::max(terms_.tolerance, terms_.finishing * steps_);
     // One bad forecast may be a passing peak: the first merge of a kind fills the memo for the others.
     warnings_ = forecast_ > tolerance ? warnings_ + 1 : 0;
     spent_ = steps_ >= terms_.limit || (steps_ >= terms_.patience && warnings_ > 1);

@@ -15,6 +15,9 @@ public:
         int64_t limit;     // never more steps than this
         int64_t patience;  // always this many, whatever the forecast
         double tolerance;  // the highest forecast with which to go on after that
+        // Near the end it is cheaper to finish than to start again, so a forecast of up to this many times
+        // the steps so far is tolerated too.
+        double finishing = 3;
     };
 
     explicit CompileBudget(const Terms& terms) : terms_(terms) {}

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -21,6 +22,10 @@ constexpr int64_t kShortestTrial = kCheap / 10;
 constexpr size_t kFewestTried = 2;
 // Up to this width a rising cost is sure to level off, so no forecast is believed.
 constexpr int64_t kSafeWidth = 18;
+// An event that could be sampled may take this share of the budget's steps, beyond what sampling would.
+constexpr int64_t kShareBesideSampling = 100;
+// A forecast of more steps than this for each operand is likely to be the order's fault.
+constexpr int64_t kStepsPerOperandInBadOrder = 64;
 
 class Compiler {
 public:
@@ -52,10 +57,12 @@ private:
     bool TryEachBriefly();
     bool TryFavourites();
     bool TryOnceMore();
+    bool TryBesideSampling();
 
     const Component& component_;
     const Variables& variables_;
     const FormulaSink& sink_;
+    ExactBudget budget_;
     int64_t limit_;
     size_t most_nodes_;
     Vector<RatedOrder> orders_;
@@ -68,13 +75,15 @@ Compiler::Compiler(const Component& component, const Variables& variables, const
     : component_(component),
       variables_(variables),
       sink_(sink),
+      budget_(budget),
       limit_(std::min(budget.steps, INT64_MAX / 4) + ExtraStepsFor(component)),
       most_nodes_(
           std::min((budget.bytes - OverheadOf(component)) / Diagram::kBytesPerNode, kMostDiagramNodes)) {}
 
 Compiled Compiler::Run() {
     orders_.push_back({NaturalOrder(component_)});
-    if (TryEachBriefly() || TryFavourites() || TryOnceMore()) {
+    const bool may_be_sampled = budget_.sampling_cost != 0 && component_.events.size() == 1;
+    if (may_be_sampled ? TryBesideSampling() : TryEachBriefly() || TryFavourites() || TryOnceMore()) {
         return {steps_, std::nullopt};
     }
     const int64_t width = std::ranges::min_element(orders_, {}, &RatedOrder::width)->width;
@@ -168,6 +177,28 @@ bool Compiler::TryOnceMore() {
     Candidate& last = narrow != candidates_.end() ? *narrow : Favourite();
     const int64_t patience = narrow != candidates_.end() ? limit_ : limit_ / 64;
     return last.steps < patience && Try(last, {limit_, patience, 1.0 * limit_});
+}
+
+// Rating the other orders costs more than sampling does, so it is done only if the natural one is clearly
+// bad.
+bool Compiler::TryBesideSampling() {
+    const int64_t operands = std::ssize(component_.operands);
+    const int64_t limit = std::min(limit_, budget_.steps / kShareBesideSampling +
+                                               static_cast<int64_t>(budget_.sampling_cost * operands));
+    const auto try_order = [&](size_t order) {
+        return Try(candidates_.emplace_back(Candidate{order, DrawPlace::kEither}),
+                   {.limit = limit, .patience = kShortestTrial, .tolerance = 1.0 * limit, .finishing = 1});
+    };
+    if (try_order(0)) {
+        return true;
+    }
+    const double forecast = candidates_[0].forecast;
+    if (forecast <= 1.0 * kStepsPerOperandInBadOrder * operands || std::isinf(forecast)) {
+        return false;
+    }
+    AddStructuralOrders();
+    return std::ranges::any_of(std::views::iota(size_t{1}, std::min(orders_.size(), 1 + kFewestTried)),
+                               try_order);
 }
 
 }  // namespace

@@ -10,6 +10,9 @@ namespace acer {
 struct ExactBudget {
     int64_t steps;  // for the densest part; each node of the network allows a few more
     size_t bytes;   // a copy of the events' ancestors, about as large as they are, is made even beyond this
+    // If not 0, what it would cost to sample instead, in steps for each operand of the network. An event that
+    // is compiled alone then gets no more than that, and a small share of `steps`.
+    double sampling_cost = 0;
 };
 
 // The part of a network that is beyond the budget.

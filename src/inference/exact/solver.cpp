@@ -68,7 +68,7 @@ void FormulaCache::Refuse(int64_t steps, const TooDense& size) {
 // A quarter of the memory is for the cache, whose vectors may hold several times what they use.
 Solver::Solver(const Circuit& circuit, const ExactBudget& budget)
     : circuit_(circuit),
-      budget_{std::min(budget.steps, INT64_MAX / 4), budget.bytes - budget.bytes / 4},
+      budget_{std::min(budget.steps, INT64_MAX / 4), budget.bytes - budget.bytes / 4, budget.sampling_cost},
       cache_(std::min(budget.bytes / 16, kMostCachedBytes)) {}
 
 Compiled Solver::Solve(const Component& component, int64_t steps, std::span<double> probabilities) {
@@ -87,11 +87,11 @@ Compiled Solver::Solve(const Component& component, int64_t steps, std::span<doub
     if (const std::optional<TooDense> refusal = cache_.RefusalWithin(steps)) {
         return {0, refusal};
     }
-    const Compiled compiled =
-        Compile(component, variables_, {steps, budget_.bytes}, [&](Formula&& formula, Levels) {
-            Evaluate(formula, variables_.weights(), scratch_, probabilities);
-            cache_.Add(std::move(formula));
-        });
+    const Compiled compiled = Compile(component, variables_, {steps, budget_.bytes, budget_.sampling_cost},
+                                      [&](Formula&& formula, Levels) {
+                                          Evaluate(formula, variables_.weights(), scratch_, probabilities);
+                                          cache_.Add(std::move(formula));
+                                      });
     if (compiled.refusal) {
         cache_.Refuse(steps, *compiled.refusal);
     } else {

@@ -17,6 +17,9 @@ namespace {
 
 constexpr int kExactStepsPerCheapStep = 10;
 constexpr size_t kReservedShare = 8;
+// What it costs, in steps of exact inference, to ground an operand and to sample it.
+constexpr double kStepsToGround = 1.5;
+constexpr double kWorldsPerStep = 2000;
 // Running a rule in one world costs at least as much as drawing this many.
 constexpr int64_t kSamplesPerRun = 100;
 
@@ -91,8 +94,11 @@ ExactBudget Estimator::Budget() const {
     // What hard events have left in the circuit must not keep the easy ones from being tried.
     const size_t reserved = method == Method::kAuto ? inference_settings.memory_limit() / kReservedShare : 0;
     const size_t held = std::min(inference_settings.memory_limit() - reserved, 3 * circuit_.bytes());
+    // Evidence may be too rare to sample at any cost.
+    const bool weighs_sampling = method == Method::kAuto && !options_.chooses_steadily && !has_evidence();
     return {inference_settings.max_exact_steps / (method == Method::kExact ? 1 : kExactStepsPerCheapStep),
-            (inference_settings.memory_limit() - held) / 2};
+            (inference_settings.memory_limit() - held) / 2,
+            weighs_sampling ? kStepsToGround + static_cast<double>(worlds_) / kWorldsPerStep : 0};
 }
 
 bool Estimator::MayBeExact(Evaluation::Truth condition) const {

@@ -22,6 +22,8 @@ struct InferenceOptions {
     const TableConditions* conditions = nullptr;  // to infer as if the tables had only some rows
     // Called with each rule's rewritten statement before it runs, and may change it.
     const std::function<void(const Rule&, Query*)>* edit = nullptr;
+    // Whether 'auto' must choose alike for an event when it is inferred alone, and among others.
+    bool chooses_steadily = false;
 };
 
 // For what draws no sample.

@@ -106,6 +106,7 @@ bool Updater::Replace(Region region, Share share) {
         open_derivations.Restrict(rule, statement);
     };
     options.edit = &keep_open;
+    options.chooses_steadily = true;
     inferred.has_open_derivations_only = open_derivations.is_complete();
     InferenceSummary summary;
     Infer(options, inferred, summary);
