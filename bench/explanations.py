@@ -53,8 +53,8 @@ def run(bench: Bench) -> None:
 def time_random_rules(bench: Bench) -> list[dict[str, float]]:
     bench.progress.show("making the tests' random rules", is_slow=not bench.quick)
     count = QUICK_RULE_SETS if bench.quick else FULL_RULE_SETS
-    lines = subprocess.run(["python3", "-B", RANDOM_RULE_SETS, str(count)], check=True, stdout=subprocess.PIPE,
-                           encoding="utf-8").stdout.splitlines()
+    lines = subprocess.run(["python3", "-B", RANDOM_RULE_SETS, str(count)], check=True,
+                           stdout=subprocess.PIPE, encoding="utf-8").stdout.splitlines()
     rows = []
     for rule_set in map(json.loads, lines):
         bench.run(*rule_set["before"])

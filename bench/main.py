@@ -15,7 +15,7 @@ from results import Result
 # Modules with a function run(bench). The last pushes every other table out of memory.
 PARTS = ["synthetic", "sweeps", "baselines", "parallel", "writes", "real", "vshape", "uncertain",
          "sequences", "explanations", "alerts", "watched_writes", "promptness", "many_watches", "sharding",
-         "growth", "ageing", "journeys", "scale"]
+         "distributed", "growth", "ageing", "journeys", "scale"]
 
 
 def parse_options() -> argparse.Namespace:

@@ -9,6 +9,8 @@ from shards import shards_of
 FULL_ROWS = 4_000_000
 QUICK_ROWS = 20_000
 SHARDS = 2
+SETTINGS = ["shared_buffers = 512MB", "work_mem = 256MB", "jit = off", "max_parallel_workers_per_gather = 0",
+            "autovacuum = off"]
 COLUMNS = "kind text, ts bigint, card integer, amount integer, shard integer"
 INDEX = "USING acer (kind, ts, card, amount)"
 QUERY = """SELECT count(*), sum(spent) FROM {} MATCH_RECOGNIZE (
@@ -44,8 +46,7 @@ def run(bench: Bench) -> None:
     bench.run(*load("cards", events(rows)),
               *(f"CREATE TABLE {name} ({COLUMNS}) PARTITION BY LIST ({key})"
                 for name, key in PARENTS.items()))
-    with shards_of(bench.database, SHARDS, "shared_buffers = 512MB", "work_mem = 256MB", "jit = off",
-                   "max_parallel_workers_per_gather = 0", "autovacuum = off") as shards:
+    with shards_of(bench.database, SHARDS, *SETTINGS) as shards:
         for number, shard in enumerate(shards):
             with shard.connect() as remote:
                 for statement in load("cards", f"SELECT * FROM ({events(rows)}) AS e WHERE shard = {number}"):

@@ -49,6 +49,8 @@ TARGETS = {
     "watches, making": ("twenty times the watches: growth of the time to make them", AT_MOST, 30),
     "watches, idle": ("twenty times the watches: growth of an idle refresh", AT_MOST, 30),
     "watches, one change": ("one change: beside 1,000 watches / alone", AT_MOST, 1.2),
+    "Citus": ("Citus: fetching the table / a selective pattern", AT_LEAST, 10),
+    "Citus, rows": ("Citus: rows fetched for each match", AT_MOST, 1),
     "scale, query": ("ten times the events: growth of query time", AT_MOST, 12),
     "scale, build": ("ten times the events: growth of build time", AT_MOST, 12),
     "scale, memory": ("ten times the events: growth of memory", AT_MOST, 1.1),

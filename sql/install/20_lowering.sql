@@ -46,6 +46,14 @@ CREATE FUNCTION _pick_step(anyelement, anyelement, text) RETURNS anyelement
 CREATE AGGREGATE _pick(value anyelement, variable text) (
     SFUNC = _pick_step, STYPE = anyelement, PARALLEL = RESTRICTED);
 
+-- For Citus; see src/query/citus.
+CREATE FUNCTION _sent_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'acer_sent_support' LANGUAGE c STRICT;
+CREATE FUNCTION _sent(value anyelement) RETURNS anyelement
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c VOLATILE PARALLEL RESTRICTED SUPPORT _sent_support;
+CREATE FUNCTION _next_number() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_next_number' LANGUAGE c VOLATILE PARALLEL RESTRICTED;
+
 -- These only give PREV, NEXT, FIRST and LAST a type while a statement is analysed.
 CREATE FUNCTION _navigate(kind text, value anyelement) RETURNS anyelement
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;

@@ -213,6 +213,14 @@ List* ReadParts(const FuncExpr* recognize) {
     return IsA(parts, ArrayExpr) ? As<ArrayExpr>(parts)->elements : NIL;
 }
 
+List* PartitionPicksOf(const FuncExpr* recognize) {
+    List* picks = NIL;
+    for (const FuncExpr* part : pg::Each<FuncExpr>(ReadParts(recognize))) {
+        picks = MarkerOf(part) == Marker::kPartitionBy ? lappend(picks, linitial(part->args)) : picks;
+    }
+    return picks;
+}
+
 void RaiseMalformed() {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("acer's internal functions cannot be called directly"),

@@ -98,6 +98,8 @@ List* ReadNames(const void* node);
 // The parts are the elements of the ARRAY[] in _recognize.
 Expr* MakeParts(List* parts);
 List* ReadParts(const FuncExpr* recognize);
+// The _pick of each key of the PARTITION BY.
+List* PartitionPicksOf(const FuncExpr* recognize);
 
 [[noreturn]] void RaiseMalformed();
 

@@ -2,12 +2,15 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "pg/runtime/guard.h"
 
 extern "C" {
+#include "pgtime.h"
 #include "utils/guc_tables.h"
+#include "utils/plancache.h"
 }
 
 namespace acer::pg {
@@ -72,7 +75,30 @@ void AppendSettingValues(std::string& bytes, const std::vector<const Value*>& va
     }
 }
 
+GucStringAssignHook assign_time_zone = nullptr;
+
+// The server does likewise for session_replication_role.
+void AssignTimeZone(const char* name, void* extra) {
+    const pg_tz* before = session_timezone;
+    assign_time_zone(name, extra);
+    if (session_timezone != before) {
+        ResetPlanCache();
+    }
+}
+
 }  // namespace
+
+void ReplanWhenTimeZoneChanges() {
+    if (assign_time_zone != nullptr) {
+        return;
+    }
+    for (config_generic* setting : AllSettings()) {
+        if (std::string_view(setting->name) == "TimeZone") {
+            assign_time_zone =
+                std::exchange(reinterpret_cast<config_string*>(setting)->assign_hook, AssignTimeZone);
+        }
+    }
+}
 
 void AppendSessionSettings(std::string& bytes) {
     static SettingVariables variables;

@@ -7,6 +7,7 @@
 #include "pg/trees/query_tree.h"
 #include "query/analysis/live_tables.h"
 #include "query/analysis/settings.h"
+#include "query/citus/citus_tables.h"
 #include "query/plan/outer_filters.h"
 
 extern "C" {
@@ -312,7 +313,7 @@ void OfferKeyedMatches(PlannerInfo* root, RelOptInfo* rel) {
     // The matches must be the same however often they are found.
     Node* subquery = As(planner_rt_fetch(rel->relid, root)->subquery);
     if (may_pay && bms_is_empty(rel->lateral_relids) && !contain_vars_of_level(subquery, 1) &&
-        root->rowMarks == NIL && !contain_volatile_functions(subquery)) {
+        root->rowMarks == NIL && !contain_volatile_functions(subquery) && !citus::ReadsCitusTable(subquery)) {
         KeyedPlanner(root, rel).Offer();
     }
 }

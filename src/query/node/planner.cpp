@@ -4,6 +4,9 @@
 #include "pg/internals/replanning.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/live_tables.h"
+#include "query/citus/citus_planner.h"
+#include "query/citus/citus_tables.h"
+#include "query/citus/sent_form.h"
 #include "query/node/keyed_matches.h"
 #include "query/node/scan_node.h"
 #include "query/parallel/parallel_plan.h"
@@ -130,6 +133,10 @@ InputPlan ChooseInput(const PatternSource& source, double matches, const char** 
     const double wanted = WantedFraction(source);
     const double share = wanted <= 0 ? 1 : std::min(1.0, wanted < 1 ? wanted : wanted / matches);
     const InputPlan whole = PlanWholeScan(source);
+    // Citus discards this plan, but would take the quals of any other way for the source's own.
+    if (citus::ReadsCitusTable(source.root->parse)) {
+        return whole;
+    }
     InputPlan best = whole;
     const auto consider = [&](const InputPlan& plan) {
         if (IsPreferred(plan, best, share)) {
@@ -325,6 +332,7 @@ void InstallPlannerHook() {
     RegisterCustomScanMethods(&kGatherMatchesMethods);
     RegisterCustomScanMethods(&kKeyedMatchesMethods);
     RegisterCustomScanMethods(&kCandidateScanMethods);
+    citus::InstallPlannerHook();
     previous_upper_hook = std::exchange(create_upper_paths_hook, ReplaceGrouping);
     previous_rel_hook = std::exchange(set_rel_pathlist_hook, AddJoinPaths);
 }
@@ -338,6 +346,11 @@ ACER_FUNCTION(acer_recognize_support) {
                           request->root->parse != nullptr && request->root->parse->jointree != nullptr;
     if (!planning) {
         PG_RETURN_POINTER(nullptr);
+    }
+    if (acer::citus::IsLoaded() &&
+        acer::MarkerOf(request->root->parse->havingQual) == acer::Marker::kRecognize) {
+        acer::citus::CatchUpWith(request->root->parse);
+        acer::citus::ForgetGroupKeys(request->root->parse);
     }
     PG_RETURN_POINTER(acer::PrepareSource(request->root, request->fcall));
 }

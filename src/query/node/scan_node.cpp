@@ -12,6 +12,7 @@
 extern "C" {
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
+#include "pgtime.h"
 #include "utils/guc.h"
 }
 
@@ -261,7 +262,8 @@ struct PatternScanState : SlicedScanState {
 const char* TimeZoneOf(const PlannedClause& planned) {
     for (const FuncExpr* part : Each<FuncExpr>(ReadParts(planned.recognize))) {
         if (MarkerOf(part) == Marker::kTimeZone) {
-            return ReadText(linitial(part->args));
+            const char* zone = ReadText(linitial(part->args));
+            return strcmp(zone, pg_get_timezone_name(session_timezone)) != 0 ? zone : nullptr;
         }
     }
     return nullptr;

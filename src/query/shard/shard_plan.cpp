@@ -34,15 +34,6 @@ Plan* FinishPlan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* tar
 
 const CustomPathMethods kPathMethods = {"GatherMatches", FinishPlan, nullptr};
 
-// The _pick of each key.
-List* PartitionKeys(const FuncExpr* recognize) {
-    List* keys = NIL;
-    for (const FuncExpr* part : Each<FuncExpr>(ReadParts(recognize))) {
-        keys = MarkerOf(part) == Marker::kPartitionBy ? lappend(keys, linitial(part->args)) : keys;
-    }
-    return keys;
-}
-
 Expr* MakeOutput(Expr* value, Oid collation) {
     FuncExpr* output = MakeMarker(Marker::kOutput, pg::TypeOf(value), list_make1(value));
     output->inputcollid = output->funccollid = collation;
@@ -90,8 +81,8 @@ public:
             return "the table has row security";
         }
         if (!Divide()) {
-            return PartitionKeys(recognize_) == NIL ? "it has no PARTITION BY"
-                                                    : "a PARTITION BY group can lie on several shards";
+            return PartitionPicksOf(recognize_) == NIL ? "it has no PARTITION BY"
+                                                       : "a PARTITION BY group can lie on several shards";
         }
         BuildRemotePattern();
         return shippability_.obstacle != nullptr ? shippability_.obstacle : WhyServersCannot();
@@ -155,7 +146,7 @@ private:
     Oid OidOf(const RelOptInfo* table) const { return planner_rt_fetch(table->relid, root_)->relid; }
 
     bool Divide() {
-        List* picks = PartitionKeys(recognize_);
+        List* picks = PartitionPicksOf(recognize_);
         List* keys = NIL;
         for (const Expr* pick : Each<Expr>(picks)) {
             keys = lappend(keys, ReadPick(pick).value);
@@ -181,7 +172,8 @@ private:
     }
 
     List* CandidateFilter() const {
-        return pg::Enter([&] { return SourceFilterOf(root_->parse, recognize_, outputs_); });
+        return pg::Enter(
+            [&] { return SourceFilterOf(root_->parse, recognize_, outputs_, Shards::kPostgresFdw); });
     }
 
     List* OidsOn(Oid server) const {

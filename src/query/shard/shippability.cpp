@@ -3,7 +3,7 @@
 #include <array>
 
 #include "lowered/markers.h"
-#include "pg/trees/nodes.h"
+#include "pg/trees/deep_walk.h"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -168,7 +168,8 @@ const char* HiddenSettingOf(std::string_view function, const List* arguments) {
 
 class Inspector {
 public:
-    explicit Inspector(ShippabilityCheck& shippability) : shippability_(shippability) {}
+    Inspector(ShippabilityCheck& shippability, Shards shards)
+        : shippability_(shippability), shards_(shards) {}
 
     void Inspect(Node* node) {
         if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, CaseWhen)) {
@@ -190,6 +191,63 @@ public:
         }
     }
 
+    void InspectKind(Node* node) {
+        if (MarkerOf(node) != Marker::kNone) {
+            if (MarkerOf(node) == Marker::kLineage) {
+                Refuse("its rows are uncertain");
+            } else if (MarkerOf(node) == Marker::kClosed) {
+                Refuse("it goes by a watch's clock");
+            } else if (MarkerOf(node) == Marker::kWithin) {
+                shippability_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
+            }
+            return;
+        }
+        switch (nodeTag(node)) {
+            case T_Var:
+                if (As<Var>(node)->varattno <= 0) {
+                    Refuse("it reads a whole row or a system column");
+                } else {
+                    shippability_.columns = bms_add_member(shippability_.columns, As<Var>(node)->varattno);
+                }
+                return;
+            case T_FuncExpr:
+                return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
+            case T_Aggref:
+                return InspectCall(As<Aggref>(node)->aggfnoid,
+                                   get_tlist_exprs(As<Aggref>(node)->args, false));
+            case T_DistinctExpr:
+            case T_NullIfExpr:
+                InspectImpliedOperator(As<OpExpr>(node)->opno);
+                [[fallthrough]];
+            case T_OpExpr:
+                return InspectOperator(As<OpExpr>(node)->opno, As<OpExpr>(node)->args);
+            case T_ScalarArrayOpExpr:
+                return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
+            case T_CoerceViaIO:
+                return InspectCastByText(As<CoerceViaIO>(node));
+            case T_CaseExpr:
+                return InspectCase(As<CaseExpr>(node));
+            case T_ArrayExpr:
+            case T_BoolExpr:
+            case T_BooleanTest:
+            case T_CaseTestExpr:
+            case T_CoalesceExpr:
+            case T_Const:
+            case T_MinMaxExpr:
+            case T_NullTest:
+            case T_Param:
+            case T_RelabelType:
+            case T_SubscriptingRef:
+                return;
+            case T_SubLink:
+            case T_SubPlan:
+            case T_AlternativeSubPlan:
+                return Refuse("it has a subquery");
+            default:
+                return Refuse("it has a kind of expression that cannot be sent");
+        }
+    }
+
 private:
     void Refuse(const char* why) {
         shippability_.obstacle = shippability_.obstacle != nullptr ? shippability_.obstacle : why;
@@ -197,7 +255,7 @@ private:
 
     // Whether the object is built in or belongs to an extension, which the shard must then have.
     bool MayBeOnShard(Oid catalog, Oid object) {
-        if (IsBuiltIn(object)) {
+        if (IsBuiltIn(object) || shards_ == Shards::kCitus) {
             return true;
         }
         const Oid extension = getExtensionOfObject(catalog, object);
@@ -296,64 +354,8 @@ private:
         }
     }
 
-    void InspectKind(Node* node) {
-        if (MarkerOf(node) != Marker::kNone) {
-            if (MarkerOf(node) == Marker::kLineage) {
-                Refuse("its rows are uncertain");
-            } else if (MarkerOf(node) == Marker::kClosed) {
-                Refuse("it goes by a watch's clock");
-            } else if (MarkerOf(node) == Marker::kWithin) {
-                shippability_.may_read_zone |= MayCountDays(As(linitial(As<FuncExpr>(node)->args)));
-            }
-            return;
-        }
-        switch (nodeTag(node)) {
-            case T_Var:
-                if (As<Var>(node)->varattno <= 0) {
-                    Refuse("it reads a whole row or a system column");
-                } else {
-                    shippability_.columns = bms_add_member(shippability_.columns, As<Var>(node)->varattno);
-                }
-                return;
-            case T_FuncExpr:
-                return InspectCall(As<FuncExpr>(node)->funcid, As<FuncExpr>(node)->args);
-            case T_Aggref:
-                return InspectCall(As<Aggref>(node)->aggfnoid,
-                                   get_tlist_exprs(As<Aggref>(node)->args, false));
-            case T_DistinctExpr:
-            case T_NullIfExpr:
-                InspectImpliedOperator(As<OpExpr>(node)->opno);
-                [[fallthrough]];
-            case T_OpExpr:
-                return InspectOperator(As<OpExpr>(node)->opno, As<OpExpr>(node)->args);
-            case T_ScalarArrayOpExpr:
-                return InspectOperator(As<ScalarArrayOpExpr>(node)->opno, As<ScalarArrayOpExpr>(node)->args);
-            case T_CoerceViaIO:
-                return InspectCastByText(As<CoerceViaIO>(node));
-            case T_CaseExpr:
-                return InspectCase(As<CaseExpr>(node));
-            case T_ArrayExpr:
-            case T_BoolExpr:
-            case T_BooleanTest:
-            case T_CaseTestExpr:
-            case T_CoalesceExpr:
-            case T_Const:
-            case T_MinMaxExpr:
-            case T_NullTest:
-            case T_Param:
-            case T_RelabelType:
-            case T_SubscriptingRef:
-                return;
-            case T_SubLink:
-            case T_SubPlan:
-            case T_AlternativeSubPlan:
-                return Refuse("it has a subquery");
-            default:
-                return Refuse("it has a kind of expression that cannot be sent");
-        }
-    }
-
     ShippabilityCheck& shippability_;
+    Shards shards_;
 };
 
 }  // namespace
@@ -378,7 +380,7 @@ List* ShippabilityCheck::Add(List* expressions) {
         }
         return IsA(node, Param) || IsCurrentTime(node) ? AddParameter(As<Expr>(node)) : nullptr;
     });
-    Inspector inspector(*this);
+    Inspector inspector(*this, Shards::kPostgresFdw);
     pg::Walk(copies, [&](Node* node) {
         if (obstacle == nullptr) {
             inspector.Inspect(node);
@@ -388,11 +390,28 @@ List* ShippabilityCheck::Add(List* expressions) {
     return copies;
 }
 
-bool IsRemoteCondition(Expr* condition) {
+bool DependsOnSession(const void* expressions) {
+    ShippabilityCheck shippability;
+    Inspector inspector(shippability, Shards::kCitus);
+    return ContainsDeep(expressions, [&](Node* node, int) {
+        const bool is_call = IsA(node, FuncExpr) || IsA(node, Aggref) || IsA(node, OpExpr) ||
+                             IsA(node, ScalarArrayOpExpr) || IsA(node, CoerceViaIO) ||
+                             IsA(node, SQLValueFunction);
+        if (is_call && !IsCurrentTime(node)) {
+            inspector.InspectKind(node);
+        }
+        return shippability.obstacle != nullptr;
+    });
+}
+
+bool IsRemoteCondition(Expr* condition, Shards shards) {
     ShippabilityCheck shippability;
     shippability.Add(list_make1(condition));
-    bool is_remote = shippability.obstacle == nullptr && shippability.enums == NIL &&
-                     !contain_mutable_functions(As(condition));
+    bool is_remote = shippability.obstacle == nullptr && !contain_mutable_functions(As(condition));
+    if (shards == Shards::kCitus) {
+        return is_remote;
+    }
+    is_remote &= shippability.enums == NIL;
     pg::Walk(condition, [&](Node* node) {
         return is_remote &= !IsA(node, CoerceViaIO) && !IsA(node, CoalesceExpr) && !IsA(node, MinMaxExpr) &&
                             !IsA(node, NullIfExpr) && !IsA(node, BooleanTest);

@@ -3,6 +3,8 @@
 // time and what depends on the time zone. Everything here may raise a server error.
 #pragma once
 
+#include <cstdint>
+
 #include "pg/runtime/server.h"
 
 namespace acer {
@@ -26,7 +28,14 @@ struct ShippabilityCheck {
     bool needs_default_collation = false;  // for more than equality, which is the same under all
 };
 
-// Whether postgres_fdw is likely to send the condition of its own accord.
-bool IsRemoteCondition(Expr* condition);
+// Whose shards they are. Citus makes the user's types and functions on its workers too.
+enum class Shards : uint8_t { kPostgresFdw, kCitus };
+
+// Whether shards judge the condition as this server does, and are likely to be sent it.
+bool IsRemoteCondition(Expr* condition, Shards shards);
+
+// Whether unplanned expressions call anything whose result may depend on more than its arguments, the time
+// zone and the current time.
+bool DependsOnSession(const void* expressions);
 
 }  // namespace acer

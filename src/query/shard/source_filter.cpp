@@ -4,7 +4,6 @@
 #include "pg/runtime/memory.h"
 #include "pg/trees/nodes.h"
 #include "query/analysis/pattern_facts.h"
-#include "query/shard/shippability.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -31,10 +30,11 @@ struct Guards {
     bool are_complete = true;  // every guard is in `conditions`, and can be sent
 };
 
-Guards GuardsOf(const Query* query) {
+Guards GuardsOf(const Query* query, Shards shards) {
     Guards guards;
     for (const RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {
-        guards.are_complete &= entry->securityQuals == NIL;
+        guards.are_complete &=
+            entry->securityQuals == NIL && entry->subquery == nullptr && entry->rtekind != RTE_CTE;
     }
     pg::Walk(query->jointree, [&](Node* node) {
         guards.are_complete &= !IsA(node, JoinExpr);
@@ -45,7 +45,7 @@ Guards GuardsOf(const Query* query) {
     });
     for (Expr* condition : Each<Expr>(guards.conditions)) {
         guards.are_complete = guards.are_complete && !NeedsOtherPlan(condition) &&
-                              IsRemoteCondition(condition) && CannotFail(condition);
+                              IsRemoteCondition(condition, shards) && CannotFail(condition);
     }
     return guards;
 }
@@ -58,9 +58,9 @@ Expr* InOrder(List* conditions) {
     return choice;
 }
 
-// Leaves out terms that postgres_fdw cannot send, or it would evaluate the whole OR locally. Also leaves out
+// Leaves out terms that cannot be sent, or postgres_fdw would evaluate the whole OR locally. Also leaves out
 // later terms that can raise an error, because the omitted term may have protected them.
-List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) {
+List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards, Shards shards) {
     List* free_terms = NIL;
     List* guarded = NIL;
     for (const Term& term : analysis.terms) {
@@ -69,7 +69,8 @@ List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) 
         }
         Expr* condition = NeedsOtherPlan(term.expression) ? nullptr : WithoutPicks(term.expression);
         const bool may_fail = !CannotFail(term.expression);
-        if (condition == nullptr || !IsRemoteCondition(condition) || (may_fail && !guards.are_complete)) {
+        if (condition == nullptr || !IsRemoteCondition(condition, shards) ||
+            (may_fail && !guards.are_complete)) {
             guards.are_complete = false;
             continue;
         }
@@ -84,14 +85,14 @@ List* RemoteTerms(const Analysis& analysis, VariableId variable, Guards guards) 
     return guarded != NIL ? lappend(free_terms, InOrder(guarded)) : free_terms;
 }
 
-List* CandidateConditions(const Analysis& analysis, const Guards& guards) {
+List* CandidateConditions(const Analysis& analysis, const Guards& guards, Shards shards) {
     // Without ORDER BY the order is that of arrival, which a condition could change through the shard's plan.
     if (!analysis.candidate_variables || analysis.candidate_variables->none() || analysis.order_by.empty()) {
         return NIL;
     }
     List* ways = NIL;
     for (const VariableId variable : Members(*analysis.candidate_variables)) {
-        List* terms = RemoteTerms(analysis, variable, guards);
+        List* terms = RemoteTerms(analysis, variable, guards, shards);
         if (terms == NIL) {
             return NIL;
         }
@@ -103,13 +104,13 @@ List* CandidateConditions(const Analysis& analysis, const Guards& guards) {
 
 }  // namespace
 
-List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs) {
+List* SourceFilterOf(const Query* query, FuncExpr* recognize, List* outputs, Shards shards) {
     if (PatternFacts::Of(query, recognize, outputs)->gaps_may_come_back) {
         return NIL;
     }
     const pg::MemoryScope scope(CurrentMemoryContext);
     const Analysis analysis(recognize, outputs);
-    return pg::Call([&] { return CandidateConditions(analysis, GuardsOf(query)); });
+    return pg::Call([&] { return CandidateConditions(analysis, GuardsOf(query, shards), shards); });
 }
 
 }  // namespace acer

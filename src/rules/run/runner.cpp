@@ -284,6 +284,11 @@ PlannedStmt* RuleRunner::Plan(Query* query, const char* subject) {
     }
     const TableConditions& conditions = *conditions_;
     pg::Call([&] { ApplyConditions(query, conditions); });
+    // Citus writes the query that copies its table as text, which has no form for a nested FromExpr.
+    if (const List* from = query->jointree->fromlist;
+        query->jointree->quals == nullptr && list_length(from) == 1 && IsA(linitial(from), FromExpr)) {
+        query->jointree = As<FromExpr>(linitial(from));
+    }
     // A plan that reads stored rows is made for their number.
     return parameters_ == nullptr || stored_ > 0
                ? PlanWhole(query, subject)

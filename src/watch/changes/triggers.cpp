@@ -4,6 +4,7 @@
 
 #include "pg/runtime/guard.h"
 #include "pg/trees/stored_tree.h"
+#include "query/citus/citus_tables.h"
 #include "rules/storage/dependents.h"
 #include "rules/storage/own_table.h"
 #include "rules/storage/relations.h"
@@ -223,7 +224,8 @@ bool MayAllHaveTriggers(const List* family) {
         const Oid table = list_nth_oid(family, i);
         const char kind = get_rel_relkind(table);
         may &= (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) &&
-               table >= FirstNormalObjectId && get_rel_persistence(table) != RELPERSISTENCE_TEMP &&
+               table >= FirstNormalObjectId && !citus::IsCitusTable(table) &&
+               get_rel_persistence(table) != RELPERSISTENCE_TEMP &&
                pg_class_aclcheck(table, GetUserId(), ACL_TRIGGER) == ACLCHECK_OK;
     }
     return may;

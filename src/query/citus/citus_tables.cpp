@@ -1,0 +1,46 @@
+#include "query/citus/citus_tables.h"
+
+#include "pg/trees/deep_walk.h"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_namespace.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+}
+
+namespace acer::citus {
+
+bool IsLoaded() {
+    static const bool is_loaded = GetConfigOption("citus.version", true, false) != nullptr;
+    return is_loaded;
+}
+
+bool IsCitusTable(Oid table) {
+    const Oid catalog_id =
+        IsLoaded() ? get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE) : InvalidOid;
+    if (!OidIsValid(catalog_id)) {
+        return false;
+    }
+    const Oid index = get_relname_relid("pg_dist_partition_logical_relid_index", PG_CATALOG_NAMESPACE);
+    ScanKeyData key;
+    ScanKeyInit(&key, get_attnum(catalog_id, "logicalrelid"), BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(table));
+    Relation catalog = table_open(catalog_id, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, index, OidIsValid(index), nullptr, 1, &key);
+    const bool is_listed = systable_getnext(scan) != nullptr;
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return is_listed;
+}
+
+bool ReadsCitusTable(const void* tree) {
+    return IsLoaded() && ContainsDeep(tree, [](const Node* node, int) {
+               const auto* entry = As<RangeTblEntry>(node);
+               return IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION &&
+                      IsCitusTable(entry->relid);
+           });
+}
+
+}  // namespace acer::citus

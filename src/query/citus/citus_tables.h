@@ -1,0 +1,17 @@
+// Which tables Citus manages, by its catalog pg_dist_partition. acer does not link to Citus. Everything here
+// may raise a server error.
+#pragma once
+
+#include "pg/runtime/server.h"
+
+namespace acer::citus {
+
+// Whether the server was started with Citus's library.
+bool IsLoaded();
+
+// False for a shard on a worker, which is an ordinary table there.
+bool IsCitusTable(Oid table);
+// Whether the tree names a table that Citus manages, at any depth.
+bool ReadsCitusTable(const void* tree);
+
+}  // namespace acer::citus
