@@ -168,8 +168,19 @@ SELECT acer.watch('east', clock => 'WALL');
 SELECT acer.refresh('west'), (SELECT count(*) FROM east);
 ROLLBACK;
 
+-- Nanoseconds have more digits than the clock keeps, yet no window closes early.
+CREATE TABLE ticks (ts bigint, kind text);
+SELECT acer.create_rule('lone', 'lone', $$
+    SELECT * FROM ticks MATCH_RECOGNIZE (ORDER BY ts MEASURES A.ts AS ts
+        SKIP TILL NEXT MATCH PATTERN (A NOT B) WITHIN 1000000 DEFINE A AS kind = 'a', B AS kind = 'b') $$);
+SELECT acer.watch('lone');
+INSERT INTO ticks VALUES (1750000000100000100, 'a'), (1750000000101000100, 'other');
+SELECT * FROM step('lone');
+INSERT INTO ticks VALUES (1750000000101002100, 'other');
+SELECT * FROM step('lone');
+
 SET client_min_messages = warning;
-DROP TABLE orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, today, as_text, bills, east, west,
+DROP TABLE ticks, lone, orders, unpaid, beats, last_beat, silent, lively, any_late, aged, told, today, as_text, bills, east, west,
     tickets, guarded, fixed, "varying", "unknown" CASCADE;
 DROP FUNCTION step, tell;
 SELECT count(*) FROM acer.watch_queue;

@@ -52,6 +52,13 @@ double MinusDelay(Oid from, double point, const Delay& delay, Oid type) {
     return std::floor(ToAxis(TIMESTAMPOID, time) / AxisUnit(type)) * AxisUnit(type);
 }
 
+// Beyond 2^53 a reading and a window's end are each rounded twice, as with nanoseconds in a bigint. The clock
+// stays back by that much, so that no window closes early.
+double WithoutRounding(double reading) {
+    return std::isfinite(reading) && std::abs(reading) >= 0x1p53 ? reading - std::abs(reading) * 0x1p-50
+                                                                 : reading;
+}
+
 // The first time at which the reading exceeds `due`, which it does not at `start`.
 TimestampTz FirstTimePast(const std::function<double(TimestampTz)>& reading_at, TimestampTz start,
                           double due) {
@@ -183,8 +190,9 @@ void Clock::Advance(Region& region) {
         WaitClock& own = wait_clocks_[wait];
         const double before = own.reading;
         own.reading = pg::Call([&] {
-            return GoesByWall(wait) ? wall_to_reading_[wait](now_)
-                                    : MinusDelay(found.type, own.greatest, watch_.delay, found.type);
+            return GoesByWall(wait)
+                       ? wall_to_reading_[wait](now_)
+                       : WithoutRounding(MinusDelay(found.type, own.greatest, watch_.delay, found.type));
         });
         if (found.is_window) {
             own.reading = std::max(own.reading, before);
