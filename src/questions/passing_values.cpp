@@ -103,8 +103,7 @@ Comparison ComparisonOf(const Node* term, const List* columns, Oid type) {
         if (value == nullptr) {
             continue;
         }
-        const int mirrored = (orders & pg::kEqual) | (orders & pg::kLess) << 2 | (orders & pg::kGreater) >> 2;
-        Comparison found{side == 0 ? orders : mirrored, getBaseType(value->consttype),
+        Comparison found{side == 0 ? orders : pg::MirroredOrders(orders), getBaseType(value->consttype),
                          pg::New(value->constvalue), pg::New(value->constisnull), 1};
         if (is_any && !value->constisnull) {
             ArrayType* array = DatumGetArrayTypeP(value->constvalue);

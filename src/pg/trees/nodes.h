@@ -181,6 +181,11 @@ inline int OrdersAccepted(const void* expression) {
     return has('<', kLess) | has('=', kEqual) | has('>', kGreater);
 }
 
+// The same, once the operands have changed sides.
+inline int MirroredOrders(int orders) {
+    return (orders & kEqual) | (orders & kLess) << 2 | (orders & kGreater) >> 2;
+}
+
 // The operand, 0 or 1, that a built-in comparison compares with an int4 constant; otherwise -1.
 inline int ComparedWithConstant(const void* expression) {
     for (int side = 0; side < 2 && OrdersAccepted(expression) != 0; ++side) {

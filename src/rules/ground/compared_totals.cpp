@@ -25,6 +25,10 @@ namespace {
 // Up to this many uncertain rows, all their sums are looked at to see whether one is near the bound.
 constexpr int kMostRowsListed = 12;
 
+bool IsSumOfFloats(Total total) {
+    return total == Total::kSumOfFloat4 || total == Total::kSumOfFloat8;
+}
+
 // A numeric as its digits, and how many of them follow the point.
 struct [[gnu::packed]] Decimal {
     Weight digits = 0;
@@ -33,7 +37,7 @@ struct [[gnu::packed]] Decimal {
 
     // A float counts as the shortest decimal that stands for it.
     static Decimal Of(Datum number, Total total) {
-        if (total != Total::kSumOfFloat4 && total != Total::kSumOfFloat8) {
+        if (!IsSumOfFloats(total)) {
             return Of(pg::Call([&] { return DatumGetCString(DirectFunctionCall1(numeric_out, number)); }));
         }
         std::array<char, 400> text{};
@@ -67,12 +71,17 @@ struct [[gnu::packed]] Decimal {
     }
 };
 
-// Scales the weights and the bound to the same number of places. False if one is too long or not finite.
-bool Align(Vector<Decimal>& numbers) {
+int MostPlacesOf(const Vector<Decimal>& numbers) {
     int places = 0;
     for (const Decimal& number : numbers) {
         places = number.places > places ? number.places : places;
     }
+    return places;
+}
+
+// Scales the weights and the bound to the same number of places. False if one is too long or not finite.
+bool Align(Vector<Decimal>& numbers) {
+    const int places = MostPlacesOf(numbers);
     return std::ranges::all_of(numbers, [&](Decimal& number) {
         for (; number.fits && number.places < places; ++number.places) {
             number.Shift(0);
@@ -186,7 +195,7 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
     Vector<Decimal> numbers;
     Vector<FloatRow> floats;
     for (size_t i = 0; i < rows.size(); ++i) {
-        if (!nulls[i] && (total == Total::kSumOfFloat4 || total == Total::kSumOfFloat8)) {
+        if (!nulls[i] && IsSumOfFloats(total)) {
             floats.push_back({rows[i], DatumGetFloat8(weights[i])});
         }
         if (!nulls[i]) {
@@ -194,10 +203,7 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
             numbers.push_back(Decimal::Of(weights[i], total));
         }
     }
-    int places = 0;
-    for (const Decimal& number : numbers) {
-        places = number.places > places ? number.places : places;
-    }
+    const int places = MostPlacesOf(numbers);
     numbers.push_back(Decimal::Of(bound, total));
     const bool fits = Align(numbers);
     if (!floats.empty() && (!fits || RoundingMayDecide(floats, places, DatumGetFloat8(bound), total))) {
@@ -240,7 +246,7 @@ ACER_FUNCTION(acer_compared) {
     bool* nulls = nullptr;
     int count = 0;
     const auto total = static_cast<Total>(PG_GETARG_INT32(0));
-    const bool has_floats = total == Total::kSumOfFloat4 || total == Total::kSumOfFloat8;
+    const bool has_floats = IsSumOfFloats(total);
     const Oid type = has_floats ? FLOAT8OID : NUMERICOID;
     if (get_fn_expr_argtype(fcinfo->flinfo, 2) != type) {
         RaiseMalformed();

@@ -135,9 +135,8 @@ std::optional<AggregateComparison> AggregateComparison::Of(const Node* expressio
     if (orders == 0) {
         return std::nullopt;
     }
-    const int mirrored = (orders & pg::kEqual) | (orders & pg::kLess) << 2 | (orders & pg::kGreater) >> 2;
     std::optional<AggregateComparison> found = OfSide(As<OpExpr>(expression), 0, orders);
-    found = found ? found : OfSide(As<OpExpr>(expression), 1, mirrored);
+    found = found ? found : OfSide(As<OpExpr>(expression), 1, pg::MirroredOrders(orders));
     if (found && found->aggregate->aggfilter != nullptr) {
         found->weight = pg::NullUnless(pg::Copy(found->aggregate->aggfilter), found->weight);
     }
