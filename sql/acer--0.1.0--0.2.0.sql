@@ -118,6 +118,15 @@ COMMENT ON FUNCTION _as_set IS 'internal to acer';
 CREATE FUNCTION _closed(variable text, term boolean) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL RESTRICTED;
 COMMENT ON FUNCTION _closed IS 'internal to acer';
+CREATE FUNCTION _sent_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'acer_sent_support' LANGUAGE c STRICT;
+COMMENT ON FUNCTION _sent_support IS 'internal to acer';
+CREATE FUNCTION _sent(value anyelement) RETURNS anyelement
+    AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c VOLATILE PARALLEL RESTRICTED SUPPORT _sent_support;
+COMMENT ON FUNCTION _sent IS 'internal to acer';
+CREATE FUNCTION _next_number() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_next_number' LANGUAGE c VOLATILE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION _next_number IS 'internal to acer';
 
 CREATE FUNCTION _holds_rule(name text, statement text, query boolean, columns record) RETURNS boolean
     AS 'MODULE_PATHNAME', 'acer_marker' LANGUAGE c STABLE PARALLEL SAFE;
@@ -199,17 +208,17 @@ FROM pg_catalog.pg_proc AS model
 WHERE model.oid IN ('new_infer'::regproc, 'new_network'::regproc, 'new_watch'::regproc)
   AND model.proname = 'new_' || kept.proname AND model.pronamespace = kept.pronamespace;
 DROP FUNCTION new_infer, new_network, new_watch;
-COMMENT ON FUNCTION infer IS 'every possible event of a type or a declared table, with its probability';
-COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
-COMMENT ON FUNCTION watch IS 'materializes a type, and from then on notes changes to the tables behind it';
+COMMENT ON FUNCTION infer IS 'every possible event of an event type or a declared table, with its probability';
+COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind an event type, as Graphviz dot or as BIF';
+COMMENT ON FUNCTION watch IS 'materializes an event type, and from then on notes changes to the tables behind it';
 
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, anyelement) IS
-    'makes final the events of a watched type that rows before this time could affect';
+    'makes final the events of a watched event type that rows before this time could affect';
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement, attribute name) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
-COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for a type that has several times';
+COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for an event type that has several times';
 CREATE FUNCTION set_horizon(event_type regclass, horizon text, attribute name DEFAULT NULL) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, text, name) IS 'the same, for a time that is written as text';
@@ -521,6 +530,13 @@ BEGIN
     END LOOP;
 END
 $$;
+COMMENT ON ACCESS METHOD acer IS 'range bitmap index on events: (kind, time, attribute, ...)';
+COMMENT ON FUNCTION materialize(regclass, text, float8, float8, bigint) IS
+    'replaces the rows of an event type (null: of every one) with what acer.infer gives';
+COMMENT ON FUNCTION unwatch IS 'undoes acer.watch, and keeps the event type''s rows and alerts';
+COMMENT ON FUNCTION refresh IS
+    'brings a watched event type (null: each one that you own) up to date, and returns the number of new alerts';
+
 GRANT SELECT ON views, dumped_alerts, dumped_quiet_events, dumped_labels TO PUBLIC;
 
 -- A publication FOR ALL TABLES takes in acer's own tables, whose rows mean nothing in another database. So a

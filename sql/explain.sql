@@ -65,6 +65,8 @@ SELECT trim(line) FROM acer.explain_analyze($$SELECT * FROM t MATCH_RECOGNIZE (P
     SKIP TILL ANY MATCH PATTERN (A B) WITHIN 69 DEFINE A AS kind = 'a', B AS kind = 'b')$$) AS line
 WHERE line ~ 'Filtering|Events of|^ *Matches';
 RESET acer.enable_window_filter;
+-- A bound between dates gives a window on the time behind them.
+SELECT try('t', 'ORDER BY at PATTERN (A Z* B) ' || :'b' || 'AND B.at::date - A.at::date <= 1');
 -- Gaps are jumped over unless something can see their rows.
 SELECT try('t', 'ORDER BY ts PATTERN (A Z* B) ' || :'b' || 'AND B.ts - A.ts <= 3, Z AS Z.ts - A.ts <= 3');
 SELECT try('t', 'ORDER BY ts PATTERN (A Z* B) ' || :'b' || 'AND B.ts - A.ts <= 3, Z AS Z.ts - A.ts <= 1');

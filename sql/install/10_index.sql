@@ -5,7 +5,7 @@ CREATE FUNCTION acer.handler(internal) RETURNS index_am_handler
 COMMENT ON FUNCTION acer.handler(internal) IS 'acer index access method handler';
 
 CREATE ACCESS METHOD acer TYPE INDEX HANDLER acer.handler;
-COMMENT ON ACCESS METHOD acer IS 'range bitmap index on events: (type, time, attribute, ...)';
+COMMENT ON ACCESS METHOD acer IS 'range bitmap index on events: (kind, time, attribute, ...)';
 
 -- Types that serve ranges. The strategy numbers are those of B-tree.
 CREATE OPERATOR CLASS acer.bool_ops DEFAULT FOR TYPE boolean USING acer AS

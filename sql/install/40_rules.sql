@@ -41,7 +41,7 @@ CREATE FUNCTION materialize(event_type regclass DEFAULT NULL, method text DEFAUL
                             seed bigint DEFAULT NULL) RETURNS bigint
     AS 'MODULE_PATHNAME', 'acer_materialize' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION materialize(regclass, text, float8, float8, bigint) IS
-    'replaces the rows of a type''s table (null: of every type''s) with what acer.infer gives';
+    'replaces the rows of an event type (null: of every one) with what acer.infer gives';
 
 CREATE FUNCTION _list_rules(OUT name text, OUT "position" integer, OUT reads regclass[],
                             OUT produces regclass, OUT statement text) RETURNS SETOF record

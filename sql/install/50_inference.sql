@@ -5,7 +5,7 @@ CREATE FUNCTION infer(event_type anyelement, method text DEFAULT 'auto', confide
                       width float8 DEFAULT 0.05, seed bigint DEFAULT NULL, filter text DEFAULT NULL,
                       given text DEFAULT NULL) RETURNS SETOF anyelement
     AS 'MODULE_PATHNAME', 'acer_infer' LANGUAGE c STABLE;
-COMMENT ON FUNCTION infer IS 'every possible event of a type or a declared table, with its probability';
+COMMENT ON FUNCTION infer IS 'every possible event of an event type or a declared table, with its probability';
 
 CREATE FUNCTION probability(condition text, given text DEFAULT NULL, method text DEFAULT 'auto',
                             confidence float8 DEFAULT 0.95, width float8 DEFAULT 0.05, seed bigint DEFAULT NULL,
@@ -30,7 +30,7 @@ COMMENT ON FUNCTION distribution IS 'each value that a query over events can hav
 
 CREATE FUNCTION network(event_type regclass, format text DEFAULT 'dot', filter text DEFAULT NULL) RETURNS text
     AS 'MODULE_PATHNAME', 'acer_network' LANGUAGE c STABLE;
-COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind a type, as Graphviz dot or as BIF';
+COMMENT ON FUNCTION acer.network IS 'the Bayesian network behind an event type, as Graphviz dot or as BIF';
 
 -- What a rule's query calls while it runs; see src/rules/ground/ground_query.h. Nothing stores these calls.
 -- Their cost puts them after a scan's own conditions. Those that trust their arguments begin with a handle, which

@@ -56,24 +56,24 @@ CREATE FUNCTION watch(event_type regclass, threshold float8 DEFAULT 0.5, method 
                       clock text DEFAULT 'auto', delay text DEFAULT NULL, cooldown interval DEFAULT NULL,
                       cooldown_by name[] DEFAULT NULL)
     RETURNS void AS 'MODULE_PATHNAME', 'acer_watch' LANGUAGE c VOLATILE;
-COMMENT ON FUNCTION watch IS 'materializes a type, and from then on notes changes to the tables behind it';
+COMMENT ON FUNCTION watch IS 'materializes an event type, and from then on notes changes to the tables behind it';
 
 CREATE FUNCTION unwatch(event_type regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_unwatch' LANGUAGE c VOLATILE;
-COMMENT ON FUNCTION unwatch IS 'undoes acer.watch, and keeps the type''s rows and alerts';
+COMMENT ON FUNCTION unwatch IS 'undoes acer.watch, and keeps the event type''s rows and alerts';
 
 CREATE FUNCTION refresh(event_type regclass DEFAULT NULL) RETURNS bigint
     AS 'MODULE_PATHNAME', 'acer_refresh' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION refresh IS
-    'brings a watched type (null: each one that you own) up to date, and returns the number of new alerts';
+    'brings a watched event type (null: each one that you own) up to date, and returns the number of new alerts';
 
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, anyelement) IS
-    'makes final the events of a watched type that rows before this time could affect';
+    'makes final the events of a watched event type that rows before this time could affect';
 CREATE FUNCTION set_horizon(event_type regclass, horizon anyelement, attribute name) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
-COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for a type that has several times';
+COMMENT ON FUNCTION set_horizon(regclass, anyelement, name) IS 'the same, for an event type that has several times';
 CREATE FUNCTION set_horizon(event_type regclass, horizon text, attribute name DEFAULT NULL) RETURNS void
     AS 'MODULE_PATHNAME', 'acer_set_horizon' LANGUAGE c VOLATILE;
 COMMENT ON FUNCTION set_horizon(regclass, text, name) IS 'the same, for a time that is written as text';

@@ -149,9 +149,9 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
     schema.columns = IndexRelationGetNumberOfKeyAttributes(index);
     schema.has_type = has_type;
     if (schema.columns <= schema.time_column()) {
-        throw Error(sqlstate::kInvalidObjectDefinition, "an acer index needs an event type and a time")
+        throw Error(sqlstate::kInvalidObjectDefinition, "an acer index needs a kind column and a time")
             .Hint(
-                "List the event type, the time, then any attributes. If the table has no event type, add "
+                "List the kind column, the time, then any attributes. If the table has no kind column, add "
                 "WITH (event_type = off).");
     }
     for (int column = 0; column < schema.columns; ++column) {
@@ -160,12 +160,12 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
             throw WrongType(index, column, "part").Hint("Use one of acer's own operator classes.");
         }
         if (has_type && column == 0 && !type->can_be_event_type) {
-            throw WrongType(index, column, "the event type")
+            throw WrongType(index, column, "the kind column")
                 .Detail(
-                    "An event type is text, varchar, char, an enum, smallint, integer, bigint, boolean or "
+                    "A kind column is text, varchar, char, an enum, smallint, integer, bigint, boolean or "
                     "uuid.")
                 .Hint(
-                    "List the event type first and the time second. If the table has no event type, add "
+                    "List the kind column first and the time second. If the table has no kind column, add "
                     "WITH (event_type = off).");
         }
         if (column == schema.time_column() && !type->can_be_time) {
@@ -173,10 +173,11 @@ IndexColumns DescribeColumns(Relation index, bool has_type) {
                 .Detail(
                     "A time is timestamptz, timestamp, date, smallint, integer, bigint, double precision or "
                     "numeric.")
-                .Hint(has_type
-                          ? "List the event type first and the time second. If the table has no event type, "
-                            "add WITH (event_type = off)."
-                          : "With event_type = off, list the time first.");
+                .Hint(
+                    has_type
+                        ? "List the kind column first and the time second. If the table has no kind column, "
+                          "add WITH (event_type = off)."
+                        : "With event_type = off, list the time first.");
         }
         columns.types[column] = type->oid;
         schema.kinds[column] = type->kind;

@@ -65,7 +65,7 @@ bytea* ParseIndexOptions(Datum options, bool validate) {
 
 void DefineIndexOptions() {
     options_kind = add_reloption_kind();
-    add_bool_reloption(options_kind, "event_type", "The first column is the event type", true,
+    add_bool_reloption(options_kind, "event_type", "The first column is the kind column", true,
                        AccessExclusiveLock);
     add_int_reloption(options_kind, "buffer_size",
                       "Kilobytes of new events that are sealed into clusters together",
