@@ -24,6 +24,11 @@ void AllowParams(PlannerInfo* root, const Bitmapset* ids) {
 
 }  // namespace
 
+// The mark is in a field that a table's entry does not otherwise use.
+bool IsExpandedByExtension(const RangeTblEntry* entry) {
+    return entry->rtekind == RTE_RELATION && entry->inh && entry->ctename != nullptr;
+}
+
 PlannerInfo* MakeSiblingPlanner(const PlannerInfo* root, List* quals, List* targets, List* order) {
     PlannerInfo* sibling = makeNode(PlannerInfo);
     // UNION ALL is flattened before query_planner(), but a table's children are added by it, after all else.
@@ -38,6 +43,10 @@ PlannerInfo* MakeSiblingPlanner(const PlannerInfo* root, List* quals, List* targ
     Query* query = makeNode(Query);
     query->commandType = CMD_SELECT;
     query->rtable = Copy(list_truncate(list_copy(root->parse->rtable), entries));
+    // With its old mark, a hypertable would get its chunks twice.
+    for (RangeTblEntry* entry : Each<RangeTblEntry>(query->rtable)) {
+        entry->ctename = IsExpandedByExtension(entry) ? nullptr : entry->ctename;
+    }
     query->jointree = makeFromExpr(Copy(root->parse->jointree->fromlist), As(Copy(quals)));
     query->targetList = targets;
     query->sortClause = order;

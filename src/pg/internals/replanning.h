@@ -11,6 +11,10 @@ extern "C" {
 
 namespace acer::pg {
 
+// Whether another extension has added the table's children to the planned query, as TimescaleDB does for a
+// hypertable. It leaves out those that the quals exclude, and may reorder the rest.
+bool IsExpandedByExtension(const RangeTblEntry* entry);
+
 // A planner for the rows of `root`'s FROM that pass `quals` in place of its WHERE, sorted by the
 // SortGroupClauses `order` if that comes cheap. It is for query_planner(). `root` has planned its own joins,
 // and has removed none. Both are at the same query level, so they share their Vars and Params.

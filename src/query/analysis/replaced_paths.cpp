@@ -1,11 +1,14 @@
 #include "query/analysis/replaced_paths.h"
 
+#include <string_view>
+
 #include "pg/internals/compat.h"
 #include "pg/trees/nodes.h"
 #include "pg/trees/query_tree.h"
 #include "query/analysis/live_tables.h"
 
 extern "C" {
+#include "nodes/extensible.h"
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 }
@@ -68,16 +71,24 @@ bool ScansOnlyHeaps(const Plan* plan) {
     return only;
 }
 
+// TimescaleDB's own appends. They differ from the server's only in skipping, as they run, the chunks that the
+// source's quals rule out.
+bool AppendsChunks(const Path* path) {
+    const std::string_view name = IsA(path, CustomPath) ? As<CustomPath>(path)->methods->CustomName : "";
+    return name == "ChunkAppend" || name == "ConstraintAwareAppend";
+}
+
 // Adds the relations whose rows the path appends. A parent that is read in another way stands for itself.
 Relids AddAppended(const PlannerInfo* root, const Path* path, Relids found) {
     check_stack_depth();
     path = ScanBeneath(path);
-    const bool appends = IsA(path, AppendPath) || IsA(path, MergeAppendPath);
+    const bool appends = IsA(path, AppendPath) || IsA(path, MergeAppendPath) || AppendsChunks(path);
     if (!appends || !IS_SIMPLE_REL(path->parent) || !planner_rt_fetch(path->parent->relid, root)->inh) {
         return bms_add_member(found, static_cast<int>(path->parent->relid));
     }
-    for (const Path* part : Each<Path>(IsA(path, AppendPath) ? As<AppendPath>(path)->subpaths
-                                                             : As<MergeAppendPath>(path)->subpaths)) {
+    for (const Path* part : Each<Path>(IsA(path, AppendPath)        ? As<AppendPath>(path)->subpaths
+                                       : IsA(path, MergeAppendPath) ? As<MergeAppendPath>(path)->subpaths
+                                                                    : As<CustomPath>(path)->custom_paths)) {
         found = AddAppended(root, part, found);
     }
     return found;

@@ -2,10 +2,12 @@
 
 #include <span>
 
+#include "pg/internals/replanning.h"
 #include "pg/trees/nodes.h"
 
 extern "C" {
 #include "optimizer/paths.h"
+#include "parser/parsetree.h"
 }
 
 namespace acer {
@@ -84,7 +86,14 @@ List* PlaceOf(const PlannerInfo* root, const RelOptInfo* table) {
     List* place = NIL;
     for (const AppendRelInfo* link = IS_OTHER_REL(table) ? root->append_rel_array[table->relid] : nullptr;
          link != nullptr; link = root->append_rel_array[link->parent_relid]) {
-        place = lcons_int(NumberAmongSiblings(root, link), place);
+        if (pg::IsExpandedByExtension(planner_rt_fetch(link->parent_relid, root))) {
+            // A whole scan has them in the order of their OIDs, each of which needs two ints.
+            const Oid child = planner_rt_fetch(link->child_relid, root)->relid;
+            place =
+                lcons_int(static_cast<int>(child >> 16), lcons_int(static_cast<int>(child & 0xFFFF), place));
+        } else {
+            place = lcons_int(NumberAmongSiblings(root, link), place);
+        }
     }
     return place;
 }
