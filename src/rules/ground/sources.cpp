@@ -16,6 +16,7 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/datum.h"
 }
 
 namespace acer {
@@ -134,6 +135,22 @@ void CheckNoSystemColumns(const Query* query, int entry) {
                 "the possible events of \"%s\" have no system columns, and cannot be sampled by TABLESAMPLE",
                 get_rel_name(relation->relid)));
     }
+}
+
+// Leaves out the rows of entry 1 that have other ids, if the ids fit in an array.
+void KeepToIds(Query* query, AttrNumber column, const Vector<Datum>& ids) {
+    Var* id = ColumnOf(query, 1, column);
+    if (OidIsValid(get_array_type(getBaseType(id->vartype))) && ids.size() <= MaxAllocSize / 1024) {
+        AddCondition(query, IsAmong(id, ids));
+    }
+}
+
+Datum CopyOf(Datum value, const FormData_pg_attribute* column, MemoryContext memory) {
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    const Datum copy = column->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value))
+                                            : datumCopy(value, column->attbyval, column->attlen);
+    MemoryContextSwitchTo(caller);
+    return copy;
 }
 
 }  // namespace
@@ -364,14 +381,40 @@ void Sources::Store(Query* all_rows, Declared& declared, bool is_remote) {
     bool* nulls = palloc0_array(bool, columns + 1);
     const char* subject =
         psprintf("uncertain events \"%s\"", get_rel_name(declared.events.declaration().relation));
+    // A row must have the same draws as when it is fetched by its ctid, so dropped columns must not count.
+    const TupleDesc shape = LockAndCopyShape(declared.events.declaration().relation);
     const auto run = is_remote ? &RuleRunner::RunRemote : &RuleRunner::Run;
-    (runner_.*run)(runner_.Plan(all_rows, subject), subject, [&](const TupleTableSlot* row) {
+    const auto store = [&](const TupleTableSlot* row) {
         std::copy_n(row->tts_values, columns, values);
         std::copy_n(row->tts_isnull, columns, nulls);
-        values[columns] =
-            UInt32GetDatum(declared.events.OfRow({declared.stored.shape, values, nulls, columns}));
+        values[columns] = UInt32GetDatum(declared.events.OfRow({shape, values, nulls, columns}));
         pg::Call([&] { tuplestore_putvalues(declared.stored.rows, declared.stored.shape, values, nulls); });
+    };
+    const AttrNumber id = declared.events.declaration().id;
+    if (id == InvalidAttrNumber || !runner_.has_conditions()) {
+        (runner_.*run)(runner_.Plan(all_rows, subject), subject, store);
+        return;
+    }
+
+    // A draw picks among all of an event's alternatives, and the runner's conditions may hide some.
+    const Vector<Datum>& ids = declared.ids_to_store;
+    MemoryContext memory = CurrentMemoryContext;
+    (runner_.*run)(runner_.Plan(pg::Copy(all_rows), subject), subject, [&](const TupleTableSlot* row) {
+        if (row->tts_isnull[id - 1]) {
+            store(row);
+        } else {
+            declared.ids_to_store.push_back(pg::Call(
+                [&] { return CopyOf(row->tts_values[id - 1], TupleDescAttr(shape, id - 1), memory); }));
+        }
     });
+    if (!ids.empty()) {
+        KeepToIds(all_rows, id, ids);
+        (runner_.*run)(runner_.PlanWhole(all_rows, subject), subject, [&](const TupleTableSlot* row) {
+            if (!row->tts_isnull[id - 1]) {
+                store(row);
+            }
+        });
+    }
 }
 
 Expr* Sources::TakeLineage(Query* query, int entry) {
@@ -389,10 +432,8 @@ Expr* Sources::TakeLineage(Query* query, int entry) {
 Query* Sources::AlternativesQuery(const Declared& declared, const Vector<Datum>* ids) {
     Query* query = SelectFromCopy(declared.entry, 0);
     AddOutput(query, TakeLineage(query, 1));
-    Var* id = ColumnOf(query, 1, declared.events.declaration().id);
-    if (ids != nullptr && OidIsValid(get_array_type(getBaseType(id->vartype))) &&
-        ids->size() <= MaxAllocSize / 1024) {
-        AddCondition(query, IsAmong(id, *ids));
+    if (ids != nullptr) {
+        KeepToIds(query, declared.events.declaration().id, *ids);
     }
     return query;
 }

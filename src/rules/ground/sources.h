@@ -42,6 +42,7 @@ private:
         RangeTblEntry* entry = nullptr;  // bound; null once all of its rows are known
         bool bound = false;
         StoredRows stored;  // if its rows have no ctids
+        Vector<Datum> ids_to_store;
     };
 
     Declared& DeclaredAs(const Declaration& declaration);
