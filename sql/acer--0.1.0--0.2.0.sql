@@ -150,6 +150,18 @@ CREATE TABLE watch_queue (
 ) USING heap;
 COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a time, or that an error holds up';
 
+-- See src/watch/storage/known_chunks.h. It is not dumped: a restore of the chunks' triggers fills it again.
+CREATE TABLE watch_chunks (
+    event_type regclass NOT NULL,
+    source regclass NOT NULL,
+    chunk regclass NOT NULL,
+    source_file oid NOT NULL,
+    lower_bound float8 NOT NULL,
+    upper_bound float8 NOT NULL
+) USING heap;
+CREATE INDEX watch_chunks_event_type_idx ON watch_chunks (event_type);
+COMMENT ON TABLE watch_chunks IS 'the chunks that the hypertables behind each watch are known to have had';
+
 -- A watch puts calls of these in its rules. See src/watch/time/due_notes.h.
 CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
     AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;
@@ -352,7 +364,7 @@ BEGIN
                ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
                ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
                ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_queue', NULL, NULL),
-               ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
+               ('watch_chunks', NULL, NULL), ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
                                   coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);
@@ -524,7 +536,7 @@ BEGIN
         WHERE a.grantee <> c.relowner AND c.oid = ANY ('{dumped_alerts, dumped_labels, stored_declarations,
                                                          stored_types, stored_rules, stored_watches,
                                                          dumped_quiet_events, quiet_events, watch_queue,
-                                                         views}'::regclass[])
+                                                         views, watch_chunks}'::regclass[])
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
     END LOOP;

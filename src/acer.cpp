@@ -11,6 +11,7 @@
 #include "watch/api/functions.h"
 #include "watch/api/worker.h"
 #include "watch/changes/change_log.h"
+#include "watch/changes/new_chunks.h"
 #include "watch/changes/trigger_conditions.h"
 
 extern "C" {
@@ -32,6 +33,7 @@ void _PG_init(void) {
     acer::InstallTypeHooks();
     acer::InstallChangeLog();
     acer::KeepTriggerConditions();
+    acer::ListenForNewChunks();
     acer::PrepareLabelProvider();
     acer::RegisterRefreshWorkers();
     MarkGUCPrefixReserved("acer");

@@ -26,6 +26,18 @@ CREATE TABLE watch_queue (
 ) USING heap;
 COMMENT ON TABLE watch_queue IS 'the parts of each watched type that wait for a time, or that an error holds up';
 
+-- See src/watch/storage/known_chunks.h. It is not dumped: a restore of the chunks' triggers fills it again.
+CREATE TABLE watch_chunks (
+    event_type regclass NOT NULL,
+    source regclass NOT NULL,
+    chunk regclass NOT NULL,
+    source_file oid NOT NULL,
+    lower_bound float8 NOT NULL,
+    upper_bound float8 NOT NULL
+) USING heap;
+CREATE INDEX watch_chunks_event_type_idx ON watch_chunks (event_type);
+COMMENT ON TABLE watch_chunks IS 'the chunks that the hypertables behind each watch are known to have had';
+
 -- A watch puts calls of these in its rules. See src/watch/time/due_notes.h.
 CREATE FUNCTION _last_time(bound anyelement, shift float8, is_included boolean) RETURNS float8
     AS 'MODULE_PATHNAME', 'acer_last_time' LANGUAGE c STABLE;

@@ -2,6 +2,7 @@
 
 #include "pg/runtime/guard.h"
 #include "rules/api/deferred_triggers.h"
+#include "rules/storage/hypertables.h"
 #include "rules/storage/relations.h"
 #include "rules/storage/replica_identity.h"
 
@@ -143,7 +144,7 @@ int64 Write(Oid table, const char* command, const StoredRows& given = {}) {
 
 // Returns the tables whose triggers must not be deferred.
 const List* PrepareToWrite(Oid table) {
-    CheckNoRowSecurity(table);
+    CheckRowsAreInReach(table);
     const List* tables = WithPartitions(table);
     for (int i = 0; i < list_length(tables); ++i) {
         GiveReplicaIdentityIfPublished(list_nth_oid(tables, i));
@@ -153,7 +154,12 @@ const List* PrepareToWrite(Oid table) {
 
 }  // namespace
 
-void CheckNoRowSecurity(Oid table) {
+void CheckRowsAreInReach(Oid table) {
+    if (IsHypertable(table)) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot materialize table \"%s\", which is a hypertable", get_rel_name(table)),
+                errhint("Let the rules produce an ordinary or a partitioned table."));
+    }
     if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot materialize table \"%s\", which forces row security on its owner",

@@ -6,8 +6,9 @@
 
 namespace acer {
 
-// Refuses a table whose owner could not see all of its rows.
-void CheckNoRowSecurity(Oid table);
+// Refuses a table whose owner could not see all of its rows, and a hypertable, whose compressed rows have no
+// ctid by which to change them.
+void CheckRowsAreInReach(Oid table);
 
 // Calls `write` inside pg::Call(), and checks the table's deferrable constraints once at its end, instead of
 // after each of the writes below. See deferred_triggers.h. Unlike the other functions here, this throws.

@@ -46,7 +46,10 @@ CatalogDependencies CatalogDependenciesOf(const Definition& definition) {
             used.AddQuery(rule.statement);
         }
     });
-    used.relations.insert(definition.inputs.tables().begin(), definition.inputs.tables().end());
+    for (const std::vector<Oid>* tables :
+         {&definition.inputs.tables(), &definition.inputs.compressed_tables()}) {
+        used.relations.insert(tables->begin(), tables->end());
+    }
     return used;
 }
 

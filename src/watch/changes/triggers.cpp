@@ -6,6 +6,7 @@
 #include "pg/trees/stored_tree.h"
 #include "query/citus/citus_tables.h"
 #include "rules/storage/dependents.h"
+#include "rules/storage/hypertables.h"
 #include "rules/storage/own_table.h"
 #include "rules/storage/relations.h"
 #include "watch/storage/store.h"
@@ -13,12 +14,15 @@
 extern "C" {
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "tcop/tcopprot.h"
+#include "utils/inval.h"
+#include "utils/snapmgr.h"
 }
 
 // The functions of this namespace may raise a server error.
@@ -44,6 +48,8 @@ constexpr Operation kWrite = {
 constexpr Operation kTruncate = {
     "truncate", "BEFORE TRUNCATE", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE, {}};
 
+constexpr Operation kLoad = {"load", "BEFORE INSERT", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_INSERT, {}};
+
 // What a set of triggers is for. The source may be the type itself.
 struct Purpose {
     Oid type;
@@ -55,6 +61,11 @@ struct Purpose {
     }
     const char* function() const { return source == type ? "_note_event" : "_skip"; }
 };
+
+// Whether the trigger's WHEN calls acer._is_users_write, and not acer._note.
+bool NamesOnlyType(const Purpose& purpose, const Operation& operation) {
+    return purpose.source == purpose.type || operation.type == kLoad.type;
+}
 
 const FormData_pg_trigger& FormOf(HeapTuple trigger) {
     return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(trigger));
@@ -109,7 +120,7 @@ bool Fits(HeapTuple trigger, const Purpose& purpose, const Operation& operation)
     if (RelationIn(arguments, 0) != purpose.type) {
         return false;
     }
-    if (purpose.source == purpose.type) {
+    if (NamesOnlyType(purpose, operation)) {
         return list_length(arguments) == 1;
     }
     bool fits = list_length(arguments) == 2 + std::ssize(purpose.columns) &&
@@ -164,7 +175,7 @@ const char* ChooseName(Oid type, const Operation& operation, const List* family,
 }
 
 const char* ConditionFor(const Purpose& purpose, const Operation& operation, const char* schema) {
-    if (purpose.source == purpose.type) {
+    if (NamesOnlyType(purpose, operation)) {
         return psprintf("%s._is_users_write('%u'::pg_catalog.regclass)", schema, purpose.type);
     }
     StringInfo condition = makeStringInfo();
@@ -185,18 +196,35 @@ struct Placement {
     Purpose purpose;
     std::span<const Operation> operations;
     const List* family;
+    bool are_copies = false;  // on a chunk, of the hypertable's
 };
+
+// Of the source's own trigger. Null if it has none.
+const char* NameOnSource(const Purpose& purpose, const Operation& operation) {
+    const char* name = nullptr;
+    CatalogScan scan(TriggerRelationId, TriggerRelidNameIndexId, nullptr,
+                     {Anum_pg_trigger_tgrelid, purpose.source});
+    while (HeapTuple trigger = scan.Next()) {
+        name = Fits(trigger, purpose, operation) ? pstrdup(NameStr(FormOf(trigger).tgname)) : name;
+    }
+    return name;
+}
 
 void Create(const Placement& placement, Oid first_suffix = 0) {
     const Purpose& purpose = placement.purpose;
     const Oid table = linitial_oid(placement.family);
     const char* schema = quote_identifier(get_namespace_name(store::Schema()));
     for (const Operation& operation : placement.operations) {
-        const char* command = psprintf(
-            "CREATE TRIGGER %s %s ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION %s.%s()",
-            quote_identifier(ChooseName(purpose.type, operation, placement.family, first_suffix)),
-            operation.events, QualifiedName(table), TRIGGER_FOR_ROW(operation.type) ? "ROW" : "STATEMENT",
-            ConditionFor(purpose, operation, schema), schema, purpose.function());
+        // TimescaleDB finds the copies of a trigger by its name.
+        const char* name = placement.are_copies ? NameOnSource(purpose, operation) : nullptr;
+        if (name == nullptr || OidIsValid(get_trigger_oid(table, name, true))) {
+            name = ChooseName(purpose.type, operation, placement.family, first_suffix);
+        }
+        const char* command =
+            psprintf("CREATE TRIGGER %s %s ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION %s.%s()",
+                     quote_identifier(name), operation.events, QualifiedName(table),
+                     TRIGGER_FOR_ROW(operation.type) ? "ROW" : "STATEMENT",
+                     ConditionFor(purpose, operation, schema), schema, purpose.function());
         auto* statement = castNode(CreateTrigStmt, linitial_node(RawStmt, pg_parse_query(command))->stmt);
         CreateTriggerFiringOn(statement, command, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
                               InvalidOid, nullptr, false, false, TRIGGER_FIRES_ALWAYS);
@@ -240,8 +268,26 @@ List* TruncatePlacements(const Purpose& purpose, const List* tables) {
     return placements;
 }
 
+List* PlacementsOnHypertable(const Purpose& purpose) {
+    if (!MayCopyTriggers(purpose.source, purpose.type)) {
+        return NIL;
+    }
+    const List* root = list_make1_oid(purpose.source);
+    List* placements = list_make2(pg::New(Placement{purpose, kOnSource, root}),
+                                  pg::New(Placement{purpose, {&kLoad, 1}, root}));
+    const List* chunks = find_inheritance_children(purpose.source, AccessShareLock);
+    for (int i = 0; i < list_length(chunks); ++i) {
+        const List* alone = list_make1_oid(list_nth_oid(chunks, i));
+        placements = lappend(placements, pg::New(Placement{purpose, kOnSource, alone, true}));
+    }
+    return placements;
+}
+
 // A list of Placements.
 List* PlacementsFor(const Purpose& purpose) {
+    if (purpose.source != purpose.type && IsHypertable(purpose.source)) {
+        return PlacementsOnHypertable(purpose);
+    }
     const List* families = FamiliesOf(purpose.source);
     List* placements = NIL;
     for (const List* family : Each<List>(families)) {
@@ -321,6 +367,40 @@ List* WatchTriggers::Working(Oid source, std::span<const AttrNumber> columns, Oi
     return Fitting(On(table), purpose, purpose.row_operations());
 }
 
+// acer's own triggers, and those that a partition inherits, fire always from the start.
+std::optional<TriggerCopy> TriggerCopy::Of(Oid trigger) {
+    std::optional<TriggerCopy> copy;
+    CatalogScan scan(TriggerRelationId, TriggerOidIndexId, SnapshotSelf, {Anum_pg_trigger_oid, trigger});
+    while (HeapTuple row = scan.Next()) {
+        const FormData_pg_trigger& form = FormOf(row);
+        if (form.tgenabled == TRIGGER_FIRES_ON_ORIGIN && Executes(row, "_skip") &&
+            get_func_namespace(form.tgfoid) == store::Schema(true) &&
+            std::ranges::count(kOnSource, form.tgtype, &Operation::type) > 0) {
+            const List* arguments = ArgumentsOf(row);
+            copy = {trigger, RelationIn(arguments, 0), RelationIn(arguments, 1), form.tgrelid,
+                    TRIGGER_FOR_INSERT(form.tgtype) != 0};
+        }
+    }
+    return copy && RelationExists(copy->type) ? copy : std::nullopt;
+}
+
+void TriggerCopy::EnableAlways() const {
+    CommandCounterIncrement();
+    Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
+    HeapTuple row = FindTrigger(trigger);
+    reinterpret_cast<Form_pg_trigger>(GETSTRUCT(row))->tgenabled = TRIGGER_FIRES_ALWAYS;
+    CatalogTupleUpdate(catalog, &row->t_self, row);
+    table_close(catalog, RowExclusiveLock);
+    CacheInvalidateRelcacheByRelid(table);
+    CommandCounterIncrement();
+}
+
+bool MayCopyTriggers(Oid hypertable, Oid type) {
+    return DatumGetBool(DirectFunctionCall3(has_schema_privilege_id_id, ObjectIdGetDatum(OwnerOf(hypertable)),
+                                            ObjectIdGetDatum(get_rel_namespace(type)),
+                                            CStringGetTextDatum("USAGE")));
+}
+
 bool MayHaveTriggers(Oid table) {
     return MayAllHaveTriggers(As<List>(linitial(FamiliesOf(table))));
 }
@@ -334,14 +414,17 @@ Oid WatchedTypeOf(const TriggerData* call) {
     return is_part && store::IsWatched(type) ? type : InvalidOid;
 }
 
-void SyncTriggers(const Locality& locality) {
+namespace {
+
+// Returns whether it made any trigger.
+bool SyncListedTables(const Locality& locality) {
     std::map<Oid, std::vector<AttrNumber>> columns;
     List* placements = NIL;
     for (const Oid source : NotedTables(locality)) {
         const Purpose purpose{locality.type, source, columns[source] = locality.ColumnsOf(source)};
         placements = pg::Call([&] { return list_concat(placements, PlacementsFor(purpose)); });
     }
-    pg::Call([&] {
+    return pg::Call([&] {
         const WatchTriggers all = WatchTriggers::Of(locality.type);
         List* kept = NIL;
         List* lacking = NIL;
@@ -358,7 +441,17 @@ void SyncTriggers(const Locality& locality) {
         for (const Placement* placement : Each<Placement>(lacking)) {
             Create(*placement);
         }
+        return lacking != NIL;
     });
+}
+
+}  // namespace
+
+// Making a trigger waits for the table's writers, who may add chunks meanwhile.
+void SyncTriggers(const Locality& locality) {
+    if (SyncListedTables(locality)) {
+        SyncListedTables(locality);
+    }
 }
 
 // A restore may go on to make the same triggers. Ours get an OID in their names, to avoid a clash.

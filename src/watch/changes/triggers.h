@@ -6,6 +6,9 @@
 // Row triggers, unlike those with transition tables, pass to new partitions and fire when a partition is
 // written directly or by replication. All the work is done in WHEN, so no row is queued or copied.
 //
+// A hypertable's chunks each have copies of those three (new_chunks.h). The hypertable has one more, BEFORE
+// INSERT, FOR EACH STATEMENT, which only loads the library before a chunk is made.
+//
 // The type's own table has two, for what others than its refresh write there:
 //
 //     CREATE TRIGGER acer_TYPE_TYPE_write AFTER INSERT OR UPDATE OR DELETE ON type FOR EACH ROW
@@ -18,6 +21,7 @@
 // copied to partitions, is dumped by name, and makes the trigger depend on the type.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "watch/locality/locality.h"
@@ -54,6 +58,24 @@ struct WatchTriggers {
     Oid type;
     List* rows;  // in the order of their tables, and then of their OIDs
 };
+
+// A row trigger that somebody other than acer has made on a table that holds a part of a source, as a copy of
+// the source's. Its functions may raise a server error.
+struct TriggerCopy {
+    // For a trigger that the current command has just made.
+    static std::optional<TriggerCopy> Of(Oid trigger);
+    void EnableAlways() const;
+
+    Oid trigger;
+    Oid type;
+    Oid source;
+    Oid table;
+    bool is_for_inserts;
+};
+
+// TimescaleDB copies a trigger from its text, as the hypertable's owner. If that role could not look up the
+// type's name, no chunk could be made. May raise a server error.
+bool MayCopyTriggers(Oid hypertable, Oid type);
 
 // Whether the current user can give the table, with its partitions, the triggers of a watch. May raise a
 // server error.

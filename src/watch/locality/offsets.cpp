@@ -7,6 +7,7 @@
 #include "expr/time_units.h"
 #include "lowered/markers.h"
 #include "pg/trees/nodes.h"
+#include "rules/storage/hypertables.h"
 
 extern "C" {
 #include "parser/parsetree.h"
@@ -132,7 +133,23 @@ const Expr* EpochBucketOf(const Expr* expression, double* seconds) {
                                                                     : nullptr;
 }
 
+// For TimescaleDB's time_bucket(width, time) and time_bucket(width, time, zone).
+std::optional<Offset> OfTimeBucket(const FuncExpr* call, const QueryLevel& level) {
+    const Oid type = call->funcresulttype;
+    const Const* zone = list_length(call->args) == 3 ? ValueOf(lthird(call->args)) : nullptr;
+    const bool has_zone = zone != nullptr && zone->consttype == TEXTOID;
+    if (!IsOnAxis(type) || (list_length(call->args) != 2 && !has_zone)) {
+        return std::nullopt;
+    }
+    const double width = MostMoved(IsTime(type) ? TIMESTAMPOID : type, ValueOf(linitial(call->args)));
+    const double slack = has_zone ? kAnyZone : 0;
+    return RoundedDown(lsecond(call->args), level, width + slack, slack);
+}
+
 std::optional<Offset> OfCall(const FuncExpr* call, const QueryLevel& level) {
+    if (IsTimeBucket(call->funcid)) {
+        return OfTimeBucket(call, level);
+    }
     const Oid type = call->funcresulttype;
     if (call->funcid >= FirstGenbkiObjectId || call->args == NIL || !IsOnAxis(type)) {
         return std::nullopt;

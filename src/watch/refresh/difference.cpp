@@ -37,7 +37,7 @@ FactKind KindOf(Quiet reason) {
 
 // SELECT column, ..., tableoid, ctid, kStored FROM type. May raise a server error.
 Query* StoredRowsQuery(Oid type, const EventColumns& columns) {
-    CheckNoRowSecurity(type);
+    CheckRowsAreInReach(type);
     RangeTblEntry* entry = TableEntry(type);
     entry->inh = entry->relkind == RELKIND_PARTITIONED_TABLE;
     SetUncertaintyMark(entry, UncertaintyMark::kResolved);

@@ -3,6 +3,7 @@
 #include "pg/runtime/guard.h"
 #include "pg/runtime/subtransaction.h"
 #include "rules/api/type_table.h"
+#include "rules/storage/hypertables.h"
 #include "rules/storage/owner_rights.h"
 #include "watch/alerts/alerts.h"
 #include "watch/changes/change_log.h"
@@ -13,6 +14,7 @@
 #include "watch/storage/queue.h"
 #include "watch/storage/state.h"
 #include "watch/storage/subscriber.h"
+#include "watch/time/dropped_chunks.h"
 
 extern "C" {
 #include "access/table.h"
@@ -37,6 +39,19 @@ void BeginReading(const WatchState& state) {
     if (TransactionIdIsNormal(state.writer) && !TransactionIdIsCurrentTransactionId(state.writer) &&
         XidInMVCCSnapshot(state.writer, GetActiveSnapshot())) {
         RaiseConcurrentUpdate(state.type);
+    }
+}
+
+// A refresh makes its plans after it has taken its snapshot, and its locks do not keep out all compression.
+// Under READ COMMITTED it starts again after this error.
+void CheckChunksStayed(const Inputs& inputs) {
+    for (const Inputs::Hypertable& hypertable : inputs.hypertables()) {
+        if (HaveRowsMovedSince(hypertable.table, GetActiveSnapshot())) {
+            ereport(
+                ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("could not serialize access due to concurrent compression or decompression of \"%s\"",
+                       get_rel_name(hypertable.table)));
+        }
     }
 }
 
@@ -104,8 +119,11 @@ public:
           horizons_(definition.locality),
           quiet_(definition.locality, definition.rules.ColumnsOf(state.type), horizons_.need_dates()) {}
 
-    RefreshResult Run(TimestampTz start) {
+    RefreshResult Run(TimestampTz start, bool has_lost_chunks) {
         ACER_ASSERT(definition_.locality.type == state_.type);
+        if (has_lost_chunks) {
+            region_.AddEverything();
+        }
         TakeChanges();
         if (!region_.is_empty() && clock_.goes_by_events()) {
             updater().ReadClock(region_);
@@ -137,7 +155,7 @@ private:
     void TakeChanges() {
         const bool is_upgraded = watch_.is_upgraded;
         definition_.inputs.AddChangesSince(request_.recomputes || is_upgraded ? nullptr : state_.inputs,
-                                           region_);
+                                           definition_.rules, region_);
         Region noted(definition_.locality, Sampling::kNone);
         const ChangeVisitor add = [&](Oid source, std::span<ValueSet> columns) {
             (is_upgraded ? noted : region_).Add(source, columns);
@@ -302,15 +320,15 @@ RefreshResult RefreshAsOwner(const RefreshRequest& request) {
     const TimestampTz start = GetCurrentTimestamp();
     const WatchState state = pg::Call([&] { return store::StateOf(request.watch.type); });
     const std::shared_ptr<const Definition> definition = Definition::Of(request.watch);
-    pg::Call([&] {
-        CheckRestored(request, state, *definition);
-        BeginReading(state);
-    });
+    pg::Call([&] { CheckRestored(request, state, *definition); });
+    const bool has_lost_chunks = FollowDroppedChunks(*definition);
+    pg::Call([&] { BeginReading(state); });
     RefreshResult result;
     if (const char* subscription = pg::Call([&] { return SubscriptionFilling(state.type); })) {
         StandBy(state, subscription);
     } else {
-        result = Refresher(request, *definition, state).Run(start);
+        result = Refresher(request, *definition, state).Run(start, has_lost_chunks);
+        pg::Call([&] { CheckChunksStayed(definition->inputs); });
     }
     pg::Call(PopActiveSnapshot);
     return result;
@@ -324,7 +342,10 @@ RefreshResult Refresh(const RefreshRequest& request) {
         [] { return AllocSetContextCreate(CurrentMemoryContext, "acer refresh", ALLOCSET_DEFAULT_SIZES); });
     MemoryContext caller_memory = MemoryContextSwitchTo(memory);
     const Caller caller = pg::Call([&] { return BecomeOwnerOf(type); });
-    pg::Call([&] { ApplySettings(request.watch.settings); });
+    pg::Call([&] {
+        ApplySettings(request.watch.settings);
+        EnableCompressedScans();
+    });
     const RefreshResult result = RefreshAsOwner(request);
     pg::Call([&] {
         RestoreCaller(caller);

@@ -67,14 +67,21 @@ bool MayHaveRows(Oid table, AttrNumber column) {
     });
 }
 
-// The present, on the axis of a type of time.
-double Now(Oid type) {
+}  // namespace
+
+double NowOnAxis(Oid type) {
     const Datum now = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
     return ToAxis(TIMESTAMPOID,
                   type == TIMESTAMPTZOID ? now : DirectFunctionCall1(timestamptz_timestamp, now));
 }
 
-}  // namespace
+Removal Removal::Below(Oid table, AttrNumber column, double bound) {
+    Removal removal;
+    removal.ancestors_ = list_make1_oid(table);
+    removal.known_column_ = column;
+    removal.known_bound_ = bound;
+    return removal;
+}
 
 Removal::Removal(const Node* command) {
     const auto add = [&](const RangeVar* name) {
@@ -152,7 +159,7 @@ bool Removal::KeepsRowFrom(Oid table, AttrNumber column, double from) const {
 // how far a number has come, so there only a range that no row has reached is known to lie ahead.
 bool Removal::HasEnded(Oid table, AttrNumber column, Oid partition, double upper) const {
     const Oid type = getBaseType(get_atttype(table, column));
-    return (IsTime(type) ? upper <= Now(type)
+    return (IsTime(type) ? upper <= NowOnAxis(type)
                          : MayHaveRows(partition, ColumnInChild(table, column, partition))) ||
            KeepsRowFrom(table, column, upper);
 }
@@ -196,6 +203,9 @@ Removal::Bounds Removal::BoundsBeneath(Oid table, AttrNumber column, bool has_pe
 }
 
 double Removal::Bound(Oid table, AttrNumber column) const {
+    if (column == known_column_ && list_member_oid(ancestors_, table)) {
+        return known_bound_;
+    }
     const Bounds bounds = list_member_oid(ancestors_, table) ? BoundsBeneath(table, column, false) : Bounds{};
     return bounds.removed <= bounds.oldest_left ? bounds.removed : -INFINITY;
 }

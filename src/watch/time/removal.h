@@ -11,8 +11,11 @@ namespace acer {
 
 class Removal {
 public:
+    Removal() = default;
     // Takes no locks.
     explicit Removal(const Node* command);
+    // For a table that is known to have lost its oldest rows by this column, and which has no partitions.
+    static Removal Below(Oid table, AttrNumber column, double bound);
 
     // The OIDs of the tables that it removes, among which may be some that are no partitions.
     const List* tables() const { return tables_; }
@@ -43,6 +46,11 @@ private:
 
     List* tables_ = NIL;
     List* ancestors_ = NIL;
+    AttrNumber known_column_ = InvalidAttrNumber;  // for Below()
+    double known_bound_ = -INFINITY;
 };
+
+// The present, on the axis of a type of time.
+double NowOnAxis(Oid type);
 
 }  // namespace acer

@@ -1,6 +1,5 @@
-// Moves a watch's horizon (horizon.h), for acer.set_horizon or for a command that drops or detaches the
-// oldest partitions of a source. The horizon is in the watch's label, so it moves in the same transaction and
-// goes into every dump.
+#include "watch/time/retention.h"
+
 #include <cmath>
 
 #include "expr/distance.h"
@@ -16,7 +15,6 @@
 #include "watch/locality/conditions.h"
 #include "watch/time/horizon.h"
 #include "watch/time/partition_times.h"
-#include "watch/time/removal.h"
 
 extern "C" {
 #include "parser/parse_coerce.h"
@@ -181,8 +179,9 @@ Loss LossOf(const Removal& removal, const RuleSet& rules, Oid type) {
     return loss;
 }
 
-// May raise a server error.
-void WarnOfCorrections(Oid type, const Loss& loss) {
+// Moves the horizons, and warns of the sources that none protects. May raise a server error.
+void Apply(Oid type, const Loss& loss) {
+    std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
     if (!loss.unbounded.empty()) {
         ereport(
             WARNING,
@@ -218,8 +217,7 @@ void Retain(const Removal& removal) {
                                message.c_str()),
                         errhint("Mend its rules, and call acer.set_horizon before the next refresh."));
             } else {
-                std::ranges::for_each(loss.horizons, std::bind_front(MoveHorizon, type));
-                WarnOfCorrections(type, loss);
+                Apply(type, loss);
             }
         });
     }
@@ -374,6 +372,11 @@ void SetHorizon(FunctionCallInfo fcinfo) {
 }
 
 }  // namespace
+
+void MoveHorizonsFor(const Removal& removal, const RuleSet& rules, Oid type) {
+    const Loss loss = LossOf(removal, rules, type);
+    pg::Call([&] { Apply(type, loss); });
+}
 
 ACER_FUNCTION(acer_set_horizon) {
     PreventCommandIfReadOnly("acer.set_horizon()");
