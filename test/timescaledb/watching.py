@@ -274,6 +274,15 @@ def test_continuous_aggregate(database):
     refresh(database, 1, recomputes=True)
 
 
+def test_rule_that_reads_one_chunk(database):
+    database.make_events()
+    fill(database)
+    database.compress(before=3)
+    watch(database, f"SELECT card, ts FROM {database.chunk(2)}")
+    database.run("DELETE FROM events WHERE kind = 'b'")
+    refresh(database, 2, recomputes=True)
+
+
 def test_type_cannot_be_a_hypertable(database):
     set_up(database)
     database.run("SELECT create_hypertable('alarms', by_range('ts'), migrate_data => true)")

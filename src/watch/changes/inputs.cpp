@@ -124,6 +124,13 @@ Inputs::Inputs(const Locality& locality)
                 obstacle_ = psprintf("the rows of \"%s\" lie in shards, whose changes cannot be noted",
                                      get_rel_name(source));
             }
+            // TimescaleDB looks only at the hypertable's triggers before it takes a shortcut past them.
+            if (const List* above = AncestorsOf(source);
+                obstacle_.empty() && above != NIL && IsHypertable(linitial_oid(above))) {
+                obstacle_ =
+                    psprintf("\"%s\" is a chunk, whose changes can be noted only for its whole hypertable",
+                             get_rel_name(source));
+            }
             for (int i = 0; i < list_length(family.second); ++i) {
                 tables_.push_back(list_nth_oid(family.second, i));
                 if (HoldsRows(tables_.back())) {

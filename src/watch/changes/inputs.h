@@ -14,7 +14,7 @@ namespace acer {
 
 class Inputs {
 public:
-    // A source that is one.
+    // A source that is a hypertable.
     struct Hypertable {
         Oid table;
         AttrNumber time_column;
@@ -29,7 +29,7 @@ public:
 
     // The sources and the type, with all their partitions and children.
     const std::vector<Oid>& tables() const { return tables_; }
-    // Those that hold the compressed rows of their chunks.
+    // The tables that hold the compressed rows of chunks.
     const std::vector<Oid>& compressed_tables() const { return compressed_tables_; }
     const std::vector<Hypertable>& hypertables() const { return hypertables_; }
     // Whether this transaction has made or emptied one of them.
