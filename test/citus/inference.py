@@ -77,3 +77,27 @@ def test_a_watched_table_is_distributed_later(coordinator):
     assert not [name for name in triggers if name.startswith("acer")], triggers
     coordinator.on_both("DELETE FROM later WHERE card = 3")
     assert check_alerts(coordinator) != before
+
+
+def test_citus_drops_no_rule(coordinator):
+    load(coordinator, False)
+    coordinator.on_both("SELECT acer.watch('paired')")
+    before = check_alerts(coordinator)
+    reshard = "SELECT alter_distributed_table('events', shard_count => 6, cascade_to_colocated => false)"
+    for statement in reshard, "SELECT undistribute_table('events')":
+        coordinator.expect_error(statement, 'cannot replace table "events", because rule')
+    coordinator.run("BEGIN")
+    for name in RULES:
+        coordinator.run(f"SELECT acer.drop_rule('{SPREAD}{name}')")
+    coordinator.run(reshard)
+    coordinator.run(f"SELECT acer.create_rule('{SPREAD}paired', 'paired', {literal(RULES['paired'])})")
+    coordinator.run("COMMIT")
+    assert check_alerts(coordinator) == before
+    coordinator.run("DROP TABLE events CASCADE")
+
+
+def test_an_event_type_stays_on_the_coordinator(coordinator):
+    coordinator.load()
+    coordinator.add_table("cards", "card integer, probability float8", "VALUES (1, 1)", "card")
+    coordinator.run("SELECT acer.create_rule('cards', 'cards', 'SELECT card FROM events')")
+    coordinator.expect_error("SELECT acer.watch('cards')", "which Citus manages")

@@ -125,6 +125,47 @@ def test_joins_in_the_source(coordinator):
             coordinator.check(over(source, statement).replace("BY card", "BY tier"), COORDINATOR)
 
 
+def test_nulls_of_an_outer_join_are_one_partition(coordinator):
+    coordinator.load()
+    coordinator.add_table("colocated", CARD_COLUMNS, "VALUES (1, 1, 1)", "number")
+    joined = "events LEFT JOIN colocated ON number = card"
+    by_number = PAIRS.replace("BY card", "BY number")
+    for statement in (over(f"({joined})", by_number), over(f"(SELECT * FROM {joined}) AS e", by_number),
+                      f"WITH e AS (SELECT * FROM {joined}) {over('e', by_number)}",
+                      over("(colocated FULL JOIN events ON number = card)", by_number)):
+        coordinator.check(statement, COORDINATOR)
+    coordinator.check(over(f"(SELECT * FROM {joined}) AS e"), WORKERS)
+
+
+def test_a_sorted_source_keeps_its_order(coordinator):
+    coordinator.load()
+    statement = """SELECT * FROM (SELECT * FROM events ORDER BY id DESC) AS e MATCH_RECOGNIZE (
+        {} MEASURES A.id AS a PATTERN (A B) DEFINE A AS kind = 'a', B AS kind = 'b')"""
+    coordinator.check(statement.format("PARTITION BY card"), WORKERS)
+    coordinator.check(statement.format(""), COORDINATOR)
+
+
+def test_statements_that_collect_matches_first(coordinator):
+    coordinator.load()
+    make_view(coordinator)
+    coordinator.add_table("colocated", CARD_COLUMNS, CARDS, "number")
+    for statement in ("SELECT * FROM pairs WHERE random() < 2 ORDER BY a, b",
+                      "SELECT * FROM colocated WHERE EXISTS (SELECT FROM pairs WHERE card = number) "
+                      "ORDER BY 1"):
+        coordinator.check(statement, WORKERS)
+
+
+def test_columnar_tables(coordinator):
+    coordinator.load()
+    coordinator.run("CREATE EXTENSION IF NOT EXISTS citus_columnar")
+    coordinator.reconnect()
+    coordinator.run("CREATE TABLE packed USING columnar AS TABLE whole.events")
+    coordinator.run("CREATE TABLE whole.packed AS TABLE whole.events")
+    coordinator.agree(call("query_json", over("packed")))
+    coordinator.run("SELECT create_distributed_table('packed', 'card')")
+    coordinator.check(over("packed"), WORKERS)
+
+
 def test_other_sources(coordinator):
     coordinator.load()
     few = "(SELECT * FROM events WHERE id < 900)"

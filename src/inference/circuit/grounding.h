@@ -66,6 +66,7 @@ public:
 
     Circuit circuit;
     Vector<uint32_t> dense;      // gates known to be too costly for exact inference
+    bool has_chains = false;     // of sums, which only exact inference needs
     bool has_spellings = false;  // equal values that look different were told apart by world
 
 private:

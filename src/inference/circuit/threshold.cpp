@@ -135,6 +135,7 @@ Literal Reaches(GroundingPart& part, Vector<Term>& terms, Weight bound) {
                 steps += std::ssize(some);
             }
             part.Spend(std::max<int64_t>(0, steps - free - 1));
+            grounding.has_chains |= steps > free;
             enough_alone.push_back(ByChain(circuit, terms, *sums));
         } else {
             const uint32_t first_new = circuit.size();

@@ -9,6 +9,7 @@
 #include "query/analysis/settings.h"
 #include "query/citus/citus_tables.h"
 #include "query/citus/fences.h"
+#include "query/citus/group_keys.h"
 #include "query/citus/match_order.h"
 #include "query/citus/sent_form.h"
 #include "query/shard/source_filter.h"
@@ -50,6 +51,22 @@ void ResumeRouter() {
 
 bool NeedsCoordinator(const Query* pattern) {
     return DependsOnSession(list_make2(SentOutputsOf(pattern), pattern->havingQual));
+}
+
+bool IsCorrelated(const void* query) {
+    return ContainsDeep(query, [](const Node* node, int level) {
+        return IsA(node, Var) && static_cast<int>(As<Var>(node)->varlevelsup) >= level;
+    });
+}
+
+// Whether matches must be collected before the rest of the statement runs. In a statement that writes, Citus
+// would evaluate the markers whose arguments are constants. It cannot see that a correlated subquery is
+// colocated with matches. And only an OFFSET keeps a condition such as random() < 0.1 out of HAVING.
+bool MustCollectMatches(const Query* statement) {
+    return statement->commandType != CMD_SELECT || statement->hasModifyingCTE ||
+           contain_volatile_functions(As(statement)) || ContainsDeep(statement, [](const Node* node, int) {
+               return IsA(node, SubLink) && IsCorrelated(As<SubLink>(node)->subselect);
+           });
 }
 
 bool IsPattern(const Node* node, int) {
@@ -103,14 +120,15 @@ void Prepare(Query* statement) {
         }
         return true;
     });
+    const bool must_collect = patterns != NIL && MustCollectMatches(statement);
     for (Query* pattern : Each<Query>(patterns)) {
         const bool needs_coordinator = NeedsCoordinator(pattern);
         if (needs_coordinator) {
             StopRouter();
         }
-        ToSentForm(pattern, query_settings.enable_pushdown && !needs_coordinator);
-        // In a statement that writes, Citus would evaluate the markers whose arguments are constants.
-        if (statement->commandType != CMD_SELECT || statement->hasModifyingCTE) {
+        const bool may_send = query_settings.enable_pushdown && !needs_coordinator;
+        ToSentForm(pattern, may_send ? GroupKeysOf(pattern, statement) : NIL);
+        if (must_collect && !IsCorrelated(pattern)) {
             WrapInPlace(pattern);
             Fence(pattern);
         }

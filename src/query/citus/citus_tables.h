@@ -13,5 +13,7 @@ bool IsLoaded();
 bool IsCitusTable(Oid table);
 // Whether the tree names a table that Citus manages, at any depth.
 bool ReadsCitusTable(const void* tree);
+// Whether Citus is dropping the table to put another in its place, as alter_distributed_table does.
+bool IsBeingReplaced(Oid schema, const char* table);
 
 }  // namespace acer::citus

@@ -39,6 +39,13 @@ void FenceSource(Query* pattern, List* filter) {
     if (filter != NIL) {
         AddCondition(source, make_ands_explicit(filter));
     }
+    // Only the ORDER BY of a query that runs by itself holds across shards.
+    WalkDeep(source, [](Node* node, int) {
+        if (IsA(node, Query) && As<Query>(node)->sortClause != NIL) {
+            Fence(As<Query>(node));
+        }
+        return true;
+    });
     Fence(source);
 
     List* columns = NIL;

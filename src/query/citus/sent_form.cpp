@@ -42,15 +42,6 @@ void AddTimeZone(FuncExpr* recognize) {
         lappend(list_copy(ReadParts(recognize)), MakeMarker(Marker::kTimeZone, BOOLOID, list_make1(zone))));
 }
 
-List* PlainKeysOf(const FuncExpr* recognize) {
-    List* keys = NIL;
-    for (const Expr* pick : Each<Expr>(PartitionPicksOf(recognize))) {
-        Expr* key = ReadPick(pick).value;
-        keys = IsA(key, Var) && As<Var>(key)->varlevelsup == 0 ? list_append_unique(keys, key) : keys;
-    }
-    return keys;
-}
-
 void GroupBy(Query* pattern, const List* keys) {
     pattern->targetList = list_truncate(pattern->targetList, OutputCount(pattern));
     pattern->groupClause = NIL;
@@ -67,10 +58,10 @@ void GroupBy(Query* pattern, const List* keys) {
 
 }  // namespace
 
-void ToSentForm(Query* pattern, bool may_run_on_workers) {
+void ToSentForm(Query* pattern, const List* keys) {
     pg::DropGroupEntry(pattern);
     auto* recognize = As<FuncExpr>(pattern->havingQual);
-    if (const List* keys = may_run_on_workers ? PlainKeysOf(recognize) : NIL) {
+    if (keys != NIL) {
         GroupBy(pattern, keys);
     }
     if (MayReadTimeZone(pattern)) {

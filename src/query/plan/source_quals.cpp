@@ -9,11 +9,14 @@
 
 extern "C" {
 #include "access/sysattr.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/subselect.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
+#include "utils/syscache.h"
 }
 
 namespace acer {
@@ -23,6 +26,22 @@ enum PreparedArgument : uint8_t { kCandidateQuals = 3, kStartLimits, kPreparedAr
 
 bool HasForeignRows(const RangeTblEntry* entry) {
     return entry->rtekind == RTE_RELATION && IsForeign(entry->relid, entry->inh);
+}
+
+// Another access method, such as Citus's columnar, may refuse to give a row's ctid.
+bool HasCtids(const RangeTblEntry* entry) {
+    const List* tables = entry->inh && has_subclass(entry->relid)
+                             ? find_all_inheritors(entry->relid, NoLock, nullptr)
+                             : list_make1_oid(entry->relid);
+    for (int i = 0; i < list_length(tables); ++i) {
+        const Oid method =
+            GetSysCacheOid1(RELOID, Anum_pg_class_relam, ObjectIdGetDatum(list_nth_oid(tables, i)));
+        if (OidIsValid(method) && GetSysCacheOid1(AMOID, Anum_pg_am_amhandler, ObjectIdGetDatum(method)) !=
+                                      F_HEAP_TABLEAM_HANDLER) {
+            return false;
+        }
+    }
+    return !HasForeignRows(entry);
 }
 
 bool ReadsForeignRows(const Query* query) {
@@ -46,7 +65,7 @@ int PositionedTable(const Query* query, const Expr* time) {
         return 0;
     }
     const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
-    return entry->rtekind == RTE_RELATION && !HasForeignRows(entry) ? static_cast<int>(column->varno) : 0;
+    return entry->rtekind == RTE_RELATION && HasCtids(entry) ? static_cast<int>(column->varno) : 0;
 }
 
 // A scan need not return rows in physical order, so this asks for each row's tableoid and ctid.
@@ -60,10 +79,9 @@ Expr* MakePosition(const Query* query, int table, const Expr* time) {
         return wanted ? MakePick({As<Expr>(variable)}) : As<Expr>(makeNullConst(type, -1, InvalidOid));
     };
     const bool has_children = entry->inh && has_subclass(entry->relid);
-    return As<Expr>(
-        MakeMarker(Marker::kPosition, BOOLOID,
-                   list_make2(column(has_children, TableOidAttributeNumber, OIDOID),
-                              column(!HasForeignRows(entry), SelfItemPointerAttributeNumber, TIDOID))));
+    return As<Expr>(MakeMarker(Marker::kPosition, BOOLOID,
+                               list_make2(column(has_children, TableOidAttributeNumber, OIDOID),
+                                          column(HasCtids(entry), SelfItemPointerAttributeNumber, TIDOID))));
 }
 
 // Adds those that the source does not have yet, and returns them.

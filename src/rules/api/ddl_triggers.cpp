@@ -5,6 +5,7 @@
 
 #include "pg/runtime/arguments.h"
 #include "pg/trees/nodes.h"
+#include "query/citus/citus_tables.h"
 #include "rules/api/type_hooks.h"
 #include "rules/catalog/declaration.h"
 #include "rules/catalog/store.h"
@@ -37,15 +38,36 @@ void RefuseDroppedColumn(Oid relation) {
     }
 }
 
+// Citus replaces a table with DROP ... CASCADE, which the user has not asked for. `dropped` is the result of
+// the query in acer_after_drop.
+void RefuseLossByCitus(const char* rule, const SPITupleTable* dropped) {
+    for (HeapTuple tuple : std::span(dropped->vals, dropped->numvals)) {
+        store::Row row;
+        heap_deform_tuple(tuple, dropped->tupdesc, row.values, row.nulls);
+        const bool is_named_table = row.relation(0) == RelationRelationId && DatumGetBool(row.values[3]);
+        if (is_named_table && citus::IsBeingReplaced(get_namespace_oid(row.string(4), true), row.string(5))) {
+            ereport(
+                ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+                errmsg("Citus cannot replace table \"%s\", because rule \"%s\" reads it", row.string(5),
+                       rule),
+                errhint("In one transaction: drop the rule, change the table, and create the rule again."));
+        }
+    }
+}
+
 // CASCADE drops a rule with what it uses. A DROP POLICY may have been meant for row security alone, so
 // after that the rule stays listed, as lost.
-void ForgetCascadedRule(const char* schema, const char* table_name, const char* policy) {
+void ForgetCascadedRule(const char* schema, const char* table_name, const char* policy,
+                        const SPITupleTable* dropped) {
     const Oid table = get_relname_relid(table_name, get_namespace_oid(schema, true));
     if (!OidIsValid(table)) {
         return;
     }
     for (const StoredRule* rule : Each<StoredRule>(store::RulesIn(Labels::Of(table), nullptr))) {
         if (rule->policy == nullptr && strcmp(PolicyNameOf(rule->name), policy) == 0) {
+            if (citus::IsLoaded()) {
+                RefuseLossByCitus(rule->name, dropped);
+            }
             store::RemoveRule(*rule);
             store::ReleaseUnlessProduced(table);
         }
@@ -84,7 +106,7 @@ ACER_FUNCTION(acer_after_drop) {
         const Oid catalog = row.relation(0);
         const bool is_column = DatumGetInt32(row.values[2]) != 0;
         if (catalog == PolicyRelationId && !DatumGetBool(row.values[3])) {
-            ForgetCascadedRule(row.string(4), row.string(5), row.string(6));
+            ForgetCascadedRule(row.string(4), row.string(5), row.string(6), dropped);
         } else if (catalog == RelationRelationId && !is_column) {
             type_hooks.dropped(row.relation(1));
         } else if (catalog == RelationRelationId && by_alter_table) {

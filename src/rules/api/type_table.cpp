@@ -1,6 +1,7 @@
 #include "rules/api/type_table.h"
 
 #include "pg/runtime/guard.h"
+#include "query/citus/citus_tables.h"
 #include "rules/api/deferred_triggers.h"
 #include "rules/storage/hypertables.h"
 #include "rules/storage/relations.h"
@@ -155,6 +156,11 @@ const List* PrepareToWrite(Oid table) {
 }  // namespace
 
 void CheckRowsAreInReach(Oid table) {
+    if (citus::IsCitusTable(table)) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot materialize table \"%s\", which Citus manages", get_rel_name(table)),
+                errhint("Let the rules produce a local table on the coordinator."));
+    }
     if (IsHypertable(table)) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot materialize table \"%s\", which is a hypertable", get_rel_name(table)),

@@ -94,8 +94,9 @@ ExactBudget Estimator::Budget() const {
     // What hard events have left in the circuit must not keep the easy ones from being tried.
     const size_t reserved = method == Method::kAuto ? inference_settings.memory_limit() / kReservedShare : 0;
     const size_t held = std::min(inference_settings.memory_limit() - reserved, 3 * circuit_.bytes());
-    // Evidence may be too rare to sample at any cost.
-    const bool weighs_sampling = method == Method::kAuto && !options_.chooses_steadily && !has_evidence();
+    // Evidence may be too rare to sample at any cost. A chain of sums has been paid for already.
+    const bool weighs_sampling =
+        method == Method::kAuto && !options_.chooses_steadily && !has_evidence() && !evaluation_.has_chains();
     return {inference_settings.max_exact_steps / (method == Method::kExact ? 1 : kExactStepsPerCheapStep),
             (inference_settings.memory_limit() - held) / 2,
             weighs_sampling ? kStepsToGround + static_cast<double>(worlds_) / kWorldsPerStep : 0};

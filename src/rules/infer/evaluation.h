@@ -72,6 +72,7 @@ public:
     const Circuit& circuit() const { return grounding_.circuit; }
     const Vector<NodeName>& names() const { return names_; }
     const DrawLog& draws() const { return draws_; }
+    bool has_chains() const { return grounding_.has_chains; }
     bool has_spellings() const { return grounding_.has_spellings; }
     const Vector<uint32_t>& dense_nodes() const { return grounding_.dense; }
 
