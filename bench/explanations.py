@@ -25,6 +25,9 @@ SHAPES = {
                     "(SELECT FROM payments b WHERE b.card = a.card AND b.t - a.t BETWEEN 1 AND 3)",
     "`count(*) >= 10`": "SELECT card FROM payments GROUP BY card HAVING count(*) >= 10",
     "`sum(amount) > 500` in `float8`": "SELECT card FROM payments GROUP BY card HAVING sum(amount) > 500",
+    "the same in whole numbers": "SELECT card FROM payments GROUP BY card HAVING sum(amount::integer) > 500",
+    "`avg(amount) > 50` in whole numbers":
+        "SELECT card FROM payments GROUP BY card HAVING avg(amount::integer) > 50",
     "`A B` under `SKIP TILL NEXT MATCH`": FRAUD,
     "`A{5,} WITHIN 30`": CLAUSE.format("PATTERN (A{5,}) WITHIN 30 DEFINE A AS amount > 20"),
     "the same under `SKIP TILL ANY MATCH`": CLAUSE.format("SKIP TILL ANY MATCH PATTERN (A{5,}) WITHIN 30"),

@@ -23,7 +23,9 @@ void Inquiry::Run(Evaluation::Purpose purpose, const Fire& fire, const Answer& a
     const auto run_on = [&](const TableConditions& conditions) {
         InferenceOptions narrowed = options;
         narrowed.conditions = conditions.empty() ? nullptr : &conditions;
-        int attempt = 0;
+        // Evidence and explanations need each draw.
+        Evaluation::Attempt attempt{0, given == nullptr && (purpose == Evaluation::Purpose::kEvents ||
+                                                            purpose == Evaluation::Purpose::kCondition)};
         int64_t worlds = purpose == Evaluation::Purpose::kNetwork ? 0 : WorldsFor(options);
         for (bool is_answered = false; !is_answered;) {
             is_firing = true;
@@ -36,8 +38,9 @@ void Inquiry::Run(Evaluation::Purpose purpose, const Fire& fire, const Answer& a
             evaluation.Finish();
             is_firing = false;
             Estimator estimator(evaluation, narrowed, worlds, evidence);
-            is_answered = !evaluation.overspent() && answer(evaluation, estimator);
-            attempt += evaluation.overspent() ? 1 : 0;
+            const std::optional<Evaluation::Attempt> next = evaluation.next_attempt();
+            is_answered = !next && answer(evaluation, estimator);
+            attempt = next.value_or(attempt);
             worlds = estimator.worlds();
             evaluation.Close();
         }

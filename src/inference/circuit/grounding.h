@@ -8,6 +8,7 @@
 
 #include "inference/circuit/circuit.h"
 #include "inference/circuit/sampling.h"
+#include "inference/circuit/summaries.h"
 
 namespace acer {
 
@@ -24,7 +25,8 @@ public:
         size_t most_states = SIZE_MAX;        // a part whose chain has more states at once is given up
         size_t most_bytes = 0;                // of the circuit
         bool may_be_exact = false;
-        WorldSieve* sieve = nullptr;  // if the rule need be right only in the sampled worlds
+        Summaries* summaries = nullptr;  // if sums may be summarised
+        WorldSieve* sieve = nullptr;     // if the rule need be right only in the sampled worlds
     };
 
     // Why a rule was abandoned.
@@ -39,6 +41,7 @@ public:
 
     void Abandon(Failure why) { failure_ = abandoned() ? failure_ : why; }
     bool abandoned() const { return failure_ != Failure::kNone; }
+    Summaries* summaries() const { return terms_.summaries; }
     Failure failure() const { return failure_; }
 
     // The sort key that orders literals in a chain of states; alternatives of one event have the same

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "base/range_set.h"
-#include "inference/circuit/threshold.h"
+#include "inference/circuit/convolution.h"
 #include "lowered/lineage.h"
 #include "lowered/markers.h"
 #include "pg/runtime/guard.h"
@@ -226,6 +226,12 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
         terms.push_back({counted[i], numbers[i].digits - each});
     }
     part.AddRows(std::ssize(terms));
+    const Accepted accepted{(orders & pg::kLess) != 0, (orders & pg::kEqual) != 0,
+                            (orders & pg::kGreater) != 0};
+    const Literal is_null = total == Total::kCount ? kNever : Not(circuit.Or(counted));
+    if (const std::optional<Literal> summary = CompareByConvolution(part, terms, all, accepted)) {
+        return {circuit.And(*summary, Not(is_null)), is_null};
+    }
     auto step = [&](int from, int to, Weight at) {
         return ((orders & from) != 0) != ((orders & to) != 0) ? AtLeast(part, terms, at) : kNever;
     };
@@ -233,8 +239,7 @@ std::array<Literal, 2> Compare(GroundingPart& part, Total total, int orders, Dat
     const Literal from_equal = step(pg::kLess, pg::kEqual, all);
     const Literal from_greater = step(pg::kEqual, pg::kGreater, all + 1);
     const Literal changed = from_equal == kNever ? from_greater : circuit.And(from_equal, Not(from_greater));
-    const Literal is_null = total == Total::kCount ? kNever : Not(circuit.Or(counted));
-    return {circuit.And((orders & pg::kLess) != 0 ? Not(changed) : changed, Not(is_null)), is_null};
+    return {circuit.And(accepted.less ? Not(changed) : changed, Not(is_null)), is_null};
 }
 
 }  // namespace

@@ -121,7 +121,7 @@ void Evaluation::Restriction::Lift() const {
 }
 
 Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
-                       int attempt)
+                       Attempt attempt)
     : rules_(rules),
       options_(options),
       worlds_(worlds),
@@ -133,7 +133,7 @@ Evaluation::Evaluation(const RuleSet& rules, const InferenceOptions& options, in
              purpose == Purpose::kExplanation ? &draws_ : nullptr},
       runner_(std::in_place, rules, options.conditions),
       sources_(rules, *runner_, grounding_.circuit, notes_, purpose != Purpose::kPlanning) {
-    ACER_ASSERT(attempt >= 0 && attempt < std::ssize(kStepsPerPart));
+    ACER_ASSERT(attempt.number >= 0 && attempt.number < std::ssize(kStepsPerPart));
 }
 
 void Evaluation::Finish() {
@@ -143,6 +143,13 @@ void Evaluation::Finish() {
         restriction_.reset();
         runner_.reset();
     }
+}
+
+std::optional<Evaluation::Attempt> Evaluation::next_attempt() const {
+    if (overspent_) {
+        return Attempt{attempt_.number + 1, attempt_.may_summarise};
+    }
+    return summaries_.AreSound(circuit()) ? std::nullopt : std::optional(Attempt{attempt_.number, false});
 }
 
 void Evaluation::Close() {
@@ -206,6 +213,9 @@ void Evaluation::Fire(Query* rewritten, const char* rule, const char* subject, D
     if (overspent_) {
         return;
     }
+    if (obstacle) {
+        summaries_.NoteDirectReading();
+    }
     // Most of a pattern's matches are too improbable to be in any sampled world.
     if (obstacle && reason == nullptr && obstacle->error == nullptr && options_.method != Method::kExact &&
         pg::Call([&] { return HasPattern(bound); })) {
@@ -234,8 +244,8 @@ std::optional<Evaluation::Obstacle> Evaluation::GroundWhereCheap(Firing& firing)
         obstacle = Ground(firing, nullptr);
     }
     overspent_ =
-        grounding_.failure() == Grounding::Failure::kSteps && attempt_ + 1 < std::ssize(kStepsPerPart);
-    if (obstacle || attempt_ > 0) {
+        grounding_.failure() == Grounding::Failure::kSteps && attempt_.number + 1 < std::ssize(kStepsPerPart);
+    if (obstacle || attempt_.number > 0) {
         firing.coverage.NoteChoice({});
     }
     if (obstacle) {
@@ -265,7 +275,7 @@ std::optional<Evaluation::Obstacle> Evaluation::Ground(Firing& firing, WorldSiev
     }
 }
 
-Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
+Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) {
     const size_t limit = inference_settings.memory_limit();
     const bool exact = options_.method == Method::kExact;
     const bool has_parts = !exact && sieve == nullptr;
@@ -278,11 +288,15 @@ Grounding::Terms Evaluation::TermsFor(WorldSieve* sieve) const {
     }
     return {
         .steps = has_parts ? static_cast<int64_t>(limit / kBytesPerStep) : steps,
-        .steps_per_part = has_parts ? std::min(steps, kStepsPerPart.at(attempt_)) : Grounding::kUnlimited,
+        .steps_per_part =
+            has_parts ? std::min(steps, kStepsPerPart.at(attempt_.number)) : Grounding::kUnlimited,
         .steps_per_row = has_parts ? kStepsPerRowBeforeSampling : kStepsPerRow,
         .most_states = static_cast<size_t>(steps / kFewestRows),
         .most_bytes = std::max(limit / kCircuitShare, grounding_.circuit.bytes() + limit / kLastRulesShare),
         .may_be_exact = options_.method != Method::kSample && sieve == nullptr,
+        .summaries = attempt_.may_summarise && options_.method != Method::kSample && sieve == nullptr
+                         ? &summaries_
+                         : nullptr,
         .sieve = sieve};
 }
 

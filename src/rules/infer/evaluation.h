@@ -47,9 +47,15 @@ public:
         bool is_sampled;  // and so right only in the sampled worlds
     };
 
-    // Rules that must be sampled run in `worlds` worlds. Each later `attempt` gives a part a smaller budget.
+    // What an evaluation may try. If its results are invalid, next_attempt() asks for less.
+    struct Attempt {
+        int number;          // each later one gives a part a smaller budget
+        bool may_summarise;  // sums of draws; see inference/circuit/summaries.h
+    };
+
+    // Rules that must be sampled run in `worlds` worlds.
     Evaluation(const RuleSet& rules, const InferenceOptions& options, int64_t worlds, Purpose purpose,
-               int attempt = 0);
+               Attempt attempt = {0, false});
     // Not needed after an error.
     void Close();
 
@@ -64,8 +70,9 @@ public:
     Truth Condition(Query* analysed, const char* subject);
     // Ends the firing. Until then nothing may be written, and functions run restricted.
     void Finish();
-    // Whether the parts together exceeded the budget. The results are then invalid: start the next attempt.
-    bool overspent() const { return overspent_; }
+    // Set if the results are invalid, because the parts together exceeded the budget or a summary is unsound.
+    // The latter is known only after Finish().
+    std::optional<Attempt> next_attempt() const;
 
     Sources& sources() { return sources_; }
     RuleRunner& runner() { return *runner_; }
@@ -115,7 +122,7 @@ private:
     void Fire(Query* rewritten, const char* rule, const char* subject, DerivedEvents& produced);
     std::optional<Obstacle> GroundWhereCheap(Firing& firing);
     std::optional<Obstacle> Ground(Firing& firing, WorldSieve* sieve);
-    Grounding::Terms TermsFor(WorldSieve* sieve) const;
+    Grounding::Terms TermsFor(WorldSieve* sieve);
     std::optional<Obstacle> RunGrounded(Firing& firing);
     void NoteGivenUp(int site, const List* keys);
     void FireWorldByWorld(Firing& firing, const Obstacle& obstacle);
@@ -127,10 +134,11 @@ private:
     InferenceOptions options_;
     int64_t worlds_;
     Purpose purpose_;
-    int attempt_;
+    Attempt attempt_;
     InferenceMemory memory_;
     std::optional<Restriction> restriction_;
     Grounding grounding_;
+    Summaries summaries_;
     GroundingScope grounding_scope_;
     Vector<NodeName> names_;
     DrawLog draws_;

@@ -18,8 +18,6 @@ InferenceSummary ListEvents(Evaluation& evaluation, Oid type, const InferenceOpt
                             const std::function<void(TupleTableSlot*)>& emit) {
     DerivedEvents& derived = evaluation.sources().Derived(type);
     const Coverage& coverage = derived.coverage();
-    derived.Events(NodeName::Role::kAsked);
-    evaluation.Finish();
     const std::optional<Estimator::Events> found =
         Estimator(evaluation, options, WorldsFor(options)).OfEvents(derived);
     if (!found) {
@@ -37,17 +35,17 @@ InferenceSummary ListEvents(Evaluation& evaluation, Oid type, const InferenceOpt
     return summary;
 }
 
-// Fires the rules for `types`, again with smaller budgets while they overspend, and then calls `use`.
-template <typename Use>
+// Fires the rules for `types` and calls `complete`, again while the results are invalid. Then calls `use`.
+template <typename Complete, typename Use>
 void WithRulesFired(const RuleSet& rules, const std::vector<Oid>& types, const InferenceOptions& options,
-                    Use use) {
-    for (int attempt = 0;; ++attempt) {
-        Evaluation evaluation(rules, options, WorldsFor(options), Evaluation::Purpose::kEvents, attempt);
+                    Evaluation::Attempt first, Complete complete, Use use) {
+    for (std::optional<Evaluation::Attempt> attempt = first; attempt;) {
+        Evaluation evaluation(rules, options, WorldsFor(options), Evaluation::Purpose::kEvents, *attempt);
         evaluation.FireRulesFor(types);
-        if (!evaluation.overspent()) {
+        complete(evaluation);
+        attempt = evaluation.next_attempt();
+        if (!attempt) {
             use(evaluation);
-            evaluation.Close();
-            return;
         }
         evaluation.Close();
     }
@@ -102,7 +100,11 @@ InferenceSummary InferType(const RuleSet& rules, Oid type, const InferenceOption
                            const std::function<void(TupleTableSlot*)>& emit) {
     CheckEventType(rules, type);
     InferenceSummary summary;
-    WithRulesFired(rules, {type}, options,
+    const auto complete = [&](Evaluation& evaluation) {
+        evaluation.sources().Derived(type).Events(NodeName::Role::kAsked);
+        evaluation.Finish();
+    };
+    WithRulesFired(rules, {type}, options, {0, true}, complete,
                    [&](Evaluation& evaluation) { summary = ListEvents(evaluation, type, options, emit); });
     return summary;
 }
@@ -118,11 +120,13 @@ void RunOnPossibleEvents(const RuleSet& rules, Query* query, const InferenceOpti
             return true;
         });
     });
-    WithRulesFired(rules, read, options, [&](Evaluation& evaluation) {
-        Query* bound = evaluation.sources().BindRewritten(query);
-        pg::Call([&] { MarkAllResolved(bound); });
-        evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
-    });
+    WithRulesFired(
+        rules, read, options, {0, false}, [](Evaluation&) {},
+        [&](Evaluation& evaluation) {
+            Query* bound = evaluation.sources().BindRewritten(query);
+            pg::Call([&] { MarkAllResolved(bound); });
+            evaluation.runner().Run(evaluation.runner().Plan(bound, subject), subject, consume);
+        });
 }
 
 void CheckRule(const RuleSet& rules, const Rule& rule) {
