@@ -72,10 +72,11 @@ def test_chunk_exclusion(database):
 def test_bound_by_now(database):
     load(database)
     hours = database.value(f"SELECT extract(epoch FROM now() - {day(3, '12:00')})::bigint / 3600")
-    statement = where(f"ts > now() - interval '{hours} hours'")
+    bound = f"ts > now() - interval '{hours} hours'"
     database.run("BEGIN")
-    assert days_read(database, database.plan(statement)) == ([4, 5, 6], [3]), database.plan(statement)
-    database.check(statement)
+    for statement in where(bound), f"{PAIRS} WHERE {bound}":
+        assert days_read(database, database.plan(statement)) == ([4, 5, 6], [3]), database.plan(statement)
+        database.check(statement)
 
 
 def test_bound_that_is_known_only_at_the_start(database):
@@ -206,3 +207,15 @@ def test_probabilities_do_not_move_with_compression(database):
     database.run("UPDATE events SET amount = amount WHERE card = 1 AND kind = 'b'")
     assert infer("events", "exact") == exact
     assert infer("events", "sample") == sampled
+
+
+def test_a_snapshot_from_before_a_decompression_is_refused(database):
+    load(database)
+    database.run("SELECT acer.create_rule('all', 'every', 'SELECT id FROM events')")
+    statements = f"SELECT acer.query_json($${PAIRS}$$)", "SELECT acer.infer(NULL::every)"
+    for number, statement in enumerate(statements):
+        chunk = database.chunk(1 + number)
+        database.run("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1")
+        database.run_apart(f"SELECT decompress_chunk('{chunk}')")
+        assert "40001" in database.error_of(statement)
+        database.run("ROLLBACK")

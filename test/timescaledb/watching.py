@@ -336,3 +336,26 @@ def test_new_chunk_during_a_refresh(database):
     database.run(insert(3, "b", day(2)))
     assert refresh_around(database, insert(1, "b", day(6))) == ["1"]
     refresh(database, 1)
+
+
+def test_compression_keeps_the_digits_of_a_float_average(database):
+    database.make_events(compression="timescaledb.compress_segmentby = 'card'")
+    database.run(f"""INSERT INTO events (card, ts, amount)
+        SELECT card, {day(1)} + i * interval '1 minute', 20 + i * i % 97 / 10.0
+        FROM generate_series(0, 4319) AS i, generate_series(1, 3) AS card""")
+    watch(database, "SELECT card, time_bucket('1 hour', ts) AS hour, avg(amount) FROM events GROUP BY 1, 2")
+    database.compress(before=4)
+    refresh(database, 0, None)
+    database.run("SELECT decompress_chunk(c) FROM show_chunks('events') c")
+    refresh(database, 0, None)
+
+
+def test_buckets_with_more_arguments_are_incremental(database):
+    database.make_events()
+    fill(database)
+    for number, more in enumerate(["timezone => 'Europe/Berlin'", f"origin => {day(1, '07:00')}",
+                                   "interval '5 hours'", """ "offset" => interval '1 month' """]):
+        watch(database, f"SELECT time_bucket('1 day', ts, {more}) AS day, count(*) FROM events GROUP BY 1")
+        database.run(insert(number, "c", day(3, "06:00")))
+        refresh(database, 2)
+        database.run("DROP TABLE alarms CASCADE")

@@ -9,6 +9,7 @@
 #include "query/frontend/result_stream.h"
 #include "query/frontend/statement.h"
 #include "query/frontend/view.h"
+#include "rules/storage/hypertables.h"
 
 extern "C" {
 #include "commands/explain.h"
@@ -59,6 +60,7 @@ Datum ReturnRows(FunctionCallInfo fcinfo, bool as_json, ReadArguments read_argum
                 result = as_json ? AsJson(query) : AsCallersRow(fcinfo, query);
             });
         });
+        CheckRowsStayed(planned.plan);
         calls->user_fctx = OpenResultStream(planned.plan, planned.values, call.text, result,
                                             As<ReturnSetInfo>(fcinfo->resultinfo)->econtext);
         MemoryContextSwitchTo(caller);

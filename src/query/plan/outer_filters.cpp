@@ -8,11 +8,14 @@
 #include "query/analysis/safe_columns.h"
 
 extern "C" {
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
@@ -139,6 +142,34 @@ Expr* Shifted(Expr* value, Oid time_type, double amount) {
     return shifted;
 }
 
+// Whether the time is a column of a table with children by inheritance, as a hypertable is. Only a constant
+// bound excludes those.
+bool IsSplitByInheritance(const Query* query, const Expr* time) {
+    const RangeTblEntry* entry = IsA(time, Var) ? rt_fetch(As<Var>(time)->varno, query->rtable) : nullptr;
+    return entry != nullptr && entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_RELATION &&
+           entry->inh && has_subclass(entry->relid);
+}
+
+// For now() - interval: a constant that it will never be below, however long the plan is kept. Else null.
+Expr* EarliestOf(const Expr* value) {
+    constexpr double kMostClockCorrection = USECS_PER_HOUR;
+    const auto* difference = As<OpExpr>(value);
+    if (!IsA(value, OpExpr) || get_opcode(difference->opno) != F_TIMESTAMPTZ_MI_INTERVAL) {
+        return nullptr;
+    }
+    const auto* now = As<FuncExpr>(linitial(difference->args));
+    const auto* age = As<Const>(lsecond(difference->args));
+    if (!IsA(now, FuncExpr) || now->funcid != F_NOW || !IsA(age, Const) || age->constisnull) {
+        return nullptr;
+    }
+    const ::Interval* span = DatumGetIntervalP(age->constvalue);
+    const double slack = kMostClockCorrection + (span->day != 0 || span->month != 0 ? kMostClockChange : 0);
+    const double earliest =
+        static_cast<double>(GetCurrentTransactionStartTimestamp()) - Microseconds(span, 31) - slack;
+    const bool is_usable = span->month >= 0 && earliest > MIN_TIMESTAMP && earliest < END_TIMESTAMP;
+    return is_usable ? As<Expr>(MakeBigint(TIMESTAMPTZOID, static_cast<int64>(earliest))) : nullptr;
+}
+
 class OuterFilterTranslator {
 public:
     OuterFilterTranslator(const Query* query, const PatternFacts& facts, const List* outputs, bool is_remote)
@@ -226,7 +257,12 @@ private:
         const bool says_less = strategy <= BTEqualStrategyNumber;
         const bool says_greater = strategy >= BTEqualStrategyNumber;
         if (side == 0 ? says_greater : says_less) {
-            AddLowerBound(value, facts_.IsFirstRow(*pick) ? 0 : Span());
+            const double reach = facts_.IsFirstRow(*pick) ? 0 : Span();
+            AddLowerBound(value, reach);
+            if (Expr* earliest =
+                    IsSplitByInheritance(query_, facts_.time.value) ? EarliestOf(value) : nullptr) {
+                AddLowerBound(earliest, reach);
+            }
         }
         if (side == 0 ? says_less : says_greater) {
             AddUpperBound(value);

@@ -7,8 +7,10 @@
 #include "pg/runtime/guard.h"
 #include "pg/trees/nodes.h"
 #include "pg/trees/query_tree.h"
+#include "rules/run/float_aggregates.h"
 #include "rules/run/handle.h"
 #include "rules/run/keyed_path.h"
+#include "rules/storage/hypertables.h"
 #include "rules/storage/relations.h"
 
 extern "C" {
@@ -299,12 +301,14 @@ PlannedStmt* RuleRunner::PlanWhole(Query* query, const char* subject) {
     subject_ = subject;
     planning_ = query;
     PlannedStmt* plan = CallFor(subject, [&] {
+        SortFloatAggregates(query);
         pg::FinishEditing(query);
         // These fields refer to the text that the query was parsed from, not to the text that it runs under.
         query->queryId = 0;
         query->stmt_location = query->stmt_len = 0;
         PlannedStmt* planned = pg_plan_query(query, subject, 0, parameters_);
         CheckReads(planned->rtable);
+        CheckRowsStayed(planned);
         return planned;
     });
     planning_ = nullptr;

@@ -16,12 +16,14 @@ extern "C" {
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "parser/analyze.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/snapmgr.h"
 }
 
 namespace acer {
@@ -246,18 +248,33 @@ List* StorageOfChunks(Oid hypertable) {
     return storage;
 }
 
-bool HaveRowsMovedSince(Oid hypertable, Snapshot snapshot) {
+void CheckRowsStayed(Oid hypertable) {
     const int32 id = IdOfHypertable(hypertable).value_or(0);
-    const List* replaced = StatesOfChunks(id, snapshot);
+    const List* replaced = StatesOfChunks(id, GetActiveSnapshot());
     for (ChunkState* now : Each<ChunkState>(replaced != NIL ? StatesOfChunks(id, nullptr) : NIL)) {
         CHECK_FOR_INTERRUPTS();
         for (ChunkState* before : Each<ChunkState>(replaced)) {
             if (before->id == now->id && MovesRows(*before, *now)) {
-                return true;
+                ereport(
+                    ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                    errmsg(
+                        "could not serialize access due to concurrent compression or decompression of \"%s\"",
+                        get_rel_name(hypertable)));
             }
         }
     }
-    return false;
+}
+
+void CheckRowsStayed(const PlannedStmt* plan) {
+    List* checked = NIL;
+    for (const RangeTblEntry* entry : Each<RangeTblEntry>(plan->rtable)) {
+        if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_RELATION &&
+            has_subclass(entry->relid) && !list_member_oid(checked, entry->relid) &&
+            IsHypertable(entry->relid)) {
+            checked = lappend_oid(checked, entry->relid);
+            CheckRowsStayed(entry->relid);
+        }
+    }
 }
 
 bool IsTimeBucket(Oid function) {

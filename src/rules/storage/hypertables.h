@@ -5,7 +5,7 @@
 #include "pg/runtime/server.h"
 
 extern "C" {
-#include "utils/snapshot.h"
+#include "nodes/plannodes.h"
 }
 
 namespace acer {
@@ -34,9 +34,12 @@ struct ChunkStorage {
 // The ChunkStorage of each of its chunks.
 List* StorageOfChunks(Oid hypertable);
 
-// Whether a chunk has been compressed, recompressed or decompressed since the snapshot. A plan made now looks
-// for its rows where they are now, and the snapshot does not see them there.
-bool HaveRowsMovedSince(Oid hypertable, Snapshot snapshot);
+// Raises a serialization failure if a chunk has been compressed, recompressed or decompressed since the
+// active snapshot. A plan made now looks for its rows where they are now, and the snapshot does not see them
+// there.
+void CheckRowsStayed(Oid hypertable);
+// The same for each hypertable that the plan reads.
+void CheckRowsStayed(const PlannedStmt* plan);
 
 // Whether the function is one of TimescaleDB's that are named time_bucket.
 bool IsTimeBucket(Oid function);

@@ -133,16 +133,26 @@ const Expr* EpochBucketOf(const Expr* expression, double* seconds) {
                                                                     : nullptr;
 }
 
-// For TimescaleDB's time_bucket(width, time) and time_bucket(width, time, zone).
+// For TimescaleDB's time_bucket(width, time, ...). Whatever its origin or offset, a bucket holds its time.
 std::optional<Offset> OfTimeBucket(const FuncExpr* call, const QueryLevel& level) {
     const Oid type = call->funcresulttype;
-    const Const* zone = list_length(call->args) == 3 ? ValueOf(lthird(call->args)) : nullptr;
-    const bool has_zone = zone != nullptr && zone->consttype == TEXTOID;
-    if (!IsOnAxis(type) || (list_length(call->args) != 2 && !has_zone)) {
+    if (!IsOnAxis(type) || IsA(lsecond(call->args), NamedArgExpr) ||
+        pg::TypeOf(lsecond(call->args)) != type) {
         return std::nullopt;
     }
+    bool has_zone = false;
+    for (const Node* argument : Each(list_copy_tail(call->args, 2))) {
+        const void* value = IsA(argument, NamedArgExpr) ? As(As<NamedArgExpr>(argument)->arg) : argument;
+        if (ValueOf(value) == nullptr) {
+            return std::nullopt;
+        }
+        has_zone |= pg::TypeOf(value) == TEXTOID;
+    }
     const double width = MostMoved(IsTime(type) ? TIMESTAMPOID : type, ValueOf(linitial(call->args)));
-    const double slack = has_zone ? kAnyZone : 0;
+    // An offset is taken off and added again, and months differ in length.
+    constexpr double kAnyMonthEnd = 4.0 * USECS_PER_DAY;
+    const double slack = (has_zone ? kAnyZone : 0) +
+                         (list_length(call->args) > (has_zone ? 3 : 2) && IsTime(type) ? kAnyMonthEnd : 0);
     return RoundedDown(lsecond(call->args), level, width + slack, slack);
 }
 

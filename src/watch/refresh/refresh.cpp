@@ -46,12 +46,7 @@ void BeginReading(const WatchState& state) {
 // Under READ COMMITTED it starts again after this error.
 void CheckChunksStayed(const Inputs& inputs) {
     for (const Inputs::Hypertable& hypertable : inputs.hypertables()) {
-        if (HaveRowsMovedSince(hypertable.table, GetActiveSnapshot())) {
-            ereport(
-                ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                errmsg("could not serialize access due to concurrent compression or decompression of \"%s\"",
-                       get_rel_name(hypertable.table)));
-        }
+        CheckRowsStayed(hypertable.table);
     }
 }
 

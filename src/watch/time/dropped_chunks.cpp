@@ -67,6 +67,21 @@ double RetainedFrom(const Inputs::Hypertable& hypertable, const ChunkHistory& hi
     return bound;
 }
 
+// The times of a chunk are unknown if the hypertable is split by a UUID, say. May raise a server error.
+void WarnOfUndatedLoss(Oid type, Oid hypertable, const ChunkHistory& history) {
+    const Oid file = KnownChunk::FileOf(hypertable);
+    if (std::ranges::any_of(history.lost, [&](const KnownChunk& lost) {
+            return std::isinf(lost.times.lower) && std::isinf(lost.times.upper) &&
+                   !WasTruncated(lost, history, file);
+        })) {
+        ereport(WARNING,
+                errmsg("the watch on \"%s\" may retract or raise events for the loss of these old rows",
+                       get_rel_name(type)),
+                errdetail("The chunks of \"%s\" are not ranges of a time.", get_rel_name(hypertable)),
+                errhint("To keep the events as they are, call acer.set_horizon before chunks are dropped."));
+    }
+}
+
 // Compares the hypertable's chunks with the known ones, and brings those up to date.
 ChunkHistory TakeHistory(Oid type, const Inputs::Hypertable& hypertable, const List* all_known) {
     ChunkHistory history;
@@ -120,6 +135,7 @@ bool FollowDroppedChunks(const Definition& definition) {
             continue;
         }
         has_lost = true;
+        pg::Call([&] { WarnOfUndatedLoss(type, hypertable.table, history); });
         if (const double bound = RetainedFrom(hypertable, history); std::isfinite(bound)) {
             MoveHorizonsFor(
                 pg::Call([&] { return Removal::Below(hypertable.table, hypertable.time_column, bound); }),

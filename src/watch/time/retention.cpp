@@ -189,7 +189,7 @@ void Apply(Oid type, const Loss& loss) {
                    get_rel_name(type)),
             errdetail("Its rules do not tie \"%s\" by the time of its partitions.",
                       get_rel_name(*loss.unbounded.begin())),
-            errhint("To keep the events as they are, bound the rules by a window, and put out that time."));
+            errhint("To keep the events as they are, bound the rules by a window, and return that time."));
     }
 }
 
