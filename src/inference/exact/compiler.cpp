@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "base/error.h"
 
@@ -197,8 +196,12 @@ bool Compiler::TryBesideSampling() {
         return false;
     }
     AddStructuralOrders();
-    return std::ranges::any_of(std::views::iota(size_t{1}, std::min(orders_.size(), 1 + kFewestTried)),
-                               try_order);
+    for (size_t order = 1; order < orders_.size() && order <= kFewestTried; ++order) {
+        if (try_order(order)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 }  // namespace
