@@ -17,8 +17,7 @@ extern "C" {
 namespace acer::citus {
 
 bool IsLoaded() {
-    static const bool is_loaded = GetConfigOption("citus.version", true, false) != nullptr;
-    return is_loaded;
+    return GetConfigOption("citus.version", true, false) != nullptr;
 }
 
 bool IsCitusTable(Oid table) {
