@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 CASES = [
     Case("10% of events late", 20, "hashint4(ts + 1) % 10 = 0", 1000, 10),
-    Case("100,000 types", 100_000, "false", 200_000, 1000),
+    Case("100,000 kinds", 100_000, "false", 200_000, 1000),
 ]
 
 
