@@ -14,6 +14,16 @@ def fixed(order, mode, pattern, term):
                    + ", N AS kind = 'n'" * ("NOT" in pattern))
 
 
+def excluding(pattern, strategy="ANY", **terms):
+    """Funnels over rows that are A, B, N and C in turn, so that an N lies before each C."""
+    table = ("CREATE TABLE steps AS SELECT id, substr('abnc', 1 + id % 4, 1) AS kind "
+             "FROM generate_series(1, {size}) AS id")
+    return table, (f"ORDER BY id MEASURES count(*) AS n SKIP TILL {strategy} MATCH PREFER LONGEST "
+                   f"PATTERN {pattern} DEFINE "
+                   + ", ".join(f"{name} AS kind = '{name.lower()}' AND {terms.get(name, 'true')}"
+                               for name in "ABCN"))
+
+
 FIXED_CASES = {
     "a funnel with an exclusion": fixed("id", "SKIP TILL ANY MATCH PREFER LONGEST",
                                         "(A (NOT N B (NOT N C)?)?)", "key < 0"),
@@ -27,6 +37,12 @@ FIXED_CASES = {
                                      "C.wide = A.key AND C.wide = B.key"),
     "equalities of rows": fixed("id", "SKIP TILL ANY MATCH", "(A B C)",
                                 "(C.key, C.wide) = (A.key, A.wide) AND (C.key, C.wide) = (B.key, B.wide)"),
+    "an equality across a loop": fixed("id", "SKIP TILL NEXT MATCH PREFER LONGEST", "(A B+ C)",
+                                       "C.id = A.id"),
+    "an equality after an exclusion": excluding("(A (B (NOT N C)?)?)", C="C.id = A.id"),
+    "a far equality after an exclusion": excluding("(A (B (NOT N C)?)?)", C="C.id = A.id + 3 + {size} / 2"),
+    "a rare step after an exclusion": excluding("(A (NOT N B (B (NOT N C)?)?)?)", C="id > {size} - 9"),
+    "a gap before a loop": excluding("(A B+ NOT N C)", "NEXT", B="B.id > A.id + {size} / 4"),
     "a computed sum": fixed("id", WINNER, "(A+ B C) WITHIN 90", "sum(A.key * A.id) > 1e12"),
     "a threshold with an exclusion": fixed("id", WINNER, "(A (NOT N A)* NOT N B C) WITHIN 90",
                                            "count(DISTINCT A.kind || A.id) >= 25"),
@@ -56,19 +72,21 @@ def make_clause(rng):
     steps = ["NOT N " * (name != "A" and rng.random() < 0.2) + name for name in names]
     strategy = rng.choice(["ANY", "NEXT"])
     shape = rng.choice(["sequence", "sequence", "funnel", "loop", "branch"])
-    unnamed = ""  # in the terms of other variables
+    loop = unnamed = ""  # the latter in the terms of other variables
     if shape == "funnel":
         for place in range(len(steps) - 1, 0, -1):
             steps[place:] = [f"({' '.join(steps[place:])})?"]
     elif shape == "loop":
         place = rng.randrange(len(steps))
         steps[place] = f"({steps[place]})+"
-        unnamed = names[place] * (strategy == "ANY")
+        loop = names[place]
     elif shape == "branch" and len(steps) > 2:
         steps[1:3] = [f"({steps[1]} | {steps[2]})"]
         unnamed = "BC"
 
     relation = rng.choice(["none", "equality", "equality", "gap"])
+    # The manual lists these among the costly conditions.
+    unnamed += loop * (strategy == "ANY" or relation == "gap")
     for place, name in enumerate(names[1:], 1):
         others = [other for other in names[:place] if other not in unnamed and rng.random() < 0.6]
         if relation == "equality":

@@ -72,6 +72,8 @@ struct HistoryRead {
     Favours favours = Favours::kNothing;
     // If only some values of the rows are read, and not their places: those, for Evaluator::DescribeRow().
     std::optional<std::vector<int>> columns = {};
+    // If the term only asks that its reader's row lie far enough past this one: the set of the reader's rows.
+    std::optional<SetId> after_least_gap = {};
 
     // Whether a partial match can still come to it. `future` has the variables that may yet come.
     bool IsLive(const VariableSet& future) const { return read_at_end || (readers & future).any(); }

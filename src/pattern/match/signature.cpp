@@ -9,8 +9,23 @@ namespace {
 constexpr int64_t kMostLatestRows = 16;
 constexpr Row kNearRows = 4;
 
-// No row's place is described by this word.
+// No row's place is described by these words.
 constexpr uint64_t kValuesFollow = kMaxVariables + 1;
+constexpr uint64_t kGapIsPassed = kMaxVariables + 2;
+
+// Once a row has come after a least gap, so do all later ones, wherever the gap began.
+bool IsPassedGap(const MatchContext& context, const HistoryRead& read, const SignatureScope& scope) {
+    if (!read.after_least_gap) {
+        return false;
+    }
+    const VariableSet& before = context.plan.conditions.sets[read.set];
+    const bool may_begin_again = (before & scope.future).any() || (scope.next >= 0 && before[scope.next]);
+    const auto last_index = [&](SetId set) {
+        const int64_t rows = context.match.Count(set);
+        return rows > 0 ? context.match.IndexOf(set, rows - 1) : -1;
+    };
+    return !may_begin_again && last_index(*read.after_least_gap) > last_index(read.set);
+}
 
 Signature AppendEntry(const MatchContext& context, const HistoryRead& read, int64_t nth,
                       const SignatureScope& scope, Vector<uint64_t>& words) {
@@ -35,6 +50,10 @@ Signature AppendEntry(const MatchContext& context, const HistoryRead& read, int6
 
 Signature AppendRead(const MatchContext& context, const HistoryRead& read, const SignatureScope& scope,
                      Vector<uint64_t>& words) {
+    if (IsPassedGap(context, read, scope)) {
+        words.push_back(kGapIsPassed);
+        return Signature::kNear;
+    }
     const Match& match = context.match;
     const int64_t rows = match.Count(read.set);
     switch (read.kind) {

@@ -1,9 +1,42 @@
 #include "pattern/search/dominance.h"
 
 namespace acer {
+namespace {
 
-Row DominatedUntil(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials, NodeId node,
-                   LazyDfa::Transition transition, Row row, Row end) {
+// `state` waits at NOTs, and follows `node`. Returns the first row, from `from` on, at which one of their
+// gaps can be clear; or kNoRow if nothing can follow a gap.
+Row FirstClearGap(const MatchContext& context, LazyDfa& automaton, RowFinder& finder, NodeId node,
+                  StateId state, Row from, Row end) {
+    if (automaton[state].accepts && !automaton[state].accepts_unguarded) {
+        return from;
+    }
+    Row gap_end = kNoRow;
+    for (const auto [variable, target, is_guarded] : automaton.Transitions(state)) {
+        if (is_guarded) {
+            gap_end =
+                std::min(gap_end, finder.FirstPossibleRow(node, variable, from + 1, std::min(gap_end, end)));
+        }
+    }
+    if (gap_end == kNoRow) {
+        return kNoRow;
+    }
+    Partition& partition = context.partition;
+    Row first = gap_end;
+    for (const VariableId negated : Members(automaton[state].waits)) {
+        const int64_t last = partition.Seek(negated, gap_end) - 1;
+        // If it has terms besides its mask, a candidate may not be forbidden after all.
+        if (!context.plan.conditions.checks[negated].empty() || last < partition.Seek(negated, from)) {
+            return from;
+        }
+        first = std::min(first, partition.Candidate(negated, last, gap_end));
+    }
+    return first;
+}
+
+}  // namespace
+
+Row DominatedUntil(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials,
+                   RowFinder& finder, NodeId node, LazyDfa::Transition transition, Row row, Row end) {
     using Kind = HistoryRead::Kind;
     using Favours = HistoryRead::Favours;
     const auto [variable, target, is_guarded] = transition;
@@ -49,7 +82,10 @@ Row DominatedUntil(const MatchContext& context, LazyDfa& automaton, PartialMatch
         const int64_t next = context.partition.Seek(negated, row + 1);
         until = std::min(until, context.partition.Candidate(negated, next, std::min(until, end)));
     }
-    return until;
+    // Nor does it do harm where the later row's gap has forbidden rows too.
+    return can_replace && until != kNoRow
+               ? FirstClearGap(context, automaton, finder, node, target, until, end)
+               : until;
 }
 
 }  // namespace acer

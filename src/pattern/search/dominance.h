@@ -11,7 +11,7 @@ namespace acer {
 
 // For a row that may follow `node` by that transition: the first later row that it does not make pointless,
 // or kNoRow if there is none before `end`.
-Row DominatedUntil(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials, NodeId node,
-                   LazyDfa::Transition transition, Row row, Row end);
+Row DominatedUntil(const MatchContext& context, LazyDfa& automaton, PartialMatches& partials,
+                   RowFinder& finder, NodeId node, LazyDfa::Transition transition, Row row, Row end);
 
 }  // namespace acer

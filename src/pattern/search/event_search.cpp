@@ -128,7 +128,7 @@ bool EventSearch::SkipDominatedRows(Branch& branch) {
     if (optimistic() || cursor.in_doubt) {
         return !optimistic();
     }
-    const Row until = DominatedUntil(context_, automaton_, partials_, branch.node,
+    const Row until = DominatedUntil(context_, automaton_, partials_, finder_, branch.node,
                                      {cursor.variable, branch.target, branch.is_guarded}, branch.row, end_);
     if (until != kNoRow && until > branch.row + 1) {
         cursor.next = std::max(cursor.next, context_.partition.Seek(cursor.variable, until));
@@ -262,6 +262,21 @@ bool EventSearch::IsMatch(NodeId node) {
            (context_.plan.early_nots.empty() || negations_.Allow(node, window_end_));
 }
 
+// In a loop, and before a NOT, every row of a step is tried. So first see that the steps after it can have
+// any.
+bool EventSearch::LacksRequiredRow(NodeId node) {
+    const PartialMatches::Node last = partials_[node];
+    const MatchPlan& plan = context_.plan;
+    const LazyDfa::State& state = automaton_[last.state];
+    const bool is_before_loop =
+        !plan.shape.repeating[last.variable] && (state.may_take & plan.shape.repeating).any();
+    const bool may_be_before_not = any_match_ && !plan.early_nots.empty() && state.waits.none();
+    return (is_before_loop || may_be_before_not) &&
+           std::ranges::any_of(state.must_take, [&](VariableId variable) {
+               return finder_.LacksEqualRow(node, variable, window_end_);
+           });
+}
+
 bool EventSearch::KnownToFail(NodeId node) {
     const PartialMatches::Node last = partials_[node];
     if (last.length == 1 && hopeless_starts_.size() > 0 && DescribeStart(node, true, future_) &&
@@ -276,11 +291,7 @@ bool EventSearch::KnownToFail(NodeId node) {
     if (memo_.FailsAlways(last.state, last.row)) {
         return true;
     }
-    // Before a NOT every row of a step is tried, so first see that the steps after it can have any.
-    if (any_match_ && !context_.plan.early_nots.empty() && automaton_[last.state].waits.none() &&
-        std::ranges::any_of(automaton_[last.state].must_take, [&](VariableId variable) {
-            return finder_.LacksEqualRow(node, variable, window_end_);
-        })) {
+    if (LacksRequiredRow(node)) {
         return true;
     }
     if (!memo_.MayFail(last.state, last.row)) {

@@ -75,6 +75,7 @@ private:
     void SkipBarrenRows(Branch& branch);
     void NoteBarrenRows(const Branch& branch, int64_t end);
     bool CanFinish(StateId state, Row row);
+    bool LacksRequiredRow(NodeId node);
     Row FailsFrom(StateId state) const;
     void NoteFailsFrom(StateId state, Row row);
 

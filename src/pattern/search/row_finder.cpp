@@ -114,16 +114,23 @@ EqualityIndex* RowFinder::IndexFor(NodeId node, VariableId variable, bool only_s
     return known != indexes_.end() ? &*known : &indexes_.emplace_back(context_, applying_, variable);
 }
 
-bool RowFinder::LacksEqualRow(NodeId node, VariableId variable, Row end) {
+Row RowFinder::FirstPossibleRow(NodeId node, VariableId variable, Row from, Row end) {
     Cursor cursor{};
     cursor.variable = variable;
     cursor.index = IndexFor(node, variable, true);
-    if (cursor.index == nullptr) {
-        return false;
+    cursor.next = context_.partition.Seek(variable, from);
+    if (!HashHistory(node, cursor, end)) {
+        return kNoRow;
     }
-    cursor.next = context_.partition.Seek(variable, partials_[node].row + 1);
-    return !HashHistory(node, cursor, end) ||
-           cursor.index->Find(cursor.hash, cursor.next, EqualityIndex::kNone, end) == EqualityIndex::kNone;
+    const int64_t index = cursor.index != nullptr
+                              ? cursor.index->Find(cursor.hash, cursor.next, EqualityIndex::kNone, end)
+                              : cursor.next;
+    return index != EqualityIndex::kNone ? context_.partition.Candidate(variable, index, end) : kNoRow;
+}
+
+bool RowFinder::LacksEqualRow(NodeId node, VariableId variable, Row end) {
+    return IndexFor(node, variable, true) != nullptr &&
+           FirstPossibleRow(node, variable, partials_[node].row + 1, end) == kNoRow;
 }
 
 // Skips the candidates that the limits rule out, and returns whether any may be left before `end`. A limit

@@ -75,8 +75,10 @@ public:
     Row Next(NodeId node, Cursor& cursor, Row end);
     // The same from the other end: each call gives an earlier row.
     Row Previous(NodeId node, Cursor& cursor, Row end);
-    // Whether the equalities with rows that `node` already has leave the variable no row before `end`,
-    // whatever rows come between.
+    // The variable's first candidate in [from, end) that the equalities with rows which `node` already has
+    // may allow, whatever rows come between; or kNoRow.
+    Row FirstPossibleRow(NodeId node, VariableId variable, Row from, Row end);
+    // Whether there are such equalities, and they leave the variable no row before `end`.
     bool LacksEqualRow(NodeId node, VariableId variable, Row end);
 
     bool Accepts(NodeId node, VariableId variable, Row row) {

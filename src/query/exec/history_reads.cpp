@@ -122,8 +122,15 @@ void AddReads(const Analysis& analysis, ExpressionCompiler& compiler, const Read
                                 ? add(Kind::kNth, set, row.skip)
                                 : add(Kind::kLatest, set, row.skip + (includes_tested_row ? 0 : 1));
         read.columns = ColumnsRead(compiled, row, set);
-        if (can_favour && pg::Call([&] { return FavoursEarlier(analysis, reading, row); })) {
-            read.favours = Favours::kEarlierRow;
+        if (!is_on_trial || analysis.pattern().strategy == Strategy::kContiguous ||
+            !pg::Call([&] { return FavoursEarlier(analysis, reading, row); })) {
+            continue;
+        }
+        read.favours = can_favour ? Favours::kEarlierRow : Favours::kNothing;
+        // Each row that the reader has taken must be known to have met the term.
+        if (!term.evaluation.deferred && !term.tentative && row.skip == 0 &&
+            (row.variables & readers).none()) {
+            read.after_least_gap = compiler.SetOf(readers);
         }
     }
     for (const RowReference& row : term.references.labels) {
