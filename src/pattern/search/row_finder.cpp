@@ -114,10 +114,11 @@ EqualityIndex* RowFinder::IndexFor(NodeId node, VariableId variable, bool only_s
     return known != indexes_.end() ? &*known : &indexes_.emplace_back(context_, applying_, variable);
 }
 
-Row RowFinder::FirstPossibleRow(NodeId node, VariableId variable, Row from, Row end) {
+// With no index, simply the first candidate.
+Row RowFinder::FirstEqualRow(NodeId node, VariableId variable, EqualityIndex* equal_rows, Row from, Row end) {
     Cursor cursor{};
     cursor.variable = variable;
-    cursor.index = IndexFor(node, variable, true);
+    cursor.index = equal_rows;
     cursor.next = context_.partition.Seek(variable, from);
     if (!HashHistory(node, cursor, end)) {
         return kNoRow;
@@ -128,9 +129,13 @@ Row RowFinder::FirstPossibleRow(NodeId node, VariableId variable, Row from, Row 
     return index != EqualityIndex::kNone ? context_.partition.Candidate(variable, index, end) : kNoRow;
 }
 
+Row RowFinder::FirstPossibleRow(NodeId node, VariableId variable, Row from, Row end) {
+    return FirstEqualRow(node, variable, IndexFor(node, variable, true), from, end);
+}
+
 bool RowFinder::LacksEqualRow(NodeId node, VariableId variable, Row end) {
-    return IndexFor(node, variable, true) != nullptr &&
-           FirstPossibleRow(node, variable, partials_[node].row + 1, end) == kNoRow;
+    EqualityIndex* index = IndexFor(node, variable, true);
+    return index != nullptr && FirstEqualRow(node, variable, index, partials_[node].row + 1, end) == kNoRow;
 }
 
 // Skips the candidates that the limits rule out, and returns whether any may be left before `end`. A limit

@@ -102,6 +102,7 @@ private:
     };
 
     EqualityIndex* IndexFor(NodeId node, VariableId variable, bool only_settled);
+    Row FirstEqualRow(NodeId node, VariableId variable, EqualityIndex* equal_rows, Row from, Row end);
     bool HashHistory(NodeId node, Cursor& cursor, Row end);
     bool Narrow(NodeId node, Cursor& cursor, Row end);
     Verdict Try(NodeId node, VariableId variable, Row row);
