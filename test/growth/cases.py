@@ -72,7 +72,8 @@ def make_clause(rng):
     steps = ["NOT N " * (name != "A" and rng.random() < 0.2) + name for name in names]
     strategy = rng.choice(["ANY", "NEXT"])
     shape = rng.choice(["sequence", "sequence", "funnel", "loop", "branch"])
-    loop = unnamed = ""  # the latter in the terms of other variables
+    loop = ""
+    unnamed = ""  # in the terms of other variables
     if shape == "funnel":
         for place in range(len(steps) - 1, 0, -1):
             steps[place:] = [f"({' '.join(steps[place:])})?"]
@@ -80,13 +81,12 @@ def make_clause(rng):
         place = rng.randrange(len(steps))
         steps[place] = f"({steps[place]})+"
         loop = names[place]
+        unnamed = loop * (strategy == "ANY")
     elif shape == "branch" and len(steps) > 2:
         steps[1:3] = [f"({steps[1]} | {steps[2]})"]
         unnamed = "BC"
 
     relation = rng.choice(["none", "equality", "equality", "gap"])
-    # The manual lists these among the costly conditions.
-    unnamed += loop * (strategy == "ANY" or relation == "gap")
     for place, name in enumerate(names[1:], 1):
         others = [other for other in names[:place] if other not in unnamed and rng.random() < 0.6]
         if relation == "equality":
@@ -97,8 +97,13 @@ def make_clause(rng):
     if "NOT" not in "".join(steps):
         del terms["N"]
     skip = rng.choice(["", "", "AFTER MATCH SKIP PAST LAST ROW", "AFTER MATCH SKIP TO NEXT ROW"])
-    return " ".join(filter(None, [
+    longest = rng.random() < 0.3 and "PREFER LONGEST"
+    clause = " ".join(filter(None, [
         "ORDER BY id MEASURES count(*) AS n",
-        skip, f"SKIP TILL {strategy} MATCH", rng.random() < 0.3 and "PREFER LONGEST",
+        skip, f"SKIP TILL {strategy} MATCH", longest,
         f"PATTERN ({' '.join(steps)}) DEFINE",
         ", ".join(f"{name} AS {' AND '.join(own)}" for name, own in terms.items())]))
+    if loop and (skip or longest):
+        # The manual lists a wide gap after a loop among the costly conditions.
+        return clause.replace(f"{loop}.id + {{size}} / 4", f"{loop}.id + 100")
+    return clause
