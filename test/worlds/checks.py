@@ -79,7 +79,7 @@ class Checker:
         del self.script[length:]
 
     def rows(self, source: str) -> list[Estimate]:
-        self.script.append(f"SELECT * FROM {source}")
+        self.script.append(f"SELECT * FROM {source} AS answer")
         return list(map(json.loads, self.database.run(f"SELECT to_json(answer) FROM {source} AS answer")))
 
     def events(self, source: str, truth: dict[Row, float]) -> dict[Row, Estimate]:

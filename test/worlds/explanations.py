@@ -1,7 +1,8 @@
-"""Compares acer.why, acer.distribution, and the filter and evidence of acer.infer with the enumeration."""
+"""Compares acer.why, acer.distribution, acer.network, and acer.infer's options with the enumeration."""
 from collections import Counter, defaultdict
 from math import isclose
 
+from bif import Network
 from checks import GROUNDED_WIDTH, NO_GROUNDING, OTHER_WIDTH, RAREST_SAMPLED_EVIDENCE, ROUNDING
 from checks import Checker, Estimate, expect, expect_exact, expect_near
 from enumeration import World
@@ -48,6 +49,9 @@ class Explainer:
             self.check_infer(rng.choice(self.rule_set.types))
             self.check_declared(self.rule_set.tables[0])
             self.check_distribution(rng.choice(self.rule_set.types))
+        if all(self.checker.grounded.values()):
+            with self.checker.trial():
+                self.check_network(rng.choice(self.rule_set.types))
 
     def check_why(self) -> None:
         call = f"acer.why($${self.question.condition.sql}$$, {self.given}"
@@ -90,11 +94,29 @@ class Explainer:
                            and abs(row[name] - value) <= ROUNDING for name, value in truth.items()),
                        f"{stored} has {truth}, not {row}")
 
+    def draw_filter(self, name: str) -> tuple[str, set[Row]]:
+        """A condition, and the type's events that meet it."""
+        condition = self.checker.rng.choice(FILTERS)
+        passing = f"(SELECT * FROM acer.infer(NULL::{name}, method => 'exact') WHERE {condition})"
+        return condition, set(map(values_of, self.checker.rows(passing)))
+
+    def check_network(self, name: str) -> None:
+        condition, passing = self.draw_filter(name)
+        [text] = self.checker.rows(f"acer.network('{name}', 'bif', filter => $${condition}$$)")
+        network = Network(str(text))
+        columns = self.checker.run(f"SELECT attname FROM pg_attribute WHERE attrelid = '{name}'::regclass "
+                                   "AND attnum > 0 AND NOT attisdropped ORDER BY attnum")
+        variables = network.variables_of(name, columns)
+        expect(passing <= variables.keys(), f"the network lacks {passing - variables.keys()}")
+        for event, variable in variables.items():
+            found, truth = network.probability(variable), self.rule_set.events[name].get(event, 0)
+            expect(abs(found - truth) <= ROUNDING, f"{event} has probability {truth}, not {found}")
+            expect(event in passing or truth == 0 or network.bears_on_another(variable),
+                   f"{event} fails the filter, and nothing depends on it")
+
     def check_infer(self, name: str) -> None:
         checker = self.checker
-        condition = checker.rng.choice(FILTERS)
-        everything = f"acer.infer(NULL::{name}, method => 'exact')"
-        passing = set(map(values_of, checker.rows(f"(SELECT * FROM {everything} WHERE {condition})")))
+        condition, passing = self.draw_filter(name)
         truth = self.posteriors(name)
         call = f"acer.infer(NULL::{name}, {self.given}"
         checker.check_exact(f"{call}method => 'exact')", truth)
