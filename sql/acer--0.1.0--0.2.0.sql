@@ -57,6 +57,25 @@ DELETE FROM watch_states WHERE event_type NOT IN (SELECT oid FROM old_names);
 ALTER TABLE watch_changes REPLICA IDENTITY FULL;
 DELETE FROM watch_changes WHERE event_type NOT IN (SELECT oid FROM old_names);
 ALTER TABLE watch_changes REPLICA IDENTITY DEFAULT;
+DROP INDEX watch_changes_event_type_idx;
+
+-- See src/watch/storage/change_table.h.
+CREATE TABLE watch_change_pages (
+    event_type regclass NOT NULL,
+    file oid NOT NULL,
+    page bigint NOT NULL
+) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+CREATE INDEX watch_change_pages_event_type_idx ON watch_change_pages (event_type);
+COMMENT ON TABLE watch_change_pages IS 'the pages of acer.watch_changes that have rows of each watched type';
+
+CREATE FUNCTION _count_changes(event_type regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'acer_count_changes' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION _count_changes IS 'internal to acer';
+
+-- A mark for no file stands for all pages. This snapshot may be older than a watch's rows.
+INSERT INTO watch_change_pages
+    SELECT event_type, 0::oid, 0 FROM watch_changes UNION SELECT event_type, 0::oid, 0 FROM stored_watches;
+
 ALTER TABLE watch_states ADD has_its_alerts boolean NOT NULL DEFAULT true, ADD next_due timestamptz, ADD clock bytea;
 ALTER TABLE watch_states ALTER has_its_alerts DROP DEFAULT;
 
@@ -177,8 +196,7 @@ CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT
 
 CREATE OR REPLACE VIEW watches AS
     SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
-           (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
-            WHERE c.event_type = w.event_type) +
+           _count_changes(event_type) +
            EXISTS (SELECT FROM watch_queue AS q WHERE q.event_type = w.event_type AND line < 0)::integer AS backlog,
            CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error,
            w.clock, delay, cooldown, cooldown_by, horizon,
@@ -363,8 +381,9 @@ BEGIN
                ('dumped_quiet_events', '_restore_quiet_event', NULL),
                ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
                ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
-               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_queue', NULL, NULL),
-               ('watch_chunks', NULL, NULL), ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
+               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_change_pages', NULL, NULL),
+               ('watch_queue', NULL, NULL), ('watch_chunks', NULL, NULL), ('quiet_events', NULL, NULL),
+               ('stored_alerts', NULL, 'INSERT OR UPDATE')
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
                                   coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);
@@ -536,7 +555,7 @@ BEGIN
         WHERE a.grantee <> c.relowner AND c.oid = ANY ('{dumped_alerts, dumped_labels, stored_declarations,
                                                          stored_types, stored_rules, stored_watches,
                                                          dumped_quiet_events, quiet_events, watch_queue,
-                                                         views, watch_chunks}'::regclass[])
+                                                         views, watch_chunks, watch_change_pages}'::regclass[])
     LOOP
         EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', relation, grantee);
     END LOOP;

@@ -61,13 +61,13 @@ SELECT * FROM step('break_ins');
 COMMIT;
 SELECT count(*) FROM acer.watch_changes;
 
--- A commit logs its own rows alone, also after the log has got another index, and if it needs TOAST.
+-- A commit logs its own rows alone, also after the log has got an index, and if it needs TOAST.
 INSERT INTO logins VALUES ('eve', 1, 'fail');
-REINDEX TABLE CONCURRENTLY acer.watch_changes;
+REINDEX TABLE CONCURRENTLY acer.watch_change_pages;
 INSERT INTO logins VALUES ('eve', 2, 'ok');
-CREATE INDEX second_index ON acer.watch_changes (source);
+CREATE INDEX by_source ON acer.watch_changes (source);
 INSERT INTO logins SELECT md5(i::text), 1, 'reset' FROM generate_series(1, 500) AS i;
-DROP INDEX acer.second_index;
+DROP INDEX acer.by_source;
 INSERT INTO logins SELECT md5(i::text), 2, 'reset' FROM generate_series(1, 500) AS i;
 SELECT row_count, length(changes) > 8192 FROM acer.watch_changes ORDER BY 1;
 SELECT * FROM step('break_ins');

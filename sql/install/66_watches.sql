@@ -53,8 +53,7 @@ CREATE FUNCTION _list_watches(OUT event_type regclass, OUT threshold float8, OUT
 
 CREATE VIEW watches AS
     SELECT event_type, threshold, method, confidence, width, seed, last_refresh, last_duration, last_recomputed,
-           (SELECT coalesce(pg_catalog.sum(row_count), 0)::bigint FROM watch_changes AS c
-            WHERE c.event_type = w.event_type) +
+           _count_changes(event_type) +
            EXISTS (SELECT FROM watch_queue AS q WHERE q.event_type = w.event_type AND line < 0)::integer AS backlog,
            CASE WHEN pg_catalog.pg_has_role(relowner, 'USAGE') THEN last_error END AS last_error,
            w.clock, delay, cooldown, cooldown_by, horizon,

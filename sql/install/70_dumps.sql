@@ -97,8 +97,9 @@ BEGIN
                ('dumped_quiet_events', '_restore_quiet_event', NULL),
                ('stored_declarations', '_restore_declaration', NULL), ('stored_types', '_restore_type', NULL),
                ('stored_rules', '_restore_rule', NULL), ('stored_watches', '_restore_watch', NULL),
-               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_queue', NULL, NULL),
-               ('watch_chunks', NULL, NULL), ('quiet_events', NULL, NULL), ('stored_alerts', NULL, 'INSERT OR UPDATE')
+               ('watch_states', NULL, NULL), ('watch_changes', NULL, NULL), ('watch_change_pages', NULL, NULL),
+               ('watch_queue', NULL, NULL), ('watch_chunks', NULL, NULL), ('quiet_events', NULL, NULL),
+               ('stored_alerts', NULL, 'INSERT OR UPDATE')
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER guard BEFORE %s ON %I EXECUTE FUNCTION _refuse_write()',
                                   coalesce(writes, 'INSERT OR UPDATE OR DELETE'), relation);

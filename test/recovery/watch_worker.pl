@@ -208,7 +208,8 @@ value(qq{
 	PREPARE TRANSACTION 'due';
 	COMMIT PREPARED 'due';
 	SELECT pg_sleep(0.5);
-	INSERT INTO acer.watch_changes VALUES ('sent', 'sent', 1, '');});
+	INSERT INTO acer.watch_changes VALUES ('sent', 'sent', 1, '');
+	INSERT INTO acer.watch_change_pages VALUES ('sent', 0, 0);});
 eventually('postgres', "last_recomputed FROM $state", 'a due time wakes it');
 
 # A restored watch has no state. The worker waits for the source's triggers, which come after its rows, and not for a

@@ -2,23 +2,14 @@
 
 extern "C" {
 #include "access/heapam.h"
-#include "access/heaptoast.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_extension.h"
-#include "utils/snapmgr.h"
 }
 
 namespace acer::store {
 
 namespace {
-
-// Only TOAST needs one, but a server of version 18 asserts it for any row of a table that has TOAST.
-#ifdef USE_ASSERT_CHECKING
-constexpr bool kEveryInsertNeedsSnapshot = true;
-#else
-constexpr bool kEveryInsertNeedsSnapshot = false;
-#endif
 
 // The schema is not found by its name, because the event triggers must still work after it is renamed.
 Oid LookUpSchema(bool missing_ok) {
@@ -126,45 +117,6 @@ void Replace(const Path& path, Datum key, Row row) {
     } else {
         Insert(path.table, row);
     }
-}
-
-void Appender::Append(Row row) {
-    // Taking the lock brings the catalogs up to date.
-    if (OidIsValid(index_)) {
-        LockRelationOid(table_, RowExclusiveLock);
-    }
-    const bool is_known = OidIsValid(index_) && as_of_ == pg::CatalogMoment::Now();
-    if (!is_known) {
-        index_ = InvalidOid;
-        as_of_ = pg::CatalogMoment::Now();
-    }
-    Relation relation = is_known ? table_open(table_, NoLock) : Open(path_.table, RowExclusiveLock);
-    if (!is_known) {
-        table_ = RelationGetRelid(relation);
-        const List* indexes = RelationGetIndexList(relation);
-        if (list_length(indexes) == 1 && linitial_oid(indexes) == OidOf(path_.index)) {
-            index_ = linitial_oid(indexes);
-        }
-    }
-    HeapTuple tuple = heap_form_tuple(RelationGetDescr(relation), row.values, row.nulls);
-    const bool needs_snapshot = tuple->t_len > TOAST_TUPLE_THRESHOLD || kEveryInsertNeedsSnapshot;
-    if (needs_snapshot) {
-        PushActiveSnapshot(GetTransactionSnapshot());
-    }
-    if (OidIsValid(index_)) {
-        const int key = path_.column - 1;
-        Relation index = index_open(index_, RowExclusiveLock);
-        simple_heap_insert(relation, tuple);
-        index_insert(index, row.values + key, row.nulls + key, &tuple->t_self, relation, UNIQUE_CHECK_NO,
-                     false, nullptr);
-        index_close(index, NoLock);
-    } else {
-        CatalogTupleInsert(relation, tuple);
-    }
-    if (needs_snapshot) {
-        PopActiveSnapshot();
-    }
-    table_close(relation, NoLock);
 }
 
 }  // namespace acer::store

@@ -2,7 +2,6 @@
 // and as of now unless a snapshot is given. Everything here may raise a server error.
 #pragma once
 
-#include "pg/runtime/freshness.h"
 #include "pg/trees/nodes.h"
 #include "rules/storage/relations.h"
 
@@ -97,20 +96,5 @@ void Delete(const Path& path, Datum key);
 void Insert(const Table& table, Row row);
 // Updates the row with that key, or inserts one.
 void Replace(const Path& path, Datum key, Row row);
-
-// Inserts into a table with one B-tree, the path's, for a caller that does so in every commit. It spares
-// Insert()'s lookups and executor state, which cost as much as the writes. Its rows are seen by later
-// commands only. It needs no active snapshot.
-class Appender {
-public:
-    explicit Appender(const Path& path) : path_(path) {}
-    void Append(Row row);
-
-private:
-    const Path& path_;
-    pg::CatalogMoment as_of_;
-    Oid table_ = InvalidOid;
-    Oid index_ = InvalidOid;  // invalid unless it is the table's only one
-};
 
 }  // namespace acer::store

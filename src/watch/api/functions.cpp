@@ -15,6 +15,7 @@
 #include "watch/changes/triggers.h"
 #include "watch/refresh/deadlocks.h"
 #include "watch/refresh/refresh.h"
+#include "watch/storage/change_table.h"
 #include "watch/storage/known_chunks.h"
 #include "watch/storage/queue.h"
 #include "watch/storage/quiet_table.h"
@@ -25,7 +26,7 @@ namespace {
 
 void ForgetRefreshes(Oid type) {
     store::RemoveState(type);
-    ForgetChanges(type);
+    change_table::Clear(type);
     queue::Clear(type);
     known_chunks::Forget(type);
     quiet::Forget(type);

@@ -3,8 +3,8 @@
 #include "pg/runtime/guard.h"
 #include "pg/trees/oid_list.h"
 #include "rules/storage/own_table.h"
-#include "watch/changes/change_log.h"
 #include "watch/changes/definition.h"
+#include "watch/storage/change_table.h"
 
 extern "C" {
 #include "utils/timestamp.h"
@@ -57,7 +57,7 @@ Survey::Findings Survey::Take() {
         return findings;
     }
     ListWatches();
-    findings.changed = pg::OidsIn(pg::Call(TypesWithChanges));
+    findings.changed = pg::OidsIn(pg::Call(change_table::Types));
     pg::Call([&] { AddStates(findings); });
 
     const auto is_stray = [&](Oid type) { return !std::ranges::binary_search(watches_, type); };

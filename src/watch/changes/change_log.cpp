@@ -6,6 +6,7 @@
 #include "pg/runtime/arguments.h"
 #include "pg/runtime/freshness.h"
 #include "rules/storage/own_table.h"
+#include "watch/storage/change_table.h"
 #include "watch/storage/mailbox.h"
 #include "watch/storage/store.h"
 
@@ -19,8 +20,6 @@ extern "C" {
 namespace acer {
 namespace {
 
-constexpr store::Table kChanges = {"watch_changes", 4, 1};
-constexpr store::Path kChangesByType = {kChanges, "watch_changes_event_type_idx", 1};
 constexpr int kFirstColumnArgument = 2;
 
 // What this transaction has changed in one source. Changes that a savepoint rolled back stay listed, which
@@ -83,7 +82,6 @@ bool IsWorthLogging(Oid type) {
 }
 
 void WriteRow(Pending& changes) {
-    static store::Appender log(kChangesByType);
     std::string& bytes = changes.bytes;
     bytes.assign(VARHDRSZ, '\0');
     for (ValueSet& column : changes.columns) {
@@ -91,8 +89,7 @@ void WriteRow(Pending& changes) {
     }
     SET_VARSIZE(bytes.data(), bytes.size());
     pg::Call([&] {
-        log.Append({{ObjectIdGetDatum(changes.type), ObjectIdGetDatum(changes.source),
-                     Int64GetDatum(changes.rows), PointerGetDatum(bytes.data())}});
+        change_table::Append({changes.type, changes.source, changes.rows, PointerGetDatum(bytes.data())});
     });
 }
 
@@ -241,10 +238,10 @@ void Note(FunctionCallInfo fcinfo) {
     }
 }
 
-void VisitRow(const store::Row& row, const ChangeVisitor& visit) {
-    const bytea* stored = pg::Call([&] { return DatumGetByteaPP(row.values[3]); });
+void VisitEntry(const change_table::Entry& entry, const ChangeVisitor& visit) {
+    const bytea* stored = pg::Call([&] { return DatumGetByteaPP(entry.changes); });
     std::vector<ValueSet> columns = ValueSet::TakeAll({VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored)});
-    visit(row.relation(1), columns);
+    visit(entry.source, columns);
 }
 
 }  // namespace
@@ -296,44 +293,12 @@ void ConsumeChanges(Oid type, const ChangeVisitor& visit) {
         }
     }
 
-    pg::Call([&] {
-        MemoryContext row_memory =
-            AllocSetContextCreate(CurrentMemoryContext, "acer change", ALLOCSET_DEFAULT_SIZES);
-        store::Scan(kChangesByType, ObjectIdGetDatum(type), GetActiveSnapshot(),
-                    [&](Relation relation, HeapTuple tuple) {
-                        MemoryContext caller = MemoryContextSwitchTo(row_memory);
-                        if (visit) {
-                            pg::Enter([&] { VisitRow(store::Row::Of(relation, tuple), visit); });
-                        }
-                        store::DeleteTuple(relation, tuple);
-                        MemoryContextSwitchTo(caller);
-                        MemoryContextReset(row_memory);
-                        return true;
-                    });
-        MemoryContextDelete(row_memory);
-    });
-}
-
-void ForgetChanges(Oid type) {
-    store::Delete(kChangesByType, ObjectIdGetDatum(type));
-}
-
-// Skips from type to type along the index, since a type that cannot be refreshed may have millions of rows.
-List* TypesWithChanges() {
-    const store::Path later_types = {kChanges, kChangesByType.index, kChangesByType.column, F_OIDGT,
-                                     BTGreaterStrategyNumber};
-    List* types = NIL;
-    for (bool found = true; found;) {
-        CHECK_FOR_INTERRUPTS();
-        found = false;
-        store::Scan(later_types, ObjectIdGetDatum(types != NIL ? llast_oid(types) : InvalidOid), nullptr,
-                    [&](Relation relation, HeapTuple tuple) {
-                        types = lappend_oid(types, store::Row::Of(relation, tuple).relation(0));
-                        found = true;
-                        return false;
-                    });
-    }
-    return types;
+    const change_table::Visitor visit_entry = [&](const change_table::Entry& entry) {
+        if (visit) {
+            pg::Enter([&] { VisitEntry(entry, visit); });
+        }
+    };
+    pg::Call([&] { change_table::Take(type, GetActiveSnapshot(), visit_entry); });
 }
 
 OwnWrites::OwnWrites(Oid type) : outer_(std::exchange(own_writer, {type, pg::Call(TriggerDepth)})) {}

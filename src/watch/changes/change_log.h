@@ -19,10 +19,6 @@ using ChangeVisitor = std::function<void(Oid source, std::span<ValueSet> columns
 // Removes the type's changes that the active snapshot sees, and this transaction's own. `visit` may be null.
 // Throws server errors.
 void ConsumeChanges(Oid type, const ChangeVisitor& visit);
-// Removes all the type's log rows. May raise a server error.
-void ForgetChanges(Oid type);
-// The OIDs of the types that have committed changes. May raise a server error.
-List* TypesWithChanges();
 
 // Makes the next refresh of the type recompute it. Throws server errors.
 void NoteWriteToType(Oid type);
