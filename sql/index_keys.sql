@@ -34,6 +34,18 @@ SELECT condition, found(condition) FROM unnest(ARRAY[
     format('who = %s OR ts < 3', :one), format('who <> %s', :one), format('token = %L', md5((:one + 20000)::text))]) AS condition;
 SELECT acer.check('clicks_acer');
 
+-- A reader that follows the new events keeps nothing of the buffer, which it would not read again.
+CREATE TABLE ticks (kind text, ts int) WITH (autovacuum_enabled = off);
+CREATE INDEX ON ticks USING acer (kind, ts) WITH (buffer_size = 100000);
+SET enable_seqscan = off;
+INSERT INTO ticks SELECT 'tick', generate_series(1, 20000);
+SELECT count(*) FROM ticks WHERE kind = 'tick' AND ts > 0;
+INSERT INTO ticks SELECT 'tick', generate_series(20001, 40000);
+SELECT count(*) FROM ticks WHERE kind = 'tick' AND ts > 19990;
+SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'acer buffer cache';
+RESET enable_seqscan;
+DROP TABLE ticks;
+
 -- The second reader of a long buffer keeps it, and later ones add to that.
 INSERT INTO clicks SELECT * FROM clicks(60001, 65000);
 SELECT found('kind = ''buy''') FROM generate_series(1, 2);

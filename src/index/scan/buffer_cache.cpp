@@ -26,6 +26,7 @@ struct Recollection {
     uint64_t head_serial;
     uint64_t bulk_deletes;
     uint64_t entry_id;
+    Key halfway;  // see NoteDecoded()
 };
 
 struct CacheEntry {
@@ -107,14 +108,15 @@ void EarlyPages::Remember(Relation index) const {
     }
 }
 
-void CachedPages::NoteDecoded(Relation index, const Meta& meta, uint64_t pages) {
+void CachedPages::NoteDecoded(Relation index, const Meta& meta, uint64_t pages, Key halfway) {
     Recollection& known = RecollectionOf(index);
-    if (pages > kFewestPages && !known.IsOf(meta)) {
-        known = {known.early, meta.head.serial, meta.bulk_deletes, 0};
+    if (pages > kFewestPages) {
+        const uint64_t entry_id = known.IsOf(meta) ? known.entry_id : 0;
+        known = {known.early, meta.head.serial, meta.bulk_deletes, entry_id, halfway};
     }
 }
 
-const CachedPages* CachedPages::Of(Relation index, const Schema& schema, const Meta& meta,
+const CachedPages* CachedPages::Of(Relation index, const Schema& schema, const Meta& meta, Key wanted,
                                    size_t builder_memory) {
     const uint64_t full_pages = meta.tail.serial - meta.head.serial;
     if (full_pages < kFewestPages || full_pages > kMostPages) {
@@ -130,7 +132,7 @@ const CachedPages* CachedPages::Of(Relation index, const Schema& schema, const M
                (entry.id == known.entry_id && (!is_read_again || entry.pages->end.serial > meta.tail.serial ||
                                                (lacks_pages(entry) && entry.additions == kMostAdditions)));
     });
-    if (!is_read_again) {
+    if (!is_read_again || wanted > known.halfway) {
         return nullptr;
     }
     if (const auto own = std::ranges::find(entries, known.entry_id, &CacheEntry::id); own != entries.end()) {

@@ -20,20 +20,22 @@ struct EarlyPages {
     Key latest;          // of their times
 };
 
-// All the events of the leading pages, as clusters. They are made if a backend comes back to a buffer of
-// which it has decoded much.
+// All the events of the leading pages, as clusters. They are made if a backend has decoded much of a
+// buffer, and comes back for the same times. One that follows the new events, as a refresh does, would build
+// them and never read them again.
 struct CachedPages {
     struct Cluster {
         Bytes bytes;
         Summary summary;
     };
 
-    // Null if there are none that go with that metapage. It may first add the pages that have filled since.
-    // The result is valid until the next call.
-    static const CachedPages* Of(Relation index, const Schema& schema, const Meta& meta,
+    // For a reader that wants no time before `wanted`. Null if there are none that go with that metapage. It
+    // may first add the pages that have filled since. The result is valid until the next call.
+    static const CachedPages* Of(Relation index, const Schema& schema, const Meta& meta, Key wanted,
                                  size_t builder_memory);
-    // For a reader that has decoded so many pages itself.
-    static void NoteDecoded(Relation index, const Meta& meta, uint64_t pages);
+    // For a reader that has decoded so many pages itself, and had seen times up to `halfway` in the first
+    // half of those that it passed.
+    static void NoteDecoded(Relation index, const Meta& meta, uint64_t pages, Key halfway);
 
     Vector<Cluster> clusters;
     int64_t events = 0;

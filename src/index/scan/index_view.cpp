@@ -1,5 +1,7 @@
 #include "index/scan/index_view.h"
 
+#include <numeric>
+
 #include "cluster/format/cluster_builder.h"
 #include "index/scan/buffer_cache.h"
 #include "index/storage/options.h"
@@ -90,7 +92,7 @@ bool IndexView::TryReadBuffer() {
     EarlyPages early = EarlyPages::Recall(index_, meta_, earliest);
     const bool skips_most = early.end.serial - meta_.head.serial > meta_.tail.serial - early.end.serial;
     const CachedPages* cached =
-        skips_most ? nullptr : CachedPages::Of(index_, schema_, meta_, builder_memory_);
+        skips_most ? nullptr : CachedPages::Of(index_, schema_, meta_, earliest, builder_memory_);
     if (cached != nullptr) {
         buffered_events_ = cached->events;
         for (const auto& [bytes, summary] : cached->clusters) {
@@ -101,6 +103,8 @@ bool IndexView::TryReadBuffer() {
     }
     ClusterBuilder builder(schema_, builder_memory_, add);
     BufferCursor cursor(index_, schema_, cached != nullptr ? cached->end : early.end);
+    const uint64_t halfway_serial = std::midpoint(cursor.position().serial, meta_.tail.serial);
+    Key halfway_time = 0;
     uint64_t decoded_pages = 0;
     while (cursor.position().serial <= meta_.tail.serial) {
         const uint64_t serial = cursor.position().serial;
@@ -109,6 +113,9 @@ bool IndexView::TryReadBuffer() {
         }
         if (serial == early.end.serial && serial < meta_.tail.serial && cursor.times().high < earliest) {
             early = {early.first_serial, cursor.position(), std::max(early.latest, cursor.times().high)};
+        }
+        if (serial < halfway_serial) {
+            halfway_time = std::max(halfway_time, cursor.times().high);
         }
         decoded_pages += Overlapping(times, cursor.times()).empty() ? 0 : 1;
         cursor.ForEachEntry([&](Tid tid, const Cells& cells, size_t /*offset*/) {
@@ -119,7 +126,7 @@ bool IndexView::TryReadBuffer() {
         });
     }
     early.Remember(index_);
-    CachedPages::NoteDecoded(index_, meta_, decoded_pages);
+    CachedPages::NoteDecoded(index_, meta_, decoded_pages, halfway_time);
     builder.Finish();
     return true;
 }
