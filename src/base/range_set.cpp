@@ -26,7 +26,7 @@ void Join(std::vector<Range>& ranges, double gap, size_t equal_gaps) {
 
 std::span<const Range> RangeSet::Reduce(size_t most) {
     ACER_ASSERT(most > 0);
-    if (ranges_.size() <= 1) {
+    if (ranges_.size() <= 1 || (ranges_.size() == reduced_ && reduced_ <= most)) {
         return ranges_;
     }
     std::ranges::sort(ranges_, {}, &Range::low);
@@ -42,6 +42,7 @@ std::span<const Range> RangeSet::Reduce(size_t most) {
         Join(ranges_, gap, surplus - std::ranges::count_if(gaps, [&](double other) { return other < gap; }));
         closed_gap_ = std::max(closed_gap_, gap);
     }
+    reduced_ = ranges_.size();
     return ranges_;
 }
 

@@ -24,6 +24,9 @@ public:
             ranges_.back().high = range.high > ranges_.back().high ? range.high : ranges_.back().high;
             return;
         }
+        if (reduced_ > 0 && IsCoveredByReduced(range)) {
+            return;
+        }
         ranges_.push_back(range);
         if (ranges_.size() == 2 * kMostRanges) {
             Reduce(kMostRanges);
@@ -36,11 +39,22 @@ public:
     bool empty() const { return ranges_.empty(); }
     void Clear() {
         ranges_.clear();
+        reduced_ = 0;
         closed_gap_ = 0;
     }
 
 private:
+    // A binary search without branches, which keys that come in no order would mispredict.
+    bool IsCoveredByReduced(Range range) const {
+        size_t nearest = 0;
+        for (size_t left = reduced_; left > 1; left -= left / 2) {
+            nearest += ranges_[nearest + left / 2].low <= range.low ? left / 2 : 0;
+        }
+        return ranges_[nearest].low <= range.low && range.high <= ranges_[nearest].high;
+    }
+
     std::vector<Range> ranges_;
+    size_t reduced_ = 0;     // how many of the first ranges are as Reduce() left them, ascending and apart
     double closed_gap_ = 0;  // the widest gap that Reduce() has closed
 };
 

@@ -21,6 +21,21 @@ TEST(RangeSet, ClosesTheNarrowestGapsFirst) {
     EXPECT_EQ(three[1].high, 23);
 }
 
+TEST(RangeSet, KeepsEachOfFewPointsHoweverOftenTheyCome) {
+    RangeSet set;
+    for (int i = 0; i < 10000; ++i) {
+        const auto point = static_cast<double>(i * 7 % (i < 5000 ? 50 : 60));
+        set.Add({point, point});
+    }
+    EXPECT_EQ(set.Reduce().size(), 60);
+    set.Add({10, 11});
+    EXPECT_EQ(set.Reduce().size(), 59);
+    EXPECT_EQ(set.Reduce(2).size(), 2);
+    set.Clear();
+    set.Add({10, 10});
+    EXPECT_EQ(set.Reduce().size(), 1);
+}
+
 TEST(RangeSet, CoversAllThatWasAdded) {
     std::mt19937 random(1);
     for (const int spread : {10, 5000, 1 << 30}) {

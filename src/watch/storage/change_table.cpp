@@ -179,7 +179,8 @@ int64 CountChangedRows(Oid type, Snapshot snapshot) {
         } else if (bms_is_member(static_cast<int>(pages.first), counted)) {
             return true;
         }
-        Scan(entries, pages, type, snapshot, [&](TupleTableSlot* slot) { rows += StartOf(TupleIn(slot)).rows; });
+        Scan(entries, pages, type, snapshot,
+             [&](TupleTableSlot* slot) { rows += StartOf(TupleIn(slot)).rows; });
         counted = bms_add_member(counted, static_cast<int>(pages.first));
         return pages.is_one();
     });
