@@ -42,11 +42,13 @@ INSERT INTO ticks SELECT 'tick', generate_series(1, 20000);
 SELECT count(*) FROM ticks WHERE kind = 'tick' AND ts > 0;
 INSERT INTO ticks SELECT 'tick', generate_series(20001, 40000);
 SELECT count(*) FROM ticks WHERE kind = 'tick' AND ts > 19990;
+INSERT INTO ticks SELECT 'tick', generate_series(40001, 80000);
+SELECT count(*) FROM ticks WHERE kind = 'tick' AND ts > 39990;
 SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'acer buffer cache';
 RESET enable_seqscan;
 DROP TABLE ticks;
 
--- The second reader of a long buffer keeps it, and later ones add to that.
+-- The third reader of a long buffer keeps it, and later ones add to that.
 INSERT INTO clicks SELECT * FROM clicks(60001, 65000);
 SELECT found('kind = ''buy''') FROM generate_series(1, 2);
 SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'acer buffer cache';

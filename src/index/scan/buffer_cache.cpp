@@ -14,11 +14,15 @@ constexpr uint64_t kMostPages = kMostBytes / 2 / BLCKSZ;
 // Pages are added this many at a time, and after so many additions all are merged.
 constexpr uint64_t kFewestPages = 16;
 constexpr int kMostAdditions = 4;
+constexpr int kReadersBeforeCaching = 2;
 
 // Kept in rd_amcache.
 struct Recollection {
     bool IsOf(const Meta& meta) const {
         return head_serial == meta.head.serial && bulk_deletes == meta.bulk_deletes;
+    }
+    int ReadersOf(const Meta& meta, Key wanted) const {
+        return IsOf(meta) && wanted <= halfway ? readers : 0;
     }
 
     EarlyPages early;
@@ -26,7 +30,9 @@ struct Recollection {
     uint64_t head_serial;
     uint64_t bulk_deletes;
     uint64_t entry_id;
-    Key halfway;  // see NoteDecoded()
+    // How many readers in a row have decoded about the same pages, and the latest time in their first half.
+    int readers;
+    Key halfway;
 };
 
 struct CacheEntry {
@@ -108,11 +114,12 @@ void EarlyPages::Remember(Relation index) const {
     }
 }
 
-void CachedPages::NoteDecoded(Relation index, const Meta& meta, uint64_t pages, Key halfway) {
+void CachedPages::NoteDecoded(Relation index, const Meta& meta, uint64_t pages, KeyInterval times) {
     Recollection& known = RecollectionOf(index);
     if (pages > kFewestPages) {
         const uint64_t entry_id = known.IsOf(meta) ? known.entry_id : 0;
-        known = {known.early, meta.head.serial, meta.bulk_deletes, entry_id, halfway};
+        const int readers = std::min(known.ReadersOf(meta, times.low) + 1, kReadersBeforeCaching);
+        known = {known.early, meta.head.serial, meta.bulk_deletes, entry_id, readers, times.high};
     }
 }
 
@@ -132,7 +139,7 @@ const CachedPages* CachedPages::Of(Relation index, const Schema& schema, const M
                (entry.id == known.entry_id && (!is_read_again || entry.pages->end.serial > meta.tail.serial ||
                                                (lacks_pages(entry) && entry.additions == kMostAdditions)));
     });
-    if (!is_read_again || wanted > known.halfway) {
+    if (known.ReadersOf(meta, wanted) < kReadersBeforeCaching) {
         return nullptr;
     }
     if (const auto own = std::ranges::find(entries, known.entry_id, &CacheEntry::id); own != entries.end()) {

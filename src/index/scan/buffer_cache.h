@@ -20,9 +20,9 @@ struct EarlyPages {
     Key latest;          // of their times
 };
 
-// All the events of the leading pages, as clusters. They are made if a backend has decoded much of a
-// buffer, and comes back for the same times. One that follows the new events, as a refresh does, would build
-// them and never read them again.
+// All the events of the leading pages, as clusters. Making them costs several times as much as reading the
+// pages, so a backend does it only when it keeps coming back for the same times. One that follows the new
+// events, as a refresh does, would never read them again.
 struct CachedPages {
     struct Cluster {
         Bytes bytes;
@@ -33,9 +33,9 @@ struct CachedPages {
     // may first add the pages that have filled since. The result is valid until the next call.
     static const CachedPages* Of(Relation index, const Schema& schema, const Meta& meta, Key wanted,
                                  size_t builder_memory);
-    // For a reader that has decoded so many pages itself, and had seen times up to `halfway` in the first
-    // half of those that it passed.
-    static void NoteDecoded(Relation index, const Meta& meta, uint64_t pages, Key halfway);
+    // For a reader that has decoded so many pages itself. Its `times` run from the earliest that it wanted to
+    // the latest in the first half of the pages that it passed.
+    static void NoteDecoded(Relation index, const Meta& meta, uint64_t pages, KeyInterval times);
 
     Vector<Cluster> clusters;
     int64_t events = 0;
