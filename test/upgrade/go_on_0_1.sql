@@ -24,6 +24,7 @@ BEGIN
     ASSERT count(*) = 200 FROM copied WHERE probability = 0.5;
     ASSERT count(*) = 200 FROM big WHERE card > 0 AND abs(probability - 0.0001) < 1e-12;
     ASSERT count(*) = 2 FROM shown;
+    ASSERT count(*) = 100000 FROM numbered;
     COMMIT;
     UPDATE readings SET "how.likely" = 0.39 WHERE id = 1;
     ASSERT acer.refresh('copied') = 1, 'from then on every crossing is an alert';

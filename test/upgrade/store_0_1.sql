@@ -79,6 +79,11 @@ SELECT acer.create_rule('shares', 'shares', 'SELECT device, 6 / parts AS share F
 SELECT acer.watch('silent'), acer.watch('shares');
 INSERT INTO beats VALUES (2, 'infinity', 0);
 
+-- So many events that the first refresh keeps them on disk.
+CREATE TABLE serials AS SELECT generate_series(1, 100000)::bigint AS id;
+SELECT acer.create_rule('numbered', 'numbered', 'SELECT id FROM serials');
+SELECT acer.watch('numbered');
+
 -- It accepted these.
 SELECT acer.create_rule('scaled', 'scaled', 'SELECT id, probability * 0.9 AS probability FROM readings');
 CREATE VIEW recent AS SELECT id, probability FROM readings;

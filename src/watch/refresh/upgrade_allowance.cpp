@@ -60,10 +60,13 @@ void UpgradeAllowance::InferAsReleased(const RuleSet& rules, const Watch& watch)
     });
 }
 
+// A tuple that comes from disk is allocated in the current context, and the slot outlasts the caller's.
 void UpgradeAllowance::NextReleased() {
+    MemoryContext caller = MemoryContextSwitchTo(next_released_->tts_mcxt);
     if (tuplestore_gettupleslot(released_, true, false, next_released_)) {
         slot_getallattrs(next_released_);
     }
+    MemoryContextSwitchTo(caller);
 }
 
 double UpgradeAllowance::ProbabilityAsReleased(const TupleTableSlot* event) {
