@@ -134,7 +134,8 @@ void ScanRemaining(Relation entries, Pages pages, Oid type, Visit visit) {
 }
 
 // A page may have two marks, so this must pass over what it has deleted, which the snapshot still sees.
-void TakeFrom(Relation entries, Pages pages, Oid type, Snapshot snapshot, const Visitor& visit) {
+template <typename Visit>
+void TakeFrom(Relation entries, Pages pages, Oid type, Snapshot snapshot, const Visit& visit) {
     MemoryContext entry_memory =
         AllocSetContextCreate(CurrentMemoryContext, "acer change", ALLOCSET_DEFAULT_SIZES);
     ScanRemaining(entries, pages, type, [&](TupleTableSlot* slot) {
@@ -166,6 +167,27 @@ void MarkRemaining(Relation entries, Oid type) {
             AddMark(entries, type, page);
         }
     });
+}
+
+// The marks are read as of now, since another consumer may have removed some that the snapshot still sees.
+template <typename Visit>
+void TakeMarked(Oid type, Snapshot snapshot, const Visit& visit) {
+    Relation entries = store::Open(kEntries, AccessShareLock);
+    bool has_read_all = false;
+    store::Scan(kMarksByType, ObjectIdGetDatum(type), nullptr, [&](Relation marks, HeapTuple mark) {
+        const Pages pages = Pages::Of(store::Row::Of(marks, mark), entries);
+        if (pages.is_one()) {
+            TakeFrom(entries, pages, type, snapshot, visit);
+        } else if (!std::exchange(has_read_all, true)) {
+            TakeFrom(entries, pages, type, snapshot, visit);
+            MarkRemaining(entries, type);
+        }
+        if (!pages.is_one() || !HasRemaining(entries, pages, type)) {
+            store::DeleteTuple(marks, mark);
+        }
+        return true;
+    });
+    table_close(entries, AccessShareLock);
 }
 
 int64 CountChangedRows(Oid type, Snapshot snapshot) {
@@ -215,29 +237,12 @@ void Append(const Entry& entry) {
     table_close(entries, NoLock);
 }
 
-// The marks are read as of now, since another consumer may have removed some that the snapshot still sees.
 void Take(Oid type, Snapshot snapshot, const Visitor& visit) {
-    Relation entries = store::Open(kEntries, AccessShareLock);
-    bool has_read_all = false;
-    store::Scan(kMarksByType, ObjectIdGetDatum(type), nullptr, [&](Relation marks, HeapTuple mark) {
-        const Pages pages = Pages::Of(store::Row::Of(marks, mark), entries);
-        if (pages.is_one()) {
-            TakeFrom(entries, pages, type, snapshot, visit);
-        } else if (!std::exchange(has_read_all, true)) {
-            TakeFrom(entries, pages, type, snapshot, visit);
-            MarkRemaining(entries, type);
-        }
-        if (!pages.is_one() || !HasRemaining(entries, pages, type)) {
-            store::DeleteTuple(marks, mark);
-        }
-        return true;
-    });
-    table_close(entries, AccessShareLock);
+    TakeMarked(type, snapshot, visit);
 }
 
 void Clear(Oid type) {
-    static const Visitor discard = [](const Entry&) {};
-    Take(type, SnapshotSelf, discard);
+    TakeMarked(type, SnapshotSelf, [](const Entry&) {});
 }
 
 // Skips from type to type along the index, since a type that cannot be refreshed may have many marks.
