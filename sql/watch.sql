@@ -74,6 +74,24 @@ SELECT * FROM step('break_ins');
 DELETE FROM logins WHERE who = 'eve' OR length(who) = 32;
 SELECT * FROM step('break_ins');
 
+-- A backlog of many pages is found, also after a rewrite of the log. test/recovery/watch_log.pl has more.
+CREATE PROCEDURE log_resets(first int) AS $$ BEGIN
+    FOR i IN first..first + 299 LOOP
+        INSERT INTO logins VALUES ('fay', i, 'reset');
+        COMMIT;
+    END LOOP;
+END $$ LANGUAGE plpgsql;
+CALL log_resets(1);
+SELECT backlog FROM acer.watches;
+VACUUM FULL acer.watch_changes;
+CALL log_resets(301);
+SELECT backlog FROM acer.watches;
+SELECT * FROM step('break_ins');
+SELECT (SELECT count(*) FROM acer.watch_changes), (SELECT count(*) FROM acer.watch_change_pages);
+DROP PROCEDURE log_resets;
+DELETE FROM logins WHERE who = 'fay';
+SELECT * FROM step('break_ins');
+
 -- What escapes the triggers is found by a full inference.
 ALTER TABLE logins DISABLE TRIGGER ALL;
 INSERT INTO logins VALUES ('di', 1, 'fail'), ('di', 2, 'ok');
