@@ -114,12 +114,12 @@ void EarlyPages::Remember(Relation index) const {
     }
 }
 
-void CachedPages::NoteDecoded(Relation index, const Meta& meta, uint64_t pages, KeyInterval times) {
+void CachedPages::NoteDecoded(Relation index, const Meta& meta, Key wanted, uint64_t pages, Key halfway) {
     Recollection& known = RecollectionOf(index);
     if (pages > kFewestPages) {
         const uint64_t entry_id = known.IsOf(meta) ? known.entry_id : 0;
-        const int readers = std::min(known.ReadersOf(meta, times.low) + 1, kReadersBeforeCaching);
-        known = {known.early, meta.head.serial, meta.bulk_deletes, entry_id, readers, times.high};
+        const int readers = std::min(known.ReadersOf(meta, wanted) + 1, kReadersBeforeCaching);
+        known = {known.early, meta.head.serial, meta.bulk_deletes, entry_id, readers, halfway};
     }
 }
 

@@ -33,9 +33,9 @@ struct CachedPages {
     // may first add the pages that have filled since. The result is valid until the next call.
     static const CachedPages* Of(Relation index, const Schema& schema, const Meta& meta, Key wanted,
                                  size_t builder_memory);
-    // For a reader that has decoded so many pages itself. Its `times` run from the earliest that it wanted to
-    // the latest in the first half of the pages that it passed.
-    static void NoteDecoded(Relation index, const Meta& meta, uint64_t pages, KeyInterval times);
+    // For a reader that has decoded so many pages itself. `halfway` is the latest time in the first half of
+    // the pages that it passed.
+    static void NoteDecoded(Relation index, const Meta& meta, Key wanted, uint64_t pages, Key halfway);
 
     Vector<Cluster> clusters;
     int64_t events = 0;

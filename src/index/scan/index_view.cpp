@@ -126,7 +126,7 @@ bool IndexView::TryReadBuffer() {
         });
     }
     early.Remember(index_);
-    CachedPages::NoteDecoded(index_, meta_, decoded_pages, {earliest, halfway_time});
+    CachedPages::NoteDecoded(index_, meta_, earliest, decoded_pages, halfway_time);
     builder.Finish();
     return true;
 }

@@ -86,13 +86,8 @@ bool IsMarked(Relation entries, HeapTuple added) {
 }
 
 void AddMark(Relation entries, Oid type, BlockNumber page) {
-    Relation marks = store::Open(kMarks, RowExclusiveLock);
-    store::Row mark{
-        {ObjectIdGetDatum(type), ObjectIdGetDatum(entries->rd_rel->relfilenode), Int64GetDatum(page)}};
-    HeapTuple tuple = heap_form_tuple(RelationGetDescr(marks), mark.values, mark.nulls);
-    CatalogTupleInsert(marks, tuple);
-    heap_freetuple(tuple);
-    table_close(marks, NoLock);
+    const Oid file = entries->rd_rel->relfilenode;
+    store::Insert(kMarks, {{ObjectIdGetDatum(type), ObjectIdGetDatum(file), Int64GetDatum(page)}});
 }
 
 // The pages that a mark stands for.
@@ -222,6 +217,7 @@ void Append(const Entry& entry) {
     if (needs_snapshot) {
         PushActiveSnapshot(GetTransactionSnapshot());
     }
+    // It has an index until ALTER EXTENSION. Without one, spare each commit the executor's state.
     if (RelationGetIndexList(entries) != NIL) {
         CatalogTupleInsert(entries, tuple);
     } else {

@@ -27,7 +27,7 @@ struct Entry {
     Datum changes;  // a bytea
 };
 
-// It needs no active snapshot, and the entry is seen by later commands only.
+// It needs no active snapshot.
 void Append(const Entry& entry);
 
 // It runs in memory that is freed after each entry.
